@@ -1,0 +1,8 @@
+"""Put quantitative work on trial, and get one verdict with its evidence."""
+
+import lazy_loader
+
+__version__ = "0.1.0"
+
+# The public names are listed in __init__.pyi, and each loads on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

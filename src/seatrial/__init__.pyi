@@ -1,0 +1,24 @@
+from . import bench as bench
+from . import causality as causality
+from . import conformance as conformance
+from . import holdout as holdout
+from . import models as models
+from . import walkforward as walkforward
+from ._errors import CheckFailed as CheckFailed
+from ._parallel import cluster as cluster
+from ._verdict import Check as Check
+from ._verdict import Finding as Finding
+from ._verdict import Report as Report
+from ._verdict import Status as Status
+from .bench import validate_benchmark as validate_benchmark
+from .causality import validate_causality as validate_causality
+from .conformance import validate_estimator as validate_estimator
+from .holdout import validate_strategy as validate_strategy
+from .tabular._checks import validate_model as validate_model
+from .tabular._data.dataset import DataSet as DataSet
+from .tabular._data.model import Predictions as Predictions
+from .tabular._result import ValidationResult as ValidationResult
+from .tabular._result import get_data_info as get_data_info
+from .tabular._suite import TestSuite as TestSuite
+
+__version__: str

@@ -1,0 +1,1 @@
+"""Tabular models: the twelve checks, and the suite that digs further."""

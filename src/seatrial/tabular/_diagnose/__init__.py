@@ -1,0 +1,1 @@
+"""Diagnostics as plain functions on arrays, one module per topic."""
