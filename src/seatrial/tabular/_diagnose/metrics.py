@@ -1,0 +1,166 @@
+"""Weighted accuracy metrics, overall or for many groups of rows at once.
+
+``y`` holds targets or, for a classifier, class positions. ``f`` holds predictions, the
+probability of class 1, or (for more than two classes) one column of probabilities per class.
+An undefined figure is NaN.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Codes = NDArray[np.integer[Any]]
+GroupScorer = Callable[[Codes, int], Floats]
+
+REGRESSION_METRICS = ("MSE", "MAE", "R2")
+CLASSIFICATION_METRICS = ("AUC", "ACC", "F1", "LogLoss", "Brier", "Precision", "Recall")
+HIGHER_IS_WORSE = frozenset({"MSE", "MAE", "LogLoss", "Brier", "Width"})
+
+# Differences this small are rounding, and a tie is never a weakness.
+_TIE = 1e-12
+
+
+def score(metric: str, y: NDArray[Any], f: Floats, weight: Floats | None = None) -> float:
+    """Return one metric over all rows.
+
+    Examples
+    --------
+    >>> score("AUC", np.array([0, 0, 1, 1]), np.array([0.1, 0.4, 0.4, 0.8]))
+    0.875
+    """
+    return float(group_scorer(metric, y, f, weight)(np.zeros(len(y), dtype=np.uint8), 1)[0])
+
+
+def group_scorer(
+    metric: str, y: NDArray[Any], f: Floats, weight: Floats | None = None
+) -> GroupScorer:
+    """Prepare the rows once, and return ``scores(codes, n_groups)`` for any grouping of them."""
+    if metric == "R2":
+        return lambda codes, n: _r2(y, f, weight, codes, n)
+    if metric not in ("AUC", "F1", "Precision", "Recall"):
+        per_row = row_scores(metric, y, f)
+        return lambda codes, n: group_means(per_row, weight, codes, n)
+    labels = predicted_labels(f)
+    per_class = [
+        _auc_scorer(y == k, f if f.ndim == 1 else f[:, k], weight)
+        if metric == "AUC"
+        else _rate_scorer(metric, y == k, labels == k, weight)
+        for k in ([1] if f.ndim == 1 else range(f.shape[1]))
+    ]
+    return lambda codes, n: defined_mean(np.array([scores(codes, n) for scores in per_class]))
+
+
+def row_scores(metric: str, y: NDArray[Any], f: Floats) -> Floats:
+    """Return what MSE, MAE, Brier, LogLoss or ACC averages."""
+    match metric:
+        case "MSE" | "Brier" if f.ndim == 1:
+            return np.asarray((y - f) ** 2, dtype=np.float64)
+        case "Brier":
+            return np.asarray(np.einsum("ij,ij->i", f, f) - 2 * true_class_probability(y, f) + 1)
+        case "MAE":
+            return np.asarray(np.abs(y - f), dtype=np.float64)
+        case "ACC":
+            return np.asarray(predicted_labels(f) == y, dtype=np.float64)
+        case "LogLoss":
+            eps = np.finfo(np.float64).eps
+            return np.asarray(-np.log(np.clip(true_class_probability(y, f), eps, 1 - eps)))
+    raise ValueError(f"{metric} is not an average over rows.")
+
+
+def predicted_labels(f: Floats) -> NDArray[np.intp]:
+    """Return each row's most probable class. An even chance of two classes gives class 0."""
+    return (f > 0.5).astype(np.intp) if f.ndim == 1 else f.argmax(axis=1)
+
+
+def true_class_probability(y: NDArray[Any], f: Floats) -> Floats:
+    """Return the probability that each row gave to its own class."""
+    if f.ndim == 1:
+        return np.where(y == 1, f, 1 - f)
+    return np.asarray(f[np.arange(len(y)), y.astype(np.intp)])
+
+
+def group_means(values: Floats, weight: Floats | None, codes: Codes, n_groups: int) -> Floats:
+    """Return each group's weighted mean."""
+    totals = np.bincount(codes, values if weight is None else values * weight, n_groups)
+    return ratio(totals, np.bincount(codes, weight, n_groups))
+
+
+def ratio(numerator: Any, denominator: Any) -> Floats:
+    """Divide, giving NaN for a zero denominator."""
+    return np.asarray(numerator / np.where(denominator == 0, np.nan, denominator), np.float64)
+
+
+def defined_mean(values: Floats) -> Floats:
+    """Average over the first axis, leaving out NaN."""
+    return ratio(np.nansum(values, axis=0), np.sum(~np.isnan(values), axis=0))
+
+
+def badness(metric: str, values: Any) -> Floats:
+    """Sign a metric's values, or its gaps, so that higher is worse."""
+    return np.asarray(values, dtype=np.float64) * (1 if metric in HIGHER_IS_WORSE else -1)
+
+
+def is_worse(metric: str, values: Any, threshold: float) -> NDArray[np.bool_]:
+    """Say which values are worse than the threshold. Ties and NaN are not."""
+    with np.errstate(invalid="ignore"):  # Two infinite widths.
+        return np.asarray(badness(metric, values) - badness(metric, threshold) > _TIE)
+
+
+def worst_first(metric: str, values: Any) -> NDArray[np.intp]:
+    """Return the order from worst to best, with NaN last."""
+    return np.argsort(-badness(metric, values), kind="stable")
+
+
+def _r2(y: Floats, f: Floats, weight: Floats | None, codes: Codes, n: int) -> Floats:
+    # Measured from one of its own targets, a constant group's spread is exactly zero.
+    anchor = np.zeros(n)
+    counted = slice(None) if weight is None else weight > 0
+    anchor[codes[counted]] = y[counted]
+    shifted = y - anchor[codes]
+    centred = shifted - group_means(shifted, weight, codes, n)[codes]
+    spread = group_means(centred**2, weight, codes, n)
+    return 1 - ratio(group_means((y - f) ** 2, weight, codes, n), spread)
+
+
+def _rate_scorer(
+    metric: str, actual: NDArray[np.bool_], called: NDArray[np.bool_], weight: Floats | None
+) -> GroupScorer:
+    outcome = 2 * actual + called
+
+    def scores(codes: Codes, n: int) -> Floats:
+        cells = np.bincount(4 * codes.astype(np.intp) + outcome, weight, 4 * n).reshape(n, 4)
+        _, false_alarms, misses, hits = cells.T
+        errors = {"Precision": false_alarms, "Recall": misses, "F1": (false_alarms + misses) / 2}
+        return ratio(hits, hits + errors[metric])
+
+    return scores
+
+
+def _auc_scorer(positive: NDArray[np.bool_], f: Floats, weight: Floats | None) -> GroupScorer:
+    """Sort the scores once; each grouping is then one pass over that order."""
+    order = np.argsort(f)
+    ranked, positive = f[order], positive[order]
+    mass = np.ones(len(f)) if weight is None else weight[order]
+    positives, negatives = mass * positive, mass * ~positive
+
+    def scores(codes: Codes, n: int) -> Floats:
+        if not len(codes):
+            return np.full(n, np.nan)
+        group = codes.astype(np.min_scalar_type(n), copy=False)[order]
+        by_group = np.argsort(group, kind="stable") if n > 1 else slice(None)
+        group, value = group[by_group], ranked[by_group]
+        # A run is the rows of one group that share a score.
+        runs = np.flatnonzero(np.r_[True, (value[1:] != value[:-1]) | (group[1:] != group[:-1])])
+        up = np.add.reduceat(positives[by_group], runs)
+        down = np.add.reduceat(negatives[by_group], runs)
+        group = group[runs]
+        all_up, all_down = np.bincount(group, up, n), np.bincount(group, down, n)
+        beaten = np.cumsum(down) - down / 2 - (np.cumsum(all_down) - all_down)[group]
+        return ratio(np.bincount(group, up * beaten, n), all_up * all_down)
+
+    return scores
