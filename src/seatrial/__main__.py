@@ -1,0 +1,6 @@
+"""``python -m seatrial``."""
+
+from seatrial._cli import main
+
+if __name__ == "__main__":
+    main(prog_name="seatrial")

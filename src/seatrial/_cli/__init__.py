@@ -1,0 +1,77 @@
+"""The ``seatrial`` command. Heavy libraries are imported inside commands, so that help is quick."""
+
+import importlib
+import os
+import warnings
+from typing import Any
+
+import click
+
+from seatrial import __version__
+from seatrial._errors import describe_exception
+
+_COMMANDS = (
+    "demo",
+    "model",
+    "strategy",
+    "causality",
+    "estimator",
+    "bench",
+    "table",
+    "runs",
+    "report",
+)
+_INTERRUPTED = 130
+
+
+class _FrontDoor(click.Group):
+    """Loads each command from its own module, and turns exceptions into one message."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            with warnings.catch_warnings():
+                warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
+                return super().invoke(ctx)
+        except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
+            raise
+        except (KeyboardInterrupt, click.Abort):
+            ctx.exit(_INTERRUPTED)
+        except Exception as error:
+            if os.environ.get("SEATRIAL_TRACEBACK"):
+                raise
+            tell(f"Error: {_explain(error)}")
+            ctx.exit(2)
+
+
+def tell(message: str) -> None:
+    """Print a line for the user on standard error."""
+    from seatrial._render.words import printable
+
+    click.echo(printable(message), err=True)
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename is not None:
+        return f"{error.filename}: {error.strerror}."
+    if isinstance(error, (ValueError, TypeError, OSError, ImportError, RuntimeError)):
+        return str(error)
+    return describe_exception(error)
+
+
+@click.group("seatrial", cls=_FrontDoor, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="seatrial")
+def main() -> None:
+    """Put quantitative work on trial, and get one verdict with its evidence.
+
+    A trial exits with 0 if it passes, 1 if a check fails, and 2 on bad input or if a check
+    could not run.
+    """

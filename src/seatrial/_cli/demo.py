@@ -1,0 +1,33 @@
+"""``seatrial demo``."""
+
+import importlib
+
+import click
+
+from seatrial._cli.trial import show
+from seatrial._files import require_writable, write_whole
+
+_SUBJECTS = ("model", "strategy", "estimator", "bench")
+
+
+@click.command("demo")
+@click.argument("subject", type=click.Choice(_SUBJECTS), required=False)
+@click.option(
+    "--html", metavar="FILE", default="seatrial-demo.html", show_default=True, help="The page."
+)
+def command(subject: str | None, html: str) -> None:
+    """Try one subject, or all four, on data that comes with seatrial.
+
+    Some of the examples are faulty on purpose, so the exit code is 0 whatever the verdicts.
+    """
+    from seatrial._render import as_page
+
+    require_writable(html)
+    documents = []
+    for name in [subject] if subject else _SUBJECTS:
+        for report in importlib.import_module(f"seatrial._demo.{name}").run():
+            show(report, alarms_only=subject is None)
+            click.echo()
+            documents.append(report.to_dict())
+    write_whole(html, as_page(*documents))
+    click.echo(f"The evidence is in {html}.")

@@ -1,0 +1,149 @@
+"""What every trial command shares: its outputs, its limits and waivers, and its exit code."""
+
+import contextlib
+import functools
+import os
+import shutil
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from seatrial._cli import tell
+from seatrial._cli.settings import read_terms
+from seatrial._files import require_writable, write_whole
+
+if TYPE_CHECKING:
+    from seatrial._verdict import Report
+
+_COLOURS = {"error": "magenta", "fail": "red", "warn": "yellow", "waived": "blue", "pass": "green"}
+_OPTIONS = (
+    click.option("--html", metavar="FILE", help="Write the report as a page."),
+    click.option("--json", metavar="FILE", help="Write it as JSON; - is standard output."),
+    click.option("--junit", metavar="FILE", help="Write it as JUnit XML."),
+    click.option("--strict", is_flag=True, help="Exit with 1 on a warning too."),
+    click.option("--register", metavar="NAME", help="Keep the report in the registry."),
+    click.option(
+        "--limit", metavar="CHECK=WARN[,FAIL]", multiple=True, help="Change a check's limit."
+    ),
+    click.option(
+        "--waive", metavar="CHECK[:KEY]=REASON", multiple=True, help="Accept an alarm, and say why."
+    ),
+    click.option("--jobs", "-j", metavar="N", type=int, help="Workers to use; -1 is every core."),
+    click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
+)
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """Where a trial's report goes."""
+
+    html: str | None = None
+    json: str | None = None
+    junit: str | None = None
+    strict: bool = False
+    register: str | None = None
+
+    def __post_init__(self) -> None:
+        paths = [path for path in (self.html, self.json, self.junit) if path is not None]
+        if "-" in (self.html, self.junit):
+            raise ValueError("Only --json can go to standard output. Name a file instead of -.")
+        if len({Path(path).resolve() for path in paths}) < len(paths):
+            raise ValueError("--html, --json and --junit must name different files.")
+        for path in paths:
+            if path != "-":
+                require_writable(path)
+
+    def publish(self, report: "Report") -> None:
+        """Save, print and register the report, in the order that loses least to a failure."""
+        from seatrial import _render
+
+        document = report.to_dict()
+        forms: list[tuple[str | None, Callable[[Any], str]]] = [
+            (self.json, _render.as_json),
+            (self.junit, functools.partial(_render.as_junit, strict=self.strict)),
+            (self.html, _render.as_page),
+        ]
+        try:
+            for path, form in forms:
+                if path not in (None, "-"):
+                    write_whole(str(path), form(document))
+        finally:
+            if self.json == "-":
+                click.echo(_render.as_json(document))
+            else:
+                show(report)
+        if self.register is not None:
+            run_id = report.register(self.register)
+            tell(f"Registered as {self.register}, run {run_id}.")
+
+    def exit_code(self, report: "Report") -> int:
+        """Return 2 for an error, 1 for a failure, and otherwise 0."""
+        return {"error": 2, "fail": 1, "warn": int(self.strict)}.get(report.status, 0)
+
+
+def show(report: "Report", *, alarms_only: bool = False) -> None:
+    """Print a report, wrapped and coloured if it goes to a terminal."""
+    from seatrial._render import as_text
+
+    def paint(text: str, status: str) -> str:
+        return click.style(text, fg=_COLOURS.get(status), bold=True)
+
+    width = max(40, min(110, shutil.get_terminal_size().columns)) if sys.stdout.isatty() else None
+    click.echo(as_text(report.to_dict(), alarms_only=alarms_only, width=width, paint=paint))
+
+
+def trial_command(
+    name: str, *, exit_code: Callable[[Outputs, "Report"], int] = Outputs.exit_code
+) -> Callable[[Callable[..., "Report"]], Callable[..., None]]:
+    """Give a function that returns a report the options of a trial, and publish that report.
+
+    Put it directly above the function, which receives `limits`, `waive` and `n_jobs` beside its
+    own parameters. `name` is its table in ``pyproject.toml``.
+    """
+
+    def decorate(run: Callable[..., "Report"]) -> Callable[..., None]:
+        @functools.wraps(run)
+        def command(*arguments: Any, jobs: int | None, scheduler: str | None, **given: Any) -> None:
+            outputs = Outputs(**{key: given.pop(key) for key in Outputs.__dataclass_fields__})
+            limits, waive = read_terms(name, given.pop("limit"), given.pop("waive"))
+            with contextlib.ExitStack() as stack:
+                if outputs.json == "-":
+                    stack.enter_context(_prints_to_stderr())
+                if scheduler is not None:
+                    from seatrial._parallel import cluster
+
+                    stack.enter_context(cluster(scheduler))
+                report = run(*arguments, **given, limits=limits, waive=waive, n_jobs=jobs)
+            outputs.publish(report)
+            click.get_current_context().exit(exit_code(outputs, report))
+
+        return functools.reduce(lambda inner, option: option(inner), reversed(_OPTIONS), command)
+
+    return decorate
+
+
+@contextlib.contextmanager
+def _prints_to_stderr() -> Iterator[None]:
+    """Divert standard output, that of compiled code and of child processes included."""
+    sys.stdout.flush()
+    original = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            yield
+    finally:
+        sys.stdout.flush()
+        _flush_c_streams()
+        os.dup2(original, 1)
+        os.close(original)
+
+
+def _flush_c_streams() -> None:
+    # printf holds its text until exit, by which time the descriptor is standard output again.
+    import ctypes
+
+    ctypes.CDLL("ucrtbase" if os.name == "nt" else None).fflush(None)

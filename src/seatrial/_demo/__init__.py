@@ -1,0 +1,1 @@
+"""The demonstrations: each module has a ``run`` that returns its reports."""

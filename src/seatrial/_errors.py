@@ -1,0 +1,51 @@
+"""Exceptions, and the wording of errors."""
+
+import difflib
+import sysconfig
+import traceback
+from collections.abc import Collection
+from pathlib import Path
+
+_NOT_THE_USERS = (
+    str(Path(__file__).parent),
+    *(sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib")),
+    "<frozen",
+)
+_MOST_CHOICES_SHOWN = 30
+
+
+class CheckFailed(AssertionError):
+    """The subject on trial did not pass."""
+
+
+def require_choice(value: object, choices: Collection[object], *, argument: str) -> None:
+    """Raise a ``ValueError`` that lists the choices, unless `value` is one of them.
+
+    Examples
+    --------
+    >>> require_choice("aeg", ["age", "sex"], argument="protected")
+    Traceback (most recent call last):
+    ValueError: protected='aeg' is not one of 'age', 'sex'. Did you mean 'age'?
+    """
+    # A list, since a set or a mapping would raise on an unhashable value.
+    known = list(choices)
+    if value in known:
+        return
+    shown = ", ".join(map(repr, known[:_MOST_CHOICES_SHOWN])) or "the choices: there are none"
+    if len(known) > _MOST_CHOICES_SHOWN:
+        shown += f" and {len(known) - _MOST_CHOICES_SHOWN:,} more"
+    spellings = {str(choice).casefold(): choice for choice in known}
+    close = difflib.get_close_matches(str(value).casefold(), spellings, n=1)
+    hint = f" Did you mean {spellings[close[0]]!r}?" if close else ""
+    raise ValueError(f"{argument}={value!r} is not one of {shown}.{hint}")
+
+
+def describe_exception(error: BaseException) -> str:
+    """Return an exception's type and message, with the last line of user code that it crossed."""
+    described = f"{type(error).__name__}: {error}".removesuffix(": ")
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if not frame.filename.startswith(_NOT_THE_USERS)]
+    if not own:
+        return described
+    code = f": {own[-1].line}" if own[-1].line else ""
+    return f"{described} ({Path(own[-1].filename).name}, line {own[-1].lineno}{code})"

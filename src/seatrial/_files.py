@@ -1,0 +1,43 @@
+"""Files are written whole or not at all."""
+
+import os
+import secrets
+from pathlib import Path
+
+StrPath = str | os.PathLike[str]
+
+
+def require_writable(path: StrPath) -> None:
+    """Raise now, rather than after a long trial, if `path` cannot be written."""
+    target = Path(path)
+    if target.is_dir():
+        raise IsADirectoryError(f"Cannot write {target}: it is a folder.")
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"Cannot write {target}: there is no folder {target.parent}.")
+    if not os.access(target if target.exists() else target.parent, os.W_OK):
+        raise PermissionError(f"Cannot write {target}: permission denied.")
+
+
+def write_whole(path: StrPath, content: str | bytes) -> None:
+    """Write a file so that no reader, and no crash, ever meets half of it."""
+    require_writable(path)
+    data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
+    try:
+        if Path(path).exists() and not Path(path).is_file():
+            # A device or a pipe must be written to, never replaced.
+            Path(path).write_bytes(data)
+        else:
+            _replace(Path(path).resolve(), data)
+    except OSError as error:
+        raise type(error)(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def _replace(target: Path, data: bytes) -> None:
+    draft = target.with_name(f".seatrial-{secrets.token_hex(8)}")
+    try:
+        draft.write_bytes(data)
+        if target.exists():
+            draft.chmod(target.stat().st_mode)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,42 @@
+"""A report as plain text."""
+
+import textwrap
+from collections.abc import Callable
+
+from seatrial._json import Document
+from seatrial._render.summary import reasons, waivers, worst_first
+from seatrial._render.words import printable
+
+_INDENT = " " * len("WAIVED  ")
+
+
+def as_text(
+    report: Document,
+    *,
+    alarms_only: bool = False,
+    width: int | None = None,
+    paint: Callable[[str, str], str] = lambda text, status: text,
+) -> str:
+    """Return the verdict, then each check, worst first.
+
+    Lines wrap only at a given `width`, so that a log can be searched for a whole phrase.
+    """
+
+    def badge(status: str) -> str:
+        return paint(status.upper().ljust(len(_INDENT)), status)
+
+    def paragraph(text: str) -> str:
+        lines = printable(text).splitlines()
+        if width is not None:
+            lines = [part for line in lines for part in textwrap.wrap(line, width - len(_INDENT))]
+        return textwrap.indent("\n".join(lines), _INDENT)
+
+    lines = [badge(report["status"]) + printable(f"{report['subject']} {report['name']}")]
+    lines += [paragraph(reasons(report)), ""]
+    for check in worst_first(report):
+        if not (alarms_only and check["status"] in ("pass", "skip")):
+            lines.append(badge(check["status"]) + printable(check["name"]))
+            lines += [paragraph(text) for text in [check["detail"], *waivers(check)] if text]
+    if notes := report["provenance"].get("notes"):
+        lines += ["", *(f"Note: {printable(note)}" for note in notes)]
+    return "\n".join(lines).rstrip()

@@ -1,0 +1,77 @@
+"""Numbers and names, as every message and page words them."""
+
+import math
+import re
+from collections.abc import Sequence
+
+# Control characters drive terminals and are illegal in XML; the rest reorder or break text.
+_UNPRINTABLE = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+
+
+def printable(text: object) -> str:
+    r"""Spell out the characters that a terminal or an XML parser would not take as text.
+
+    >>> print(printable("\x1b[2Jage"))
+    \x1b[2Jage
+    """
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], str(text))
+
+
+def number(value: float, digits: int = 3) -> str:
+    """Round to significant digits, but never drop a whole number's own.
+
+    >>> number(0.012345), number(1234567.8), number(2.0)
+    ('0.0123', '1,234,568', '2')
+    """
+    if 10**digits <= abs(value) + 0.5 < 1e15:
+        return f"{value:,.0f}"
+    return f"{value + 0.0:.{digits}g}"
+
+
+def percent(share: float) -> str:
+    """Word a share, with a decimal only where a whole percentage would hide it.
+
+    >>> percent(0.384), percent(0.0042), percent(0.9985)
+    ('38%', '0.42%', '99.85%')
+    """
+    if 0.99 < share < 1:
+        return f"{min(share, 0.9999):.2%}"
+    return f"{number(100 * share, 2)}%"
+
+
+def estimate(value: float, interval: Sequence[float] | None = None) -> str:
+    """Word an estimate and its interval, rounded to what the interval supports.
+
+    >>> estimate(0.21337, (0.18712, 0.23962))
+    '0.213 (0.187 to 0.240)'
+    """
+    if interval is None:
+        return number(value)
+    low, high = interval
+    if not 1e-6 < high - low < math.inf:
+        return f"{number(value)} ({number(low)} to {number(high)})"
+    places = max(0, 1 - math.floor(math.log10(high - low)))
+    return f"{value:z,.{places}f} ({low:z,.{places}f} to {high:z,.{places}f})"
+
+
+def count(n: int, noun: str) -> str:
+    """Word a number of things.
+
+    >>> count(1, "row"), count(9000, "row")
+    ('1 row', '9,000 rows')
+    """
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"
+
+
+def listing(names: Sequence[object], *, most: int = 6) -> str:
+    """Join names as a sentence would.
+
+    >>> listing(["a", "b", "c"]), listing(["a", "b", "c"], most=1)
+    ('a, b and c', 'a and 2 more')
+    """
+    words = [str(name) for name in names[:most]]
+    if len(names) > most:
+        words.append(f"{len(names) - most:,} more")
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

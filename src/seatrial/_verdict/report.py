@@ -1,0 +1,113 @@
+"""The verdict of one trial."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+from seatrial import _json, _render
+from seatrial._errors import CheckFailed, require_choice
+from seatrial._files import StrPath, write_whole
+from seatrial._verdict.check import Check, Status, from_document, rank, to_document
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    """The verdict of one trial, with its evidence.
+
+    Index it by name to get one `Check`, or iterate over it to get them all.
+
+    Attributes
+    ----------
+    subject : str
+        The kind of trial: "model", "strategy", "causality", "estimator" or "benchmark".
+    name : str
+        What was on trial.
+    checks : tuple of Check
+    provenance : mapping
+        Data hashes, parameters, limits, waivers, versions and the date.
+    """
+
+    subject: str
+    name: str
+    checks: tuple[Check, ...]
+    provenance: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def status(self) -> Status:
+        """The worst status of any check, or an error if nothing was tested."""
+        worst = min((check.status for check in self.checks), key=rank, default=Status.SKIP)
+        return Status.ERROR if worst is Status.SKIP else worst
+
+    @property
+    def passed(self) -> bool:
+        """Whether something was tested, with no failure and no error."""
+        return self.status not in (Status.ERROR, Status.FAIL)
+
+    def __getitem__(self, name: str) -> Check:
+        by_name = {check.name: check for check in self.checks}
+        if name not in by_name:
+            raise KeyError(f"This report has no check {name!r}. It has {', '.join(by_name)}.")
+        return by_name[name]
+
+    def __contains__(self, name: object) -> bool:
+        return any(check.name == name for check in self.checks)
+
+    def __iter__(self) -> Iterator[Check]:
+        return iter(self.checks)
+
+    def raise_for_status(self, *, strict: bool = False) -> None:
+        """Raise `CheckFailed` with the findings unless the trial passed.
+
+        With `strict`, a warning raises too.
+        """
+        if not self.passed or (strict and self.status is Status.WARN):
+            raise CheckFailed(_render.as_text(self.to_dict(), alarms_only=True))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the report as a strict JSON document."""
+        return {
+            "format": _json.FORMAT,
+            "kind": "report",
+            "subject": self.subject,
+            "name": self.name,
+            "status": self.status.value,
+            "passed": self.passed,
+            "checks": [to_document(check) for check in self.checks],
+            "provenance": _json.encode(self.provenance),
+        }
+
+    @classmethod
+    def from_dict(cls, document: Mapping[str, Any]) -> Self:
+        """Rebuild a report from the document that `to_dict` gave."""
+        _json.require_format(document, source="The document")
+        if document.get("kind") != "report":
+            raise ValueError("The document does not hold a report.")
+        try:
+            checks = tuple(from_document(check) for check in document["checks"])
+            provenance = dict(_json.decode(document["provenance"]))
+            return cls(document["subject"], document["name"], checks, provenance)
+        except (KeyError, TypeError) as error:
+            raise ValueError(f"The report is damaged ({type(error).__name__}: {error}).") from error
+
+    @classmethod
+    def load(cls, path: StrPath) -> Self:
+        """Open a report that was saved as JSON."""
+        document = _json.loads(Path(path).read_bytes(), source=str(path))
+        try:
+            return cls.from_dict(document)
+        except ValueError as error:
+            raise ValueError(f"Cannot open {path}. {error}") from error
+
+    def save(self, path: StrPath) -> None:
+        """Write the report as a page (``.html``), as ``.json``, or as JUnit (``.xml``)."""
+        forms = {".html": _render.as_page, ".json": _render.as_json, ".xml": _render.as_junit}
+        extension = Path(path).suffix.lower()
+        require_choice(extension, forms, argument="The extension of path")
+        write_whole(path, forms[extension](self.to_dict()))
+
+    def __repr__(self) -> str:
+        return _render.as_text(self.to_dict())
+
+    def _repr_html_(self) -> str:
+        return _render.as_notebook_cell(self.to_dict())
