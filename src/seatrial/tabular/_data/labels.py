@@ -1,0 +1,34 @@
+"""The classes of a target, and each row's position among them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from seatrial._render.words import listing
+from seatrial.tabular._data.columns import factorize
+
+
+def sorted_labels(labels: Iterable[Any]) -> list[Any]:
+    """Return the distinct labels as plain values, in sorted order whatever their dtype's."""
+    return factorize(pd.Series(list(labels), dtype=object))[1]
+
+
+def class_positions(
+    labels: pd.Series[Any], classes: Sequence[Any], *, what: str
+) -> NDArray[np.intp]:
+    """Return each label's position in `classes`, refusing a label that is not there."""
+    codes, levels = factorize(labels)
+    if (codes < 0).any():
+        raise ValueError(f"{what} is missing at row position {np.argmax(codes < 0)}.")
+    known = {label: position for position, label in enumerate(classes)}
+    if strangers := [level for level in levels if level not in known]:
+        raise ValueError(
+            f"{what} holds {listing([repr(label) for label in strangers])}, but the classes are "
+            f"{listing([repr(label) for label in classes], most=12)}. Spell them the same way."
+        )
+    return np.array([known[level] for level in levels], dtype=np.intp)[codes]

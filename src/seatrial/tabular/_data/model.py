@@ -1,0 +1,301 @@
+"""One way to call any model, and to read scores that were made elsewhere."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from seatrial._errors import describe_exception, require_choice
+from seatrial._render.words import count, listing
+from seatrial.tabular._data.columns import as_numbers, kind_of
+from seatrial.tabular._data.labels import class_positions, sorted_labels
+
+Floats = NDArray[np.float64]
+
+_TRIAL_ROWS = 256
+# Room for probabilities that were saved with two decimals.
+_ROUNDING_PER_CLASS = 0.0051
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """Scores that were made elsewhere and stand in the table, to use in place of a model.
+
+    Parameters
+    ----------
+    columns : column name, or mapping of class to column name
+        One column holds a regression's predictions or, for two classes, the probability of the
+        second in sorted order. A mapping gives each class's column of probabilities.
+
+    Examples
+    --------
+    >>> Predictions({"bad": "p_bad", "good": "p_good"})
+    Predictions(columns={'bad': 'p_bad', 'good': 'p_good'})
+    """
+
+    columns: Hashable | Mapping[Any, Hashable]
+
+
+def score_columns(estimator: Any) -> list[Any]:
+    """Return the columns in which `Predictions` stand. A real model has none."""
+    if not isinstance(estimator, Predictions):
+        return []
+    columns = estimator.columns
+    return list(columns.values()) if isinstance(columns, Mapping) else [columns]
+
+
+def declared_classes(estimator: Any) -> list[Any] | None:
+    """Return the classes that a model names, in the order of its probabilities."""
+    if isinstance(estimator, Predictions):
+        return list(estimator.columns) if isinstance(estimator.columns, Mapping) else None
+    classes = getattr(estimator, "classes_", None)
+    return None if classes is None else np.asarray(classes, dtype=object).tolist()
+
+
+class Model:
+    """A fitted model, or `Predictions`, bound to the columns of a table.
+
+    Parameters
+    ----------
+    estimator : object with ``predict`` or ``predict_proba``, or Predictions
+    table : DataFrame
+        Every column that the model may read. Its first rows are predicted at once, so that a
+        model which does not fit the table is refused here.
+    classes : sequence or None
+        The labels, in the order that `predict` should use. None for regression.
+    optional : sequence of sequences of column names
+        Columns that a model with no feature names may not know, to withhold in this order.
+    prefer_array : bool, default=False
+        What to offer first to an object that says nothing of its inputs.
+
+    Attributes
+    ----------
+    name : str
+    features : list
+        The columns that the model is given, in its own order. For `Predictions`, all but theirs.
+    can_predict : bool
+        False for `Predictions`, which cannot score altered rows.
+    has_probabilities : bool
+        False for regression, and for a classifier that gives only labels.
+    takes_array : bool
+    precision : float
+        The machine epsilon of the model's own output.
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        table: pd.DataFrame,
+        classes: Sequence[Any] | None,
+        *,
+        optional: Sequence[Sequence[Any]] = (),
+        prefer_array: bool = False,
+    ) -> None:
+        self.estimator = estimator
+        self.name = type(estimator).__name__
+        self.classes = None if classes is None else list(classes)
+        self.can_predict = not isinstance(estimator, Predictions)
+        self.has_probabilities = False
+        self.precision = float(np.finfo(np.float64).eps)
+        if self.can_predict and not any(
+            hasattr(estimator, m) for m in ("predict", "predict_proba")
+        ):
+            raise TypeError(f"model must have a predict method, and this {self.name} has none.")
+
+        trial_rows = table.iloc[:_TRIAL_ROWS] if self.can_predict else table
+        failures = []
+        for self.features, self.takes_array in self._forms(table, optional, prefer_array):
+            try:
+                output = self._output(trial_rows)
+                break
+            except ValueError as failure:
+                failures.append(failure)
+        else:
+            raise failures[0]
+        if output.dtype.kind == "f":
+            self.precision = float(np.finfo(output.dtype).eps)
+        self.has_probabilities = self.classes is not None and self._are_probabilities(output)
+        self._as_scores(output)
+
+    def inputs(self, frame: pd.DataFrame) -> Any:
+        """Return the rows as the estimator takes them."""
+        own = frame[self.features]
+        if not self.takes_array:
+            return own
+        if not all(dtype.kind in "iufb" for dtype in own.dtypes):
+            # Text and categories keep their dtypes; names would only draw a warning.
+            return own.set_axis(range(own.shape[1]), axis="columns")
+        if len(set(own.dtypes)) == 1 and isinstance(own.dtypes.iloc[0], np.dtype):
+            return own.to_numpy(copy=True)
+        return own.to_numpy(dtype=np.float64, na_value=np.nan, copy=True)
+
+    def predict(self, frame: pd.DataFrame) -> Floats:
+        """Return predictions, the probability of class 1, or one column per class if over two.
+
+        A classifier with no probabilities gives 1 to its label. Non-finite output raises.
+        """
+        return self._as_scores(self._output(frame))
+
+    def predict_inputs(self, inputs: Any) -> Floats:
+        """Like `predict`, for rows that are already in the form that `inputs` gives."""
+        return self._as_scores(self._call(inputs))
+
+    def _forms(
+        self, table: pd.DataFrame, optional: Sequence[Sequence[Any]], prefer_array: bool
+    ) -> list[tuple[list[Any], bool]]:
+        """List the columns, and array or frame, that the model may take: likeliest first."""
+        columns = list(table.columns)
+        if not self.can_predict:
+            scores = score_columns(self.estimator)
+            for name in scores:
+                require_choice(name, columns, argument="predictions")
+            return [([name for name in columns if name not in scores], False)]
+        if (names := _fitted_names(self.estimator)) is not None:
+            return [(_match_names(names, columns, self.name), False)]
+
+        choices = [columns]
+        for withheld in filter(None, optional):
+            choices.append([name for name in choices[-1] if name not in withheld])
+        if (width := _fitted_width(self.estimator)) is None:
+            return [(each, array) for array in (prefer_array, not prefer_array) for each in choices]
+        if fitting := [(each, True) for each in choices if len(each) == width]:
+            return fitting[:1]
+        raise ValueError(
+            f"{self.name} was fitted on {count(width, 'unnamed column')}, but the table offers "
+            f"{len(columns)}: {listing(columns, most=12)}. Keep only its own, in their order."
+        )
+
+    def _output(self, frame: pd.DataFrame) -> NDArray[Any]:
+        if self.can_predict:
+            return self._call(self.inputs(frame))
+        names = score_columns(self.estimator)
+        for name in names:
+            require_choice(name, frame.columns, argument="predictions")
+        if self.classes is not None and kind_of(frame[names[0]]) == "level" and len(names) == 1:
+            return frame[names[0]].to_numpy(dtype=object)
+        for name in names:
+            if kind_of(frame[name]) != "number":
+                raise ValueError(
+                    f"predictions={name!r} must hold numbers, not {frame[name].dtype}."
+                )
+        scores = np.column_stack([as_numbers(frame[name]) for name in names])
+        return scores[:, 0] if len(names) == 1 else scores
+
+    def _call(self, inputs: Any) -> NDArray[Any]:
+        estimator = self.estimator
+        try:
+            if self.classes is not None and hasattr(estimator, "predict_proba"):
+                output = np.array(estimator.predict_proba(inputs))
+            elif hasattr(estimator, "inplace_predict"):  # XGBoost's own Booster.
+                output = np.array(estimator.inplace_predict(inputs))
+            else:
+                output = np.array(estimator.predict(inputs))
+        except Exception as error:
+            reason = describe_exception(error)
+            raise ValueError(f"{self.name} could not predict on these columns: {reason}") from error
+        if output.ndim not in (1, 2) or len(output) != len(inputs):
+            rows = count(len(inputs), "row")
+            raise ValueError(f"{self.name} returned an array of shape {output.shape} for {rows}.")
+        return output[:, 0] if output.shape[1:] == (1,) else output
+
+    def _are_probabilities(self, output: NDArray[Any]) -> bool:
+        if output.ndim == 2 or hasattr(self.estimator, "predict_proba"):
+            return True
+        if self.can_predict and declared_classes(self.estimator) is not None:
+            return False
+        # With one output and nothing declared, only its values can tell.
+        return output.dtype.kind == "f" and not set(output.tolist()) <= set(self.classes or ())
+
+    def _as_scores(self, output: NDArray[Any]) -> Floats:
+        source = self.name if self.can_predict else f"predictions={self.estimator.columns!r}"
+        if self.classes is not None and not self.has_probabilities and not self._is_score(output):
+            labels = class_positions(
+                pd.Series(output), self.classes, what=f"The output of {source}"
+            )
+            return (
+                labels.astype(float)
+                if len(self.classes) == 2
+                else np.eye(len(self.classes))[labels]
+            )
+        try:
+            scores = output.astype(np.float64, copy=False)
+        except (TypeError, ValueError):
+            raise ValueError(f"{source} gave {output.flat[0]!r} where a number is due.") from None
+        _refuse(~np.isfinite(scores), scores, f"{source} gave a missing or infinite prediction")
+        if self.classes is None:
+            if scores.ndim == 2:
+                raise ValueError(f"{source} gave {scores.shape[1]} outputs a row for one target.")
+            return scores
+        outside = (scores < -1e-6) | (scores > 1 + 1e-6)
+        _refuse(outside, scores, f"{source} gave a probability outside [0, 1]")
+        return self._by_class(scores.clip(0, 1), self.classes, source)
+
+    def _is_score(self, output: NDArray[Any]) -> bool:
+        """Say whether 0 and 1 mean the same as labels and as probabilities."""
+        return output.dtype.kind == "f" and self.classes == [0, 1]
+
+    def _by_class(self, scores: Floats, classes: list[Any], source: str) -> Floats:
+        own = declared_classes(self.estimator) or sorted_labels(classes)
+        if scores.ndim == 1 and len(classes) == 2:
+            if len(own) == 1:
+                own = [*(label for label in classes if label != own[0]), *own]
+            scores = np.column_stack([1 - scores, scores])
+        if scores.shape[1:] != (len(own),):
+            raise ValueError(
+                f"{source} must give one probability for each of the classes "
+                f"{listing([repr(label) for label in classes], most=12)}."
+            )
+        totals = scores.sum(axis=1)
+        astray = np.abs(totals - 1) > _ROUNDING_PER_CLASS * len(own)
+        _refuse(astray, totals, f"{source} gave probabilities whose sum is not 1")
+        if own != classes:
+            places = class_positions(
+                pd.Series(own, dtype=object), classes, what=f"{source}.classes_"
+            )
+            given, scores = scores, np.zeros((len(scores), len(classes)))
+            scores[:, places] = given
+        return np.ascontiguousarray(scores[:, 1]) if len(classes) == 2 else scores
+
+
+def _refuse(bad: NDArray[np.bool_], values: Floats, problem: str) -> None:
+    if bad.any():
+        rows = np.flatnonzero(bad.reshape(len(bad), -1).any(axis=1))
+        first = f"the first is {values[bad][0]:.6g}, at row position {rows[0]}"
+        raise ValueError(f"{problem} in {count(len(rows), 'row')}: {first}.")
+
+
+def _fitted_names(estimator: Any) -> list[str] | None:
+    """Return the names of the columns that a model was fitted on, if it kept them."""
+    for attribute in ("feature_names_in_", "feature_names_", "feature_names", "feature_name"):
+        names = getattr(estimator, attribute, None)
+        if names is not None:
+            names = list(names() if callable(names) else names)
+            # LightGBM makes up these names for an array's columns.
+            return None if names == [f"Column_{i}" for i in range(len(names))] else names
+    return None
+
+
+def _fitted_width(estimator: Any) -> int | None:
+    for attribute in ("n_features_in_", "num_feature", "num_features"):
+        width = getattr(estimator, attribute, None)
+        if width is not None:
+            return int(width() if callable(width) else width)
+    return None
+
+
+def _match_names(names: list[str], columns: list[Any], model: str) -> list[Any]:
+    # The boosters keep names as text, and LightGBM turns their spaces into underscores.
+    spellings = {re.sub(r"\s", "_", str(column)): column for column in columns}
+    spellings |= {str(column): column for column in columns} | {name: name for name in columns}
+    if absent := [repr(name) for name in names if name not in spellings]:
+        raise ValueError(
+            f"{model} was fitted on {listing(absent)}, which the table does not offer as a "
+            f"feature. It offers {listing(columns, most=12)}."
+        )
+    return [spellings[name] for name in names]
