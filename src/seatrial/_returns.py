@@ -17,35 +17,48 @@ if TYPE_CHECKING:
 
 Floats = NDArray[np.float64]
 
-_ROUNDING = 32 * float(np.finfo(np.float64).eps)
+_EPSILON = float(np.finfo(np.float64).eps)
 
 # Periods a year, and the shortest and longest step in days that holidays leave between them.
 _COARSE_CALENDARS = ((52.0, 4, 10), (12.0, 25, 36), (4.0, 85, 97), (1.0, 358, 373))
 
 
-def mean_and_sd(returns: Floats) -> tuple[float, float]:
-    """Return the mean and the sample standard deviation (ddof 1) of two or more returns.
+def total(values: Floats) -> float:
+    """Add values strictly left to right, so that a compiled loop can match to the last bit."""
+    return float(values.cumsum()[-1])
 
-    The deviation is exactly 0 when it is only rounding.
+
+def sample_sd(mean: float, squares: float, n: int) -> float:
+    """Return the standard deviation (ddof 1) of ``n`` returns from their squared deviations.
+
+    It is exactly 0 when it is only rounding.
+    """
+    sd = math.sqrt(squares / (n - 1))
+    # A return is a price ratio less 1, so it is rounded on the scale of 1 and not of itself, and
+    # their mean is rounded n times. The second bound spares tiny returns that really do vary.
+    rounding = min(_EPSILON * (32.0 + n * abs(mean)), 1e-6 * abs(mean))
+    return sd if sd > rounding else 0.0
+
+
+def mean_and_sd(returns: Floats) -> tuple[float, float]:
+    """Return the mean and the `sample_sd` of two or more returns.
 
     Examples
     --------
     >>> mean_and_sd(np.full(100, 0.001))[1]
     0.0
     """
-    mean = float(returns.sum()) / len(returns)
-    deviations = returns - mean
-    sd = math.sqrt(float((deviations * deviations).sum()) / (len(returns) - 1))
-    # A return is a price ratio less 1, so its rounding is on the scale of 1 + r and not of r.
-    # The second test spares returns that are tiny throughout but really do vary.
-    is_rounding = sd <= _ROUNDING * (1.0 + abs(mean)) and sd <= 1e-6 * abs(mean)
-    return mean, 0.0 if is_rounding else sd
+    mean = total(returns) / len(returns)
+    return mean, sample_sd(mean, total((returns - mean) ** 2), len(returns))
 
 
-def sharpe_ratio(returns: Floats, periods_per_year: float, *, risk_free_rate: float = 0.0) -> float:
+def sharpe_of_moments(mean: float, sd: float, periods_per_year: float) -> float:
+    """Return the annualised Sharpe ratio of a mean and a deviation, or NaN if the latter is 0."""
+    return mean / sd * math.sqrt(periods_per_year) if sd else math.nan
+
+
+def sharpe_ratio(returns: Floats, periods_per_year: float) -> float:
     """Return the annualised Sharpe ratio, or NaN with under two returns or no variation.
-
-    ``risk_free_rate`` is annual, and is spread evenly over the periods.
 
     Examples
     --------
@@ -54,10 +67,7 @@ def sharpe_ratio(returns: Floats, periods_per_year: float, *, risk_free_rate: fl
     """
     if len(returns) < 2:
         return math.nan
-    mean, sd = mean_and_sd(returns)
-    if sd == 0.0:
-        return math.nan
-    return (mean - risk_free_rate / periods_per_year) / sd * math.sqrt(periods_per_year)
+    return sharpe_of_moments(*mean_and_sd(returns), periods_per_year)
 
 
 def equity(returns: Floats) -> Floats:
