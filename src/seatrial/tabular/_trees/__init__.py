@@ -1,0 +1,1 @@
+"""Tree models read into one common form, and the compiled kernels that work on it."""

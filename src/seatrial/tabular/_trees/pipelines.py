@@ -1,0 +1,182 @@
+"""Trace each column that a pipeline produces back to the one column it came from."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn import preprocessing
+from sklearn.compose import ColumnTransformer
+from sklearn.feature_selection import SelectorMixin
+from sklearn.frozen import FrozenEstimator
+from sklearn.impute import MissingIndicator, SimpleImputer
+from sklearn.pipeline import FeatureUnion, Pipeline
+
+from seatrial.tabular._trees.ensemble import Floats, Ints, Unreadable
+
+_ONE_TO_ONE = (
+    preprocessing.Binarizer,
+    preprocessing.MaxAbsScaler,
+    preprocessing.MinMaxScaler,
+    preprocessing.OrdinalEncoder,
+    preprocessing.PowerTransformer,
+    preprocessing.QuantileTransformer,
+    preprocessing.RobustScaler,
+    preprocessing.StandardScaler,
+)
+_EVENLY_EXPANDING = (preprocessing.SplineTransformer, preprocessing.TargetEncoder)
+_PROBE_ROWS = 2000
+
+
+def split_pipeline(estimator: Any) -> tuple[Pipeline | None, Any]:
+    """Return a model's transformers, if it has any, and its final estimator.
+
+    Searches, frozen estimators and nested pipelines are opened on the way.
+    """
+    steps: list[Any] = []
+    while True:
+        if isinstance(estimator, FrozenEstimator):
+            estimator = estimator.estimator
+        elif isinstance(estimator, Pipeline):
+            steps += [step for _, step in estimator.steps[:-1] if _transforms(step)]
+            estimator = estimator.steps[-1][1]
+        elif hasattr(estimator, "best_estimator_"):
+            estimator = estimator.best_estimator_
+        else:
+            named = [(f"step{position}", step) for position, step in enumerate(steps)]
+            return (_FittedSteps(named) if steps else None), estimator
+
+
+class _FittedSteps(Pipeline):  # type: ignore[misc]
+    """Steps cut from a fitted pipeline, the last of which may have no state to show for it."""
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
+
+
+def _transforms(step: Any) -> bool:
+    # Resamplers act only during fitting.
+    return hasattr(step, "transform") and not hasattr(step, "fit_resample")
+
+
+def trace_sources(steps: Pipeline | None, X: Any, *, probe: bool = False) -> Ints:
+    """Return, for each column that `steps` make of `X`, the position of its source column.
+
+    Parameters
+    ----------
+    steps : Pipeline or None
+    X : DataFrame or ndarray
+        Real rows, as the pipeline takes them.
+    probe : bool
+        Whether a step of unknown kind may be traced by shuffling each column of `X` in turn.
+        That shows how the step treats these rows, and proves nothing about others.
+
+    Raises
+    ------
+    Unreadable
+        If a step mixes columns, or may do so.
+    """
+    sources = np.arange(X.shape[1])
+    if steps is None:
+        return sources
+    try:
+        return _trace(steps, sources)
+    except Unreadable:
+        if not probe:
+            raise
+    return _probe(steps, X)
+
+
+def _trace(step: Any, sources: Ints) -> Ints:
+    """Return the sources of a step's outputs, given those of its inputs."""
+    if isinstance(step, FrozenEstimator):
+        return _trace(step.estimator, sources)
+    if isinstance(step, Pipeline):
+        for _, inner in step.steps:
+            sources = _trace(inner, sources)
+        return sources
+    if isinstance(step, ColumnTransformer):
+        return _trace_columns(step, sources)
+    if isinstance(step, FeatureUnion):
+        parts = [part for _, part in step.transformer_list if part != "drop"]
+        return np.concatenate([_trace(part, sources) for part in parts])
+    if not _transforms(step):
+        return sources
+    # A subclass defined elsewhere may do anything.
+    inputs = _inputs(step, len(sources)) if type(step).__module__.startswith("sklearn.") else None
+    if inputs is None:
+        raise Unreadable(f"its step {type(step).__name__} may mix columns")
+    return sources[inputs]
+
+
+def _trace_columns(step: Any, sources: Ints) -> Ints:
+    traced = np.empty(max(span.stop for span in step.output_indices_.values()), dtype=np.intp)
+    for name, part, _ in step.transformers_:
+        span = step.output_indices_[name]
+        if span.stop > span.start:
+            given = sources[step._transformer_to_input_indices[name]]
+            # Whatever is made from one column belongs to it.
+            traced[span] = given[0] if (given == given[0]).all() else _trace(part, given)
+    return traced
+
+
+def _inputs(step: Any, width: int) -> Ints | None:
+    """Return the input behind each output of one of scikit-learn's own transformers."""
+    each = np.arange(width)
+    if isinstance(step, _ONE_TO_ONE):
+        return each
+    if isinstance(step, preprocessing.FunctionTransformer):
+        elementwise = isinstance(step.func, np.ufunc) and step.func.signature is None
+        return each if step.func is None or elementwise else None
+    if isinstance(step, preprocessing.OneHotEncoder):
+        return np.repeat(each, step._n_features_outs)
+    if isinstance(step, preprocessing.KBinsDiscretizer):
+        return each if step.encode == "ordinal" else np.repeat(each, step.n_bins_)
+    if isinstance(step, _EVENLY_EXPANDING):
+        return np.repeat(each, len(step.get_feature_names_out()) // width)
+    if isinstance(step, SelectorMixin):
+        return each[step.get_support()]
+    if isinstance(step, MissingIndicator):
+        return each[step.features_]
+    if isinstance(step, SimpleImputer):
+        kept = each if step.keep_empty_features else each[pd.notna(step.statistics_)]
+        return np.append(kept, step.indicator_.features_) if step.add_indicator else kept
+    return None
+
+
+def _probe(steps: Pipeline, X: Any) -> Ints:
+    """Find which outputs move when each column is shuffled."""
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(X)
+    # The first row of each level is kept too, or a rare level's column would never move.
+    firsts = [np.flatnonzero(~column.duplicated())[:200] for _, column in frame.items()]
+    kept = np.unique(np.concatenate([rng.permutation(len(frame))[:_PROBE_ROWS], *firsts]))
+    frame = frame.iloc[kept].reset_index(drop=True)
+
+    def outputs(rows: pd.DataFrame) -> Floats:
+        made = steps.transform(rows if isinstance(X, pd.DataFrame) else rows.to_numpy())
+        if sparse.issparse(made):
+            return np.asarray(made.toarray())
+        return np.column_stack([_comparable(column) for _, column in pd.DataFrame(made).items()])
+
+    before = outputs(frame)
+    sources = np.full(before.shape[1], -1)
+    for position in range(frame.shape[1]):
+        shuffled = frame.copy()
+        shuffled.isetitem(position, frame.iloc[rng.permutation(len(frame)), position].array)
+        after = outputs(shuffled)
+        moved = ~np.isclose(after, before, rtol=1e-12, atol=0, equal_nan=True).all(axis=0)
+        if (sources[moved] >= 0).any():
+            pair = frame.columns[[sources[moved].max(), position]]
+            raise Unreadable(f"its pipeline mixes the columns {pair[0]!r} and {pair[1]!r}")
+        sources[moved] = position
+    # An output that never moves is a constant, which any column can carry.
+    return np.maximum(sources, 0)
+
+
+def _comparable(column: pd.Series) -> Floats:
+    if pd.api.types.is_numeric_dtype(column):
+        return column.to_numpy(np.float64, na_value=np.nan)
+    return pd.util.hash_pandas_object(column, index=False).to_numpy(np.float64)

@@ -1,0 +1,161 @@
+"""Read a fitted model's trees, and check the reading against the model's own predictions."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from seatrial.tabular._trees.ensemble import (
+    LEAF,
+    NUMERIC,
+    Floats,
+    TreeModel,
+    Unreadable,
+    respond,
+)
+from seatrial.tabular._trees.pipelines import split_pipeline, trace_sources
+from seatrial.tabular._trees.readers import lightgbm, sklearn, xgboost
+
+_Reader = Callable[[Any, Any], TreeModel]
+
+_LIBRARIES = ("lightgbm", "xgboost", "sklearn")
+_REAL_ROWS = 32
+_EDGE_ROWS = 48
+# Code of the user's own around the trees may matter on few rows, so many more are tried.
+_ROWS_IF_OVERRIDDEN = 4000
+
+
+def read_trees(estimator: Any, X: Any, *, probe_steps: bool = False) -> TreeModel:
+    """Return a fitted tree model, or a column-wise pipeline ending in one, in common form.
+
+    Parameters
+    ----------
+    estimator : fitted estimator
+    X : DataFrame or ndarray
+        Real rows, as the estimator takes them.
+    probe_steps : bool
+        Whether pipeline steps of unknown kind are judged by what they do to `X`.
+
+    Raises
+    ------
+    Unreadable
+        If the model is of another kind, or the reading does not reproduce its predictions on
+        real rows and on rows of thresholds, zeros and NaN. The message completes "because ...".
+    """
+    steps, final = split_pipeline(estimator)
+    reader = find_reader(final)
+    rng = np.random.default_rng(0)
+    rows = _real_rows(X, _ROWS_IF_OVERRIDDEN if _overridden(estimator, final) else _REAL_ROWS, rng)
+    try:
+        source = trace_sources(steps, X, probe=probe_steps)
+        sample = rows if steps is None else steps.transform(rows)
+        bare = reader(final, sample)
+        if len(source) != len(bare.source):
+            raise Unreadable(f"it takes {len(bare.source)} columns, not {len(source)}")
+        _compare(bare, sample, _responses(estimator, rows), "real rows")
+        _check_edges(bare, final, sample, rng)
+    except Unreadable:
+        raise
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        # Readers lean on stored formats, which a new release of a library may change.
+        raise Unreadable(f"reading it failed with {type(error).__name__}: {error}") from error
+    return replace(bare, steps=steps, source=source)
+
+
+def find_reader(final: Any) -> _Reader:
+    """Return the reader for an estimator, without importing a library that is not in use."""
+    packages = {kind.__module__.partition(".")[0] for kind in type(final).__mro__}
+    if "lightgbm" in packages:
+        return lightgbm.read
+    if "xgboost" in packages:
+        return xgboost.read
+    if isinstance(final, sklearn.KINDS):
+        return sklearn.read
+    raise Unreadable(f"{type(final).__name__} is not a tree model of a known library")
+
+
+def agrees(model: TreeModel, ours: Floats, theirs: Floats) -> bool:
+    """Say whether two sets of outputs are equal to within the library's own rounding."""
+    # XGBoost adds its leaves in float32.
+    tolerance = 2e-5 if model.library == "XGBoost" else 1e-10
+    size = np.abs(theirs).max(initial=0.0)
+    return ours.shape == theirs.shape and bool(np.abs(ours - theirs).max() <= tolerance * size)
+
+
+def _overridden(*estimators: Any) -> bool:
+    methods = [
+        getattr(each, name, None) for each in estimators for name in ("predict", "predict_proba")
+    ]
+    modules = [getattr(method, "__module__", None) or "" for method in methods if method]
+    return not all(module.startswith(_LIBRARIES) for module in modules)
+
+
+def _real_rows(X: Any, n_rows: int, rng: np.random.Generator) -> Any:
+    """Draw some rows, and one more for each level of a category column."""
+    positions = rng.permutation(len(X))[:n_rows]
+    if not isinstance(X, pd.DataFrame):
+        return X[positions]
+    firsts = [np.flatnonzero(~X[name].duplicated())[:255] for name in X.select_dtypes("category")]
+    return X.iloc[np.unique(np.concatenate([positions, *firsts]))]
+
+
+def _responses(estimator: Any, X: Any) -> Floats:
+    """Return the model's own output, with one column for each ensemble."""
+    predict = getattr(estimator, "predict_proba", estimator.predict)
+    output = np.asarray(predict(X), dtype=np.float64).reshape(X.shape[0], -1)
+    return output[:, 1:] if output.shape[1] == 2 else output
+
+
+def _compare(model: TreeModel, X: Any, theirs: Floats, where: str) -> None:
+    if not agrees(model, respond(model.margins(X), model.link), theirs):
+        raise Unreadable(f"its trees, as read, do not give its own predictions on {where}")
+
+
+def _check_edges(model: TreeModel, final: Any, sample: Any, rng: np.random.Generator) -> None:
+    """Try the final estimator on the values at which libraries differ from one another."""
+    with warnings.catch_warnings():
+        # These rows are ours, so what the model says about them is no news to the user.
+        warnings.simplefilter("ignore")
+        for specials in ([0.0, 1e-36, np.nan], [0.0, 1e-36]):
+            rows = _edge_rows(model, sample, specials, rng)
+            try:
+                theirs = _responses(final, rows)
+            except ValueError:
+                if len(specials) == 2:
+                    raise
+                continue  # It does not accept NaN.
+            _compare(model, rows, theirs, "thresholds, zeros and NaN")
+            return
+
+
+def _edge_rows(
+    model: TreeModel, sample: Any, specials: list[float], rng: np.random.Generator
+) -> Any:
+    """Move real rows onto thresholds, just past them, and onto the special values."""
+    picks = rng.integers(sample.shape[0], size=_EDGE_ROWS)
+    is_frame = isinstance(sample, pd.DataFrame)
+    if sparse.issparse(sample):
+        sample = sample.toarray()
+    frame = pd.DataFrame(sample).iloc[picks]
+
+    trees = model.ensembles[0]
+    # Every row meets the roots, so these are sure to be tried; the rest are drawn at random.
+    nodes = np.r_[trees.roots, rng.integers(len(trees.left), size=2 * len(trees.roots))]
+    nodes = nodes[(trees.left[nodes] != LEAF) & (trees.subset[nodes] == NUMERIC)]
+    nodes = nodes[np.abs(trees.threshold[nodes]) < 1e38]
+    columns = [column.array for _, column in frame.items()]
+    for position in set(trees.column[nodes].tolist()) - set(model.encoding.levels):
+        cuts = rng.choice(trees.threshold[nodes[trees.column[nodes] == position]], _EDGE_ROWS)
+        values = np.where(rng.random(_EDGE_ROWS) < 0.5, cuts, np.nextafter(cuts, np.inf))
+        special = rng.random(_EDGE_ROWS) < 0.25
+        columns[position] = pd.arrays.NumpyExtensionArray(
+            np.where(special, rng.choice(specials, _EDGE_ROWS), values)
+        )
+    rows = pd.DataFrame(dict(enumerate(columns))).set_axis(frame.columns, axis=1)
+    return rows if is_frame else rows.to_numpy()
