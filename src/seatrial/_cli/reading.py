@@ -1,0 +1,79 @@
+"""The options of every command that reads a table, and the reading itself."""
+
+import functools
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from seatrial._cli import tell
+
+if TYPE_CHECKING:
+    from seatrial._intake import ReadOptions, Table
+
+# Each key is a field of ReadOptions, which checks the values and holds the defaults.
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "encoding": {"metavar": "NAME", "help": "Encoding of a text file, if not UTF-8."},
+    "delimiter": {"metavar": "CHAR", "help": "Character between cells, if not one of , ; | tab."},
+    "sheet": {"metavar": "NAME", "help": "Sheet of a workbook, by name or position from 1."},
+    "skip_rows": {"metavar": "N", "type": int, "help": "Rows above the header, blank ones too."},
+    "rows": {"metavar": "N", "type": int, "help": "Data rows to read."},
+    "header_rows": {"metavar": "N", "type": int, "help": "Rows that the header takes."},
+    "names": {"metavar": "A,B,C", "help": "Column names for a file without a header."},
+    "decimal": {"metavar": "CHAR", "help": "Decimal mark: . or ,"},
+    "thousands": {"metavar": "CHAR", "help": "Mark between thousands."},
+    "date_format": {"metavar": "FORMAT", "help": "Such as %d/%m/%Y, or excel for day numbers."},
+    "timezone": {"metavar": "ZONE", "help": "Zone for times with an offset, such as Asia/Tokyo."},
+    "missing": {"metavar": "TEXT", "multiple": True, "help": "Read as missing. Repeatable."},
+    "text": {"metavar": "COL", "multiple": True, "help": "Keep a column as text. Repeatable."},
+    "max_size": {"metavar": "MB", "type": int, "help": "Raise the limit on unpacked size."},
+    "max_columns": {"metavar": "N", "type": int, "help": "Raise the limit on columns."},
+}
+
+
+def table_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the table options to a command, which gets them as one `reading` argument."""
+
+    @functools.wraps(command)
+    def gather(*args: Any, **kwargs: Any) -> Any:
+        from seatrial._intake import ReadOptions
+
+        given = {field: kwargs.pop(f"table_{field}") for field in _OPTIONS}
+        if given["names"] is not None:
+            given["names"] = given["names"].split(",")
+        reading = ReadOptions(**{key: value for key, value in given.items() if value is not None})
+        return command(*args, reading=reading, **kwargs)
+
+    for field, settings in reversed(_OPTIONS.items()):
+        click.option(f"--{field.replace('_', '-')}", f"table_{field}", **settings)(gather)
+    return gather
+
+
+def read(
+    path: str | Path,
+    reading: "ReadOptions",
+    *,
+    date: str | None = None,
+    dated: bool = False,
+    time: str | None = None,
+) -> "Table":
+    """Read a file as `read_table` does, and say what was assumed."""
+    return read_alike([path], reading, date=date, dated=dated, time=time)[0]
+
+
+def read_alike(
+    paths: Sequence[str | Path],
+    reading: "ReadOptions",
+    *,
+    date: str | None = None,
+    dated: bool = False,
+    time: str | None = None,
+) -> "list[Table]":
+    """Read files as `read_tables` does, and say what was assumed of each."""
+    from seatrial._intake import read_tables
+
+    tables = read_tables(paths, reading, date=date, dated=dated, time=time)
+    for table in tables:
+        tell(table.summary)
+    return tables

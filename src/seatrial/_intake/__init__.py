@@ -1,0 +1,23 @@
+"""The one reader of users' tables: a library splits the cells, and one set of rules types them.
+
+A file goes through ``sizes`` (is it too large?), then ``delimited`` or ``workbook`` (rows of
+text), ``header`` and ``body`` (which rows are the table?), and ``columns`` with ``numbers`` and
+``dates`` (what does the text mean?). Parquet has types of its own and skips the middle steps.
+"""
+
+from seatrial._intake.options import ReadOptions
+from seatrial._intake.order import oldest_first, plain_date_column
+from seatrial._intake.read import read_table, read_tables
+from seatrial._intake.table import Table, find_column
+from seatrial._intake.write import write_csv
+
+__all__ = [
+    "ReadOptions",
+    "Table",
+    "find_column",
+    "oldest_first",
+    "plain_date_column",
+    "read_table",
+    "read_tables",
+    "write_csv",
+]

@@ -1,0 +1,228 @@
+"""The type of each column: dates, numbers, truth values or text."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from seatrial._intake.cells import END, UNCALCULATED, Ambiguous, Cells, quote, spells_missing
+from seatrial._intake.dates import ISO, names_a_date, read_dates
+from seatrial._intake.numbers import MARKS, Numerals, survey
+from seatrial._intake.options import ReadOptions
+from seatrial._render.words import listing
+
+_TRUTH = {"true": True, "false": False}
+_MOST_CATEGORIES = 5_000
+
+
+@dataclass(frozen=True)
+class Habits:
+    """How a file writes its values, as far as it shows."""
+
+    decimal: str | None = None
+    date_formats: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What is known of a file's columns before their cells are read.
+
+    Attributes
+    ----------
+    date, time : str or None
+        The column that must hold dates, and one that may.
+    text : collection of str
+        Columns that stay text.
+    no_numbers, stored : collection of str
+        Columns that the file itself types as text, and as numbers.
+    usual_decimal : str or None
+        The decimal mark that the delimiter implies, where no number shows one.
+    habits : Habits
+        Those of the files read alongside.
+    """
+
+    options: ReadOptions
+    date: str | None = None
+    time: str | None = None
+    text: Collection[str] = ()
+    no_numbers: Collection[str] = ()
+    stored: Collection[str] = ()
+    usual_decimal: str | None = None
+    habits: Habits = Habits()
+
+
+class Typist:
+    """Types the columns of one file, and keeps a note of each assumption."""
+
+    def __init__(self, columns: Sequence[Cells], brief: Brief, *, first: str) -> None:
+        self._brief = brief
+        self._first = first
+        self._assumed: defaultdict[str, list[str]] = defaultdict(list)
+        self._remarks: list[str] = []
+        self._date_formats: dict[str, str] = {}
+        self._decimal: str | None = None
+        read = {cells.name: self._read(cells.without(brief.options.missing)) for cells in columns}
+        numeric = [column for column in read.values() if isinstance(column, Numerals)]
+        self._choose_decimal([c for c in numeric if c.cells.name not in brief.stored])
+        self.values = {
+            name: self._numbers(column) if isinstance(column, Numerals) else column
+            for name, column in read.items()
+        }
+
+    @property
+    def habits(self) -> Habits:
+        return Habits(self._decimal, self._date_formats)
+
+    @property
+    def notes(self) -> list[str]:
+        assumed = [f"{what} in {listing(names)}" for what, names in self._assumed.items()]
+        return assumed + self._remarks
+
+    def _assume(self, what: str, cells: Cells) -> None:
+        self._assumed[what].append(repr(cells.name))
+
+    def _read(self, cells: Cells) -> Any:
+        """Return a column's values, or its `Numerals`, which wait for the decimal mark."""
+        if UNCALCULATED in cells.joined:
+            position = cells.joined.count(END, 0, cells.joined.index(UNCALCULATED)) - 1
+            raise ValueError(
+                f"row {cells.rows[position]}, column {cells.name!r} holds a formula with no saved "
+                "result. Open the workbook in a spreadsheet program and save it again."
+            )
+        if cells.name in self._brief.text:
+            return self._text(cells)
+        if (dates := self._dates(cells)) is not None:
+            return dates
+        if cells.name in self._brief.no_numbers:
+            return self._text(cells)
+        numerals = survey(cells)
+        if numerals.is_code:
+            if not numerals.unfit(MARKS):
+                self._assume("kept leading zeros as text", cells)
+            return self._text(cells)
+        if numerals.marks:
+            return numerals
+        if all(shape.lower() in _TRUTH for shape in numerals.shapes):
+            codes, distinct = cells.distinct()
+            truth = pd.array([_TRUTH.get(cell.lower()) for cell in distinct], "boolean")[codes]
+            return truth if numerals.gaps else truth.to_numpy(bool)
+        self._require_mostly_text(numerals)
+        return self._text(cells)
+
+    def _dates(self, cells: Cells) -> pd.DatetimeIndex | None:
+        brief, name = self._brief, cells.name
+        expected = name in (brief.date, brief.time, self._first) or names_a_date(name)
+        hint = brief.habits.date_formats.get(name)
+        dates = read_dates(
+            cells, brief.options, expected=expected, required=name == brief.date, hint=hint
+        )
+        if dates is None:
+            return None
+        self._date_formats[name] = dates.format
+        form = "ISO" if dates.format == ISO else dates.format
+        for what in (f"read dates as {form}", *dates.notes):
+            self._assume(what, cells)
+        return dates.values
+
+    def _require_mostly_text(self, numerals: Numerals) -> None:
+        cells, words = numerals.cells, numerals.unfit(MARKS)
+        if not words:
+            point, comma = (numerals.positions(numerals.unfit(mark))[0] for mark in MARKS)
+            raise ValueError(
+                f"decimal marks are mixed: {cells.locate(point)}, but {cells.locate(comma)}. "
+                f"Use one mark, or give {cells.keep_as_text}."
+            )
+        if words == numerals.shapes:
+            return
+        odd = numerals.positions(words)
+        n_numbers = len(numerals.positions(numerals.shapes - words))
+        if n_numbers <= len(odd):
+            self._assume("kept numbers among words as text", cells)
+            return
+        edge = ""
+        if odd[0] == 0:
+            edge = " If that row is part of the header, give --header-rows (with --names, 1)."
+        elif odd[0] == len(cells.rows) - 1:
+            edge = f" If the table ends above it, give --rows {odd[0]}."
+        raise ValueError(
+            f"{cells.locate(odd[0])}, among numbers. Mend it, read it as missing with --missing "
+            f"{quote(cells[odd[0]])}, or keep the column as text with {cells.keep_as_text}.{edge}"
+        )
+
+    def _choose_decimal(self, columns: list[Numerals]) -> None:
+        brief = self._brief
+        marked = [column for column in columns if column.depends_on_mark]
+        given = brief.options.decimal or {",": ".", ".": ","}.get(brief.options.thousands or "")
+        shown = {c.marks[0]: c for c in reversed(marked) if len(c.marks) == 1}
+        if given:
+            for mark in set(shown) - {given}:
+                raise ValueError(
+                    f"{shown[mark].example()}, which is no number if the decimal mark is "
+                    f"{given!r}. Check --decimal, or give {shown[mark].cells.keep_as_text}."
+                )
+        elif len(shown) > 1:
+            raise ValueError(
+                f"decimal marks are mixed: {shown['.'].example()}, but {shown[','].example()}. "
+                "Use one mark, or keep one of these columns as text with --text."
+            )
+        self._decimal = given or next(iter(shown), None)
+        if not marked:
+            return
+        commas = [c for c in marked if any("," in shape for shape in c.shapes)]
+        usual = None if commas else brief.usual_decimal
+        self._decimal = self._decimal or brief.habits.decimal or usual
+        if self._decimal is None:
+            raise Ambiguous(
+                f"the decimal mark is ambiguous: {(commas or marked)[0].example()}, where the "
+                "mark may part decimals or thousands. Give --decimal . or --decimal ,"
+            )
+        self._remarks.append(f"decimal mark {self._decimal!r}")
+
+    def _numbers(self, numerals: Numerals) -> Any:
+        cells = numerals.cells
+        decimal = "." if cells.name in self._brief.stored else self._decimal or "."
+        if unfit := numerals.unfit(decimal):
+            raise ValueError(
+                f"{cells.locate(numerals.positions(unfit)[0])} as text, among stored numbers. "
+                f"Mend it, or give {cells.keep_as_text}."
+            )
+        values = numerals.values(decimal)
+        if values is None:
+            self._assume("kept numbers too long to hold exactly as text", cells)
+            return self._text(cells)
+        for what in numerals.describe():
+            self._assume(what, cells)
+        return mask_missing(values, self._brief.options)
+
+    def _text(self, cells: Cells) -> Any:
+        codes, distinct = cells.distinct()
+        if len(distinct) <= _MOST_CATEGORIES and (twins := _near_twins(distinct)):
+            self._assume(f"kept {quote(twins[0])} and {quote(twins[1])} apart", cells)
+        return pd.array([cell or None for cell in distinct], dtype="str")[codes]
+
+
+def mask_missing(values: np.ndarray, options: ReadOptions) -> np.ndarray:
+    """Blank the numbers that `options.missing` names, however the file spells them."""
+    codes = []
+    for spelling in options.missing:
+        with suppress(ValueError):
+            codes.append(float(spelling.replace(",", ".") if options.decimal == "," else spelling))
+    coded = np.isin(
+        values, np.array(codes, dtype=values.dtype if values.dtype.kind == "f" else float)
+    )
+    return np.where(coded, np.nan, values) if coded.any() else values
+
+
+def _near_twins(distinct: list[str]) -> tuple[str, str] | None:
+    """Find two categories that differ only in letter case, width or a final full stop."""
+    seen: dict[str, str] = {}
+    for cell in distinct:
+        key = unicodedata.normalize("NFKC", cell).casefold().removesuffix(".").replace("’", "'")
+        if not spells_missing(cell) and seen.setdefault(key, cell) != cell:
+            return seen[key], cell
+    return None

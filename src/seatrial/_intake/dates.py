@@ -1,0 +1,205 @@
+"""Dates as people write them. One format must fit a whole column, and no rival may."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from seatrial._intake.cells import Ambiguous, Cells, spells_missing
+from seatrial._intake.options import SERIAL_DAYS, ReadOptions
+
+ISO = "ISO8601"
+_CLOCK = r"(?:[ T]\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AaPp][Mm])?)?"
+_OFFSET = re.compile(r"(.*\d:\d\d(?:\.\d+)?) ?(Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)")
+_NAME = "[A-Za-z]{3,9}"
+_CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
+# The formats that each spelling may be in. Any two that fit and disagree make it ambiguous.
+_SPELLINGS = {
+    r"\d{4}-\d\d?-\d\d?": ["%Y-%m-%d"],
+    r"\d{4}/\d\d?/\d\d?": ["%Y/%m/%d"],
+    r"\d{4}\.\d\d\.\d\d": ["%Y.%m.%d"],
+    r"\d\d?/\d\d?/\d{4}": ["%m/%d/%Y", "%d/%m/%Y"],
+    r"\d\d?\.\d\d?\.\d{4}": ["%d.%m.%Y", "%m.%d.%Y"],
+    r"\d\d?-\d\d?-\d{4}": ["%d-%m-%Y", "%m-%d-%Y"],
+    r"\d\d?/\d\d?/\d\d": ["%m/%d/%y", "%d/%m/%y", "%y/%m/%d"],
+    r"\d\d\.\d\d\.\d\d": ["%d.%m.%y", "%m.%d.%y", "%y.%m.%d"],
+    rf"\d\d? {_NAME} \d{{4}}": ["%d %b %Y", "%d %B %Y"],
+    rf"{_NAME} \d\d?, \d{{4}}": ["%b %d, %Y", "%B %d, %Y"],
+    rf"{_NAME} \d\d? \d{{4}}": ["%b %d %Y", "%B %d %Y"],
+    rf"\d\d?-{_NAME}-\d{{4}}": ["%d-%b-%Y"],
+    rf"\d\d?-{_NAME}-\d\d": ["%d-%b-%y"],
+    r"\d\d[A-Za-z]{3}\d{4}": ["%d%b%Y"],
+}
+# These could as well be numbers or labels, so they count only where a date is expected.
+_SPELLINGS_IF_EXPECTED = {
+    r"(?:1[89]|20|21)\d{6}": ["%Y%m%d"],
+    r"\d{4}-\d\d": ["%Y-%m"],
+    rf"{_NAME} \d{{4}}": ["%b %Y", "%B %Y"],
+    rf"{_NAME}-\d{{4}}": ["%b-%Y"],
+}
+_SAMPLE_CELLS = 24
+_SAMPLE_CHARACTERS = 2_000
+
+
+@dataclass(frozen=True)
+class Dates:
+    """A column of dates, the format that they were written in, and what became of their zones."""
+
+    values: pd.DatetimeIndex
+    format: str
+    notes: list[str]
+
+
+def names_a_date(name: str) -> bool:
+    """Tell whether a column's name says that it holds dates."""
+    words = re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    return not {"date", "datum", "datetime", "timestamp", "caldt"}.isdisjoint(words)
+
+
+def read_dates(
+    cells: Cells, options: ReadOptions, *, expected: bool, required: bool, hint: str | None
+) -> Dates | None:
+    """Return a column's dates, or None if it holds something else.
+
+    Parameters
+    ----------
+    expected : bool
+        Whether the column's name or place suggests dates.
+    required : bool
+        Whether the user named it as the dates, so that `options.date_format` must fit it.
+    hint : str, optional
+        The format that settles an ambiguity, since a file read alongside has it.
+    """
+    spellings = _SPELLINGS | (_SPELLINGS_IF_EXPECTED if expected else {})
+    sample = _sample(cells)
+    formats = _candidates(sample, spellings)
+    given = options.date_format
+    if given and not required:
+        serial = given == SERIAL_DAYS
+        applies = names_a_date(cells.name) if serial else expected or not _is_bare(given)
+        given = given if applies and _parse(sample, given).notna().any() else None
+    if not formats and not given:
+        return None
+
+    codes, distinct = cells.distinct()
+    present = np.array([not spells_missing(cell) for cell in distinct])
+    written, offsets = _split_offsets(distinct, given)
+    readings = {form: _parse(written, form) for form in ([given] if given else formats)}
+    misses = {form: present & reading.isna() for form, reading in readings.items()}
+    fitting = [form for form in readings if not misses[form].any()]
+    if not fitting:
+        best = min(misses, key=lambda form: misses[form][codes].sum())
+        bad = misses[best][codes]
+        mostly = 2 * bad.sum() < present[codes].sum() and not _is_bare(best)
+        if required or mostly:
+            raise ValueError(
+                f"{cells.locate(int(bad.argmax()))}, which is not a date like {_shown(best)}. Mend "
+                f"it, or give --date-format, --missing or {cells.keep_as_text}."
+            )
+        return None
+
+    form = hint if hint in fitting else _only_reading(cells, codes, readings, fitting)
+    values, notes = _apply_offsets(cells, readings[form], offsets, options.timezone)
+    return Dates(values.take(codes), form, notes)
+
+
+def _sample(cells: Cells) -> list[str]:
+    opening = cells.joined.lstrip()[:_SAMPLE_CHARACTERS].split("\r")[:-1]
+    sample = [cell for cell in dict.fromkeys(opening) if not spells_missing(cell)]
+    if not sample and not cells.is_empty:
+        sample = [cell for cell in cells.distinct()[1] if not spells_missing(cell)]
+    return sample[:_SAMPLE_CELLS]
+
+
+def _candidates(sample: list[str], spellings: dict[str, list[str]]) -> list[str]:
+    """Return the formats that some of a column's first cells are in."""
+    written, _ = _split_offsets([cell for cell in sample if 7 <= len(cell) + 1 <= 45], None)
+    formats = []
+    for spelling, days in spellings.items():
+        pattern = re.compile(spelling + _CLOCK)
+        if alike := [cell for cell in written if pattern.fullmatch(cell)]:
+            clocks = _CLOCKS if any(":" in cell for cell in alike) else _CLOCKS[:1]
+            timed = [day + clock for day in days for clock in clocks]
+            timed = [ISO, *timed] if days == ["%Y-%m-%d"] else timed
+            formats += [form for form in timed if _parse(alike, form).notna().any()]
+    return formats
+
+
+def _is_bare(form: str) -> bool:
+    """Tell whether dates in this format could be plain numbers."""
+    return form == SERIAL_DAYS or re.fullmatch(r"(%[YymdjHMS])+|%Y\.%m", form) is not None
+
+
+def _shown(form: str) -> str:
+    return "%Y-%m-%d" if form == ISO else form
+
+
+def _parse(written: list[str], form: str) -> pd.DatetimeIndex:
+    if form == SERIAL_DAYS:
+        days = pd.to_numeric(pd.Series(written, dtype=object), errors="coerce")
+        # Spreadsheets count a 29 February 1900, so earlier numbers are a day out.
+        seconds = (days.where(days.between(61, 110_000)) * 86_400).round()
+        return pd.DatetimeIndex(pd.to_datetime(seconds, unit="s", origin="1899-12-30")).as_unit(
+            "us"
+        )
+    # pandas would read "now" and "today" in any format, and a bare year as an ISO date.
+    shortest = 8 if form == ISO or form == "%Y%m%d" else 0
+    safe = [c if len(c) >= shortest and c not in ("now", "today") else "" for c in written]
+    try:
+        parsed = pd.to_datetime(safe, format=form.removesuffix("%z").rstrip(), errors="coerce")
+    except (ValueError, re.error) as error:
+        raise ValueError(f"dates cannot be read with the format {form!r}: {error}") from None
+    return parsed if parsed.unit == "ns" else parsed.as_unit("us")
+
+
+def _split_offsets(cells: list[str], form: str | None) -> tuple[list[str], list[str]]:
+    """Part each time from its offset, which is empty if it has none."""
+    matches = [_OFFSET.fullmatch(cell) if ":" in cell else None for cell in cells]
+    if not any(matches) or (form or "").endswith(("Z", "UTC", "GMT")):
+        return cells, []
+    written = [match[1] if match else cell for match, cell in zip(matches, cells, strict=True)]
+    return written, [match[2] if match else "" for match in matches]
+
+
+def _only_reading(
+    cells: Cells, codes: np.ndarray, readings: dict[str, pd.DatetimeIndex], fitting: list[str]
+) -> str:
+    first = readings[fitting[0]]
+    for rival in fitting[1:]:
+        differ = (first.notna() & (first != readings[rival]))[codes]
+        if differ.any():
+            position = int(differ.argmax())
+            one, other = (f"{r[codes[position]]:%d %B %Y}" for r in (first, readings[rival]))
+            parts = "day and year" if rival.startswith("%y") else "day and month"
+            raise Ambiguous(
+                f"{parts} are ambiguous: {cells.locate(position)}, which is {one} or {other}. "
+                f"Give --date-format {fitting[0]!r} or --date-format {rival!r}."
+            )
+    return fitting[0]
+
+
+def _apply_offsets(
+    cells: Cells, written: pd.DatetimeIndex, offsets: list[str], timezone: str | None
+) -> tuple[pd.DatetimeIndex, list[str]]:
+    if not offsets:
+        return written, []
+    known = written.dropna().unique()
+    days = known.normalize()
+    if (known == days).all() or (days.is_unique and timezone is None):
+        return written, ["kept the written dates and dropped their offsets"]
+    bare = written.notna() & (np.array(offsets) == "")
+    if bare.any():
+        position = int(bare[cells.distinct()[0]].argmax())
+        raise ValueError(f"{cells.locate(position)}, with no offset, though other times have one.")
+    # The clock repeats an hour each autumn, so written times would fall out of order.
+    minutes = {offset: _minutes(offset) for offset in set(offsets)}
+    moments = written - pd.to_timedelta([minutes[offset] for offset in offsets], unit="min")
+    zone = timezone or "UTC"
+    local = moments.tz_localize("UTC").tz_convert(zone).tz_localize(None)
+    return local, [f"converted times to {zone}"]
+
+
+def _minutes(offset: str) -> int:
+    digits = re.sub(r"\D", "", offset).ljust(4, "0")
+    return (-1 if offset.startswith("-") else 1) * (60 * int(digits[:2]) + int(digits[2:]))

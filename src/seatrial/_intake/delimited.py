@@ -1,0 +1,101 @@
+"""Delimited text, split into rows of cells.
+
+The standard library's parser does the splitting. Unlike a sniffing reader it keeps blank lines,
+so row numbers are the file's own, and it stops at a stray quote instead of trying other dialects.
+"""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import IO
+
+from seatrial._intake.cells import Row
+from seatrial._intake.options import ReadOptions
+from seatrial._intake.sizes import require_width
+
+# Commas come last: if another mark splits as many rows evenly, the commas are decimal.
+_DELIMITERS = "\t;|,"
+_SAMPLE_LINES = 200
+_LINE_CHARACTERS_PER_COLUMN = 500
+_LONE_COMMA_NUMBER = re.compile(r"\s*([-+]?\d+(,\d+)?%?)?\s*")
+
+
+def split_text(stream: IO[bytes], options: ReadOptions) -> tuple[Iterator[Row], str]:
+    """Return the numbered rows that follow any skipped ones, and the delimiter."""
+    skipped = options.skip_rows or 0
+    lines = islice(_lines(stream, options), skipped, None)
+    sample = list(islice(lines, _SAMPLE_LINES))
+    if sample and "\0" in sample[0].rstrip("\0\n"):
+        raise ValueError(
+            "it is not plain text. If it is UTF-16, give --encoding utf-16-le or utf-16-be."
+        )
+    delimiter = options.delimiter or _choose_delimiter(sample, options)
+    return _rows(chain(sample, lines), delimiter, skipped, options), delimiter
+
+
+def _lines(stream: IO[bytes], options: ReadOptions) -> Iterator[str]:
+    longest = max(options.max_columns, ReadOptions.max_columns) * _LINE_CHARACTERS_PER_COLUMN
+    text = io.TextIOWrapper(stream, encoding=options.encoding or "utf-8-sig")
+    try:
+        # A named encoding leaves the byte-order mark in place.
+        line = text.readline(longest).removeprefix("\ufeff")
+        while line:
+            if len(line) >= longest - 1:
+                raise ValueError(
+                    f"it has a line of over {longest:,} characters. "
+                    "Raising --max-columns raises this limit too."
+                )
+            yield line
+            line = text.readline(longest)
+    except UnicodeError:
+        raise ValueError(
+            f"it is not {options.encoding or 'UTF-8'} text. Give its encoding with --encoding: "
+            "Excel on Windows writes cp1252, or utf-16 for 'Unicode Text'."
+        ) from None
+
+
+def _choose_delimiter(sample: list[str], options: ReadOptions) -> str:
+    lines = [line for line in sample if line.strip()]
+    if not options.names and lines and "," not in lines[0]:
+        lone = all(_LONE_COMMA_NUMBER.fullmatch(line) for line in lines[1:])
+        if lone and any("," in line for line in lines):
+            return ";"  # One named column with decimal commas.
+    support = {delimiter: _even_rows(lines, delimiter) for delimiter in _DELIMITERS}
+    return max(support, key=support.__getitem__) if any(support.values()) else ","
+
+
+def _even_rows(lines: list[str], delimiter: str) -> int:
+    """Count the rows that a delimiter splits into the same number of cells, two or more."""
+    try:
+        widths = [len(row) for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True)]
+    except csv.Error:
+        return 0
+    common = Counter(width for width in widths if width > 1).most_common(1)
+    if not common:
+        return 0
+    width, count = common[0]
+    # A mark that turns up in a few cells of a single column is no delimiter.
+    return count if 3 * count > len(widths) - widths.index(width) else 0
+
+
+def _rows(
+    lines: Iterable[str], delimiter: str, skipped: int, options: ReadOptions
+) -> Iterator[Row]:
+    # The strict parser takes padding after a closing quote for a fault.
+    padding = re.compile(rf'"(?<!"") +(?={re.escape(delimiter)}|$)')
+    unpadded = (padding.sub('"', line) if '" ' in line else line for line in lines)
+    number = skipped
+    try:
+        for cells in csv.reader(unpadded, delimiter=delimiter, skipinitialspace=True, strict=True):
+            number += 1
+            if len(cells) > options.max_columns:
+                require_width(options, len(cells))
+            yield number, cells
+    except csv.Error as error:
+        raise ValueError(
+            f"row {number + 1} cannot be split into cells ({error}). Look there for a stray or "
+            "unclosed quote; if the row is above the table, give --skip-rows."
+        ) from None

@@ -1,0 +1,106 @@
+"""What a user can say about a file."""
+
+import codecs
+import zoneinfo
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from seatrial._errors import require_choice
+
+SERIAL_DAYS = "excel"
+_LEAST = {"skip_rows": 0, "rows": 1, "header_rows": 1, "max_size": 1, "max_columns": 1}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """How to read a table. Each field is the command-line flag of the same name.
+
+    Attributes
+    ----------
+    encoding : str, default UTF-8
+        The encoding of a text file.
+    delimiter : str, optional
+        The character between cells, or ``"tab"``.
+    sheet : str or int, optional
+        A workbook's sheet, by name or by position from 1.
+    skip_rows : int, optional
+        Rows above the header, blank ones included.
+    rows : int, optional
+        Data rows to read.
+    header_rows : int, optional
+        Rows that the header takes; they are joined with spaces.
+    names : sequence of str, optional
+        Column names for a file without a header. With `header_rows`, they replace the header.
+    decimal : {".", ","}, optional
+    thousands : {",", ".", " ", "'"}, optional
+    date_format : str, optional
+        A `strptime` format, or ``"excel"`` for a spreadsheet's day numbers.
+    timezone : str, optional
+        The zone in which to show times that carry an offset.
+    missing : sequence of str
+        More spellings of a missing value, in any column.
+    text : sequence of str
+        Columns to keep as text.
+    max_size : int
+        Megabytes that a file may unpack to, counting a cell as at least 8 bytes.
+    max_columns : int
+    """
+
+    encoding: str | None = None
+    delimiter: str | None = None
+    sheet: str | int | None = None
+    skip_rows: int | None = None
+    rows: int | None = None
+    header_rows: int | None = None
+    names: Sequence[str] | None = None
+    decimal: str | None = None
+    thousands: str | None = None
+    date_format: str | None = None
+    timezone: str | None = None
+    missing: Sequence[str] = ()
+    text: Sequence[str] = ()
+    max_size: int = 2_000
+    max_columns: int = 20_000
+
+    def __post_init__(self) -> None:
+        for field in ("names", "missing", "text"):
+            if (given := getattr(self, field)) is not None:
+                items = [given] if isinstance(given, (str, int, float)) else given
+                object.__setattr__(self, field, tuple(str(item).strip() for item in items))
+        if self.delimiter in ("tab", r"\t"):
+            object.__setattr__(self, "delimiter", "\t")
+        for field, least in _LEAST.items():
+            if (count := getattr(self, field)) is not None and count < least:
+                raise ValueError(f"--{field.replace('_', '-')}={count} must be at least {least}.")
+        self._check_marks()
+        self._check_lookups()
+
+    def _check_marks(self) -> None:
+        if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
+            raise ValueError(f"--delimiter={self.delimiter!r} must be one character, or 'tab'.")
+        if self.decimal is not None:
+            require_choice(self.decimal, (".", ","), argument="--decimal")
+        if self.thousands is not None:
+            require_choice(self.thousands, (",", ".", " ", "'"), argument="--thousands")
+            if self.thousands == self.decimal:
+                raise ValueError(f"--decimal and --thousands cannot both be {self.decimal!r}.")
+        if self.date_format not in (None, SERIAL_DAYS) and "%" not in str(self.date_format):
+            raise ValueError(
+                f"--date-format={self.date_format!r} must be written like '%d/%m/%Y', "
+                f"or be {SERIAL_DAYS!r} for a spreadsheet's day numbers."
+            )
+
+    def _check_lookups(self) -> None:
+        try:
+            codecs.lookup(self.encoding or "utf-8")
+        except LookupError:
+            raise ValueError(
+                f"--encoding={self.encoding!r} is unknown. Common ones are cp1252 and utf-16."
+            ) from None
+        try:
+            if self.timezone is not None:
+                zoneinfo.ZoneInfo(self.timezone)
+        except (KeyError, ValueError, OSError):
+            raise ValueError(
+                f"--timezone={self.timezone!r} is unknown. Give UTC or a name like Europe/London."
+            ) from None

@@ -1,0 +1,214 @@
+"""Reading one file, or several that must agree on their types."""
+
+import os
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from seatrial._intake.cells import Ambiguous, Cells
+from seatrial._intake.columns import Brief, Habits, Typist, mask_missing
+from seatrial._intake.dates import names_a_date
+from seatrial._intake.options import ReadOptions
+from seatrial._intake.order import oldest_first, require_date_column
+from seatrial._intake.source import Source, open_source
+from seatrial._intake.table import Table, find_column, match_column
+from seatrial._render.words import listing
+
+FilePath = str | os.PathLike[str]
+
+
+def read_table(
+    path: FilePath,
+    options: ReadOptions | None = None,
+    *,
+    date: str | None = None,
+    dated: bool = False,
+    time: str | None = None,
+) -> Table:
+    """Read delimited text (gzipped or not), a workbook or a Parquet file.
+
+    Parameters
+    ----------
+    path : path
+    options : ReadOptions, optional
+    date : str, optional
+        The column that dates every row. If the newest row comes first, the rows are reversed;
+        they are not otherwise sorted.
+    dated : bool, default False
+        Without `date`, take the column that is plainly the date, or refuse the file.
+    time : str, optional
+        A column that may hold dates or numbers. The rows keep their order.
+
+    Raises
+    ------
+    ValueError
+        If the file is ambiguous, damaged or too large. The message gives the way out.
+    """
+    return read_tables([path], options, date=date, dated=dated, time=time)[0]
+
+
+def read_tables(
+    paths: Sequence[FilePath],
+    options: ReadOptions | None = None,
+    *,
+    date: str | None = None,
+    dated: bool = False,
+    time: str | None = None,
+) -> list[Table]:
+    """Read files, such as a train and a test file, so that a column has one type in all.
+
+    Names take the first file's letter case, and a file that shows its date format or decimal
+    mark settles those of another that is ambiguous. The parameters are those of `read_table`.
+    """
+    options = options or ReadOptions()
+    files: list[_File] = []
+    for path in map(Path, paths):
+        with _naming(path):
+            source = open_source(path, options)
+            source = _named_like(source, files[0].source) if files else source
+            files.append(_File(path, source, options, date, time))
+    known = list(dict.fromkeys(name for file in files for name in file.source.columns))
+    text = {find_column(name, known, argument="--text") for name in options.text}
+
+    tables = _type_all(files, text)
+    if clashes := _clashes(tables):
+        note = f"read {listing([repr(name) for name in clashes])} as text, to match in all files"
+        tables = [replace(t, notes=(*t.notes, note)) for t in _type_all(files, text | set(clashes))]
+    _widen([table.frame for table in tables])
+    if date is None and not dated:
+        return tables
+    return [oldest_first(table, table.date or require_date_column(table)) for table in tables]
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        kind = Ambiguous if isinstance(error, Ambiguous) else ValueError
+        raise kind(f"{path}: {error}") from None
+
+
+@dataclass(frozen=True)
+class _File:
+    path: Path
+    source: Source
+    options: ReadOptions
+    date: str | None
+    time: str | None
+
+    def type(self, text: Collection[str], habits: Habits) -> tuple[Table, Habits]:
+        with _naming(self.path):
+            return self._type(text, habits)
+
+    def _type(self, text: Collection[str], habits: Habits) -> tuple[Table, Habits]:
+        source, names = self.source, list(self.source.columns)
+        date = None if self.date is None else find_column(self.date, names, argument="--date")
+        time = None if self.time is None else match_column(self.time, names)
+        typed = {n: c for n, c in source.columns.items() if not isinstance(c, Cells)}
+        words = {name for name, column in typed.items() if column.dtype == "str"}
+        # A typed file's whole numbers are read again only where they may be dates.
+        again = words | {
+            name
+            for name, column in typed.items()
+            if column.dtype.kind in "iu" and (name in (date, time) or names_a_date(name))
+        }
+        untyped = [source.cells(n) for n in names if n not in typed or n in again or n in text]
+        brief = Brief(
+            self.options, date, time, text, words, source.stored, source.usual_decimal, habits
+        )
+        typist = Typist(untyped, brief, first=names[0])
+        values = {
+            name: typist.values[name] if name in typist.values else self._keep(typed[name])
+            for name in names
+        }
+        frame = pd.DataFrame(values, copy=False)
+        _refuse_unlabelled_total(frame, source, self.options)
+        notes = (*source.notes, *typist.notes)
+        return Table(self.path, frame, source.rows, notes, date), typist.habits
+
+    def _keep(self, column: pd.Series) -> pd.Series | np.ndarray:
+        numeric = column.dtype.kind in "iuf"
+        return mask_missing(column.to_numpy(), self.options) if numeric else column
+
+
+def _refuse_unlabelled_total(frame: pd.DataFrame, source: Source, options: ReadOptions) -> None:
+    """Refuse a last row that is the sum of the others."""
+    numbers = [column.to_numpy(float) for _, column in frame.items() if column.dtype.kind in "if"]
+    filled = [x for x in numbers if np.isfinite(x[-1]) and np.count_nonzero(np.nan_to_num(x)) > 4]
+    with np.errstate(all="ignore"):
+        sums = sum(np.isclose(np.nansum(x[:-1]), x[-1], rtol=1e-6, atol=0) for x in filled)
+    if options.rows is None and sums >= max(2, len(filled) / 2):
+        raise ValueError(
+            f"row {source.rows[-1]} is the sum of the rows above it. Leave it out with "
+            f"--rows {len(frame) - 1}, or keep it with --rows {len(frame)}."
+        )
+
+
+def _named_like(source: Source, first: Source) -> Source:
+    """Spell a file's column names as the first file does."""
+    spare = [name for name in first.columns if name not in source.columns]
+    renames: dict[str, str] = {}
+    for name in source.columns:
+        if name not in first.columns and (match := match_column(name, spare)) is not None:
+            renames[name] = match
+            spare.remove(match)
+    columns = {
+        (new := renames.get(name, name)): replace(c, name=new) if isinstance(c, Cells) else c
+        for name, c in source.columns.items()
+    }
+    return replace(source, columns=columns, stored={renames.get(n, n) for n in source.stored})
+
+
+def _type_all(files: list[_File], text: Collection[str]) -> list[Table]:
+    done: dict[int, tuple[Table, Habits]] = {}
+    for position, file in enumerate(files):
+        with suppress(*[Ambiguous] * (len(files) > 1)):
+            done[position] = file.type(text, Habits())
+    shown = [habits for _, habits in done.values()]
+    decimals = {habits.decimal for habits in shown} - {None}
+    formats = {name: form for habits in shown for name, form in habits.date_formats.items()}
+    agreed = {
+        name: form
+        for name, form in formats.items()
+        if all(habits.date_formats.get(name, form) == form for habits in shown)
+    }
+    shared = Habits(decimals.pop() if len(decimals) == 1 else None, agreed)
+    return [(done.get(i) or file.type(text, shared))[0] for i, file in enumerate(files)]
+
+
+def _family(column: pd.Series) -> str:
+    return "f" if column.dtype.kind in "iuf" else column.dtype.kind
+
+
+def _clashes(tables: list[Table]) -> list[str]:
+    """Return the columns that only text can hold in every file."""
+    if len(tables) < 2:
+        return []
+    clashes = []
+    for name in dict.fromkeys(name for table in tables for name in table.frame.columns):
+        columns = [table.frame[name] for table in tables if name in table.frame]
+        families = {_family(column) for column in columns if column.notna().any()}
+        # A cell such as NA is missing on its own, but a word where another file has words.
+        blank_beside_text = families == {"O"} and any(_family(c) != "O" for c in columns)
+        if len(families) > 1 or blank_beside_text:
+            clashes.append(name)
+    return clashes
+
+
+def _widen(frames: list[pd.DataFrame]) -> None:
+    """Give each column the narrowest type that holds its values in every frame."""
+    for name in dict.fromkeys(name for frame in frames[1:] for name in frame.columns):
+        holders = [frame for frame in frames if name in frame]
+        if len({frame[name].dtype for frame in holders}) < 2:
+            continue
+        filled = [frame[name] for frame in holders if frame[name].notna().any()]
+        common = pd.concat([column.iloc[:1] for column in filled or [holders[0][name]]]).dtype
+        if len(filled) < len(holders):
+            common = {"i": "float64", "u": "float64", "b": "boolean"}.get(common.kind, common)
+        for frame in holders:
+            frame[name] = frame[name].astype(common)

@@ -1,0 +1,106 @@
+"""A file of any format, split into columns."""
+
+import gzip
+import io
+import zlib
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, cast
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from seatrial._intake.body import gather_columns
+from seatrial._intake.cells import END, Cells
+from seatrial._intake.delimited import split_text
+from seatrial._intake.options import ReadOptions
+from seatrial._intake.sizes import BLOCK_BYTES, require_size, require_text_size
+from seatrial._intake.workbook import split_sheet
+
+_GZIP = b"\x1f\x8b"
+_PARQUET = b"PAR1"
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file's columns: text that awaits a type, or values that have one.
+
+    Attributes
+    ----------
+    stored : collection of str
+        Columns whose text stands for numbers that the file stores, and so has decimal points.
+    usual_decimal : str or None
+        The decimal mark to take if no number shows one.
+    """
+
+    columns: dict[str, Cells | pd.Series]
+    rows: NDArray[np.int64]
+    notes: list[str]
+    stored: Collection[str] = field(default=())
+    usual_decimal: str | None = None
+
+    def cells(self, name: str) -> Cells:
+        """Return a column as text."""
+        column = self.columns[name]
+        if isinstance(column, Cells):
+            return column
+        text = column.astype("str").fillna("").tolist()
+        return Cells.of(name, (cell.replace(END, "\n") for cell in text), self.rows)
+
+
+def open_source(path: Path, options: ReadOptions) -> Source:
+    """Split a file into columns. Its first bytes, not its name, give its format."""
+    with path.open("rb") as file:
+        stream = file if file.seekable() else _hold(file, options)
+        signature = stream.read(4)
+        stream.seek(0)
+        if signature == _PARQUET:
+            return _from_parquet(path, options)
+        if signature in _WORKBOOKS:
+            return _from_workbook(stream, options)
+        if not signature.startswith(_GZIP):
+            return _from_text(stream, options)
+        try:
+            return _from_text(cast("IO[bytes]", gzip.GzipFile(fileobj=stream)), options)
+        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            raise ValueError(f"its gzip stream is damaged or cut short ({error}).") from None
+
+
+def _hold(pipe: IO[bytes], options: ReadOptions) -> IO[bytes]:
+    held = io.BytesIO()
+    while held.write(pipe.read(BLOCK_BYTES)):
+        require_size(options, n_bytes=held.tell())
+    held.seek(0)
+    return held
+
+
+def _from_text(stream: IO[bytes], options: ReadOptions) -> Source:
+    require_text_size(stream, options)
+    rows, delimiter = split_text(stream, options)
+    placed, notes = gather_columns(rows, options)
+    columns = list(placed.values())
+    if len(columns) == 1 and " " in columns[0].name and " " in columns[0][0]:
+        notes.append("found no delimiter (--delimiter gives one)")
+    # Semicolons are what spreadsheets write where 1.234 is a whole number.
+    usual = None if delimiter == ";" else "."
+    return Source({c.name: c for c in columns}, columns[0].rows, notes, usual_decimal=usual)
+
+
+def _from_workbook(stream: IO[bytes], options: ReadOptions) -> Source:
+    rows, stored, choice = split_sheet(stream, options)
+    placed, notes = gather_columns(rows, options)
+    columns = list(placed.values())
+    names = {cells.name for position, cells in placed.items() if position in stored}
+    return Source({c.name: c for c in columns}, columns[0].rows, choice + notes, names)
+
+
+def _from_parquet(path: Path, options: ReadOptions) -> Source:
+    # DuckDB takes a moment to load, and only this format needs it.
+    from seatrial._intake.parquet import read_parquet
+
+    frame, notes = read_parquet(path, options)
+    columns: dict[str, Cells | pd.Series] = {str(name): column for name, column in frame.items()}
+    return Source(columns, np.arange(1, len(frame) + 1), notes)

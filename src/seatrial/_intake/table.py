@@ -1,0 +1,84 @@
+"""A table that has been read, with what was assumed on the way."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from seatrial._errors import require_choice
+from seatrial._intake.cells import tidy
+from seatrial._render.words import count, listing
+
+
+def match_column(name: str, columns: Collection[str]) -> str | None:
+    """Return the column of this name, in another letter case if only one fits."""
+    if name in columns:
+        return name
+    wanted = tidy(name)
+    fitting = [column for column in columns if tidy(column) == wanted] or [
+        column for column in columns if tidy(column).casefold() == wanted.casefold()
+    ]
+    return fitting[0] if len(fitting) == 1 else None
+
+
+def find_column(name: str, columns: Collection[str], *, argument: str) -> str:
+    """Return the column that an option names, in another letter case if only one fits.
+
+    Examples
+    --------
+    >>> find_column("close", ["Date", "Close"], argument="--column")
+    'Close'
+    """
+    found = match_column(name, columns) or name
+    require_choice(found, columns, argument=argument)
+    return found
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A file's table.
+
+    Attributes
+    ----------
+    frame : DataFrame
+        The values, indexed from 0. Times have no zone.
+    rows : ndarray of int
+        The file's own number for each row of `frame`.
+    notes : tuple of str
+        What was assumed or left out.
+    date : str or None
+        The column that dates the rows, if one was asked for.
+    """
+
+    path: Path
+    frame: pd.DataFrame
+    rows: NDArray[np.int64]
+    notes: tuple[str, ...] = ()
+    date: str | None = None
+
+    def column(self, name: str, *, argument: str) -> str:
+        """Return the column that the option `argument` names."""
+        try:
+            return find_column(name, list(self.frame.columns), argument=argument)
+        except ValueError as error:
+            raise ValueError(f"{self.path}: {error}") from None
+
+    def where(self, position: int) -> str:
+        """Say where in the file a row of `frame` came from."""
+        return f"{self.path}, row {self.rows[position]}"
+
+    @property
+    def summary(self) -> str:
+        """The table's size, the notes and the missing counts, in one line."""
+        n_rows, n_columns = self.frame.shape
+        counts = self.frame.isna().sum()
+        missing = [f"{n:,} in {name!r}" for name, n in counts[counts > 0].items()]
+        parts = [
+            f"{count(n_rows, 'row')}, {count(n_columns, 'column')}",
+            *self.notes,
+            f"missing {listing(missing)}" if missing else "nothing missing",
+        ]
+        return f"{self.path}: {'; '.join(parts)}."

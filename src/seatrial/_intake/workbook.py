@@ -1,0 +1,104 @@
+"""A sheet of a workbook, as rows of text."""
+
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from typing import IO
+from xml.etree.ElementTree import ParseError
+from xml.parsers.expat import ExpatError
+
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum
+
+from seatrial._errors import require_choice
+from seatrial._intake.cells import END, Row
+from seatrial._intake.options import ReadOptions
+from seatrial._intake.sizes import require_width
+from seatrial._intake.table import match_column
+from seatrial._intake.xlsx import Archive, Faults
+from seatrial._render.words import listing
+
+_DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, ExpatError, ParseError, LookupError)
+
+
+def split_sheet(
+    stream: IO[bytes], options: ReadOptions
+) -> tuple[Iterator[Row], set[int], list[str]]:
+    """Split the sheet that holds the table.
+
+    Returns
+    -------
+    rows : iterator of Row
+    stored : set of int
+        The columns in which the workbook stores fractions as numbers, filled as `rows` is read.
+    notes : list of str
+    """
+    faults: dict[str, Faults] = {}
+
+    def load(name: str) -> CalamineSheet:
+        faults[name] = archive.inspect(name) if archive else {}
+        return book.get_sheet_by_name(name)
+
+    try:
+        archive = Archive(stream, options) if zipfile.is_zipfile(stream) else None
+        stream.seek(0)
+        book = CalamineWorkbook.from_filelike(stream)
+        names = [s.name for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
+        given = options.sheet
+        sheet = _find_table(names, load) if given is None else load(_name(str(given), names))
+    except _DAMAGE as error:
+        raise ValueError(
+            f"it cannot be opened as a workbook ({error}). If it is a zip archive, unpack it."
+        ) from None
+    require_width(options, sheet.width)
+    others = listing([repr(name) for name in names if name != sheet.name])
+    notes = [f"read sheet {sheet.name!r}, not {others}"] if others else []
+    stored: set[int] = set()
+    return _rows(sheet, faults[sheet.name], stored, options.skip_rows or 0), stored, notes
+
+
+def _name(given: str, names: list[str]) -> str:
+    if (name := match_column(given, names)) is not None:
+        return name
+    if given.isdecimal() and 1 <= int(given) <= len(names):
+        return names[int(given) - 1]
+    require_choice(given, names, argument="--sheet")
+    return given
+
+
+def _find_table(names: list[str], load: Callable[[str], CalamineSheet]) -> CalamineSheet:
+    """Return the first sheet that is more than a column of notes, unless a later one is larger."""
+    sheets = [load(name) for name in names]
+    if not sheets:
+        raise ValueError("it has no worksheet.")
+    largest = max(sheets, key=lambda sheet: sheet.width * sheet.height)
+    first = next((sheet for sheet in sheets if min(sheet.width, sheet.height) > 1), largest)
+    if first is not largest:
+        raise ValueError(
+            f"sheets {first.name!r} and {largest.name!r} may each be the table. "
+            "Choose one with --sheet."
+        )
+    return first
+
+
+def _rows(sheet: CalamineSheet, faults: Faults, stored: set[int], skipped: int) -> Iterator[Row]:
+    if sheet.start is None:
+        return
+    # Rows are given from the top of the sheet, but cells from the first column in use.
+    left = sheet.start[1]
+    for number, values in enumerate(sheet.iter_rows(), start=1):
+        if number <= skipped:
+            continue
+        cells = []
+        for position, value in enumerate(values):
+            if isinstance(value, float):
+                if value.is_integer() and abs(value) < 1e15:
+                    value = int(value)
+                else:
+                    stored.add(position)
+            elif isinstance(value, str) and END in value:
+                value = value.replace("\r\n", "\n").replace(END, "\n")
+            cells.append(str(value))
+        for column, fault in faults.get(number, {}).items():
+            if 0 <= column - 1 - left < len(cells):
+                cells[column - 1 - left] = fault
+        yield number, cells
