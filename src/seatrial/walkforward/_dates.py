@@ -1,0 +1,119 @@
+"""Validating dates, and comparing them whatever their resolution."""
+
+from __future__ import annotations
+
+import datetime as dt
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ._inputs import Ints
+
+DateLike = dt.date | np.datetime64 | str
+
+
+def date_label(date: pd.Timestamp) -> str:
+    """Spell a date for a message, with its time only if it has one."""
+    return str(date.date() if pd.notna(date) and date == date.normalize() else date)
+
+
+def date_span(dates: pd.DatetimeIndex) -> str:
+    """Spell the first and last of `dates` for a message."""
+    return f"{date_label(dates[0])} to {date_label(dates[-1])}" if len(dates) else "no dates"
+
+
+def require_timeline(index: pd.Index[Any], *, argument: str) -> pd.DatetimeIndex:
+    """Return `index` if it is a sorted, unique DatetimeIndex; else name the first bad label."""
+    if not isinstance(index, pd.DatetimeIndex):
+        raise TypeError(f"{argument} must have a DatetimeIndex, not {type(index).__name__}.")
+    _refuse_nat(index, argument)
+    ticks = _ticks(index)
+    for row in np.flatnonzero(ticks[1:] <= ticks[:-1])[:1]:
+        before, date = date_label(index[row]), date_label(index[row + 1])
+        fault = "is repeated" if before == date else f"comes after {before}"
+        raise ValueError(f"The dates of {argument} must be sorted and unique, but {date} {fault}.")
+    return index
+
+
+def as_stamps(column: pd.Series[Any], *, argument: str, zoned: bool = False) -> pd.DatetimeIndex:
+    """Return a column of dates as an index. Text must be ISO 8601, which has one reading."""
+    name = f"{argument} column {column.name!r}"
+    if column.dtype.kind != "M":
+        if pd.api.types.is_numeric_dtype(column) and column.notna().any():
+            raise TypeError(f"{name} must hold dates, not {column.dtype} numbers.")
+        parsed = pd.to_datetime(column.astype(object), format="ISO8601", errors="coerce")
+        for value in column[parsed.isna() & column.notna()].head(1):
+            raise ValueError(f"{name} holds {value!r}, which is not a timestamp or an ISO date.")
+        column = parsed
+    stamps = pd.DatetimeIndex(column)
+    if stamps.tz is not None and not zoned:
+        raise TypeError(
+            f"{name} is tz-aware ({stamps.tz}). Give tz-naive stamps on the clock of the returns, "
+            "so that a time zone cannot move a release across a decision."
+        )
+    _refuse_nat(stamps, name)
+    return stamps
+
+
+def as_timestamp(t: DateLike, tz: dt.tzinfo | None) -> pd.Timestamp:
+    """Return `t` as a timestamp comparable with dates in zone `tz`."""
+    if isinstance(t, pd.Timestamp):
+        stamp = t
+    elif isinstance(t, DateLike):
+        stamp = pd.Timestamp(t)
+    else:
+        raise TypeError(f"Expected a date, not {t!r}.")
+    if not isinstance(stamp, pd.Timestamp):
+        raise ValueError(f"Expected a date, but {t!r} is missing (NaT).")
+    if isinstance(t, str) and stamp.tz is None:
+        stamp = stamp.tz_localize(tz)
+    _require_same_clock(stamp.tz, tz)
+    return stamp
+
+
+def count_until(stamps: pd.DatetimeIndex, t: DateLike) -> int:
+    """Count the sorted `stamps` that are at or before `t`."""
+    stamp = as_timestamp(t, stamps.tz)
+    try:
+        # Rounding down to the stamps' resolution keeps "at or before" exact.
+        tick = stamp.as_unit(stamps.unit).asm8.view(np.int64)
+    except pd.errors.OutOfBoundsDatetime:
+        return len(stamps) if stamp.year > 1970 else 0
+    return int(_ticks(stamps).searchsorted(tick, side="right"))
+
+
+def counts_until(stamps: pd.DatetimeIndex, dates: pd.DatetimeIndex) -> Ints:
+    """Do `count_until` for each of `dates`."""
+    _require_same_clock(dates.tz, stamps.tz)
+    return _ticks(stamps).searchsorted(_ticks(dates.as_unit(stamps.unit)), side="right")
+
+
+def positions_in(timeline: pd.DatetimeIndex, dates: pd.DatetimeIndex) -> Ints:
+    """Return where each of `dates` is in a sorted `timeline`, or -1 where it is not."""
+    if not len(timeline) or (timeline.tz is None) != (dates.tz is None):
+        return np.full(len(dates), -1, dtype=np.intp)
+    if dates.unit != timeline.unit:
+        return timeline.get_indexer(dates)
+    known, wanted = _ticks(timeline), _ticks(dates)
+    found = known.searchsorted(wanted, side="right") - 1
+    return np.where(known[found] == wanted, found, -1)
+
+
+def _ticks(dates: pd.DatetimeIndex) -> np.typing.NDArray[np.int64]:
+    return dates.array.view("i8")  # type: ignore[return-value]
+
+
+def _refuse_nat(dates: pd.DatetimeIndex, argument: str) -> None:
+    if dates.hasnans:
+        raise ValueError(
+            f"{argument} has a missing date (NaT) at position {dates.isna().argmax()}."
+        )
+
+
+def _require_same_clock(one: dt.tzinfo | None, other: dt.tzinfo | None) -> None:
+    if (one is None) != (other is None):
+        raise TypeError(
+            f"Cannot compare tz-naive dates with tz-aware ones ({one or other}). "
+            "Give all of them a time zone, or none."
+        )

@@ -1,0 +1,169 @@
+"""Checking what a model returns, and placing it in the view by label.
+
+Nothing is dropped here, so a bad label cannot hide in rows that a driver would not score.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ._dates import date_label, date_span, positions_in
+from ._inputs import Floats, Ints, as_floats
+from ._panel import KEY_NAMES, CrossSectionView
+from ._view import View
+
+
+class Grid(NamedTuple):
+    """A frame, as positions in a view's data dates and in its assets."""
+
+    rows: Ints
+    columns: Ints
+    values: Floats
+
+
+class Cells(NamedTuple):
+    """Weights on a panel, as positions in its rows."""
+
+    rows: Ints
+    values: Floats
+    as_text: bool  # Whether the model spelt its assets as str.
+
+
+def positions_of(names: pd.Index[str]) -> dict[str, int]:
+    """Return the position of each name."""
+    return {name: position for position, name in enumerate(names.tolist())}
+
+
+def read_forecast(forecast: object, assets: Mapping[str, int], method: str) -> Floats:
+    """Return a forecast in the order of `assets`, with NaN for those that it omits."""
+    source = f"{method}: forecast"
+    if not isinstance(forecast, pd.Series):
+        raise TypeError(f"{source} must return a Series by asset, not {type(forecast).__name__}.")
+    values = np.full(len(assets), np.nan)
+    values[_locate_assets(forecast.index, assets, source)] = as_floats(forecast, argument=source)
+    return values
+
+
+def read_expected_returns(
+    table: object, view: View, calendar: pd.DatetimeIndex, method: str
+) -> Grid:
+    """Place a date × asset frame, emitted for `calendar`, in `view`."""
+    return _read_frame(table, view, calendar, f"{method}: expected_returns")
+
+
+def read_weights(table: object, view: View, calendar: pd.DatetimeIndex, method: str) -> Grid:
+    """Like `read_expected_returns`, but every value must be finite."""
+    source = f"{method}: to_weights"
+    grid = _read_frame(table, view, calendar, source)
+    if not np.isfinite(grid.values).all():
+        row, column = np.argwhere(~np.isfinite(grid.values))[0]
+        asset, date = view.assets[grid.columns[column]], date_label(view._dates[grid.rows[row]])
+        raise _non_finite(source, grid.values[row, column], asset, date)
+    return grid
+
+
+def read_panel_weights(
+    weights: object, view: CrossSectionView, calendar: pd.DatetimeIndex, method: str
+) -> Cells:
+    """Place weights by (date, asset), emitted for `calendar`, in a panel."""
+    source = f"{method}: to_weights"
+    series, keys = _as_keyed_series(weights, source)
+    (dates, labels), (date_codes, label_codes) = keys.levels, keys.codes
+    if len(keys) and min(date_codes.min(), label_codes.min()) < 0:
+        raise ValueError(f"{source} returned a key with a missing date or asset.")
+    # Levels are short, so labels are looked up once each and not once a row.
+    used = np.bincount(date_codes, minlength=len(dates)) > 0
+    positions = np.zeros(len(dates), dtype=np.intp)
+    positions[used] = _locate_dates(dates[used], view, calendar, source)
+    known = positions_of(view._names)
+    codes = np.array([known.get(str(label), -1) for label in labels.tolist()], dtype=np.intp)
+
+    rows = view._find(positions[date_codes], codes[label_codes])
+    for cell in np.flatnonzero(rows < 0)[:1]:
+        date, asset = keys[cell]
+        raise ValueError(
+            f"{source} returned the asset {str(asset)!r}, which is not in the universe on "
+            f"{date_label(date)}."
+        )
+    if (row := _first_repeat(rows)) is not None:
+        asset, date = view._describe(row)
+        raise ValueError(f"{source} returned duplicate weights for {asset!r} on {date}.")
+    values = as_floats(series, argument=source)
+    for cell in np.flatnonzero(~np.isfinite(values))[:1]:
+        raise _non_finite(source, values[cell], *view._describe(rows[cell]))
+    return Cells(rows, values, labels.inferred_type == "string")
+
+
+def _as_keyed_series(weights: object, source: str) -> tuple[pd.Series[Any], Any]:
+    if isinstance(weights, pd.DataFrame) and weights.shape[1] == 1:
+        weights = weights.iloc[:, 0]
+    if not isinstance(weights, pd.Series):
+        raise TypeError(
+            f"{source} must return a Series or a one-column DataFrame on a panel, not this "
+            f"{type(weights).__name__}."
+        )
+    if list(weights.index.names) != KEY_NAMES:
+        raise TypeError(
+            f"{source} must return a MultiIndex named {KEY_NAMES}, not {list(weights.index.names)}."
+        )
+    return weights, weights.index
+
+
+def _read_frame(table: object, view: View, calendar: pd.DatetimeIndex, source: str) -> Grid:
+    if not isinstance(table, pd.DataFrame):
+        raise TypeError(
+            f"{source} must return a date × asset DataFrame, not {type(table).__name__}."
+        )
+    rows = _locate_dates(table.index, view, calendar, source)
+    if (row := _first_repeat(rows)) is not None:
+        raise ValueError(f"{source} returned the duplicate date {date_label(view._dates[row])}.")
+    columns = _locate_assets(table.columns, positions_of(view._asset_index()), source)
+    return Grid(rows, np.array(columns, dtype=np.intp), as_floats(table, argument=source))
+
+
+def _locate_dates(
+    dates: pd.Index[Any], view: View, calendar: pd.DatetimeIndex, source: str
+) -> Ints:
+    if not isinstance(dates, pd.DatetimeIndex):
+        hint = "" if len(dates) else " For no decisions, use index=view.calendar[:0]."
+        raise TypeError(
+            f"{source} must return its dates as a DatetimeIndex, not {type(dates).__name__}.{hint}"
+        )
+    for row in np.flatnonzero(positions_in(calendar, dates) < 0)[:1]:
+        raise ValueError(
+            f"{source} returned the date {date_label(dates[row])}, which is outside the test "
+            f"calendar ({date_span(calendar)})."
+        )
+    return positions_in(view._dates, dates)
+
+
+def _locate_assets(labels: pd.Index[Any], assets: Mapping[str, int], source: str) -> list[int]:
+    found: dict[str, int] = {}
+    for name in map(str, labels.tolist()):
+        if name not in assets:
+            raise ValueError(
+                f"{source} returned the unknown asset {name!r}: it is not in the view."
+            )
+        if name in found:
+            raise ValueError(
+                f"{source} returned the duplicate asset {name!r}; labels are compared as str."
+            )
+        found[name] = assets[name]
+    return list(found.values())
+
+
+def _first_repeat(rows: Ints) -> int | None:
+    ordered = np.sort(rows, kind="stable")
+    repeats = ordered[1:][ordered[1:] == ordered[:-1]]
+    return int(repeats[0]) if len(repeats) else None
+
+
+def _non_finite(source: str, value: float, asset: str, date: str) -> ValueError:
+    return ValueError(
+        f"{source} returned the non-finite weight {value} for {asset!r} on {date}. "
+        "Hold 0, or omit the date."
+    )

@@ -1,0 +1,135 @@
+"""Reading a splitter's folds, refusing those that leak, and running a model on each."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from ._dates import date_label, date_span, positions_in
+from ._fitting import blame, fit_for, fresh_copy, spread, workers_for
+from ._protocols import Estimator, Splitter
+from ._view import Span, View
+
+Emitted = TypeVar("Emitted")
+
+# Checks what a model returned for a calendar, and places it in the whole view.
+Reader = Callable[[object, Any, pd.DatetimeIndex, str], Emitted]
+
+
+class Fold(NamedTuple):
+    train: View
+    test: View
+
+
+@dataclass(frozen=True)
+class FixedFolds:
+    """A splitter that replays folds, for when the real one may be read only once."""
+
+    folds: Sequence[Fold]
+
+    def split(self, view: View) -> Sequence[Fold]:
+        return self.folds
+
+
+def read_folds(splitter: Splitter, view: View, method: str) -> list[Fold]:
+    """Call ``split`` once, and return its folds if each tests new dates after its training data."""
+    if isinstance(splitter, str) or not isinstance(splitter, Splitter):
+        raise TypeError(f"splitter must have split(view), which {splitter!r} lacks.")
+    folds = [Fold(train, test) for train, test in splitter.split(view)]
+    if not folds:
+        raise ValueError(
+            f"{method}: too little history: {splitter!r} makes no folds from "
+            f"{len(view.calendar)} dates ({date_span(view.calendar)})."
+        )
+    tested_by = np.zeros(view._span.stop, dtype=np.intp)
+    for number, fold in enumerate(folds, start=1):
+        where = f"{method}: fold {number}"
+        rows = _test_rows(fold, view, where)
+        for row in rows[tested_by[rows] > 0][:1]:
+            raise ValueError(
+                f"{where} overlaps fold {tested_by[row]}: both test "
+                f"{date_label(view._dates[row])}, and a duplicate date would be scored twice."
+            )
+        tested_by[rows] = number
+    return folds
+
+
+def _test_rows(fold: Fold, view: View, where: str) -> np.typing.NDArray[np.intp]:
+    for part in fold:
+        if not isinstance(part, View):
+            raise TypeError(f"{where} must be a pair of views, but holds a {type(part).__name__}.")
+    calendar = fold.test.calendar
+    rows = positions_in(view._dates, calendar)
+    for stray in np.flatnonzero((rows < 0) | (rows >= view._span.stop))[:1]:
+        raise ValueError(f"{where} tests {date_label(calendar[stray])}, which is not in the view.")
+    seen = fold.train._span.stop
+    if len(calendar) and seen and fold.train._dates[seen - 1] >= calendar[0]:
+        raise ValueError(
+            f"{where} trains on its test dates: its training data runs to "
+            f"{date_label(fold.train._dates[seen - 1])}, and it tests {date_span(calendar)}."
+        )
+    return rows
+
+
+def fold_counts(folds: Sequence[Fold], view: View) -> dict[str, int]:
+    """Return, for ``meta``, the number of folds and of dates left over after the last."""
+    ends = [fold.test.calendar[-1] for fold in folds if len(fold.test.calendar)]
+    tested = view._rows_until(max(ends)) if ends else view._span.start
+    return {"n_folds": len(folds), "dropped_tail_dates": view._span.stop - tested}
+
+
+@dataclass(frozen=True)
+class FoldJob(Generic[Emitted]):
+    """All that folds share, which goes to each worker once."""
+
+    estimator: Estimator
+    view: View
+    method: str
+    capability: str
+    read: Reader[Emitted]
+    point_in_time: bool = False
+
+    def run(self, folds: Sequence[Fold], n_jobs: int) -> list[Emitted]:
+        """Return what the model emits, fold by fold."""
+        if workers_for(n_jobs) > 1:
+            fresh_copy(self.estimator, self.method)  # A worker's error would lose its cause.
+        tasks = [
+            (number, self._pack(train), self._pack(test))
+            for number, (train, test) in enumerate(folds, start=1)
+        ]
+        results = spread(FoldJob[Emitted]._run_fold, tasks, self, n_jobs, "Folds")
+        return [emitted for result in results for emitted in result]
+
+    def _pack(self, part: View) -> Span | View:
+        """Send a window of the shared view as its position, and any other view whole."""
+        is_window = part._lineage is self.view._lineage and part._span.stop <= self.view._span.stop
+        return part._span if is_window else part
+
+    def _unpack(self, part: Span | View) -> View:
+        return self.view._cut(part) if isinstance(part, Span) else part
+
+    def _run_fold(self, task: tuple[int, Span | View, Span | View]) -> list[Emitted]:
+        train, test = self._unpack(task[1]), self._unpack(task[2])
+        try:
+            predict = fit_for(self.capability, self.estimator, train, self.method)
+            if self.point_in_time:
+                start, stop, _ = test._span
+                return [self._decide_at(row, predict, test) for row in range(start, stop)]
+            return [self.read(predict(test), self.view, test.calendar, self.method)]
+        except Exception as error:
+            trained, tested = date_span(train.calendar), date_span(test.calendar)
+            blame(error, f"fold {task[0]} of {self.method}: train {trained}, test {tested}")
+            raise
+
+    def _decide_at(self, row: int, predict: Callable[[View], Any], test: View) -> Emitted:
+        """Keep the decision for one date, made on the test view as it was on that date."""
+        date = test._dates[row]
+        known = test._cut(Span(test._span.start, row + 1, date))
+        emitted = predict(known)
+        self.read(emitted, self.view, known.calendar, self.method)
+        latest = emitted[emitted.index.get_level_values(0) == date]
+        return self.read(latest, self.view, known.calendar, self.method)

@@ -1,0 +1,160 @@
+"""The driver for forecasts."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ._config import Config, label_run
+from ._dates import date_label, date_span
+from ._emitted import positions_of, read_forecast
+from ._fitting import blame, fit_for, fresh_copy, require_view, spread, workers_for
+from ._frequency import timing
+from ._inputs import Floats, require_count
+from ._outputs import ForecastOutput
+from ._protocols import Estimator
+from ._series import TimeSeriesView
+from ._view import Span
+from .capabilities import TO_FORECAST
+
+DEFAULT_MIN_TRAIN = 20
+
+# Enough to even out the load, as later fits take longer, and to move a progress bar.
+_TASKS_PER_WORKER = 16
+
+
+def backtest_forecast(
+    estimator: Estimator,
+    view: TimeSeriesView,
+    *,
+    min_train: int = DEFAULT_MIN_TRAIN,
+    window: int | None = None,
+    horizon: int | None = None,
+    refit_every: int = 1,
+    method: str,
+    config: Config | None = None,
+    data_vintage: str = "unknown",
+    run_id: str | None = None,
+    n_jobs: int = 1,
+    skipna: bool = False,
+) -> ForecastOutput:
+    """Forecast from each origin with only the data known then, beside the historical mean.
+
+    Parameters
+    ----------
+    estimator : Estimator
+        Each fit runs on a deep copy. Its models must support ``to_forecast``. Assets that a
+        forecast omits are NaN.
+    view : TimeSeriesView
+    min_train : int, default 20
+        The number of dates up to and including the first origin.
+    window : int, optional
+        Roll a calendar of this many dates instead of expanding it. It replaces `min_train`.
+    horizon : int, optional
+        If given, it must be the view's.
+    refit_every : int, default 1
+        The number of origins that share one fit. Each still forecasts from its own view.
+    method, config, data_vintage, run_id, n_jobs
+        As for `backtest_weights`.
+    skipna : bool, default False
+        Let the benchmark average the returns that are present. Otherwise it is NaN, with a
+        warning, for as long as a missing return is in its window.
+    """
+    require_view(view, TimeSeriesView, driver="backtest_forecast")
+    if view._horizon_or(horizon) != view.horizon:
+        raise ValueError(
+            f"horizon={horizon} disagrees with the view's, {view.horizon}. The model trains on "
+            "the view's targets, so set the horizon there."
+        )
+    refit_every = require_count(refit_every, argument="refit_every")
+    labels = label_run(method, config, data_vintage, run_id)
+    origins = _origins(view, warm_up(min_train, window), method)
+
+    workers = workers_for(n_jobs)
+    if workers > 1:
+        fresh_copy(estimator, method)  # A worker's error would lose its cause.
+    # Tasks hold whole runs between refits, so that the refits fall where they would in one task.
+    size = refit_every * math.ceil(len(origins) / refit_every / (workers * _TASKS_PER_WORKER))
+    tasks = [origins[first : first + size] for first in range(0, len(origins), size)]
+    job = _ForecastJob(estimator, view, method, window, refit_every, skipna)
+    forecasts, benchmark = np.hstack(spread(_ForecastJob.run, tasks, job, n_jobs, "Origins"))
+    if not skipna:
+        _warn_of_gaps(view, benchmark)
+
+    rows = slice(origins.start, origins.stop)
+    dates = view._dates[rows]
+    return ForecastOutput(
+        pd.DataFrame(forecasts, dates, view.assets),
+        pd.DataFrame(view._wide_targets()[rows], dates, view.assets),
+        pd.DataFrame(benchmark, dates, view.assets),
+        *labels,
+        meta=timing(dates, view.horizon),
+        horizon=view.horizon,
+    )
+
+
+def warm_up(min_train: int, window: int | None) -> int:
+    """Return the number of calendar dates up to and including the first origin."""
+    if window is None:
+        return require_count(min_train, argument="min_train")
+    return require_count(window, argument="window")
+
+
+def origin_view(view: TimeSeriesView, row: int, window: int | None) -> TimeSeriesView:
+    """Return ``view.window(date).tail(window)`` for the date at `row`, without searching for it."""
+    start = 0 if window is None else max(row + 1 - window, 0)
+    return view._cut(Span(start, row + 1, view._dates[row]))
+
+
+def _origins(view: TimeSeriesView, size: int, method: str) -> range:
+    origins = range(view._span.start + size - 1, view._span.stop - view.horizon)
+    if not origins:
+        raise ValueError(
+            f"{method}: too little history: {size} dates to train on and {view.horizon} to score "
+            f"need {size + view.horizon}, but the view has {len(view.calendar)} "
+            f"({date_span(view.calendar)}). Lower min_train or window."
+        )
+    return origins
+
+
+@dataclass(frozen=True)
+class _ForecastJob:
+    estimator: Estimator
+    view: TimeSeriesView
+    method: str
+    window: int | None
+    refit_every: int
+    skipna: bool
+
+    def run(self, origins: range) -> Floats:
+        """Return the forecasts and the benchmark, of shape (2, origins, assets)."""
+        assets = positions_of(self.view._assets)
+        tables = np.empty((2, len(origins), len(assets)))
+        for step, row in enumerate(origins):
+            known = origin_view(self.view, row, self.window)
+            tables[1, step] = known._mean_target(skipna=self.skipna)
+            try:
+                if step % self.refit_every == 0:
+                    train = known
+                    forecast = fit_for(TO_FORECAST, self.estimator, train, self.method)
+                tables[0, step] = read_forecast(forecast(known), assets, self.method)
+            except Exception as error:
+                origin, trained = date_label(self.view._dates[row]), date_span(train.calendar)
+                blame(error, f"origin {origin} of {self.method}: train {trained}")
+                raise
+        return tables
+
+
+def _warn_of_gaps(view: TimeSeriesView, benchmark: Floats) -> None:
+    gaps = np.isnan(benchmark)
+    for row, column in np.argwhere(np.isnan(view._returns) & gaps.any(axis=0))[:1]:
+        warnings.warn(
+            f"The return of {view._assets[column]!r} on {date_label(view._dates[row])} is missing "
+            f"(NaN). Such gaps make {gaps.sum()} of {gaps.size} benchmark values NaN, and those "
+            "forecasts are not scored. Pass skipna=True to average the returns that are present.",
+            stacklevel=3,
+        )

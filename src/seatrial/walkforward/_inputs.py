@@ -1,0 +1,118 @@
+"""Checking the caller's tables and sizes, and turning them into private arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from numbers import Integral
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from .._errors import require_choice
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.intp]
+ReturnType = Literal["simple", "log"]
+
+_Array = TypeVar("_Array", bound=NDArray[Any])
+
+
+def read_only(array: _Array) -> _Array:
+    """Lock `array`, which windows and threads are about to share."""
+    array.flags.writeable = False
+    return array
+
+
+def require_count(value: object, *, argument: str, least: int = 1) -> int:
+    """Return `value` as an int, refusing bools, floats and anything under `least`."""
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise TypeError(f"{argument}={value!r} must be an integer, not {type(value).__name__}.")
+    if int(value) < least:
+        raise ValueError(f"{argument}={value} must be at least {least}.")
+    return int(value)
+
+
+def as_frame(table: object, *, argument: str) -> pd.DataFrame:
+    """Return a pandas frame, converting anything that has ``to_pandas``."""
+    if not isinstance(table, pd.DataFrame) and hasattr(table, "to_pandas"):
+        table = table.to_pandas()
+    if not isinstance(table, pd.DataFrame):
+        raise TypeError(f"{argument} must be a DataFrame, not {type(table).__name__}.")
+    return table
+
+
+def as_dated_frame(table: object, *, argument: str) -> pd.DataFrame:
+    """Like `as_frame`, but a frame from a library with no index is indexed by its dates."""
+    frame = as_frame(table, argument=argument)
+    if frame is table or isinstance(frame.index, pd.DatetimeIndex):
+        return frame
+    kinds = ("datetime64", "datetime", "date")
+    dated = [name for name, column in frame.items() if pd.api.types.infer_dtype(column) in kinds]
+    if len(dated) != 1:
+        raise TypeError(f"{argument} must have exactly one column of dates, not {len(dated)}.")
+    return frame.drop(columns=dated).set_axis(pd.DatetimeIndex(frame[dated[0]]))
+
+
+def as_floats(table: pd.DataFrame | pd.Series[Any], *, argument: str) -> Floats:
+    """Return a float64 copy in row order, with NaN for every kind of missing value."""
+    values = table.to_numpy()
+    if values.dtype.kind in "fiub":
+        return np.array(values, dtype=np.float64, order="C")
+    columns = table.items() if isinstance(table, pd.DataFrame) else [(table.name, table)]
+    converted = [_column_as_floats(column, name, argument) for name, column in columns]
+    return np.array(converted, dtype=np.float64).T.reshape(table.shape).copy()
+
+
+def _column_as_floats(column: pd.Series[Any], name: Hashable, argument: str) -> Floats:
+    problem = f"{argument} must hold numbers, but column {name!r} is {column.dtype}"
+    # numpy would turn dates into counts and drop imaginary parts.
+    if column.dtype.kind in "mMc":
+        raise TypeError(f"{problem}.")
+    try:
+        return column.to_numpy(dtype=np.float64, na_value=np.nan)
+    except (TypeError, ValueError) as error:
+        raise TypeError(f"{problem} ({error}).") from error
+
+
+def unique_names(labels: Iterable[object], *, argument: str) -> pd.Index[str]:
+    """Return labels as strings, refusing two that are spelt alike, such as 1 and "1"."""
+    names = pd.Index([str(label) for label in labels], dtype=str)
+    if not names.is_unique:
+        raise ValueError(
+            f"{argument} has the duplicate label {names[names.duplicated()][0]!r}; "
+            "labels are compared as str and must be unique."
+        )
+    return names
+
+
+def as_columns(columns: Iterable[Hashable], *, argument: str) -> list[Hashable]:
+    """Return a list of column names; a bare string would be read letter by letter."""
+    if isinstance(columns, str):
+        raise TypeError(f"{argument}={columns!r} must be a list of columns, such as [{columns!r}].")
+    return list(columns)
+
+
+def require_columns(frame: pd.DataFrame, columns: Iterable[Hashable], *, argument: str) -> None:
+    """Require each of `columns` to be in `frame` exactly once."""
+    present = list(frame.columns)
+    for name in columns:
+        if name not in present:
+            raise ValueError(f"{argument} is missing the column {name!r}; it has {present}.")
+        if present.count(name) > 1:
+            raise ValueError(f"{argument} has {present.count(name)} columns named {name!r}.")
+
+
+def simple_returns(values: Floats, return_type: ReturnType) -> Floats:
+    """Return `values` as simple returns."""
+    require_choice(return_type, ("simple", "log"), argument="return_type")
+    return np.expm1(values) if return_type == "log" else values
+
+
+def impossible_return(value: float, asset: str, date: str) -> ValueError:
+    """Return the error for a loss of more than everything."""
+    return ValueError(
+        f"The return of {asset!r} on {date} is {value:g}, which is below -1. Returns are "
+        "fractions: divide percentages by 100, and give log returns with return_type='log'."
+    )

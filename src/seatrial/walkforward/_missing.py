@@ -1,0 +1,85 @@
+"""What to do when a held asset has no return."""
+
+from __future__ import annotations
+
+from typing import Any, Literal, NamedTuple, get_args
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from .._errors import require_choice
+from ._dates import date_label
+from ._inputs import Floats, Ints
+
+MissingReturnPolicy = Literal["error", "zero", "renormalize_legs"]
+
+_ASSETS_NAMED = 10
+
+
+def require_policy(policy: MissingReturnPolicy) -> None:
+    """Refuse an unknown policy."""
+    require_choice(policy, get_args(MissingReturnPolicy), argument="missing_returns")
+
+
+class Holdings(NamedTuple):
+    """Weights and targets cell by cell, the form that wide and long outputs have in common."""
+
+    weights: Floats
+    targets: Floats
+    date_codes: Ints
+    asset_codes: Ints
+    dates: pd.Index[Any]
+    assets: pd.Index[Any]
+    method: str
+
+    def missing(self) -> NDArray[np.bool_]:
+        """Mark the cells where a non-zero weight meets a non-finite target."""
+        return np.asarray((self.weights != 0) & ~np.isfinite(self.targets))
+
+    def sum_by_date(self, values: Floats) -> Floats:
+        """Add up one value per cell."""
+        return np.bincount(self.date_codes, values, len(self.dates)).astype(np.float64)
+
+    def scoring_weights(self, policy: MissingReturnPolicy) -> Floats:
+        """Return the weights after `policy`, or raise if it cannot be applied."""
+        missing = self.missing()
+        if policy == "zero" or not missing.any():
+            return self.weights.copy()
+        if policy == "error":
+            raise ValueError(
+                f"{self.method}: held assets have a missing return after {self._first(missing)}. "
+                "Supply their delisting returns, or set missing_returns to 'zero' or "
+                "'renormalize_legs'."
+            )
+        weights = np.where(missing, 0.0, self.weights)
+        for side, in_leg in (("long", self.weights > 0), ("short", self.weights < 0)):
+            whole = self.sum_by_date(self.weights * in_leg)[self.date_codes]
+            left = self.sum_by_date(weights * in_leg)[self.date_codes]
+            if (lost := in_leg & (left == 0)).any():
+                raise ValueError(
+                    f"{self.method}: every return of the {side} leg is missing after "
+                    f"{self._first(lost)}, so 'renormalize_legs' has nothing to scale up."
+                )
+            weights[in_leg] *= whole[in_leg] / left[in_leg]
+        return weights
+
+    def summary(self, policy: MissingReturnPolicy) -> dict[str, Any]:
+        """Return the counts for ``meta``, raising if `policy` cannot be applied."""
+        dates = self.date_codes[self.missing()]
+        if len(dates):
+            self.scoring_weights(policy)
+        n_dates = len(np.unique(dates))
+        return {
+            "missing_returns": policy,
+            "missing_held": len(dates),
+            "missing_dates": n_dates,
+            "renormalized_dates": n_dates if policy == "renormalize_legs" else 0,
+        }
+
+    def _first(self, cells: NDArray[np.bool_]) -> str:
+        code = self.date_codes[cells].min()
+        assets = self.assets[self.asset_codes[cells & (self.date_codes == code)]]
+        named = ", ".join(repr(str(asset)) for asset in assets[:_ASSETS_NAMED])
+        more = f" and {len(assets) - _ASSETS_NAMED} more" if len(assets) > _ASSETS_NAMED else ""
+        return f"the decision of {date_label(self.dates[code])} ({named}{more})"

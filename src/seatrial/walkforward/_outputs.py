@@ -1,0 +1,281 @@
+"""What the drivers return: decisions beside what came of them."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from .._errors import require_choice
+from ._inputs import as_floats, require_count, unique_names
+from ._missing import Holdings, MissingReturnPolicy, require_policy
+from ._panel import KEY_NAMES
+from .capabilities import TO_FORECAST, TO_PRICING, TO_WEIGHTS
+
+PricingProtocol = Literal["walk_forward", "in_sample"]
+
+
+class _Portfolio(ABC):
+    """The scoring that wide and long weights share."""
+
+    missing_returns: MissingReturnPolicy
+    horizon: int
+
+    @abstractmethod
+    def _holdings(self) -> Holdings: ...
+
+    def _check(self) -> None:
+        require_policy(self.missing_returns)
+        require_count(self.horizon, argument="horizon")
+        held = self._holdings()
+        for cell in np.flatnonzero(~np.isfinite(held.weights))[:1]:
+            raise ValueError(
+                f"{held.method}: weights must be finite, but that of "
+                f"{str(held.assets[held.asset_codes[cell]])!r} on "
+                f"{held.dates[held.date_codes[cell]]} is {held.weights[cell]}."
+            )
+
+    def strategy_returns(self) -> pd.Series[float]:
+        """Return the sum of weight × target for each decision date, before costs."""
+        held = self._holdings()
+        targets = np.where(np.isfinite(held.targets), held.targets, 0.0)
+        earned = held.sum_by_date(held.scoring_weights(self.missing_returns) * targets)
+        return pd.Series(earned, held.dates, name="strategy_return")
+
+
+@dataclass(frozen=True, eq=False)
+class WeightsOutput(_Portfolio):
+    """Portfolio weights and the targets that they earned.
+
+    Attributes
+    ----------
+    weights, realized : DataFrame
+        Date × asset, with identical labels.
+    method, config_hash, data_vintage, run_id, capability : str
+        Where the output came from; evaluators copy these to their rows.
+    meta : dict
+        The frequency of the decisions, and counts of what was not scored.
+    missing_returns : {"error", "zero", "renormalize_legs"}
+        How a held asset with no return is scored.
+    horizon : int
+        The number of rows in a target.
+    """
+
+    weights: pd.DataFrame
+    realized: pd.DataFrame
+    method: str
+    config_hash: str
+    data_vintage: str
+    run_id: str
+    capability: str = TO_WEIGHTS
+    meta: dict[str, Any] = field(default_factory=dict)
+    missing_returns: MissingReturnPolicy = "error"
+    horizon: int = 1
+
+    def __post_init__(self) -> None:
+        _require_tables(pd.DataFrame, weights=self.weights, realized=self.realized)
+        unique_names(self.weights.columns, argument="weights")
+        _require_unique(self.weights.index)
+        self._check()
+
+    @property
+    def universe(self) -> str:
+        """The asset's name if there is one, else ``n=<count>``."""
+        return _universe(self.weights.columns)
+
+    def scoring_weights(self) -> pd.DataFrame:
+        """Return the weights after the policy for missing returns."""
+        weights = self._holdings().scoring_weights(self.missing_returns)
+        dates, assets = self.weights.axes
+        return pd.DataFrame(weights.reshape(self.weights.shape), dates, assets)
+
+    def _holdings(self) -> Holdings:
+        date_codes, asset_codes = np.indices(self.weights.shape).reshape(2, -1)
+        return Holdings(
+            as_floats(self.weights, argument="weights").ravel(),
+            as_floats(self.realized, argument="realized").ravel(),
+            date_codes,
+            asset_codes,
+            self.weights.index,
+            self.weights.columns,
+            self.method,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class PanelWeightsOutput(_Portfolio):
+    """Portfolio weights on a panel and the targets that they earned.
+
+    `weights` and `realized` are Series on identical (``date``, ``asset``) keys. The other fields
+    are those of `WeightsOutput`.
+    """
+
+    weights: pd.Series[float]
+    realized: pd.Series[float]
+    method: str
+    config_hash: str
+    data_vintage: str
+    run_id: str
+    capability: str = TO_WEIGHTS
+    meta: dict[str, Any] = field(default_factory=dict)
+    missing_returns: MissingReturnPolicy = "error"
+    horizon: int = 1
+
+    def __post_init__(self) -> None:
+        _require_tables(pd.Series, weights=self.weights, realized=self.realized)
+        if list(self.weights.index.names) != KEY_NAMES:
+            raise TypeError(
+                f"weights must have a MultiIndex named {KEY_NAMES}, "
+                f"not {list(self.weights.index.names)}."
+            )
+        unique_names(self._level(1)[1], argument="weights")
+        _require_unique(self.weights.index)
+        self._check()
+
+    @property
+    def universe(self) -> str:
+        """The asset's name if there is one, else ``n=<count>``."""
+        return _universe(self._level(1)[1])
+
+    def scoring_weights(self) -> pd.Series[float]:
+        """Return the weights after the policy for missing returns."""
+        weights = self._holdings().scoring_weights(self.missing_returns)
+        return pd.Series(weights, self.weights.index, name=self.weights.name)
+
+    def _level(self, level: int) -> tuple[Any, Any]:
+        """Return the codes and the sorted labels of one level, without reading every label."""
+        keys: Any = self.weights.index
+        codes, labels = keys.codes[level], keys.levels[level]
+        if (codes < 0).any():
+            raise ValueError(f"weights has no {KEY_NAMES[level]} at position {codes.argmin()}.")
+        labels, recoded = labels[np.bincount(codes, minlength=len(labels)) > 0], labels
+        labels = labels.sort_values() if level == 0 else labels
+        return labels.get_indexer(recoded)[codes], labels
+
+    def _holdings(self) -> Holdings:
+        (date_codes, dates), (asset_codes, assets) = self._level(0), self._level(1)
+        return Holdings(
+            as_floats(self.weights, argument="weights"),
+            as_floats(self.realized, argument="realized"),
+            date_codes,
+            asset_codes,
+            dates,
+            assets,
+            self.method,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class ForecastOutput:
+    """Forecasts, their outcomes and the historical mean that they have to beat.
+
+    `forecasts`, `realized` and `benchmark` are origin × asset frames with identical labels. The
+    other fields are those of `WeightsOutput`.
+    """
+
+    forecasts: pd.DataFrame
+    realized: pd.DataFrame
+    benchmark: pd.DataFrame
+    method: str
+    config_hash: str
+    data_vintage: str
+    run_id: str
+    capability: str = TO_FORECAST
+    meta: dict[str, Any] = field(default_factory=dict)
+    horizon: int = 1
+
+    def __post_init__(self) -> None:
+        _require_tables(
+            pd.DataFrame, forecasts=self.forecasts, realized=self.realized, benchmark=self.benchmark
+        )
+        require_count(self.horizon, argument="horizon")
+
+    @property
+    def universe(self) -> str:
+        """The asset's name if there is one, else ``n=<count>``."""
+        return _universe(self.forecasts.columns)
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return a long table of ``date``, ``asset``, ``forecast`` and ``outcome``.
+
+        It has a row for each forecast that can be scored, that is, where both numbers are finite.
+        ``date`` is the origin. With ``Predictions("forecast")`` as the model, the table suits
+        `validate_model` and `TestSuite`.
+        """
+        forecasts = as_floats(self.forecasts, argument="forecasts")
+        outcomes = as_floats(self.realized, argument="realized")
+        rows, columns = np.nonzero(np.isfinite(forecasts) & np.isfinite(outcomes))
+        return pd.DataFrame(
+            {
+                "date": self.forecasts.index[rows],
+                "asset": self.forecasts.columns.map(str)[columns],
+                "forecast": forecasts[rows, columns],
+                "outcome": outcomes[rows, columns],
+            }
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class PricingOutput:
+    """Expected returns beside realised ones.
+
+    `predicted` and `realized` are date × asset frames with identical labels. `protocol` is
+    ``"walk_forward"`` or ``"in_sample"``. The other fields are those of `WeightsOutput`.
+    """
+
+    predicted: pd.DataFrame
+    realized: pd.DataFrame
+    method: str
+    config_hash: str
+    data_vintage: str
+    run_id: str
+    protocol: PricingProtocol
+    capability: str = TO_PRICING
+    meta: dict[str, Any] = field(default_factory=dict)
+    horizon: int = 1
+
+    def __post_init__(self) -> None:
+        _require_tables(pd.DataFrame, predicted=self.predicted, realized=self.realized)
+        require_choice(self.protocol, ("walk_forward", "in_sample"), argument="protocol")
+        require_count(self.horizon, argument="horizon")
+
+    @property
+    def universe(self) -> str:
+        """The asset's name if there is one, else ``n=<count>``."""
+        return _universe(self.predicted.columns)
+
+
+Output = WeightsOutput | PanelWeightsOutput | ForecastOutput | PricingOutput
+
+
+def _universe(assets: pd.Index[Any]) -> str:
+    return str(assets[0]) if len(assets) == 1 else f"n={len(assets)}"
+
+
+def _require_tables(kind: type, **tables: Any) -> None:
+    """Require one type and one set of labels, since the tables are paired by position."""
+    for name, table in tables.items():
+        if not isinstance(table, kind):
+            raise TypeError(f"{name} must be a {kind.__name__}, not {type(table).__name__}.")
+    (first, reference), *others = tables.items()
+    for name, table in others:
+        for ours, theirs in zip(reference.axes, table.axes, strict=True):
+            if not ours.equals(theirs):
+                differences = (
+                    pair for pair in zip(ours, theirs, strict=False) if pair[0] != pair[1]
+                )
+                one, other = next(differences, (f"{len(ours)} of them", len(theirs)))
+                raise ValueError(
+                    f"{first} and {name} must have identical labels, but where {first} has "
+                    f"{one}, {name} has {other}."
+                )
+
+
+def _require_unique(keys: pd.Index[Any]) -> None:
+    if not keys.is_unique:
+        raise ValueError(
+            f"weights must have unique labels, but repeats {keys[keys.duplicated()][0]}."
+        )

@@ -1,0 +1,288 @@
+"""Assets that come and go, each with its own characteristics."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ._blocks import CharBlock, factorize_assets
+from ._dates import DateLike, as_stamps, as_timestamp, date_label, date_span
+from ._inputs import (
+    Floats,
+    Ints,
+    ReturnType,
+    as_columns,
+    as_floats,
+    as_frame,
+    impossible_return,
+    require_columns,
+    simple_returns,
+    unique_names,
+)
+from ._view import Span, View
+
+KEY_NAMES = ["date", "asset"]
+
+
+@dataclass(frozen=True, eq=False)
+class PanelTensor:
+    """A panel as dense arrays over T dates, N assets and K characteristics.
+
+    Attributes
+    ----------
+    dates, assets, chars
+        The labels of the three axes.
+    features : ndarray of shape (T, N, K)
+    returns : ndarray of shape (T, N)
+        Each date's own return, not its target. Like `features`, NaN where an asset is absent.
+    mask : ndarray of shape (T, N)
+        True where the panel has a row.
+    """
+
+    dates: pd.DatetimeIndex
+    assets: list[str]
+    chars: list[str]
+    features: Floats
+    returns: Floats
+    mask: NDArray[np.bool_]
+
+
+@dataclass(frozen=True, init=False, eq=False, repr=False)
+class CrossSectionView(View):
+    """A long table of returns and characteristics, in which assets may come and go.
+
+    The target of a row compounds that asset's returns on the next `horizon` panel dates, and is
+    NaN if it lacks one. A view cannot be changed, and its windows share its data.
+
+    Parameters
+    ----------
+    panel : DataFrame
+        One row per date and asset, in any order.
+    chars : list of str
+        The columns that are known on their row's date.
+    ret, date_col, asset_col : str
+        The columns of the return earned up to the date, the date and the asset.
+    horizon : int, default 1
+        The number of panel dates in a target.
+    char_blocks : list of CharBlock, optional
+        More characteristics, with lags or revisions.
+    return_type : {"simple", "log"}, default "simple"
+        How `ret` is given. The view holds simple returns.
+    """
+
+    _char_names: tuple[str, ...]
+    # By asset code, which runs in label order.
+    _labels: pd.Index[Any]
+    _names: pd.Index[str]
+    _entry: Ints  # The position of the asset's first date.
+    # By row, in order of date and then of asset.
+    _row_date: Ints
+    _row_asset: Ints
+    _features: Floats
+    _returns: Floats
+    _next_row: Ints  # The same asset on the next date; past the end if there is none.
+    # By date, and one more: where its rows begin.
+    _offsets: Ints
+
+    def __init__(
+        self,
+        panel: pd.DataFrame,
+        *,
+        chars: Sequence[str],
+        ret: str = "ret",
+        date_col: str = "date",
+        asset_col: str = "asset",
+        horizon: int = 1,
+        char_blocks: Sequence[CharBlock] | None = None,
+        return_type: ReturnType = "simple",
+    ) -> None:
+        panel = as_frame(panel, argument="panel")
+        columns = as_columns(chars, argument="chars")
+        require_columns(panel, [date_col, asset_col, ret, *columns], argument="panel")
+        stamps = as_stamps(panel[date_col], argument="panel", zoned=True)
+        row_date, timeline = stamps.factorize(sort=True)
+        dates = pd.DatetimeIndex(timeline, name="date")
+        self._begin(dates, horizon, return_type)
+        if len(dates) <= self.horizon:
+            raise ValueError(
+                f"panel has {len(dates)} dates ({date_span(dates)}), but horizon={horizon} needs "
+                f"at least {self.horizon + 1}."
+            )
+
+        row_asset, labels = factorize_assets(panel[asset_col])
+        names = unique_names(labels, argument=f"Column {asset_col!r}")
+        features = [as_floats(panel[columns], argument="panel")]
+        for block in char_blocks or ():
+            if not isinstance(block, CharBlock):
+                raise TypeError(f"char_blocks must hold CharBlock, not {type(block).__name__}.")
+            features.append(block._resolve(dates, names, row_date, row_asset))
+            columns += block.names
+        self._set(_labels=labels, _names=names, _char_names=tuple(map(str, columns)))
+        returns = simple_returns(as_floats(panel[ret], argument="panel"), return_type)
+        self._hold(row_date, row_asset, np.hstack(features), returns)
+        for row in np.flatnonzero(self._returns < -1)[:1]:
+            raise impossible_return(self._returns[row], *self._describe(row))
+
+    def _hold(self, row_date: Ints, row_asset: Ints, features: Floats, returns: Floats) -> None:
+        """Sort rows, and link each to the same asset's next."""
+        n_assets, n_dates = len(self._labels), self._span.stop
+        keys = row_date * n_assets + row_asset
+        order = keys.argsort(kind="stable")
+        keys, row_date, row_asset = keys[order], row_date[order], row_asset[order]
+        following = keys.searchsorted(keys + n_assets)
+        is_listed = keys.take(following, mode="clip") == keys + n_assets
+        entry = np.full(n_assets, n_dates)
+        np.minimum.at(entry, row_asset, row_date)
+        self._set(
+            _entry=entry,
+            _row_date=row_date,
+            _row_asset=row_asset,
+            _features=features[order],
+            _returns=returns[order],
+            _next_row=np.where(is_listed, following, len(keys)),
+            _offsets=row_date.searchsorted(np.arange(n_dates + 1)),
+        )
+        for row in np.flatnonzero(keys[1:] == keys[:-1])[:1]:
+            asset, date = self._describe(row)
+            raise ValueError(
+                f"panel has duplicate rows for {asset!r} on {date}; "
+                "each (date, asset) must be unique."
+            )
+
+    @property
+    def char_names(self) -> list[str]:
+        """The names in `chars`, then those of the blocks."""
+        return list(self._char_names)
+
+    def universe(self, t: DateLike) -> list[str]:
+        """Return the assets listed on the last date up to `t`."""
+        return self._names[self._row_asset[self._rows_on(t)]].tolist()
+
+    def features_asof(self, t: DateLike) -> tuple[NDArray[np.object_], Floats]:
+        """Return the assets on the last date up to `t` and their characteristics.
+
+        Raises KeyError before the first date.
+        """
+        if not self._rows_until(t):
+            when = date_label(as_timestamp(t, self._dates.tz))
+            raise KeyError(f"The panel has no date at or before {when}.")
+        rows = self._rows_on(t)
+        return self._ids(rows), self._features[rows].copy()
+
+    def target_asof(
+        self, t: DateLike, horizon: int | None = None
+    ) -> tuple[NDArray[np.object_], Floats]:
+        """Return the assets on the last date up to `t` and their targets."""
+        rows = self._rows_on(t)
+        return self._ids(rows), self._targets(rows, self._horizon_or(horizon))
+
+    def aligned(self, horizon: int | None = None) -> tuple[pd.MultiIndex, Floats, Floats]:
+        """Return the keys, characteristics and targets of the calendar rows where all are finite.
+
+        Targets that end outside the view's data are NaN, so a training view loses its last
+        `horizon` dates.
+        """
+        rows = self._calendar_rows()
+        targets = self._targets(rows, self._horizon_or(horizon))
+        usable = np.isfinite(targets) & np.isfinite(self._features[rows]).all(axis=1)
+        kept = rows.start + np.flatnonzero(usable)
+        return self._keys(kept), self._features[kept], targets[usable]
+
+    def panel_frame(self) -> pd.DataFrame:
+        """Return the characteristics and ``ret`` over the calendar, by date and asset."""
+        rows = self._calendar_rows()
+        values = np.column_stack([self._features[rows], self._returns[rows]])
+        return pd.DataFrame(values, self._keys(rows), [*self._char_names, "ret"], copy=False)
+
+    def to_tensor(self) -> PanelTensor:
+        """Return all the view's data, not only its calendar, as dense arrays."""
+        return PanelTensor(
+            dates=self._dates[: self._span.stop],
+            assets=self.assets,
+            chars=self.char_names,
+            features=self._widen(self._features),
+            returns=self._widen(self._returns),
+            mask=self._widen(np.ones(len(self._returns))) == 1,
+        )
+
+    def _cut(self, span: Span) -> Self:
+        n_rows = self._offsets[span.stop]
+        return self._replace(
+            _span=span,
+            _offsets=self._offsets[: span.stop + 1],
+            _row_date=self._row_date[:n_rows],
+            _row_asset=self._row_asset[:n_rows],
+            _features=self._features[:n_rows],
+            _returns=self._returns[:n_rows],
+            _next_row=self._next_row[:n_rows],
+        )
+
+    def _asset_index(self) -> pd.Index[str]:
+        return self._names[self._entry < self._span.stop]
+
+    def _wide_targets(self) -> Floats:
+        return self._widen(self._targets(slice(0, len(self._returns)), self._horizon))
+
+    def _widen(self, values: Floats) -> Floats:
+        entered = self._entry < self._span.stop
+        wide = np.full((self._span.stop, entered.sum(), *values.shape[1:]), np.nan)
+        wide[self._row_date, (entered.cumsum() - 1)[self._row_asset]] = values
+        return wide
+
+    def _calendar_rows(self) -> slice:
+        return slice(self._offsets[self._span.start], self._offsets[-1])
+
+    def _rows_on(self, t: DateLike) -> slice:
+        n_dates = self._rows_until(t)
+        return slice(self._offsets[max(n_dates - 1, 0)], self._offsets[n_dates])
+
+    def _find(self, dates: Ints, assets: Ints) -> Ints:
+        """Return the row of each date position and asset code, or -1 where there is none."""
+        if not len(dates):
+            return dates
+        rows = slice(self._offsets[dates.min()], self._offsets[dates.max() + 1])
+        listed = self._row_date[rows] * len(self._labels) + self._row_asset[rows]
+        wanted = dates * len(self._labels) + assets
+        found = listed.searchsorted(wanted)
+        is_listed = (listed.take(found, mode="clip") == wanted) & (assets >= 0)
+        return np.where(is_listed, found + rows.start, -1)
+
+    def _ids(self, rows: slice) -> NDArray[np.object_]:
+        return self._labels[self._row_asset[rows]].to_numpy(dtype=object, copy=True)
+
+    def _describe(self, row: int) -> tuple[str, str]:
+        return self._names[self._row_asset[row]], date_label(self._dates[self._row_date[row]])
+
+    def _keys(self, rows: slice | Ints, *, as_text: bool = False) -> pd.MultiIndex:
+        """Index `rows`. The levels hold only what is used, or they would name future assets."""
+        dates, date_codes = _in_use(self._dates, self._row_date[rows])
+        labels, codes = _in_use(self._names if as_text else self._labels, self._row_asset[rows])
+        if as_text:
+            order = labels.argsort()
+            labels, codes = labels[order], order.argsort()[codes]
+        levels: list[Any] = [dates, labels]
+        level_codes: list[Any] = [date_codes, codes]
+        return pd.MultiIndex(levels, level_codes, names=KEY_NAMES, verify_integrity=False)
+
+    def _targets(self, rows: slice | Ints, horizon: int) -> Floats:
+        following = self._next_row[rows]
+        growth = np.ones(len(following))
+        for step in range(1, horizon + 1):
+            is_known = following < len(self._returns)
+            returns = np.where(is_known, self._returns.take(following, mode="clip"), np.nan)
+            if horizon == 1:
+                return returns
+            growth *= 1.0 + returns
+            if step < horizon:
+                following = self._next_row.take(following, mode="clip")
+        return growth - 1.0
+
+
+def _in_use(labels: pd.Index[Any], codes: Ints) -> tuple[pd.Index[Any], Ints]:
+    used = np.bincount(codes, minlength=len(labels)) > 0
+    return labels[used], (used.cumsum() - 1)[codes]

@@ -1,0 +1,93 @@
+"""The drivers for expected returns."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from ._config import Config, RunLabels, label_run
+from ._emitted import Grid, read_expected_returns
+from ._fitting import require_view
+from ._folds import Fold, FoldJob, fold_counts, read_folds
+from ._frequency import timing
+from ._outputs import PricingOutput, PricingProtocol
+from ._panel import CrossSectionView
+from ._protocols import Estimator, Splitter
+from ._series import TimeSeriesView
+from ._view import View
+from .capabilities import TO_PRICING
+
+
+def backtest_pricing(
+    estimator: Estimator,
+    view: TimeSeriesView | CrossSectionView,
+    splitter: Splitter,
+    *,
+    method: str,
+    config: Config | None = None,
+    data_vintage: str = "unknown",
+    run_id: str | None = None,
+    n_jobs: int = 1,
+    point_in_time: bool = False,
+) -> PricingOutput:
+    """Refit a model of expected returns on each fold, and pair them with realised ones.
+
+    The columns are those that the model emits, in order of first appearance; both tables are NaN
+    where a fold omits one. Dates with no realised value in the emitted columns are dropped, and
+    ``meta["dropped_mid_sample_dates"]`` counts those before the view's last `horizon`. The
+    arguments are those of `backtest_weights`.
+    """
+    require_view(view, TimeSeriesView, CrossSectionView, driver="backtest_pricing")
+    labels = label_run(method, config, data_vintage, run_id)
+    folds = read_folds(splitter, view, method)
+    job = FoldJob(estimator, view, method, TO_PRICING, read_expected_returns, point_in_time)
+    output = _pool(job.run(folds, n_jobs), view, labels, "walk_forward")
+    output.meta.update(fold_counts(folds, view))
+    return output
+
+
+def backtest_pricing_in_sample(
+    estimator: Estimator,
+    view: TimeSeriesView | CrossSectionView,
+    *,
+    method: str,
+    config: Config | None = None,
+    data_vintage: str = "unknown",
+    run_id: str | None = None,
+) -> PricingOutput:
+    """Do `backtest_pricing` with one fit and one prediction, both on the whole view.
+
+    This measures fit, not skill, and the output's ``protocol`` says so.
+    """
+    require_view(view, TimeSeriesView, CrossSectionView, driver="backtest_pricing_in_sample")
+    labels = label_run(method, config, data_vintage, run_id)
+    job = FoldJob(estimator, view, method, TO_PRICING, read_expected_returns)
+    return _pool(job.run([Fold(view, view)], n_jobs=1), view, labels, "in_sample")
+
+
+def _pool(
+    grids: list[Grid], view: View, labels: RunLabels, protocol: PricingProtocol
+) -> PricingOutput:
+    targets = view._wide_targets()
+    predicted, realized = np.full((2, *targets.shape), np.nan)
+    emitted = np.zeros(len(targets), dtype=bool)
+    columns: dict[int, None] = {}
+    for grid in grids:
+        cells = grid.rows[:, None], grid.columns
+        predicted[cells], realized[cells] = grid.values, targets[cells]
+        emitted[grid.rows] = True
+        if not np.isnan(targets[cells]).all():
+            columns.update(dict.fromkeys(grid.columns.tolist()))
+
+    scored = ~np.isnan(realized).all(axis=1)
+    rows, order = np.flatnonzero(scored), np.array(list(columns), dtype=np.intp)
+    dates, assets = view._dates.take(rows), view._asset_index()[order]
+    dropped = int((emitted & ~scored)[: -view.horizon].sum())
+    return PricingOutput(
+        pd.DataFrame(predicted[rows[:, None], order], dates, assets, copy=False),
+        pd.DataFrame(realized[rows[:, None], order], dates, assets, copy=False),
+        *labels,
+        protocol=protocol,
+        meta=timing(dates, view.horizon) | {"dropped_mid_sample_dates": dropped},
+        horizon=view.horizon,
+    )

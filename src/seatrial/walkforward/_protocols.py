@@ -1,0 +1,109 @@
+"""What the drivers ask of views, estimators, models, splitters and evaluators."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Set
+from typing import Any, Final, Protocol, runtime_checkable
+
+import pandas as pd
+
+from ._dates import DateLike
+from ._inputs import Floats
+from .capabilities import TO_FORECAST, TO_PRICING, TO_WEIGHTS
+
+# The core capabilities, and the method that each one promises.
+CORE_METHODS: Final = {
+    TO_WEIGHTS: "to_weights",
+    TO_FORECAST: "forecast",
+    TO_PRICING: "expected_returns",
+}
+
+
+@runtime_checkable
+class DataView(Protocol):
+    """Data with a calendar of decision dates."""
+
+    @property
+    def calendar(self) -> pd.DatetimeIndex:
+        """The decision dates."""
+
+    def window(self, end: DateLike) -> DataView:
+        """Return the view as it was at `end`."""
+
+
+@runtime_checkable
+class Block(Protocol):
+    """Features on a calendar of their own, such as `FeatureBlock` and `VintagedBlock`."""
+
+    @property
+    def names(self) -> list[str]:
+        """The names of the features."""
+
+    def is_ready(self, t: DateLike) -> bool:
+        """Return whether the block has a value at `t`."""
+
+    def asof(self, t: DateLike) -> Floats:
+        """Return the features known at `t`, or raise KeyError if there are none yet."""
+
+    def truncate(self, end: DateLike) -> Block:
+        """Return the block without what came out after `end`."""
+
+
+@runtime_checkable
+class Model(Protocol):
+    """The result of a fit."""
+
+    def capabilities(self) -> set[str]:
+        """Return what the model can produce, as names from `capabilities`."""
+
+
+@runtime_checkable
+class Estimator(Protocol):
+    """A method that can be fitted to a view."""
+
+    def fit(self, view: Any) -> Model:
+        """Return a model fitted to `view`."""
+
+
+@runtime_checkable
+class SupportsWeights(Protocol):
+    """A model that chooses portfolio weights."""
+
+    def to_weights(self, view: Any) -> pd.DataFrame | pd.Series[float]:
+        """Return a date × asset frame or, on a panel, a Series indexed by date and asset."""
+
+
+@runtime_checkable
+class SupportsForecast(Protocol):
+    """A model that forecasts returns."""
+
+    def forecast(self, view: Any) -> pd.Series[float]:
+        """Return, by asset, the forecast of the target of the view's last date."""
+
+
+@runtime_checkable
+class SupportsPricing(Protocol):
+    """A model of expected returns."""
+
+    def expected_returns(self, view: Any) -> pd.DataFrame:
+        """Return a date × asset frame."""
+
+
+@runtime_checkable
+class Splitter(Protocol):
+    """A source of folds."""
+
+    def split(self, view: Any) -> Iterable[tuple[Any, Any]]:
+        """Yield a training view and a test view for each fold."""
+
+
+@runtime_checkable
+class Evaluator(Protocol):
+    """A score for a driver's output."""
+
+    @property
+    def requires(self) -> Set[str]:
+        """The capabilities whose output it can score."""
+
+    def evaluate(self, oos_output: Any) -> pd.DataFrame:
+        """Return rows that have the `RESULT_COLUMNS`."""

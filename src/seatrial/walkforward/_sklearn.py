@@ -1,0 +1,121 @@
+"""scikit-learn regressors as forecasters."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ._fitting import require_view
+from ._inputs import Floats
+from ._protocols import Estimator
+from ._series import TimeSeriesView
+from .capabilities import TO_FORECAST
+
+
+def from_sklearn(regressor: Any) -> Estimator:
+    """Return a forecaster that regresses each asset's target on the view's features.
+
+    Each fit trains one clone per asset on ``view.aligned()``, and each forecast predicts from the
+    features known on the view's last date. Rows with no target are left out. So are rows with a
+    missing feature, unless the regressor accepts NaN or imputes it first. An asset with
+    nothing to train on, or an origin with no usable features, gets NaN.
+
+    Parameters
+    ----------
+    regressor : scikit-learn regressor
+        A pipeline or a search will do. It receives a frame with the view's feature names.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LinearRegression
+    >>> dates = pd.date_range("2020-01-31", periods=4, freq="ME")
+    >>> signal = pd.DataFrame({"signal": [1.0, 2.0, 3.0, 4.0]}, dates)
+    >>> view = TimeSeriesView(pd.DataFrame({"gold": [0.0, 0.01, 0.02, 0.03]}, dates), signal)
+    >>> from_sklearn(LinearRegression()).fit(view).forecast(view).round(9).to_dict()
+    {'gold': 0.04}
+    """
+    from sklearn.base import clone, is_classifier
+
+    if isinstance(regressor, type) or not all(hasattr(regressor, m) for m in ("fit", "predict")):
+        raise TypeError(f"regressor must be an object with fit and predict, not {regressor!r}.")
+    if hasattr(regressor, "__sklearn_tags__") and is_classifier(regressor):
+        raise TypeError(f"{type(regressor).__name__} is a classifier, but targets are returns.")
+    return SklearnForecaster(clone(regressor, safe=False))
+
+
+@dataclass(frozen=True)
+class SklearnForecaster:
+    """What `from_sklearn` returns."""
+
+    regressor: Any
+
+    def fit(self, view: TimeSeriesView) -> SklearnForecast:
+        """Return a model with one fitted clone for each asset that has training rows."""
+        from sklearn.base import clone
+
+        require_view(view, TimeSeriesView, driver="from_sklearn")
+        if not view.feature_names:
+            raise ValueError(
+                "The view has no features to regress on. Give it some, such as the returns "
+                "themselves: TimeSeriesView(returns, features=returns)."
+            )
+        _, features, targets = view.aligned()
+        accepts_nan = _accepts_nan(self.regressor)
+        usable = _usable(features, accepts_nan)
+        fitted = {}
+        for asset, target in zip(view.assets, targets.T, strict=True):
+            if (rows := usable & np.isfinite(target)).any():
+                fitted[asset] = clone(self.regressor, safe=False)
+                fitted[asset].fit(_named(features[rows], view), target[rows])
+        return SklearnForecast(fitted, accepts_nan)
+
+
+@dataclass(frozen=True)
+class SklearnForecast:
+    """A fitted regressor for each asset."""
+
+    regressors: dict[str, Any]
+    accepts_nan: bool
+
+    def capabilities(self) -> set[str]:
+        """Return ``{"to_forecast"}``."""
+        return {TO_FORECAST}
+
+    def forecast(self, view: TimeSeriesView) -> pd.Series[float]:
+        """Return the forecast for the view's last date."""
+        features, warm_up = view._features(view.calendar[-1:])
+        forecasts = dict.fromkeys(view.assets, np.nan)
+        if not warm_up and _usable(features, self.accepts_nan).any():
+            latest = _named(features, view)
+            for asset, regressor in self.regressors.items():
+                forecasts[asset] = np.asarray(regressor.predict(latest)).item()
+        return pd.Series(forecasts, dtype=np.float64)
+
+
+def _accepts_nan(regressor: Any) -> bool:
+    from sklearn.pipeline import Pipeline
+    from sklearn.utils import get_tags
+
+    if isinstance(regressor, Pipeline):
+        # A scaler also allows NaN, but only hands it on; an imputer removes it.
+        for _, step in regressor.steps:
+            if step not in (None, "passthrough") and not _accepts_nan(step):
+                return False
+            if hasattr(step, "add_indicator"):
+                break
+        return True
+    return hasattr(regressor, "__sklearn_tags__") and bool(get_tags(regressor).input_tags.allow_nan)
+
+
+def _usable(features: Floats, accepts_nan: bool) -> np.typing.NDArray[np.bool_]:
+    unusable = np.isinf(features) if accepts_nan else ~np.isfinite(features)
+    return np.asarray(~unusable.any(axis=1))
+
+
+def _named(features: Floats, view: TimeSeriesView) -> pd.DataFrame | Floats:
+    # Two lags of one block share their names, which scikit-learn refuses.
+    names = view.feature_names
+    return pd.DataFrame(features, columns=names) if len(set(names)) == len(names) else features

@@ -1,0 +1,152 @@
+"""The drivers for portfolio weights."""
+
+from __future__ import annotations
+
+import warnings
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+
+from ._config import Config, label_run
+from ._emitted import read_panel_weights, read_weights
+from ._fitting import require_view
+from ._folds import Fold, FoldJob, fold_counts, read_folds
+from ._frequency import timing
+from ._inputs import Ints
+from ._missing import MissingReturnPolicy, require_policy
+from ._outputs import PanelWeightsOutput, WeightsOutput
+from ._panel import CrossSectionView
+from ._protocols import Estimator, Splitter
+from ._series import TimeSeriesView
+from ._view import View
+from .capabilities import TO_WEIGHTS
+
+_Output = TypeVar("_Output", WeightsOutput, PanelWeightsOutput)
+
+
+def backtest_weights(
+    estimator: Estimator,
+    view: TimeSeriesView,
+    splitter: Splitter,
+    *,
+    method: str,
+    config: Config | None = None,
+    data_vintage: str = "unknown",
+    run_id: str | None = None,
+    n_jobs: int = 1,
+    missing_returns: MissingReturnPolicy = "error",
+    point_in_time: bool = False,
+) -> WeightsOutput:
+    """Refit a portfolio rule on each fold, and pair its weights with what they earned.
+
+    Assets that the model omits are held at 0, and dates that it omits are not scored. Nor are
+    the view's last `horizon` dates, whose targets are unknown.
+
+    Parameters
+    ----------
+    estimator : Estimator
+        Each fit runs on a deep copy. Its models must support ``to_weights``.
+    view : TimeSeriesView
+    splitter : Splitter
+        Read once. A fold may not train on its test dates, nor test another fold's.
+    method : str
+        The name of the estimator, for outputs and messages.
+    config : dict, optional
+        The settings to identify the run by. Only their hash is kept.
+    data_vintage : str, default "unknown"
+        A label for the edition of the data.
+    run_id : str, optional
+        The default is ``<method>-<hash>``.
+    n_jobs : int, default 1
+        Workers for the folds; -1 is every core. It never changes the result.
+    missing_returns : {"error", "zero", "renormalize_legs"}, default "error"
+        For a held asset with no target: raise, count its return as 0, or scale the other longs
+        (or shorts) up to their leg's sum.
+    point_in_time : bool, default False
+        Call the model once for each date, on the test view cut at that date, instead of once for
+        each fold. It is slower, and a model cannot then peek ahead inside its fold.
+    """
+    require_view(view, TimeSeriesView, driver="backtest_weights")
+    require_policy(missing_returns)
+    labels = label_run(method, config, data_vintage, run_id, missing_returns=missing_returns)
+    folds = read_folds(splitter, view, method)
+    job = FoldJob(estimator, view, method, TO_WEIGHTS, read_weights, point_in_time)
+
+    weights, decided = np.zeros(view._returns.shape), np.zeros(view._span.stop, dtype=bool)
+    for grid in job.run(folds, n_jobs):
+        weights[grid.rows[:, None], grid.columns] = grid.values
+        decided[grid.rows] = True
+    rows = np.flatnonzero(decided[: -view.horizon])
+    dates = view._dates.take(rows)
+    output = WeightsOutput(
+        pd.DataFrame(weights[rows], dates, view.assets, copy=False),
+        pd.DataFrame(view._wide_targets()[rows], dates, view.assets, copy=False),
+        *labels,
+        missing_returns=missing_returns,
+        horizon=view.horizon,
+    )
+    return _describe(output, view, folds, rows)
+
+
+def backtest_panel(
+    estimator: Estimator,
+    view: CrossSectionView,
+    splitter: Splitter,
+    *,
+    method: str,
+    config: Config | None = None,
+    data_vintage: str = "unknown",
+    run_id: str | None = None,
+    n_jobs: int = 1,
+    missing_returns: MissingReturnPolicy = "error",
+    point_in_time: bool = False,
+) -> PanelWeightsOutput:
+    """Do `backtest_weights` on a `CrossSectionView`.
+
+    The output keeps only the (date, asset) keys that the model emits, and each asset must be in
+    that date's universe. The arguments are those of `backtest_weights`.
+    """
+    require_view(view, CrossSectionView, driver="backtest_panel")
+    require_policy(missing_returns)
+    labels = label_run(method, config, data_vintage, run_id, missing_returns=missing_returns)
+    folds = read_folds(splitter, view, method)
+    job = FoldJob(estimator, view, method, TO_WEIGHTS, read_panel_weights, point_in_time)
+    emitted = job.run(folds, n_jobs)
+
+    weights = np.full(len(view._returns), np.nan)
+    for cells in emitted:
+        weights[cells.rows] = cells.values
+    n_scorable = view._offsets[max(view._span.stop - view.horizon, 0)]
+    rows = np.flatnonzero(~np.isnan(weights[:n_scorable]))
+    as_text = all(cells.as_text for cells in emitted if len(cells.rows))
+    if as_text and not view._names.is_monotonic_increasing:
+        # "10" sorts before "2".
+        ranks = view._names.argsort().argsort()
+        rows = rows[np.lexsort([ranks[view._row_asset[rows]], view._row_date[rows]])]
+    keys = view._keys(rows, as_text=as_text)
+    output = PanelWeightsOutput(
+        pd.Series(weights[rows], keys, name="weight", copy=False),
+        pd.Series(view._targets(rows, view.horizon), keys, name="realized", copy=False),
+        *labels,
+        missing_returns=missing_returns,
+        horizon=view.horizon,
+    )
+    return _describe(output, view, folds, np.flatnonzero(np.bincount(view._row_date[rows])))
+
+
+def _describe(output: _Output, view: View, folds: list[Fold], rows: Ints) -> _Output:
+    """Fill in ``meta``, given the positions of the decision dates, and apply the policy."""
+    output.meta.update(
+        timing(view._dates.take(rows), view.horizon),
+        **output._holdings().summary(output.missing_returns),
+        **fold_counts(folds, view),
+    )
+    if len(rows) > 1 and (gap := np.median(np.diff(rows))) > view.horizon:
+        warnings.warn(
+            f"{output.method} decides every {gap:g} rows, but each decision earns only the next "
+            f"horizon={view.horizon}, so the rows between are not scored. Emit weights on every "
+            "date, or set the view's horizon to the holding period.",
+            stacklevel=3,
+        )
+    return output
