@@ -12,6 +12,7 @@ Kind = Literal["number", "datetime", "timedelta", "level"]
 
 # A column of numbers with fewer distinct values than this is read as codes for categories.
 FEW_LEVELS = 5
+_FEW_TIMES = 12
 
 _INFERRED: dict[str, Kind] = {
     "integer": "number",
@@ -89,3 +90,8 @@ def factorize(column: pd.Series[Any]) -> tuple[NDArray[np.intp], list[Any]]:
     rank = np.full(len(levels) + 1, -1, dtype=np.intp)
     rank[order] = np.arange(len(order))
     return rank[codes], [levels[i] for i in order]
+
+
+def cuts_by_level(column: pd.Series[Any]) -> bool:
+    """Say whether a categorical column is best binned by level. Many times make ranges instead."""
+    return kind_of(column) not in ("datetime", "timedelta") or column.nunique() <= _FEW_TIMES

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.special import rel_entr
 
 Floats = NDArray[np.float64]
 
@@ -35,6 +36,15 @@ def total_variation(counts1: ArrayLike, counts2: ArrayLike) -> float:
         return np.nan
     p, q = counts / counts.sum(axis=1, keepdims=True)
     return float(np.abs(p - q).sum() / 2)
+
+
+def js_divergence(counts1: ArrayLike, counts2: ArrayLike) -> float:
+    """Return the Jensen-Shannon divergence of two sets of bin counts, in bits."""
+    counts = np.array([counts1, counts2], dtype=np.float64)
+    if not counts.sum(axis=1).all():
+        return np.nan
+    shares = counts / counts.sum(axis=1, keepdims=True)
+    return float(rel_entr(shares, shares.mean(axis=0)).sum() / (2 * np.log(2)))
 
 
 def ks_distance(

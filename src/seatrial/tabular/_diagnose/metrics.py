@@ -18,7 +18,7 @@ Codes = NDArray[np.integer[Any]]
 GroupScorer = Callable[[Codes, int], Floats]
 
 REGRESSION_METRICS = ("MSE", "MAE", "R2")
-CLASSIFICATION_METRICS = ("AUC", "ACC", "F1", "LogLoss", "Brier", "Precision", "Recall")
+CLASSIFICATION_METRICS = ("AUC", "ACC", "F1", "LogLoss", "Precision", "Recall", "Brier")
 HIGHER_IS_WORSE = frozenset({"MSE", "MAE", "LogLoss", "Brier", "Width"})
 
 # Differences this small are rounding, and a tie is never a weakness.
@@ -33,7 +33,7 @@ def score(metric: str, y: NDArray[Any], f: Floats, weight: Floats | None = None)
     >>> score("AUC", np.array([0, 0, 1, 1]), np.array([0.1, 0.4, 0.4, 0.8]))
     0.875
     """
-    return float(group_scorer(metric, y, f, weight)(np.zeros(len(y), dtype=np.uint8), 1)[0])
+    return overall(group_scorer(metric, y, f, weight), len(y))
 
 
 def group_scorer(
@@ -84,10 +84,28 @@ def true_class_probability(y: NDArray[Any], f: Floats) -> Floats:
     return np.asarray(f[np.arange(len(y)), y.astype(np.intp)])
 
 
+def overall(scores: GroupScorer, n_rows: int) -> float:
+    """Apply a group scorer to all rows as one group."""
+    return float(scores(np.zeros(n_rows, dtype=np.uint8), 1)[0])
+
+
 def group_means(values: Floats, weight: Floats | None, codes: Codes, n_groups: int) -> Floats:
     """Return each group's weighted mean."""
     totals = np.bincount(codes, values if weight is None else values * weight, n_groups)
     return ratio(totals, np.bincount(codes, weight, n_groups))
+
+
+def mean_and_sd(values: Floats, weight: Floats | None) -> tuple[float, float]:
+    """Return the weighted mean and standard deviation (ddof 0) of the finite values."""
+    counted = np.isfinite(values) if weight is None else np.isfinite(values) & (weight > 0)
+    if not counted.any():
+        return np.nan, np.nan
+    values, weight = values[counted], None if weight is None else weight[counted]
+    # Measured from one of the values, a constant's spread is exactly zero.
+    shifted = values - values[0]
+    offset = np.average(shifted, weights=weight)
+    variance = np.average((shifted - offset) ** 2, weights=weight)
+    return float(values[0] + offset), float(np.sqrt(variance))
 
 
 def ratio(numerator: Any, denominator: Any) -> Floats:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from seatrial.tabular._data.columns import as_numbers
+from seatrial.tabular._data.columns import as_numbers, kind_of
+from seatrial.tabular._data.split import Split
+from seatrial.tabular._diagnose.metrics import mean_and_sd
 
 
 def add_normal_noise(
@@ -44,3 +46,82 @@ def floats_like(column: pd.Series[Any], values: NDArray[np.float64]) -> pd.Serie
     typed = floats.astype(column.dtype)
     # Nullable dtypes may keep NaN apart from missing.
     return typed if isinstance(column.dtype, np.dtype) else typed.mask(floats.isna())
+
+
+class Perturbation:
+    """Noisy copies of a split's rows. A repeat's random draws are the same at every level.
+
+    Numerical features get ``"normal"`` or ``"quantile"`` noise, and categorical ones are redrawn.
+    Missing values and constant features never change.
+    """
+
+    def __init__(
+        self, split: Split, features: Sequence[Any], method: str, n_repeats: int, random_state: Any
+    ) -> None:
+        self.frame = split.frame
+        self._seeds = np.random.default_rng(random_state).integers(2**63, size=n_repeats)
+        self._scales: dict[Any, float] = {}
+        self._donors: dict[Any, _Redraw | _QuantileShift] = {}
+        for name in features:
+            column = split.frame[name]
+            if split.has_levels(name):
+                self._donors[name] = _Redraw(column)
+            elif method == "quantile" or kind_of(column) != "number":
+                # Dates and coded levels have an order, but no value between two observed ones.
+                self._donors[name] = _QuantileShift(column)
+            elif (sd := mean_and_sd(as_numbers(column), split.weight)[1]) > 0:
+                self._scales[name] = sd
+
+    @property
+    def n_repeats(self) -> int:
+        return len(self._seeds)
+
+    def fractional_features(self) -> list[Any]:
+        """List the features of whole numbers that normal noise turns into fractions."""
+        columns = {name: as_numbers(self.frame[name]) for name in self._scales}
+        return [name for name, v in columns.items() if np.array_equal(v, v.round(), equal_nan=True)]
+
+    def apply(self, level: float, repeat: int) -> pd.DataFrame:
+        """Return one noisy copy."""
+        if level == 0:
+            return self.frame
+        rng = np.random.default_rng(self._seeds[repeat])
+        scales = {name: level * sd for name, sd in self._scales.items()}
+        noisy = add_normal_noise(self.frame, scales, rng)
+        for name, donors in self._donors.items():
+            noisy[name] = self.frame[name].take(donors(level, rng)).set_axis(noisy.index)
+        return noisy
+
+
+class _Redraw:
+    """Give each row, with some probability, the level of a random row."""
+
+    def __init__(self, column: pd.Series[Any]) -> None:
+        self.n_rows = len(column)
+        self.present = np.flatnonzero(column.notna())
+
+    def __call__(self, level: float, rng: np.random.Generator) -> NDArray[np.intp]:
+        donors, n = np.arange(self.n_rows), len(self.present)
+        redrawn, drawn = rng.random(n) < level, self.present[(rng.random(n) * n).astype(np.intp)]
+        donors[self.present[redrawn]] = drawn[redrawn]
+        return donors
+
+
+class _QuantileShift:
+    """Give each row the value of a row nearby in rank."""
+
+    def __init__(self, column: pd.Series[Any]) -> None:
+        values = as_numbers(column)
+        self.n_rows = len(values)
+        self.ranked = np.argsort(values, kind="stable")[: np.count_nonzero(~np.isnan(values))]
+        ordered = values[self.ranked]
+        self.first_tied = np.searchsorted(ordered, ordered, side="left")
+        self.n_tied = np.searchsorted(ordered, ordered, side="right") - self.first_tied
+
+    def __call__(self, level: float, rng: np.random.Generator) -> NDArray[np.intp]:
+        donors, n = np.arange(self.n_rows), len(self.ranked)
+        rank = self.first_tied + self.n_tied * rng.random(n) + level * n * rng.uniform(-1, 1, n)
+        # Reflecting at the ends keeps the distribution. Clipping would pile rows on the extremes.
+        reflected = n - np.abs(n - rank % (2 * n))
+        donors[self.ranked] = self.ranked[np.minimum(reflected.astype(np.intp), n - 1)]
+        return donors

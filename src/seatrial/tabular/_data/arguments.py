@@ -1,0 +1,44 @@
+"""Checks on the numbers and names that users pass, each naming the argument at fault."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from numbers import Integral, Real
+from typing import Any
+
+
+def require_count(value: Any, argument: str, *, least: int = 1, most: int | None = None) -> int:
+    """Return a whole number within the limits."""
+    whole = isinstance(value, Integral) and not isinstance(value, bool)
+    if whole and least <= value <= (math.inf if most is None else most):
+        return int(value)
+    limits = f"of at least {least}" if most is None else f"from {least} to {most:,}"
+    raise ValueError(f"{argument}={value!r} must be a whole number {limits}.")
+
+
+def require_number(value: Any, argument: str, within: str = "(-inf, inf)") -> float:
+    """Return a number in an interval written like ``"(0, 1]"``."""
+    low, high = (float(limit) for limit in within[1:-1].split(","))
+    if isinstance(value, Real) and not isinstance(value, bool):
+        number = float(value)
+        above = number >= low if within[0] == "[" else number > low
+        below = number <= high if within[-1] == "]" else number < high
+        if above and below:
+            return number
+    raise ValueError(f"{argument}={value!r} must be a number in {within}.")
+
+
+def require_numbers(value: Any, argument: str, within: str) -> list[float]:
+    """Return one number or several as a list, without repeats."""
+    numbers = [require_number(item, argument, within) for item in as_list(value)]
+    if not numbers:
+        raise ValueError(f"{argument}={value!r} is empty. Give at least one number in {within}.")
+    return list(dict.fromkeys(numbers))
+
+
+def as_list(value: Any) -> list[Any]:
+    """Return one item, or several, as a list. Text is one item."""
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return list(value)
+    return [value]

@@ -1,0 +1,266 @@
+"""DataSet: a table, its splits and the roles of its columns."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from seatrial._errors import require_choice
+from seatrial._progress import track
+from seatrial._render.words import count
+from seatrial.tabular._data.arguments import require_count
+from seatrial.tabular._data.columns import cuts_by_level, kind_of
+from seatrial.tabular._data.store import (
+    CATEGORICAL,
+    CLASSIFICATION,
+    NUMERICAL,
+    DataStore,
+    as_positions,
+)
+from seatrial.tabular._data.summary import summary_tables
+from seatrial.tabular._diagnose import shift
+from seatrial.tabular._diagnose.binning import MAX_BINS
+from seatrial.tabular._result import ValidationResult
+
+Array = NDArray[Any]
+
+
+class DataSet(DataStore):
+    """A table, with its splits and the roles of its columns, for a `TestSuite`.
+
+    The splits are ``"main"`` (every row), ``"train"``, ``"test"`` and any that
+    `set_raw_extra_data` adds. The features are the active columns other than the target and the
+    sample weight.
+
+    Parameters
+    ----------
+    name : str, default="data"
+        What results call this data set.
+
+    Examples
+    --------
+    >>> data = DataSet("loans")
+    >>> data.load_dataframe(pd.DataFrame({"age": range(20, 30), "default": [0, 1] * 5}))
+    >>> data.set_random_split(test_ratio=0.3)
+    >>> data.task_type, data.feature_names, data.test_y.shape
+    ('Classification', ['age'], (3, 1))
+    """
+
+    @property
+    def raw_data(self) -> pd.DataFrame:
+        """Every row and column. Changing it does not change the data set."""
+        return self._main.copy(deep=False)
+
+    @property
+    def data(self) -> pd.DataFrame:
+        """The same as `raw_data`."""
+        return self.raw_data
+
+    def to_df(self) -> pd.DataFrame:
+        """Return `raw_data`."""
+        return self.raw_data
+
+    @property
+    def all_feature_names(self) -> list[Any]:
+        """Every column, the target included."""
+        return list(self._main.columns)
+
+    @property
+    def feature_names(self) -> list[Any]:
+        """The active features, in the order of the columns of `x`."""
+        return self._features
+
+    @property
+    def feature_types(self) -> list[str]:
+        """``"numerical"`` or ``"categorical"``, for each of `feature_names`."""
+        return [CATEGORICAL if name in self._categorical else NUMERICAL for name in self._features]
+
+    @property
+    def feature_names_numerical(self) -> list[Any]:
+        """The active numerical features."""
+        return [name for name in self._features if name not in self._categorical]
+
+    @property
+    def feature_names_categorical(self) -> list[Any]:
+        """The active features that hold no numbers or under five, unless declared otherwise."""
+        return [name for name in self._features if name in self._categorical]
+
+    @property
+    def target_feature_name(self) -> Any:
+        """The column to predict."""
+        return self._target
+
+    @property
+    def task_type(self) -> str:
+        """``"Regression"`` or ``"Classification"``.
+
+        Unless set, it is classification for text, two values, or under five whole numbers.
+        """
+        return self._task or self._inferred_task()
+
+    def get_X_y_data(self, dataset: str = "main") -> tuple[Array, Array, Array | None]:
+        """Return a split's features, its target with shape (n, 1), and its weights or None."""
+        return self._x(dataset), self._y(dataset), self._w(dataset)
+
+    @property
+    def x(self) -> Array:
+        """The features of every row."""
+        return self._x("main")
+
+    @property
+    def y(self) -> Array:
+        """The target of every row, with shape (n, 1)."""
+        return self._y("main")
+
+    @property
+    def sample_weight(self) -> Array | None:
+        """The weight of every row, or None."""
+        return self._w("main")
+
+    @property
+    def train_x(self) -> Array:
+        """The features of the train rows."""
+        return self._x("train")
+
+    @property
+    def train_y(self) -> Array:
+        """The target of the train rows, with shape (n, 1)."""
+        return self._y("train")
+
+    @property
+    def train_sample_weight(self) -> Array | None:
+        """The weights of the train rows, or None."""
+        return self._w("train")
+
+    @property
+    def test_x(self) -> Array:
+        """The features of the test rows."""
+        return self._x("test")
+
+    @property
+    def test_y(self) -> Array:
+        """The target of the test rows, with shape (n, 1)."""
+        return self._y("test")
+
+    @property
+    def test_sample_weight(self) -> Array | None:
+        """The weights of the test rows, or None."""
+        return self._w("test")
+
+    def summary(self, dataset: str = "main") -> ValidationResult:
+        """Describe every column of a split.
+
+        Returns
+        -------
+        ValidationResult
+            ``table`` holds the tables ``summary``, ``numerical``, ``categorical`` and ``mixed``
+            (columns of numbers with some text).
+        """
+        tables = summary_tables(self._frame(dataset), self._categorical)
+        return ValidationResult(
+            key="data_summary",
+            data=self.name,
+            inputs={"dataset": dataset},
+            value={name: table.to_dict("index") for name, table in tables.items()},
+            table=tables,
+            func="summary",
+        )
+
+    def data_drift_test(
+        self,
+        dataset1: str = "train",
+        dataset2: str = "test",
+        sample_idx1: ArrayLike | None = None,
+        sample_idx2: ArrayLike | None = None,
+        name1: str | None = None,
+        name2: str | None = None,
+        distance_metric: str = "PSI",
+        psi_method: str = "uniform",
+        psi_bins: int = 10,
+    ) -> ValidationResult:
+        """Measure how far two sets of rows differ, in each active feature and the target.
+
+        Any ``data_info`` of a result unpacks into the first six arguments.
+
+        Parameters
+        ----------
+        dataset1, dataset2 : str
+            The two splits.
+        sample_idx1, sample_idx2 : array-like, optional
+            Positions within each split. By default, all its rows.
+        name1, name2 : str, optional
+            What the figures call the two sides.
+        distance_metric : {"PSI", "KS", "WD1"}, default="PSI"
+            For categorical columns, KS and WD1 are both the total variation.
+        psi_method : {"uniform", "quantile"}, default="uniform"
+            How the two sides, pooled, are cut into bins. Missing values have their own.
+        psi_bins : int, default=10
+
+        Returns
+        -------
+        ValidationResult
+            ``Distance_Scores``, largest first, with the figures ``"summary"`` and
+            ``("density", column)``.
+        """
+        inputs = {name: value for name, value in locals().items() if name != "self"}
+        require_choice(distance_metric, shift.DISTANCES, argument="distance_metric")
+        require_choice(psi_method, ("uniform", "quantile"), argument="psi_method")
+        require_count(psi_bins, "psi_bins", most=MAX_BINS)
+        first, second = self._side(dataset1, sample_idx1, 1), self._side(dataset2, sample_idx2, 2)
+        names = [str(name1 or dataset1), str(name2 or dataset2)]
+        if names[0] == names[1]:
+            names = [f"{names[0]} (1)", f"{names[1]} (2)"]
+
+        distances, figures = {}, {}
+        for column in track([*self._features, self._target], "Measuring drift"):
+            by_level = self._drifts_by_level(column)
+            shifted = shift.compare(first[column], second[column], psi_method, psi_bins, by_level)
+            distances[column] = shifted.distance(distance_metric)
+            figures["density", column] = shifted.chart(names)
+        scores = pd.Series(distances).sort_values(ascending=False, kind="stable")
+        return ValidationResult(
+            key="data_drift",
+            data=self.name,
+            inputs=inputs,
+            value={"Distance_Scores": scores.to_dict()},
+            table=scores.to_frame("Distance_Scores"),
+            func="data_drift_test",
+            options={"summary": shift.summary_chart(scores, distance_metric, names), **figures},
+        )
+
+    def __repr__(self) -> str:
+        if not self._frames:
+            return f"DataSet({self.name!r}, empty)"
+        splits = ", ".join(f"{name} {len(frame):,}" for name, frame in self._frames.items())
+        features = count(len(self._features), "feature")
+        return f"DataSet({self.name!r}, {features}, target {self._target!r}, rows: {splits})"
+
+    def _x(self, name: str) -> Array:
+        features = self._frame(name)[self._features]
+        plain = all(isinstance(dtype, np.dtype) for dtype in features.dtypes)
+        if all(dtype.kind in "iufb" for dtype in features.dtypes) and (
+            not plain or features.dtypes.nunique() > 1
+        ):
+            return features.to_numpy(dtype=np.float64, na_value=np.nan, copy=True)
+        return features.to_numpy(copy=True)
+
+    def _y(self, name: str) -> Array:
+        return self._frame(name)[self._target].to_numpy(copy=True).reshape(-1, 1)
+
+    def _w(self, name: str) -> Array | None:
+        weight = self._weights(name)
+        return None if weight is None else weight.copy()
+
+    def _side(self, name: str, rows: ArrayLike | None, side: int) -> pd.DataFrame:
+        frame = self._frame(name, f"dataset{side}")
+        if rows is None:
+            return frame
+        return frame.take(as_positions(rows, len(frame), f"sample_idx{side}"))
+
+    def _drifts_by_level(self, column: Any) -> bool:
+        if column == self._target and self._task is not None:
+            return self._task == CLASSIFICATION or kind_of(self._main[column]) == "level"
+        return column in self._categorical and cuts_by_level(self._main[column])

@@ -1,0 +1,110 @@
+"""The rows of one split, as every diagnosis receives them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from seatrial.tabular._data.arguments import require_count
+from seatrial.tabular._data.columns import cuts_by_level
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """All the rows of a named split, or some of them. Nothing here may be changed in place.
+
+    Attributes
+    ----------
+    frame : DataFrame
+        Every column of the data, indexed from 0.
+    features : tuple
+        The active columns, which make up ``X``.
+    categorical : frozenset
+        The categorical columns of ``frame``, active or not.
+    y : ndarray of shape (n,)
+        The target as floats or, for classification, each label's position among the classes.
+    weight : ndarray of shape (n,) or None
+    rows : ndarray of shape (n,)
+        Each row's position within the named split: what results report.
+    origin : ndarray of shape (n,)
+        A number for each row that is the same in every split that holds the row.
+    protected : DataFrame or None
+        Group columns that are kept from the model.
+    """
+
+    name: str
+    frame: pd.DataFrame
+    features: tuple[Any, ...]
+    categorical: frozenset[Any]
+    y: NDArray[Any]
+    weight: NDArray[np.float64] | None
+    rows: NDArray[np.intp]
+    origin: NDArray[np.intp]
+    protected: pd.DataFrame | None = None
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def X(self) -> pd.DataFrame:
+        """The active columns, in their own dtypes."""
+        return self.frame[list(self.features)]
+
+    def has_levels(self, column: Any) -> bool:
+        """Say whether to bin a column by level. Times that are many are cut into ranges."""
+        return column in self.categorical and cuts_by_level(self.frame[column])
+
+    def take(self, positions: NDArray[np.intp]) -> Split:
+        """Return the rows at some positions."""
+        return replace(
+            self,
+            frame=self.frame.take(positions).reset_index(drop=True),
+            y=self.y[positions],
+            weight=None if self.weight is None else self.weight[positions],
+            rows=self.rows[positions],
+            origin=self.origin[positions],
+            protected=None
+            if self.protected is None
+            else self.protected.take(positions).reset_index(drop=True),
+        )
+
+    def sample(self, sample_size: int | None, rng: np.random.Generator) -> Split:
+        """Return at most ``sample_size`` random rows, in their order. None means all."""
+        if sample_size is None or require_count(sample_size, "sample_size") >= len(self):
+            return self
+        return self.take(np.sort(rng.choice(len(self), sample_size, replace=False)))
+
+    def positions_in(self, other: Split) -> NDArray[np.intp]:
+        """Return where each row stands in another split, or -1 if it is not there."""
+        position = np.full(max(self.origin.max(), other.origin.max()) + 1, -1, dtype=np.intp)
+        position[other.origin] = np.arange(len(other))
+        return position[self.origin]
+
+    def data_info(self, flagged: NDArray[Any], name: str) -> dict[str, Any]:
+        """Set some rows, given by mask or position, against the remaining ones."""
+        mask = np.zeros(len(self), dtype=bool)
+        mask[flagged] = True
+        return data_info(self.name, self.rows[mask], self.rows[~mask], name)
+
+
+def data_info(
+    dataset: str,
+    flagged: NDArray[np.intp],
+    others: NDArray[np.intp],
+    name1: str,
+    name2: str = "Remaining",
+) -> dict[str, Any]:
+    """Return the arguments with which ``DataSet.data_drift_test`` compares two sets of rows."""
+    return {
+        "dataset1": dataset,
+        "dataset2": dataset,
+        "sample_idx1": flagged,
+        "sample_idx2": others,
+        "name1": name1,
+        "name2": name2,
+    }

@@ -1,0 +1,344 @@
+"""A DataSet's rows, and the roles of its columns."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from seatrial._errors import require_choice
+from seatrial._files import StrPath
+from seatrial._render.words import count, listing
+from seatrial.tabular._data.arguments import as_list, require_number
+from seatrial.tabular._data.columns import as_numbers, factorize, is_categorical, kind_of
+from seatrial.tabular._data.frames import as_frame
+from seatrial.tabular._data.labels import class_positions, sorted_labels
+from seatrial.tabular._data.split import Split
+
+REGRESSION, CLASSIFICATION = "Regression", "Classification"
+NUMERICAL, CATEGORICAL = "numerical", "categorical"
+_BUILT_IN_SPLITS = ("main", "train", "test")
+
+
+class DataStore:
+    """The state of a `DataSet`, and every method that changes it."""
+
+    def __init__(self, name: str = "data") -> None:
+        self.name = name
+        # Counts the changes, so that a suite knows when its predictions are stale.
+        self._version = 0
+        self._reset({})
+
+    def _reset(self, frames: dict[str, pd.DataFrame]) -> None:
+        self._frames = frames
+        self._origins = {name: np.arange(len(frame)) for name, frame in frames.items()}
+        columns = frames["main"] if frames else pd.DataFrame()
+        self._categorical = {name for name, values in columns.items() if is_categorical(values)}
+        self._target: Any = columns.columns[-1] if frames else None
+        self._task: str | None = None
+        self._weight: Any = None
+        self._inactive: set[Any] = set()
+        self._protected: pd.DataFrame | None = None
+        self._version += 1
+
+    def load_dataframe(self, data: Any) -> None:
+        """Load a copy of a pandas or Polars frame, or of an array, and forget earlier settings.
+
+        The index is dropped. An array's columns are named X0, X1 and so on. The last column is
+        the target until `set_target` names another.
+        """
+        self._reset({"main": _as_table(data, "data")})
+
+    def load_csv(self, data_path: StrPath, *args: Any, **kwargs: Any) -> None:
+        """Load a table from a file, read as the ``seatrial`` commands read it.
+
+        Keywords are the commands' table options, such as ``decimal`` or ``skip_rows``. Given any
+        other argument, `pandas.read_csv` reads the file and receives them all.
+        """
+        from seatrial._intake import ReadOptions, read_table
+
+        if args or not kwargs.keys() <= {option.name for option in fields(ReadOptions)}:
+            # pandas no longer takes the separator by position.
+            separator = dict(zip(["sep"], args, strict=False))
+            self.load_dataframe(pd.read_csv(data_path, *args[1:], **separator, **kwargs))
+        else:
+            self.load_dataframe(read_table(data_path, ReadOptions(**kwargs)).frame)
+
+    def load_dataframe_train_test(self, train: Any, test: Any) -> None:
+        """Load two tables with the same columns as the train and test splits."""
+        first, second = _as_table(train, "train"), _as_table(test, "test")
+        if odd := [repr(name) for name in {*first.columns} ^ {*second.columns}]:
+            raise ValueError(
+                f"train and test must have the same columns; only one has {listing(sorted(odd))}."
+            )
+        second = _with_dtypes_of(first, second)
+        first = first.astype({name: second[name].dtype for name in _category_columns(first)})
+        self._reset({"main": pd.concat([first, second], ignore_index=True)})
+        self._set_rows("train", np.arange(len(first)))
+        self._set_rows("test", len(first) + np.arange(len(second)))
+
+    def set_target(self, feature: Any) -> None:
+        """Name the column to predict. It may have no missing value."""
+        name = self._one_column(feature)
+        _require_complete(self._main[name], "main")
+        self._target = name
+        self._version += 1
+
+    def set_task_type(self, task_type: str) -> None:
+        """Choose ``"Regression"`` or ``"Classification"``, in place of the inferred task."""
+        require_choice(task_type, (REGRESSION, CLASSIFICATION), argument="task_type")
+        self._task = task_type
+        self._version += 1
+
+    def set_random_split(
+        self, test_ratio: float = 0.2, shuffle: bool = True, random_state: int = 0
+    ) -> None:
+        """Split as scikit-learn's ``train_test_split`` does, keeping each side in row order."""
+        from sklearn.model_selection import train_test_split
+
+        train, test = train_test_split(
+            np.arange(len(self._main)),
+            test_size=require_number(test_ratio, "test_ratio", "(0, 1)"),
+            shuffle=shuffle,
+            random_state=random_state,
+        )
+        self._set_rows("train", np.sort(train))
+        self._set_rows("test", np.sort(test))
+
+    def set_train_idx(self, train_idx: ArrayLike) -> None:
+        """Choose the train rows, by position or mask."""
+        self._set_rows("train", as_positions(train_idx, len(self._main), "train_idx"))
+        self._warn_of_overlap()
+
+    def set_test_idx(self, test_idx: ArrayLike) -> None:
+        """Choose the test rows, by position or mask."""
+        self._set_rows("test", as_positions(test_idx, len(self._main), "test_idx"))
+        self._warn_of_overlap()
+
+    def set_active_features(self, features: Any = None) -> None:
+        """Offer the model only these columns, or all if None. They keep the data's order."""
+        chosen = self._main.columns if features is None else self._columns(features)
+        self._inactive = {*self._main.columns} - {*chosen}
+        self._version += 1
+
+    def set_inactive_features(self, features: Any = None) -> None:
+        """Offer the model all columns but these, which can still define slices and groups."""
+        self._inactive = set() if features is None else {*self._columns(features)}
+        self._version += 1
+
+    def set_sample_weight(self, feature: Any) -> None:
+        """Name the column of row weights, which stops being a feature. None removes them."""
+        name = None if feature is None else self._one_column(feature)
+        if name is not None:
+            _as_weights(self._main[name], "main")
+        self._weight = name
+        self._version += 1
+
+    def set_feature_type(self, feature: Any, feature_type: str) -> None:
+        """Declare a column, or several, ``"numerical"`` or ``"categorical"``."""
+        require_choice(feature_type, (NUMERICAL, CATEGORICAL), argument="feature_type")
+        names = self._columns(feature, "feature")
+        if feature_type == CATEGORICAL:
+            self._categorical.update(names)
+        else:
+            for name in names:
+                _require_numbers(self._main[name], f"feature={name!r} cannot be numerical")
+            self._categorical.difference_update(names)
+        self._version += 1
+
+    def set_protected_data(self, data: Any) -> None:
+        """Attach group columns, aligned with the data by position, that no model is shown."""
+        protected = _as_table(data, "data")
+        if len(protected) != len(self._main):
+            raise ValueError(
+                f"The protected data has {count(len(protected), 'row')}, and the data "
+                f"{len(self._main):,}. They are aligned by position, so must be as long."
+            )
+        self._protected = protected
+        self._version += 1
+
+    def set_raw_extra_data(self, name: str, data: Any) -> None:
+        """Add a further split, such as ``"oot"``, whose name then works wherever "test" does."""
+        if not isinstance(name, str) or name in (*_BUILT_IN_SPLITS, "GAP"):
+            raise ValueError(f"name={name!r} must be text other than main, train, test and GAP.")
+        extra = _as_table(data, "data")
+        if isinstance(data, np.ndarray) and extra.shape[1] == self._main.shape[1]:
+            extra = extra.set_axis(self._main.columns, axis="columns")
+        self._require_columns(extra, name)
+        first_unused = max(origin.max() for origin in self._origins.values()) + 1
+        self._frames[name] = _with_dtypes_of(self._main, extra)
+        self._origins[name] = first_unused + np.arange(len(extra))
+        self._version += 1
+
+    @property
+    def _main(self) -> pd.DataFrame:
+        if not self._frames:
+            raise ValueError(f"DataSet {self.name!r} is empty. Call load_dataframe or load_csv.")
+        return self._frames["main"]
+
+    @property
+    def _features(self) -> list[Any]:
+        others = {self._target, self._weight, *self._inactive}
+        return [name for name in self._main.columns if name not in others]
+
+    def _frame(self, name: str, argument: str = "dataset") -> pd.DataFrame:
+        if name == "main" or not self._frames:
+            return self._main
+        if name in _BUILT_IN_SPLITS and name not in self._frames:
+            raise ValueError(
+                f"{argument}={name!r} is not set. Call set_random_split or set_{name}_idx, or "
+                f"choose from {', '.join(map(repr, self._frames))}."
+            )
+        require_choice(name, self._frames, argument=argument)
+        self._require_columns(self._frames[name], name)
+        return self._frames[name]
+
+    def _inferred_task(self) -> str:
+        target = self._main[self._target]
+        if kind_of(target) == "level":
+            return CLASSIFICATION
+        levels = factorize(target)[1] if is_categorical(target) else []
+        codes = kind_of(target) == "number" and all(level % 1 == 0 for level in levels)
+        return CLASSIFICATION if len(levels) == 2 or (levels and codes) else REGRESSION
+
+    def _labels(self) -> list[Any]:
+        """Return the target's distinct values over every split, sorted."""
+        own = [name for name in self._frames if name not in ("train", "test")]
+        targets = [self._frame(name)[self._target] for name in own]
+        return sorted_labels(label for target in targets for label in factorize(target)[1])
+
+    def _weights(self, name: str) -> NDArray[np.float64] | None:
+        frame = self._frame(name)
+        return None if self._weight is None else _as_weights(frame[self._weight], name)
+
+    def _split(self, name: str, classes: Sequence[Any] | None, argument: str = "dataset") -> Split:
+        """Return a split whose ``y`` holds positions among `classes`, or numbers if None."""
+        frame = self._frame(name, argument)
+        target, origin = frame[self._target], self._origins[name]
+        _require_complete(target, name)
+        y: NDArray[Any]
+        if classes is None:
+            y = _require_numbers(target, f"The target {self._target!r} cannot be regressed on")
+        else:
+            y = class_positions(target, classes, what=f"The target {self._target!r}")
+        protected = None
+        if self._protected is not None and name in _BUILT_IN_SPLITS:
+            protected = self._protected.take(origin).reset_index(drop=True)
+        return Split(
+            name=name,
+            frame=frame,
+            features=tuple(self._features),
+            categorical=frozenset(self._categorical),
+            y=y,
+            weight=self._weights(name),
+            rows=np.arange(len(frame)),
+            origin=origin,
+            protected=protected,
+        )
+
+    def _set_rows(self, name: str, positions: NDArray[np.intp]) -> None:
+        if not len(positions):
+            raise ValueError(f"{name}_idx selects no rows.")
+        self._frames[name] = self._main.take(positions).reset_index(drop=True)
+        self._origins[name] = positions
+        self._version += 1
+
+    def _warn_of_overlap(self) -> None:
+        if {"train", "test"} <= self._origins.keys():
+            shared = np.intersect1d(self._origins["train"], self._origins["test"])
+            if len(shared):
+                message = f"The train and test splits overlap in {count(len(shared), 'row')}."
+                warnings.warn(message, stacklevel=3)
+
+    def _columns(self, names: Any, argument: str = "features") -> list[Any]:
+        chosen = as_list(names)
+        for name in chosen:
+            require_choice(name, self._main.columns, argument=argument)
+        return chosen
+
+    def _one_column(self, feature: Any) -> Any:
+        names = self._columns(feature, "feature")
+        if len(names) != 1:
+            raise ValueError(f"feature={feature!r} must name one column.")
+        return names[0]
+
+    def _require_columns(self, frame: pd.DataFrame, name: str) -> None:
+        needed = [*self._features, self._target, *([] if self._weight is None else [self._weight])]
+        if absent := [repr(column) for column in needed if column not in frame.columns]:
+            raise ValueError(f"The split {name!r} lacks {listing(absent)}.")
+
+
+def as_positions(given: ArrayLike, n_rows: int, argument: str) -> NDArray[np.intp]:
+    """Return row positions, given as such or as a mask."""
+    positions = np.asarray(given)
+    if positions.dtype == bool and positions.shape == (n_rows,):
+        return np.flatnonzero(positions)
+    if positions.ndim != 1 or (positions.size and positions.dtype.kind not in "iu"):
+        raise ValueError(f"{argument} must list row positions, or be a mask of {n_rows:,} rows.")
+    if len(outside := positions[(positions < 0) | (positions >= n_rows)]):
+        raise ValueError(
+            f"{argument} holds {outside[0]}, but positions run from 0 to {n_rows - 1}. "
+            "Rows are counted by position, never by index label."
+        )
+    return positions.astype(np.intp)
+
+
+def _as_table(data: Any, argument: str) -> pd.DataFrame:
+    if isinstance(data, np.ndarray):
+        data = pd.DataFrame(data).infer_objects()
+        data = data if data.columns.dtype.kind != "i" else data.add_prefix("X")
+    frame = as_frame(data.to_frame() if isinstance(data, pd.Series) else data, argument=argument)
+    if frame.empty:
+        rows, columns = count(len(frame), "row"), count(frame.shape[1], "column")
+        raise ValueError(f"{argument} is empty: it has {rows} and {columns}.")
+    # Copy-on-write would not guard against changes to an array that the user's frame wraps.
+    return frame.copy()
+
+
+def _category_columns(frame: pd.DataFrame) -> list[Any]:
+    return [name for name, dtype in frame.dtypes.items() if isinstance(dtype, pd.CategoricalDtype)]
+
+
+def _with_dtypes_of(model: pd.DataFrame, frame: pd.DataFrame) -> pd.DataFrame:
+    """Give category columns the codes that they have in `model`, with new levels at the end."""
+    aligned = frame.copy(deep=False)
+    for name in _category_columns(model):
+        if name in frame.columns:
+            known = model[name].cat.categories
+            new = [level for level in factorize(frame[name])[1] if level not in known]
+            dtype = model[name].iloc[:0].cat.add_categories(new).dtype if new else model[name].dtype
+            aligned[name] = frame[name].astype(object).astype(dtype)
+    return aligned
+
+
+def _require_numbers(column: pd.Series[Any], problem: str) -> NDArray[np.float64]:
+    try:
+        return as_numbers(column)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{problem}, as it holds more than numbers: {error}.") from None
+
+
+def _require_complete(target: pd.Series[Any], split: str) -> None:
+    bad = ~np.isfinite(as_numbers(target)) if kind_of(target) == "number" else target.isna()
+    if bad.any():
+        raise ValueError(
+            f"The target {target.name!r} is missing or infinite in {count(int(bad.sum()), 'row')} "
+            f"of {split!r}, first at position {np.argmax(bad)}. Drop or fill those rows."
+        )
+
+
+def _as_weights(column: pd.Series[Any], split: str) -> NDArray[np.float64]:
+    weight = _require_numbers(column, f"The column {column.name!r} cannot be the sample weight")
+    if (bad := ~(np.isfinite(weight) & (weight >= 0))).any():
+        raise ValueError(
+            f"The sample weight {column.name!r} must be finite and not negative, but is "
+            f"{weight[bad][0]} at position {np.argmax(bad)} of {split!r}."
+        )
+    if not weight.any():
+        raise ValueError(f"The sample weight {column.name!r} is 0 in every row of {split!r}.")
+    return weight

@@ -1,0 +1,43 @@
+"""TestSuite: thin methods over the diagnoses, explanations and interpretations."""
+
+from seatrial.tabular._suite.diagnose import DiagnoseMethods
+
+__all__ = ["TestSuite"]
+
+
+class TestSuite(
+    DiagnoseMethods,
+):
+    """Diagnose, compare, explain and interpret fitted models on a `DataSet`.
+
+    Models are never refitted or changed. Each split is predicted once per model, until the data
+    set changes or the model is replaced or refitted.
+
+    Parameters
+    ----------
+    dataset : DataSet, optional
+    model : fitted model or Predictions, optional
+        The model on trial: any object with ``predict`` or ``predict_proba``.
+    models : list of models, or mapping of names to models, optional
+        What the ``compare_*`` methods compare. In a list, each is named after its class.
+    name : str, default="testsuite"
+        The experiment under which results are registered.
+    positive_label : optional
+        The class whose probability is the score. Of two classes it defaults to the second in
+        sorted order. With more, methods that need one score a row require it.
+    n_jobs : int, optional
+        How many workers to use, or -1 for every core. Results do not depend on it.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from seatrial import DataSet, Predictions
+    >>> data = DataSet("loans")
+    >>> data.load_dataframe(pd.DataFrame({"p": [0.1, 0.6, 0.4, 0.8], "default": [0, 0, 1, 1]}))
+    >>> suite = TestSuite(data, Predictions("p"))
+    >>> suite.diagnose_accuracy_table("main", "main", metric="AUC").value["AUC"]["main"]
+    0.75
+    """
+
+    # Despite its name, pytest must not collect this class.
+    __test__ = False

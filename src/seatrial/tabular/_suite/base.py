@@ -1,0 +1,260 @@
+"""The state of a TestSuite, and what its topic mixins share."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+
+import numpy as np
+
+from seatrial._errors import require_choice
+from seatrial._parallel import count_workers, parallel_map
+from seatrial._render.words import listing
+from seatrial.tabular._data.arguments import as_list
+from seatrial.tabular._data.dataset import DataSet
+from seatrial.tabular._data.model import Model
+from seatrial.tabular._data.split import Split
+from seatrial.tabular._diagnose.metrics import CLASSIFICATION_METRICS, REGRESSION_METRICS, Floats
+from seatrial.tabular._result import ValidationResult
+from seatrial.tabular._suite.binding import Binding
+
+Suite = TypeVar("Suite", bound="SuiteBase")
+Arguments = ParamSpec("Arguments")
+T = TypeVar("T")
+
+
+class SuiteBase:
+    """The data and the models. Mixins add methods, and keep no state of their own."""
+
+    def __init__(
+        self,
+        dataset: DataSet | None = None,
+        model: Any = None,
+        models: Sequence[Any] | Mapping[str, Any] | None = None,
+        name: str = "testsuite",
+        *,
+        positive_label: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        count_workers(n_jobs)
+        self.name = name
+        self.n_jobs = n_jobs
+        self._positive_label = positive_label
+        self._dataset: DataSet | None = None
+        self._estimator = model
+        self._compared = _by_name(models)
+        self._bound: Binding | None = None
+        if dataset is not None:
+            self.set_dataset(dataset)
+
+    def get_dataset(self) -> DataSet | None:
+        """Return the data set."""
+        return self._dataset
+
+    def set_dataset(self, dataset: DataSet) -> None:
+        """Replace the data set, and forget every prediction."""
+        if not isinstance(dataset, DataSet):
+            raise TypeError(
+                f"dataset must be a DataSet, not {type(dataset).__name__}. Make one with "
+                "DataSet(name), then load_dataframe."
+            )
+        self._dataset, self._bound = dataset, None
+
+    def get_model(self) -> Any:
+        """Return the model, as it was given."""
+        return self._estimator
+
+    def set_model(self, model: Any) -> None:
+        """Replace the model, and forget every prediction."""
+        self._estimator, self._bound = model, None
+
+    def __getstate__(self) -> dict[str, Any]:
+        # The binding knows its models by identity, which a copy does not keep.
+        return {**vars(self), "_bound": None}
+
+    @property
+    def _data(self) -> DataSet:
+        if self._dataset is None:
+            raise ValueError("This suite has no data. Pass dataset=, or call set_dataset.")
+        return self._dataset
+
+    @property
+    def _binding(self) -> Binding:
+        if self._bound is None or not self._bound.is_current():
+            estimators = [self._estimator, *self._compared.values()]
+            present = [estimator for estimator in estimators if estimator is not None]
+            self._bound = Binding(self._data, present, self._positive_label)
+        return self._bound
+
+    @property
+    def _classes(self) -> list[Any] | None:
+        """The labels in the order of ``Split.y`` and of probabilities; None for regression."""
+        return self._binding.classes
+
+    def _split(self, name: str, argument: str = "dataset") -> Split:
+        return self._binding.split(name, argument)
+
+    def _train_or(self, split: Split) -> Split:
+        """Return the train split to fit an auxiliary step on or, if there is none, `split`."""
+        return self._split("train") if "train" in self._data._frames else split
+
+    def _model(self) -> Model:
+        """Return the model on trial."""
+        if self._estimator is None and len(self._compared) == 1:
+            return self._models()[0]
+        if self._estimator is None:
+            hint = " The models= are for the compare_* methods." if self._compared else ""
+            raise ValueError(f"This suite has no model. Pass model=, or call set_model.{hint}")
+        names = [name for name, each in self._compared.items() if each is self._estimator]
+        name = names[0] if names else type(self._estimator).__name__
+        return self._binding.model(self._estimator, name)
+
+    def _models(self) -> list[Model]:
+        """Return the models to compare: those of ``models``, or else the one on trial."""
+        if not self._compared and self._estimator is None:
+            raise ValueError("This suite has no models to compare. Pass models=.")
+        binding = self._binding
+        return [binding.model(e, name) for name, e in self._compared.items()] or [self._model()]
+
+    def _require_callable(self, model: Model, purpose: str) -> None:
+        if not model.can_predict:
+            raise ValueError(
+                f"{purpose} must call the model, and Predictions holds only its scores. "
+                "Pass the model itself."
+            )
+
+    def _remember(self, model: Model, key: Any, compute: Callable[[], T]) -> T:
+        """Return ``compute()``, worked out once until the data or the model changes."""
+        memo = self._binding.memo(model)
+        if key not in memo:
+            memo[key] = compute()
+        return cast(T, memo[key])
+
+    def _predict(self, model: Model, split: Split) -> Floats:
+        """Return a copy of the model's output on some or all rows of a split, predicted once."""
+        whole = self._split(split.name)
+        key = ("predictions", split.name)
+        return self._remember(model, key, lambda: model.predict(whole.frame))[split.rows]
+
+    def _predict_each(self, models: Sequence[Model], split: Split) -> dict[str, Floats]:
+        """Like `_predict` for several models, by name, spread over the workers."""
+        binding, key = self._binding, ("predictions", split.name)
+        new = [model for model in models if key not in binding.memo(model)]
+        if len(new) > 1:
+            frame = self._split(split.name).frame
+            outputs = parallel_map(
+                _predict, new, shared=frame, n_jobs=self.n_jobs, label="Predicting"
+            )
+            for model, output in zip(new, outputs, strict=True):
+                binding.memo(model)[key] = output
+        return {model.name: self._predict(model, split) for model in models}
+
+    def _positive_class(self) -> int:
+        """Return the position among the classes of the one whose probability is the score."""
+        classes = self._classes or []
+        if len(classes) <= 2:
+            return 1
+        if self._positive_label is None:
+            raise ValueError(
+                f"This needs one score a row, and there are {len(classes)} classes. Pass "
+                f"TestSuite(..., positive_label=) one of {listing([*map(repr, classes)], most=12)}."
+            )
+        return classes.index(self._positive_label)
+
+    def _one_score(self, f: Floats) -> Floats:
+        """Reduce a model's output to one number a row."""
+        return f if f.ndim == 1 else f[:, self._positive_class()]
+
+    def _one_target(self, split: Split) -> Floats:
+        """Return what `_one_score` predicts: the target, or 1 for the positive class."""
+        if self._classes is None:
+            return split.y
+        return np.asarray(split.y == self._positive_class(), dtype=np.float64)
+
+    def _residual(self, model: Model, split: Split) -> Floats:
+        return self._one_target(split) - self._one_score(self._predict(model, split))
+
+    def _metrics(self) -> tuple[str, ...]:
+        """Return the metrics that fit the task, the default first."""
+        return REGRESSION_METRICS if self._classes is None else CLASSIFICATION_METRICS
+
+    def _metric(self, metric: str | None, argument: str = "metric") -> str:
+        fitting = self._metrics()
+        if metric is None:
+            return fitting[0]
+        if metric not in fitting and metric in (*REGRESSION_METRICS, *CLASSIFICATION_METRICS):
+            task = "regression" if self._classes is None else "classification"
+            choices = ", ".join(map(repr, fitting))
+            raise ValueError(f"{argument}={metric!r} does not fit {task}. These do: {choices}.")
+        require_choice(metric, fitting, argument=argument)
+        return metric
+
+    def _features(
+        self, features: Any, split: Split, argument: str = "features", *, inactive: bool = False
+    ) -> list[Any]:
+        """Return the named features, or every active one for None. `inactive` allows any column."""
+        if features is None:
+            return list(split.features)
+        names = as_list(features)
+        for name in names:
+            require_choice(
+                name, split.frame.columns if inactive else split.features, argument=argument
+            )
+        if not names:
+            raise ValueError(f"{argument}={features!r} names no feature. None means all.")
+        return list(dict.fromkeys(names))
+
+
+def recorded(
+    method: Callable[Concatenate[Suite, Arguments], ValidationResult],
+) -> Callable[Concatenate[Suite, Arguments], ValidationResult]:
+    """Fill in a result's data, model, inputs and func, and its key unless the method set one."""
+    signature = inspect.signature(method)
+
+    @functools.wraps(method)
+    def record(
+        suite: Suite, /, *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> ValidationResult:
+        result = method(suite, *args, **kwargs)
+        call = signature.bind(suite, *args, **kwargs)
+        call.apply_defaults()
+        inputs: dict[str, Any] = {}
+        for name, value in list(call.arguments.items())[1:]:
+            gathered = signature.parameters[name].kind is inspect.Parameter.VAR_KEYWORD
+            inputs |= value if gathered else {name: value}
+        compares = method.__name__.startswith("compare_")
+        return replace(
+            result,
+            key=result.key or method.__name__,
+            data=suite._data.name,
+            model=[model.name for model in suite._models()] if compares else suite._model().name,
+            inputs=inputs,
+            func=method.__name__,
+        )
+
+    return record
+
+
+def _predict(frame: Any, model: Model) -> Floats:
+    return model.predict(frame)
+
+
+def _by_name(models: Sequence[Any] | Mapping[str, Any] | None) -> dict[str, Any]:
+    """Name each model after its class, with a number on each further one of a class."""
+    if isinstance(models, Mapping):
+        return {str(name): model for name, model in models.items()}
+    if models is not None and not isinstance(models, (list, tuple)):
+        raise TypeError(
+            f"models must be a list, or a mapping of names to models, not {type(models).__name__}."
+        )
+    named: dict[str, Any] = {}
+    for model in models or ():
+        name, number = type(model).__name__, 1
+        while name in named:
+            number += 1
+            name = f"{type(model).__name__}_{number}"
+        named[name] = model
+    return named
