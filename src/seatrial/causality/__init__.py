@@ -1,0 +1,6 @@
+"""Find look-ahead in any function of a time series."""
+
+from seatrial.causality._probe import assert_causal, probe
+from seatrial.causality._report import Leak, LookaheadError, ProbeReport
+
+__all__ = ["Leak", "LookaheadError", "ProbeReport", "assert_causal", "probe"]

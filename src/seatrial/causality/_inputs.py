@@ -1,0 +1,159 @@
+"""The input, and altered copies of it."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+import pandas as pd
+
+from seatrial.causality._clock import Clock
+from seatrial.causality._edits import Bools, Edit, Floats, Numbers
+from seatrial.causality._outputs import as_matrix
+
+_FEWEST_STEPS = 2
+# An integer column with this few distinct values per row holds codes, such as asset numbers.
+_CODE_SHARE = 0.05
+
+
+class Timeline(Protocol):
+    """Anything in time order that the probe can cut and alter."""
+
+    clock: Clock
+    columns: Sequence[Hashable]
+
+    def build(self, edit: Edit) -> Any:
+        """Return a copy with the edit applied, which shares no writable memory with the rest."""
+
+    def numbers(self) -> Floats:
+        """Return a matrix with a row for each of the clock's, in which to look for events."""
+
+
+class Table:
+    """An array, a series or a frame."""
+
+    def __init__(self, data: Any) -> None:
+        self._original = data
+        self.frame = frame = _as_frame(data)
+        if frame.shape[1] == 0 or len(frame) < _FEWEST_STEPS:
+            raise ValueError(f"data has shape {np.shape(data)}; it needs 2 rows and a column.")
+        self.clock = Clock(frame.index, _date_column(frame))
+        if self.clock.n_steps < _FEWEST_STEPS:
+            raise ValueError("data has one time only, so there is no later row to depend on.")
+        self.columns: Sequence[Hashable] = frame.columns.tolist()
+        self._blocks = _numeric_blocks(frame, self.clock)
+        self._measured = self._measurements()
+        self._is_sorted = bool((np.diff(self.clock.steps) >= 0).all())
+
+    def numbers(self) -> Floats:
+        return as_matrix(self.frame)[0]
+
+    def build(self, edit: Edit) -> Any:
+        if edit.kind in ("none", "truncate"):
+            return self._shortened(edit.cut if edit.kind == "truncate" else self.clock.n_steps)
+        if edit.kind in ("hold", "blank"):
+            return self._like_original(self._replaced(edit))
+        chosen = self._measured
+        if edit.columns is not None:
+            chosen = np.isin(np.arange(len(chosen)), edit.columns)
+        return self._moved(edit, chosen)
+
+    def _shortened(self, cut: int) -> Any:
+        steps = self.clock.steps
+        rows = slice(int(np.searchsorted(steps, cut))) if self._is_sorted else steps < cut
+        if isinstance(self._original, np.ndarray):
+            return self._original[rows].copy()
+        frame = self.frame.iloc[rows].copy()
+        if isinstance(frame.index, pd.MultiIndex):
+            # Its levels would still list the dates and the assets to come.
+            frame.index = frame.index.remove_unused_levels()
+        return self._like_original(frame)
+
+    def _moved(self, edit: Edit, chosen: Bools) -> Any:
+        if isinstance(self._original, np.ndarray) and self._blocks:
+            values = self._blocks[0][1].altered(edit, chosen)
+            return values.astype(self._original.dtype).reshape(self._original.shape)
+        frame = self.frame.copy()
+        dtypes = frame.dtypes.to_numpy()
+        for positions, block in self._blocks:
+            if not chosen[positions].any():
+                continue
+            values = block.altered(edit)
+            if chosen.all() and len(positions) == len(dtypes) and dtypes[0] is block.dtype:
+                whole = pd.DataFrame(values, frame.index, frame.columns, dtype=block.dtype)
+                return self._like_original(whole.__finalize__(frame))
+            for at in np.flatnonzero(chosen[positions]):
+                dtype, column = dtypes[positions[at]], values[:, at]
+                is_plain = isinstance(dtype, np.dtype)
+                cells = column.astype(dtype) if is_plain else pd.array(column, dtype=dtype)
+                frame.isetitem(positions[at], cells)
+        return self._like_original(frame)
+
+    def _replaced(self, edit: Edit) -> pd.DataFrame:
+        frame, later = self.frame.copy(), self.clock.steps >= edit.cut
+        for position in edit.columns or ():
+            column = frame.iloc[:, position]
+            kept = column.mask(later)
+            if edit.kind == "hold":
+                kept = column.mask(later, kept.ffill()).astype(column.dtype)
+            frame.isetitem(position, kept.array)
+        return frame
+
+    def _like_original(self, frame: pd.DataFrame) -> Any:
+        original = self._original
+        if isinstance(original, np.ndarray):
+            return frame.to_numpy(copy=True).reshape(-1, *original.shape[1:])
+        if isinstance(original, pd.Series):
+            return frame.iloc[:, 0].rename(original.name)
+        return frame
+
+    def _measurements(self) -> Bools:
+        """Mark the numeric columns, less the counters and codes by which rows are grouped."""
+        numeric, measured = np.zeros((2, len(self.columns)), dtype=bool)
+        for positions, block in self._blocks:
+            numeric[positions] = True
+            measured[positions] = [not _is_key(column) for column in block.values.T]
+        return measured if measured.any() else numeric
+
+
+def as_timeline(data: Any) -> Table:
+    """Wrap what the user passed, or say why it cannot be probed."""
+    if isinstance(data, (list, tuple)):
+        data = np.asarray(data)
+    if not isinstance(data, (np.ndarray, pd.Series, pd.DataFrame)) or np.ndim(data) == 0:
+        raise TypeError(
+            f"data must be an array, a Series or a DataFrame, not {type(data).__name__}."
+        )
+    return Table(data)
+
+
+def _as_frame(data: Any) -> pd.DataFrame:
+    if not isinstance(data, np.ndarray):
+        return pd.DataFrame(data).copy().__finalize__(data)
+    return pd.DataFrame(data.reshape(len(data), -1) if data.ndim > 2 else data, copy=True)
+
+
+def _date_column(frame: pd.DataFrame) -> "pd.Series[Any] | None":
+    """Return the finest column of dates that is in order, as in a long table with no index."""
+    dates = [column for _, column in frame.items() if column.dtype.kind == "M"]
+    ordered = [column for column in dates if column.is_monotonic_increasing]
+    finest = max(ordered, key=pd.Series.nunique, default=None)
+    return finest if finest is not None and finest.nunique() >= _FEWEST_STEPS else None
+
+
+def _numeric_blocks(frame: pd.DataFrame, clock: Clock) -> list[tuple[list[int], Numbers]]:
+    by_type: dict[Any, list[int]] = {}
+    for position, dtype in enumerate(frame.dtypes):
+        if dtype.kind in "iuf":
+            by_type.setdefault(dtype, []).append(position)
+    blocks = []
+    for dtype, positions in by_type.items():
+        values = frame.iloc[:, positions].to_numpy(dtype=np.float64, na_value=np.nan)
+        plain = dtype if isinstance(dtype, np.dtype) else getattr(dtype, "numpy_dtype", np.float64)
+        blocks.append((positions, Numbers(values, clock.steps, plain)))
+    return blocks
+
+
+def _is_key(column: Floats) -> bool:
+    if not (column == np.round(column)).all():
+        return False
+    return bool((np.diff(column) >= 0).all()) or len(np.unique(column)) <= _CODE_SHARE * len(column)

@@ -1,0 +1,154 @@
+"""What the probe finds."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import pandas as pd
+
+from seatrial._errors import CheckFailed
+from seatrial._render.words import count, listing, printable
+
+_LEAKS_TOLD_IN_FULL = 5
+
+
+@dataclass(frozen=True)
+class Leak:
+    """An output column that depends on later input.
+
+    Attributes
+    ----------
+    column : hashable
+        The output column's label. That of an array or an unnamed series is its position.
+    row : hashable
+        The label of the earliest bad row found, or its position if the data is an array.
+    source : tuple of hashable, or "length"
+        The input columns whose later values move that row; "length" if only the amount of data
+        does; empty if the calls ran out first.
+    reach : int
+        How many steps ahead the row reads. For a sparse or discrete leak it is a lower bound.
+    step : int
+        The row's position among the input's distinct times.
+    cut : int
+        How many steps were left untouched in the call that shows the leak.
+    test : str
+        What that call did to the rest: "truncate", "scale" or "redraw".
+    full_value, altered_value : float or None
+        The row's value on the real data and in that call. NaN is a missing or absent value, and
+        None is one that is not a number.
+    """
+
+    column: Hashable
+    row: Hashable
+    source: tuple[Hashable, ...] | Literal["length"]
+    reach: int
+    step: int
+    cut: int
+    test: str
+    full_value: float | None
+    altered_value: float | None
+
+    def describe(self) -> str:
+        """Return the leak as a clause."""
+        if self.source == "length":
+            source = "the length of the data"
+        else:
+            source = listing([quoted(name) for name in self.source]) or "the data"
+            source = f"input column {source}" if self.source else source
+        change = "removed" if self.test == "truncate" else "altered"
+        told = (
+            f"column {quoted(self.column)} at row {show_label(self.row)} depends on {source} "
+            f"{count(self.reach, 'step')} ahead"
+        )
+        if self.full_value is None or self.altered_value is None:
+            return f"{told} (it changes when later rows are {change})"
+        before, after = _apart(self.full_value, self.altered_value)
+        return f"{told} ({before} becomes {after} when later rows are {change})"
+
+
+@dataclass(frozen=True)
+class ProbeReport:
+    """The outcome of `probe`.
+
+    Attributes
+    ----------
+    leaks : tuple of Leak
+        One for each leaking output column, in the output's order.
+    calls : int
+        How often the function was called.
+    skipped : int
+        The calls that raised or returned nothing, on shortened or altered input.
+    compared : int
+        The calls whose earlier rows could be compared with those of the full run.
+    unrepeatable : tuple of hashable
+        Output columns that differ between identical calls, as with unseeded randomness. In them,
+        a leak shows only if it is far larger than that difference.
+    """
+
+    leaks: tuple[Leak, ...]
+    calls: int
+    skipped: int
+    compared: int
+    unrepeatable: tuple[Hashable, ...] = ()
+
+    @property
+    def passed(self) -> bool:
+        """Whether no leak was found. A function that could never be compared has not passed."""
+        return not self.leaks and self.compared > 0
+
+    def describe(self) -> str:
+        """Return the outcome in a sentence or, with several leaks, a line each."""
+        if self.leaks:
+            return describe_leaks(self.leaks)
+        if not self.compared:
+            return (
+                f"Nothing could be tested: in {count(self.calls, 'call')}, the function never "
+                "returned a value to compare on shortened or altered input."
+            )
+        skipped = f" ({self.skipped:,} raised or returned nothing)" if self.skipped else ""
+        return f"No look-ahead found in {count(self.calls, 'call')}{skipped}."
+
+
+class LookaheadError(CheckFailed):
+    """An output row depends on a later input row.
+
+    Attributes
+    ----------
+    leaks : tuple of Leak
+    """
+
+    def __init__(self, message: str, leaks: Iterable[Leak] = ()) -> None:
+        super().__init__(message)
+        self.leaks = tuple(leaks)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Without calling __init__, so that a subclass with other arguments pickles too.
+        return type(self).__new__, (type(self), *self.args), vars(self)
+
+
+def describe_leaks(leaks: tuple[Leak, ...]) -> str:
+    if len(leaks) == 1:
+        return f"Look-ahead: {leaks[0].describe()}."
+    lines = [leak.describe() for leak in leaks[:_LEAKS_TOLD_IN_FULL]]
+    if rest := leaks[_LEAKS_TOLD_IN_FULL:]:
+        lines.append(f"also {listing([quoted(leak.column) for leak in rest], most=12)}")
+    return "\n  ".join([f"Look-ahead in {len(leaks):,} columns:", *lines])
+
+
+def quoted(label: Hashable) -> str:
+    return repr(label) if isinstance(label, str) else show_label(label)
+
+
+def show_label(label: Hashable) -> str:
+    """Word a label, with a date as a date."""
+    if isinstance(label, tuple):
+        return f"({', '.join(map(show_label, label))})"
+    if isinstance(label, pd.Timestamp) and label == label.normalize():
+        return label.date().isoformat()
+    return printable(label)
+
+
+def _apart(first: float, second: float) -> tuple[str, str]:
+    """Word two numbers with enough digits to tell them apart."""
+    digits = next((n for n in range(5, 17) if f"{first:.{n}g}" != f"{second:.{n}g}"), 16) + 1
+    return f"{first:.{digits}g}", f"{second:.{digits}g}"
