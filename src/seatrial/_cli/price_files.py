@@ -1,0 +1,204 @@
+"""A panel from price files: wide, long, or one file for each instrument."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from seatrial._cli import price_columns, tell
+from seatrial._cli.panels import find_repeat, numbers, widen
+from seatrial._cli.reading import read_alike
+from seatrial._intake import ReadOptions, Table, find_column, oldest_first
+from seatrial._intake.dates import names_a_date
+from seatrial._intake.order import require_date_column
+from seatrial._intake.table import match_column
+from seatrial._render.words import listing
+from seatrial.holdout._panel import date_label
+
+_ASSET_HEADINGS = ("ticker", "symbol", "asset", "instrument")
+
+
+@dataclass(frozen=True)
+class Quotes:
+    """One instrument's prices, and where they came from."""
+
+    name: str
+    prices: "pd.Series[float]"
+    table: Table
+    column: str
+
+
+def read_prices(
+    paths: Sequence[str],
+    reading: ReadOptions,
+    *,
+    date: str | None,
+    asset: str | None,
+    columns: Sequence[str],
+) -> dict[str, Quotes]:
+    """Read every instrument in the files, and say which columns were taken."""
+    tables = [_dated(table, asset) for table in read_alike(paths, reading, date=date)]
+    offered = [name for table in tables for name in _choices(table)]
+    for column in columns:
+        if not any(match_column(column, _choices(table)) for table in tables):
+            find_column(column, list(dict.fromkeys(offered)), argument="--column")
+    found = []
+    for table in tables:
+        quotes = _wide(table, columns) if asset is None else _long(table, asset, columns)
+        taken = list(dict.fromkeys(repr(each.column) for each in quotes))
+        tell(f"{table.path}: took prices from {listing(taken)}.")
+        found += quotes
+    return _by_name(found)
+
+
+def _dated(table: Table, asset: str | None) -> Table:
+    """Put a table in order of date, unless nothing in it could be one."""
+    if table.date is not None:
+        return table
+    if asset is None and not any(_could_date(str(name), x) for name, x in table.frame.items()):
+        tell(f"{table.path}: there are no dates, so the first row is taken as the oldest.")
+        return table
+    return oldest_first(table, require_date_column(table))
+
+
+def _could_date(name: str, values: "pd.Series[float]") -> bool:
+    if values.dtype.kind not in "iuf" or names_a_date(name):
+        return True
+    in_order = values.is_monotonic_increasing or values.is_monotonic_decreasing
+    return values.dtype.kind != "f" and in_order and not _numbers_the_rows(values)
+
+
+def _numbers_the_rows(values: "pd.Series[float]") -> bool:
+    return values.dtype.kind in "iu" and values.min() in (0, 1) and values.diff().abs().max() == 1
+
+
+def _numeric(table: Table) -> list[str]:
+    return [
+        str(name)
+        for name, values in table.frame.items()
+        if values.dtype.kind in "iuf" and not _numbers_the_rows(values)
+    ]
+
+
+def _choices(table: Table) -> list[str]:
+    """Return what --column may name: a column, or a field that several instruments have."""
+    grouped = price_columns.fields_by_instrument(_numeric(table))
+    fields = [field for each in grouped.values() for field in each]
+    return list(dict.fromkeys([*table.frame.columns, *fields]))
+
+
+def _named(table: Table, columns: Sequence[str]) -> list[str]:
+    choices = _choices(table)
+    matches = [found for column in columns if (found := match_column(column, choices))]
+    return list(dict.fromkeys(matches)) or [table.column(columns[0], argument="--column")]
+
+
+def _long(table: Table, asset: str, columns: Sequence[str]) -> list[Quotes]:
+    asset = table.column(asset, argument="--asset")
+    numeric = [name for name in _numeric(table) if name != asset]
+    close = price_columns.best_close(numeric)
+    candidates = _named(table, columns) if columns else [close] if close else numeric
+    if len(candidates) != 1:
+        raise ValueError(
+            f"{table.path}: with --asset, one column holds the prices. Name it with --column; "
+            f"the columns of numbers are {listing([repr(name) for name in numeric]) or 'none'}."
+        )
+    [column] = candidates
+    _require_positive(table, column, table.frame[asset])
+    wide = widen(table, asset=asset, value=column)
+    return [Quotes(str(name), prices, table, column) for name, prices in wide.items()]
+
+
+def _wide(table: Table, columns: Sequence[str]) -> list[Quotes]:
+    chosen = _pick_named(table, columns) if columns else _pick_unaided(table)
+    _require_one_row_a_date(table, chosen)
+    index = None if table.date is None else pd.DatetimeIndex(table.frame[table.date])
+    quotes = []
+    for name, column in chosen.items():
+        _require_positive(table, column, pd.Series(name, table.frame.index))
+        quotes.append(Quotes(name, pd.Series(numbers(table, column).array, index), table, column))
+    return quotes
+
+
+def _pick_named(table: Table, columns: Sequence[str]) -> dict[str, str]:
+    """Map instruments to their columns, as --column says."""
+    named = _named(table, columns)
+    grouped = price_columns.fields_by_instrument(_numeric(table))
+    if len(named) == 1 and named[0] not in table.frame:
+        return {name: fields[named[0]] for name, fields in grouped.items() if named[0] in fields}
+    if len(named) == 1 and price_columns.best_close(_numeric(table)):
+        return {_stem(table): named[0]}
+    return {name: table.column(name, argument="--column") for name in named}
+
+
+def _pick_unaided(table: Table) -> dict[str, str]:
+    """Map instruments to their columns, by the headings."""
+    numeric = _numeric(table)
+    if close := price_columns.best_close(numeric):
+        return {_stem(table): close}
+    closes = {
+        name: fields[field]
+        for name, fields in price_columns.fields_by_instrument(numeric).items()
+        if (field := price_columns.best_close(list(fields)))
+    }
+    if closes:
+        return closes
+    if not numeric:
+        raise ValueError(f"{table.path} has no column of numbers to take as prices.")
+    if price_columns.looks_like_bars(table.frame[numeric]) or "volume" in map(str.lower, numeric):
+        raise ValueError(
+            f"{table.path} looks like the quotes of one instrument, but none of "
+            f"{listing([repr(name) for name in numeric], most=8)} is known as a close. "
+            "Name the prices with --column."
+        )
+    return {name: name for name in numeric}
+
+
+def _stem(table: Table) -> str:
+    path = table.path
+    return (path.with_suffix("") if path.suffix.lower() == ".gz" else path).stem
+
+
+def _require_one_row_a_date(table: Table, chosen: dict[str, str]) -> None:
+    frame = table.frame
+    for heading, labels in frame.items():
+        if str(heading).strip("<>").lower() in _ASSET_HEADINGS and labels.nunique() > 1:
+            raise ValueError(
+                f"{table.path}: {heading!r} names several instruments. Give --asset {heading!r}."
+            )
+    if table.date is None or frame[table.date].is_unique:
+        return
+    for name, column in chosen.items():
+        priced = frame.loc[frame[column].notna(), [table.date]]
+        if (repeat := find_repeat(priced)) is not None:
+            first, second = priced.index[list(repeat)]
+            raise ValueError(
+                f"{table.where(second)} repeats the date {date_label(frame[table.date][second])} "
+                f"of {name!r}, from row {table.rows[first]}. Keep one row for each or, if the "
+                "file holds several instruments, name their column with --asset."
+            )
+
+
+def _require_positive(table: Table, column: str, names: "pd.Series[str]") -> None:
+    # The library checks this too, but cannot know the file's own row.
+    prices = numbers(table, column).to_numpy()
+    if (bad := np.flatnonzero((prices <= 0) | np.isinf(prices))).size:
+        row, price = bad[0], prices[bad[0]]
+        raise ValueError(
+            f"{table.where(row)}: the price of {str(names.iloc[row])!r} is {price:g}, but must be "
+            "finite and above 0. Give price levels rather than returns or, if that value marks a "
+            f"gap, --missing {price:g}."
+        )
+
+
+def _by_name(found: Sequence[Quotes]) -> dict[str, Quotes]:
+    """Key instruments by name, adding the file where two files use the same one."""
+    uses = Counter(each.name for each in found)
+    panel: dict[str, Quotes] = {}
+    for each in found:
+        name = each.name if uses[each.name] == 1 else f"{each.name} ({each.table.path})"
+        if panel.setdefault(name, each) is not each:
+            raise ValueError(f"{each.table.path} is given twice.")
+    return panel

@@ -1,0 +1,78 @@
+"""``seatrial strategy``."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from seatrial._cli.reading import table_options
+from seatrial._cli.reference import load_reference, param_option
+from seatrial._cli.trial import trial_command
+
+if TYPE_CHECKING:
+    from seatrial._intake import ReadOptions
+    from seatrial._verdict import Report
+
+
+def _option(flag: str, kind: type, text: str) -> Any:
+    """Declare an option of `evaluate`, whose own default holds unless the flag is given."""
+    return click.option(flag, type=kind, metavar="N" if kind is int else "X", help=text)
+
+
+@click.command("strategy")
+@click.argument("reference", metavar="REF")
+@click.argument("prices", nargs=-1, required=True)
+@param_option
+@click.option("--date", metavar="COL", help="The column of dates, if it is not plain.")
+@click.option("--asset", metavar="COL", help="The column that names instruments in a long file.")
+@click.option(
+    "--column", "columns", metavar="COL", multiple=True, help="A column of prices. Repeatable."
+)
+@_option("--trials", int, "Variants of the rule that you tried. Default: 1.")
+@_option("--n-periods", int, "Blocks, each with a training and a held-out range. Default: 3.")
+@_option("--train-fraction", float, "The training share of each block. Default: 0.3.")
+@click.option("--allow-large-train", is_flag=True, help="Permit a training share above 0.5.")
+@_option("--gap", int, "Bars left out after each training range. Default: 0.")
+@_option("--periods-per-year", float, "Bars in a year. Default: from the dates, else 252.")
+@_option("--fees", float, "Cost of a unit of turnover; 0.001 is ten basis points. Default: 0.")
+@_option("--min-trades-per-parameter", float, "Limit of parameter_budget. Default: 50.")
+@_option("--min-positive-test-fraction", float, "Limit of test_sharpe_positive. Default: 2/3.")
+@_option("--min-sharpe-retention", float, "Limit of sharpe_retention. Default: 0.5.")
+@_option("--probe-calls", int, "Calls for the look-ahead probe; 0 is off. Default: 400.")
+@table_options
+@trial_command("strategy")
+def command(
+    reference: str,
+    prices: tuple[str, ...],
+    params: tuple[str, ...],
+    date: str | None,
+    asset: str | None,
+    columns: tuple[str, ...],
+    reading: "ReadOptions",
+    **options: Any,
+) -> "Report":
+    """Test whether a trading rule survives data it never saw, beyond luck.
+
+    REF is file.py:name or package.module:name, and names a class or an object with n_parameters
+    and positions(prices). PRICES are wide files, long ones (--asset), or one file for each
+    instrument. Of open, high, low and close, the adjusted close is taken, else the close.
+    """
+    from seatrial._cli.price_files import read_prices
+    from seatrial.holdout import validate_strategy
+    from seatrial.holdout._replay import RULE_FAILED
+
+    strategy = load_reference(reference, params)
+    quotes = read_prices(prices, reading, date=date, asset=asset, columns=columns)
+    given = {name: value for name, value in options.items() if value is not None}
+    try:
+        report = validate_strategy(
+            strategy, {name: q.prices for name, q in quotes.items()}, **given
+        )
+    except Exception as error:
+        # The note holds the rule's own line, which a worker's traceback would not.
+        for note in getattr(error, "__notes__", ()):
+            if note.startswith(RULE_FAILED):
+                raise ValueError(note) from error
+        raise
+    sources = {name: f"{q.table.path}: {q.column}" for name, q in quotes.items()}
+    return replace(report, provenance={**report.provenance, "sources": sources})

@@ -1,0 +1,59 @@
+"""Score a frozen trading rule on small training slices and large held-out ones."""
+
+from ._validate import validate_strategy
+from .budget import BudgetVerdict, parameter_budget
+from .causality import LookaheadError, NondeterminismError, assert_causal, coerce_positions
+from .harness import (
+    CellResult,
+    Evaluation,
+    EvaluationSettings,
+    Report,
+    RuleVerdict,
+    SegmentMetrics,
+    evaluate,
+)
+from .metrics import (
+    annualized_return,
+    annualized_volatility,
+    equity_curve,
+    hit_rate,
+    max_drawdown,
+    sharpe,
+    strategy_returns,
+    total_return,
+    trade_count,
+    turnover,
+)
+from .protocol import Strategy
+from .splits import Split, fraction_split, walk_forward_periods
+
+__all__ = [
+    "BudgetVerdict",
+    "CellResult",
+    "Evaluation",
+    "EvaluationSettings",
+    "LookaheadError",
+    "NondeterminismError",
+    "Report",
+    "RuleVerdict",
+    "SegmentMetrics",
+    "Split",
+    "Strategy",
+    "annualized_return",
+    "annualized_volatility",
+    "assert_causal",
+    "coerce_positions",
+    "equity_curve",
+    "evaluate",
+    "fraction_split",
+    "hit_rate",
+    "max_drawdown",
+    "parameter_budget",
+    "sharpe",
+    "strategy_returns",
+    "total_return",
+    "trade_count",
+    "turnover",
+    "validate_strategy",
+    "walk_forward_periods",
+]

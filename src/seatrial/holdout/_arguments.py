@@ -1,0 +1,123 @@
+"""Checks on arguments: a wrong type is a TypeError, and a bad value a ValueError."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from numbers import Integral, Real
+
+import numpy as np
+
+from seatrial._returns import Floats
+
+#: Turns a position in an array into words for a message, such as "row 7 (2020-01-10)".
+Locate = Callable[[int], str]
+
+# Leaves room for the rounding of a rule that scales its positions to 1.
+_LARGEST_POSITION = 1.0 + 1e-12
+
+
+def name_row(row: int) -> str:
+    return f"row {row}"
+
+
+def as_count(value: object, name: str, *, minimum: int = 0) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise TypeError(f"{name}={value!r} must be an integer, not {type(value).__name__}.")
+    if int(value) < minimum:
+        raise ValueError(f"{name}={value} must be at least {minimum}.")
+    return int(value)
+
+
+def as_number(value: object, name: str) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise TypeError(f"{name}={value!r} must be a number, not {type(value).__name__}.")
+    if not math.isfinite(value):
+        raise ValueError(f"{name}={value} must be finite.")
+    return float(value)
+
+
+def as_positive(value: object, name: str) -> float:
+    if (number := as_number(value, name)) <= 0:
+        raise ValueError(f"{name}={value} must be above 0.")
+    return number
+
+
+def as_non_negative(value: object, name: str) -> float:
+    if (number := as_number(value, name)) < 0:
+        raise ValueError(f"{name}={value} must be at least 0.")
+    return number
+
+
+def as_fraction(value: object, name: str, *, allow_one: bool = False) -> float:
+    number = as_number(value, name)
+    if not (0 < number < 1 or (allow_one and number == 1)):
+        top = "at most 1" if allow_one else "below 1"
+        raise ValueError(f"{name}={value} must be above 0 and {top}.")
+    return number
+
+
+def as_vector(values: object, name: str, *, min_length: int = 1) -> Floats:
+    """Return a 1-D float64 array, which may share memory with ``values``."""
+    try:
+        array = np.asarray(values)
+        # numpy would cast dates to numbers, and drop imaginary parts with only a warning.
+        if array.dtype.kind in "cmM":
+            raise TypeError(f"got {array.dtype}")
+        array = array.astype(np.float64, copy=False)
+    except (TypeError, ValueError) as error:
+        raise TypeError(f"{name} must be numbers: {error}.") from None
+    if array.ndim != 1:
+        found = "None" if values is None else f"shape {array.shape}"
+        raise ValueError(f"{name} must be one-dimensional, with one value a row; got {found}.")
+    if len(array) < min_length:
+        raise ValueError(f"{name} must have at least {min_length} value(s); got {len(array)}.")
+    return array
+
+
+def as_prices(
+    values: object, name: str = "prices", *, min_length: int = 1, locate: Locate = name_row
+) -> Floats:
+    prices = as_vector(values, name, min_length=min_length)
+    if not (prices.min() > 0 and prices.max() < math.inf):
+        row = int(np.argmin((prices > 0) & (prices < math.inf)))
+        raise ValueError(
+            f"{name} must be finite and above 0, but {locate(row)} is {prices[row]:g}. "
+            "Give price levels rather than returns, and mend or remove bad quotes."
+        )
+    return prices
+
+
+def as_positions(
+    values: object, name: str = "positions", *, min_length: int = 1, locate: Locate = name_row
+) -> Floats:
+    positions = as_vector(values, name, min_length=min_length)
+    if len(positions) and not np.abs(positions).max() <= _LARGEST_POSITION:
+        row = int(np.argmin(np.abs(positions) <= _LARGEST_POSITION))
+        advice = (
+            "Use 0 for no position, as during a warm-up."
+            if math.isnan(positions[row])
+            else "Leverage is not modelled: scale the positions down."
+        )
+        raise ValueError(
+            f"{name} must be finite and lie in [-1, 1], but {locate(row)} is {positions[row]}. "
+            + advice
+        )
+    return positions
+
+
+def as_positions_for(values: object, n_bars: int, name: str, locate: Locate = name_row) -> Floats:
+    positions = as_vector(values, name, min_length=0)
+    if (n := len(positions)) != n_bars:
+        fault = f"{locate(n)} has none" if n < n_bars else f"there is no row {n_bars}"
+        raise ValueError(f"{name} must be one per bar, but are {n} for {n_bars} bars: {fault}.")
+    return as_positions(positions, name, min_length=0, locate=locate)
+
+
+def as_returns(values: object, *, min_length: int = 1) -> Floats:
+    returns = as_vector(values, "returns", min_length=min_length)
+    valid = (returns > -1) & (returns < math.inf)
+    if not valid.all():
+        row = int(np.argmin(valid))
+        raise ValueError(f"returns must be finite and above -1, but row {row} is {returns[row]:g}.")
+    return returns

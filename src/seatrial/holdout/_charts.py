@@ -1,0 +1,102 @@
+"""The charts of a strategy report."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from seatrial._render import charts
+from seatrial._render.charts import Chart
+from seatrial._returns import Floats, drawdown, equity
+
+from ._evaluation import CellResult
+
+
+def equity_chart(portfolio: pd.DataFrame) -> Chart:
+    """Draw the rule's equity beside that of holding, with the held-out spans shaded."""
+    shown = charts.thin(len(portfolio))
+    values = np.concatenate([_curve(portfolio[name])[shown] for name in ("rule", "holding")])
+    chart = charts.line(
+        list(_axis(portfolio)[shown]) * 2,
+        values,
+        series=["Rule"] * len(shown) + ["Holding equally"] * len(shown),
+        title="Equity, averaged over instruments (held-out spans shaded)",
+        x_title=_axis_title(portfolio),
+        y_title="Value of 1 invested",
+        log_y=bool(values.min() > 0 and values.max() > 10 * values.min()),
+    )
+    return _shade(chart, portfolio)
+
+
+def drawdown_chart(portfolio: pd.DataFrame) -> Chart:
+    """Draw the rule's fall from its peak, with the held-out spans shaded."""
+    falls = drawdown(_curve(portfolio["rule"]))
+    # The deepest point of each stretch, since even thinning could step over the worst.
+    stretches = np.array_split(np.arange(len(falls)), len(charts.thin(len(falls))))
+    shown = [stretch[falls[stretch].argmax()] for stretch in stretches]
+    chart = charts.line(
+        _axis(portfolio)[shown],
+        -100 * falls[shown],
+        title="Drawdown, averaged over instruments (held-out spans shaded)",
+        x_title=_axis_title(portfolio),
+        y_title="Change from the peak (%)",
+    )
+    return _shade(chart, portfolio)
+
+
+def retention_chart(cells: Sequence[CellResult], minimum: float) -> Chart:
+    """Draw each cell's held-out Sharpe ratio against its training one, with the limit's line."""
+    shown = [cells[position] for position in charts.thin(len(cells))]
+    train = [cell.train.sharpe for cell in shown]
+    sample = f", {len(shown)} of {len(cells):,} shown" if len(shown) < len(cells) else ""
+    chart = charts.scatter(
+        train,
+        [cell.test.sharpe for cell in shown],
+        series=[f"Period {cell.period}" for cell in shown],
+        title=f"Sharpe ratio by cell{sample} (the line retains {minimum:.0%})",
+        x_title="Training",
+        y_title="Held out",
+    )
+    dots = chart["layer"][0]
+    dots["mark"].update(size=55, opacity=0.75)
+    ends = [min(0.0, *train), max(0.0, *train)]
+    limit = charts.layer(
+        {"type": "line", "color": charts.GREY, "strokeDash": [4, 3]},
+        {"x": ends, "y": [minimum * end for end in ends]},
+        x=dots["encoding"]["x"],
+        y=dots["encoding"]["y"],
+    )
+    return {**chart, "layer": [dots, limit]}
+
+
+def _curve(returns: pd.Series[float]) -> Floats:
+    # A rule that peeks can outgrow a float, and a ruined one stays at nothing.
+    with np.errstate(over="ignore", invalid="ignore"):
+        return np.nan_to_num(equity(np.maximum(returns.to_numpy(), -1.0)), posinf=1e300)
+
+
+def _axis(portfolio: pd.DataFrame) -> pd.Index[Any]:
+    index = portfolio.index
+    return index if isinstance(index, pd.DatetimeIndex) else index - index[0] + 1
+
+
+def _axis_title(portfolio: pd.DataFrame) -> str:
+    return "Date" if isinstance(portfolio.index, pd.DatetimeIndex) else "Bar"
+
+
+def _shade(chart: Chart, portfolio: pd.DataFrame) -> Chart:
+    """Shade the dates on which most instruments are held out."""
+    shown = charts.thin(len(portfolio), 2000)
+    held_out = portfolio["held_out"].to_numpy()[shown] > 0.5
+    edges = np.flatnonzero(np.diff(held_out, prepend=False, append=False))
+    axis = _axis(portfolio)[shown]
+    spans = charts.layer(
+        {"type": "rect", "color": charts.GREY, "opacity": 0.13, "tooltip": False},
+        {"x": axis[edges[::2]], "until": axis[edges[1::2] - 1]},
+        x=chart["layer"][0]["encoding"]["x"],
+        x2={"field": "until"},
+    )
+    return {**chart, "layer": [*chart["layer"], spans]}

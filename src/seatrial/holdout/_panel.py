@@ -1,0 +1,197 @@
+"""Turning a dict of arrays or a dated frame into checked instruments."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from seatrial._returns import Floats, infer_periods_per_year
+
+from ._arguments import as_prices, as_vector
+
+Panel: TypeAlias = "Mapping[str, ArrayLike] | pd.DataFrame | pd.Series[Any]"
+
+_YEAR = pd.Timedelta(days=365.25)
+
+
+@dataclass(frozen=True)
+class Instrument:
+    """The prices of one instrument over its own span, oldest first, with no gaps."""
+
+    name: str
+    prices: Floats
+    dates: pd.DatetimeIndex | None = None
+    #: Where each bar sits in the caller's data, if not at its own position.
+    rows: NDArray[np.intp] | None = None
+    #: The length of the caller's data, if it had empty rows.
+    n_rows: int | None = None
+    #: Dates inside the span that had no price.
+    n_dropped: int = 0
+
+    def locate(self, bar: int) -> str:
+        """Say where a bar is in the caller's data."""
+        row = bar if self.rows is None else self.rows[bar]
+        return f"row {row}" if self.dates is None else f"row {row} ({date_label(self.dates[bar])})"
+
+    def name_bar(self, bar: int) -> str:
+        """Name a bar as the strategy counts it, and as the caller's data does."""
+        if self.dates is not None:
+            return f"bar {bar} ({date_label(self.dates[bar])})"
+        moved = self.rows is not None and self.rows[bar] != bar
+        return f"bar {bar} ({self.locate(bar)})" if moved else f"bar {bar}"
+
+    def timeline(self) -> pd.Index[Any]:
+        """Return labels for the bars that line up across instruments.
+
+        Undated bars count back from the last row, which is -1. Daily bars go by their written
+        date, since exchanges in different zones stamp the same day differently.
+        """
+        if self.dates is None:
+            rows = np.arange(len(self.prices)) if self.rows is None else self.rows
+            return pd.Index(rows - (self.n_rows or len(self.prices)))
+        days = self.dates.tz_localize(None).normalize()
+        if days.is_unique:
+            return days
+        return self.dates if self.dates.tz is None else self.dates.tz_convert(None)
+
+    def periods_per_year(self) -> float:
+        """Return the usual figure for the calendar, else the bars seen in a year; 252 undated."""
+        if self.dates is None:
+            return 252.0
+        years = (self.dates[-1] - self.dates[0]) / _YEAR
+        return infer_periods_per_year(self.dates) or float(f"{(len(self.dates) - 1) / years:.3g}")
+
+
+def read_panel(panel: Panel) -> list[Instrument]:
+    """Check a panel and return its instruments, in order. The caller's data is not changed."""
+    instruments = [_instrument(name, values) for name, values in _columns(panel)]
+    if not instruments:
+        raise ValueError("panel has no instruments.")
+    dated = {each.dates is not None: each.name for each in instruments}
+    if len(dated) > 1:
+        raise ValueError(
+            f"{dated[True]!r} has dates and {dated[False]!r} has none, so they cannot be lined "
+            "up. Give dates to every instrument or to none."
+        )
+    return instruments
+
+
+def _columns(panel: object) -> Iterable[tuple[str, object]]:
+    if isinstance(panel, Mapping):
+        for name in panel:
+            if not isinstance(name, str):
+                raise TypeError(f"panel keys must be instrument names as str; got {name!r}.")
+        return panel.items()
+    if isinstance(panel, pd.Series):
+        return [("prices" if panel.name is None else str(panel.name), panel)]
+    if isinstance(panel, pd.DataFrame):
+        return _frame_columns(panel)
+    frame: Any = nw.from_native(panel, eager_only=True, pass_through=True)
+    if isinstance(frame, nw.DataFrame):
+        return _frame_columns(pd.DataFrame({c: frame[c].to_numpy() for c in frame.columns}))
+    raise TypeError(
+        "panel must be a mapping of instrument name to prices, or a frame with one column per "
+        f"instrument; got {type(panel).__name__}."
+    )
+
+
+def _frame_columns(frame: pd.DataFrame) -> list[tuple[str, object]]:
+    if frame.columns.nlevels > 1:
+        raise ValueError(
+            "panel has several levels of columns. Select one price per instrument, "
+            "as in frame['Close']."
+        )
+    names = [str(name) for name in frame.columns]
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise ValueError(f"panel has more than one column named {repeated[0]!r}.")
+    if {"high", "low", "close"} <= {name.lower() for name in names}:
+        raise ValueError(
+            "panel looks like the open, high, low and close of one instrument, but each column "
+            "is taken as an instrument. Select one, as in frame[['Close']]."
+        )
+    frame = frame.set_axis(names, axis="columns")
+    stamps = [name for name, column in frame.items() if _holds_dates(column)]
+    if len(stamps) == 1:
+        frame = frame.set_index(stamps[0])
+    return [(str(name), column) for name, column in frame.items()]
+
+
+def _holds_dates(values: pd.Series[Hashable] | pd.Index[Any]) -> bool:
+    return pd.api.types.infer_dtype(values) in {"datetime64", "datetime", "date", "period"}
+
+
+def _instrument(name: str, values: object) -> Instrument:
+    label = f"The prices of {name!r}"
+    if not isinstance(values, pd.Series):
+        return _undated(name, label, as_vector(values, label))
+    prices = as_vector(values.to_numpy(na_value=np.nan) if values.hasnans else values, label)
+    dates = _dates(name, values.index)
+    return _undated(name, label, prices) if dates is None else _dated(name, label, prices, dates)
+
+
+def _dates(name: str, index: pd.Index[Any]) -> pd.DatetimeIndex | None:
+    if index.nlevels > 1:
+        raise ValueError(
+            f"The index of {name!r} has several levels. Unstack it to one column per instrument."
+        )
+    if isinstance(index, pd.PeriodIndex):
+        return index.to_timestamp()
+    if _holds_dates(index):
+        return pd.DatetimeIndex(index)
+    if pd.api.types.is_numeric_dtype(index) or pd.api.types.is_timedelta64_dtype(index):
+        return None
+    try:
+        return pd.DatetimeIndex(pd.to_datetime(index, format="ISO8601"))
+    except ValueError:
+        raise ValueError(
+            f"The index of {name!r} holds text such as {index[0]!r}, so the order in time is "
+            "unknown. Convert it with pandas.to_datetime."
+        ) from None
+
+
+def _priced_rows(label: str, prices: Floats) -> NDArray[np.intp]:
+    rows = np.flatnonzero(~np.isnan(prices))
+    if not len(rows):
+        raise ValueError(f"{label} are all missing.")
+    return rows
+
+
+def _undated(name: str, label: str, prices: Floats) -> Instrument:
+    if not (math.isnan(prices[0]) or math.isnan(prices[-1])):
+        return Instrument(name, as_prices(prices, label))
+    priced = _priced_rows(label, prices)
+    span = np.arange(priced[0], priced[-1] + 1)
+    instrument = Instrument(name, prices[span], rows=span, n_rows=len(prices))
+    as_prices(instrument.prices, label, locate=instrument.locate)
+    return instrument
+
+
+def _dated(name: str, label: str, prices: Floats, dates: pd.DatetimeIndex) -> Instrument:
+    rows = _priced_rows(label, prices)
+    if (undated := rows[dates.isna()[rows]]).size:
+        raise ValueError(f"{name!r} has a price but no date in row {undated[0]}.")
+    rows = rows[dates[rows].argsort(kind="stable")]
+    own = dates[rows]
+    if not own.is_unique:
+        second = int(np.argmax(own[1:] == own[:-1])) + 1
+        raise ValueError(
+            f"{name!r} repeats the date {date_label(own[second])}, in row {rows[second - 1]} and "
+            f"row {rows[second]}. Keep one price per date."
+        )
+    empty = dates[np.isnan(prices)].difference(own)
+    n_dropped = int(np.count_nonzero((empty > own[0]) & (empty < own[-1])))
+    instrument = Instrument(name, prices[rows], own, rows, len(prices), n_dropped)
+    as_prices(instrument.prices, label, locate=instrument.locate)
+    return instrument
+
+
+def date_label(stamp: pd.Timestamp) -> str:
+    return str(stamp.date() if stamp == stamp.normalize() else stamp)

@@ -1,0 +1,34 @@
+"""The panel as one portfolio, so that correlated instruments count once."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from ._panel import Instrument
+from ._trial import Run, Trial
+from .metrics import price_returns
+
+
+def pool(trial: Trial) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Average returns over instruments by date: over every bar, and over held-out bars only.
+
+    Both frames have the columns ``rule`` and ``holding``. The first also has ``held_out``, the
+    share of that date's instruments that are in a held-out range.
+    """
+    bars = pd.concat(map(_bars, trial.instruments, trial.runs))
+    held_out = bars.loc[bars["held_out"], ["rule", "holding"]]
+    return bars.groupby(level=0).mean(), held_out.groupby(level=0).mean()
+
+
+def _bars(instrument: Instrument, run: Run) -> pd.DataFrame:
+    held_out = np.zeros(len(instrument.prices) - 1, dtype=bool)
+    for cell in run.cells:
+        held_out[cell.split.test_start : cell.split.test_stop - 1] = True
+    columns = {
+        "rule": run.returns,
+        "holding": price_returns(instrument.prices),
+        "held_out": held_out,
+    }
+    # A return is dated by the bar on which it ends.
+    return pd.DataFrame(columns, index=instrument.timeline()[1:])

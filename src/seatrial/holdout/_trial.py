@@ -1,0 +1,176 @@
+"""Running a rule over a panel: the one computation behind `evaluate` and `validate_strategy`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
+
+import numpy as np
+
+from seatrial._parallel import count_workers, parallel_map
+from seatrial._render.words import count, listing
+from seatrial._returns import Floats
+
+from . import _rules
+from ._arguments import as_count
+from ._evaluation import CellResult, Evaluation, EvaluationSettings
+from ._faults import Fault
+from ._panel import Instrument, Panel, read_panel
+from ._replay import Replay
+from ._segments import score_segment
+from ._settings import FROM_DATES, checked, read_calendar, split_instrument
+from .budget import parameter_budget
+from .metrics import net_returns
+from .protocol import Strategy
+from .splits import Split
+
+# With fewer calls than this the probe barely samples each of its plans.
+_FEWEST_USEFUL_CALLS = 20
+
+
+@dataclass(frozen=True)
+class Run:
+    """What a rule did on one instrument."""
+
+    cells: tuple[CellResult, ...]
+    fault: Fault | None
+    #: The first bar whose position lost everything.
+    ruined_at: int | None
+    n_tiny_train_trades: int
+    #: Turnover that segments count on opening, and the continuous path never traded.
+    unpaid_turnover: float
+    #: Net returns; kept only on request, as they double the memory that a panel takes.
+    returns: Floats | None
+
+
+@dataclass(frozen=True)
+class Trial:
+    """An evaluation, with what lies behind it."""
+
+    evaluation: Evaluation
+    instruments: Sequence[Instrument]
+    runs: Sequence[Run]
+    #: The probe's budget, by instrument.
+    probed: dict[str, int]
+    #: What was assumed about the data.
+    notes: list[str]
+
+
+def run_trial(
+    strategy: Strategy,
+    panel: Panel,
+    settings: EvaluationSettings,
+    *,
+    allow_large_train: bool,
+    probe_calls: int,
+    n_jobs: int | None,
+    keep_returns: bool = False,
+) -> Trial:
+    """Check the input, score every instrument, probe for look-ahead and apply the rules."""
+    replay = Replay(strategy)
+    settings = checked(settings, allow_large_train=allow_large_train)
+    probe_calls = as_count(probe_calls, "probe_calls")
+    instruments = read_panel(panel)
+    tasks = [(each, split_instrument(each, settings)) for each in instruments]
+    notes = _note_dropped_dates(instruments)
+    if settings.periods_per_year is FROM_DATES:
+        periods, calendar_notes = read_calendar(instruments)
+        settings = replace(settings, periods_per_year=periods)
+        notes += calendar_notes
+
+    shared = (replay, settings, keep_returns)
+    runs = parallel_map(_run, tasks, shared=shared, n_jobs=n_jobs, label="Scoring instruments")
+    budgets = _share_probe_calls(runs, probe_calls)
+    faults = parallel_map(
+        _probe,
+        [(instruments[position], calls) for position, calls in budgets.items()],
+        shared=replay,
+        n_jobs=n_jobs,
+        # In one process the probe's own bar, which counts calls, says more.
+        label="Probing for look-ahead" if count_workers(n_jobs) > 1 else None,
+    )
+    for position, fault in zip(budgets, faults, strict=True):
+        runs[position] = replace(runs[position], fault=fault)
+    probed = {instruments[position].name: calls for position, calls in budgets.items()}
+    return Trial(_judge(replay, settings, instruments, runs), instruments, runs, probed, notes)
+
+
+def _run(
+    shared: tuple[Replay, EvaluationSettings, bool], task: tuple[Instrument, Sequence[Split]]
+) -> Run:
+    (replay, settings, keep_returns), (instrument, splits) = shared, task
+    positions, fault = replay.cut(instrument)
+    returns = net_returns(positions, instrument.prices, settings.fees)
+    periods = settings.periods_per_year
+    cells, n_tiny, ruined_at = [], 0, None
+    for period, split in enumerate(splits):
+        train, tiny = score_segment(
+            positions, returns, split.train_start, split.train_stop, periods
+        )
+        test, _ = score_segment(positions, returns, split.test_start, split.test_stop, periods)
+        cells.append(CellResult(instrument.name, period, split, train, test))
+        n_tiny += tiny
+    if returns.min() <= -1.0:
+        ruined_at = int(np.argmax(returns <= -1.0))
+    unpaid = _unpaid_turnover(positions, splits) if settings.fees else 0.0
+    return Run(tuple(cells), fault, ruined_at, n_tiny, unpaid, returns if keep_returns else None)
+
+
+def _unpaid_turnover(positions: Floats, splits: Sequence[Split]) -> float:
+    starts = np.array(
+        [bar for each in splits for bar in (each.train_start, each.test_start) if bar]
+    )
+    counted, traded = np.abs(positions[starts]), np.abs(positions[starts] - positions[starts - 1])
+    return float(np.maximum(counted - traded, 0.0).sum())
+
+
+def _share_probe_calls(runs: Sequence[Run], calls: int) -> dict[int, int]:
+    """Share the budget among instruments with no fault yet, by their position in the panel.
+
+    A leak that matters shows as profit, so the best performer gets half of the calls, enough for
+    a deep search. The next best share the rest, in case a leak shows on some prices only.
+    """
+    if not calls:
+        return {}
+    clean = [position for position, run in enumerate(runs) if run.fault is None]
+    clean.sort(key=lambda position: -fmean(cell.test.sharpe for cell in runs[position].cells))
+    others = clean[1 : 1 + calls // 2 // _FEWEST_USEFUL_CALLS]
+    each = calls // 2 // max(len(others), 1)
+    return dict.fromkeys(clean[:1], calls - each * len(others)) | dict.fromkeys(others, each)
+
+
+def _probe(replay: Replay, task: tuple[Instrument, int]) -> Fault | None:
+    return replay.probe(*task)
+
+
+def _judge(
+    replay: Replay,
+    settings: EvaluationSettings,
+    instruments: Sequence[Instrument],
+    runs: Sequence[Run],
+) -> Evaluation:
+    cells = tuple(cell for run in runs for cell in run.cells)
+    n_trades = sum(cell.train.n_trades for cell in cells)
+    budget = parameter_budget(n_trades, replay.n_parameters, settings.min_trades_per_parameter)
+    rules = (
+        _rules.causality(instruments, [run.fault for run in runs]),
+        _rules.within_budget(budget),
+        _rules.positive_sharpe(cells, settings.min_positive_test_fraction),
+        _rules.sharpe_retention(cells, settings.min_sharpe_retention),
+        *_rules.ruin(instruments, [run.ruined_at for run in runs]),
+    )
+    names = tuple(each.name for each in instruments)
+    survived = all(rule.passed for rule in rules)
+    return Evaluation(
+        replay.name, replay.n_parameters, settings, cells, rules, budget, survived, names
+    )
+
+
+def _note_dropped_dates(instruments: Sequence[Instrument]) -> list[str]:
+    dropped = [
+        f"{count(each.n_dropped, 'empty date')} of {each.name!r}"
+        for each in instruments
+        if each.n_dropped
+    ]
+    return [f"Dropped {listing(dropped)}; positions are held across them."] if dropped else []

@@ -1,0 +1,151 @@
+"""The verdict on a trading rule."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from seatrial._verdict import (
+    Limit,
+    Limits,
+    Report,
+    Terms,
+    Waivers,
+    describe_object,
+    fingerprint,
+    run_checks,
+)
+
+from ._arguments import as_count, as_fraction, as_positive
+from ._cautions import TINY_TRADE_LIMIT
+from ._checks import CHECKS, Case
+from ._evaluation import EvaluationSettings
+from ._panel import Panel
+from ._portfolio import pool
+from ._trial import Trial, run_trial
+from .harness import evaluate
+from .protocol import Strategy
+
+_DEFAULTS: Mapping[str, Any] = evaluate.__kwdefaults__ or {}
+
+# Each of these checks has its limit as an option of `evaluate` too.
+_OPTION_OF = {
+    "parameter_budget": "min_trades_per_parameter",
+    "test_sharpe_positive": "min_positive_test_fraction",
+    "sharpe_retention": "min_sharpe_retention",
+}
+_LIMITS: Mapping[str, Limit | None] = {
+    **dict.fromkeys(CHECKS),
+    **{name: Limit(fail=_DEFAULTS[key], low_is_bad=True) for name, key in _OPTION_OF.items()},
+    "luck": Limit(fail=0.05),
+    "beats_holding": Limit(warn=0.05),
+    "tiny_trades": Limit(warn=TINY_TRADE_LIMIT),
+    "opening_fees": Limit(warn=0.05),
+}
+
+
+def validate_strategy(
+    strategy: Strategy,
+    panel: Panel,
+    *,
+    trials: int = 1,
+    limits: Limits | None = None,
+    waive: Waivers | None = None,
+    n_jobs: int | None = None,
+    **evaluate_options: Any,
+) -> Report:
+    """Test whether a trading rule survives data it never saw, beyond luck.
+
+    The report has the four rules of `seatrial.holdout.evaluate` as checks, then ``luck``,
+    ``beats_holding``, ``solvency``, ``tiny_trades``, ``duplicate_instruments`` and
+    ``opening_fees``.
+
+    Parameters
+    ----------
+    strategy, panel
+        As for `seatrial.holdout.evaluate`. The rule's own exceptions propagate.
+    trials : int, default 1
+        The number of variants that you tried, this one included.
+    limits : mapping, optional
+        A check's name to its limit, or to a (warn, fail) pair. The limits of ``luck`` and
+        ``beats_holding`` are significance levels.
+    waive : mapping, optional
+        A check's name, or a finding such as ``"causality:ACME"``, to the reason for accepting it.
+    n_jobs : int, optional
+        Workers to spread the instruments over. It never changes the result.
+    **evaluate_options
+        Any option of `seatrial.holdout.evaluate`, such as ``fees`` or ``gap``.
+
+    Examples
+    --------
+    >>> from seatrial.holdout.synthetic import MomentumRule, make_panel
+    >>> report = validate_strategy(MomentumRule(20), make_panel(11), gap=5, trials=10)
+    >>> report.status.value, round(report["luck"].observed, 2)
+    ('pass', 1.25)
+    """
+    trials = as_count(trials, "trials", minimum=1)
+    if unknown := evaluate_options.keys() - _DEFAULTS.keys():
+        raise TypeError(f"There is no option {min(unknown)!r}. Choose from {', '.join(_DEFAULTS)}.")
+    terms = _terms(limits, waive, evaluate_options)
+    options = {
+        **_DEFAULTS,
+        **{key: value for key, value in evaluate_options.items() if value is not None},
+        **{key: terms.limit(name).fail for name, key in _OPTION_OF.items()},
+    }
+    trial = run_trial(
+        strategy,
+        panel,
+        EvaluationSettings(**{key: options[key] for key in EvaluationSettings.__match_args__}),
+        allow_large_train=options["allow_large_train"],
+        probe_calls=options["probe_calls"],
+        n_jobs=n_jobs,
+        keep_returns=True,
+    )
+    checks = run_checks(CHECKS, Case(trial, trials, *pool(trial)), terms)
+    provenance = {
+        "strategy": describe_object(strategy),
+        "data": _describe_panel(trial),
+        "settings": {
+            **trial.evaluation.settings.to_dict(),
+            "probe_calls": options["probe_calls"],
+            "trials": trials,
+        },
+        "notes": trial.notes,
+    }
+    return terms.report("strategy", trial.evaluation.strategy_name, checks, provenance)
+
+
+def _terms(limits: Limits | None, waive: Waivers | None, options: Mapping[str, Any]) -> Terms:
+    """Record a threshold given as an option as the changed limit that it is; `limits` wins."""
+    if limits is None or isinstance(limits, Mapping):
+        as_options = {
+            name: as_positive(options[key], key)
+            for name, key in _OPTION_OF.items()
+            if key in options
+        }
+        limits = {**as_options, **(limits or {})}
+    terms = Terms(_LIMITS, limits=limits, waive=waive)
+    for name in ("luck", "beats_holding"):
+        for level in (terms.limit(name).warn, terms.limit(name).fail):
+            if level is not None:
+                as_fraction(level, f"limits[{name!r}]")
+    return terms
+
+
+def _describe_panel(trial: Trial) -> dict[str, Any]:
+    instruments = trial.instruments
+    prices = pd.concat(pd.Series(each.prices, each.timeline()) for each in instruments)
+    described: dict[str, Any] = {
+        "instruments": list(trial.evaluation.instruments),
+        "bars": len(prices),
+        "sha256": fingerprint(prices),
+    }
+    if isinstance(prices.index, pd.DatetimeIndex):
+        described["first_date"] = str(prices.index.min().date())
+        described["last_date"] = str(prices.index.max().date())
+        described["empty_dates_dropped"] = {
+            each.name: each.n_dropped for each in instruments if each.n_dropped
+        }
+    return described

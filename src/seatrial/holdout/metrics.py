@@ -1,0 +1,154 @@
+"""Performance figures of one series of returns or positions.
+
+Returns are simple, finite and above -1, and compound geometrically. Standard deviations have
+ddof 1 and are scaled by the square root of ``periods_per_year``, with no allowance for
+autocorrelation. The position before the first bar is 0.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from seatrial._returns import Floats, drawdown, equity, mean_and_sd, sharpe_of_moments, total
+
+from ._arguments import (
+    as_non_negative,
+    as_number,
+    as_positions,
+    as_positive,
+    as_prices,
+    as_returns,
+)
+
+__all__ = [
+    "annualized_return",
+    "annualized_volatility",
+    "equity_curve",
+    "hit_rate",
+    "max_drawdown",
+    "sharpe",
+    "strategy_returns",
+    "total_return",
+    "trade_count",
+    "turnover",
+]
+
+TRADE_TOLERANCE = 1e-12
+
+
+def strategy_returns(positions: ArrayLike, prices: ArrayLike, fees: float = 0.0) -> Floats:
+    """Return the net return of holding each position until the next bar.
+
+    Parameters
+    ----------
+    positions, prices : array-like of shape (n_bars,)
+        At least two bars. The last position earns nothing and pays nothing.
+    fees : float, default 0.0
+        The cost of one unit of turnover: 0.001 is ten basis points.
+
+    Returns
+    -------
+    ndarray of shape (n_bars - 1,)
+
+    Examples
+    --------
+    >>> strategy_returns([1, -1, 0], [100, 110, 99], fees=0.01).round(2)
+    array([0.09, 0.08])
+    """
+    held, levels = as_positions(positions, min_length=2), as_prices(prices, min_length=2)
+    if len(held) != len(levels):
+        raise ValueError(f"There are {len(held)} positions for {len(levels)} prices.")
+    return net_returns(held, levels, as_non_negative(fees, "fees"))
+
+
+def equity_curve(returns: ArrayLike) -> Floats:
+    """Return the value of one unit of capital after each return, with no leading 1."""
+    return equity(as_returns(returns))
+
+
+def total_return(returns: ArrayLike) -> float:
+    """Return the compounded return of the whole series."""
+    return float(equity_curve(returns)[-1]) - 1.0
+
+
+def annualized_return(returns: ArrayLike, periods_per_year: float) -> float:
+    """Return the compounded return per year; infinity if that is too large for a float."""
+    curve = equity_curve(returns)
+    periods = as_positive(periods_per_year, "periods_per_year")
+    return annualize_growth(float(curve[-1]), len(curve), periods)
+
+
+def annualized_volatility(returns: ArrayLike, periods_per_year: float) -> float:
+    """Return the standard deviation of two or more returns, scaled to a year."""
+    _, sd = mean_and_sd(as_returns(returns, min_length=2))
+    return sd * math.sqrt(as_positive(periods_per_year, "periods_per_year"))
+
+
+def sharpe(returns: ArrayLike, periods_per_year: float, risk_free_rate: float = 0.0) -> float:
+    """Return the annualised Sharpe ratio of two or more returns.
+
+    It is 0.0 if they vary by no more than rounding. ``risk_free_rate`` is annual, and is spread
+    evenly over the periods.
+
+    Examples
+    --------
+    >>> sharpe([0.001] * 100, 252)
+    0.0
+    """
+    mean, sd = mean_and_sd(as_returns(returns, min_length=2))
+    periods = as_positive(periods_per_year, "periods_per_year")
+    excess = mean - as_number(risk_free_rate, "risk_free_rate") / periods
+    return sharpe_of_moments(excess, sd, periods) if sd else 0.0
+
+
+def max_drawdown(returns: ArrayLike) -> float:
+    """Return the largest fall from a peak, as a non-negative fraction; the first peak is 1.
+
+    Examples
+    --------
+    >>> max_drawdown([-0.5, 0.5])
+    0.5
+    """
+    return float(drawdown(equity_curve(returns)).max())
+
+
+def hit_rate(returns: ArrayLike) -> float:
+    """Return the share of the non-zero returns that are positive, or NaN if all are zero."""
+    values = as_returns(returns)
+    active = int(np.count_nonzero(values))
+    return int(np.count_nonzero(values > 0)) / active if active else math.nan
+
+
+def turnover(positions: ArrayLike) -> float:
+    """Return the sum of absolute changes in position, with the opening and no closing trade."""
+    return total(_changes(as_positions(positions)))
+
+
+def trade_count(positions: ArrayLike, tolerance: float = TRADE_TOLERANCE) -> int:
+    """Return the number of changes in position above ``tolerance``, the opening one included."""
+    changes = _changes(as_positions(positions))
+    return int(np.count_nonzero(changes > as_non_negative(tolerance, "tolerance")))
+
+
+def price_returns(prices: Floats) -> Floats:
+    return prices[1:] / prices[:-1] - 1.0
+
+
+def net_returns(positions: Floats, prices: Floats, fees: float) -> Floats:
+    gross = positions[:-1] * price_returns(prices)
+    return gross - fees * _changes(positions[:-1]) if fees else gross
+
+
+def annualize_growth(growth: float, n_returns: int, periods_per_year: float) -> float:
+    # Not numpy's power, whose last bit depends on the processor and on the size of the batch.
+    try:
+        return math.pow(growth, periods_per_year / n_returns) - 1.0
+    except OverflowError:
+        return math.inf
+
+
+def _changes(positions: Floats) -> Floats:
+    return np.abs(np.diff(positions, prepend=0.0))
