@@ -47,6 +47,7 @@ def _environment() -> "jinja2.Environment":
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"allow_nan": False, "separators": (",", ":")}
+    environment.tests["list"] = lambda value: isinstance(value, list)
     environment.filters.update(
         svg=svg,
         figure=_figure,

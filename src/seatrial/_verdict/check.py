@@ -136,8 +136,8 @@ class Check:
 def _tell(findings: Sequence[Finding]) -> str:
     clauses = [finding.detail for finding in findings[:_FINDINGS_TOLD_IN_FULL]]
     if rest := findings[_FINDINGS_TOLD_IN_FULL:]:
-        clauses.append(f"also {listing([finding.key for finding in rest], most=12)}")
-    return "; ".join(clauses)
+        clauses.append(f"Also {listing([finding.key for finding in rest], most=12)}")
+    return ". ".join(clauses)
 
 
 def to_document(outcome: Check | Finding) -> Document:

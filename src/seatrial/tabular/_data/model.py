@@ -30,8 +30,9 @@ class Predictions:
     Parameters
     ----------
     columns : column name, or mapping of class to column name
-        One column holds a regression's predictions or, for two classes, the probability of the
-        second in sorted order. A mapping gives each class's column of probabilities.
+        One column holds a regression's predictions or, for two classes, the probability of
+        class 1: the `positive_label`, or else the second in sorted order. A mapping gives each
+        class's column of probabilities.
 
     Examples
     --------
@@ -81,6 +82,8 @@ class Model:
         The columns that the model is given, in its own order. For `Predictions`, all but theirs.
     can_predict : bool
         False for `Predictions`, which cannot score altered rows.
+    names_its_inputs : bool
+        Whether `features` came from the model itself.
     has_probabilities : bool
         False for regression, and for a classifier that gives only labels.
     takes_array : bool
@@ -101,6 +104,7 @@ class Model:
         self.name = type(estimator).__name__
         self.classes = None if classes is None else list(classes)
         self.can_predict = not isinstance(estimator, Predictions)
+        self.names_its_inputs = _fitted_names(estimator) is not None
         self.has_probabilities = False
         self.precision = float(np.finfo(np.float64).eps)
         if self.can_predict and not any(
@@ -110,7 +114,8 @@ class Model:
 
         trial_rows = table.iloc[:_TRIAL_ROWS] if self.can_predict else table
         failures = []
-        for self.features, self.takes_array in self._forms(table, optional, prefer_array):
+        for form in self._forms(table, optional, prefer_array):
+            self.features, self.takes_array = form
             try:
                 output = self._output(trial_rows)
                 break
@@ -241,7 +246,9 @@ class Model:
         return output.dtype.kind == "f" and self.classes == [0, 1]
 
     def _by_class(self, scores: Floats, classes: list[Any], source: str) -> Floats:
-        own = declared_classes(self.estimator) or sorted_labels(classes)
+        own = declared_classes(self.estimator)
+        if own is None:
+            own = sorted_labels(classes) if self.can_predict else classes
         if scores.ndim == 1 and len(classes) == 2:
             if len(own) == 1:
                 own = [*(label for label in classes if label != own[0]), *own]

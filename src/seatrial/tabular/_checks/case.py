@@ -1,0 +1,154 @@
+"""Everything that the checks share: the model, its predictions, and what the columns are for."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from seatrial.tabular._checks.noise import Design
+from seatrial.tabular._data.model import Model
+from seatrial.tabular._diagnose.binning import quantile_bins
+from seatrial.tabular._diagnose.metrics import Floats, row_scores
+
+NEEDS_TRAIN = "There is no train set to compare with."
+NEEDS_MODEL = "This check must call the model, and only its predictions were given."
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The train or the test rows.
+
+    Attributes
+    ----------
+    y : ndarray
+        Targets, or class positions.
+    f : ndarray
+        What `Model.predict` gave.
+    times : Series or None
+        The time column, as dates or numbers.
+    """
+
+    frame: pd.DataFrame
+    y: NDArray[Any]
+    f: Floats
+    design: Design
+    times: pd.Series[Any] | None = None
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, rows: NDArray[Any]) -> Sample:
+        """Return some of the rows."""
+        frame = self.frame.iloc[rows].reset_index(drop=True)
+        return Sample(frame, self.y[rows], self.f[rows], self.design.take(rows))
+
+    def at_most(self, n_rows: int, rng: np.random.Generator) -> Sample:
+        """Return the sample, or a random part of it in the same order if it is larger."""
+        if len(self) <= n_rows:
+            return self
+        return self.take(np.sort(rng.choice(len(self), n_rows, replace=False)))
+
+    @property
+    def n_outputs(self) -> int:
+        """One for regression and for two classes, and otherwise the number of classes."""
+        return 1 if self.f.ndim == 1 else self.f.shape[1]
+
+    def output(self, k: int) -> tuple[Floats, Floats]:
+        """Return what was observed and what was predicted, for one class against the rest."""
+        if self.f.ndim == 1:
+            return self.y.astype(np.float64, copy=False), self.f
+        return (self.y == k).astype(np.float64), self.f[:, k]
+
+    def loss_of(self, f: Floats) -> Floats:
+        """Return each row's squared error, for one prediction per row or one for all."""
+        return row_scores("Brier", self.y, np.broadcast_to(f, self.f.shape))
+
+    @cached_property
+    def loss(self) -> Floats:
+        """The model's squared error on each row."""
+        return self.loss_of(self.f)
+
+    @cached_property
+    def constant(self) -> Floats:
+        """The best single prediction for these rows: their mean, or their class shares."""
+        return np.array([self.design.average(self.output(k)[0]) for k in range(self.n_outputs)])
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """One model on trial.
+
+    Attributes
+    ----------
+    features : list
+        The columns that the model reads or, for `Predictions`, that it may have read.
+    options : the arguments of `validate_model` that have the same names
+    """
+
+    model: Model
+    train: Sample | None
+    test: Sample
+    features: list[Any]
+    target: Any
+    protected: list[Any]
+    reference: dict[Any, Any]
+    favorable_label: Any
+    positive_label: Any
+    cutoff: float
+    time: Any
+    group: Any
+    random_state: int
+    notes: list[str]
+
+    def rng(self) -> np.random.Generator:
+        """Return a fresh generator, so that no check's draws depend on another's."""
+        return np.random.default_rng(self.random_state)
+
+    @property
+    def known(self) -> Sample:
+        """The train rows, or the test rows if there are no others."""
+        return self.test if self.train is None else self.train
+
+    @property
+    def classes(self) -> list[Any] | None:
+        """The labels, with the positive one second if there are two. None for regression."""
+        return self.model.classes
+
+    @property
+    def baseline(self) -> Floats:
+        """The prediction that needs no model."""
+        return self.known.constant
+
+    def class_name(self, k: int) -> str:
+        """Return the label whose probability is output `k`."""
+        return str((self.classes or [])[1 if self.test.n_outputs == 1 else k])
+
+    def bias_scale(self, k: int) -> float:
+        """Return the unit of bias: the rarer outcome's share, or the target's deviation."""
+        # A class can be absent from the test rows, and a target constant in them.
+        for sample in (self.test, self.known):
+            observed = sample.output(k)[0]
+            share = sample.design.average(observed)
+            spread = np.sqrt(sample.design.spread(observed))
+            if observed.min() < observed.max() and spread > 0:
+                return float(spread) if self.classes is None else min(share, 1 - share)
+        return 1 / len(self.test)
+
+    @property
+    def bias_unit(self) -> str:
+        """What `bias_scale` is, in words."""
+        if self.classes is None:
+            return "the target's standard deviation"
+        return "the rarer outcome's share"
+
+
+def deciles(values: Floats) -> tuple[NDArray[np.intp], int]:
+    """Return each value's decile, with ties kept together, and the number of codes."""
+    column = pd.Series(values, copy=False)
+    bins = quantile_bins(column, 10)
+    return bins.codes(column), len(bins)

@@ -1,0 +1,78 @@
+"""Does a row get the same prediction every time, whichever rows come with it?"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from itertools import pairwise
+
+import numpy as np
+
+from seatrial._render.words import count, number
+from seatrial._verdict import Check, Finding, Limit, Status
+from seatrial.tabular._checks.case import NEEDS_MODEL, Case
+from seatrial.tabular._checks.judging import conclude, skip
+from seatrial.tabular._diagnose.metrics import Floats
+
+_MOST_ROWS = 20_000
+_ULPS = 16
+
+
+def deterministic(case: Case, limit: Limit) -> Check:
+    """Predict the same rows again, in reverse order, and in smaller batches."""
+    if not case.model.can_predict:
+        return skip("deterministic", NEEDS_MODEL)
+    sample, predict = case.test.at_most(_MOST_ROWS, case.rng()), case.model.predict
+    frame, n_rows = sample.frame, len(sample)
+    first = sample.f if sample is case.test else predict(frame)
+    cuts = sorted({0, n_rows, *(cut for cut in (2, 7, 40, n_rows // 3) if 2 <= cut <= n_rows - 2)})
+
+    # In this order, since each fault would also show in the trials after its own.
+    trials: dict[str, tuple[str, Callable[[], Floats]]] = {
+        "repetition": ("predicted again", lambda: predict(frame)),
+        "order": (
+            "predicted in reverse order",
+            lambda: predict(frame.iloc[::-1].reset_index(drop=True))[::-1],
+        ),
+        "batch size": (
+            "predicted in smaller batches",
+            lambda: np.concatenate(
+                [predict(frame.iloc[a:b].reset_index(drop=True)) for a, b in pairwise(cuts)]
+            ),
+        ),
+    }
+    rows = count(n_rows, "row") + (" sampled" if n_rows < len(case.test) else "")
+    deviation = float(first.std()) or case.bias_scale(0)
+    largest = 0.0
+    for cause, (how, trial) in trials.items():
+        gap = np.abs(trial() - first)
+        gap[gap <= _ULPS * case.model.precision * np.abs(first)] = 0
+        moves = gap.reshape(n_rows, -1).max(axis=1) / deviation
+        largest = max(largest, float(moves.max()))
+        status = limit.grade(largest) if largest > 0 else Status.PASS
+        if status is not Status.PASS:
+            level = limit.threshold(status) or 0
+            moved = int(np.count_nonzero((moves >= level) & (moves > 0)))
+            detail = (
+                f"The cause is {cause}: {moved:,} of {rows} change when {how}, by up to "
+                f"{number(largest)} standard deviations, against a limit of {number(level)}"
+            )
+            break
+    else:
+        detail = f"Predictions on {rows} stay the same when repeated, reversed or made in batches"
+    advice = {
+        "repetition": "Seed the model, and turn off noise such as dropout when it predicts.",
+        "order": "Look for state that carries over from one row to the next.",
+        "batch size": "Look for statistics that are taken from the batch instead of from training.",
+    }
+    return conclude(
+        "deterministic",
+        [Finding(cause, status, detail, largest, None, limit.threshold(status))],
+        evidence={
+            "cause": None if status is Status.PASS else cause,
+            "explore": "suite.diagnose_robustness()",
+        },
+        method="The largest change in any prediction, over the predictions' standard deviation. "
+        f"Changes within {_ULPS} units in the last place of the model's output are rounding.",
+        advice=advice[cause],
+        blind_spot="Differences between processes, machines or library versions.",
+    )

@@ -1,0 +1,142 @@
+"""Do the test rows come from the same population as the train rows?"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from seatrial._render import charts
+from seatrial._render.words import count, listing, number, percent
+from seatrial._verdict import Check, Finding, Limit
+from seatrial._verdict.check import ALARMS
+from seatrial.tabular._checks.calendar import follows_the_calendar
+from seatrial.tabular._checks.case import NEEDS_TRAIN, Case, Sample
+from seatrial.tabular._checks.judging import conclude, finding, forest, skip, worst_first
+from seatrial.tabular._checks.noise import ALPHA
+from seatrial.tabular._data.columns import as_numbers, kind_of
+from seatrial.tabular._data.stability import SharedBins, has_few_values, share_bins
+from seatrial.tabular._diagnose.binning import MISSING
+
+_COLUMNS_DRAWN = 3
+_BINS_DRAWN = 14
+
+
+def drift(case: Case, limit: Limit) -> Check:
+    """Compare each feature and the target between train and test, by PSI."""
+    train, test = case.train, case.test
+    if train is None:
+        return skip("drift", NEEDS_TRAIN)
+    calendar = follows_the_calendar(case, train)
+    columns = [*case.features, case.target]
+    alpha = ALPHA / (len(columns) - len(calendar))
+
+    psi, judged = {}, {}
+    for name in columns:
+        bins = share_bins(train.frame[name], test.frame[name])
+        psi[str(name)] = bins.psi
+        if name not in calendar and len(bins.labels) > 1:
+            judged[_judge(case, train, name, bins, limit, alpha)] = name
+    if not judged:
+        return skip("drift", "There are too few rows to fill two bins of any column.")
+
+    findings = worst_first(list(judged))
+    figures = {
+        "columns": forest(findings, limit, title="Drift by column", value_title="PSI beyond chance")
+    }
+    for found in [each for each in findings if each.status in ALARMS][:_COLUMNS_DRAWN]:
+        bins = share_bins(train.frame[judged[found]], test.frame[judged[found]])
+        figures[f"shares of {found.key}"] = _shares_chart(found.key, bins)
+    excused = (
+        f" Listed but not judged, since they follow {case.time}: {listing(calendar)}."
+        if calendar
+        else ""
+    )
+    reach = max(each.interval[1] for each in findings if each.interval)
+    return conclude(
+        "drift",
+        findings,
+        passed="No column has drifted. The nearest: ",
+        evidence={
+            "psi": psi,
+            "not_judged": calendar,
+            "explore": 'dataset.data_drift_test(psi_method="verdict")',
+        },
+        charts=figures,
+        method="The population stability index (PSI) over train deciles or levels, less what "
+        f"chance gives {len(train):,} and {len(test):,} rows.{excused}",
+        advice="Find out which population the model will meet, and refit or retest on it.",
+        blind_spot=f"PSI could be as high as {number(reach, 2)}. Columns are compared one by one, "
+        "so a change in how they relate is not seen.",
+    )
+
+
+def _judge(
+    case: Case, train: Sample, name: Any, bins: SharedBins, limit: Limit, alpha: float
+) -> Finding:
+    freedom = len(bins.labels) - 1
+    sides = zip((train, case.test), bins.codes, strict=True)
+    unit = sum(_design_effect(sample, codes, freedom + 1) / len(sample) for sample, codes in sides)
+    value = bins.psi - unit * freedom
+    low = bins.psi - unit * special.chdtri(freedom, alpha)
+    # Chance adds its own spread, and in a real shift it also stretches the one that is there.
+    high = value + np.hypot(value - low, -special.ndtri(alpha) * 2 * np.sqrt(unit * max(value, 0)))
+    what = f"The target {name}" if name == case.target else str(name)
+    moved = _what_moved(train.frame[name], case.test.frame[name], bins)
+    wording = f"{what} has PSI {{}} beyond chance on {count(len(case.test), 'test row')} ({moved})"
+    return finding(name, wording, value, (low, high), limit)
+
+
+def _design_effect(sample: Sample, codes: np.ndarray, n_bins: int) -> float:
+    """Return how many times more the bins' shares vary than independent rows would make them."""
+    effect = 1.0
+    for blocks in sample.design.blockings:
+        n_blocks = int(blocks.max()) + 1
+        table = np.bincount(blocks * n_bins + codes, minlength=n_blocks * n_bins).reshape(
+            -1, n_bins
+        )
+        table = table[:, table.any(axis=0)]
+        shares = table.sum(axis=0) / len(codes)
+        spread = ((table - np.outer(table.sum(axis=1), shares)) ** 2).sum(axis=0)
+        if len(shares) > 1:
+            # Rao and Scott's first-order correction of the chi-squared law.
+            total = np.sum(spread / shares) * n_blocks / (n_blocks - 1)
+            effect = max(effect, total / (len(codes) * (len(shares) - 1)))
+    return effect
+
+
+def _what_moved(before: pd.Series[Any], after: pd.Series[Any], bins: SharedBins) -> str:
+    shares = bins.counts / bins.counts.sum(axis=1, keepdims=True)
+    most = int(np.argmax(np.abs(shares[1] - shares[0])))
+    old_share, new_share = map(percent, shares[:, most])
+    changes = [f"share of {bins.labels[most]} from {old_share} to {new_share}"]
+    if kind_of(before) == kind_of(after) == "number" and not has_few_values(before):
+        numbers = [as_numbers(column) for column in (before, after)]
+        if all(np.isfinite(side).any() for side in numbers):
+            old, new = (number(np.median(side[np.isfinite(side)])) for side in numbers)
+            changes = [f"median from {old} to {new}"] + changes * (old == new)
+    elif new_levels := [
+        label
+        for label, rows in zip(bins.labels, bins.counts[0], strict=True)
+        if not rows and label != MISSING
+    ]:
+        changes.append(f"new in test: {listing(new_levels, most=3)}")
+    old_gaps, new_gaps = before.isna().mean(), after.isna().mean()
+    if abs(new_gaps - old_gaps) >= 0.02 and not changes[0].startswith(f"share of {MISSING}"):
+        changes.append(f"missing from {percent(old_gaps)} to {percent(new_gaps)}")
+    return ", ".join(changes)
+
+
+def _shares_chart(name: str, bins: SharedBins) -> charts.Chart:
+    shares = bins.counts / bins.counts.sum(axis=1, keepdims=True)
+    shown = np.sort(np.argsort(-np.abs(shares[1] - shares[0]))[:_BINS_DRAWN])
+    return charts.bar(
+        [bins.labels[code] for code in shown] * 2,
+        shares[:, shown].ravel(),
+        series=np.repeat(["train", "test"], len(shown)),
+        title=f"Distribution of {name}",
+        label_title=None,
+        value_title="Share of rows",
+    )

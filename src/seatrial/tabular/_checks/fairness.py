@@ -1,0 +1,284 @@
+"""Does the model favour one group over another? A screen, not a legal finding."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.stats import contingency
+
+from seatrial._render.words import count, listing, number, percent
+from seatrial._verdict import Check, Finding, Limit, Status
+from seatrial._verdict.check import rank
+from seatrial.tabular._checks.case import Case
+from seatrial.tabular._checks.judging import around, conclude, finding, forest, skip
+from seatrial.tabular._checks.noise import ALPHA, Means
+from seatrial.tabular._checks.slicing import Slicing, slice_by
+from seatrial.tabular._diagnose.metrics import Floats, group_means
+
+_FEWEST_GROUP_ROWS = 30
+_ONE_LABEL_SHARE = 0.02
+_ONE_LABEL_ROWS = 200
+_PROXY_ASSOCIATION = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class _Attribute:
+    """A protected column: its groups, and the pairs (group, rival) that may be compared."""
+
+    groups: Slicing
+    pairs: list[tuple[int, int]]
+    untested: list[str]
+
+
+def fairness(case: Case, limit: Limit) -> Check:
+    """Compare the groups' selection rates or, for a regression, their mean predictions."""
+    if not case.protected:
+        return skip("fairness", "No protected column was named. Give protected=, or --protected.")
+    attributes = [_attribute(case, name) for name in case.protected]
+    untested = [name for attribute in attributes for name in attribute.untested]
+    if not any(attribute.pairs for attribute in attributes):
+        return skip(
+            "fairness", f"There are no two groups of {_FEWEST_GROUP_ROWS} test rows to compare."
+        )
+    decisions = None if case.classes is None else _decisions(case)
+    if decisions is not None and (reason := _one_label(case, decisions)):
+        return skip("fairness", reason)
+
+    outcomes = _outcomes(case, decisions)
+    alpha = ALPHA / (len(outcomes) * sum(len(attribute.pairs) for attribute in attributes))
+    by_attribute = [
+        _compare(case, each, outcomes, limit, alpha) for each in attributes if each.pairs
+    ]
+    by_attribute.sort(key=lambda found: _severity(found[0][1], limit))
+    compared = sorted(itertools.chain(*by_attribute), key=lambda each: _severity(each[1], limit))
+    labels, every_finding = zip(*compared, strict=True)
+
+    proxies = {str(each.groups.key): _proxies(case, each.groups) for each in attributes}
+    reads = {str(name): _reads(case, name) for name in case.protected}
+    value_title = (
+        "Selection rate over the rival's" if decisions is not None else "Gap in standard deviations"
+    )
+    return conclude(
+        "fairness",
+        [found[0][1] for found in by_attribute],
+        evidence={
+            "table": [row for each in attributes for row in _group_table(case, each, decisions)],
+            "untested": untested,
+            "proxies": proxies,
+            "model_reads": reads,
+            "explore": "suite.diagnose_fairness(group_config)",
+        },
+        charts={
+            "groups": forest(
+                every_finding,
+                limit,
+                labels=labels,
+                title="Each group against its rival",
+                value_title=value_title,
+            )
+        },
+        method=" ".join(_context(case, reads, proxies, untested)),
+        advice="Find out whether a legitimate factor explains the gap. This is a screen, not a "
+        "legal finding.",
+        blind_spot=f"Groups under {_FEWEST_GROUP_ROWS} rows, combinations of attributes, and any "
+        "gap within the interval shown.",
+    )
+
+
+def _attribute(case: Case, name: Any) -> _Attribute:
+    groups = slice_by(case.test.frame[name], max_levels=None)
+    rows = np.bincount(groups.codes, minlength=len(groups))
+    mass = np.bincount(groups.codes, case.test.design.weight, len(groups))
+    tested = np.flatnonzero((rows >= _FEWEST_GROUP_ROWS) & (mass > 0)).tolist()
+    untested = [groups.names[code] for code in np.flatnonzero(rows) if code not in tested]
+    pairs = list(itertools.permutations(tested, 2))
+    if (reference := case.reference.get(name)) is not None:
+        either_way = case.favorable_label is None
+        pairs = [(a, b) for a, b in pairs if b == reference or (either_way and a == reference)]
+    return _Attribute(groups, pairs, untested)
+
+
+def _decisions(case: Case) -> np.ndarray:
+    """Return the position of each row's predicted class."""
+    f = case.test.f
+    if f.ndim == 1:
+        return (f > case.cutoff).astype(np.intp)
+    if case.positive_label is None:
+        return np.asarray(f.argmax(axis=1))
+    positive = (case.classes or []).index(case.positive_label)
+    rest = np.where(np.arange(f.shape[1]) == positive, -1.0, f).argmax(axis=1)
+    return np.where(f[:, positive] > case.cutoff, positive, rest)
+
+
+def _uses_cutoff(case: Case) -> bool:
+    binary = case.test.n_outputs == 1
+    return case.model.has_probabilities and (binary or case.positive_label is not None)
+
+
+def _one_label(case: Case, decisions: np.ndarray) -> str | None:
+    rows = np.bincount(decisions)
+    if len(decisions) - rows.max() >= min(_ONE_LABEL_SHARE * len(decisions), _ONE_LABEL_ROWS):
+        return None
+    label = (case.classes or [])[rows.argmax()]
+    fact = f"{percent(rows.max() / len(decisions))} of rows get the label {label!r}"
+    if not _uses_cutoff(case):
+        return f"{fact}, so there are no decisions to compare."
+    return f"At cutoff={case.cutoff:g}, {fact}. Set cutoff to the one that decisions will use."
+
+
+def _outcomes(case: Case, decisions: np.ndarray | None) -> dict[str, Floats]:
+    """Return what a group might want more of, by its description."""
+    if decisions is None:
+        return {"prediction": -case.test.f if case.favorable_label == 0 else case.test.f}
+    return {
+        f"label {label!r}": (decisions == position).astype(np.float64)
+        for position, label in enumerate(case.classes or [])
+        if case.favorable_label is None or label == case.favorable_label
+    }
+
+
+def _compare(
+    case: Case, attribute: _Attribute, outcomes: dict[str, Floats], limit: Limit, alpha: float
+) -> list[tuple[str, Finding]]:
+    """Return each group's worst comparison with its name, worst first."""
+    groups, judge = attribute.groups, _mean_gap if case.classes is None else _rate_ratio
+    found = []
+    for outcome, values in outcomes.items():
+        means = case.test.design.means(values, groups.codes, len(groups), alpha)
+        found += [
+            (pair, outcome, judge(case, groups, means, pair, outcome, limit))
+            for pair in attribute.pairs
+        ]
+    worst: dict[int, tuple[str, Finding]] = {}
+    for (group, _), outcome, result in sorted(found, key=lambda each: _severity(each[2], limit)):
+        suffix = f", {outcome}" if len(outcomes) > 1 else ""
+        worst.setdefault(group, (groups.names[group] + suffix, result))
+    return list(worst.values())
+
+
+def _severity(found: Finding, limit: Limit) -> tuple[int, float]:
+    return rank(found.status), (found.observed or 0.0) * (1 if limit.low_is_bad else -1)
+
+
+def _rate_ratio(
+    case: Case, groups: Slicing, means: Means, pair: tuple[int, int], outcome: str, limit: Limit
+) -> Finding:
+    rates, sizes = means.mean[list(pair)], means.size[list(pair)]
+    # Half a row either way keeps the logarithm finite where nobody is selected.
+    smoothed = (rates * sizes + 0.5) / (sizes + 1)
+    with np.errstate(divide="ignore", over="ignore"):
+        margin = means.z * np.sqrt(np.sum((1 - smoothed) / (smoothed * sizes)))
+        low, high = np.exp(around(np.log(smoothed[0] / smoothed[1]), margin))
+    value = rates[0] / rates[1] if rates[1] > 0 else 1.0 if rates[0] == 0 else np.inf
+    status = limit.grade(value, high) if high < 1 else Status.PASS
+    first, second = (
+        f"{groups.names[code]} ({count(int(means.rows[code]), 'row')})" for code in pair
+    )
+    opening = f"At cutoff {case.cutoff:g}, {outcome}" if _uses_cutoff(case) else f"The {outcome}"
+    if case.favorable_label is None:
+        opening += " (each label was tested, as none was named favourable)"
+    wording = (
+        f"{opening} goes to {percent(rates[0])} where {first} and to {percent(rates[1])} where "
+        f"{second}: a ratio of {{}}"
+    )
+    return finding(
+        groups.key, wording, value, (min(low, value), max(high, value)), limit, status=status
+    )
+
+
+def _mean_gap(
+    case: Case, groups: Slicing, means: Means, pair: tuple[int, int], outcome: str, limit: Limit
+) -> Finding:
+    spread = np.sqrt(case.test.design.spread(case.test.f))
+    deviation = max(spread, 1e-9 * case.bias_scale(0))
+    value = (means.mean[pair[1]] - means.mean[pair[0]]) / deviation
+    margin = np.hypot(*means.margin(spread**2 / 2)[list(pair)]) / deviation
+    sign = -1 if case.favorable_label == 0 else 1
+    first, second = (
+        f"{number(sign * means.mean[code])} where {groups.names[code]} "
+        f"({count(int(means.rows[code]), 'row')})"
+        for code in pair
+    )
+    wording = f"The mean {outcome} is {first} and {second}: a gap of {{}} standard deviations"
+    return finding(groups.key, wording, value, around(value, margin), limit)
+
+
+def _group_table(
+    case: Case, attribute: _Attribute, decisions: np.ndarray | None
+) -> list[dict[str, Any]]:
+    test, groups = case.test, attribute.groups
+
+    def by_group(values: np.ndarray, among: np.ndarray | None = None) -> Floats:
+        rows = slice(None) if among is None else among
+        weight = None if test.design.weight is None else test.design.weight[rows]
+        return group_means(values[rows].astype(float), weight, groups.codes[rows], len(groups))
+
+    if decisions is None:
+        columns = {
+            "mean prediction": by_group(test.f),
+            "mean absolute error": by_group(abs(test.y - test.f)),
+        }
+    else:
+        columns = {"error rate": by_group(decisions != test.y)}
+        if test.n_outputs == 1:
+            columns[f"share given {case.class_name(0)}"] = by_group(decisions)
+            columns["false positive rate"] = by_group(decisions == 1, test.y == 0)
+            columns["false negative rate"] = by_group(decisions == 0, test.y == 1)
+    rows = np.bincount(groups.codes, minlength=len(groups))
+    return [
+        {"group": groups.names[code], "rows": int(rows[code])}
+        | {title: float(values[code]) for title, values in columns.items()}
+        for code in np.flatnonzero(rows >= _FEWEST_GROUP_ROWS)[:50]
+    ]
+
+
+def _proxies(case: Case, groups: Slicing) -> dict[str, float]:
+    """Return the features most associated with the groups, by Cramér's V."""
+    found = {}
+    large = np.bincount(groups.codes)[groups.codes] >= _FEWEST_GROUP_ROWS
+    for name in case.features:
+        if name not in groups.columns and large.any():
+            slices = slice_by(case.test.frame[name], max_levels=12)
+            cells = groups.codes[large].astype(np.intp) * len(slices) + slices.codes[large]
+            table = np.bincount(cells, minlength=len(groups) * len(slices)).reshape(len(groups), -1)
+            table = table[table.any(axis=1)][:, table.any(axis=0)]
+            if min(table.shape) > 1:
+                found[str(name)] = float(contingency.association(table))
+    strong = [name for name in found if found[name] >= _PROXY_ASSOCIATION]
+    return {name: found[name] for name in sorted(strong, key=lambda name: -found[name])[:3]}
+
+
+def _reads(case: Case, name: Any) -> bool | None:
+    """Say whether shuffling the column moves the predictions. None if that cannot be tried."""
+    if not case.model.can_predict:
+        return None
+    if name not in case.features:
+        return False
+    rng = case.rng()
+    sample = case.test.at_most(2_000, rng)
+    shuffled = sample.frame.copy(deep=False)
+    shuffled[name] = shuffled[name].array.take(rng.permutation(len(sample)))
+    return not np.allclose(case.model.predict(shuffled), sample.f, rtol=1e-6, atol=0)
+
+
+def _context(
+    case: Case,
+    reads: dict[str, bool | None],
+    proxies: dict[str, dict[str, float]],
+    untested: list[str],
+) -> Iterator[str]:
+    rival = "its reference group, where one is named, or else " if case.reference else ""
+    yield f"Each group is compared with {rival}the most favoured group."
+    if case.classes is not None and case.favorable_label is None:
+        yield "No favourable label was named, so each label is tested in both directions."
+    for name, read in reads.items():
+        if read is not None:
+            yield f"The model {'reads' if read else 'does not read'} {name}."
+        if proxies[name]:
+            yield f"Likely proxies for {name}: {listing(list(proxies[name]))}."
+    if untested:
+        yield f"Untested, with under {_FEWEST_GROUP_ROWS} rows: {listing(untested)}."

@@ -1,0 +1,97 @@
+"""From an estimate and its margin to a finding, and from findings to a check."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from seatrial._render import charts
+from seatrial._render.words import estimate, number
+from seatrial._verdict import Check, Finding, Limit, Status
+from seatrial._verdict.check import ALARMS, rank
+
+_ROWS_IN_A_CHART = 10
+
+
+def grade(value: float, low: float, limit: Limit) -> Status:
+    """Fail if even the bound is material; warn if the estimate is, and is beyond chance."""
+    status = limit.grade(value, low)
+    return status if low > 0 else Status.PASS
+
+
+def finding(
+    key: object,
+    wording: str,
+    value: float,
+    interval: tuple[float, float],
+    limit: Limit,
+    *,
+    status: Status | None = None,
+) -> Finding:
+    """Judge a figure. `wording` is followed by the limit, and its last ``{}`` is the figure."""
+    value, interval = float(value), (float(interval[0]), float(interval[1]))
+    status = status or grade(value, interval[0], limit)
+    threshold = limit.threshold(status)
+    before, _, after = wording.rpartition("{}")
+    detail = f"{before}{estimate(value, interval)}{after}"
+    if threshold is not None:
+        detail += f", against a limit of {number(threshold)}"
+    if status is Status.PASS and limit.grade(value) is not Status.PASS:
+        detail += ", but the test set is too small to tell"
+    return Finding(str(key), status, detail, value, interval, threshold)
+
+
+def around(value: float, margin: float) -> tuple[float, float]:
+    """Return a symmetric interval."""
+    return value - margin, value + margin
+
+
+def worst_first(findings: Sequence[Finding], *, low_is_bad: bool = False) -> list[Finding]:
+    """Order findings by status, then by their figures."""
+    sign = 1 if low_is_bad else -1
+    return sorted(findings, key=lambda each: (rank(each.status), sign * (each.observed or 0.0)))
+
+
+def conclude(name: str, candidates: Sequence[Finding], *, passed: str = "", **fields: Any) -> Check:
+    """Return a check with the candidates that alarm. If none does, the first is told as a pass.
+
+    `passed` opens that sentence.
+    """
+    first = candidates[0]
+    detail = f"{passed}{first.detail}."
+    check = Check(
+        name, Status.PASS, detail, first.observed, first.interval, first.threshold, **fields
+    )
+    return check.with_findings(each for each in candidates if each.status in ALARMS)
+
+
+def skip(name: str, reason: str) -> Check:
+    """Return a check that does not apply."""
+    return Check(name, Status.SKIP, reason)
+
+
+def forest(
+    findings: Sequence[Finding],
+    limit: Limit,
+    *,
+    title: str,
+    value_title: str,
+    labels: Sequence[str] | None = None,
+) -> charts.Chart:
+    """Draw the first findings with their intervals, against the limits."""
+    shown = findings[:_ROWS_IN_A_CHART]
+    values = [each.observed or 0.0 for each in shown]
+    spans = [each.interval or (value, value) for each, value in zip(shown, values, strict=True)]
+    levels = {"warn": limit.warn, "fail": limit.fail}
+    rules = {name: level for name, level in levels.items() if level is not None}
+    close = len(rules) == 2 and abs(rules["warn"] - rules["fail"]) < 0.05
+    return charts.forest(
+        [each.key for each in shown] if labels is None else labels[: len(shown)],
+        values,
+        *zip(*spans, strict=True),
+        statuses=[each.status for each in shown],
+        title=title,
+        value_title=value_title,
+        # Two labels so near would overprint.
+        rules={"limit": rules["warn"]} if close else rules,
+    )

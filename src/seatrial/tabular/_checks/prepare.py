@@ -1,0 +1,283 @@
+"""From the user's arguments to a `Case`, refusing bad input before any check runs."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from seatrial._errors import require_choice
+from seatrial._frames import as_frame
+from seatrial._render.words import count, listing
+from seatrial.tabular._checks.case import Case, Sample
+from seatrial.tabular._checks.noise import Design
+from seatrial.tabular._checks.slicing import reference_groups
+from seatrial.tabular._data.columns import as_numbers, factorize, kind_of
+from seatrial.tabular._data.labels import class_positions, sorted_labels
+from seatrial.tabular._data.model import Model, declared_classes, score_columns
+from seatrial.tabular._data.stability import has_few_values
+
+TASKS = ("classification", "regression")
+
+_FEWEST_BLOCKS = 5
+_MOST_BLOCKS = 200
+_MOST_CLASSES = 1000
+
+
+def build_case(
+    estimator: Any,
+    train: Any,
+    test: Any,
+    *,
+    target: Any,
+    protected: Any,
+    reference: Any,
+    favorable_label: Any,
+    positive_label: Any,
+    cutoff: float,
+    weight: Any,
+    time: Any,
+    group: Any,
+    task: str | None,
+    random_state: int,
+) -> Case:
+    """Check the arguments of `validate_model`, and predict each table once."""
+    if not isinstance(cutoff, Real) or not 0 < float(cutoff) < 1:
+        raise ValueError(f"cutoff={cutoff!r} must be a probability between 0 and 1.")
+    if not isinstance(random_state, Integral) or random_state < 0:
+        raise ValueError(f"random_state={random_state!r} must be a whole number, 0 or more.")
+    require_choice(task, (None, *TASKS), argument="task")
+    protected = list(dict.fromkeys(_as_list(protected)))
+    roles = {"weight": _as_list(weight), "group": _as_list(group), "time": _as_list(time)}
+    frames = {} if train is None else {"train": as_frame(train, argument="train")}
+    frames["test"] = as_frame(test, argument="test")
+    for side, frame in frames.items():
+        needed = {"target": [target], **roles, "protected": protected if side == "test" else []}
+        require_columns(frame, needed, side=side)
+
+    known = frames.get("train", frames["test"])
+    candidates = frames["test"].drop(columns=[target])
+    if train is not None and not score_columns(estimator):
+        # In the train table's order, which is the one that a model with no names was fitted in.
+        absent = [name for name in known.columns if name not in frames["test"].columns]
+        order = [name for name in known.columns if name != target and name not in absent]
+        candidates = candidates[order]
+    model = _bind(
+        estimator, candidates, known[target], task, positive_label, [*roles.values(), protected]
+    )
+
+    notes: list[str] = []
+    samples = {
+        side: _sample(
+            model, frame, side, target=target, weight=weight, time=time, group=group, notes=notes
+        )
+        for side, frame in frames.items()
+    }
+    if all(np.ptp(sample.y) == 0 for sample in samples.values()):
+        raise ValueError(f"target={target!r} has the same value in every row.")
+    unread = _unread(model, [*roles["weight"], *roles["group"]])
+    features = [name for name in model.features if name not in unread and name in known.columns]
+    return Case(
+        model=model,
+        train=samples.get("train"),
+        test=samples["test"],
+        features=features,
+        target=target,
+        protected=protected,
+        reference=reference_groups(frames["test"], protected, reference),
+        favorable_label=_favourable(favorable_label, model.classes),
+        positive_label=positive_label,
+        cutoff=float(cutoff),
+        time=time,
+        group=group,
+        random_state=int(random_state),
+        notes=notes,
+    )
+
+
+def _as_list(names: Any) -> list[Any]:
+    if names is None:
+        return []
+    return list(names) if pd.api.types.is_list_like(names) else [names]
+
+
+def require_columns(frame: pd.DataFrame, needed: Mapping[str, list[Any]], *, side: str) -> None:
+    """Refuse an empty table, an absent column, and a gap in any but a protected one."""
+    if not len(frame):
+        raise ValueError(f"The {side} table has no rows.")
+    for argument, names in needed.items():
+        for name in names:
+            require_choice(name, frame.columns, argument=f"In the {side} table, {argument}")
+            if argument in ("protected", "group"):
+                continue
+            column = frame[name]
+            numeric = kind_of(column) == "number"
+            gaps = ~np.isfinite(as_numbers(column)) if numeric else column.isna().to_numpy()
+            if gaps.any():
+                rows = count(int(gaps.sum()), "row")
+                raise ValueError(
+                    f"{argument}={name!r} is missing or infinite in {rows} of the {side} table, "
+                    f"first at position {gaps.argmax()}. Fill or drop them."
+                )
+
+
+def _bind(
+    estimator: Any,
+    table: pd.DataFrame,
+    target: pd.Series[Any],
+    task: str | None,
+    positive_label: Any,
+    optional: list[list[Any]],
+) -> Model:
+    """Bind the model as a classifier or a regressor, whichever it and the target suggest."""
+    declared = declared_classes(estimator)
+    task = task or declared_task(estimator) or evident_task(target)
+    if task == "regression":
+        if positive_label is not None:
+            raise ValueError(f"positive_label={positive_label!r} means nothing for a regression.")
+        return Model(estimator, table, None, optional=optional)
+
+    labels = factorize(target)[1]
+    classes = sorted_labels(declared if declared and len(declared) > 1 else labels)
+    if not 2 <= len(classes) <= _MOST_CLASSES:
+        raise ValueError(
+            f"target={target.name!r} has {count(len(classes), 'distinct value')}, and a "
+            f"classification needs 2 to {_MOST_CLASSES:,}."
+        )
+    if positive_label is not None:
+        require_choice(positive_label, classes, argument="positive_label")
+        if len(classes) == 2 and positive_label == classes[0]:
+            classes.reverse()
+    try:
+        return Model(estimator, table, classes, optional=optional)
+    except ValueError:
+        if task is not None:
+            raise
+        # A few whole numbers are classes only if the model's output says so.
+        return Model(estimator, table, None, optional=optional)
+
+
+def declared_task(estimator: Any) -> str | None:
+    """Return the task that a model says it is for, fitted or not."""
+    if declared_classes(estimator) is not None or hasattr(estimator, "predict_proba"):
+        return "classification"
+    tags = estimator.__sklearn_tags__() if hasattr(estimator, "__sklearn_tags__") else None
+    kind = getattr(tags, "estimator_type", None)
+    return {"classifier": "classification", "regressor": "regression"}.get(str(kind))
+
+
+def evident_task(target: pd.Series[Any]) -> str | None:
+    """Return the task that a target implies, or None for a few whole numbers."""
+    if kind_of(target) == "level":
+        return "classification"
+    if not has_few_values(target):
+        return "regression"
+    if target.nunique() == 2:
+        return "classification"
+    return None if target.nunique() > 2 and (as_numbers(target) % 1 == 0).all() else "regression"
+
+
+def _favourable(label: Any, classes: list[Any] | None) -> Any:
+    if label is not None:
+        # For a regression, 1 says that a high prediction is favourable and 0 that a low one is.
+        require_choice(label, classes or (0, 1), argument="favorable_label")
+    return label
+
+
+def _unread(model: Model, bookkeeping: list[Any]) -> set[Any]:
+    """Return the columns that the model is given but is known, or presumed, to ignore."""
+    first = model.estimator
+    while hasattr(first, "steps"):
+        first = first.steps[0][1]
+    unread = {
+        name if isinstance(name, str) else model.features[name]
+        for step, transformer, names in getattr(first, "transformers_", [])
+        if step == "remainder" and isinstance(transformer, str) and transformer == "drop"
+        for name in names
+    }
+    return unread if model.names_its_inputs else unread | set(bookkeeping)
+
+
+def _sample(
+    model: Model,
+    frame: pd.DataFrame,
+    side: str,
+    *,
+    target: Any,
+    weight: Any,
+    time: Any,
+    group: Any,
+    notes: list[str],
+) -> Sample:
+    what = f"In the {side} table, target={target!r}"
+    y: NDArray[Any]
+    if model.classes is not None:
+        y = class_positions(frame[target], model.classes, what=what)
+    else:
+        y = _numbers(frame[target], what=f"{what} of a regression")
+    try:
+        f = model.predict(frame)
+    except ValueError as error:
+        raise ValueError(f"On the {side} table: {error}") from error
+
+    times = None if time is None else as_times(frame[time])
+    blockings = {}
+    if times is not None:
+        blockings[time] = _time_blocks(times)
+    if group is not None:
+        # Groups are independent, so a block may hold several. Unknown ones form one group.
+        blockings[group] = pd.factorize(frame[group], use_na_sentinel=False)[0] % _MOST_BLOCKS
+    if few := [name for name, blocks in blockings.items() if blocks.max() + 1 < _FEWEST_BLOCKS]:
+        notes.append(
+            f"{listing(few)} has under {_FEWEST_BLOCKS} values in the {side} table, too few to "
+            "take standard errors over, so its rows are treated as independent."
+        )
+    weights = None if weight is None else _weights(frame[weight], side)
+    design = Design(weights, tuple(blocks for name, blocks in blockings.items() if name not in few))
+    return Sample(frame, y, f, design, times)
+
+
+def _numbers(column: pd.Series[Any], *, what: str) -> NDArray[np.float64]:
+    try:
+        return as_numbers(column)
+    except (TypeError, ValueError):
+        raise ValueError(f"{what} must hold numbers, not {column.dtype}.") from None
+
+
+def _weights(column: pd.Series[Any], side: str) -> NDArray[np.float64]:
+    what = f"In the {side} table, weight={column.name!r}"
+    weights = _numbers(column, what=what)
+    if (weights < 0).any():
+        raise ValueError(f"{what} is negative, first at position {np.argmax(weights < 0)}.")
+    if not weights.any():
+        raise ValueError(f"{what} is zero in every row.")
+    return np.asarray(weights / weights.mean())
+
+
+def as_times(column: pd.Series[Any]) -> pd.Series[Any]:
+    """Return a time column as dates or numbers. Text must be ISO dates."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        column = column.astype(column.dtype.categories.dtype)
+    if isinstance(column.dtype, pd.PeriodDtype):
+        return column.dt.to_timestamp()
+    if kind_of(column) in ("number", "timedelta") or column.dtype.kind == "M":
+        return column
+    try:
+        return pd.to_datetime(column, format="ISO8601")
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"time={column.name!r} holds text such as {column.iloc[0]!r}, not all of it ISO dates. "
+            "Convert it with pandas.to_datetime."
+        ) from None
+
+
+def _time_blocks(times: pd.Series[Any]) -> NDArray[np.intp]:
+    """Cut time into runs of steps, so that both their number and their length grow with it."""
+    moments, step = np.unique(as_numbers(times), return_inverse=True)
+    n_blocks = min(len(moments), _MOST_BLOCKS, max(30, math.isqrt(len(moments))))
+    return np.asarray(step * n_blocks // len(moments), dtype=np.intp)

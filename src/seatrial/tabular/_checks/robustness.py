@@ -1,0 +1,105 @@
+"""Does a little noise in the inputs cost the model much of its worth?"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from seatrial._render.words import count, listing, number
+from seatrial._verdict import Check, Finding, Limit, Status
+from seatrial.tabular._checks.case import NEEDS_MODEL, Case, Sample
+from seatrial.tabular._checks.judging import around, conclude, finding, forest, skip
+from seatrial.tabular._data.columns import as_numbers, kind_of
+from seatrial.tabular._data.stability import has_few_values
+from seatrial.tabular._diagnose.metrics import Floats
+from seatrial.tabular._diagnose.perturbation import add_normal_noise
+
+_NOISE = 0.05
+_IQR_OF_A_NORMAL = 1.349
+_LEAST_GAIN = 0.05
+_MOST_ROWS = 100_000
+_MOST_ROWS_PER_FEATURE = 2_000
+
+# For each column, the noise's standard deviation and the range that it stays within.
+_Noise = dict[Any, tuple[float, tuple[float, float]]]
+
+
+def robustness(case: Case, limit: Limit) -> Check:
+    """Measure the loss that noise adds, against what the model gains on the baseline."""
+    if not case.model.can_predict:
+        return skip("robustness", NEEDS_MODEL)
+    noise = _noise(case)
+    if not noise:
+        return skip("robustness", "No numeric feature has over 20 values and a spread to perturb.")
+    test, rng = case.test, case.rng()
+    baseline_loss = test.design.average(test.loss_of(case.baseline))
+    gain = max(baseline_loss - test.design.average(test.loss), _LEAST_GAIN * baseline_loss)
+
+    def judge(key: object, wording: str, sample: Sample, noisy: Floats) -> Finding:
+        rise = (sample.loss_of(noisy) - sample.loss) / gain
+        value = sample.design.average(rise)
+        return finding(key, wording, value, around(value, sample.design.margin(rise)), limit)
+
+    few = test.at_most(_MOST_ROWS_PER_FEATURE, rng)
+    alone = {name: _predict_noisy(case, few, {name: noise[name]}, rng) for name in noise}
+    movement = {name: float(np.mean((noisy - few.f) ** 2)) for name, noisy in alone.items()}
+    ranked = sorted(movement, key=lambda name: -movement[name])
+    sensitive = [name for name in ranked[:3] if movement[name] > 0.1 * movement[ranked[0]]]
+
+    rows = test.at_most(_MOST_ROWS, rng)
+    sampled = " sampled" if len(rows) < len(test) else ""
+    culprits = f" (most through {listing(sensitive)})" if sensitive else ""
+    wording = (
+        f"Slight noise in {count(len(noise), 'feature')}{culprits} costs {{}} of the model's gain "
+        f"on the baseline, on {count(len(rows), 'row')}{sampled}"
+    )
+    found = judge("noise", wording, rows, _predict_noisy(case, rows, noise, rng))
+    each = [judge(f"{name} alone", "{}", few, alone[name]) for name in ranked[:5]]
+    chart = forest(
+        [found, *each],
+        limit,
+        labels=["all features", *(alone.key for alone in each)],
+        title="Loss added by noise",
+        value_title="Share of the model's gain on the baseline",
+    )
+    return conclude(
+        "robustness",
+        [found],
+        evidence={
+            "most_sensitive": sensitive,
+            "rows": len(rows),
+            "explore": f"suite.diagnose_robustness(noise_levels={_NOISE})",
+        },
+        charts={} if found.status is Status.PASS else {"noise": chart},
+        method=f"Normal noise of {_NOISE:.0%} of each feature's robust standard deviation, within "
+        f"its train range. Single features are tried on {count(len(few), 'row')}.",
+        advice="Smooth or regularise the model, or make sure that these inputs are exact.",
+        blind_spot=f"The cost could be as high as {number((found.interval or (0, 0))[1], 2)}. "
+        "Categories, counts with few values and deliberate attacks are not tried.",
+    )
+
+
+def _noise(case: Case) -> _Noise:
+    noise = {}
+    for name in case.features:
+        column = case.known.frame[name]
+        if kind_of(column) != "number" or name == case.group or has_few_values(column, 20):
+            continue
+        values = as_numbers(column)
+        least, lower, upper, most = np.quantile(values[np.isfinite(values)], [0, 0.25, 0.75, 1])
+        if upper > lower:
+            noise[name] = (_NOISE * (upper - lower) / _IQR_OF_A_NORMAL, (least, most))
+    return noise
+
+
+def _predict_noisy(case: Case, sample: Sample, noise: _Noise, rng: np.random.Generator) -> Floats:
+    scales = {name: scale for name, (scale, _) in noise.items()}
+    bounds = {name: span for name, (_, span) in noise.items()}
+    noisy = add_normal_noise(sample.frame, scales, rng, bounds=bounds)
+    for name in noise:
+        # The model is owed its own dtypes, and a count cannot take a value between two others.
+        if pd.api.types.is_integer_dtype(dtype := sample.frame[name].dtype):
+            noisy[name] = noisy[name].round().astype(dtype)
+    return case.model.predict(noisy)

@@ -1,0 +1,69 @@
+"""The bin counts behind the verdict's drift figure, on which PSI follows a chi-squared law."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from seatrial.tabular._data.columns import kind_of
+from seatrial.tabular._data.drift import psi
+from seatrial.tabular._diagnose.binning import level_bins, quantile_bins
+
+_LEAST_EXPECTED = 5
+_MOST_LEVELS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class SharedBins:
+    """Two samples of one column, cut at the first one's deciles or by level.
+
+    Attributes
+    ----------
+    codes : pair of ndarray
+        Each row's position in `labels`.
+    counts : ndarray of shape (2, n_bins)
+    """
+
+    labels: list[str]
+    codes: tuple[NDArray[np.intp], NDArray[np.intp]]
+    counts: NDArray[np.intp]
+
+    @property
+    def psi(self) -> float:
+        """The population stability index. An empty bin counts as half a row."""
+        # Otherwise one bin that is empty by chance would outweigh all the others.
+        return psi(*np.maximum(self.counts, 0.5))
+
+
+def share_bins(first: pd.Series[Any], second: pd.Series[Any]) -> SharedBins:
+    """Bin two samples alike, pooling the bins that expect under five rows of the smaller."""
+    if has_few_values(first) or kind_of(second) == "level":
+        both = pd.concat([first, second], ignore_index=True)
+        bins: Any = level_bins(both, max_levels=_MOST_LEVELS)
+    else:
+        bins = quantile_bins(first, 10).covering(second)
+    codes = bins.codes(first), bins.codes(second)
+    totals = sum(np.bincount(side, minlength=len(bins)) for side in codes)
+    expected = np.asarray(totals) * min(len(first), len(second)) / (len(first) + len(second))
+
+    rare = expected < _LEAST_EXPECTED
+    if 0 < expected[rare].sum() < _LEAST_EXPECTED:
+        rare[np.argmin(np.where(rare, np.inf, expected))] = True
+    labels = [label for label, pooled in zip(bins.labels, rare, strict=True) if not pooled]
+    recode = np.where(rare, len(labels), np.cumsum(~rare) - 1)
+    if pooled := [bins.labels[code] for code in np.flatnonzero(rare & (expected > 0))]:
+        labels.append(pooled[0] if len(pooled) == 1 else f"({len(pooled)} bins pooled)")
+    recoded = recode[codes[0]], recode[codes[1]]
+    counts = np.array([np.bincount(side, minlength=len(labels)) for side in recoded])
+    return SharedBins(labels, recoded, counts)
+
+
+def has_few_values(column: pd.Series[Any], most: int = 12) -> bool:
+    """Say whether a column holds levels, or so few numbers that each deserves its own bin."""
+    if kind_of(column) == "level":
+        return True
+    return column.iloc[:1000].nunique() <= most and column.nunique() <= most
