@@ -65,8 +65,10 @@ class Baseline:
 
     def compare(self, output: Output, edit: Edit, *, before: int) -> Difference | None:
         """Compare the rows at steps under `before`. None means that they cannot be lined up."""
-        is_short = edit.kind == "truncate"
-        labels = self._labels(output, edit.cut if is_short else self.clock.n_steps)
+        n_steps = edit.cut if edit.kind == "truncate" else self.clock.n_steps
+        if self._is_overlong(output, n_steps):
+            return None
+        labels = self._labels(output, n_steps)
         n_past = int(np.searchsorted(self.steps, before))
         expected, steps, rows = self.values[:n_past], self.steps[:n_past], self.rows[:n_past]
         values, columns = output.values, self.columns
@@ -103,6 +105,15 @@ class Baseline:
             f"The output's labels, such as {index[0]!r}, are not times of the input. The function "
             "must return rows in time, each labelled with the time at which it is known."
         )
+
+    def _is_overlong(self, output: Output, n_steps: int) -> bool:
+        """Spot unlabelled rows that outnumber the input, as from a kernel longer than the data."""
+        if not self._by_position:
+            return False
+        unseen = (
+            self.clock.n_steps - n_steps if self._per_step else (self.clock.steps >= n_steps).sum()
+        )
+        return bool(len(output.values) > len(self.values) - unseen)
 
     def _labels(self, output: Output, n_steps: int) -> pd.Index:
         """Return what identifies each row of an output made from the first `n_steps` steps."""

@@ -14,7 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from seatrial.causality._baseline import Difference
 from seatrial.causality._edits import Bools, Edit, Floats
-from seatrial.causality._plans import by_step
+from seatrial.causality._events import by_step
 
 # The second pass goes the other way, for leaks behind a sign. It has another spacing, so that no
 # window's far end falls just before a moved row both times.

@@ -1,6 +1,7 @@
 """From a call that shows a leak to its earliest row, its reach and its source."""
 
 from collections.abc import Hashable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Literal
 
@@ -13,6 +14,7 @@ from seatrial.causality._runner import Runner
 from seatrial.causality._search import Key, Witness, earliest
 
 _COLUMNS_TRIED_SINGLY = 8
+_CALLS_PER_LEAK, _LIKELY_CUTS_TRIED = 70, 30
 
 
 class _OutOfCalls(Exception):
@@ -22,8 +24,10 @@ class _OutOfCalls(Exception):
 class Locator:
     """Narrow down every leak. Each call is read for all of them, so alike leaks cost as one."""
 
-    def __init__(self, runner: Runner, witnesses: dict[Key, Witness]) -> None:
-        self._runner, self._found = runner, witnesses
+    def __init__(
+        self, runner: Runner, witnesses: dict[Key, Witness], likely_cuts: list[int]
+    ) -> None:
+        self._runner, self._found, self._likely_cuts = runner, witnesses, likely_cuts
         self._moved: dict[Edit, dict[Key, Witness]] = {}
 
     def leaks(self) -> tuple[Leak, ...]:
@@ -57,30 +61,34 @@ class Locator:
         return [replace(witness.edit, cut=cut), other]
 
     def _earliest(self, key: Key) -> Witness:
-        best, clean = self._found[key], 0
-        try:
-            # Most leaks start as soon as the column has values, so that cut is tried first.
-            cut = self._first_value(key) + 1
+        best, start = self._found[key], self._first_value(key)
+        with suppress(_OutOfCalls):
+            # Most leaks start as soon as the column has values.
+            if start < best.step:
+                best = self._first_moved(key, self._tests(best, start + 1)) or best
+            # A sparse leak defeats bisection, but tends to show where the search looked.
+            likely = [
+                Edit("truncate", cut) for cut in self._likely_cuts if start < cut <= best.step
+            ]
+            if self._runner.spare > _CALLS_PER_LEAK * len(self._found):
+                best = self._first_moved(key, likely[:_LIKELY_CUTS_TRIED]) or best
+            clean = start + 1
             while clean < best.step:
-                cut = min(cut, best.step)
-                found = next(
-                    filter(None, (self._try(key, e) for e in self._tests(best, cut))), None
-                )
-                if found is None:
-                    clean = cut
-                else:
-                    best, clean = found, max(clean, min(self._first_value(key), found.step))
                 cut = (clean + best.step + 1) // 2
-        except _OutOfCalls:
-            pass
+                if found := self._first_moved(key, self._tests(best, cut)):
+                    best = found
+                else:
+                    clean = cut
         return best
+
+    def _first_moved(self, key: Key, edits: Sequence[Edit]) -> Witness | None:
+        return next(filter(None, (self._try(key, edit) for edit in edits)), None)
 
     def _first_value(self, key: Key) -> int:
         baseline = self._runner.baseline
         if isinstance(key, str):
             return 0
-        values = baseline.values[:, key]
-        return max(0, int(baseline.steps[(values == values).argmax()]))
+        return max(0, int(baseline.steps[np.isnan(baseline.values[:, key]).argmin()]))
 
     def _moves(self, key: Key, witness: Witness, edits: Sequence[Edit]) -> bool:
         moved = (self._try(key, edit) for edit in edits)
@@ -89,7 +97,7 @@ class Locator:
     def _reach(self, key: Key, witness: Witness) -> int:
         """Find the last cut that still moves the row: gallop, then bisect."""
         moving, last, stride = witness.edit.cut, self._runner.n_steps - 1, 1
-        try:
+        with suppress(_OutOfCalls):
             if moving < last and self._moves(key, witness, self._tests(witness, last)):
                 moving = last
             still = last
@@ -99,8 +107,6 @@ class Locator:
                     moving, stride = cut, 2 * stride
                 else:
                     still = cut
-        except _OutOfCalls:
-            pass
         return moving - witness.step
 
     def _source(self, key: Key, witness: Witness) -> tuple[Hashable, ...] | Literal["length"]:
@@ -111,7 +117,7 @@ class Locator:
         if shown.kind != "truncate":
             shocks = [shown, *shocks]
         found: list[int] = []
-        try:
+        with suppress(_OutOfCalls):
             for tests in (shocks, [Edit("hold", cut), Edit("blank", cut)]):
                 found.extend(self._culprits(key, witness, everything, tests))
                 if found:
@@ -119,8 +125,6 @@ class Locator:
             else:
                 # Columns that move the row only together are all its source.
                 return "length" if shown.kind == "truncate" else tuple(names)
-        except _OutOfCalls:
-            pass
         return tuple(names[position] for position in found)
 
     def _culprits(

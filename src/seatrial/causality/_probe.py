@@ -135,7 +135,7 @@ def investigate(
         judge = Judge(runner)
         search = Search(runner, judge)
         search.run(np.random.default_rng(random_state), list(first), redraw_every=redraw_every)
-        leaks = Locator(runner, search.witnesses).leaks()
+        leaks = Locator(runner, search.witnesses, search.likely_cuts).leaks()
     columns = runner.baseline.columns
     unrepeatable = tuple(columns[at] for at in np.flatnonzero(judge.unrepeatable))
     report = ProbeReport(leaks, runner.calls, runner.skipped, runner.compared, unrepeatable)

@@ -10,6 +10,7 @@ from seatrial.causality import _plans
 from seatrial.causality._baseline import Difference
 from seatrial.causality._comb import PASSES, Comb
 from seatrial.causality._edits import UNCHANGED, Edit
+from seatrial.causality._events import in_turn
 from seatrial.causality._runner import Runner
 from seatrial.causality._tolerance import Judge
 
@@ -17,7 +18,9 @@ from seatrial.causality._tolerance import Judge
 _SEARCH_SHARE, _FRUITLESS_SHARE = 0.75, 0.9
 _CALLS_FOR_A_REPEAT = 4
 _CALLS_FOR_A_COMB = 160
+_LIKELY_EDITS = 100
 
+# A column's position or, if the full run lacks it, its name.
 Key = int | str
 
 
@@ -55,7 +58,7 @@ class Search:
         self._comb: Comb | None = None
         self._tried = set(runner.opening)
         self.witnesses: dict[Key, Witness] = {}
-        """By the column's position or, if the full run lacks it, its name."""
+        self.likely_cuts: list[int] = []
 
     def run(self, rng: np.random.Generator, first: list[Edit], *, redraw_every: int) -> None:
         runner = self._runner
@@ -64,19 +67,20 @@ class Search:
         for edit, difference in runner.opening.items():
             self._examine(edit, difference, repeatable=False)
         plans = [self._new(plan) for plan in self._plans(rng, redraw_every)]
-        edits = chain(self._new(iter(first)), _plans.in_turn(plans))
+        edits = chain(self._new(iter(first)), in_turn(plans))
         while self._goes_on() and (edit := next(edits, UNCHANGED)) is not UNCHANGED:
             self._try(edit)
 
     def _plans(self, rng: np.random.Generator, redraw_every: int) -> list[Iterator[Edit]]:
         runner, n_steps = self._runner, self._runner.n_steps
         spread = _plans.spread(n_steps, rng, redraw_every=redraw_every)
-        plans = [
-            _plans.edges(n_steps),
-            _plans.input_events(runner.timeline, rng),
-            _plans.output_events(runner.baseline, rng),
-            spread,
+        chosen = [
+            list(_plans.edges(n_steps)),
+            list(_plans.input_events(runner.timeline, rng)),
+            list(_plans.output_events(runner.baseline, rng)),
         ]
+        self.likely_cuts = sorted({edit.cut for plan in chosen for edit in plan[:_LIKELY_EDITS]})
+        plans = [*map(iter, chosen), spread]
         if n_steps <= runner.max_calls // 3:
             prefixes = _plans.every_prefix(n_steps)
             plans += [prefixes] * 3

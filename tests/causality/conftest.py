@@ -1,0 +1,34 @@
+import numpy as np
+import pandas as pd
+import pytest
+from arch.data import sp500
+
+
+@pytest.fixture(scope="session")
+def bars():
+    """1,500 real daily bars, through the crash of 2008."""
+    table = sp500.load().rename(columns=str.lower).loc["2005":].iloc[:1500]
+    return table[["open", "high", "low", "close", "volume"]].rename_axis("date")
+
+
+@pytest.fixture(scope="session")
+def flawed(bars):
+    """The same bars with three gaps, a stale quote, a bad tick and a split."""
+    table = bars.astype(float)
+    table.iloc[1130:, :4] /= 2
+    table.iloc[[217, 640, 641], 3] = np.nan
+    table.iloc[803] = table.iloc[802]
+    table.iloc[431, 3] *= 1.6
+    return table
+
+
+@pytest.fixture(scope="session")
+def panel():
+    """Five assets over 160 days, of which one lists late and one delists."""
+    rng = np.random.default_rng(3)
+    dates = pd.bdate_range("2020-01-01", periods=160, name="date")
+    prices = 50 * np.exp(np.cumsum(rng.normal(0, 0.02, (160, 5)), axis=0))
+    prices[:60, 1] = prices[110:, 3] = np.nan
+    wide = pd.DataFrame(prices, dates, pd.Index(list("ABCDE"), name="asset"))
+    long = wide.stack().dropna().to_frame("price")
+    return long.assign(size=rng.lognormal(size=len(long)))
