@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
     from seatrial._intake import ReadOptions
 
-_KINDS = {"i": "integer", "u": "integer", "f": "number", "b": "boolean", "M": "date"}
+_KINDS = {"i": "integer", "u": "integer", "f": "number", "b": "boolean", "M": "date", "m": "span"}
 
 
 @click.command("table")
@@ -32,7 +32,8 @@ def command(
 
     FILE is delimited text (gzipped or not), an Excel workbook or a Parquet file.
     """
-    from seatrial._intake import oldest_first, plain_date_column, read_table, write_csv
+    from seatrial._intake import map_text, oldest_first, plain_date_column, read_table, write_csv
+    from seatrial._render.words import printable
 
     table = read_table(file, reading, date=date)
     plain = None if date else plain_date_column(table)
@@ -40,7 +41,8 @@ def command(
         table = oldest_first(table, plain)
     tell(table.summary)
     if as_csv or for_spreadsheet:
-        write_csv(table.frame, sys.stdout.buffer, for_spreadsheet=for_spreadsheet)
+        frame = map_text(table.frame, printable) if sys.stdout.isatty() else table.frame
+        write_csv(frame, sys.stdout.buffer, for_spreadsheet=for_spreadsheet)
         sys.stdout.flush()
     else:
         click.echo(_describe(table.frame))

@@ -9,12 +9,13 @@ from seatrial._intake.options import ReadOptions
 from seatrial._intake.order import oldest_first, plain_date_column
 from seatrial._intake.read import read_table, read_tables
 from seatrial._intake.table import Table, find_column
-from seatrial._intake.write import write_csv
+from seatrial._intake.write import map_text, write_csv
 
 __all__ = [
     "ReadOptions",
     "Table",
     "find_column",
+    "map_text",
     "oldest_first",
     "plain_date_column",
     "read_table",

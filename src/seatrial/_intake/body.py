@@ -1,20 +1,19 @@
 """Where a table ends, and its cells gathered by column."""
 
-import re
+from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import chain, islice
 
 import numpy as np
 
-from seatrial._intake.cells import END, Cells, Row, looks_like_label, looks_like_value
+from seatrial._intake.cells import END, Cells, Row, looks_like_label, looks_like_value, spells_total
 from seatrial._intake.header import HEAD_ROWS, Header, describe_rows, find_header, n_filled
 from seatrial._intake.options import ReadOptions
 from seatrial._render.words import count
 
-_BATCH_CELLS = 20_000
+_BATCH_CELLS = 10_000
 _MOST_NOTE_ROWS = 50
-_TOTAL = re.compile(r"(grand |sub)?totals?|sum|summe|gesamt|average|mean", re.IGNORECASE)
 
 
 @dataclass
@@ -22,7 +21,7 @@ class _Gatherer:
     """Checks rows against the header, and packs them by column a batch at a time."""
 
     header: Header
-    numbers: list[int] = field(default_factory=list)
+    numbers: "array[int]" = field(default_factory=lambda: array("q"))
     batches: list[list[str]] = field(default_factory=list)
     last_gap: int = 0
 
@@ -37,18 +36,17 @@ class _Gatherer:
             near_gap = self.last_gap and number - self.last_gap < 3
             if len(cells) != width or near_gap or cells == heading:
                 self._inspect(rows[position : position + 3], heading)
-        self.numbers += [number for number, _ in rows]
-        self.batches.append([END.join(column) for column in zip(*(c for _, c in rows))])  # noqa: B905
+        self.numbers.extend(number for number, _ in rows)
+        columns = zip(*(cells for _, cells in rows), strict=True)
+        self.batches.append([END.join(column) for column in columns])
 
     def _inspect(self, rows: list[Row], heading: list[str] | None) -> None:
         """Refuse the first of these rows if it is uneven or opens a second table."""
         shape = self.header.shape
         number, cells = rows[0]
         for later, others in rows if len(cells) != shape.width else rows[:1]:
-            wide = n_filled(others) > 1
-            if (others == heading and (wide or shape.value_columns)) or (
-                wide and self.last_gap and shape.is_heading(others)
-            ):
+            repeated = others == heading and (shape.width > 1 or shape.value_columns)
+            if repeated or (self.last_gap and shape.names_columns(others)):
                 raise ValueError(
                     f"a second table or a repeated header starts at row {later}. Read one table "
                     "with --skip-rows and --rows."
@@ -80,7 +78,7 @@ def gather_columns(rows: Iterator[Row], options: ReadOptions) -> tuple[dict[int,
             gatherer.add(held[:-_MOST_NOTE_ROWS])
         held = held[-_MOST_NOTE_ROWS:] + batch
     if options.rows is None:
-        notes += _drop_notes(held, header) + _drop_total(held, len(gatherer.numbers))
+        notes += _drop_notes(held, header) + _drop_totals(held, len(gatherer.numbers))
     elif (following := next(data, None)) is not None:
         notes.append(f"stopped before row {following[0]}")
     gatherer.add(held)
@@ -133,17 +131,17 @@ def _must_be_note(cells: list[str], header: Header) -> bool:
     return len(cells) == 1 and (opening.startswith(("#", "```")) or opening.count(" ") > 1)
 
 
-def _drop_total(rows: list[Row], n_earlier: int) -> list[str]:
-    """Remove a last row that calls itself a total, unless other rows share its label."""
-    cells = rows[-1][1]
-    j = next(j for j, cell in enumerate(cells) if cell.strip())
-    label = cells[j].strip()
-    if len(rows) < 3 or len(cells) == 1 or not _TOTAL.fullmatch(label.removesuffix(":")):
+def _drop_totals(rows: list[Row], n_earlier: int) -> list[str]:
+    """Remove the last rows if they call themselves totals, and no others do."""
+    totals = [spells_total(next(filter(str.strip, cells))) for _, cells in rows]
+    end = totals.index(True) if any(totals) else 0
+    if end < 2 or not all(totals[end:]) or len(rows) - end > 3 or len(rows[-1][1]) == 1:
         return []
-    if any(_TOTAL.fullmatch(cell.strip()) for _, other in rows[:-1] for cell in other[j : j + 1]):
-        return []
-    keep = f"--rows {n_earlier + len(rows)} keeps it"
-    return [f"skipped {describe_rows([rows.pop()])} as a total ({keep})"]
+    note = (
+        f"skipped {describe_rows(rows[end:])} as a total (--rows {n_earlier + len(rows)} keeps it)"
+    )
+    del rows[end:]
+    return [note]
 
 
 def _name_columns(gatherer: _Gatherer, numbers: np.ndarray) -> dict[int, Cells]:

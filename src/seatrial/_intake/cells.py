@@ -17,13 +17,18 @@ Row = tuple[int, list[str]]
 END = "\r"
 # Stands in for a workbook's formula that was saved without its result.
 UNCALCULATED = "#UNCALCULATED!"
+# A dash is not among them, since accountants write it for zero.
 _SPELLINGS_OF_MISSING = frozenset(
-    {"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "nat", "null", "none", "?", "."}
-    | {"\\n"}
+    {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "-nan", "nat", "null", "none", "?", ".", r"\n"}
 )
-_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_TOTAL = re.compile(r"((grand |sub-?)?totals?|sum|summe|gesamt|average|mean):?", re.IGNORECASE)
+_MONTH = (
+    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|sep(?:tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)(?![a-z]|\d\d?$)"
+)
 _VALUE = re.compile(
-    rf"(?=.*\d)(?:[\W\d]|(?<=\d)(?:e(?=[-+\d])|t(?=\d)|z$)|[ap]m$|{_MONTH})+|true|false|-?inf",
+    rf"(?=.*\d)(?:(?![;|\t])[\W\d]|(?<=\d)(?:e(?=[-+\d])|t(?=\d)|z$)|(?:[ap]m|utc)$|{_MONTH})+"
+    "|true|false|-?inf",
     re.IGNORECASE,
 )
 
@@ -44,6 +49,11 @@ def _normalise(text: str) -> str:
 def spells_missing(cell: str) -> bool:
     """Tell whether a cell would be missing among numbers or dates."""
     return cell.lower() in _SPELLINGS_OF_MISSING
+
+
+def spells_total(cell: str) -> bool:
+    """Tell whether a cell is the label of a row that sums up others."""
+    return _TOTAL.fullmatch(cell.strip()) is not None
 
 
 def looks_like_value(cell: str) -> bool:

@@ -10,14 +10,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from seatrial._intake.cells import END, UNCALCULATED, Ambiguous, Cells, quote, spells_missing
+from seatrial._intake.cells import (
+    END,
+    UNCALCULATED,
+    Ambiguous,
+    Cells,
+    quote,
+    spells_missing,
+    spells_total,
+)
 from seatrial._intake.dates import ISO, names_a_date, read_dates
 from seatrial._intake.numbers import MARKS, Numerals, survey
-from seatrial._intake.options import ReadOptions
+from seatrial._intake.options import SERIAL_DAYS, ReadOptions
 from seatrial._render.words import listing
 
 _TRUTH = {"true": True, "false": False}
 _MOST_CATEGORIES = 5_000
+_DAY_1954, _DAY_2064 = 20_000, 60_000
 
 
 @dataclass(frozen=True)
@@ -146,7 +155,7 @@ class Typist:
             return
         edge = ""
         if odd[0] == 0:
-            edge = " If that row is part of the header, give --header-rows (with --names, 1)."
+            edge = " If that row belongs to the header, give --header-rows or --skip-rows."
         elif odd[0] == len(cells.rows) - 1:
             edge = f" If the table ends above it, give --rows {odd[0]}."
         raise ValueError(
@@ -191,18 +200,33 @@ class Typist:
                 f"{cells.locate(numerals.positions(unfit)[0])} as text, among stored numbers. "
                 f"Mend it, or give {cells.keep_as_text}."
             )
+        if cells.name in self._brief.stored and self._decimal != ".":
+            for shape in sorted(s for s in numerals.shapes - numerals.unfit(",") if "," in s):
+                raise ValueError(
+                    f"{cells.locate(numerals.positions([shape])[0])} as text, where the comma may "
+                    "part decimals or thousands. Mend it or, for thousands, give --decimal ."
+                )
         values = numerals.values(decimal)
         if values is None:
             self._assume("kept numbers too long to hold exactly as text", cells)
             return self._text(cells)
         for what in numerals.describe():
             self._assume(what, cells)
+        if (
+            names_a_date(cells.name)
+            and (values > _DAY_1954).any()
+            and not (values > _DAY_2064).any()
+        ):
+            self._assume(f"kept possible day numbers (see --date-format {SERIAL_DAYS})", cells)
         return mask_missing(values, self._brief.options)
 
     def _text(self, cells: Cells) -> Any:
         codes, distinct = cells.distinct()
         if len(distinct) <= _MOST_CATEGORIES and (twins := _near_twins(distinct)):
             self._assume(f"kept {quote(twins[0])} and {quote(twins[1])} apart", cells)
+        for cell in distinct[:_MOST_CATEGORIES]:
+            if cell and (spells_missing(cell) or (spells_total(cell) and "total" in cell.lower())):
+                self._assume(f"kept {quote(cell)} as a category", cells)
         return pd.array([cell or None for cell in distinct], dtype="str")[codes]
 
 

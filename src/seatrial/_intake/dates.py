@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from seatrial._intake.cells import Ambiguous, Cells, spells_missing
+from seatrial._intake.cells import END, Ambiguous, Cells, spells_missing
 from seatrial._intake.options import SERIAL_DAYS, ReadOptions
 
 ISO = "ISO8601"
@@ -91,7 +91,9 @@ def read_dates(
     if not fitting:
         best = min(misses, key=lambda form: misses[form][codes].sum())
         bad = misses[best][codes]
-        mostly = 2 * bad.sum() < present[codes].sum() and not _is_bare(best)
+        # A spreadsheet in another locale leaves a column in two formats, neither the greater.
+        no_date = np.logical_and.reduce(list(misses.values()))[codes]
+        mostly = 2 * no_date.sum() < present[codes].sum() and not _is_bare(best)
         if required or mostly:
             raise ValueError(
                 f"{cells.locate(int(bad.argmax()))}, which is not a date like {_shown(best)}. Mend "
@@ -105,7 +107,7 @@ def read_dates(
 
 
 def _sample(cells: Cells) -> list[str]:
-    opening = cells.joined.lstrip()[:_SAMPLE_CHARACTERS].split("\r")[:-1]
+    opening = cells.joined[:_SAMPLE_CHARACTERS].split(END)[:-1]
     sample = [cell for cell in dict.fromkeys(opening) if not spells_missing(cell)]
     if not sample and not cells.is_empty:
         sample = [cell for cell in cells.distinct()[1] if not spells_missing(cell)]
@@ -114,7 +116,7 @@ def _sample(cells: Cells) -> list[str]:
 
 def _candidates(sample: list[str], spellings: dict[str, list[str]]) -> list[str]:
     """Return the formats that some of a column's first cells are in."""
-    written, _ = _split_offsets([cell for cell in sample if 7 <= len(cell) + 1 <= 45], None)
+    written, _ = _split_offsets([cell for cell in sample if 6 <= len(cell) < 45], None)
     formats = []
     for spelling, days in spellings.items():
         pattern = re.compile(spelling + _CLOCK)

@@ -12,13 +12,14 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import IO
 
-from seatrial._intake.cells import Row
+from seatrial._intake.cells import Row, looks_like_value
 from seatrial._intake.options import ReadOptions
 from seatrial._intake.sizes import require_width
 
-# Commas come last: if another mark splits as many rows evenly, the commas are decimal.
+# Commas come last: if another mark splits the rows as well, the commas are decimal.
 _DELIMITERS = "\t;|,"
 _SAMPLE_LINES = 200
+_SAMPLE_CHARACTERS = 200_000
 _LINE_CHARACTERS_PER_COLUMN = 500
 _LONE_COMMA_NUMBER = re.compile(r"\s*([-+]?\d+(,\d+)?%?)?\s*")
 
@@ -27,7 +28,7 @@ def split_text(stream: IO[bytes], options: ReadOptions) -> tuple[Iterator[Row], 
     """Return the numbered rows that follow any skipped ones, and the delimiter."""
     skipped = options.skip_rows or 0
     lines = islice(_lines(stream, options), skipped, None)
-    sample = list(islice(lines, _SAMPLE_LINES))
+    sample = _take_sample(lines)
     if sample and "\0" in sample[0].rstrip("\0\n"):
         raise ValueError(
             "it is not plain text. If it is UTF-16, give --encoding utf-16-le or utf-16-be."
@@ -53,8 +54,19 @@ def _lines(stream: IO[bytes], options: ReadOptions) -> Iterator[str]:
     except UnicodeError:
         raise ValueError(
             f"it is not {options.encoding or 'UTF-8'} text. Give its encoding with --encoding: "
-            "Excel on Windows writes cp1252, or utf-16 for 'Unicode Text'."
+            "Excel on Windows writes cp1252, or utf-16 for 'Unicode Text'. "
+            "If it is compressed other than by gzip, unpack it."
         ) from None
+
+
+def _take_sample(lines: Iterator[str]) -> list[str]:
+    sample, size = [], 0
+    for line in islice(lines, _SAMPLE_LINES):
+        sample.append(line)
+        size += len(line)
+        if size > _SAMPLE_CHARACTERS and len(sample) > 2:
+            break
+    return sample
 
 
 def _choose_delimiter(sample: list[str], options: ReadOptions) -> str:
@@ -63,22 +75,33 @@ def _choose_delimiter(sample: list[str], options: ReadOptions) -> str:
         lone = all(_LONE_COMMA_NUMBER.fullmatch(line) for line in lines[1:])
         if lone and any("," in line for line in lines):
             return ";"  # One named column with decimal commas.
-    support = {delimiter: _even_rows(lines, delimiter) for delimiter in _DELIMITERS}
-    return max(support, key=support.__getitem__) if any(support.values()) else ","
+    splits = {delimiter: _even_rows(lines, delimiter) for delimiter in _DELIMITERS}
+    best = max(splits, key=lambda delimiter: len(splits[delimiter]))
+    if not splits[best]:
+        return ","
+    # Commas in a title may tip the count, though another mark parts the header and the values.
+    for delimiter, rows in splits.items():
+        headed = len(rows) > max(1, len(splits[best]) / 2) and not _n_values(rows[0])
+        if best == "," and headed and _n_values(rows[-1]) >= max(1, _n_values(splits[best][-1])):
+            return delimiter
+    return best
 
 
-def _even_rows(lines: list[str], delimiter: str) -> int:
-    """Count the rows that a delimiter splits into the same number of cells, two or more."""
+def _n_values(cells: list[str]) -> int:
+    return sum(looks_like_value(cell.strip()) for cell in cells)
+
+
+def _even_rows(lines: list[str], delimiter: str) -> list[list[str]]:
+    """Return the rows that a delimiter splits into the same number of cells, two or more."""
     try:
-        widths = [len(row) for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True)]
+        rows = list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
     except csv.Error:
-        return 0
-    common = Counter(width for width in widths if width > 1).most_common(1)
-    if not common:
-        return 0
-    width, count = common[0]
+        return []
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    width = max(widths, key=lambda n: (widths[n], n), default=None)
+    even = [row for row in rows if len(row) == width]
     # A mark that turns up in a few cells of a single column is no delimiter.
-    return count if 3 * count > len(widths) - widths.index(width) else 0
+    return even if even and 3 * len(even) > len(rows) - rows.index(even[0]) else []
 
 
 def _rows(

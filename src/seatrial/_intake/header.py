@@ -30,6 +30,10 @@ class Shape:
         held = self._held(cells)
         return not any(map(looks_like_value, held)) and any(map(looks_like_label, held))
 
+    def names_columns(self, cells: list[str]) -> bool:
+        """Tell whether a row is a heading with several names, and not a record with a gap."""
+        return self.is_heading(cells) and len(set(filter(looks_like_label, self._held(cells)))) > 1
+
     def _held(self, cells: list[str]) -> list[str]:
         return [cells[j].strip() for j in self.value_columns if j < len(cells)]
 
@@ -95,10 +99,11 @@ def require_distinct(names: list[str], source: str) -> None:
 
 
 def _shape(head: list[Row]) -> Shape:
-    # Titles come first and notes last, so the middle of the sample is the table.
     widths = Counter(len(cells) for _, cells in head)
+    # A short table may have more lines of notes than rows, so wider rows count for more.
     width = max(widths, key=lambda n: widths[n] * min(n, 4))
     even = [cells for _, cells in head if len(cells) == width]
+    # Titles come first and notes last, so the middle of the sample is the table.
     middle = even[len(even) // 2 :][:_SAMPLE_ROWS]
     value_columns = tuple(
         j
@@ -125,7 +130,8 @@ def _first_heading(head: list[Row], shape: Shape, options: ReadOptions) -> int:
     for position in range(start + 1, len(rows)):
         above, cells = rows[position - 1], rows[position]
         even = len(above) == shape.width
-        if even and (n_filled(above) > 2 or shape.is_record(above)):
+        complete = n_filled(above) == shape.n_used and shape.is_record(above)
+        if even and (n_filled(above) > 2 or complete):
             break
         after_gap = head[position][0] > head[position - 1][0] + 1
         fuller = n_filled(cells) > max(map(n_filled, rows[start:position]))
@@ -140,10 +146,9 @@ def _first_heading(head: list[Row], shape: Shape, options: ReadOptions) -> int:
 
 
 def _spans_table(cells: list[str], shape: Shape) -> bool:
+    n_names = n_filled(cells)
     # A column of row labels often has no name.
-    return 2 * (n_filled(cells) + (not cells[0] and n_filled(cells) + 1 == shape.n_used)) > (
-        shape.n_used
-    )
+    return 2 * n_names > shape.n_used or (not cells[0] and n_names + 1 == shape.n_used)
 
 
 def _depth(rows: list[Row], shape: Shape, options: ReadOptions) -> int:

@@ -4,12 +4,14 @@ A column is judged by the shapes of its cells, such as ``$9,999.99``. A million 
 handful of shapes, so the rules can be thorough and still quick.
 """
 
+import io
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from seatrial._intake.cells import END, Cells, replace_cells, spells_missing, split
@@ -18,11 +20,13 @@ MARKS = (".", ",")
 _CURRENCIES = "$€£¥₹₩₽₺₪¢"
 _TO_ASCII = str.maketrans("０１２３４５６７８９．，－＋％−–’", "0123456789.,-+%--'")
 # In a shape, 0 stands for a zero that opens a number and 9 for any other digit.
-_OPENING_ZERO = re.compile(r"0(?<![0-9.,'eE]0)(?<![0-9] 0)(?<![eE][-+]0)")
+_OPENERS = (END, "-", "+", "(", *_CURRENCIES, *(f"{sign} " for sign in _CURRENCIES))
 _TO_SHAPE = str.maketrans("0123456789\0", "99999999990")
 _TRAILING_MINUS = re.compile(rf"{END}([^{END}-]+)-(?={END})")
 _INFINITY = re.compile(r"[-+]?inf(inity)?", re.IGNORECASE)
 _LARGEST_EXACT = 2**53
+_PANDAS_IS_EXACT = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
+_LONG_COLUMN = 5_000
 
 
 @cache
@@ -33,9 +37,11 @@ def _grammar(decimal: str) -> re.Pattern[str]:
         grouped.append("9{1,2}(?:,99)+,999")  # Lakhs and crores.
     digits = rf"(?:(?:{'|'.join(grouped)}|[09]9*)(?:{point}9*)?|{point}9+)"
     money = f"[{_CURRENCIES}]"
-    amount = rf"(?:{digits}(?:[eE][-+]?9+| ?%| ?{money})?|{money} ?{digits})"
+    amount = rf"(?:{digits}(?:[eE][-+]?[09]+| ?%| ?{money})?|{money} ?{digits})"
+    # "100,-" is a round price and not a debit, so a final minus must follow a digit.
     return re.compile(
-        rf"[-+]?{amount}|{money} ?[-+]{digits}|\({amount}\)|{money} ?\({digits}\)|{digits}-"
+        rf"[-+]?{amount}|{money} ?[-+]{digits}|\({amount}\)|{money} ?\({digits}\)"
+        rf"|{digits}(?<=[09])-"
     )
 
 
@@ -92,7 +98,7 @@ class Numerals:
         """Return the numbers, or None for whole numbers too long to hold exactly."""
         self._require_one_unit()
         text = self._plain(decimal)
-        numbers = np.fromstring(text, sep=END)
+        numbers = self._parse(text)
         if np.isinf(numbers).any() and not any(map(_INFINITY.fullmatch, self.shapes)):
             return None
         if (np.abs(numbers) >= _LARGEST_EXACT).any() and not re.search("[.eEiI]", text):
@@ -101,6 +107,13 @@ class Numerals:
         # 12 and 12.0 are one value, so the type follows the values and not their spelling.
         whole = (np.abs(numbers) < _LARGEST_EXACT).all() and (numbers == np.rint(numbers)).all()
         return numbers.astype(np.int64) if whole else numbers
+
+    def _parse(self, text: str) -> NDArray[np.float64]:
+        # pandas is four times as quick once started, but before 3.1 it may miss the last bit.
+        if len(self.cells.rows) < _LONG_COLUMN or not _PANDAS_IS_EXACT:
+            return np.fromstring(text, sep=END)
+        lines = io.BytesIO(text[1:].encode())
+        return pd.read_csv(lines, header=None, dtype=float, lineterminator=END)[0].to_numpy()
 
     def _plain(self, decimal: str) -> str:
         """Return the column as Python would write it."""
@@ -136,6 +149,7 @@ class Numerals:
             "read % as hundredths": "%" in used,
             "dropped the currency sign": not used.isdisjoint(_CURRENCIES),
             "read brackets as a minus": "(" in used,
+            "read a final dash as a minus": any(shape.endswith("-") for shape in self.shapes),
         }
         return [phrase for phrase, applies in said.items() if applies]
 
@@ -152,4 +166,8 @@ def _to_ascii(text: str) -> str:
 
 
 def _shapes(joined: str) -> list[str]:
-    return split(_OPENING_ZERO.sub("\0", _to_ascii(joined)).translate(_TO_SHAPE))
+    text = _to_ascii(joined)
+    for opener in _OPENERS:
+        if opener[0] in text:
+            text = text.replace(f"{opener}0", f"{opener}\0")
+    return split(text.translate(_TO_SHAPE))

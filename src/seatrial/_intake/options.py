@@ -1,6 +1,5 @@
 """What a user can say about a file."""
 
-import codecs
 import zoneinfo
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -92,7 +91,7 @@ class ReadOptions:
 
     def _check_lookups(self) -> None:
         try:
-            codecs.lookup(self.encoding or "utf-8")
+            "a".encode(self.encoding or "utf-8")
         except LookupError:
             raise ValueError(
                 f"--encoding={self.encoding!r} is unknown. Common ones are cp1252 and utf-16."

@@ -87,7 +87,7 @@ def _require_size(
 def _plain(column: pd.Series, timezone: str | None) -> pd.Series:
     """Give a column the type that its values would have in any other format."""
     if isinstance(column.dtype, pd.DatetimeTZDtype):
-        moments = column.dt.tz_convert(timezone or "UTC").dt.tz_localize(None)
+        moments: pd.Series = column.dt.tz_convert(timezone or "UTC").dt.tz_localize(None)
         known = moments.dropna()
         if timezone is None and (known != known.dt.normalize()).any():
             raise ValueError(

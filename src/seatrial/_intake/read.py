@@ -101,25 +101,34 @@ class _File:
     date: str | None
     time: str | None
 
-    def type(self, text: Collection[str], habits: Habits) -> tuple[Table, Habits]:
+    def type(self, text: Collection[str], habits: Habits | None) -> tuple[Table, Habits]:
+        """Type the columns, on the file's own evidence alone if `habits` is None."""
         with _naming(self.path):
             return self._type(text, habits)
 
-    def _type(self, text: Collection[str], habits: Habits) -> tuple[Table, Habits]:
+    def _type(self, text: Collection[str], habits: Habits | None) -> tuple[Table, Habits]:
         source, names = self.source, list(self.source.columns)
         date = None if self.date is None else find_column(self.date, names, argument="--date")
         time = None if self.time is None else match_column(self.time, names)
         typed = {n: c for n, c in source.columns.items() if not isinstance(c, Cells)}
         words = {name for name, column in typed.items() if column.dtype == "str"}
-        # A typed file's whole numbers are read again only where they may be dates.
+        # A typed file's numbers are read again only where they may be dates.
         again = words | {
             name
             for name, column in typed.items()
-            if column.dtype.kind in "iu" and (name in (date, time) or names_a_date(name))
+            if column.dtype.kind in "iuf" and (name in (date, time) or names_a_date(name))
         }
         untyped = [source.cells(n) for n in names if n not in typed or n in again or n in text]
+        usual = source.usual_decimal if habits else None
         brief = Brief(
-            self.options, date, time, text, words, source.stored, source.usual_decimal, habits
+            self.options,
+            date,
+            time,
+            text,
+            words,
+            {*source.stored, *typed},
+            usual,
+            habits or Habits(),
         )
         typist = Typist(untyped, brief, first=names[0])
         values = {
@@ -165,10 +174,12 @@ def _named_like(source: Source, first: Source) -> Source:
 
 
 def _type_all(files: list[_File], text: Collection[str]) -> list[Table]:
+    if len(files) == 1:
+        return [files[0].type(text, Habits())[0]]
     done: dict[int, tuple[Table, Habits]] = {}
     for position, file in enumerate(files):
-        with suppress(*[Ambiguous] * (len(files) > 1)):
-            done[position] = file.type(text, Habits())
+        with suppress(Ambiguous):
+            done[position] = file.type(text, None)
     shown = [habits for _, habits in done.values()]
     decimals = {habits.decimal for habits in shown} - {None}
     formats = {name: form for habits in shown for name, form in habits.date_formats.items()}

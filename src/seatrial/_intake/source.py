@@ -4,7 +4,7 @@ import gzip
 import io
 import zlib
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, cast
 
@@ -20,7 +20,8 @@ from seatrial._intake.sizes import BLOCK_BYTES, require_size, require_text_size
 from seatrial._intake.workbook import split_sheet
 
 _GZIP = b"\x1f\x8b"
-_PARQUET = b"PAR1"
+# The fifth byte opens every Thrift header, and tells Parquet from a column named PAR1.
+_PARQUET = b"PAR1\x15"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -39,7 +40,7 @@ class Source:
     columns: dict[str, Cells | pd.Series]
     rows: NDArray[np.int64]
     notes: list[str]
-    stored: Collection[str] = field(default=())
+    stored: Collection[str] = ()
     usual_decimal: str | None = None
 
     def cells(self, name: str) -> Cells:
@@ -55,11 +56,13 @@ def open_source(path: Path, options: ReadOptions) -> Source:
     """Split a file into columns. Its first bytes, not its name, give its format."""
     with path.open("rb") as file:
         stream = file if file.seekable() else _hold(file, options)
-        signature = stream.read(4)
+        signature = stream.read(5)
         stream.seek(0)
         if signature == _PARQUET:
+            if stream is not file:
+                raise ValueError("Parquet cannot be read from a pipe. Save it to a file.")
             return _from_parquet(path, options)
-        if signature in _WORKBOOKS:
+        if signature.startswith(_WORKBOOKS):
             return _from_workbook(stream, options)
         if not signature.startswith(_GZIP):
             return _from_text(stream, options)
@@ -84,8 +87,10 @@ def _from_text(stream: IO[bytes], options: ReadOptions) -> Source:
     columns = list(placed.values())
     if len(columns) == 1 and " " in columns[0].name and " " in columns[0][0]:
         notes.append("found no delimiter (--delimiter gives one)")
-    # Semicolons are what spreadsheets write where 1.234 is a whole number.
-    usual = None if delimiter == ";" else "."
+    elif len(columns) > 1 and delimiter != ",":
+        notes.insert(0, f"delimiter {delimiter!r}")
+    # Where 1.234 is a whole number, spreadsheets do not part cells with commas.
+    usual = "." if delimiter == "," else None
     return Source({c.name: c for c in columns}, columns[0].rows, notes, usual_decimal=usual)
 
 

@@ -1,6 +1,7 @@
 """A table as clean CSV."""
 
 import re
+from collections.abc import Callable
 from typing import IO
 
 import pandas as pd
@@ -16,14 +17,20 @@ def write_csv(frame: pd.DataFrame, stream: IO[bytes], *, for_spreadsheet: bool =
     ----------
     for_spreadsheet : bool, default False
         Put an apostrophe before any name or text that a spreadsheet would run as a formula, and
-        open with the byte-order mark by which Excel knows UTF-8.
+        unless all is ASCII, open with the byte-order mark by which Excel knows UTF-8.
     """
     if for_spreadsheet:
-        frame = frame.rename(columns=_defuse)
-        frame = frame.apply(lambda c: c.map(_defuse, na_action="ignore") if c.dtype == "str" else c)
-        stream.write("\ufeff".encode())
+        frame = map_text(frame, lambda text: _FORMULA.sub("'", text))
+        words = [frame.columns, *(c.dropna() for _, c in frame.items() if c.dtype == "str")]
+        if not all("".join(column.tolist()).isascii() for column in words):
+            stream.write("\ufeff".encode())
     frame.to_csv(stream, index=False, lineterminator="\n", encoding="utf-8")
 
 
-def _defuse(text: str) -> str:
-    return _FORMULA.sub("'", text)
+def map_text(frame: pd.DataFrame, change: Callable[[str], str]) -> pd.DataFrame:
+    """Return a table with its names and its text cells changed."""
+    changed = frame.copy(deep=False)
+    for name, column in frame.items():
+        if column.dtype == "str":
+            changed[name] = column.map(change, na_action="ignore").astype("str")
+    return changed.rename(columns=change)

@@ -1,0 +1,75 @@
+import csv
+import dataclasses
+import io
+
+import click
+import pytest
+from click.testing import CliRunner
+
+from seatrial._cli import main
+from seatrial._cli.reading import table_options
+from seatrial._intake import ReadOptions
+
+
+@pytest.fixture
+def table(tmp_path):
+    def run(text, *flags):
+        path = tmp_path / "t.csv"
+        path.write_text(text, encoding="utf-8")
+        return CliRunner().invoke(main, ["table", str(path), *flags])
+
+    return run
+
+
+def test_it_shows_types_missing_counts_and_assumptions(table):
+    result = table("Prices\nday;price;name\n14.03.2024;1,5;a\n13.03.2024;NA;b\n")
+    assert result.stdout.splitlines() == [
+        "column  type    missing  distinct  values",
+        "day     date          0         2  2024-03-13 to 2024-03-14",
+        "price   number        1         1  1.5 to 1.5",
+        "name    text          0         2  'b' and 'a'",
+    ]
+    [line] = result.stderr.splitlines()
+    for said in ("row 1 ('Prices')", "%d.%m.%Y", "decimal mark ','", "reversed", "1 in 'price'"):
+        assert said in line
+
+
+def test_csv_prints_only_the_clean_table(table):
+    result = table("01/02/2024;1,5;=1+1\n", "--csv", "--names=a,b,c", "--date-format=%d/%m/%Y")
+    assert result.stdout == "a,b,c\n2024-02-01,1.5,=1+1\n"
+
+
+def test_for_spreadsheet_keeps_formulas_as_text_and_numbers_as_numbers(table):
+    result = table("=name,x\n=1+1,-1\n@a,-2\n+b,3\n-c,4\nd=é,5\n", "--csv", "--for-spreadsheet")
+    assert result.stdout_bytes.startswith("\ufeff".encode())
+    rows = list(csv.reader(io.StringIO(result.stdout_bytes.decode("utf-8-sig"))))
+    assert [row[0] for row in rows] == ["'=name", "'=1+1", "'@a", "'+b", "'-c", "d=é"]
+    assert [row[1] for row in rows] == ["x", "-1", "-2", "3", "4", "5"]
+
+
+def test_text_does_not_drive_the_terminal(table):
+    result = table("\x1b[2J[/b]a,b\n\x1b[31mx,\n")
+    assert r"\x1b[2J[/b]a" in result.stdout
+    assert "\x1b" not in result.output
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "message"),
+    [
+        ("", [], "t.csv: it is empty."),
+        ("a,b\n1,2\n", ["--text", "c"], "--text='c' is not one of 'a', 'b'"),
+        ("a,b\n1,2\n", ["--max-columns", "1"], "--max-columns"),
+        ("a,b\n1,2\n", ["--encoding", "hex"], "--encoding"),
+    ],
+)
+def test_bad_input_is_one_message(table, text, flags, message):
+    result = table(text, *flags)
+    assert (result.exit_code, result.stdout) == (2, "")
+    [line] = result.stderr.splitlines()
+    assert message in line
+
+
+def test_every_reading_option_has_a_flag():
+    command = click.command()(table_options(lambda reading: None))
+    flags = {flag for option in command.params for flag in option.opts}
+    assert flags == {f"--{f.name.replace('_', '-')}" for f in dataclasses.fields(ReadOptions)}

@@ -1,0 +1,51 @@
+"""Files that are read together, and the lookup of columns."""
+
+import pytest
+
+from seatrial._intake import find_column, read_tables
+
+
+@pytest.fixture
+def both(save):
+    return lambda train, test: read_tables([save(train, "train.csv"), save(test, "test.csv")])
+
+
+@pytest.mark.parametrize(
+    ("train", "test", "dtype", "values"),
+    [
+        ("1", "1.5", "float64", [1.5]),
+        ("007", "12", "str", ["12"]),
+        ("A", "1.50", "str", ["1.50"]),
+        ("DE", "NA", "str", ["NA"]),
+        ("1", "", "float64", []),
+        ("true", "", "boolean", []),
+        ("2024-03-13", "", "datetime64[us]", []),
+        ("", "a", "str", ["a"]),
+    ],
+)
+def test_a_column_has_one_type(both, train, test, dtype, values):
+    tables = both(f"id,x\n1,{train}\n", f"id,x\n2,{test}\n")
+    assert [str(table.frame["x"].dtype) for table in tables] == [dtype, dtype]
+    assert tables[1].frame["x"].dropna().tolist() == values
+
+
+def test_one_file_settles_the_other(both):
+    train, _ = both("day,x\n01/02/2024,1.250\n", "day;x\n13/02/2024;1,5\n")
+    assert (f"{train.frame['day'][0]:%d %b}", train.frame["x"][0]) == ("01 Feb", 1250)
+
+
+def test_each_file_keeps_its_own_plain_habits(both):
+    train, test = both("day,x\n02/13/2024,1.5\n", "DAY;X\n13.02.2024;1,5\n")
+    assert train.frame.equals(test.frame)
+
+
+def test_an_ambiguity_in_both_is_refused(both):
+    with pytest.raises(ValueError, match=r"train\.csv: day and month are ambiguous"):
+        both("day,x\n01/02/2024,1\n", "day,x\n01/03/2024,1\n")
+
+
+def test_letter_case_is_matched_only_if_one_column_fits():
+    assert find_column("AGE", ["age", "sex"], argument="--drop") == "age"
+    assert find_column("Age", ["age", "Age"], argument="--drop") == "Age"
+    with pytest.raises(ValueError, match="--drop='AGE' is not one of 'age', 'Age'"):
+        find_column("AGE", ["age", "Age"], argument="--drop")

@@ -1,0 +1,99 @@
+"""Dates, zones and the order of rows."""
+
+import pandas as pd
+import pytest
+
+
+@pytest.fixture
+def dates(read):
+    def read_cells(cells, *, date="when", **options):
+        lines = "".join(f'r{i},"{cell}"\n' for i, cell in enumerate(cells))
+        return read(f"id,when\n{lines}", date=date, **options).frame["when"].tolist()
+
+    return read_cells
+
+
+def stamps(*texts):
+    return [pd.Timestamp(text) for text in texts]
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "right"),
+    [
+        (["3/1/2024", "3/13/2024"], {}, ["2024-03-01", "2024-03-13"]),
+        (["01/01/2024", "02/02/2024"], {}, ["2024-01-01", "2024-02-02"]),
+        (["3/13/24 1:05 PM"], {}, ["2024-03-13 13:05"]),
+        (["13-Mar-24"], {}, ["2024-03-13"]),
+        (["1 May 2024", "1 June 2024"], {}, ["2024-05-01", "2024-06-01"]),
+        (["2024-03"], {}, ["2024-03-01"]),
+        (["2024-03-01", "2024-03-01T09:30:00.25"], {}, ["2024-03-01", "2024-03-01 09:30:00.25"]),
+        (["01/02/2024"], {"date_format": "%d/%m/%Y"}, ["2024-02-01"]),
+        (["202403"], {"date_format": "%Y%m"}, ["2024-03-01"]),
+        (["45364", "45364.5"], {"date_format": "excel"}, ["2024-03-13", "2024-03-13 12:00"]),
+        (["2024-03-13 00:00+11:00"], {"timezone": "UTC"}, ["2024-03-13"]),
+        (["2024-03-13 20:00-05:00"], {}, ["2024-03-13 20:00"]),
+        (["2024-03-13T15:00:00Z"], {"timezone": "Asia/Tokyo"}, ["2024-03-14"]),
+        (
+            ["2024-11-03 01:30-04:00", "2024-11-03 01:15-05:00"],
+            {},
+            ["2024-11-03 05:30", "2024-11-03 06:15"],
+        ),
+    ],
+)
+def test_formats(dates, cells, options, right):
+    assert dates(cells, **options) == stamps(*right)
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "message"),
+    [
+        (["01.02.2024"], {}, "day and month are ambiguous: row 2.*--date-format"),
+        (["01/02/2024"], {"date": None}, "day and month are ambiguous"),
+        (["13/03/24"], {}, "day and year are ambiguous"),
+        (["13/01/2024", "01/13/2024"], {"date": None}, "row 2.*not a date like %m/%d/%Y"),
+        (["2024-01-02", "13/01/2024"], {"date": None}, "not a date like"),
+        (["2024-02-28", "2024-02-29", "2024-02-30"], {"date": None}, "row 4.*not a date like"),
+        (["2024-02-28", "2024-02-29", "today"], {}, "row 4.*not a date like"),
+        (["2024-02-28", "2024-02-29", "2024"], {}, "row 4.*not a date like"),
+        (["2024-02-28", ""], {}, "row 3 has no date"),
+        (["2024-02-28"], {"date_format": "%d/%m/%Y"}, "not a date like %d/%m/%Y"),
+        (["2024-02-28"], {"date_format": "%Q"}, "format '%Q'"),
+        (["45364"], {}, "row 2, column 'when' holds '45364'.*'excel'"),
+        (["2024-03-13 09:00Z", "2024-03-13 10:00"], {}, "row 3.*no offset"),
+        (["2024-03-13"], {"date": "wen"}, "Did you mean 'when'"),
+    ],
+)
+def test_refusals(dates, cells, options, message):
+    with pytest.raises(ValueError, match=message):
+        dates(cells, **options)
+
+
+def test_numbers_are_dates_only_where_dates_are_expected(read):
+    text = "id,amount,start_date,period\n1,20240313,20240313,20240313\n"
+    assert [kind.kind for kind in read(text).frame.dtypes] == ["i", "i", "M", "i"]
+    assert read(text, time="Period").frame["period"].tolist() == stamps("2024-03-13")
+    assert read(text, time="id").frame["id"].tolist() == [1]
+
+
+def test_day_numbers_in_a_date_column_get_a_notice(read):
+    text = "Date,volume\n45364,45000\n"
+    assert "--date-format excel" in read(text).summary
+    frame = read(text, date_format="excel").frame
+    assert frame.to_dict("list") == {"Date": stamps("2024-03-13"), "volume": [45000]}
+
+
+def test_only_newest_first_is_reversed(read):
+    text = "day,x\n2024-01-03,1\n2024-01-02,2\n2024-01-02,3\n"
+    table = read(text, date="DAY")
+    assert (table.date, table.frame["x"].tolist()) == ("day", [3, 2, 1])
+    assert table.rows.tolist() == [4, 3, 2]
+    assert read(text, time="day").frame["x"].tolist() == [1, 2, 3]
+    assert read(text + "2024-01-09,4\n", dated=True).frame["x"].tolist() == [1, 2, 3, 4]
+
+
+def test_the_date_column_is_found_only_if_plain(read):
+    assert read("expiry,Date\n2024-01-03,2024-01-02\n", dated=True).date == "Date"
+    with pytest.raises(ValueError, match="'start' and 'end' all hold dates"):
+        read("start,end\n2024-01-03,2024-01-02\n", dated=True)
+    with pytest.raises(ValueError, match=r"no column holds dates.*--date"):
+        read("a,b\n1,2\n", dated=True)

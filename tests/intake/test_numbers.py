@@ -1,0 +1,139 @@
+"""Numbers, truth values and text."""
+
+import math
+
+import numpy as np
+import pytest
+
+from seatrial._intake import ReadOptions
+
+
+@pytest.fixture
+def column(read):
+    def read_cells(cells, **options):
+        lines = "".join(f"r{i}\t{cell}\n" for i, cell in enumerate(cells))
+        return read(f"id\tx\n{lines}", **options).frame["x"]
+
+    return read_cells
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["1,234.5", "12"], [1234.5, 12]),
+        (["1.234,5", "12"], [1234.5, 12]),
+        (["1\u202f234,5", "1 000"], [1234.5, 1000]),
+        (["1'234.5", "1’000"], [1234.5, 1000]),
+        (["12,34,567", "1,000"], [1234567, 1000]),
+        (["0,125", "1,250"], [0.125, 1.25]),
+        (["€ 0.125", "€ 1.250"], [0.125, 1.25]),
+        (["1e-05", "1.5E+03", ".5", "+2"], [1e-5, 1500, 0.5, 2]),
+        (["$1.50", "-$2.50", "$-3.50", "($4.50)", "5"], [1.5, -2.5, -3.5, -4.5, 5]),
+        (["1,5 €", "-2,5 €"], [1.5, -2.5]),
+        (["1.1%", "-0.7 %", "0"], [0.011, -0.007, 0]),
+        (["−1.5", "2.5-", "１２．５"], [-1.5, -2.5, 12.5]),
+        (["inf", "-Infinity", "1"], [math.inf, -math.inf, 1]),
+        (["9007199254740993", "1"], [9007199254740993, 1]),
+        (["TRUE", "false", "True"], [True, False, True]),
+    ],
+)
+def test_spellings(column, cells, values):
+    assert column(cells).tolist() == values
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["007", "12"],
+        ["1" * 25, "2"],
+        ["1e999", "2"],
+        ["1.25M", "850.40K"],
+        ["100,-", "250,-"],
+        ["NA", "DE", "None"],
+        ["10²", "10³"],
+    ],
+)
+def test_text_stays_text(column, cells):
+    assert column(cells).tolist() == cells
+
+
+def test_the_type_follows_the_values(column):
+    assert column(["12.0", "3.0"]).dtype == "int64"
+    assert column(["12", ""]).dtype == "float64"
+    assert column(["true", "NA"]).dtype == "boolean"
+
+
+def test_missing_values(column):
+    cells = ["1.5", "NA", "NA", "null", "?", "", "", "#N/A", ".", "-99.990", "-99.99", "-"]
+    assert column(cells, missing=["-99.99", "-"]).isna().tolist() == [False] + [True] * 11
+    assert column(["a", "?"], missing="?").isna().tolist() == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "message"),
+    [
+        (["1", "2", "about 3"], {}, "row 4, column 'x' holds 'about 3'.*--text 'x'"),
+        (["1", "-", "3"], {}, "row 3, column 'x' holds '-'.*--missing '-'"),
+        (["1,234", "5"], {}, "decimal mark is ambiguous: row 2.*--decimal"),
+        (["5", "1.234"], {}, "decimal mark is ambiguous: row 3.*--decimal"),
+        (["1.5", "2,5"], {}, "decimal marks are mixed"),
+        (["1,5", "2,5"], {"decimal": "."}, "no number if the decimal mark is '.'"),
+        (["5%", "6"], {}, "another unit"),
+        (["$5", "€6"], {}, "another unit"),
+    ],
+)
+def test_refusals(column, cells, options, message):
+    with pytest.raises(ValueError, match=message):
+        column(cells, **options)
+
+
+@pytest.mark.parametrize(
+    ("options", "value"),
+    [({"decimal": ","}, 1.234), ({"decimal": "."}, 1234), ({"thousands": ","}, 1234)],
+)
+def test_an_option_settles_the_mark(column, options, value):
+    assert column(["1,234"], **options).tolist() == [value]
+
+
+def test_one_column_settles_the_mark_of_another(read):
+    assert read("a;b\n52.300;0,5\n").frame["a"].tolist() == [52300]
+    assert read("a;b\n52.300;0.5\n").frame["a"].tolist() == [52.3]
+    assert read("a,b\n52.300,1\n").frame["a"].tolist() == [52.3]
+    with pytest.raises(ValueError, match="decimal marks are mixed"):
+        read("a;b\n1.5;2,5\n")
+
+
+def test_the_text_option_keeps_cells_as_written(column):
+    assert column(["1.50", "2", "x"], text=["X"]).tolist() == ["1.50", "2", "x"]
+
+
+def test_near_twins_stay_apart_with_a_notice(read):
+    table = read("use,n\nCar,1\ncar,2\ncafe\u0301,3\ncafé,4\n")
+    assert table.frame["use"].tolist() == ["Car", "car", "café", "café"]
+    assert "kept 'Car' and 'car' apart in 'use'" in table.summary
+
+
+@pytest.mark.parametrize("digits", [6, 14, 17])
+def test_a_long_column_is_read_to_the_last_bit(column, digits):
+    rng = np.random.default_rng(digits)
+    scaled = rng.uniform(1, 9, 6000) * 10.0 ** rng.integers(0, 5, 6000) * rng.choice([-1, 1], 6000)
+    cells = ["", *(f"{x:.{digits}g}" for x in scaled), "NA"]
+    right = [math.nan, *map(float, cells[1:-1]), math.nan]
+    np.testing.assert_array_equal(column(cells), right)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"encoding": "klingon"},
+        {"timezone": "Mars/Olympus"},
+        {"decimal": ";"},
+        {"decimal": ",", "thousands": ","},
+        {"date_format": "dd/mm/yyyy"},
+        {"delimiter": "ab"},
+        {"rows": 0},
+    ],
+)
+def test_a_bad_option_is_named(options):
+    with pytest.raises(ValueError, match=f"--{next(iter(options)).replace('_', '-')}"):
+        ReadOptions(**options)

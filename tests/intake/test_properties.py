@@ -1,0 +1,99 @@
+"""A table written in any plain style reads back as itself, and nothing crashes the reader."""
+
+import csv
+import datetime
+import io
+from decimal import Decimal
+
+import pandas as pd
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from seatrial._intake import write_csv
+
+DATE_FORMATS = ["%Y-%m-%d", "%Y%m%d", "%Y/%m/%d", "%d.%m.%Y", "%m/%d/%Y", "%d/%m/%Y", "%d %b %Y"]
+days = st.dates(datetime.date(1950, 1, 1), datetime.date(2090, 1, 1))
+words = st.text("abcé字 ,;|\t\"'#\n=", max_size=8).map(lambda text: f"w{text}w")
+amounts = st.none() | st.decimals(-(10**9), 10**9, places=2)
+records = st.lists(st.tuples(days, words, amounts, st.integers(-(10**7), 10**7)), max_size=8)
+
+
+@settings(max_examples=150)
+@given(
+    records=records,
+    delimiter=st.sampled_from(",;\t|"),
+    newline=st.sampled_from(["\n", "\r\n", "\r"]),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    marks=st.sampled_from([("", "."), (",", "."), ("", ","), (".", ","), ("\xa0", ",")]),
+    date_format=st.sampled_from([*DATE_FORMATS, "%b %d, %Y"]),
+    title=st.sampled_from([[], [["Loans, by day"], []], [["Made", "2024-03-13"], ["By", "us"]]]),
+)
+def test_any_style_reads_back(
+    read, records, delimiter, newline, quoting, marks, date_format, title
+):
+    # The last record leaves only one reading of the dates and the numbers.
+    records = [*records, (datetime.date(2024, 3, 13), "w", Decimal("0.50"), 1)]
+    local = str.maketrans(dict(zip(",.", marks, strict=True)))
+    rows = [
+        [f"{day:{date_format}}", word, "" if x is None else f"{x:,}".translate(local), f"{n:,}"]
+        for day, word, x, n in records
+    ]
+    text = io.StringIO()
+    for row in [
+        *title,
+        ["day", "word", "x", "n"],
+        *([*r[:3], r[3].translate(local)] for r in rows),
+    ]:
+        line = io.StringIO()
+        csv.writer(line, delimiter=delimiter, quoting=quoting).writerow(row)
+        text.write(line.getvalue().removesuffix("\r\n") + newline)
+
+    right = pd.DataFrame(records, columns=["day", "word", "x", "n"])
+    right = right.astype({"day": "datetime64[us]", "x": float})
+    pd.testing.assert_frame_equal(read(text.getvalue()).frame, right, check_exact=True)
+
+
+@given(st.lists(days, min_size=1, max_size=5), st.sampled_from(["%d/%m/%Y", "%m/%d/%Y"]))
+def test_dates_are_refused_exactly_when_ambiguous(read, dates, form):
+    ambiguous = all(d.day <= 12 for d in dates) and any(d.day != d.month for d in dates)
+    try:
+        outcome = read("day\n" + "".join(f"{d:{form}}\n" for d in dates)).frame["day"]
+    except ValueError as error:
+        outcome = str(error)
+    if ambiguous:
+        assert "day and month are ambiguous" in outcome
+    else:
+        assert outcome.dt.date.tolist() == dates
+
+
+@given(st.lists(st.tuples(words, st.floats(allow_nan=False)), min_size=1, max_size=6))
+def test_clean_output_reads_back_unchanged(read, records):
+    frame = pd.DataFrame([*records, ("w", 0.5)], columns=["word", "x"])
+    stream = io.BytesIO()
+    write_csv(frame, stream)
+    pd.testing.assert_frame_equal(read(stream.getvalue()).frame, frame, check_exact=True)
+
+
+PIECES = [*',,,;\t\n\n\n\r" .-%$()e0019a\0\xa0', "NA", "Total", "2024-03-13", "1/2/24", " 9:30Z"]
+
+
+@settings(max_examples=300)
+@given(
+    st.lists(st.sampled_from(PIECES), max_size=40).map("".join) | st.binary(max_size=30),
+    st.sampled_from(
+        [{}, {}, {"dated": True}, {"names": ["a", "b"]}, {"header_rows": 2}, {"skip_rows": 1}]
+    ),
+)
+def test_any_file_is_read_or_refused_by_name(read, content, options):
+    refusal = None
+    try:
+        table = read(content, **options)
+    except ValueError as error:
+        refusal = str(error)
+    if refusal is None:
+        assert len(table.frame) == len(table.rows) > 0
+        assert table.frame.columns.is_unique
+    else:
+        assert "table.csv" in refusal
+        # A library's own ValueError would not end as a sentence does.
+        assert refusal.endswith((".", ","))

@@ -1,0 +1,78 @@
+"""Limits on size."""
+
+import gzip
+import tracemalloc
+
+import openpyxl
+import pandas as pd
+import pytest
+
+from seatrial._intake import ReadOptions, read_table
+
+ONE_MB = ReadOptions(max_size=1)
+TOO_LARGE = r"more than the limit of .* MB.*--max-size"
+
+
+def test_a_gzip_of_32_gb_is_refused_in_little_memory(save):
+    path = save(gzip.compress(b"0,0\n" * 2**22) * 2048)
+    tracemalloc.start()
+    try:
+        with pytest.raises(ValueError, match=TOO_LARGE):
+            read_table(path, ReadOptions(max_size=200))
+        assert tracemalloc.get_traced_memory()[1] < 20e6
+    finally:
+        tracemalloc.stop()
+
+
+def test_200_000_columns_are_refused(read):
+    line = ",".join(f"c{j}" for j in range(200_000)) + "\n"
+    with pytest.raises(ValueError, match=r"200,000 columns, and the limit is 20,000.*--max-col"):
+        read(line * 2)
+
+
+def test_an_endless_line_is_refused(read):
+    with pytest.raises(ValueError, match="a line of over 10,000,000 characters"):
+        read(gzip.compress(b"x" * 11_000_000))
+
+
+@pytest.fixture(params=["text", "gzip", "workbook", "parquet"])
+def write(request, save, workbook):
+    def write_frame(frame):
+        if request.param == "workbook":
+            return workbook(Data=[list(frame), *frame.to_numpy().tolist()])
+        if request.param == "parquet":
+            return save(frame.to_parquet())
+        text = frame.to_csv(index=False).encode()
+        return save(gzip.compress(text) if request.param == "gzip" else text)
+
+    return write_frame
+
+
+def test_an_option_moves_the_limit_on_size(write):
+    # Parquet stores the repeated string once, so the file is small even when unpacked.
+    path = write(pd.DataFrame({"n": range(100), "note": "x" * 15_000}))
+    with pytest.raises(ValueError, match=TOO_LARGE):
+        read_table(path, ONE_MB)
+    assert read_table(path, ReadOptions(max_size=4)).frame.shape == (100, 2)
+
+
+def test_an_option_moves_the_limit_on_columns(write):
+    path = write(pd.DataFrame({"a": [1], "b": [2], "c": [3]}))
+    with pytest.raises(ValueError, match="3 columns, and the limit is 2"):
+        read_table(path, ReadOptions(max_columns=2))
+    assert read_table(path, ReadOptions(max_columns=3)).frame.shape == (1, 3)
+
+
+def test_short_cells_count_for_their_memory(save):
+    zeros = pd.DataFrame({"a": [0] * 200_000})
+    for content in (zeros.to_parquet(), zeros.to_csv(index=False)):
+        with pytest.raises(ValueError, match="at 8 bytes a cell"):
+            read_table(save(content), ONE_MB)
+
+
+def test_a_far_cell_in_a_sheet_is_refused_before_parsing(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["XFD1048576"] = 1
+    book.save(tmp_path / "far.xlsx")
+    with pytest.raises(ValueError, match=f"{TOO_LARGE}.*row 1,048,576 and column 16,384"):
+        read_table(tmp_path / "far.xlsx")
