@@ -14,6 +14,8 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from xgboost import XGBClassifier, XGBRegressor
 
+from seatrial import DataSet, TestSuite
+
 NUMBERS = ["smooth", "rounded", "sparse", "holed", "count"]
 LEVELS = ["colour", "grade"]
 
@@ -145,3 +147,32 @@ def zoo():
 @pytest.fixture(scope="session")
 def table():
     return awkward_table(400, 0)
+
+
+@pytest.fixture(scope="session")
+def make_suite():
+    """A function that makes a suite whose train and test splits both hold the given rows."""
+
+    def make(estimator, X, y=None, weight=None, **options):
+        frame = X.assign(target=estimator.predict(X) if y is None else y)
+        frame = frame if weight is None else frame.assign(weight=weight)
+        data = DataSet("rows")
+        data.load_dataframe_train_test(frame, frame)
+        data.set_target("target")
+        if weight is not None:
+            data.set_sample_weight("weight")
+        return TestSuite(data, estimator, **options)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def force():
+    """A function that makes a call down one path."""
+
+    def call(path, method, *arguments, **options):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("SEATRIAL_EXPLAIN_PATH", path)
+            return method(*arguments, **options)
+
+    return call

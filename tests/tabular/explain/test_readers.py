@@ -30,7 +30,7 @@ def own_output(estimator, X):
 def assert_same(estimator, trees, X):
     # XGBoost adds in float32.
     tolerance = 3e-6 if trees.library == "XGBoost" else 1e-13
-    ours = respond(trees.margins(X), trees.link)
+    ours = respond(trees.margins(X).T, trees.link).T
     np.testing.assert_allclose(ours, own_output(estimator, X), rtol=tolerance, atol=tolerance)
 
 

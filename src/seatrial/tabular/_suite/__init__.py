@@ -1,12 +1,16 @@
 """TestSuite: thin methods over the diagnoses, explanations and interpretations."""
 
 from seatrial.tabular._suite.diagnose import DiagnoseMethods
+from seatrial.tabular._suite.explain import ExplainMethods
+from seatrial.tabular._suite.interpret import InterpretMethods
 
 __all__ = ["TestSuite"]
 
 
 class TestSuite(
     DiagnoseMethods,
+    InterpretMethods,
+    ExplainMethods,
 ):
     """Diagnose, compare, explain and interpret fitted models on a `DataSet`.
 

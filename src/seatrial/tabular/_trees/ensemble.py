@@ -187,7 +187,7 @@ class TreeModel:
 
 
 def respond(margins: Floats, link: Link) -> Floats:
-    """Turn margins, with the ensembles along the last axis, into responses."""
+    """Turn margins, with the ensembles along the first axis, into responses."""
     response: Floats = margins
     if link == "logit":
         # Several times quicker than scipy's expit; an overflow gives the right limit, 0.
@@ -198,7 +198,7 @@ def respond(margins: Floats, link: Link) -> Floats:
     elif link == "log":
         response = np.exp(margins)
     elif link == "softmax":
-        response = special.softmax(margins, axis=-1)
+        response = special.softmax(margins, axis=0)
     return response
 
 

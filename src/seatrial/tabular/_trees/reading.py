@@ -68,12 +68,17 @@ def read_trees(estimator: Any, X: Any, *, probe_steps: bool = False) -> TreeMode
     return replace(bare, steps=steps, source=source)
 
 
-def find_reader(final: Any) -> _Reader:
-    """Return the reader for an estimator, without importing a library that is not in use."""
+def library_of(final: Any) -> str:
+    """Name the library that an estimator comes from, if known, without importing any."""
     packages = {kind.__module__.partition(".")[0] for kind in type(final).__mro__}
-    if "lightgbm" in packages:
+    return next((library for library in _LIBRARIES if library in packages), "")
+
+
+def find_reader(final: Any) -> _Reader:
+    """Return the reader for an estimator, or raise `Unreadable`."""
+    if library_of(final) == "lightgbm":
         return lightgbm.read
-    if "xgboost" in packages:
+    if library_of(final) == "xgboost":
         return xgboost.read
     if isinstance(final, sklearn.KINDS):
         return sklearn.read
@@ -113,7 +118,7 @@ def _responses(estimator: Any, X: Any) -> Floats:
 
 
 def _compare(model: TreeModel, X: Any, theirs: Floats, where: str) -> None:
-    if not agrees(model, respond(model.margins(X), model.link), theirs):
+    if not agrees(model, respond(model.margins(X).T, model.link).T, theirs):
         raise Unreadable(f"its trees, as read, do not give its own predictions on {where}")
 
 

@@ -1,0 +1,99 @@
+"""The values at which a feature's effect is measured."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from seatrial.tabular._data.arguments import as_list, require_number
+from seatrial.tabular._data.columns import as_numbers, factorize, kind_of
+from seatrial.tabular._diagnose.perturbation import floats_like
+from seatrial.tabular._trees.ensemble import Floats, Ints
+
+MOST_POINTS = 1000
+MOST_CELLS = 65_536
+
+
+def require_percentiles(percentiles: Any) -> tuple[float, float]:
+    """Return a lower and a higher share, both in [0, 1]."""
+    shares = [require_number(share, "percentiles", "[0, 1]") for share in as_list(percentiles)]
+    if len(shares) != 2 or shares[0] >= shares[1]:
+        raise ValueError(f"percentiles={percentiles!r} must be two increasing numbers in [0, 1].")
+    return shares[0], shares[1]
+
+
+def require_cells(first: pd.Series[Any], second: pd.Series[Any]) -> None:
+    """Refuse a two-way grid that is too large to evaluate."""
+    if len(first) * len(second) > MOST_CELLS:
+        raise ValueError(
+            f"The grid of {first.name!r} and {second.name!r} has {len(first):,} × {len(second):,} "
+            f"cells; the limit is {MOST_CELLS:,}. Lower grid_resolution, or leave out a feature "
+            "with many levels."
+        )
+
+
+def levels(column: pd.Series[Any]) -> tuple[Ints, pd.Series[Any]]:
+    """Return each row's level (-1 for missing), and the levels in the column's own dtype."""
+    codes = factorize(column)[0]
+    seen, first = np.unique(codes, return_index=True)
+    return codes, column.iloc[first[seen >= 0]].reset_index(drop=True)
+
+
+def dependence_grid(
+    column: pd.Series[Any],
+    categorical: bool,
+    resolution: int,
+    percentiles: tuple[float, float] = (0, 1),
+) -> pd.Series[Any]:
+    """Return the levels, or the distinct values if few, or else evenly spaced values.
+
+    Missing is no grid point, so a column with nothing else has an empty grid.
+    """
+    if categorical:
+        return levels(column)[1]
+    numbers = as_numbers(column)
+    finite = numbers[np.isfinite(numbers)]
+    # The head settles it for nearly every measurement.
+    if len(np.unique(finite[: 4 * resolution])) < resolution:
+        distinct = np.unique(finite)
+        if len(distinct) < resolution:
+            return _observed(column, numbers, distinct)
+    whole_range = percentiles == (0, 1)
+    ends = (finite.min(), finite.max()) if whole_range else np.quantile(finite, percentiles)
+    points = np.linspace(ends[0], ends[1], resolution)
+    if kind_of(column) != "number":
+        # Dates and coded levels have an order, but need have no value between two observed ones.
+        distinct = np.unique(finite)
+        return _observed(column, numbers, distinct[np.unique(_nearest(distinct, points))])
+    head = column.iloc[np.zeros(resolution, dtype=np.intp)].reset_index(drop=True)
+    return floats_like(head, points).drop_duplicates(ignore_index=True).rename(column.name)
+
+
+def quantile_edges(column: pd.Series[Any], n_bins: int) -> pd.Series[Any]:
+    """Return the distinct quantiles that cut a column into bins, each an observed value."""
+    numbers = as_numbers(column)
+    ordered = np.sort(numbers[np.isfinite(numbers)])
+    # The inverted distribution function, in whole numbers: ceil(k * n / n_bins), from one.
+    ranks = np.maximum(-(-np.arange(n_bins + 1) * len(ordered) // n_bins) - 1, 0)
+    return _observed(column, numbers, np.unique(ordered[ranks]) if len(ordered) else ordered)
+
+
+def snap(column: pd.Series[Any], grid: pd.Series[Any], categorical: bool) -> Ints:
+    """Return each row's nearest grid point, the lower of two, or -1 if it is missing."""
+    if categorical:
+        return factorize(column)[0]
+    numbers = as_numbers(column)
+    return np.where(np.isnan(numbers) | grid.empty, -1, _nearest(as_numbers(grid), numbers))
+
+
+def _nearest(points: Floats, numbers: Floats) -> Ints:
+    return np.searchsorted(points[:-1] / 2 + points[1:] / 2, numbers, side="left")
+
+
+def _observed(column: pd.Series[Any], numbers: Floats, wanted: Floats) -> pd.Series[Any]:
+    """Return, in the column's own dtype, those of its values that are the wanted numbers."""
+    holders = np.flatnonzero(np.isin(numbers, wanted))
+    first = np.unique(numbers[holders], return_index=True)[1]
+    return column.iloc[holders[first]].reset_index(drop=True)

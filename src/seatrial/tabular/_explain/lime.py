@@ -1,0 +1,97 @@
+"""LIME: a ridge regression on draws around one row (Ribeiro, Singh and Guestrin, 2016)."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from seatrial.tabular._data.columns import as_numbers, factorize, kind_of
+from seatrial.tabular._data.split import Split
+from seatrial.tabular._diagnose.metrics import mean_and_sd
+from seatrial.tabular._diagnose.perturbation import floats_like
+from seatrial.tabular._trees.ensemble import Floats
+
+N_DRAWS = 5000
+_KERNEL_WIDTH = 0.75
+_PENALTY = 1.0
+
+
+@dataclass(frozen=True)
+class _Draws:
+    """One feature's draws, the first being the row's own value.
+
+    Attributes
+    ----------
+    offset : ndarray
+        How far each draw is from the row: in standard deviations, or -1 for another level.
+    unit : float
+        That standard deviation, or 1.
+    own, mean : float
+        The row's coded value, and its mean on train.
+    """
+
+    values: pd.Series[Any]
+    offset: Floats
+    unit: float = 1.0
+    own: float = 0.0
+    mean: float = 0.0
+
+
+class Neighbourhood:
+    """Draws around a row, on the scale of the train split."""
+
+    def __init__(self, row: pd.DataFrame, train: Split, rng: np.random.Generator) -> None:
+        self._draws = {name: _draw(row[name], train, rng) for name in row.columns}
+        self.frame = pd.DataFrame({name: each.values for name, each in self._draws.items()})
+
+    def fit(self, responses: Floats, *, centered: bool) -> tuple[Floats, Floats]:
+        """Return each feature's coefficient, per raw unit, and its effect."""
+        draws = self._draws.values()
+        design = np.column_stack([each.offset for each in draws])
+        width = _KERNEL_WIDTH**2 * design.shape[1]
+        weight = np.exp(-np.einsum("ij,ij->i", design, design) / (2 * width))
+        design -= np.average(design, axis=0, weights=weight)
+        weighted = design.T * weight
+        gram = weighted @ design + _PENALTY * np.eye(design.shape[1])
+        slopes = np.linalg.solve(gram, weighted @ (responses - responses[0]))
+        coefficient = slopes / [each.unit for each in draws]
+        return coefficient, coefficient * [each.own - centered * each.mean for each in draws]
+
+
+def _draw(own: pd.Series[Any], train: Split, rng: np.random.Generator) -> _Draws:
+    column = train.frame[own.name]
+    fixed = _Draws(own.iloc[np.zeros(N_DRAWS, np.intp)].reset_index(drop=True), np.zeros(N_DRAWS))
+    if own.isna().item():
+        return fixed
+    if train.has_levels(own.name):
+        return _draw_levels(own, column, train.weight, rng) or fixed
+    x, numbers = as_numbers(own)[0], as_numbers(column)
+    mean, sd = mean_and_sd(numbers, train.weight)
+    if not (sd > 0 and np.isfinite(x)):
+        return fixed
+    offset = np.r_[0.0, rng.standard_normal(N_DRAWS - 1)]
+    if kind_of(column) == "number":
+        return _Draws(floats_like(fixed.values, x + sd * offset), offset, sd, x, mean)
+    # Dates and coded levels move to the next value that train has.
+    ranked = np.argsort(numbers)[: np.isfinite(numbers).sum()]
+    donors = ranked[np.searchsorted(numbers[ranked[:-1]], x + sd * offset[1:])]
+    values = pd.concat([own, column.iloc[donors]], ignore_index=True)
+    return _Draws(values, (as_numbers(values) - x) / sd, sd, x, mean)
+
+
+def _draw_levels(
+    own: pd.Series[Any], column: pd.Series[Any], weight: Floats | None, rng: np.random.Generator
+) -> _Draws | None:
+    pool = pd.concat([own, column], ignore_index=True)
+    codes = factorize(pool)[0]
+    mass = (codes[1:] >= 0) * (1.0 if weight is None else weight)
+    if not mass.any():
+        return None
+    share = mass / mass.sum()
+    donors = np.r_[0, 1 + rng.choice(len(column), N_DRAWS - 1, p=share)]
+    same = codes == codes[0]
+    values = pool.iloc[donors].reset_index(drop=True)
+    return _Draws(values, same[donors] - 1.0, own=1.0, mean=float(share @ same[1:]))

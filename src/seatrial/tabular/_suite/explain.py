@@ -1,0 +1,359 @@
+"""The explain_* methods: what any model does, seen from outside."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from seatrial.tabular._data.arguments import require_count
+from seatrial.tabular._data.split import Split
+from seatrial.tabular._explain import ale, dependence, grids, lime, paths, shapley
+from seatrial.tabular._explain.engine import Engine, T
+from seatrial.tabular._explain.importance import permutation_importance
+from seatrial.tabular._explain.paths import Job, Notes
+from seatrial.tabular._explain.response import Response
+from seatrial.tabular._explain.selection import select_effects
+from seatrial.tabular._result import ValidationResult
+from seatrial.tabular._suite.base import SuiteBase, recorded
+from seatrial.tabular._suite.explain_results import (
+    effects_result,
+    importance_result,
+    interaction_result,
+    joint_effect_result,
+    local_result,
+)
+
+_MOST_REPEATS = 10_000
+_MOST_PAIR_CELLS = 20_000_000
+
+
+class ExplainMethods(SuiteBase):
+    """Post-hoc explanations. Each result's ``notes`` say whether the trees were read, and why."""
+
+    @recorded
+    def explain_pfi(
+        self,
+        dataset: str = "test",
+        sample_size: int | None = 5000,
+        n_repeats: int = 10,
+        random_state: int = 0,
+    ) -> ValidationResult:
+        """Rank features by the rise in MSE, or fall in AUC, when each one is shuffled.
+
+        Parameters
+        ----------
+        dataset : str, default="test"
+        sample_size : int or None, default=5000
+            At most this many random rows are used. None uses all.
+        n_repeats : int, default=10
+            How many shuffles to average.
+        random_state : int, default=0
+
+        Returns
+        -------
+        ValidationResult
+            ``value`` has ``Name``, ``Importance`` (with negatives shown as 0) and the signed
+            ``Raw``, in the order of the features.
+        """
+        n_repeats = require_count(n_repeats, "n_repeats", most=_MOST_REPEATS)
+        response = self._response("explain_pfi", all_classes=True)
+        rng = np.random.default_rng(random_state)
+        rows = self._rows(dataset, sample_size, rng)
+        metric, seed = self._metric(None), int(rng.integers(2**63))
+        losses, notes = self._evaluate(
+            lambda engine: permutation_importance(engine, rows, metric, n_repeats, seed),
+            Job("one", len(rows) * len(rows.features) * n_repeats),
+            response,
+            rows,
+        )
+        return importance_result(rows.features, losses.mean(axis=1), metric, notes)
+
+    @recorded
+    def explain_pdp(
+        self,
+        features: Any = None,
+        dataset: str = "test",
+        sample_size: int | None = 5000,
+        percentiles: tuple[float, float] = (0, 1),
+        grid_resolution: int = 20,
+        response_method: str = "auto",
+        random_state: int = 0,
+    ) -> ValidationResult:
+        """Show the mean response as one feature, or two, is set to each value of a grid.
+
+        Parameters
+        ----------
+        features : name, pair of names, tuple of 1-tuples, or None
+            One effect, a joint effect, or a batch of single effects. None is a batch of all.
+        dataset : str, default="test"
+        sample_size : int or None, default=5000
+            At most this many random rows are used. None uses all.
+        percentiles : pair of float, default=(0, 1)
+            The quantiles at which a numerical grid starts and ends.
+        grid_resolution : int, default=20
+            The number of evenly spaced points. A feature with fewer values keeps its own.
+        response_method : {"auto", "predict_proba", "decision_function"}, default="auto"
+            What to explain of a classifier. "auto" takes probabilities where there are any.
+        random_state : int, default=0
+
+        Returns
+        -------
+        ValidationResult
+            ``value`` has the grid, ``Value``, and the uncentred ``Effect``; a batch has both
+            under each feature. A pair has two grids, the first along axis 0 of the effect.
+        """
+        response = self._response("explain_pdp", response_method)
+        rows = self._rows(dataset, sample_size, np.random.default_rng(random_state))
+        effects, is_batch = select_effects(features, rows.features)
+        grid = _grids(rows, itertools.chain(*effects), grid_resolution, percentiles)
+        titles = "Partial dependence", f"Mean {response.name}"
+        if len(effects[0]) == 2:
+            job = Job("two", len(rows) * _count_cells(*grid.values()))
+            work = partial(dependence.joint_dependence, grids=grid)
+            return joint_effect_result(grid, *self._evaluate(work, job, response, rows), *titles)
+        job = Job("one", len(rows) * sum(map(len, grid.values())))
+        found = self._evaluate(
+            partial(dependence.partial_dependence, grids=grid), job, response, rows
+        )
+        return effects_result(rows, grid, *found, *titles, is_batch=is_batch)
+
+    @recorded
+    def explain_ale(
+        self,
+        features: Any = None,
+        dataset: str = "test",
+        sample_size: int | None = 5000,
+        grid_resolution: int = 20,
+        response_method: str = "auto",
+        random_state: int = 0,
+    ) -> ValidationResult:
+        """Show accumulated local effects, which move each row only within its own bin.
+
+        Parameters
+        ----------
+        features : name, pair of names, tuple of 1-tuples, or None
+            As in `explain_pdp`. Both features of a pair must be numerical.
+        dataset : str, default="test"
+        sample_size : int or None, default=5000
+            At most this many random rows are used. None uses all.
+        grid_resolution : int, default=20
+            The number of quantile bins.
+        response_method : {"auto", "predict_proba", "decision_function"}, default="auto"
+        random_state : int, default=0
+
+        Returns
+        -------
+        ValidationResult
+            ``value`` has the bin edges or ordered levels, ``Value``, and the centred ``Effect``,
+            laid out as in `explain_pdp`. A pair's effect is their interaction alone.
+        """
+        n_bins = require_count(grid_resolution, "grid_resolution", most=grids.MOST_POINTS)
+        response = self._response("explain_ale", response_method)
+        rows = self._rows(dataset, sample_size, np.random.default_rng(random_state))
+        effects, is_batch = select_effects(features, rows.features)
+        titles = "Accumulated local effect", f"Change in {response.name}"
+        if len(effects[0]) == 2:
+            if categorical := [name for name in effects[0] if rows.has_levels(name)]:
+                raise ValueError(
+                    f"Two-way ALE needs numerical features, and {categorical[0]!r} is "
+                    "categorical. Use explain_pdp for this pair."
+                )
+            edges = {name: grids.quantile_edges(rows.X[name], n_bins) for name in effects[0]}
+            _count_cells(*edges.values())
+            joint = partial(ale.joint_local_effects, X=rows.X, edges=edges, weight=rows.weight)
+            surface = self._evaluate(joint, Job("predict", 4 * len(rows)), response, rows)
+            return joint_effect_result(edges, *surface, *titles, diverging=True)
+        axes = {name: ale.Axis.of(rows, name, n_bins) for (name,) in effects}
+        work = partial(ale.local_effects, axes=axes, weight=rows.weight)
+        found = self._evaluate(work, Job("one", 2 * len(rows) * len(axes)), response, rows)
+        points = {name: axis.points for name, axis in axes.items()}
+        return effects_result(rows, points, *found, *titles, is_batch=is_batch)
+
+    @recorded
+    def explain_hstatistic(
+        self,
+        features: Any = None,
+        dataset: str = "test",
+        sample_size: int | None = 5000,
+        percentiles: tuple[float, float] = (0, 1),
+        grid_resolution: int = 10,
+        response_method: str = "auto",
+        random_state: int = 0,
+    ) -> ValidationResult:
+        """Measure, for each pair of features, the share of their joint effect that is interaction.
+
+        This is Friedman's H in its squared form: 0 for an additive pair, and 1 for a pair with
+        no main effects. A pair whose joint effect is tiny can score high.
+
+        Parameters
+        ----------
+        features : sequence of names, optional
+            At least two. By default, all.
+        dataset, sample_size, percentiles, grid_resolution, response_method, random_state
+            As in `explain_pdp`.
+
+        Returns
+        -------
+        ValidationResult
+            ``value[a][b]`` is the statistic of a pair. ``table`` is the symmetric matrix.
+        """
+        response = self._response("explain_hstatistic", response_method)
+        rows = self._rows(dataset, sample_size, np.random.default_rng(random_state))
+        names = self._features(features, rows)
+        if len(names) < 2:
+            raise ValueError(f"features={features!r} gives one feature, and a pair needs two.")
+        grid = _grids(rows, names, grid_resolution, percentiles)
+        grids.require_cells(*sorted(grid.values(), key=len)[-2:])
+        sizes = np.array([len(points) for points in grid.values()])
+        n_cells = int(sizes.sum() ** 2 - sizes @ sizes) // 2
+        if n_cells > _MOST_PAIR_CELLS:
+            raise ValueError(
+                f"The pairs of {len(names):,} features have {n_cells:,} grid cells; the limit is "
+                f"{_MOST_PAIR_CELLS:,}. Name fewer features=, or lower grid_resolution."
+            )
+        snapped = {n: grids.snap(rows.X[n], grid[n], rows.has_levels(n)) for n in names}
+        work = partial(dependence.h_statistics, grids=grid, snapped=snapped, weight=rows.weight)
+        found = self._evaluate(work, Job("two", len(rows) * n_cells), response, rows)
+        return interaction_result(names, *found)
+
+    @recorded
+    def explain_lime(
+        self,
+        dataset: str = "test",
+        sample_index: int = 0,
+        centered: bool = True,
+        random_state: int = 0,
+    ) -> ValidationResult:
+        """Explain one prediction by a linear model fitted to 5,000 draws around its row.
+
+        Parameters
+        ----------
+        dataset : str, default="test"
+        sample_index : int, default=0
+            The row's position within the split.
+        centered : bool, default=True
+            Whether effects are measured from the train mean, rather than from zero.
+        random_state : int, default=0
+
+        Returns
+        -------
+        ValidationResult
+            ``value`` has ``Name``, ``Value``, ``Effect`` and ``Coefficient``, which is per raw
+            unit or, for a categorical feature, for having the row's level.
+        """
+        response = self._response("explain_lime")
+        split = self._split(dataset)
+        row = _one_row(split, sample_index, "sample_index")
+        rng = np.random.default_rng(random_state)
+        around = lime.Neighbourhood(row.X, self._train_or(split), rng)
+        responses, notes = self._evaluate(
+            lambda engine: engine.predict(around.frame),
+            Job("predict", lime.N_DRAWS),
+            response,
+            split,
+        )
+        coefficient, effect = around.fit(responses, centered=bool(centered))
+        return local_result("LIME", row, effect, response, notes, Coefficient=coefficient.tolist())
+
+    @recorded
+    def explain_shap(
+        self,
+        dataset: str = "test",
+        sample_index: int = 0,
+        baseline_dataset: str = "train",
+        baseline_sample_index: int | None = None,
+        baseline_sample_size: int | None = 500,
+        random_state: int = 0,
+    ) -> ValidationResult:
+        """Share one prediction's distance from the baseline among the features.
+
+        These are interventional Shapley values: exact up to 11 features, and Kernel SHAP beyond.
+
+        Parameters
+        ----------
+        dataset : str, default="test"
+        sample_index : int, default=0
+            The row's position within the split.
+        baseline_dataset : str, default="train"
+        baseline_sample_index : int, optional
+            The position of a single row to compare with, in place of a random background.
+        baseline_sample_size : int or None, default=500
+            How many background rows to draw. None uses all.
+        random_state : int, default=0
+
+        Returns
+        -------
+        ValidationResult
+            ``value`` has ``Name``, ``Value`` and ``Effect``, and the ``Baseline`` to which the
+            effects add to give the prediction.
+        """
+        response = self._response("explain_shap")
+        row = _one_row(self._split(dataset), sample_index, "sample_index")
+        rng = np.random.default_rng(random_state)
+        background = self._split(baseline_dataset, "baseline_dataset")
+        if baseline_sample_index is not None:
+            background = _one_row(background, baseline_sample_index, "baseline_sample_index")
+            background = replace(background, weight=None)
+        elif baseline_sample_size is not None:
+            size = require_count(baseline_sample_size, "baseline_sample_size")
+            background = _with_weight(background.sample(size, rng))
+        coalitions, weights = shapley.choose_coalitions(len(row.features), rng)
+        values, notes = self._evaluate(
+            lambda engine: engine.coalition_values(row.X, coalitions),
+            Job("coalitions", len(background) * len(coalitions)),
+            response,
+            background,
+        )
+        effect = shapley.shapley_values(coalitions, weights, values)
+        return local_result("SHAP", row, effect, response, notes, Baseline=float(values[0]))
+
+    def _response(
+        self, purpose: str, method: str = "auto", *, all_classes: bool = False
+    ) -> Response:
+        model = self._model()
+        self._require_callable(model, purpose)
+        return Response.choose(model, method, None if all_classes else self._positive_class())
+
+    def _rows(self, dataset: str, sample_size: int | None, rng: np.random.Generator) -> Split:
+        return _with_weight(self._split(dataset).sample(sample_size, rng))
+
+    def _evaluate(
+        self, work: Callable[[Engine], T], job: Job, response: Response, rows: Split
+    ) -> tuple[T, Notes]:
+        remember = partial(self._remember, response.model)
+        return paths.run(
+            work, job, response, rows.X, rows.weight, n_jobs=self.n_jobs, remember=remember
+        )
+
+
+def _with_weight(rows: Split) -> Split:
+    if rows.weight is not None and not rows.weight.any():
+        raise ValueError(f"The {len(rows):,} rows drawn from {rows.name!r} all have weight 0.")
+    return rows
+
+
+def _one_row(split: Split, position: Any, argument: str) -> Split:
+    return split.take(np.array([require_count(position, argument, least=0, most=len(split) - 1)]))
+
+
+def _grids(rows: Split, names: Any, resolution: Any, percentiles: Any) -> dict[Any, pd.Series[Any]]:
+    resolution = require_count(resolution, "grid_resolution", least=2, most=grids.MOST_POINTS)
+    ends = grids.require_percentiles(percentiles)
+    return {
+        name: grids.dependence_grid(rows.X[name], rows.has_levels(name), resolution, ends)
+        for name in names
+    }
+
+
+def _count_cells(first: pd.Series[Any], second: pd.Series[Any]) -> int:
+    for points in (first, second):
+        if points.empty:
+            raise ValueError(f"{points.name!r} is missing in every row, so it has no joint effect.")
+    grids.require_cells(first, second)
+    return len(first) * len(second)
