@@ -78,6 +78,8 @@ def _discriminate(
     forest = RandomForestClassifier(
         max_samples=min(len(X), ROWS_PER_TREE), random_state=seed_from(rng), **options
     ).fit(X, np.arange(len(X)) < len(real))
+    # Threads would add the trees' votes in varying order, and so vary the last digit.
+    forest.set_params(n_jobs=1)
     votes, voters = np.zeros(len(X)), np.zeros(len(X))
     for tree, bag in zip(forest.estimators_, forest.estimators_samples_, strict=True):
         out = np.bincount(bag, minlength=len(X)) == 0

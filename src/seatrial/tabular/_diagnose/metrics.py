@@ -23,6 +23,8 @@ HIGHER_IS_WORSE = frozenset({"MSE", "MAE", "LogLoss", "Brier", "Width"})
 
 # Differences this small are rounding, and a tie is never a weakness.
 _TIE = 1e-12
+# Below this many rows, NumPy has finished before a compiled kernel is loaded.
+KERNEL_ROWS = 200_000
 
 
 def score(metric: str, y: NDArray[Any], f: Floats, weight: Floats | None = None) -> float:
@@ -43,8 +45,7 @@ def group_scorer(
     if metric == "R2":
         return lambda codes, n: _r2(y, f, weight, codes, n)
     if metric not in ("AUC", "F1", "Precision", "Recall"):
-        per_row = row_scores(metric, y, f)
-        return lambda codes, n: group_means(per_row, weight, codes, n)
+        return mean_scorer(row_scores(metric, y, f), weight)
     labels = predicted_labels(f)
     per_class = [
         _auc_scorer(y == k, f if f.ndim == 1 else f[:, k], weight)
@@ -87,6 +88,19 @@ def true_class_probability(y: NDArray[Any], f: Floats) -> Floats:
 def overall(scores: GroupScorer, n_rows: int) -> float:
     """Apply a group scorer to all rows as one group."""
     return float(scores(np.zeros(n_rows, dtype=np.uint8), 1)[0])
+
+
+def mean_scorer(values: Floats, weight: Floats | None) -> GroupScorer:
+    """Return a group scorer that averages a figure per row."""
+    if weight is not None:
+        # A row of no weight counts for nothing, even if its figure is infinite.
+        values = np.where(weight > 0, values, 0)
+    return lambda codes, n: group_means(values, weight, codes, n)
+
+
+def weighted_mean(values: NDArray[Any], weight: Floats | None) -> float:
+    """Return the weighted mean, or NaN if no row has weight."""
+    return overall(mean_scorer(values.astype(np.float64), weight), len(values))
 
 
 def group_means(values: Floats, weight: Floats | None, codes: Codes, n_groups: int) -> Floats:
@@ -162,23 +176,30 @@ def _rate_scorer(
 def _auc_scorer(positive: NDArray[np.bool_], f: Floats, weight: Floats | None) -> GroupScorer:
     """Sort the scores once; each grouping is then one pass over that order."""
     order = np.argsort(f)
-    ranked, positive = f[order], positive[order]
-    mass = np.ones(len(f)) if weight is None else weight[order]
-    positives, negatives = mass * positive, mass * ~positive
+    ranked = f[order]
+    signed = (2.0 * positive[order] - 1) * (1 if weight is None else weight[order])
 
     def scores(codes: Codes, n: int) -> Floats:
         if not len(codes):
             return np.full(n, np.nan)
-        group = codes.astype(np.min_scalar_type(n), copy=False)[order]
-        by_group = np.argsort(group, kind="stable") if n > 1 else slice(None)
-        group, value = group[by_group], ranked[by_group]
-        # A run is the rows of one group that share a score.
-        runs = np.flatnonzero(np.r_[True, (value[1:] != value[:-1]) | (group[1:] != group[:-1])])
-        up = np.add.reduceat(positives[by_group], runs)
-        down = np.add.reduceat(negatives[by_group], runs)
-        group = group[runs]
-        all_up, all_down = np.bincount(group, up, n), np.bincount(group, down, n)
-        beaten = np.cumsum(down) - down / 2 - (np.cumsum(all_down) - all_down)[group]
-        return ratio(np.bincount(group, up * beaten, n), all_up * all_down)
+        group = codes.astype(np.min_scalar_type(n), copy=False).take(order)
+        count_pairs = _auc_by_group
+        if len(group) >= KERNEL_ROWS:
+            from seatrial.tabular._diagnose.kernels import auc_by_group as count_pairs
+        return ratio(*count_pairs(group, ranked, signed, n))
 
     return scores
+
+
+def _auc_by_group(group: Codes, ranked: Floats, signed: Floats, n: int) -> tuple[Floats, Floats]:
+    """Do in NumPy what the kernel of this name does."""
+    by_group = np.argsort(group, kind="stable")
+    group, ranked, signed = group[by_group], ranked[by_group], signed[by_group]
+    # A run is the rows of one group that share a score.
+    runs = np.flatnonzero(np.r_[True, (ranked[1:] != ranked[:-1]) | (group[1:] != group[:-1])])
+    up = np.add.reduceat(np.maximum(signed, 0), runs)
+    down = np.add.reduceat(np.maximum(-signed, 0), runs)
+    group = group[runs]
+    all_up, all_down = np.bincount(group, up, n), np.bincount(group, down, n)
+    beaten = np.cumsum(down) - down / 2 - (np.cumsum(all_down) - all_down)[group]
+    return np.bincount(group, up * beaten, n), all_up * all_down

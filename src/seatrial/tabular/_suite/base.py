@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import functools
 import inspect
+import traceback
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 import numpy as np
+import pandas as pd
 
 from seatrial._errors import require_choice
 from seatrial._parallel import count_workers, parallel_map
@@ -96,6 +100,11 @@ class SuiteBase:
 
     def _split(self, name: str, argument: str = "dataset") -> Split:
         return self._binding.split(name, argument)
+
+    def _both(self, train_dataset: str, test_dataset: str) -> tuple[Split, Split]:
+        return self._split(train_dataset, "train_dataset"), self._split(
+            test_dataset, "test_dataset"
+        )
 
     def _train_or(self, split: Split) -> Split:
         """Return the train split to fit an auxiliary step on or, if there is none, `split`."""
@@ -226,16 +235,38 @@ def recorded(
             gathered = signature.parameters[name].kind is inspect.Parameter.VAR_KEYWORD
             inputs |= value if gathered else {name: value}
         compares = method.__name__.startswith("compare_")
+        models = suite._models() if compares else [suite._model()]
+        notes = dict(result.notes)
+        labels_only = [
+            model.name for model in models if model.classes and not model.has_probabilities
+        ]
+        if labels_only and method.__name__.startswith(("compare_", "diagnose_")):
+            notes["scores"] = (
+                f"{listing(labels_only)} gave labels, taken as probabilities of 0 and 1"
+            )
         return replace(
             result,
             key=result.key or method.__name__,
             data=suite._data.name,
-            model=[model.name for model in suite._models()] if compares else suite._model().name,
+            model=[model.name for model in models] if compares else models[0].name,
             inputs=inputs,
             func=method.__name__,
+            notes=notes,
         )
 
     return record
+
+
+def warn(message: str) -> None:
+    """Warn at the user's own call, however deep in the suite the cause is found."""
+    frames = [frame for frame, _ in traceback.walk_stack(inspect.currentframe())]
+    ours = takewhile(lambda frame: frame.f_globals.get("__package__") == __package__, frames)
+    warnings.warn(message, stacklevel=len(list(ours)) + 1)
+
+
+def side_by_side(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """Join one table per model, under a first level of columns that names the model."""
+    return pd.concat(tables, axis="columns")
 
 
 def _predict(frame: Any, model: Model) -> Floats:

@@ -1,0 +1,85 @@
+"""Fairness metrics: the protected side over, or less, the reference side."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from seatrial.tabular._data.columns import as_numbers
+from seatrial.tabular._diagnose.binning import Bins
+from seatrial.tabular._diagnose.groups import Group
+from seatrial.tabular._diagnose.metrics import (
+    Codes,
+    Floats,
+    GroupScorer,
+    group_means,
+    mean_and_sd,
+    overall,
+    ratio,
+)
+from seatrial.tabular._diagnose.perturbation import floats_like
+
+PARITY = {"AIR": 1.0, "PR": 1.0, "RR": 1.0, "SMD": 0.0}
+
+
+@dataclass(frozen=True, eq=False)
+class Outcomes:
+    """What a model gives each row, and what the row proved to be.
+
+    Attributes
+    ----------
+    f : ndarray
+        One score a row.
+    sign : {1, -1}
+        1 if a higher score is favourable.
+    granted, deserved : ndarray of bool
+        Whether the predicted label, and the true one, is the favourable one. Unused in regression.
+    """
+
+    f: Floats
+    sign: int
+    granted: NDArray[np.bool_]
+    deserved: NDArray[np.bool_]
+    weight: Floats | None
+
+    def scorer(self, metric: str, group: Group) -> GroupScorer:
+        """Return ``scores(codes, n)`` for any segments. SMD's unit is the whole split's spread."""
+        sides = group.weights(self.weight)
+        if metric == "SMD":
+            unit = self.sign * mean_and_sd(self.f, self.weight)[1] / 100
+
+            def difference(codes: Codes, n: int) -> Floats:
+                protected, reference = (group_means(self.f, side, codes, n) for side in sides)
+                return ratio(protected - reference, unit)
+
+            return difference
+        averaged, among = {
+            "AIR": (self.granted, True),
+            "PR": (self.deserved, self.granted),
+            "RR": (self.granted, self.deserved),
+        }[metric]
+        values = averaged.astype(np.float64)
+        return lambda codes, n: ratio(
+            *(group_means(values, side * among, codes, n) for side in sides)
+        )
+
+    def score(self, metric: str, group: Group) -> float:
+        return overall(self.scorer(metric, group), len(self.f))
+
+
+def with_bin_means(column: pd.Series[Any], bins: Bins, weight: Floats | None) -> pd.Series[Any]:
+    """Replace each finite value with the weighted mean of its bin."""
+    values, codes = as_numbers(column), bins.codes(column)
+    finite = np.isfinite(values)
+    own_weight = None if weight is None else weight[finite]
+    means = group_means(values[finite], own_weight, codes[finite], len(bins))
+    # Rounding must not carry a bin of equal values across a tree's threshold.
+    least, greatest = np.full(len(bins), np.inf), np.full(len(bins), -np.inf)
+    np.minimum.at(least, codes[finite], values[finite])
+    np.maximum.at(greatest, codes[finite], values[finite])
+    replaced = np.minimum(np.maximum(means, least), greatest)[codes]
+    return floats_like(column, np.where(finite & ~np.isnan(replaced), replaced, values))

@@ -1,0 +1,198 @@
+"""Cut a split's rows into segments by one feature or two."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seatrial._errors import require_choice
+from seatrial.tabular._data.arguments import as_list, require_count
+from seatrial.tabular._data.columns import as_numbers
+from seatrial.tabular._data.split import Split
+from seatrial.tabular._diagnose import binning
+from seatrial.tabular._diagnose.auxiliary import booster_splits, fit_booster
+from seatrial.tabular._diagnose.binning import MAX_BINS, Bins
+from seatrial.tabular._diagnose.encoding import Encoder
+from seatrial.tabular._diagnose.metrics import KERNEL_ROWS, Codes, Floats
+
+METHODS = ("uniform", "quantile", "auto-xgb1", "precompute")
+MAX_SEGMENTS = 100_000
+
+
+class Binner:
+    """Bins a split's features by one of `METHODS`. Bad settings raise here, before any work.
+
+    ``residual`` is called only by ``"auto-xgb1"``, whose stumps predict its size.
+    """
+
+    def __init__(
+        self,
+        split: Split,
+        features: Sequence[Any],
+        method: str,
+        bins: int | Mapping[Any, Any],
+        n_estimators: int,
+        residual: Callable[[], Floats],
+        *,
+        argument: str = "method",
+    ) -> None:
+        require_choice(method, METHODS, argument=argument)
+        self._split, self._method, self._residual = split, method, residual
+        if isinstance(bins, Mapping) != (method == "precompute"):
+            raise ValueError(
+                f"bins={bins!r} does not fit {argument}={method!r}. 'precompute' takes a mapping "
+                "of features to their edges, and the other methods take a number of bins."
+            )
+        if isinstance(bins, Mapping):
+            self._given = _given_bins(split, features, bins)
+        else:
+            self._n_bins = require_count(bins, "bins", most=MAX_BINS)
+        if method == "auto-xgb1":
+            self._n_estimators = require_count(n_estimators, "n_estimators")
+            if inactive := [name for name in features if name not in split.features]:
+                raise ValueError(
+                    f"{argument}='auto-xgb1' bins only active features, and {inactive[0]!r} is "
+                    "not one. Use 'uniform', 'quantile' or 'precompute'."
+                )
+
+    def bins(self, feature: Any) -> Bins:
+        column, by_level = self._split.frame[feature], self._split.has_levels(feature)
+        if by_level or self._method in ("uniform", "quantile"):
+            n_bins = 0 if by_level else self._n_bins
+            return binning.fit_bins(column, self._method, n_bins, categorical=by_level)
+        if self._method == "precompute":
+            return self._given[feature]
+        return binning.cut_bins(column, self._learnt_cuts(feature))
+
+    @cached_property
+    def _stumps(self) -> tuple[Encoder, Floats, NDArray[Any]]:
+        encoder = Encoder.of(self._split)
+        X = encoder.encode(self._split.frame)
+        booster = fit_booster(
+            X,
+            np.abs(self._residual()),
+            self._split.weight,
+            np.random.default_rng(0),
+            max_depth=1,
+            max_iter=self._n_estimators,
+            max_bins=min(max(self._n_bins, 2), 255),
+        )
+        return encoder, X, booster_splits(booster)
+
+    def _learnt_cuts(self, feature: Any) -> Floats:
+        """Return cuts in the feature's own units that part its rows as the stumps do."""
+        encoder, X, splits = self._stumps
+        column = np.searchsorted(encoder.sources, encoder.features.index(feature))
+        thresholds = np.unique(splits["num_threshold"][splits["feature_idx"] == column])
+        raw = as_numbers(self._split.frame[feature])
+        values, first = np.unique(raw[np.isfinite(raw)], return_index=True)
+        above = np.searchsorted(X[np.isfinite(raw), column][first], thresholds, side="right")
+        above = above[(above > 0) & (above < len(values))]
+        return np.asarray((values[above - 1] + values[above]) / 2)
+
+
+def _given_bins(split: Split, features: Sequence[Any], edges: Mapping[Any, Any]) -> dict[Any, Bins]:
+    for name in edges:
+        require_choice(name, split.frame.columns, argument="bins")
+        if split.has_levels(name):
+            raise ValueError(
+                f"bins gives edges for {name!r}, which is categorical. Leave it out, or call "
+                f"set_feature_type({name!r}, 'numerical') on the data set."
+            )
+    numerical = [name for name in features if not split.has_levels(name)]
+    if absent := [name for name in numerical if name not in edges]:
+        raise ValueError(f"bins has no edges for {absent[0]!r}. It has them for {list(edges)!r}.")
+    return {name: binning.edge_bins(split.frame[name], as_list(edges[name])) for name in numerical}
+
+
+@dataclass(frozen=True, eq=False)
+class Segments:
+    """Each row's cell in the grid of one feature's bins, or two features'.
+
+    Attributes
+    ----------
+    shape : tuple of int
+        The bins of each feature. The missing bin counts only if some row is in it.
+    """
+
+    split: Split
+    features: tuple[Any, ...]
+    bins: tuple[Bins, ...]
+    shape: tuple[int, ...]
+    codes: Codes
+
+    def __len__(self) -> int:
+        return math.prod(self.shape)
+
+    @cached_property
+    def members(self) -> list[NDArray[np.int32]]:
+        """Each segment's rows, as positions within the named split."""
+        if len(self.codes) >= KERNEL_ROWS:
+            from seatrial.tabular._diagnose.kernels import sort_by_code
+
+            ordered, ends = sort_by_code(self.codes, self.split.rows, len(self))
+        else:
+            ordered = self.split.rows[np.argsort(self.codes, kind="stable")].astype(np.int32)
+            ends = np.cumsum(np.bincount(self.codes, minlength=len(self)))
+        return np.split(ordered, ends[:-1])
+
+    @property
+    def sizes(self) -> NDArray[np.intp]:
+        return np.array([len(rows) for rows in self.members])
+
+    @cached_property
+    def names(self) -> list[tuple[Any, ...]]:
+        """Each segment's level, or the label of its range, for each feature."""
+        by_level = [isinstance(bins, binning.LevelBins) for bins in self.bins]
+        axes = [
+            [*bins.segments[: bins.missing_code], bins.labels[bins.missing_code]]
+            if levels
+            else bins.labels
+            for bins, levels in zip(self.bins, by_level, strict=True)
+        ]
+        return self._cells(axes)
+
+    @cached_property
+    def labels(self) -> list[tuple[Any, ...]]:
+        """`names`, all as text."""
+        return self._cells([bins.labels for bins in self.bins])
+
+    @cached_property
+    def definitions(self) -> list[tuple[Any, ...]]:
+        """Each segment's level or exact edges, or None if missing, for each feature."""
+        return self._cells([bins.segments for bins in self.bins])
+
+    def _cells(self, axes: Sequence[Sequence[Any]]) -> list[tuple[Any, ...]]:
+        return list(product(*(axis[:n] for axis, n in zip(axes, self.shape, strict=True))))
+
+
+def cut(binner: Binner, features: tuple[Any, ...], *splits: Split) -> list[Segments]:
+    """Cut each split into the same segments. The first is the binner's own; others stretch them."""
+    all_bins, shape, axes = [], [], []
+    for feature in features:
+        bins = binner.bins(feature)
+        for other in splits[1:]:
+            bins = bins.covering(other.frame[feature])
+        codes = [bins.compact_codes(split.frame[feature]) for split in splits]
+        all_bins.append(bins)
+        axes.append(codes)
+        shape.append(max(bins.missing_code, *(int(each.max()) + 1 for each in codes)))
+    if math.prod(shape) > MAX_SEGMENTS:
+        raise ValueError(
+            f"Slicing by {' and '.join(map(repr, features))} makes {math.prod(shape):,} segments, "
+            f"and the limit is {MAX_SEGMENTS:,}. Group its levels, or use fewer bins."
+        )
+    cells = axes[0]
+    if len(features) == 2:
+        cells = [a.astype(np.intp) * shape[1] + b for a, b in zip(*axes, strict=True)]
+    return [
+        Segments(split, features, tuple(all_bins), tuple(shape), codes)
+        for split, codes in zip(splits, cells, strict=True)
+    ]

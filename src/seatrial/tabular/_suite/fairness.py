@@ -1,0 +1,189 @@
+"""Fairness between protected and reference groups."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from seatrial._errors import require_choice
+from seatrial._render import charts
+from seatrial._render.words import number
+from seatrial.tabular._data.arguments import require_number
+from seatrial.tabular._data.drift import ks_distance
+from seatrial.tabular._data.labels import sorted_labels
+from seatrial.tabular._data.model import Model
+from seatrial.tabular._data.split import Split
+from seatrial.tabular._diagnose import plots
+from seatrial.tabular._diagnose.fairness import PARITY, Outcomes
+from seatrial.tabular._diagnose.groups import Group, read_groups
+from seatrial.tabular._diagnose.metrics import Floats, predicted_labels
+from seatrial.tabular._result import ValidationResult
+from seatrial.tabular._suite.base import SuiteBase, recorded, side_by_side
+
+GroupConfig = Mapping[Any, Mapping[str, Any]]
+
+
+class FairnessMethods(SuiteBase):
+    @recorded
+    def diagnose_fairness(
+        self,
+        group_config: GroupConfig,
+        favorable_label: Any = 1,
+        dataset: str = "test",
+        metric: str | None = None,
+        threshold: float | None = None,
+    ) -> ValidationResult:
+        """Compare how the model treats each protected group and its reference group.
+
+        Parameters
+        ----------
+        group_config : mapping
+            Each group's name, to one of:
+
+            - ``{"feature": column, "protected": level, "reference": level}``, where either level
+              may be a list of levels;
+            - the same with a range for either side, made of any of ``lower``, ``upper``,
+              ``lower_inclusive`` and ``upper_inclusive`` (true unless given);
+            - ``{"by_weights": True, "protected": column, "reference": column}``, for columns of
+              membership probabilities.
+
+            Columns are sought in the protected data first. Missing values are in neither side.
+        favorable_label : default=1
+            The class that people want, or else its position in sorted order. For regression, 1 if
+            higher is better and 0 if lower is.
+        dataset : str, default="test"
+        metric : {"AIR", "PR", "RR", "SMD"}, optional
+            The protected side's rate of favourable predictions, its precision or its recall, over
+            the reference side's; or the gap in mean score, as a percentage of the standard
+            deviation. Lower is worse for the protected side. By default AIR, or SMD for regression.
+        threshold : float, optional
+            A limit to draw.
+
+        Returns
+        -------
+        ValidationResult
+            ``value[group]`` holds ``fairness_metric``, ``distance`` (KS between the sides' scores)
+            and ``data_info``. The figures are ``"fairness"`` and each group's name.
+        """
+        model, split, metric = self._model(), self._split(dataset), self._fairness_metric(metric)
+        rules, groups = fairness_rules(metric, threshold), self._groups(group_config, split)
+        outcomes = self._outcomes_of([model], split, favorable_label)[model.name]
+        value = _measure(outcomes, groups, metric, split)
+        figures = {"fairness": _bars({model.name: value}, "fairness_metric", metric, rules)}
+        for name, group in groups.items():
+            # A group may itself be named "fairness".
+            figures[("group", name) if name in figures else name] = _distributions(
+                name, group, outcomes
+            )
+        return ValidationResult(value=value, table=_table(value, metric), options=figures)
+
+    @recorded
+    def compare_fairness(
+        self,
+        group_config: GroupConfig,
+        favorable_label: Any = 1,
+        dataset: str = "test",
+        metric: str | None = None,
+        threshold: float | None = None,
+    ) -> ValidationResult:
+        """Give `diagnose_fairness` for each model. Figures: ``"fairness"``, ``"distance"``."""
+        models, split, metric = self._models(), self._split(dataset), self._fairness_metric(metric)
+        rules, groups = fairness_rules(metric, threshold), self._groups(group_config, split)
+        outcomes = self._outcomes_of(models, split, favorable_label)
+        values = {name: _measure(own, groups, metric, split) for name, own in outcomes.items()}
+        figures = {
+            "fairness": _bars(values, "fairness_metric", metric, rules),
+            "distance": _bars(values, "distance", "KS distance between scores", {}),
+        }
+        table = side_by_side({name: _table(value, metric) for name, value in values.items()})
+        return ValidationResult(value=values, table=table, options=figures)
+
+    def _groups(self, group_config: GroupConfig, split: Split) -> dict[Any, Group]:
+        return read_groups(group_config, split, self._split("main"))
+
+    def _fairness_metric(self, metric: str | None) -> str:
+        fitting = ["SMD"] if self._classes is None else list(PARITY)
+        if metric in PARITY and metric not in fitting:
+            raise ValueError(f"metric={metric!r} does not fit regression. This does: 'SMD'.")
+        require_choice(metric or fitting[0], fitting, argument="metric")
+        return metric or fitting[0]
+
+    def _favoured(self, favorable_label: Any) -> int:
+        """Return the favourable class's position among the classes; for regression, 0 or 1."""
+        classes = self._classes or [0, 1]
+        if favorable_label not in classes and favorable_label in range(len(classes)):
+            favorable_label = sorted_labels(classes)[int(favorable_label)]
+        require_choice(favorable_label, classes, argument="favorable_label")
+        return classes.index(favorable_label)
+
+    def _outcomes(self, f: Floats, split: Split, favoured: int) -> Outcomes:
+        # Among several classes, the favourable one is the score's unless another was named.
+        scored = (
+            favoured if f.ndim == 2 and self._positive_label is None else self._positive_class()
+        )
+        return Outcomes(
+            f=f if f.ndim == 1 else f[:, scored],
+            sign=1 if scored == favoured else -1,
+            granted=predicted_labels(f) == favoured,
+            deserved=split.y == favoured,
+            weight=split.weight,
+        )
+
+    def _outcomes_of(
+        self, models: Sequence[Model], split: Split, favorable_label: Any
+    ) -> dict[str, Outcomes]:
+        favoured = self._favoured(favorable_label)
+        outputs = self._predict_each(models, split)
+        return {name: self._outcomes(f, split, favoured) for name, f in outputs.items()}
+
+
+def fairness_rules(metric: str, threshold: float | None = None) -> dict[str, float]:
+    """Return the lines to draw on a fairness metric's axis."""
+    rules = {"Parity": PARITY[metric]}
+    if threshold is not None:
+        rules[f"Threshold {number(require_number(threshold, 'threshold'))}"] = threshold
+    return rules
+
+
+def _measure(
+    outcomes: Outcomes, groups: Mapping[Any, Group], metric: str, split: Split
+) -> dict[Any, dict[str, Any]]:
+    return {
+        name: {
+            "fairness_metric": outcomes.score(metric, group),
+            "distance": ks_distance(outcomes.f, outcomes.f, *group.weights(split.weight)),
+            "data_info": group.data_info(split),
+        }
+        for name, group in groups.items()
+    }
+
+
+def _table(value: Mapping[Any, Mapping[str, Any]], metric: str) -> pd.DataFrame:
+    return pd.DataFrame(
+        {name: own["fairness_metric"] for name, own in value.items()}, index=[metric]
+    )
+
+
+def _bars(values: Mapping[str, Any], key: str, measure: str, rules: charts.Rules) -> charts.Chart:
+    return plots.grouped_bars(
+        {model: {name: own[key] for name, own in value.items()} for model, value in values.items()},
+        title=f"{measure} by group",
+        label_title="Group",
+        value_title=measure,
+        rules=rules,
+    )
+
+
+def _distributions(name: Any, group: Group, outcomes: Outcomes) -> charts.Chart:
+    order = np.argsort(outcomes.f)
+    curves = {}
+    for side, weight in zip(
+        ("Protected", "Reference"), group.weights(outcomes.weight), strict=True
+    ):
+        if len(own := order[weight[order] > 0]):
+            curves[side] = outcomes.f[own], np.cumsum(weight[own]) / weight.sum()
+    title = f"Distribution of scores: {name}"
+    return plots.paths(curves, title=title, x_title="Prediction", y_title="Cumulative share")

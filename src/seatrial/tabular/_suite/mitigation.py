@@ -1,0 +1,206 @@
+"""What a different cutoff, or a coarser feature, would do to fairness and to performance."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from seatrial._progress import track
+from seatrial._render import charts
+from seatrial.tabular._data.arguments import require_count, require_numbers
+from seatrial.tabular._data.columns import kind_of
+from seatrial.tabular._diagnose import plots
+from seatrial.tabular._diagnose.binning import MAX_BINS
+from seatrial.tabular._diagnose.fairness import Outcomes, with_bin_means
+from seatrial.tabular._diagnose.groups import Group
+from seatrial.tabular._diagnose.metrics import score
+from seatrial.tabular._diagnose.slicing import Binner
+from seatrial.tabular._result import ValidationResult
+from seatrial.tabular._suite.base import recorded
+from seatrial.tabular._suite.fairness import FairnessMethods, GroupConfig, fairness_rules
+
+_N_CUTOFFS = 20
+_N_STUMPS = 1000
+_ORIGINAL = "Original"
+
+
+class MitigationMethods(FairnessMethods):
+    @recorded
+    def diagnose_mitigate_unfair_thresholding(
+        self,
+        group_config: GroupConfig,
+        favorable_label: Any = 1,
+        dataset: str = "test",
+        metric: str | None = None,
+        performance_metric: str | None = None,
+        proba_cutoff: int | tuple[float, ...] | None = None,
+    ) -> ValidationResult:
+        """Sweep one cutoff for everybody: class 1 is predicted where its probability exceeds it.
+
+        Parameters
+        ----------
+        group_config, favorable_label, dataset, metric
+            As in `diagnose_fairness`.
+        performance_metric : str, optional
+            By default AUC, which on the predicted labels is balanced accuracy. LogLoss and Brier
+            keep the probabilities, and so do not move.
+        proba_cutoff : int or tuple of float, optional
+            The cutoffs, or their number k (20 by default) for 1/(k+1), ..., k/(k+1).
+
+        Returns
+        -------
+        ValidationResult
+            ``value[cutoff]`` and ``table`` hold ``"Fairness"`` by group and ``"Performance"``.
+            Each group has a figure.
+        """
+        model, split = self._model(), self._split(dataset)
+        if self._classes is None:
+            raise ValueError(
+                "Thresholding needs a classifier's probabilities, and this task is regression. "
+                "See diagnose_mitigate_unfair_binning."
+            )
+        metric = self._fairness_metric(metric)
+        performance = self._metric(performance_metric, "performance_metric")
+        groups, cutoffs = self._groups(group_config, split), _cutoffs(proba_cutoff)
+        wanted = self._favoured(favorable_label) == self._positive_class()
+        y, p = self._one_target(split), self._one_score(self._predict(model, split))
+        outcomes = Outcomes(p, 1 if wanted else -1, (p > 0.5) == wanted, y == wanted, split.weight)
+        value = {}
+        for cutoff in track(cutoffs, "Sweeping cutoffs"):
+            labels = p > cutoff
+            f = p if performance in ("LogLoss", "Brier") else labels.astype(np.float64)
+            value[cutoff] = {
+                "Performance": {performance: score(performance, y, f, split.weight)},
+                "Fairness": _by_group(replace(outcomes, granted=labels == wanted), groups, metric),
+            }
+        tables = _tables(value)
+        figures = {name: _cutoff_chart(name, tables, metric) for name in groups}
+        return ValidationResult(value=value, table=tables, options=figures)
+
+    @recorded
+    def diagnose_mitigate_unfair_binning(
+        self,
+        group_config: GroupConfig,
+        favorable_label: Any = 1,
+        dataset: str = "test",
+        metric: str | None = None,
+        performance_metric: str | None = None,
+        binning_features: str | tuple[str, ...] | None = None,
+        binning_method: str = "uniform",
+        bins: int | Mapping[Any, Any] = 10,
+    ) -> ValidationResult:
+        """Replace one feature at a time with its bin's mean, and predict again without refitting.
+
+        Parameters
+        ----------
+        group_config, favorable_label, dataset, metric
+            As in `diagnose_fairness`. Groups keep their original members.
+        performance_metric : str, optional
+            By default AUC or MSE.
+        binning_features : str or tuple of str, optional
+            By default, every active feature. Categorical and missing values pass through.
+        binning_method, bins
+            As ``method`` and ``bins`` in `diagnose_slicing_accuracy`.
+
+        Returns
+        -------
+        ValidationResult
+            ``value[feature]`` and ``table`` hold ``"Fairness"`` by group and ``"Performance"``,
+            after the model as it is, under ``"Original"``. Each group has a figure.
+        """
+        model, split, metric = self._model(), self._split(dataset), self._fairness_metric(metric)
+        self._require_callable(model, "Binning a feature")
+        performance = self._metric(performance_metric, "performance_metric")
+        groups, favoured = self._groups(group_config, split), self._favoured(favorable_label)
+        features = self._features(binning_features, split, "binning_features", inactive=True)
+        binner = Binner(
+            split,
+            features,
+            binning_method,
+            bins,
+            _N_STUMPS,
+            lambda: self._residual(model, split),
+            argument="binning_method",
+        )
+        original = self._predict(model, split)
+        outputs = {f"({_ORIGINAL})" if _ORIGINAL in features else _ORIGINAL: original}
+        for name in track(features, "Binning features"):
+            outputs[name], column = original, split.frame[name]
+            if (
+                name in model.features
+                and name not in split.categorical
+                and kind_of(column) == "number"
+            ):
+                coarse = split.frame.copy(deep=False)
+                coarse[name] = with_bin_means(column, binner.bins(name), split.weight)
+                outputs[name] = model.predict(coarse)
+        value = {
+            name: {
+                "Performance": {performance: score(performance, split.y, f, split.weight)},
+                "Fairness": _by_group(self._outcomes(f, split, favoured), groups, metric),
+            }
+            for name, f in outputs.items()
+        }
+        tables = _tables(value)
+        figures = {name: _binning_chart(name, tables, metric) for name in groups}
+        return ValidationResult(value=value, table=tables, options=figures)
+
+
+def _cutoffs(given: Any) -> list[float]:
+    if given is None or isinstance(given, Integral):
+        k = _N_CUTOFFS if given is None else require_count(given, "proba_cutoff", most=MAX_BINS)
+        return [i / (k + 1) for i in range(1, k + 1)]
+    return require_numbers(given, "proba_cutoff", "[0, 1]")
+
+
+def _by_group(outcomes: Outcomes, groups: Mapping[Any, Group], metric: str) -> dict[Any, float]:
+    return {name: outcomes.score(metric, group) for name, group in groups.items()}
+
+
+def _tables(value: Mapping[Any, Any]) -> dict[str, pd.DataFrame]:
+    return {
+        kind: pd.DataFrame([own[kind] for own in value.values()], index=list(value))
+        for kind in ("Fairness", "Performance")
+    }
+
+
+def _cutoff_chart(group: Any, tables: Mapping[str, pd.DataFrame], metric: str) -> charts.Chart:
+    performance = tables["Performance"].iloc[:, 0]
+    parts = [
+        charts.line(
+            scores.index,
+            scores,
+            title="",
+            x_title="Cutoff",
+            y_title=measure,
+            rules=rules,
+            points=True,
+        )
+        | {"height": 170}
+        for scores, measure, rules in (
+            (tables["Fairness"][group], metric, fairness_rules(metric)),
+            (performance, str(performance.name), None),
+        )
+    ]
+    title = f"{metric} of {group}, and {performance.name}, by cutoff"
+    return plots.panels(*parts, title=title) | {"resolve": {"scale": {"x": "shared"}}}
+
+
+def _binning_chart(group: Any, tables: Mapping[str, pd.DataFrame], metric: str) -> charts.Chart:
+    performance = tables["Performance"].iloc[:, 0]
+    left, right = (
+        plots.dots(
+            scores, label_title=label_title, value_title=measure, rules={_ORIGINAL: scores.iloc[0]}
+        )
+        for scores, measure, label_title in (
+            (tables["Fairness"][group], metric, "Feature binned"),
+            (performance, str(performance.name), None),
+        )
+    )
+    title = f"{metric} of {group}, and {performance.name}, with one feature binned"
+    return plots.panels(left, right, title=title, direction="hconcat")

@@ -1,0 +1,176 @@
+"""Performance under noise in the features."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from seatrial._errors import require_choice
+from seatrial._parallel import parallel_map
+from seatrial._progress import track
+from seatrial._render import charts
+from seatrial._render.words import listing
+from seatrial.tabular._data.arguments import require_count, require_number, require_numbers
+from seatrial.tabular._data.model import Model
+from seatrial.tabular._data.split import Split
+from seatrial.tabular._diagnose import plots
+from seatrial.tabular._diagnose.metrics import Floats, score
+from seatrial.tabular._diagnose.perturbation import Perturbation
+from seatrial.tabular._diagnose.ranking import top_fraction
+from seatrial.tabular._result import ValidationResult
+from seatrial.tabular._suite.base import SuiteBase, recorded, side_by_side, warn
+
+MAX_REPEATS = 10_000
+_NON_ROBUST_SHARE = 0.1
+
+
+class RobustnessMethods(SuiteBase):
+    @recorded
+    def diagnose_robustness(
+        self,
+        dataset: str = "test",
+        threshold: float = 0.1,
+        metric: str | None = None,
+        n_repeats: int = 10,
+        perturb_features: str | tuple[str, ...] | None = None,
+        perturb_method: str = "normal",
+        noise_levels: float | tuple[float, ...] = 0.1,
+        random_state: int = 0,
+    ) -> ValidationResult:
+        """Score the model on noisy copies of the rows, with the target unchanged.
+
+        Parameters
+        ----------
+        dataset : str, default="test"
+        threshold : float, default=0.1
+            The share of rows, those whose prediction moves most, that counts as non-robust.
+        metric : str, optional
+            By default AUC or MSE.
+        n_repeats : int, default=10
+        perturb_features : str or tuple of str, optional
+            By default, every active feature.
+        perturb_method : {"normal", "quantile"}, default="normal"
+            For numerical features: add the level times the standard deviation times N(0, 1), or
+            move the value's quantile by up to the level. A categorical value is redrawn with the
+            level as its probability.
+        noise_levels : float or tuple of float, default=0.1
+        random_state : int, default=0
+
+        Returns
+        -------
+        ValidationResult
+            The table has a row per repeat and a column per level, from 0. ``value[level]`` holds
+            the mean ``score`` and the ``data_info`` of the non-robust rows.
+        """
+        require_number(threshold, "threshold", "[0, 1]")
+        model, split, metric = self._model(), self._split(dataset), self._metric(metric)
+        noise = n_repeats, perturb_features, perturb_method
+        values, tables = self._robustness(
+            [model], split, metric, noise, noise_levels, threshold, random_state
+        )
+        return ValidationResult(
+            value=values[model.name],
+            table=tables[model.name],
+            options={None: _chart(tables, metric)},
+        )
+
+    @recorded
+    def compare_robustness(
+        self,
+        dataset: str = "test",
+        metric: str | None = None,
+        n_repeats: int = 10,
+        perturb_features: str | tuple[str, ...] | None = None,
+        perturb_method: str = "normal",
+        noise_levels: float | tuple[float, ...] = 0.1,
+        random_state: int = 0,
+    ) -> ValidationResult:
+        """Give `diagnose_robustness` for each model, on the same noisy rows."""
+        models, split, metric = self._models(), self._split(dataset), self._metric(metric)
+        noise = n_repeats, perturb_features, perturb_method
+        values, tables = self._robustness(
+            models, split, metric, noise, noise_levels, _NON_ROBUST_SHARE, random_state
+        )
+        return ValidationResult(
+            value=values, table=side_by_side(tables), options={None: _chart(tables, metric)}
+        )
+
+    def _robustness(
+        self,
+        models: Sequence[Model],
+        split: Split,
+        metric: str,
+        noise: tuple[int, Any, str],
+        noise_levels: Any,
+        share: float,
+        random_state: int,
+    ) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
+        levels = require_numbers(noise_levels, "noise_levels", "[0, inf)")
+        self._positive_class()  # Raise now, if it is unset, rather than after all the predicting.
+        noisy = self._noisy_outputs(models, split, *noise, levels, random_state)
+        values: dict[str, Any] = {}
+        tables = {}
+        for name, clean in self._predict_each(models, split).items():
+            scores = {0.0: [score(metric, split.y, clean, split.weight)] * noise[0]}
+            values[name] = {}
+            for level, repeats in zip(levels, noisy[name], strict=True):
+                scores[level] = [score(metric, split.y, f, split.weight) for f in repeats]
+                moved = np.mean([np.abs(self._one_score(f - clean)) for f in repeats], axis=0)
+                flagged = top_fraction(moved, share, np.random.default_rng(random_state))
+                values[name][level] = {
+                    "score": float(np.mean(scores[level])),
+                    "data_info": split.data_info(flagged, "Non-robust"),
+                }
+            tables[name] = pd.DataFrame(scores).rename_axis(index="Repeats", columns="Noise Level")
+        return values, tables
+
+    def _noisy_outputs(
+        self,
+        models: Sequence[Model],
+        split: Split,
+        n_repeats: int,
+        features: Any,
+        method: str,
+        levels: Sequence[float],
+        random_state: int,
+    ) -> dict[str, Floats]:
+        """Return each model's output by level and repeat, all on the same noisy rows."""
+        require_count(n_repeats, "n_repeats", most=MAX_REPEATS)
+        require_choice(method, ("normal", "quantile"), argument="perturb_method")
+        names = self._features(features, split, "perturb_features")
+        for model in models:
+            self._require_callable(model, "Perturbing the features")
+        perturbation = Perturbation(split, names, method, n_repeats, random_state)
+        if any(levels) and (whole := perturbation.fractional_features()):
+            warn(
+                f"Normal noise turns the whole numbers of {listing([*map(repr, whole)])} into "
+                "fractions, and the least of it can cross a tree's split. Consider "
+                "perturb_method='quantile', which gives only observed values."
+            )
+        label = "Predicting noisy rows" if len(models) > 1 else None
+        shared = perturbation, levels
+        outputs = parallel_map(
+            _predict_noisy, models, shared=shared, n_jobs=self.n_jobs, label=label
+        )
+        return {model.name: output for model, output in zip(models, outputs, strict=True)}
+
+
+def _predict_noisy(shared: tuple[Perturbation, Sequence[float]], model: Model) -> Floats:
+    perturbation, levels = shared
+    draws = [(level, repeat) for level in levels for repeat in range(perturbation.n_repeats)]
+    outputs = np.array(
+        [model.predict(perturbation.apply(*draw)) for draw in track(draws, "Predicting noisy rows")]
+    )
+    return outputs.reshape(len(levels), perturbation.n_repeats, *outputs.shape[1:])
+
+
+def _chart(tables: dict[str, pd.DataFrame], metric: str) -> charts.Chart:
+    samples = {
+        name: {level: table[level].to_numpy() for level in sorted(table.columns)}
+        for name, table in tables.items()
+    }
+    title = f"{metric} under noise: range, quartiles and median of the repeats"
+    return plots.boxes(samples, title=title, x_title="Noise level", y_title=metric)

@@ -1,0 +1,189 @@
+"""One model, slice by slice."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from seatrial.tabular._diagnose.slice_results import chart, entries, table
+from seatrial.tabular._result import ValidationResult
+from seatrial.tabular._suite.base import recorded
+from seatrial.tabular._suite.fairness import GroupConfig
+from seatrial.tabular._suite.slicing_base import BinsArgument, ByModel, Slicing, SlicingBase
+
+Features = str | tuple[Any, ...] | None
+
+
+class SlicingMethods(SlicingBase):
+    @recorded
+    def diagnose_slicing_accuracy(
+        self,
+        features: Features = None,
+        dataset: str = "test",
+        metric: str | None = None,
+        method: str = "uniform",
+        bins: BinsArgument = 10,
+        n_estimators: int = 1000,
+        threshold: float | None = None,
+    ) -> ValidationResult:
+        """Score the model on each segment of a feature, or of a pair.
+
+        "Weak" describes, and does not test: about half the segments of an evenly good model fall
+        short of its overall figure.
+
+        Parameters
+        ----------
+        features : str or tuple, optional
+            ``"a"`` slices by one column, ``("a", "b")`` by two at once, and ``(("a",), ("b",))``
+            by each in turn. By default, each active feature in turn.
+        dataset : str, default="test"
+        metric : str, optional
+            By default AUC or MSE.
+        method : {"uniform", "quantile", "auto-xgb1", "precompute"}, default="uniform"
+            How numerical features are cut: equal widths; equal counts; where boosted stumps that
+            predict the size of the residual cut them; or at the edges in `bins`. Each category is
+            a segment, and so are missing values.
+        bins : int or mapping, default=10
+            The most bins, or each feature's increasing edges for ``"precompute"``.
+        n_estimators : int, default=1000
+            The number of stumps for ``"auto-xgb1"``.
+        threshold : float, optional
+            A segment worse than this is weak. By default, the figure for the whole split.
+
+        Returns
+        -------
+        ValidationResult
+            The table and ``value`` list the segments, worst first. ``value`` adds each one's rows
+            (``Sample_ID``) and exact edges (``Segment_Info``); see `get_data_info`. When several
+            features are sliced, each has a figure under its name.
+        """
+        how = Slicing(features, method, bins, n_estimators, threshold)
+        return _result(how, self._slice_accuracy([self._model()], how, dataset, metric))
+
+    @recorded
+    def diagnose_slicing_overfit(
+        self,
+        features: Features = None,
+        train_dataset: str = "train",
+        test_dataset: str = "test",
+        metric: str | None = None,
+        method: str = "uniform",
+        bins: BinsArgument = 10,
+        n_estimators: int = 1000,
+        threshold: float | None = None,
+    ) -> ValidationResult:
+        """Give each segment's gap, test minus train, on bins cut from the train split.
+
+        A segment is weak if its gap is worse than `threshold`, by default the overall gap: lower
+        for AUC, higher for MSE. Rows in ``value`` are the test split's. The other arguments and
+        the result are as in `diagnose_slicing_accuracy`.
+        """
+        how = Slicing(features, method, bins, n_estimators, threshold)
+        return _result(
+            how, self._slice_overfit([self._model()], how, train_dataset, test_dataset, metric)
+        )
+
+    @recorded
+    def diagnose_slicing_reliability(
+        self,
+        features: Features = None,
+        train_dataset: str = "test",
+        test_dataset: str = "test",
+        test_size: float = 0.5,
+        method: str = "uniform",
+        bins: BinsArgument = 10,
+        n_estimators: int = 1000,
+        threshold: float | None = None,
+        metric: str = "width",
+        alpha: float = 0.1,
+        max_depth: int = 5,
+        random_state: int = 0,
+    ) -> ValidationResult:
+        """Give each segment's mean conformal ``"width"`` or ``"coverage"``.
+
+        Calibration is done once, as in `diagnose_reliability`, and only the evaluated rows are
+        sliced, as in `diagnose_slicing_accuracy`. High width and low coverage are weak.
+        """
+        how = Slicing(features, method, bins, n_estimators, threshold)
+        datasets = train_dataset, test_dataset, test_size
+        return _result(
+            how,
+            self._slice_reliability(
+                [self._model()], how, datasets, metric, alpha, max_depth, random_state
+            ),
+        )
+
+    @recorded
+    def diagnose_slicing_robustness(
+        self,
+        features: Features = None,
+        dataset: str = "test",
+        method: str = "uniform",
+        bins: BinsArgument = 10,
+        metric: str | None = None,
+        n_estimators: int = 1000,
+        threshold: float | None = None,
+        n_repeats: int = 10,
+        perturb_features: Features = None,
+        perturb_method: str = "normal",
+        noise_levels: float = 0.1,
+        random_state: int = 0,
+    ) -> ValidationResult:
+        """Give each segment's metric under one level of noise, averaged over the repeats.
+
+        The noise is as in `diagnose_robustness`. Rows are sliced by their original values, as in
+        `diagnose_slicing_accuracy`.
+        """
+        how = Slicing(features, method, bins, n_estimators, threshold)
+        noise = n_repeats, perturb_features, perturb_method
+        return _result(
+            how,
+            self._slice_robustness(
+                [self._model()], how, dataset, metric, noise, noise_levels, random_state
+            ),
+        )
+
+    @recorded
+    def diagnose_slicing_fairness(
+        self,
+        group_config: GroupConfig,
+        features: Features = None,
+        favorable_label: Any = 1,
+        dataset: str = "test",
+        metric: str | None = None,
+        method: str = "uniform",
+        bins: BinsArgument = 10,
+        n_estimators: int = 1000,
+        threshold: float | None = None,
+    ) -> ValidationResult:
+        """Give each group's fairness metric within each segment.
+
+        Groups and metrics are as in `diagnose_fairness`, and segments as in
+        `diagnose_slicing_accuracy`. ``Size`` counts all of a segment's rows.
+
+        Returns
+        -------
+        ValidationResult
+            ``table[group]``, ``value[group]`` and a figure per group. When several features are
+            sliced, they are ``value[feature][group]`` and the figures ``(feature, group)``.
+        """
+        model, how = self._model(), Slicing(features, method, bins, n_estimators, threshold)
+        by_group = self._slice_fairness(
+            [model], how, group_config, favorable_label, dataset, metric
+        )
+        value: dict[Any, Any] = {}
+        figures = {}
+        for group, by_model in by_group.items():
+            for scored in by_model[model.name]:
+                feature = scored.segments.features[0]
+                (value.setdefault(feature, {}) if how.is_batch else value)[group] = entries(
+                    [scored]
+                )
+                figures[(feature, group) if how.is_batch else group] = chart(scored)
+        tables = {group: table(by_model[model.name]) for group, by_model in by_group.items()}
+        return ValidationResult(value=value, table=tables, options=figures)
+
+
+def _result(how: Slicing, by_model: ByModel) -> ValidationResult:
+    [scored] = by_model.values()
+    figures = {each.segments.features[0] if how.is_batch else None: chart(each) for each in scored}
+    return ValidationResult(value=entries(scored), table=table(scored), options=figures)

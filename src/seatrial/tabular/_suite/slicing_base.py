@@ -1,0 +1,210 @@
+"""The five slicings, for any number of models. `diagnose_*` and `compare_*` both call these."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from seatrial._errors import require_choice
+from seatrial._progress import track
+from seatrial.tabular._data.arguments import as_list, require_number
+from seatrial.tabular._data.model import Model
+from seatrial.tabular._data.split import Split
+from seatrial.tabular._diagnose.metrics import GroupScorer, group_scorer, mean_scorer
+from seatrial.tabular._diagnose.slice_results import Scored, score_gaps, score_segments
+from seatrial.tabular._diagnose.slicing import Binner, Segments, cut
+from seatrial.tabular._suite.fairness import FairnessMethods, GroupConfig
+from seatrial.tabular._suite.reliability import ReliabilityMethods
+from seatrial.tabular._suite.robustness import RobustnessMethods
+
+BinsArgument = int | Mapping[Any, Any]
+ByModel = dict[str, list[Scored]]
+
+
+@dataclass(frozen=True)
+class Slicing:
+    """The arguments that every slicing takes.
+
+    A diagnosis judges slices against the whole split unless given a threshold. A comparison
+    takes one feature, and judges only against a given threshold.
+    """
+
+    features: Any
+    method: str
+    bins: BinsArgument
+    n_estimators: int
+    threshold: float | None
+    comparing: bool = False
+
+    def __post_init__(self) -> None:
+        if self.threshold is not None:
+            require_number(self.threshold, "threshold")
+
+    @property
+    def is_batch(self) -> bool:
+        """Say whether several features are sliced, each by itself."""
+        given = as_list(self.features)
+        return self.features is None or (len(given) > 1 and _is_nested(given))
+
+    def selections(self, split: Split) -> list[tuple[Any, ...]]:
+        """Return the feature, or the pair, of each cut."""
+        given = as_list(self.features)
+        if self.features is None:
+            chosen = [(name,) for name in split.features]
+        else:
+            chosen = (
+                [tuple(as_list(each)) for each in given] if _is_nested(given) else [tuple(given)]
+            )
+        widths = [len(set(names)) if len(set(names)) == len(names) else 0 for names in chosen]
+        if self.comparing and widths != [1]:
+            raise ValueError(f"features={self.features!r} must name one feature.")
+        if set(widths) != {1} and widths != [2]:
+            raise ValueError(
+                f"features={self.features!r} must be one feature, a pair such as ('a', 'b'), or "
+                "several to slice one at a time, such as (('a',), ('b',), ('c',))."
+            )
+        for names in chosen:
+            for name in names:
+                require_choice(name, split.frame.columns, argument="features")
+        return list(dict.fromkeys(chosen))
+
+    def score(
+        self, cuts: Sequence[Segments], scores: GroupScorer, metric: str, measure: str | None = None
+    ) -> list[Scored]:
+        return score_segments(
+            cuts,
+            scores,
+            metric,
+            self.threshold,
+            against_overall=not self.comparing,
+            measure=measure,
+        )
+
+
+def _is_nested(features: list[Any]) -> bool:
+    return any(isinstance(each, (list, tuple)) for each in features)
+
+
+class SlicingBase(FairnessMethods, ReliabilityMethods, RobustnessMethods):
+    def _cut(self, how: Slicing, model: Model, *splits: Split) -> list[list[Segments]]:
+        """Cut the splits alike by each selection, on bins that are fitted to the first split."""
+        selections = how.selections(splits[0])
+        names = [name for selection in selections for name in selection]
+        for other in splits[1:]:
+            self._features(names, other, inactive=True)
+        binner = Binner(
+            splits[0],
+            names,
+            how.method,
+            how.bins,
+            how.n_estimators,
+            lambda: self._residual(model, splits[0]),
+        )
+        return [cut(binner, selection, *splits) for selection in track(selections, "Slicing")]
+
+    def _cut_one(self, how: Slicing, model: Model, split: Split) -> list[Segments]:
+        return [segments for [segments] in self._cut(how, model, split)]
+
+    def _slice_accuracy(
+        self, models: Sequence[Model], how: Slicing, dataset: str, metric: str | None
+    ) -> ByModel:
+        split, metric = self._split(dataset), self._metric(metric)
+        cuts = self._cut_one(how, models[0], split)
+        return {
+            name: how.score(cuts, group_scorer(metric, split.y, f, split.weight), metric)
+            for name, f in self._predict_each(models, split).items()
+        }
+
+    def _slice_overfit(
+        self,
+        models: Sequence[Model],
+        how: Slicing,
+        train_dataset: str,
+        test_dataset: str,
+        metric: str | None,
+    ) -> ByModel:
+        splits, metric = self._both(train_dataset, test_dataset), self._metric(metric)
+        cuts = self._cut(how, models[0], *splits)
+        outputs = [self._predict_each(models, split) for split in splits]
+        scored = {}
+        for model in models:
+            scorers = [
+                group_scorer(metric, split.y, f[model.name], split.weight)
+                for split, f in zip(splits, outputs, strict=True)
+            ]
+            scored[model.name] = score_gaps(
+                cuts, scorers, metric, how.threshold, against_overall=not how.comparing
+            )
+        return scored
+
+    def _slice_reliability(
+        self,
+        models: Sequence[Model],
+        how: Slicing,
+        datasets: tuple[str, str, float],
+        metric: str,
+        alpha: float,
+        max_depth: int,
+        random_state: int,
+    ) -> ByModel:
+        require_choice(metric, ("width", "coverage"), argument="metric")
+        calibration, rows = self._calibration_rows(*datasets, random_state)
+        cuts = self._cut_one(how, models[0], rows)
+        results = self._conformal(models, calibration, rows, alpha, max_depth, random_state)
+        scored = {}
+        for name, conformal in results.items():
+            per_row = conformal.width if metric == "width" else conformal.covered.astype(np.float64)
+            scored[name] = how.score(cuts, mean_scorer(per_row, rows.weight), metric.title())
+        return scored
+
+    def _slice_robustness(
+        self,
+        models: Sequence[Model],
+        how: Slicing,
+        dataset: str,
+        metric: str | None,
+        noise: tuple[int, Any, str],
+        noise_levels: Any,
+        random_state: int,
+    ) -> ByModel:
+        split, metric = self._split(dataset), self._metric(metric)
+        given = as_list(noise_levels)
+        level = require_number(
+            given[0] if len(given) == 1 else noise_levels, "noise_levels", "[0, inf)"
+        )
+        cuts = self._cut_one(how, models[0], split)
+        scored = {}
+        for name, [repeats] in self._noisy_outputs(
+            models, split, *noise, [level], random_state
+        ).items():
+            scorers = [group_scorer(metric, split.y, f, split.weight) for f in repeats]
+            scored[name] = how.score(cuts, _mean_of(scorers), metric, f"{metric} under noise")
+        return scored
+
+    def _slice_fairness(
+        self,
+        models: Sequence[Model],
+        how: Slicing,
+        group_config: GroupConfig,
+        favorable_label: Any,
+        dataset: str,
+        metric: str | None,
+    ) -> dict[Any, ByModel]:
+        """Return the scored segments by group, and then by model."""
+        split, metric = self._split(dataset), self._fairness_metric(metric)
+        groups, cuts = self._groups(group_config, split), self._cut_one(how, models[0], split)
+        outcomes = self._outcomes_of(models, split, favorable_label)
+        return {
+            label: {
+                name: how.score(cuts, own.scorer(metric, group), metric, f"{metric} of {label}")
+                for name, own in outcomes.items()
+            }
+            for label, group in groups.items()
+        }
+
+
+def _mean_of(scorers: Sequence[GroupScorer]) -> GroupScorer:
+    return lambda codes, n: np.mean([scores(codes, n) for scores in scorers], axis=0)

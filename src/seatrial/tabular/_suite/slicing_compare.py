@@ -1,0 +1,138 @@
+"""Several models, on the same slices of one feature."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from seatrial.tabular._diagnose.slice_results import comparison_chart, entries, table
+from seatrial.tabular._result import ValidationResult
+from seatrial.tabular._suite.base import recorded, side_by_side
+from seatrial.tabular._suite.fairness import GroupConfig
+from seatrial.tabular._suite.slicing_base import BinsArgument, ByModel, Slicing, SlicingBase
+
+
+class SlicingComparisonMethods(SlicingBase):
+    @recorded
+    def compare_slicing_accuracy(
+        self,
+        features: str,
+        dataset: str = "test",
+        metric: str | None = None,
+        method: str = "uniform",
+        bins: BinsArgument = 10,
+        n_estimators: int = 1000,
+        threshold: float | None = None,
+    ) -> ValidationResult:
+        """Give `diagnose_slicing_accuracy` on one feature for each model.
+
+        Each row of the table is one segment, in the first model's order from worst to best. That
+        model's residuals also give the ``"auto-xgb1"`` bins. Without a threshold, none is weak.
+        """
+        how = Slicing(features, method, bins, n_estimators, threshold, comparing=True)
+        return _result(self._slice_accuracy(self._models(), how, dataset, metric))
+
+    @recorded
+    def compare_slicing_overfit(
+        self,
+        features: str,
+        train_dataset: str = "train",
+        test_dataset: str = "test",
+        metric: str | None = None,
+        method: str = "uniform",
+        bins: BinsArgument = 10,
+        n_estimators: int = 1000,
+        threshold: float | None = None,
+    ) -> ValidationResult:
+        """Give `diagnose_slicing_overfit` for each model, as `compare_slicing_accuracy` does."""
+        how = Slicing(features, method, bins, n_estimators, threshold, comparing=True)
+        return _result(
+            self._slice_overfit(self._models(), how, train_dataset, test_dataset, metric)
+        )
+
+    @recorded
+    def compare_slicing_reliability(
+        self,
+        features: str,
+        train_dataset: str = "test",
+        test_dataset: str = "test",
+        test_size: float = 0.5,
+        method: str = "uniform",
+        bins: BinsArgument = 10,
+        n_estimators: int = 1000,
+        threshold: float | None = None,
+        metric: str = "width",
+        alpha: float = 0.1,
+        max_depth: int = 5,
+        random_state: int = 0,
+    ) -> ValidationResult:
+        """Give `diagnose_slicing_reliability` for each model, on the same evaluated rows."""
+        how = Slicing(features, method, bins, n_estimators, threshold, comparing=True)
+        datasets = train_dataset, test_dataset, test_size
+        return _result(
+            self._slice_reliability(
+                self._models(), how, datasets, metric, alpha, max_depth, random_state
+            )
+        )
+
+    @recorded
+    def compare_slicing_robustness(
+        self,
+        features: str,
+        dataset: str = "test",
+        metric: str | None = None,
+        method: str = "uniform",
+        bins: BinsArgument = 10,
+        n_estimators: int = 1000,
+        threshold: float | None = None,
+        n_repeats: int = 10,
+        perturb_features: str | tuple[str, ...] | None = None,
+        perturb_method: str = "normal",
+        noise_levels: float = 0.1,
+        random_state: int = 0,
+    ) -> ValidationResult:
+        """Give `diagnose_slicing_robustness` for each model, on the same noisy rows."""
+        how = Slicing(features, method, bins, n_estimators, threshold, comparing=True)
+        noise = n_repeats, perturb_features, perturb_method
+        return _result(
+            self._slice_robustness(
+                self._models(), how, dataset, metric, noise, noise_levels, random_state
+            )
+        )
+
+    @recorded
+    def compare_slicing_fairness(
+        self,
+        group_config: GroupConfig,
+        features: str,
+        favorable_label: Any = 1,
+        dataset: str = "test",
+        metric: str | None = None,
+        method: str = "uniform",
+        bins: BinsArgument = 10,
+        n_estimators: int = 1000,
+        threshold: float | None = None,
+    ) -> ValidationResult:
+        """Give `diagnose_slicing_fairness` for each model, as ``value[model][group]``.
+
+        Each group has a table and a figure under its name.
+        """
+        models = self._models()
+        how = Slicing(features, method, bins, n_estimators, threshold, comparing=True)
+        by_group = self._slice_fairness(models, how, group_config, favorable_label, dataset, metric)
+        parts = {group: _result(by_model) for group, by_model in by_group.items()}
+        return ValidationResult(
+            value={
+                m.name: {group: part.value[m.name] for group, part in parts.items()} for m in models
+            },
+            table={group: part.table for group, part in parts.items()},
+            options={group: part.options[None] for group, part in parts.items()},
+        )
+
+
+def _result(by_model: ByModel) -> ValidationResult:
+    first = next(iter(by_model.values()))
+    return ValidationResult(
+        value={name: entries(scored, like=first) for name, scored in by_model.items()},
+        table=side_by_side({name: table(scored, like=first) for name, scored in by_model.items()}),
+        options={None: comparison_chart({name: scored for name, [scored] in by_model.items()})},
+    )

@@ -1,0 +1,66 @@
+"""The twelve checks, on a suite's data and model."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import pandas as pd
+
+from seatrial._verdict import Report
+from seatrial.tabular._data.arguments import as_list
+from seatrial.tabular._data.model import score_columns
+from seatrial.tabular._suite.base import SuiteBase
+
+_COLUMN_OPTIONS = ("target", "protected", "weight", "time", "group")
+
+
+class VerdictMethods(SuiteBase):
+    def validate(self, **options: Any) -> Report:
+        """Run the twelve checks on the train and test splits.
+
+        Parameters
+        ----------
+        **options
+            Those of `validate_model`. The target, weight, task, positive label and ``n_jobs``
+            default to the suite's. ``protected``, ``time`` and ``group`` may name inactive
+            columns, or columns of the protected data.
+        """
+        from seatrial.tabular._checks import validate_model
+
+        model, data = self._model(), self._data
+        options = {
+            "target": data._target,
+            "weight": data._weight,
+            "task": "regression" if self._classes is None else "classification",
+            "positive_label": self._positive_label,
+            "n_jobs": self.n_jobs,
+            "name": model.name,
+            **options,
+        }
+        named = [options[key] for key in _COLUMN_OPTIONS if options.get(key) is not None]
+        extra = [*score_columns(model.estimator), *(x for names in named for x in as_list(names))]
+        has_train = model.can_predict or "train" in data._frames
+        train = self._verdict_frame("train", extra) if has_train else None
+        test = self._verdict_frame("test" if has_train or "test" in data._frames else "main", extra)
+        return validate_model(model.estimator, train, test, **options)
+
+    def _verdict_frame(self, name: str, extra: list[Any]) -> pd.DataFrame:
+        """Return a split's features, and those of the `extra` columns that exist."""
+        split = self._split(name)
+        frame = split.X.copy(deep=False)
+        for column in extra:
+            if split.protected is not None and column in split.protected.columns:
+                if column not in split.features:
+                    frame[column] = split.protected[column]
+                elif not _same_groups(frame[column], split.protected[column]):
+                    raise ValueError(
+                        f"{column!r} is both a feature and, with other groups, a column of the "
+                        "protected data. Rename it in the protected data."
+                    )
+            elif column in split.frame.columns:
+                frame[column] = split.frame[column]
+        return frame
+
+
+def _same_groups(first: pd.Series[Any], second: pd.Series[Any]) -> bool:
+    return bool((pd.factorize(first)[0] == pd.factorize(second)[0]).all())
