@@ -62,11 +62,11 @@ class ExplainMethods(SuiteBase):
             ``Raw``, in the order of the features.
         """
         n_repeats = require_count(n_repeats, "n_repeats", most=_MOST_REPEATS)
-        response = self._response("explain_pfi", all_classes=True)
+        response = self._to_explain("explain_pfi", all_classes=True)
         rng = np.random.default_rng(random_state)
-        rows = self._rows(dataset, sample_size, rng)
+        rows = self._explained_rows(dataset, sample_size, rng)
         metric, seed = self._metric(None), int(rng.integers(2**63))
-        losses, notes = self._evaluate(
+        losses, notes = self._on_best_path(
             lambda engine: permutation_importance(engine, rows, metric, n_repeats, seed),
             Job("one", len(rows) * len(rows.features) * n_repeats),
             response,
@@ -108,17 +108,19 @@ class ExplainMethods(SuiteBase):
             ``value`` has the grid, ``Value``, and the uncentred ``Effect``; a batch has both
             under each feature. A pair has two grids, the first along axis 0 of the effect.
         """
-        response = self._response("explain_pdp", response_method)
-        rows = self._rows(dataset, sample_size, np.random.default_rng(random_state))
+        response = self._to_explain("explain_pdp", response_method)
+        rows = self._explained_rows(dataset, sample_size, np.random.default_rng(random_state))
         effects, is_batch = select_effects(features, rows.features)
         grid = _grids(rows, itertools.chain(*effects), grid_resolution, percentiles)
         titles = "Partial dependence", f"Mean {response.name}"
         if len(effects[0]) == 2:
             job = Job("two", len(rows) * _count_cells(*grid.values()))
             work = partial(dependence.joint_dependence, grids=grid)
-            return joint_effect_result(grid, *self._evaluate(work, job, response, rows), *titles)
+            return joint_effect_result(
+                grid, *self._on_best_path(work, job, response, rows), *titles
+            )
         job = Job("one", len(rows) * sum(map(len, grid.values())))
-        found = self._evaluate(
+        found = self._on_best_path(
             partial(dependence.partial_dependence, grids=grid), job, response, rows
         )
         return effects_result(rows, grid, *found, *titles, is_batch=is_batch)
@@ -154,8 +156,8 @@ class ExplainMethods(SuiteBase):
             laid out as in `explain_pdp`. A pair's effect is their interaction alone.
         """
         n_bins = require_count(grid_resolution, "grid_resolution", most=grids.MOST_POINTS)
-        response = self._response("explain_ale", response_method)
-        rows = self._rows(dataset, sample_size, np.random.default_rng(random_state))
+        response = self._to_explain("explain_ale", response_method)
+        rows = self._explained_rows(dataset, sample_size, np.random.default_rng(random_state))
         effects, is_batch = select_effects(features, rows.features)
         titles = "Accumulated local effect", f"Change in {response.name}"
         if len(effects[0]) == 2:
@@ -167,11 +169,11 @@ class ExplainMethods(SuiteBase):
             edges = {name: grids.quantile_edges(rows.X[name], n_bins) for name in effects[0]}
             _count_cells(*edges.values())
             joint = partial(ale.joint_local_effects, X=rows.X, edges=edges, weight=rows.weight)
-            surface = self._evaluate(joint, Job("predict", 4 * len(rows)), response, rows)
+            surface = self._on_best_path(joint, Job("predict", 4 * len(rows)), response, rows)
             return joint_effect_result(edges, *surface, *titles, diverging=True)
         axes = {name: ale.Axis.of(rows, name, n_bins) for (name,) in effects}
         work = partial(ale.local_effects, axes=axes, weight=rows.weight)
-        found = self._evaluate(work, Job("one", 2 * len(rows) * len(axes)), response, rows)
+        found = self._on_best_path(work, Job("one", 2 * len(rows) * len(axes)), response, rows)
         points = {name: axis.points for name, axis in axes.items()}
         return effects_result(rows, points, *found, *titles, is_batch=is_batch)
 
@@ -203,8 +205,8 @@ class ExplainMethods(SuiteBase):
         ValidationResult
             ``value[a][b]`` is the statistic of a pair. ``table`` is the symmetric matrix.
         """
-        response = self._response("explain_hstatistic", response_method)
-        rows = self._rows(dataset, sample_size, np.random.default_rng(random_state))
+        response = self._to_explain("explain_hstatistic", response_method)
+        rows = self._explained_rows(dataset, sample_size, np.random.default_rng(random_state))
         names = self._features(features, rows)
         if len(names) < 2:
             raise ValueError(f"features={features!r} gives one feature, and a pair needs two.")
@@ -219,7 +221,7 @@ class ExplainMethods(SuiteBase):
             )
         snapped = {n: grids.snap(rows.X[n], grid[n], rows.has_levels(n)) for n in names}
         work = partial(dependence.h_statistics, grids=grid, snapped=snapped, weight=rows.weight)
-        found = self._evaluate(work, Job("two", len(rows) * n_cells), response, rows)
+        found = self._on_best_path(work, Job("two", len(rows) * n_cells), response, rows)
         return interaction_result(names, *found)
 
     @recorded
@@ -247,12 +249,12 @@ class ExplainMethods(SuiteBase):
             ``value`` has ``Name``, ``Value``, ``Effect`` and ``Coefficient``, which is per raw
             unit or, for a categorical feature, for having the row's level.
         """
-        response = self._response("explain_lime")
+        response = self._to_explain("explain_lime")
         split = self._split(dataset)
         row = _one_row(split, sample_index, "sample_index")
         rng = np.random.default_rng(random_state)
         around = lime.Neighbourhood(row.X, self._train_or(split), rng)
-        responses, notes = self._evaluate(
+        responses, notes = self._on_best_path(
             lambda engine: engine.predict(around.frame),
             Job("predict", lime.N_DRAWS),
             response,
@@ -293,7 +295,7 @@ class ExplainMethods(SuiteBase):
             ``value`` has ``Name``, ``Value`` and ``Effect``, and the ``Baseline`` to which the
             effects add to give the prediction.
         """
-        response = self._response("explain_shap")
+        response = self._to_explain("explain_shap")
         row = _one_row(self._split(dataset), sample_index, "sample_index")
         rng = np.random.default_rng(random_state)
         background = self._split(baseline_dataset, "baseline_dataset")
@@ -304,7 +306,7 @@ class ExplainMethods(SuiteBase):
             size = require_count(baseline_sample_size, "baseline_sample_size")
             background = _with_weight(background.sample(size, rng))
         coalitions, weights = shapley.choose_coalitions(len(row.features), rng)
-        values, notes = self._evaluate(
+        values, notes = self._on_best_path(
             lambda engine: engine.coalition_values(row.X, coalitions),
             Job("coalitions", len(background) * len(coalitions)),
             response,
@@ -313,17 +315,19 @@ class ExplainMethods(SuiteBase):
         effect = shapley.shapley_values(coalitions, weights, values)
         return local_result("SHAP", row, effect, response, notes, Baseline=float(values[0]))
 
-    def _response(
+    def _to_explain(
         self, purpose: str, method: str = "auto", *, all_classes: bool = False
     ) -> Response:
         model = self._model()
         self._require_callable(model, purpose)
         return Response.choose(model, method, None if all_classes else self._positive_class())
 
-    def _rows(self, dataset: str, sample_size: int | None, rng: np.random.Generator) -> Split:
+    def _explained_rows(
+        self, dataset: str, sample_size: int | None, rng: np.random.Generator
+    ) -> Split:
         return _with_weight(self._split(dataset).sample(sample_size, rng))
 
-    def _evaluate(
+    def _on_best_path(
         self, work: Callable[[Engine], T], job: Job, response: Response, rows: Split
     ) -> tuple[T, Notes]:
         remember = partial(self._remember, response.model)
