@@ -101,7 +101,7 @@ def positions_in(timeline: pd.DatetimeIndex, dates: pd.DatetimeIndex) -> Ints:
 
 
 def _ticks(dates: pd.DatetimeIndex) -> np.typing.NDArray[np.int64]:
-    return dates.array.view("i8")  # type: ignore[return-value]
+    return dates.asi8  # type: ignore[attr-defined, no-any-return]
 
 
 def _refuse_nat(dates: pd.DatetimeIndex, argument: str) -> None:

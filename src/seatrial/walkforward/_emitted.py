@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ._dates import date_label, date_span, positions_in
-from ._inputs import Floats, Ints, as_floats
+from ._inputs import Floats, Ints, Rows, as_floats
 from ._panel import KEY_NAMES, CrossSectionView
 from ._view import View
 
@@ -28,7 +28,7 @@ class Grid(NamedTuple):
 class Cells(NamedTuple):
     """Weights on a panel, as positions in its rows."""
 
-    rows: Ints
+    rows: Rows
     values: Floats
     as_text: bool  # Whether the model spelt its assets as str.
 
@@ -62,7 +62,7 @@ def read_weights(table: object, view: View, calendar: pd.DatetimeIndex, method: 
     if not np.isfinite(grid.values).all():
         row, column = np.argwhere(~np.isfinite(grid.values))[0]
         asset, date = view.assets[grid.columns[column]], date_label(view._dates[grid.rows[row]])
-        raise _non_finite(source, grid.values[row, column], asset, date)
+        raise _non_finite(source, grid.values[row, column], f"the asset {asset!r} on {date}")
     return grid
 
 
@@ -79,23 +79,27 @@ def read_panel_weights(
     used = np.bincount(date_codes, minlength=len(dates)) > 0
     positions = np.zeros(len(dates), dtype=np.intp)
     positions[used] = _locate_dates(dates[used], view, calendar, source)
-    known = positions_of(view._names)
-    codes = np.array([known.get(str(label), -1) for label in labels.tolist()], dtype=np.intp)
+    codes = label_codes
+    if labels.dtype != view._labels.dtype or not labels.equals(view._labels):
+        known = positions_of(view._names)
+        codes = np.array([known.get(str(label), -1) for label in labels.tolist()], np.intp)[codes]
 
-    rows = view._find(positions[date_codes], codes[label_codes])
-    for cell in np.flatnonzero(rows < 0)[:1]:
-        date, asset = keys[cell]
-        raise ValueError(
-            f"{source} returned the asset {str(asset)!r}, which is not in the universe on "
-            f"{date_label(date)}."
-        )
-    if (row := _first_repeat(rows)) is not None:
-        asset, date = view._describe(row)
-        raise ValueError(f"{source} returned duplicate weights for {asset!r} on {date}.")
+    rows = view._find(positions.take(date_codes), codes)
+    if not isinstance(rows, slice):
+        for cell in np.flatnonzero(rows < 0)[:1]:
+            raise ValueError(f"{source} returned {_key(keys, cell)}, not in that date's universe.")
+        if (row := _first_repeat(rows)) is not None:
+            repeated = _key(keys, int(np.argmax(rows == row)))
+            raise ValueError(f"{source} returned duplicate weights for {repeated}.")
     values = as_floats(series, argument=source)
     for cell in np.flatnonzero(~np.isfinite(values))[:1]:
-        raise _non_finite(source, values[cell], *view._describe(rows[cell]))
+        raise _non_finite(source, values[cell], _key(keys, cell))
     return Cells(rows, values, labels.inferred_type == "string")
+
+
+def _key(keys: pd.MultiIndex, cell: int) -> str:
+    date, asset = keys[cell]
+    return f"the asset {str(asset)!r} on {date_label(date)}"
 
 
 def _as_keyed_series(weights: object, source: str) -> tuple[pd.Series[Any], Any]:
@@ -121,8 +125,12 @@ def _read_frame(table: object, view: View, calendar: pd.DatetimeIndex, source: s
     rows = _locate_dates(table.index, view, calendar, source)
     if (row := _first_repeat(rows)) is not None:
         raise ValueError(f"{source} returned the duplicate date {date_label(view._dates[row])}.")
-    columns = _locate_assets(table.columns, positions_of(view._asset_index()), source)
-    return Grid(rows, np.array(columns, dtype=np.intp), as_floats(table, argument=source))
+    assets = view._asset_index()
+    if table.columns.equals(assets):
+        columns = np.arange(len(assets))
+    else:
+        columns = np.array(_locate_assets(table.columns, positions_of(assets), source), np.intp)
+    return Grid(rows, columns, as_floats(table, argument=source))
 
 
 def _locate_dates(
@@ -162,8 +170,7 @@ def _first_repeat(rows: Ints) -> int | None:
     return int(repeats[0]) if len(repeats) else None
 
 
-def _non_finite(source: str, value: float, asset: str, date: str) -> ValueError:
+def _non_finite(source: str, value: float, where: str) -> ValueError:
     return ValueError(
-        f"{source} returned the non-finite weight {value} for {asset!r} on {date}. "
-        "Hold 0, or omit the date."
+        f"{source} returned the non-finite weight {value} for {where}. Hold 0, or omit the date."
     )

@@ -11,6 +11,7 @@ import pandas as pd
 
 from ._dates import date_label, date_span, positions_in
 from ._fitting import blame, fit_for, fresh_copy, spread, workers_for
+from ._inputs import Ints
 from ._protocols import Estimator, Splitter
 from ._view import Span, View
 
@@ -58,10 +59,14 @@ def read_folds(splitter: Splitter, view: View, method: str) -> list[Fold]:
     return folds
 
 
-def _test_rows(fold: Fold, view: View, where: str) -> np.typing.NDArray[np.intp]:
+def _test_rows(fold: Fold, view: View, where: str) -> Ints:
     for part in fold:
         if not isinstance(part, View):
             raise TypeError(f"{where} must be a pair of views, but holds a {type(part).__name__}.")
+    start, stop, _ = fold.test._span
+    is_cut_from_view = fold.train._lineage is fold.test._lineage is view._lineage
+    if is_cut_from_view and fold.train._span.stop <= start and stop <= view._span.stop:
+        return np.arange(start, stop)
     calendar = fold.test.calendar
     rows = positions_in(view._dates, calendar)
     for stray in np.flatnonzero((rows < 0) | (rows >= view._span.stop))[:1]:
@@ -77,7 +82,7 @@ def _test_rows(fold: Fold, view: View, where: str) -> np.typing.NDArray[np.intp]
 
 def fold_counts(folds: Sequence[Fold], view: View) -> dict[str, int]:
     """Return, for ``meta``, the number of folds and of dates left over after the last."""
-    ends = [fold.test.calendar[-1] for fold in folds if len(fold.test.calendar)]
+    ends = [test._dates[test._span.stop - 1] for _, test in folds if test._span.stop]
     tested = view._rows_until(max(ends)) if ends else view._span.start
     return {"n_folds": len(folds), "dropped_tail_dates": view._span.stop - tested}
 

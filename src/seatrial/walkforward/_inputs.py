@@ -8,12 +8,15 @@ from typing import Any, Literal, TypeVar
 
 import numpy as np
 import pandas as pd
+from narwhals.stable.v2.dependencies import is_polars_dataframe
 from numpy.typing import NDArray
 
+from .. import _frames
 from .._errors import require_choice
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
+Rows = slice | Ints  # A slice where possible, as it selects without copying.
 ReturnType = Literal["simple", "log"]
 
 _Array = TypeVar("_Array", bound=NDArray[Any])
@@ -36,6 +39,8 @@ def require_count(value: object, *, argument: str, least: int = 1) -> int:
 
 def as_frame(table: object, *, argument: str) -> pd.DataFrame:
     """Return a pandas frame, converting anything that has ``to_pandas``."""
+    if is_polars_dataframe(table):
+        return _frames.as_frame(table, argument=argument)  # Its to_pandas would need pyarrow.
     if not isinstance(table, pd.DataFrame) and hasattr(table, "to_pandas"):
         table = table.to_pandas()
     if not isinstance(table, pd.DataFrame):

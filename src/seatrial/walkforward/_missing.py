@@ -53,16 +53,13 @@ class Holdings(NamedTuple):
                 "'renormalize_legs'."
             )
         weights = np.where(missing, 0.0, self.weights)
-        for side, in_leg in (("long", self.weights > 0), ("short", self.weights < 0)):
-            whole = self.sum_by_date(self.weights * in_leg)[self.date_codes]
-            left = self.sum_by_date(weights * in_leg)[self.date_codes]
-            if (lost := in_leg & (left == 0)).any():
-                raise ValueError(
-                    f"{self.method}: every return of the {side} leg is missing after "
-                    f"{self._first(lost)}, so 'renormalize_legs' has nothing to scale up."
-                )
-            weights[in_leg] *= whole[in_leg] / left[in_leg]
-        return weights
+        whole, left = self._leg_sums(self.weights), self._leg_sums(weights)
+        if (lost := missing & (left == 0)).any():
+            raise ValueError(
+                f"{self.method}: every return of a long or a short leg is missing after "
+                f"{self._first(lost)}, so 'renormalize_legs' has nothing to scale up."
+            )
+        return weights * np.divide(whole, left, out=np.ones(len(left)), where=left != 0)
 
     def summary(self, policy: MissingReturnPolicy) -> dict[str, Any]:
         """Return the counts for ``meta``, raising if `policy` cannot be applied."""
@@ -77,8 +74,13 @@ class Holdings(NamedTuple):
             "renormalized_dates": n_dates if policy == "renormalize_legs" else 0,
         }
 
+    def _leg_sums(self, weights: Floats) -> Floats:
+        """Return, for each cell, the sum of `weights` over its date's longs or shorts."""
+        legs = 2 * self.date_codes.astype(np.intp) + (self.weights > 0)
+        return np.bincount(legs, weights).astype(np.float64)[legs]
+
     def _first(self, cells: NDArray[np.bool_]) -> str:
-        code = self.date_codes[cells].min()
+        code = min(np.unique(self.date_codes[cells]), key=lambda code: self.dates[code])
         assets = self.assets[self.asset_codes[cells & (self.date_codes == code)]]
         named = ", ".join(repr(str(asset)) for asset in assets[:_ASSETS_NAMED])
         more = f" and {len(assets) - _ASSETS_NAMED} more" if len(assets) > _ASSETS_NAMED else ""

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from .._errors import require_choice
-from ._inputs import as_floats, require_count, unique_names
+from ._inputs import Floats, as_floats, require_count, unique_names
 from ._missing import Holdings, MissingReturnPolicy, require_policy
 from ._panel import KEY_NAMES
 from .capabilities import TO_FORECAST, TO_PRICING, TO_WEIGHTS
@@ -94,15 +94,9 @@ class WeightsOutput(_Portfolio):
 
     def _holdings(self) -> Holdings:
         date_codes, asset_codes = np.indices(self.weights.shape).reshape(2, -1)
-        return Holdings(
-            as_floats(self.weights, argument="weights").ravel(),
-            as_floats(self.realized, argument="realized").ravel(),
-            date_codes,
-            asset_codes,
-            self.weights.index,
-            self.weights.columns,
-            self.method,
-        )
+        dates, assets = self.weights.axes
+        weights, targets = _cells(self.weights), _cells(self.realized)
+        return Holdings(weights, targets, date_codes, asset_codes, dates, assets, self.method)
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,41 +125,42 @@ class PanelWeightsOutput(_Portfolio):
                 f"weights must have a MultiIndex named {KEY_NAMES}, "
                 f"not {list(self.weights.index.names)}."
             )
-        unique_names(self._level(1)[1], argument="weights")
-        _require_unique(self.weights.index)
+        keys = self._keys()
+        if keys.levels[1].dtype == object:
+            unique_names(keys.remove_unused_levels().levels[1], argument="weights")
+        dates, assets = keys.codes
+        if len(keys) and min(dates.min(), assets.min()) < 0:
+            raise ValueError("weights has a key with a missing date or asset.")
+        # Keys in order, as a driver's are, need no hash table.
+        same_date = dates[1:] == dates[:-1]
+        if not ((dates[1:] > dates[:-1]) | (same_date & (assets[1:] > assets[:-1]))).all():
+            _require_unique(keys)
         self._check()
 
     @property
     def universe(self) -> str:
         """The asset's name if there is one, else ``n=<count>``."""
-        return _universe(self._level(1)[1])
+        return _universe(self._keys().remove_unused_levels().levels[1])
 
     def scoring_weights(self) -> pd.Series[float]:
         """Return the weights after the policy for missing returns."""
         weights = self._holdings().scoring_weights(self.missing_returns)
         return pd.Series(weights, self.weights.index, name=self.weights.name)
 
-    def _level(self, level: int) -> tuple[Any, Any]:
-        """Return the codes and the sorted labels of one level, without reading every label."""
-        keys: Any = self.weights.index
-        codes, labels = keys.codes[level], keys.levels[level]
-        if (codes < 0).any():
-            raise ValueError(f"weights has no {KEY_NAMES[level]} at position {codes.argmin()}.")
-        labels, recoded = labels[np.bincount(codes, minlength=len(labels)) > 0], labels
-        labels = labels.sort_values() if level == 0 else labels
-        return labels.get_indexer(recoded)[codes], labels
+    def strategy_returns(self) -> pd.Series[float]:
+        """Return the sum of weight × target for each decision date, before costs."""
+        by_level = super().strategy_returns()
+        return by_level[
+            np.bincount(self._keys().codes[0], minlength=len(by_level)) > 0
+        ].sort_index()
+
+    def _keys(self) -> Any:
+        return self.weights.index
 
     def _holdings(self) -> Holdings:
-        (date_codes, dates), (asset_codes, assets) = self._level(0), self._level(1)
-        return Holdings(
-            as_floats(self.weights, argument="weights"),
-            as_floats(self.realized, argument="realized"),
-            date_codes,
-            asset_codes,
-            dates,
-            assets,
-            self.method,
-        )
+        (dates, assets), (date_codes, asset_codes) = self._keys().levels, self._keys().codes
+        weights, targets = _cells(self.weights), _cells(self.realized)
+        return Holdings(weights, targets, date_codes, asset_codes, dates, assets, self.method)
 
 
 @dataclass(frozen=True, eq=False)
@@ -249,6 +244,13 @@ class PricingOutput:
 
 
 Output = WeightsOutput | PanelWeightsOutput | ForecastOutput | PricingOutput
+
+
+def _cells(table: pd.DataFrame | pd.Series[float]) -> Floats:
+    values = table.to_numpy()
+    return (
+        values if values.dtype == np.float64 else as_floats(table, argument="An output")
+    ).ravel()
 
 
 def _universe(assets: pd.Index[Any]) -> str:

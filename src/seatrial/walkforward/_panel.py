@@ -16,6 +16,7 @@ from ._inputs import (
     Floats,
     Ints,
     ReturnType,
+    Rows,
     as_columns,
     as_floats,
     as_frame,
@@ -75,7 +76,7 @@ class CrossSectionView(View):
         How `ret` is given. The view holds simple returns.
     """
 
-    _char_names: tuple[str, ...]
+    _columns: pd.Index[str]  # The characteristics, then "ret".
     # By asset code, which runs in label order.
     _labels: pd.Index[Any]
     _names: pd.Index[str]
@@ -86,6 +87,7 @@ class CrossSectionView(View):
     _features: Floats
     _returns: Floats
     _next_row: Ints  # The same asset on the next date; past the end if there is none.
+    _known_targets: Floats  # Only as far as the rows whose horizon ends inside the data.
     # By date, and one more: where its rows begin.
     _offsets: Ints
 
@@ -122,7 +124,7 @@ class CrossSectionView(View):
                 raise TypeError(f"char_blocks must hold CharBlock, not {type(block).__name__}.")
             features.append(block._resolve(dates, names, row_date, row_asset))
             columns += block.names
-        self._set(_labels=labels, _names=names, _char_names=tuple(map(str, columns)))
+        self._set(_labels=labels, _names=names, _columns=pd.Index([*map(str, columns), "ret"]))
         returns = simple_returns(as_floats(panel[ret], argument="panel"), return_type)
         self._hold(row_date, row_asset, np.hstack(features), returns)
         for row in np.flatnonzero(self._returns < -1)[:1]:
@@ -147,6 +149,8 @@ class CrossSectionView(View):
             _next_row=np.where(is_listed, following, len(keys)),
             _offsets=row_date.searchsorted(np.arange(n_dates + 1)),
         )
+        scorable = slice(0, self._n_scorable_rows(n_dates))
+        self._set(_known_targets=self._compound(scorable, self._horizon))
         for row in np.flatnonzero(keys[1:] == keys[:-1])[:1]:
             asset, date = self._describe(row)
             raise ValueError(
@@ -157,7 +161,7 @@ class CrossSectionView(View):
     @property
     def char_names(self) -> list[str]:
         """The names in `chars`, then those of the blocks."""
-        return list(self._char_names)
+        return self._columns[:-1].tolist()
 
     def universe(self, t: DateLike) -> list[str]:
         """Return the assets listed on the last date up to `t`."""
@@ -196,8 +200,8 @@ class CrossSectionView(View):
     def panel_frame(self) -> pd.DataFrame:
         """Return the characteristics and ``ret`` over the calendar, by date and asset."""
         rows = self._calendar_rows()
-        values = np.column_stack([self._features[rows], self._returns[rows]])
-        return pd.DataFrame(values, self._keys(rows), [*self._char_names, "ret"], copy=False)
+        values = np.vstack([self._features[rows].T, self._returns[rows]]).T
+        return pd.DataFrame(values, self._keys(rows), self._columns.view(), copy=False)
 
     def to_tensor(self) -> PanelTensor:
         """Return all the view's data, not only its calendar, as dense arrays."""
@@ -220,6 +224,7 @@ class CrossSectionView(View):
             _features=self._features[:n_rows],
             _returns=self._returns[:n_rows],
             _next_row=self._next_row[:n_rows],
+            _known_targets=self._known_targets[: self._n_scorable_rows(span.stop)],
         )
 
     def _asset_index(self) -> pd.Index[str]:
@@ -234,6 +239,9 @@ class CrossSectionView(View):
         wide[self._row_date, (entered.cumsum() - 1)[self._row_asset]] = values
         return wide
 
+    def _n_scorable_rows(self, n_dates: int) -> int:
+        return int(self._offsets[max(n_dates - self._horizon, 0)])
+
     def _calendar_rows(self) -> slice:
         return slice(self._offsets[self._span.start], self._offsets[-1])
 
@@ -241,12 +249,15 @@ class CrossSectionView(View):
         n_dates = self._rows_until(t)
         return slice(self._offsets[max(n_dates - 1, 0)], self._offsets[n_dates])
 
-    def _find(self, dates: Ints, assets: Ints) -> Ints:
+    def _find(self, dates: Ints, assets: Ints) -> Rows:
         """Return the row of each date position and asset code, or -1 where there is none."""
         if not len(dates):
             return dates
-        rows = slice(self._offsets[dates.min()], self._offsets[dates.max() + 1])
-        listed = self._row_date[rows] * len(self._labels) + self._row_asset[rows]
+        rows = slice(int(self._offsets[dates.min()]), int(self._offsets[dates.max() + 1]))
+        listed_dates, listed_assets = self._row_date[rows], self._row_asset[rows]
+        if np.array_equal(assets, listed_assets) and np.array_equal(dates, listed_dates):
+            return rows
+        listed = listed_dates * len(self._labels) + listed_assets
         wanted = dates * len(self._labels) + assets
         found = listed.searchsorted(wanted)
         is_listed = (listed.take(found, mode="clip") == wanted) & (assets >= 0)
@@ -258,31 +269,36 @@ class CrossSectionView(View):
     def _describe(self, row: int) -> tuple[str, str]:
         return self._names[self._row_asset[row]], date_label(self._dates[self._row_date[row]])
 
-    def _keys(self, rows: slice | Ints, *, as_text: bool = False) -> pd.MultiIndex:
-        """Index `rows`. The levels hold only what is used, or they would name future assets."""
-        dates, date_codes = _in_use(self._dates, self._row_date[rows])
-        labels, codes = _in_use(self._names if as_text else self._labels, self._row_asset[rows])
-        if as_text:
-            order = labels.argsort()
-            labels, codes = labels[order], order.argsort()[codes]
-        levels: list[Any] = [dates, labels]
-        level_codes: list[Any] = [date_codes, codes]
+    def _keys(self, rows: Rows) -> pd.MultiIndex:
+        """Index sorted rows. The levels hold only what is used, or they would name the future."""
+        starts = self._row_date[rows].searchsorted(np.arange(self._span.stop + 1))
+        counts = np.diff(starts)
+        dates = self._dates.take(np.flatnonzero(counts))
+        date_codes = np.arange(len(dates), dtype=np.min_scalar_type(-len(dates) - 1))
+
+        labels, codes = self._labels, self._row_asset[rows]
+        is_used = np.zeros(len(labels), dtype=bool)
+        is_used[codes] = True
+        if not is_used.all():
+            labels, codes = labels[is_used], (is_used.cumsum() - 1)[codes]
+        levels: list[Any] = [dates, labels.view()]
+        level_codes: list[Any] = [date_codes.repeat(counts[counts > 0]), codes]
         return pd.MultiIndex(levels, level_codes, names=KEY_NAMES, verify_integrity=False)
 
-    def _targets(self, rows: slice | Ints, horizon: int) -> Floats:
+    def _targets(self, rows: slice, horizon: int) -> Floats:
+        if horizon != self._horizon:
+            return self._compound(rows, horizon)
+        known = self._known_targets[rows]
+        return np.append(known, np.full(rows.stop - rows.start - len(known), np.nan))
+
+    def _compound(self, rows: slice, horizon: int) -> Floats:
         following = self._next_row[rows]
         growth = np.ones(len(following))
-        for step in range(1, horizon + 1):
+        for _ in range(horizon):
             is_known = following < len(self._returns)
             returns = np.where(is_known, self._returns.take(following, mode="clip"), np.nan)
             if horizon == 1:
                 return returns
             growth *= 1.0 + returns
-            if step < horizon:
-                following = self._next_row.take(following, mode="clip")
+            following = self._next_row.take(following, mode="clip")
         return growth - 1.0
-
-
-def _in_use(labels: pd.Index[Any], codes: Ints) -> tuple[pd.Index[Any], Ints]:
-    used = np.bincount(codes, minlength=len(labels)) > 0
-    return labels[used], (used.cumsum() - 1)[codes]

@@ -76,7 +76,7 @@ class TimeSeriesView(View):
         return_type: ReturnType = "simple",
     ) -> None:
         returns = as_dated_frame(returns, argument="returns")
-        dates = require_timeline(returns.index, argument="returns").copy(deep=True)
+        dates = require_timeline(returns.index, argument="returns").view()
         assets = unique_names(returns.columns, argument="returns")
         if not len(assets):
             raise ValueError("returns has no columns; it needs one for each asset.")
@@ -102,7 +102,7 @@ class TimeSeriesView(View):
     def returns_frame(self) -> pd.DataFrame:
         """Return the returns over the calendar."""
         returns = self._returns[self._span.start :].copy()
-        return pd.DataFrame(returns, self.calendar, self._assets.copy(deep=True), copy=False)
+        return pd.DataFrame(returns, self.calendar, self._assets.view(), copy=False)
 
     def features_frame(self) -> pd.DataFrame:
         """Return the features over the calendar. A block's are NaN until it is ready."""

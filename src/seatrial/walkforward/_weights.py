@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import warnings
+from itertools import pairwise
 from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
 from ._config import Config, label_run
-from ._emitted import read_panel_weights, read_weights
+from ._dates import positions_in
+from ._emitted import Cells, read_panel_weights, read_weights
 from ._fitting import require_view
 from ._folds import Fold, FoldJob, fold_counts, read_folds
 from ._frequency import timing
-from ._inputs import Ints
+from ._inputs import Floats, Ints, Rows
 from ._missing import MissingReturnPolicy, require_policy
 from ._outputs import PanelWeightsOutput, WeightsOutput
 from ._panel import CrossSectionView
@@ -114,25 +116,34 @@ def backtest_panel(
     job = FoldJob(estimator, view, method, TO_WEIGHTS, read_panel_weights, point_in_time)
     emitted = job.run(folds, n_jobs)
 
-    weights = np.full(len(view._returns), np.nan)
-    for cells in emitted:
-        weights[cells.rows] = cells.values
-    n_scorable = view._offsets[max(view._span.stop - view.horizon, 0)]
-    rows = np.flatnonzero(~np.isnan(weights[:n_scorable]))
-    as_text = all(cells.as_text for cells in emitted if len(cells.rows))
-    if as_text and not view._names.is_monotonic_increasing:
-        # "10" sorts before "2".
-        ranks = view._names.argsort().argsort()
-        rows = rows[np.lexsort([ranks[view._row_asset[rows]], view._row_date[rows]])]
-    keys = view._keys(rows, as_text=as_text)
+    rows, weights = _join(emitted, n_scorable=len(view._known_targets))
+    keys = view._keys(rows)
+    tables = [
+        pd.Series(weights, keys, name="weight", copy=False),
+        pd.Series(view._known_targets[rows], keys, name="realized", copy=True),
+    ]
+    # Assets keep the spelling that the model gave them, and "10" sorts before "2".
+    as_text = all(cells.as_text for cells in emitted if len(cells.values))
+    if as_text and view._labels.inferred_type != "string":
+        tables = [table.rename(str, level="asset").sort_index() for table in tables]
     output = PanelWeightsOutput(
-        pd.Series(weights[rows], keys, name="weight", copy=False),
-        pd.Series(view._targets(rows, view.horizon), keys, name="realized", copy=False),
-        *labels,
-        missing_returns=missing_returns,
-        horizon=view.horizon,
+        tables[0], tables[1], *labels, missing_returns=missing_returns, horizon=view.horizon
     )
-    return _describe(output, view, folds, np.flatnonzero(np.bincount(view._row_date[rows])))
+    return _describe(
+        output, view, folds, positions_in(view._dates, pd.DatetimeIndex(keys.levels[0]))
+    )
+
+
+def _join(emitted: list[Cells], n_scorable: int) -> tuple[Rows, Floats]:
+    """Return the emitted rows that have a target, in order, and their weights."""
+    runs = [cells.rows for cells in emitted if isinstance(cells.rows, slice)]
+    weights = np.concatenate([cells.values for cells in emitted])
+    if len(runs) == len(emitted) and all(a.stop == b.start for a, b in pairwise(runs)):
+        start, stop = runs[0].start, max(runs[0].start, min(runs[-1].stop, n_scorable))
+        return slice(start, stop), weights[: stop - start]
+    rows = np.concatenate([np.r_[cells.rows] for cells in emitted])
+    kept = rows.argsort(kind="stable")[: np.count_nonzero(rows < n_scorable)]
+    return rows[kept], weights[kept]
 
 
 def _describe(output: _Output, view: View, folds: list[Fold], rows: Ints) -> _Output:

@@ -103,7 +103,7 @@ class EqualWeight(_Baseline):
     def to_weights(self, view: TimeSeriesView) -> pd.DataFrame:
         """Return the weights for each calendar date."""
         self._require_series(view)
-        calendar, assets = view.calendar, view._assets.copy(deep=True)
+        calendar, assets = view.calendar, view._assets.view()
         weights = np.tile(equal_weights(len(assets)), (len(calendar), 1))
         return pd.DataFrame(weights, calendar, assets, copy=False)
 

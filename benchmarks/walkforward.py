@@ -1,0 +1,106 @@
+"""Time the walk-forward drivers beside numeraire's, with estimators that cost almost nothing.
+
+Run ``python benchmarks/walkforward.py``. Times are the best of several runs for seatrial and of
+two for numeraire (one for the panel), and cover the driver alone; both sides' outputs are compared.
+"""
+
+import time
+import tracemalloc
+
+import numeraire
+import numeraire.baselines
+import numpy as np
+import pandas as pd
+
+from seatrial import walkforward
+
+
+class HoldEverything:
+    """Equal weights on a panel."""
+
+    def fit(self, view):
+        return self
+
+    def capabilities(self):
+        return {"to_weights"}
+
+    def to_weights(self, view):
+        return pd.Series(1 / 3000, view.panel_frame().index)
+
+
+def wide_returns(n_dates, n_assets):
+    values = np.random.default_rng(0).normal(0.0005, 0.01, (n_dates, n_assets))
+    dates = pd.bdate_range("2000-01-03", periods=n_dates)
+    return pd.DataFrame(values, dates, [f"a{asset:04}" for asset in range(n_assets)])
+
+
+def panel_case(library):
+    returns = wide_returns(600, 3000).rename_axis(index="date", columns="asset")
+    panel = returns.stack().rename("ret").reset_index().assign(size=1.0)
+    view = library.CrossSectionView(panel, chars=["size"])
+    splitter = library.WalkForwardSplitter(60, 12)
+    return lambda: library.backtest_panel(HoldEverything(), view, splitter, method="m")
+
+
+def weights_case(library):
+    view = library.TimeSeriesView(wide_returns(5000, 50))
+    splitter, rule = library.WalkForwardSplitter(60, 12), library.baselines.EqualWeight()
+    return lambda: library.backtest_weights(rule, view, splitter, method="m")
+
+
+def forecast_case(library):
+    view, rule = library.TimeSeriesView(wide_returns(5020, 5)), library.baselines.HistoricalMean()
+    return lambda: library.backtest_forecast(rule, view, method="m")
+
+
+CASES = [
+    ("`backtest_panel`, 3,000 assets × 600 dates, 45 folds", panel_case, 20, 1),
+    ("`backtest_weights`, `EqualWeight`, 5,000 dates × 50 assets, 411 folds", weights_case, 20, 2),
+    ("`backtest_forecast`, `HistoricalMean`, 5,000 origins × 5 assets", forecast_case, 10, 2),
+]
+
+
+def best_time(run, repeats):
+    times = []
+    for _ in range(repeats):
+        started = time.perf_counter()
+        output = run()
+        times.append(time.perf_counter() - started)
+    return min(times), output
+
+
+def require_equal(ours, theirs):
+    for name in ("weights", "forecasts", "realized", "benchmark"):
+        if hasattr(ours, name):
+            one, other = getattr(ours, name), getattr(theirs, name)
+            if not all(a.equals(b) for a, b in zip(one.axes, other.axes, strict=True)):
+                raise SystemExit(f"The labels of {name} differ.")
+            np.testing.assert_allclose(one, other, rtol=1e-9, atol=1e-15)
+
+
+def megabytes_of_folds(library, test_size):
+    view = library.TimeSeriesView(wide_returns(5000, 50))
+    tracemalloc.start()
+    folds = list(library.WalkForwardSplitter(60, test_size).split(view))
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    return len(folds), held / 1e6
+
+
+def main():
+    print("| Driver | numeraire | seatrial | Speed-up | Target |\n|---|---|---|---|---|")
+    for title, case, target, peer_repeats in CASES:
+        theirs, expected = best_time(case(numeraire), peer_repeats)
+        ours, output = best_time(case(walkforward), 5)
+        require_equal(output, expected)
+        print(f"| {title} | {theirs:.2f} s | {ours:.3f} s | {theirs / ours:.0f}× | {target}× |")
+
+    print("\n| Folds held at once, on 2 MB of returns | numeraire | seatrial |\n|---|---|---|")
+    for test_size in (120, 12):
+        n_folds, theirs = megabytes_of_folds(numeraire, test_size)
+        _, ours = megabytes_of_folds(walkforward, test_size)
+        print(f"| {n_folds} | {theirs:.2f} MB | {ours:.2f} MB |")
+
+
+if __name__ == "__main__":
+    main()
