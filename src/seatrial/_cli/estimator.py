@@ -1,0 +1,119 @@
+"""``seatrial estimator``."""
+
+import copy
+from dataclasses import fields, replace
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from seatrial._cli.reading import table_options
+from seatrial._cli.reference import load_reference, param_option
+from seatrial._cli.trial import trial_command
+
+if TYPE_CHECKING:
+    from seatrial._verdict import Report
+
+_COUNT = click.IntRange(min=1)
+_COUNT_OR_0 = click.IntRange(min=0)
+
+
+@click.command("estimator")
+@click.argument("reference", metavar="REF")
+@click.argument("returns")
+@param_option
+@click.option("--date", metavar="COL", help="The column of dates, if it is not plain.")
+@click.option("--asset", metavar="COL", help="The column that names assets in a long file.")
+@click.option(
+    "--column", "columns", metavar="COL", multiple=True, help="A column of returns. Repeatable."
+)
+@click.option("--percent", is_flag=True, help="The returns are in per cent.")
+@click.option("--log", is_flag=True, help="The returns are logarithmic.")
+@click.option("--risk-free", metavar="COL", help="A wide file's column to subtract from the rest.")
+@click.option("--features", metavar="FILE", help="Features, known on the date of their row.")
+@click.option(
+    "--lag", metavar="N", type=_COUNT_OR_0, help="Delay features by N rows of their own calendar."
+)
+@click.option("--panel", is_flag=True, help="Give the estimator a CrossSectionView of a long file.")
+@click.option(
+    "--char", "chars", metavar="COL", multiple=True, help="A characteristic; implies --panel."
+)
+@click.option("--horizon", metavar="N", type=_COUNT, default=1, help="Rows in a target.")
+@click.option("--min-train", metavar="N", type=_COUNT, help="Dates to start on. Default: half.")
+@click.option("--test-size", metavar="N", type=_COUNT, help="Dates between refits.")
+@click.option("--rolling", is_flag=True, help="Train on the last --min-train dates only.")
+@click.option(
+    "--embargo", metavar="N", type=_COUNT_OR_0, help="Dates skipped before each test fold."
+)
+@click.option(
+    "--missing-returns",
+    type=click.Choice(["error", "zero", "renormalize_legs"]),
+    help="How to score a held asset that has no return. Default: zero.",
+)
+@click.option("--reference", "forecasts", metavar="FILE", help="Your own forecasts, by origin.")
+@click.option("--periods-per-year", metavar="X", type=float, help="Default: from the dates.")
+@click.option("--max-calls", metavar="N", type=_COUNT, help="Calls for the look-ahead probe.")
+@click.option("--random-state", metavar="N", type=_COUNT_OR_0, help="The probe's seed.")
+@table_options
+@trial_command("estimator")
+def command(
+    reference: str,
+    params: tuple[str, ...],
+    test_size: int | None,
+    rolling: bool,
+    embargo: int | None,
+    forecasts: str | None,
+    **options: Any,
+) -> "Report":
+    """Test that an estimator refits cleanly and uses only the past, then score it.
+
+    REF is file.py:name or package.module:name, and names a class or an object with fit(view), or a
+    scikit-learn regressor to fit on --features. RETURNS has a column for each asset or, with
+    --asset, a row for each date and asset.
+    """
+    from seatrial._cli.return_files import ReturnFiles, by_date
+    from seatrial.conformance import validate_estimator
+
+    files = ReturnFiles(**{field.name: options.pop(field.name) for field in fields(ReturnFiles)})
+    estimator, name = _load(reference, params, has_features=files.features is not None)
+    view = files.view()
+    if forecasts is not None:
+        options["reference"] = by_date(files.read_beside(forecasts))
+    if test_size or rolling or embargo:
+        options |= _schedule(len(view.calendar), options["min_train"], test_size, rolling, embargo)
+    given = {option: value for option, value in options.items() if value is not None}
+    # Each call gives a new object, so that nothing forced into one view reaches the next.
+    report = validate_estimator(estimator, lambda: copy.copy(view), name=name, **given)
+    sources = {"returns": files.returns, "features": files.features, "reference": forecasts}
+    sources = {role: path for role, path in sources.items() if path is not None}
+    return replace(report, provenance={**report.provenance, "sources": sources})
+
+
+def _load(reference: str, params: tuple[str, ...], *, has_features: bool) -> tuple[Any, str]:
+    from seatrial.walkforward import from_sklearn
+
+    found = load_reference(reference, params)
+    name = type(found).__name__
+    tags = found.__sklearn_tags__() if hasattr(found, "__sklearn_tags__") else None
+    if tags is None or tags.estimator_type not in ("regressor", "classifier"):
+        return found, name
+    forecaster = from_sklearn(found)
+    if not has_features:
+        raise ValueError(f"{name} is a scikit-learn regressor, so it needs --features.")
+    return forecaster, name
+
+
+def _schedule(
+    n_dates: int, min_train: int | None, test_size: int | None, rolling: bool, embargo: int | None
+) -> dict[str, Any]:
+    """Return one schedule of refits in both forms, as the model may be a forecaster or not."""
+    from seatrial.walkforward import WalkForwardSplitter
+
+    min_train, embargo = min_train or max(2, n_dates // 2), embargo or 0
+    size = test_size or max(1, (n_dates - min_train - embargo) // 3)
+    return {
+        "splitter": WalkForwardSplitter(min_train, size, not rolling, embargo),
+        "forecast_kwargs": {
+            "refit_every": test_size or 1,
+            "window": min_train if rolling else None,
+        },
+    }
