@@ -1,0 +1,189 @@
+"""``seatrial bench``."""
+
+import collections
+import re
+import shutil
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from seatrial._cli import tell
+from seatrial._cli.trial import trial_command
+from seatrial._files import require_writable
+
+if TYPE_CHECKING:
+    from seatrial._verdict import Report
+    from seatrial.bench import Run
+
+_UNITS = {"": 1, "s": 1, "m": 60, "h": 3600}
+_EXIT_CODE = "seatrial.bench.exit_code"
+
+
+def _seconds(text: str | float) -> float:
+    found = re.fullmatch(r"(\d+\.?\d*|\.\d+)\s*([smh]?)", str(text).strip().lower())
+    if found is None:
+        raise ValueError("give seconds, or a time such as 10m or 1h.")
+    return float(found[1]) * _UNITS[found[2]]
+
+
+@click.group("bench")
+def command() -> None:
+    """Test and run benchmarks of optimisation solvers. Both run the benchmark's code."""
+
+
+class _TestCommand(click.Command):
+    """Takes the flags for environments on either side of ``--``, as the published command does."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ours: list[str] = []
+        cut = args.index("--") if "--" in args else len(args)
+        theirs, later = [], iter(args[cut + 1 :])
+        for word in later:
+            if word in ("--test-env", "--env-name"):
+                ours.append(f"{word}={next(later, '')}")
+            elif re.fullmatch("--(skip-install|skip-env|recreate|(test-env|env-name)=.*)", word):
+                ours.append(word)
+            else:
+                theirs.append(word)
+        return super().parse_args(ctx, [*ours, *args[:cut], "--", *theirs])
+
+
+@command.command("test", cls=_TestCommand, context_settings={"ignore_unknown_options": True})
+@click.argument("arguments", metavar="[DIR] [PYTEST_ARGS]...", nargs=-1, type=click.UNPROCESSED)
+@click.option("--skip-install", "--skip-env", is_flag=True, help="Skip the install tests.")
+@click.option("--env-name", metavar="NAME", help="Run all tests in this environment of seatrial's.")
+@click.option(
+    "--test-env", metavar="NAME", help="Keep the install tests' environment, by this name."
+)
+@click.option("--recreate", is_flag=True, help="Make the named environments anew.")
+@click.option(
+    "--timeout",
+    metavar="TIME",
+    type=_seconds,
+    default=45,
+    show_default=True,
+    help="How long a call into a solver may take.",
+)
+@trial_command("bench", exit_code=lambda *_: click.get_current_context().meta[_EXIT_CODE])
+def test_benchmark(
+    arguments: tuple[str, ...],
+    skip_install: bool,
+    limits: dict[str, Any],
+    waive: dict[str, str],
+    n_jobs: int | None,
+    **options: Any,
+) -> "Report":
+    """Test the data sets, the objective and the solvers in DIR.
+
+    Other arguments, such as -k, -v and -x, go to pytest. So do the exit codes: 0 if nothing
+    failed, 1 on failures, 2 if the benchmark does not load, 4 for bad arguments and 5 if no test
+    is selected.
+    """
+    import pytest
+
+    from seatrial.bench._testing.session import Session
+    from seatrial.bench._testing.trial import Options, Trial
+    from seatrial.bench._testing.validate import report_on, terms_of
+
+    folder, for_pytest = _find_folder(list(arguments))
+    context = click.get_current_context()
+    with Trial.open(folder, Options(install=not skip_install, **options)) as trial:
+        terms = terms_of(trial, limits, waive)
+        session = Session(trial, waive, n_jobs)
+        code = context.meta[_EXIT_CODE] = session.run(for_pytest)
+        if code == pytest.ExitCode.INTERRUPTED or not session.decided:
+            context.exit(code)
+        return report_on(trial, terms, session.decided)
+
+
+def _find_folder(arguments: list[str]) -> tuple[str, list[str]]:
+    """Tell DIR from the values of pytest's flags: it comes first, or it holds a benchmark."""
+    for position, word in enumerate(arguments):
+        after_k = arguments[position - 1 : position] == ["-k"]
+        holds_one = not after_k and position == len(arguments) - 1 and Path(word).is_dir()
+        if not word.startswith("-") and (position == 0 or holds_one):
+            return word, arguments[:position] + arguments[position + 1 :]
+    return ".", arguments
+
+
+@command.command("run")
+@click.argument("folder", metavar="[DIR]", default=".")
+@click.option(
+    "--solver", "-s", "solvers", metavar="SELECTOR", multiple=True, help="As 'gd[step=1]'."
+)
+@click.option("--dataset", "-d", "datasets", metavar="SELECTOR", multiple=True, help="Likewise.")
+@click.option(
+    "--objective", "-o", "objectives", metavar="SELECTOR", multiple=True, help="Likewise."
+)
+@click.option("--max-runs", "-n", default=100, show_default=True, help="Points after the first.")
+@click.option("--n-repetitions", "-r", type=int, help="By default the number of folds, or else 1.")
+@click.option("--timeout", metavar="TIME", type=_seconds, help="For a curve: 100 (s), 10m or 1h.")
+@click.option("--no-timeout", is_flag=True, help="Let every curve take its time.")
+@click.option("--seed", default=0, show_default=True, help="What get_seed starts from.")
+@click.option("--output", metavar="FILE", help="The Parquet file, or a name for one in outputs/.")
+@click.option("--html", metavar="FILE", help="Write the convergence curves as a page.")
+@click.option("--jobs", "-j", "n_jobs", metavar="N", type=int, help="Workers; -1 is every core.")
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+@click.option("--max-grid", default=100_000, show_default=True, help="The most runs to accept.")
+def run(
+    folder: str,
+    timeout: float | None,
+    no_timeout: bool,
+    html: str | None,
+    scheduler: str | None,
+    **options: Any,
+) -> None:
+    """Run the solvers in DIR, and save their curves.
+
+    The exit code is 1 if a run crashed or hung, or if there are no results.
+    """
+    import contextlib
+
+    from seatrial._parallel import cluster
+    from seatrial._render.words import count, printable
+    from seatrial.bench import run_benchmark
+
+    if no_timeout and timeout is not None:
+        raise ValueError("Give --timeout or --no-timeout, not both.")
+    if html is not None:
+        require_writable(html)
+    seconds = None if no_timeout else 100 if timeout is None else timeout
+    with contextlib.nullcontext() if scheduler is None else cluster(scheduler):
+        results = run_benchmark(folder, timeout=seconds, on_run=_show, **options)
+    statuses = collections.Counter(each.status for each in results.runs)
+    tally = ", ".join(f"{number} {status}" for status, number in statuses.items())
+    click.echo(f"{count(len(results.runs), 'run')}: {tally}.")
+    if results.path is not None:
+        click.echo(printable(f"The results are in {results.path}."))
+    if html is not None:
+        results.save_page(html)
+        click.echo(printable(f"The curves are in {html}."))
+    if failed := dict.fromkeys(r.solver or r.dataset or r.objective for r in results.failures):
+        tell(f"Crashed or hung: {', '.join(failed)}.")
+    elif results.path is None:
+        tell("No run left any result.")
+    click.get_current_context().exit(int(bool(failed) or results.path is None))
+
+
+def _show(ended: "Run") -> None:
+    from seatrial._render.words import printable
+
+    names = " | ".join(filter(None, (ended.dataset, ended.objective, ended.solver)))
+    again = f", repetition {ended.repetition}" if ended.repetition else ""
+    reason = f"\n{'':10}{ended.detail}" if ended.detail else ""
+    click.echo(printable(f"{ended.status:10}{names}{again}{reason}"))
+
+
+@command.command("init")
+@click.argument("folder", metavar="DIR", type=Path)
+def init(folder: Path) -> None:
+    """Start a benchmark in DIR, as a copy of the small one that comes with seatrial."""
+    from seatrial._demo.bench import STARTER
+
+    if folder.exists() and any(folder.iterdir()):
+        raise FileExistsError(f"{folder} is not empty. Name a new folder.")
+    shutil.copytree(
+        STARTER, folder, ignore=shutil.ignore_patterns("__pycache__"), dirs_exist_ok=True
+    )
+    tell(f"Made {folder}. Next: seatrial bench test {folder}")

@@ -1,0 +1,47 @@
+"""A small benchmark of logistic regression: as it is, and with a faulty solver."""
+
+import shutil
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from seatrial import bench
+
+if TYPE_CHECKING:
+    from seatrial._verdict import Report
+
+STARTER = Path(__file__).with_name("benchmark")
+
+# It sets its start once, so each run goes on from the one before and its curve flatters it.
+_CARELESS_SOLVER = """
+import numpy as np
+
+from seatrial.bench import BaseSolver
+
+
+class Solver(BaseSolver):
+    name = "Careless"
+
+    def set_objective(self, X, y, penalty):
+        self.X, self.y, self.penalty = X, y, penalty
+        self.w = np.zeros(X.shape[1])
+
+    def run(self, n_iter):
+        for _ in range(n_iter):
+            pull = self.y / (1 + np.exp(self.y * (self.X @ self.w)))
+            self.w += self.X.T @ pull / len(pull) - self.penalty * self.w
+
+    def get_result(self):
+        return {"w": self.w}
+"""
+
+
+def run() -> list["Report"]:
+    """Test the benchmark, and then a copy whose only solver is faulty."""
+    with tempfile.TemporaryDirectory() as scratch:
+        sound, faulty = Path(scratch, "logistic"), Path(scratch, "logistic-with-a-fault")
+        shutil.copytree(STARTER, sound)
+        shutil.copytree(STARTER, faulty, ignore=shutil.ignore_patterns("solvers"))
+        (faulty / "solvers").mkdir()
+        (faulty / "solvers" / "careless.py").write_text(_CARELESS_SOLVER)
+        return [bench.validate_benchmark(sound), bench.validate_benchmark(faulty)]

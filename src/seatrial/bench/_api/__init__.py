@@ -1,0 +1,1 @@
+"""What a benchmark's own files import. Importing it takes only the standard library."""

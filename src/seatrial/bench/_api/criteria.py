@@ -1,0 +1,164 @@
+"""When to stop sampling a solver."""
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+INFINITY = 3e38
+STRATEGIES = ("iteration", "tolerance", "callback", "run_once")
+
+Rows = Sequence[Mapping[str, Any]]
+
+
+class StoppingCriterion:
+    """The base of all criteria. A subclass defines `check_convergence`.
+
+    Parameters
+    ----------
+    strategy : {"iteration", "tolerance", "callback", "run_once"}, optional
+        How the solver is sampled. By default the solver or the objective says.
+    key_to_monitor : str, optional
+        The metric to watch for divergence, with or without the prefix ``objective_``.
+    minimize : bool, default=True
+        Whether a lower value of that metric is better.
+    **kwargs
+        Kept in the attribute `kwargs`, for subclasses.
+    """
+
+    strategy: str | None = None
+    key_to_monitor: str | None = None
+    minimize: bool = True
+
+    def __init__(
+        self,
+        strategy: str | None = None,
+        key_to_monitor: str | None = None,
+        minimize: bool = True,
+        **kwargs: Any,
+    ) -> None:
+        self.strategy = strategy
+        self.key_to_monitor = key_to_monitor
+        self.minimize = minimize
+        self.kwargs = kwargs
+
+    @property
+    def key_to_monitor_(self) -> str | None:
+        """The column that holds the monitored metric."""
+        key = self.key_to_monitor
+        return None if key is None else f"objective_{key.removeprefix('objective_')}"
+
+    def check_convergence(self, rows: Rows) -> tuple[bool, float]:
+        """Return whether to stop, and the progress from 0 to 1, given a row per point so far."""
+        return False, 0.0
+
+
+class NoCriterion(StoppingCriterion):
+    """Never converge: sample until the time or the number of points runs out."""
+
+
+class SingleRunCriterion(StoppingCriterion):
+    """Take one point, at `stop_val`. Other parameters are those of `StoppingCriterion`."""
+
+    def __init__(self, stop_val: float = 1, strategy: str | None = None, **kwargs: Any) -> None:
+        super().__init__(strategy, **kwargs)
+        self.stop_val = stop_val
+
+    def check_convergence(self, rows: Rows) -> tuple[bool, float]:
+        """Stop at once."""
+        return True, 1.0
+
+
+class _SufficientCriterion(StoppingCriterion):
+    def __init__(
+        self,
+        eps: float = 1e-10,
+        patience: int = 3,
+        strategy: str | None = None,
+        key_to_monitor: str = "value",
+        minimize: bool = True,
+    ) -> None:
+        super().__init__(strategy, key_to_monitor, minimize)
+        self.eps = eps
+        self.patience = patience
+
+    def _losses(self, rows: Rows) -> list[float]:
+        sign = 1.0 if self.minimize else -1.0
+        return [sign * float(row[str(self.key_to_monitor_)]) for row in rows]
+
+    def _judge(self, gains: list[float], sizes: list[float]) -> tuple[bool, float]:
+        # A start at infinity must not make every later gain look small.
+        bar = self.eps * max([0.0, *filter(math.isfinite, sizes)])
+        # Written as "not >" so that staying at infinity, whose gain is NaN, is no gain.
+        stalled = len(list(itertools.takewhile(lambda gain: not gain > bar, reversed(gains))))
+        return stalled >= self.patience, min(1.0, stalled / max(self.patience, 1))
+
+
+class SufficientProgressCriterion(_SufficientCriterion):
+    """Stop once the best value so far no longer improves. This is the default.
+
+    Parameters
+    ----------
+    eps : float, default=1e-10
+        A gain counts only if it exceeds `eps` times the largest gain so far.
+    patience : int, default=3
+        The number of points in a row without a gain after which to stop.
+    strategy, key_to_monitor, minimize
+        As for `StoppingCriterion`. The monitored key defaults to "value".
+
+    Examples
+    --------
+    >>> rows = [{"objective_value": value} for value in (9, 5, 7, 6)]
+    >>> SufficientProgressCriterion(patience=2).check_convergence(rows)
+    (True, 1.0)
+    """
+
+    def check_convergence(self, rows: Rows) -> tuple[bool, float]:
+        """Measure each gain from the best earlier value."""
+        losses = self._losses(rows)
+        bests = itertools.accumulate(losses[:-1], min)
+        gains = [best - loss for best, loss in zip(bests, losses[1:], strict=True)]
+        return self._judge(gains, gains)
+
+
+class SufficientDescentCriterion(_SufficientCriterion):
+    """Stop once the value no longer improves from one point to the next.
+
+    The parameters are those of `SufficientProgressCriterion`, but `eps` scales the largest
+    change in either direction.
+
+    Examples
+    --------
+    >>> rows = [{"objective_value": value} for value in (9, 5, 7, 6)]
+    >>> SufficientDescentCriterion(patience=2).check_convergence(rows)
+    (False, 0.0)
+    """
+
+    def check_convergence(self, rows: Rows) -> tuple[bool, float]:
+        """Measure each gain from the previous value."""
+        gains = [before - after for before, after in itertools.pairwise(self._losses(rows))]
+        return self._judge(gains, [abs(gain) for gain in gains])
+
+
+def choose_sampling(solver: Any, objective: Any) -> tuple[str, StoppingCriterion]:
+    """Return the strategy and the criterion of a solver, which falls back on the objective's."""
+    criterion = solver.stopping_criterion or getattr(objective, "stopping_criterion", None)
+    if not isinstance(criterion, (StoppingCriterion, type(None))):
+        raise TypeError(
+            f"stopping_criterion={criterion!r} must be an instance of a criterion, such as "
+            "SufficientProgressCriterion()"
+        )
+    named = (
+        criterion and criterion.strategy,
+        solver.sampling_strategy,
+        getattr(objective, "sampling_strategy", None),
+    )
+    given = [strategy for strategy in named if strategy is not None]
+    for strategy in given[:2]:
+        if strategy not in STRATEGIES:
+            raise ValueError(f"the strategy {strategy!r} is not one of {', '.join(STRATEGIES)}")
+    strategy = str(given[0]) if given else "iteration"
+    if criterion is None:
+        once = strategy == "run_once"
+        criterion = SingleRunCriterion() if once else SufficientProgressCriterion()
+    return strategy, criterion

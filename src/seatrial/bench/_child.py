@@ -1,0 +1,214 @@
+"""The parent's handle on the child process in which a benchmark's code runs."""
+
+import contextlib
+import os
+import pickle
+import queue
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import weakref
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, Any, Concatenate, ParamSpec, TypeVar
+
+from seatrial.bench._worker import serve
+from seatrial.bench._worker.folder import Folder
+from seatrial.bench._worker.messages import Fault, Settings, Step
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+# The child ends itself on time. The parent steps in only if a solver has disarmed that.
+_BACKSTOP_SECONDS = 5
+_POLL_SECONDS = 0.25
+
+
+class Crash(Fault):
+    """The child died. `hung_for` is the seconds that it had been given, if time ran out."""
+
+    file: str = ""
+    hung_for: float | None = None
+
+
+@dataclass(frozen=True)
+class Interpreter:
+    """A Python and its variables. None stands for those of the process that starts it.
+
+    `defaults` are variables to add unless they are set.
+    """
+
+    python: str | None = None
+    variables: Mapping[str, str] | None = None
+    defaults: Mapping[str, str] = field(default_factory=dict)
+
+
+class Child:
+    """A process that is started when it is first needed, and again after a crash.
+
+    With `capture`, what it prints waits for `take_output`. Otherwise it goes to standard error.
+    """
+
+    def __init__(
+        self, settings: Settings, interpreter: Interpreter | None = None, *, capture: bool = True
+    ) -> None:
+        self.settings, self.interpreter = settings, interpreter or Interpreter()
+        self._capture = capture
+        self._process: _Process | None = None
+        self._output = ""
+        self.on_event: Callable[[str, Any], object] = lambda kind, content: None
+
+    def call(
+        self,
+        function: Callable[Concatenate[Folder, Arguments], Result],
+        *arguments: Arguments.args,
+        **keywords: Arguments.kwargs,
+    ) -> Result:
+        """Call a function of ``_worker`` in the child, and return or raise what it does."""
+        if self._process is None:
+            self._process = _Process(self.settings, self.interpreter, self._capture)
+        try:
+            kind, content = self._process.exchange((function, arguments, keywords), self.on_event)
+        except BaseException:
+            self.close(wait=False)
+            raise
+        if kind == "raise":
+            raise content
+        result: Result = content
+        return result
+
+    def take_output(self) -> str:
+        """Return what the child has printed since this was last called."""
+        output, self._output = self._output, ""
+        return output + (self._process.read_output() if self._process else "")
+
+    def close(self, *, wait: bool = True) -> None:
+        """End the process, and any that it started."""
+        if self._process is not None:
+            self._output = self.take_output()
+            self._process.stop(wait=wait)
+            self._process = None
+
+
+class _Process:
+    def __init__(self, settings: Settings, interpreter: Interpreter, capture: bool) -> None:
+        self._folder = settings.path
+        scratch = tempfile.TemporaryDirectory(prefix="seatrial-", ignore_cleanup_errors=True)
+        self._log, self._last_words = Path(scratch.name, "log"), Path(scratch.name, "last-words")
+        self._last_words.touch()
+        self._read_so_far = 0
+        with self._log.open("ab") as log:
+            self._popen = subprocess.Popen(
+                [interpreter.python or sys.executable, "-u", serve.__file__, str(self._last_words)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log if capture else None,
+                env={**interpreter.defaults, **(interpreter.variables or os.environ)},
+                # A group of its own, so that whatever a solver starts can be ended with it.
+                start_new_session=True,
+            )
+        self._finish = weakref.finalize(self, _finish, self._popen, scratch)
+        self._replies: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
+        listener = (self._popen.stdout, self._replies)
+        threading.Thread(target=_listen, args=listener, daemon=True).start()
+        self._send(settings)
+
+    def _send(self, request: object) -> None:
+        # A dead child is noticed, and explained, while waiting for its reply.
+        with contextlib.suppress(BrokenPipeError):
+            if self._popen.stdin is not None:
+                self._popen.stdin.write(pickle.dumps(request, protocol=4))
+                self._popen.stdin.flush()
+
+    def exchange(self, request: object, on_event: Callable[[str, Any], object]) -> tuple[str, Any]:
+        self._send(request)
+        step, begun = Step("", "", None), time.monotonic()
+        while True:
+            try:
+                kind, content = self._replies.get(timeout=_POLL_SECONDS)
+            except queue.Empty:
+                overdue = time.monotonic() - begun - _BACKSTOP_SECONDS
+                late = step.seconds is not None and overdue > step.seconds
+                # A process that the solver forked may hold the pipe open after the child's death.
+                if late or self._popen.poll() is not None:
+                    raise self._crash(step, late=late) from None
+                continue
+            if kind in ("return", "raise"):
+                return kind, content
+            if kind == "closed":
+                raise self._crash(step, late=False)
+            if kind == "step":
+                step, begun = content, time.monotonic()
+            else:
+                on_event(kind, content)
+
+    def _crash(self, step: Step, *, late: bool) -> Exception:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._popen.wait(timeout=0 if late else 1)
+        _kill(self._popen)
+        trace = self._last_words.read_text(errors="replace")
+        if not step.file:
+            return RuntimeError(
+                f"The process for the benchmark at {self._folder} ended before it ran any of its "
+                f"code, with {_ending(self._popen.returncode)}. {self.read_output()[-2000:]}"
+            )
+        hung = late or trace.startswith("Timeout")
+        if hung:
+            what = f"hangs: it did not return within {step.seconds:.0f} s, and was stopped"
+        else:
+            what = f"crashed the process, with {_ending(self._popen.returncode)}"
+        frames = re.findall(r'File "(.*)", line (\d+)', trace)
+        theirs = [(Path(file).name, line) for file, line in frames if file.startswith(self._folder)]
+        where = " ({}, line {})".format(*theirs[0]) if theirs else ""
+        hint = " If it is merely slow, raise --timeout." if hung else ""
+        crash = Crash(f"{step.file}: {step.action} {what}{where}.{hint}")
+        crash.file, crash.hung_for = step.file, step.seconds if hung else None
+        return crash
+
+    def read_output(self) -> str:
+        with self._log.open("rb") as log:
+            log.seek(self._read_so_far)
+            fresh = log.read()
+        self._read_so_far += len(fresh)
+        return fresh.decode(errors="replace")
+
+    def stop(self, *, wait: bool) -> None:
+        if not wait:
+            _kill(self._popen)
+        self._finish()
+
+
+def _listen(stream: IO[bytes], replies: "queue.SimpleQueue[tuple[str, Any]]") -> None:
+    with stream, contextlib.suppress(EOFError, pickle.UnpicklingError):
+        while True:
+            replies.put(pickle.load(stream))
+    replies.put(("closed", None))
+
+
+def _finish(popen: "subprocess.Popen[bytes]", scratch: "tempfile.TemporaryDirectory[str]") -> None:
+    with contextlib.suppress(BrokenPipeError):
+        if popen.stdin is not None:
+            popen.stdin.close()
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        popen.wait(timeout=_BACKSTOP_SECONDS)
+    _kill(popen)
+    scratch.cleanup()
+
+
+def _kill(popen: "subprocess.Popen[bytes]") -> None:
+    if hasattr(os, "killpg"):
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(popen.pid, signal.SIGKILL)
+    popen.kill()
+    popen.wait()
+
+
+def _ending(code: int) -> str:
+    if code >= 0:
+        return f"exit code {code}"
+    return f"signal {-code}, {(signal.strsignal(-code) or 'unknown').lower()}"

@@ -1,0 +1,69 @@
+"""Turn selectors into the settings to run."""
+
+import collections
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from seatrial.bench._benchmark import Benchmark
+from seatrial.bench._child import Child
+from seatrial.bench._requirements import excuse_import
+from seatrial.bench._running.results import Run
+from seatrial.bench._running.selectors import Selector
+from seatrial.bench._worker import further, runs
+from seatrial.bench._worker.messages import Component, Fault
+from seatrial.bench._worker.runs import Setting
+
+
+@dataclass
+class Planner:
+    """Lists settings, and keeps a `Run` for each file that is chosen but cannot be run."""
+
+    benchmark: Benchmark
+    child: Child
+    max_grid: int
+    left_out: list[Run] = field(default_factory=list)
+
+    def settings(
+        self, components: Sequence[Component], selectors: Sequence[Selector], what: str
+    ) -> list[Setting]:
+        """Return the settings that the selectors choose, each once. No selector chooses all."""
+        if not components:
+            raise ValueError(f"{self.benchmark.path} has no {what}.")
+        chosen: dict[tuple[str, str], Setting] = {}
+        for selector in selectors or [Selector("*", {})]:
+            for component in selector.choose(components, what):
+                for setting in self._expand(component, selector):
+                    values = repr(sorted(setting.columns.items()))
+                    chosen.setdefault((component.file, values), setting)
+        _require_distinct_labels(list(chosen.values()))
+        return list(chosen.values())
+
+    def _expand(self, component: Component, selector: Selector) -> list[Setting]:
+        try:
+            if component.failure is None:
+                overrides = selector.overrides
+                return self.child.call(runs.list_settings, component, overrides, self.max_grid)
+            packages = self.child.call(further.installed_packages)
+            excuse = excuse_import(component, [self.benchmark.objective], packages)
+            # To ask for it by name and get nothing is a failure. Under a pattern it is not.
+            status = "skipped" if "*" in selector.pattern else "crashed"
+            detail = f"{component.file} is not installed. {excuse}"
+        except Fault as fault:
+            status, detail = "crashed", str(fault)
+        names = {"dataset": "", "objective": "", "solver": "", component.kind: component.name}
+        run = Run(names["dataset"], names["objective"], names["solver"], 0, status, detail)
+        if run not in self.left_out:
+            self.left_out.append(run)
+        return []
+
+
+def _require_distinct_labels(settings: list[Setting]) -> None:
+    files = collections.defaultdict(list)
+    for setting in settings:
+        files[setting.label].append(setting.component.file)
+    for label, sources in files.items():
+        if len(set(sources)) > 1:
+            raise ValueError(
+                f"{' and '.join(dict.fromkeys(sources))} have the same name, {label!r}, so their "
+                "results could not be told apart."
+            )

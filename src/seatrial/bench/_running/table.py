@@ -1,0 +1,173 @@
+"""The table of points, and the Parquet file that is kept up to date as runs finish."""
+
+import datetime
+import importlib.metadata
+import itertools
+import json
+import math
+import os
+import platform
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from seatrial._files import StrPath, require_writable, write_whole
+from seatrial.bench._api.tools import get_cuda_version
+from seatrial.bench._worker.messages import Point, Row
+from seatrial.bench._worker.runs import Task
+
+_FIRST_COLUMNS = (
+    *("dataset_name", "objective_name", "solver_name", "idx_rep", "base_seed"),
+    *("sampling_strategy", "stop_val", "time", "objective_", "p_dataset_", "p_obj_", "p_solver_"),
+    "run_date",
+)
+# Rewriting a large file after every run would cost more than the runs.
+_CHEAP_SECONDS, _SHARE_OF_TIME = 0.5, 0.1
+
+
+def rows_of(task: Task, strategy: str, points: Sequence[Point], final: bytes | None) -> list[Row]:
+    """Return the rows of one curve."""
+    dataset, objective, solver = task.dataset, task.objective, task.solver
+    about = {
+        "dataset_name": dataset.label,
+        "objective_name": objective.label,
+        "solver_name": solver.label,
+        "idx_rep": task.repetition,
+        "sampling_strategy": strategy.replace("callback", "iteration").capitalize(),
+        **dataset.columns,
+        **objective.columns,
+        **solver.columns,
+        "obj_description": objective.description,
+        "solver_description": solver.description,
+        "file_objective": objective.component.file,
+        "file_solver": solver.component.file,
+        "file_dataset": dataset.component.file,
+    }
+    rows = [
+        {**about, "stop_val": point.stop_val, "time": point.time, **row}
+        for point in points
+        for row in point.rows
+    ]
+    if rows and final is not None:
+        rows[-1]["final_results"] = final
+    return rows
+
+
+def machine_details(folder: Path) -> Row:
+    """Return the columns that say where the benchmark in `folder` is being run."""
+    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if os.name == "posix" else 0
+    return {
+        "env-OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS"),
+        "platform": platform.system(),
+        "platform-architecture": platform.machine(),
+        "platform-release": platform.release(),
+        "platform-version": platform.version(),
+        "system-cpus": os.cpu_count(),
+        "system-processor": _processor(),
+        "system-ram (GB)": round(memory / 2**30) or None,
+        "version-cuda": get_cuda_version(),
+        "version-numpy": importlib.metadata.version("numpy"),
+        "version-numpy-libs": np.show_config(mode="dicts")["Build Dependencies"]["blas"]["name"],
+        "version-scipy": importlib.metadata.version("scipy"),
+        "benchmark-git-tag": _git_tag(folder),
+    }
+
+
+def _processor() -> str:
+    details = Path("/proc/cpuinfo")
+    lines = details.read_text().splitlines() if details.exists() else []
+    names = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
+    return names[0] if names else platform.processor()
+
+
+def _git_tag(folder: Path) -> str | None:
+    git = shutil.which("git")
+    if git is None:
+        return None
+    command = [git, "describe", "--tags", "--abbrev=0"]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
+    return done.stdout.strip() or None
+
+
+def choose_path(folder: Path, output: StrPath | None) -> Path:
+    """Return the file to write. A bare name goes to ``outputs/``, and replaces no other file."""
+    given = os.fspath(output or f"run_{datetime.datetime.now():%Y-%m-%d_%Hh%Mm%S}")
+    if Path(given).name != given or given.lower().endswith(".parquet"):
+        require_writable(given)
+        return Path(given)
+    (folder / "outputs").mkdir(exist_ok=True)
+    names = itertools.chain([given], (f"{given}_{number}" for number in itertools.count(1)))
+    paths = (folder / "outputs" / f"{name}.parquet" for name in names)
+    path = next(path for path in paths if not path.exists())
+    require_writable(path)
+    return path
+
+
+class Ledger:
+    """Gathers curves in any order, and keeps them on disk in the order of their keys."""
+
+    def __init__(self, path: Path, seed: int) -> None:
+        self.path = path
+        self._common = {"base_seed": seed, "run_date": datetime.datetime.now().isoformat()}
+        self._curves: dict[tuple[int, int], list[Row]] = {}
+        self._unsaved = False
+        self._next_save = -math.inf
+
+    def add(self, key: tuple[int, int], rows: list[Row]) -> None:
+        """Take a curve, and save unless saving has become slow and was done just now."""
+        if rows:
+            self._curves[key], self._unsaved = rows, True
+        if time.monotonic() >= self._next_save:
+            self.save()
+
+    def table(self) -> pd.DataFrame:
+        """Return every row so far."""
+        rows = [row | self._common for key in sorted(self._curves) for row in self._curves[key]]
+        names = dict.fromkeys(itertools.chain.from_iterable(rows)) or _FIRST_COLUMNS[:8]
+        ordered = sorted(names, key=_place)
+        return pd.DataFrame({name: _column([row.get(name) for row in rows]) for name in ordered})
+
+    def save(self) -> None:
+        """Replace the file with one that holds every row so far."""
+        if not self._unsaved:
+            return
+        import duckdb
+
+        started = time.monotonic()
+        with tempfile.TemporaryDirectory() as scratch, duckdb.connect() as connection:
+            draft = Path(scratch, "table.parquet")
+            connection.from_df(self.table()).write_parquet(str(draft))
+            write_whole(self.path, draft.read_bytes())
+        self._unsaved = False
+        if (cost := time.monotonic() - started) > _CHEAP_SECONDS:
+            self._next_save = time.monotonic() + cost / _SHARE_OF_TIME
+
+
+def _place(column: str) -> int:
+    fits = (
+        column == name or (name[-1] == "_" and column.startswith(name)) for name in _FIRST_COLUMNS
+    )
+    return next((place for place, fit in enumerate(fits) if fit), len(_FIRST_COLUMNS))
+
+
+def _column(values: list[Any]) -> "pd.Series[Any]":
+    """Return a column of one type. Lists, dicts and mixtures become text, as JSON."""
+    kinds = {type(value) for value in values if value is not None}
+    whole = all(abs(value) < 2**63 for value in values if type(value) is int)
+    if kinds == {int} and whole and None not in values:
+        return pd.Series(values, dtype="int64")
+    if kinds and kinds <= {int, float}:
+        return pd.Series(values, dtype="float64")
+    if kinds == {bool}:
+        return pd.Series(values, dtype="boolean" if None in values else "bool")
+    if kinds == {bytes}:
+        return pd.Series(values, dtype=object)
+    texts = [v if v is None or isinstance(v, str) else json.dumps(v, default=repr) for v in values]
+    return pd.Series(texts, dtype="str")

@@ -1,0 +1,255 @@
+"""Every test, in the order in which they run: the ten published ones, and then our own."""
+
+import collections
+import functools
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from seatrial.bench._benchmark import OBJECTIVE, Benchmark
+from seatrial.bench._config import read_config
+from seatrial.bench._requirements import declared_by, excuse_import
+from seatrial.bench._testing.installer import install_script
+from seatrial.bench._testing.laboratory import Case, Laboratory, Test
+from seatrial.bench._worker import further, published
+from seatrial.bench._worker.messages import Fault, Skip, spelling
+
+
+def _dataset_class(lab: Laboratory, case: Case) -> str:
+    return lab.child.call(published.dataset_class, lab.component(case))
+
+
+def _install(lab: Laboratory, case: Case) -> str:
+    if lab.installer is None:
+        raise Skip("Install tests are off.")
+    component = lab.component(case)
+    seen = lab.installer.try_out(component)
+    if component.failure is not None and lab.installer.is_home_to(lab.child):
+        lab.reload(component)
+    return seen
+
+
+def _get_data(lab: Laboratory, case: Case) -> str:
+    return lab.child.call(published.get_data, lab.usable(lab.component(case)))
+
+
+def _objective(lab: Laboratory, case: Case) -> str:
+    return lab.child.call(published.objective, lab.bed(case))
+
+
+def _config(lab: Laboratory, case: Case) -> str:
+    try:
+        return "It is valid." if read_config(lab.benchmark.path) else "There are no settings."
+    except ValueError as error:
+        raise Fault(str(error)) from None
+
+
+def _solver_class(lab: Laboratory, case: Case) -> str:
+    return lab.child.call(published.solver_class, lab.component(case))
+
+
+def _install_api(lab: Laboratory, case: Case) -> str:
+    command = lab.component(case).literals.get("install_cmd", "conda")
+    if command not in (None, "conda", "shell"):
+        raise Fault(f"{case.file}: install_cmd must be None, 'conda' or 'shell', not {command!r}.")
+    return f"install_cmd is {command!r}."
+
+
+def _criterion(lab: Laboratory, case: Case) -> str:
+    return lab.child.call(published.stopping_criterion, lab.bed(case), lab.component(case))
+
+
+def _run(lab: Laboratory, case: Case) -> str:
+    solver = lab.usable(lab.component(case))
+    return lab.child.call(published.solver_run, lab.bed(case), solver)
+
+
+def _never_runs(lab: Laboratory, case: Case) -> str:
+    raise Fault(
+        f"{case.file} is never tested: its skip turns down every test configuration. Give it one "
+        "that it accepts, in its test_config or in the data set's test_parameters."
+    )
+
+
+def _structure(lab: Laboratory, case: Case) -> str:
+    benchmark = lab.benchmark
+    benchmark.require_version()
+    for folder, components in {
+        "datasets": benchmark.datasets,
+        "solvers": benchmark.solvers,
+    }.items():
+        if not components:
+            raise Fault(f"{folder}/ has no Python file, so there is nothing to run.")
+    return f"It has {len(benchmark.datasets)} data set(s) and {len(benchmark.solvers)} solver(s)."
+
+
+def _unique_names(lab: Laboratory, case: Case) -> str:
+    files = collections.defaultdict(list)
+    for component in (*lab.benchmark.datasets, *lab.benchmark.solvers):
+        files[component.kind, spelling(component.name)].append(component)
+    clashes = [
+        f"{' and '.join(each.file for each in same)} have the same name, {same[0].name!r}"
+        for same in files.values()
+        if len(same) > 1
+    ]
+    if clashes:
+        raise Fault(f"{'; '.join(clashes)}. Their results could not be told apart.")
+    return "No two solvers, and no two data sets, have the same name."
+
+
+def _imports(lab: Laboratory, case: Case) -> str:
+    component = lab.component(case)
+    if component.failure is None:
+        return "It imports."
+    groundwork = lab.benchmark.groundwork(component if component.kind == "solver" else None)
+    raise Skip(excuse_import(component, groundwork, lab.packages))
+
+
+def _requirements(lab: Laboratory, case: Case) -> str:
+    component = lab.component(case)
+    named = [each.text for each in declared_by(component)]
+    if script := install_script(lab.benchmark.path, component):
+        named.append(script.name)
+    return f"It needs {', '.join(named) or 'nothing'}."
+
+
+def _dataset_repeatable(lab: Laboratory, case: Case) -> str:
+    dataset = lab.usable(lab.component(case))
+    in_use = any(
+        dataset in lab.benchmark.groundwork(each) for each in (None, *lab.benchmark.solvers)
+    )
+    # Whoever leaves out test_dataset_get_data does so to avoid a download.
+    if not in_use and f"{case.test.follows}{case.suffix}" not in lab.outcomes:
+        raise Skip(f"{case.test.follows} was not selected for it.")
+    return lab.child.call(further.dataset_repeatable, dataset)
+
+
+def _objective_repeatable(lab: Laboratory, case: Case) -> str:
+    return lab.child.call(further.objective_repeatable, lab.bed(case))
+
+
+def _strategy(lab: Laboratory, case: Case) -> str:
+    return lab.child.call(further.solver_strategy, lab.benchmark.objective, lab.component(case))
+
+
+def _answer(question: str, lab: Laboratory, case: Case) -> str:
+    try:
+        outcome = lab.examination(case)[question]
+    except Fault:
+        if question != "sampling" and f"test_solver_sampling{case.suffix}" in lab.outcomes:
+            raise Skip("test_solver_sampling does not pass.") from None
+        raise
+    if outcome.status == "fail":
+        raise Fault(outcome.detail, outcome.trace)
+    if outcome.status == "skip":
+        raise Skip(outcome.detail)
+    return outcome.detail
+
+
+def _grid(lab: Laboratory, case: Case) -> str:
+    solver = lab.usable(lab.component(case))
+    sampling = lab.outcomes.get(f"test_solver_sampling{case.suffix}")
+    if sampling is not None and sampling.status == "fail":
+        raise Skip("test_solver_sampling fails.")
+    return lab.child.call(further.solver_grid, lab.bed(case), solver)
+
+
+def _after_run(name: str, body: Callable[[Laboratory, Case], str] | None, method: str) -> Test:
+    body = body or functools.partial(_answer, name)
+    return Test(f"test_solver_{name}", "solver and dataset", body, method, "test_solver_run")
+
+
+_INSTALLS = "Import the file in a fresh environment, after installing its requirements if need be."
+_IMPORTS = "Import the file, and see whether a requirement that is absent explains any failure."
+_DECLARES = "Read its requirements, and look for its install script."
+
+PUBLISHED = (
+    Test("test_dataset_class", "dataset", _dataset_class, "Look for a name and get_data."),
+    Test("test_dataset_install", "dataset", _install, _INSTALLS),
+    Test("test_dataset_get_data", "dataset", _get_data, "Call get_data, and expect a dict."),
+    Test("test_benchmark_objective", "objective", _objective, "Score get_one_result."),
+    Test("test_benchmark_config_validity", "benchmark", _config, "Read config.yml."),
+    Test("test_solver_class", "solver", _solver_class, "Look at its name, strategy and criterion."),
+    Test("test_solver_install_api", "solver", _install_api, "Look at install_cmd."),
+    Test("test_solver_install", "solver", _install, _INSTALLS),
+    Test(
+        "test_solver_stopping_criterion",
+        "solver and dataset",
+        _criterion,
+        "Look for the monitored metric in the score of get_one_result.",
+    ),
+    Test("test_solver_run", "solver and dataset", _run, "Run it briefly, and score the result."),
+)
+FURTHER = (
+    Test("test_benchmark_structure", "benchmark", _structure, "Look at its folders and version."),
+    Test("test_benchmark_unique_names", "benchmark", _unique_names, "Compare the names."),
+    Test("test_objective_requirements", "benchmark", _requirements, _DECLARES),
+    Test(
+        "test_objective_repeatable",
+        "objective",
+        _objective_repeatable,
+        "Pose the problem twice, and compare.",
+        "test_benchmark_objective",
+    ),
+    Test("test_dataset_imports", "dataset", _imports, _IMPORTS),
+    Test("test_dataset_requirements", "dataset", _requirements, _DECLARES),
+    Test(
+        "test_dataset_repeatable",
+        "dataset",
+        _dataset_repeatable,
+        "Load the data twice, and compare.",
+        "test_dataset_get_data",
+    ),
+    Test("test_solver_imports", "solver", _imports, _IMPORTS),
+    Test("test_solver_requirements", "solver", _requirements, _DECLARES),
+    Test(
+        "test_solver_strategy",
+        "solver",
+        _strategy,
+        "Compare its strategy with its criterion's.",
+        "test_solver_class",
+    ),
+    _after_run("sampling", None, "Sample a short curve as a real run does, from its first point."),
+    _after_run("finite", None, "Look for NaN along a short curve, and for infinity at its end."),
+    _after_run("improves", None, "Compare a short curve with the score of get_one_result."),
+    _after_run("keeps_data", None, "Compare checksums of the problem before and after each run."),
+    _after_run("repeatable", None, "Compare the curves of two new instances."),
+    _after_run("restarts", None, "Run one instance again, and compare with its first curve."),
+    _after_run("grid", _grid, "Sample three points at the other settings of its grid."),
+)
+# This one has no case until a solver has turned down all its test data sets.
+NEVER_RUNS = Test("test_solver_run", "solver", _never_runs, "Ask its skip about each test problem.")
+
+
+def is_install(test: Test) -> bool:
+    """Tell whether a test needs a fresh environment."""
+    return test.body is _install
+
+
+def list_cases(benchmark: Benchmark, test: Test) -> list[Case]:
+    """Return a test's cases, with the ids that pytest's own parametrisation would give them."""
+    subjects = list(_subjects(benchmark, test))
+    ids = [words.encode("unicode_escape").decode() for _, words in subjects]
+    repeats = {name for name, count in collections.Counter(ids).items() if count > 1}
+    seen: collections.Counter[str] = collections.Counter()
+    cases = []
+    for (case, _), name in zip(subjects, ids, strict=True):
+        ordinal = f"{'_' * name[-1:].isdigit()}{seen[name]}" if name in repeats else ""
+        seen[name] += 1
+        cases.append(replace(case, suffix=f"[{name}{ordinal}]" if name else ""))
+    return cases
+
+
+def _subjects(benchmark: Benchmark, test: Test) -> Iterator[tuple[Case, str]]:
+    match test.scope:
+        case "benchmark":
+            yield Case(test, OBJECTIVE), ""
+        case "objective":
+            for name in benchmark.test_dataset_names():
+                yield Case(test, OBJECTIVE, name), name
+        case "dataset" | "solver":
+            for each in benchmark.datasets if test.scope == "dataset" else benchmark.solvers:
+                yield Case(test, each.file), each.name.lower()
+        case "solver and dataset":
+            for solver in benchmark.solvers:
+                for name in benchmark.test_dataset_names(solver):
+                    yield Case(test, solver.file, name), f"{solver.name.lower()}-{name}"

@@ -1,0 +1,144 @@
+"""What tests work with: the child process, the installer, and what has been learnt so far."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from seatrial.bench._benchmark import Benchmark, describe
+from seatrial.bench._child import Child, Crash
+from seatrial.bench._testing.installer import Installer
+from seatrial.bench._worker import examination, further
+from seatrial.bench._worker.messages import Bed, Component, Fault, Outcome, Refusal, Skip
+
+Scope = Literal["benchmark", "objective", "dataset", "solver", "solver and dataset"]
+
+
+@dataclass(frozen=True)
+class Test:
+    """A kind of test.
+
+    Attributes
+    ----------
+    scope : str
+        What there is one case for. "objective" means one for each test data set.
+    body : callable
+        Returns what it saw, or raises `Fault` or `Skip`.
+    follows : str, optional
+        A test on the same components that must not have failed, and whose hook applies here too.
+    """
+
+    __test__ = False
+
+    name: str
+    scope: Scope
+    body: Callable[["Laboratory", "Case"], str]
+    method: str
+    follows: str | None = None
+
+
+@dataclass(frozen=True)
+class Case:
+    """One test of one thing. `suffix` is the part of its id in brackets."""
+
+    test: Test
+    file: str
+    dataset_name: str | None = None
+    suffix: str = ""
+
+    @property
+    def id(self) -> str:
+        """The name under which pytest and the report list it."""
+        return self.test.name + self.suffix
+
+
+class Laboratory:
+    """Carries out cases, each once."""
+
+    def __init__(self, benchmark: Benchmark, child: Child, installer: Installer | None) -> None:
+        self.benchmark, self.child, self.installer = benchmark, child, installer
+        self.outcomes: dict[str, Outcome] = {}
+        # The cases that were skipped because the solver itself turned the problem down.
+        self.refused: set[str] = set()
+        self._hanging: set[str] = set()
+        self._examinations: dict[str, dict[str, Outcome] | Fault | Skip] = {}
+
+    def carry_out(self, case: Case) -> Outcome:
+        """Run a case's body, and keep the outcome."""
+        outcome = Outcome.of(functools.partial(self._run, case))
+        self.outcomes[case.id] = replace(outcome, output=self.child.take_output())
+        return self.outcomes[case.id]
+
+    def _run(self, case: Case) -> str:
+        earlier = self.outcomes.get(f"{case.test.follows}{case.suffix}")
+        if earlier is not None and earlier.status == "fail":
+            raise Skip(f"{case.test.follows} fails.")
+        try:
+            return case.test.body(self, case)
+        except Refusal:
+            self.refused.add(case.id)
+            raise
+        except Crash as crash:
+            if crash.hung_for is not None:
+                self._hanging.add(crash.file)
+            raise
+
+    def component(self, case: Case) -> Component:
+        """Return what a case is about, as it is now."""
+        benchmark = self.benchmark
+        everything = (benchmark.objective, *benchmark.datasets, *benchmark.solvers)
+        return next(each for each in everything if each.file == case.file)
+
+    def usable(self, component: Component) -> Component:
+        """Return a component whose code can be run, or skip."""
+        if component.failure is not None:
+            raise Skip(f"The {component.kind} {component.name} is not installed.")
+        # One wait is enough.
+        if component.file in self._hanging:
+            raise Skip(f"{component.file} hangs, as an earlier test shows.")
+        return component
+
+    def bed(self, case: Case) -> Bed:
+        """Return the components that a case puts together."""
+        subject = self.component(case)
+        dataset = self.benchmark.find_dataset(str(case.dataset_name))
+        if dataset is None:
+            known = ", ".join(each.name for each in self.benchmark.datasets) or "none"
+            raise Fault(
+                f"{subject.file} is tested on a data set named {case.dataset_name!r}, and datasets/ "
+                f"has {known}. Name one in test_config['dataset']['name']."
+            )
+        solver = subject if subject.kind == "solver" else None
+        return Bed(self.usable(self.benchmark.objective), self.usable(dataset), solver)
+
+    def examination(self, case: Case) -> dict[str, Outcome]:
+        """Return the answers about a solver on a data set, sampling it only once."""
+        if case.suffix not in self._examinations:
+            solver = self.usable(self.component(case))
+            try:
+                self._examinations[case.suffix] = self.child.call(
+                    examination.examine, self.bed(case), solver, self.benchmark.goal
+                )
+            except (Fault, Skip) as verdict:
+                self._examinations[case.suffix] = verdict
+        answers = self._examinations[case.suffix]
+        if isinstance(answers, Exception):
+            raise answers
+        return answers
+
+    @functools.cached_property
+    def packages(self) -> dict[str, str]:
+        """The packages where the tests run, with their versions."""
+        return self.child.call(further.installed_packages)
+
+    def reload(self, component: Component) -> None:
+        """Look again at a component, after something was installed where the tests run."""
+        self.child.close()
+        vars(self).pop("packages", None)
+        fresh = describe(self.child, component.kind, component.file)
+
+        def renew(components: tuple[Component, ...]) -> tuple[Component, ...]:
+            return tuple(fresh if each.file == fresh.file else each for each in components)
+
+        datasets, solvers = renew(self.benchmark.datasets), renew(self.benchmark.solvers)
+        self.benchmark = replace(self.benchmark, datasets=datasets, solvers=solvers)

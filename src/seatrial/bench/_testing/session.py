@@ -1,0 +1,105 @@
+"""A trial as a pytest session, so that pytest's flags, output and exit codes apply."""
+
+import hashlib
+import os
+import sys
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from seatrial._render.words import printable
+from seatrial.bench._testing.installer import cache_folder
+from seatrial.bench._testing.laboratory import Case
+from seatrial.bench._testing.trial import Trial
+from seatrial.bench._worker.messages import Outcome
+
+
+class Session:
+    """A pytest plugin that collects a trial's cases in place of any file."""
+
+    def __init__(self, trial: Trial, waivers: Mapping[str, str], n_jobs: int | None) -> None:
+        self.trial, self.waivers, self._n_jobs = trial, waivers, n_jobs
+        self.decided: list[tuple[Case, Outcome]] = []
+
+    def run(self, arguments: Sequence[str]) -> int:
+        """Run pytest with the user's arguments, and return its exit code."""
+        path = self.trial.benchmark.path
+        cache = cache_folder() / "pytest" / hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
+        # The settings, conftest files and plugins of whatever lies around are for other tests.
+        isolated = ["-c", os.devnull, "--noconftest", "--disable-plugin-autoload", "--assert=plain"]
+        placed = [f"--rootdir={path.parent}", "-o", f"cache_dir={cache}"]
+        return int(pytest.main([*isolated, *placed, *arguments], plugins=[self]))
+
+    def pytest_collection(self, session: pytest.Session) -> bool:
+        if extra := session.config.option.file_or_dir:
+            raise pytest.UsageError(f"Unexpected argument {extra[0]}. Select tests with -k.")
+        path = self.trial.benchmark.path
+        # With no name of its own, it matches no -k expression.
+        suite = _Suite.from_parent(session, name="", nodeid=path.name, path=path, plugin=self)
+        session.items = list(session.genitems(suite))
+        hook = session.config.hook
+        hook.pytest_collection_modifyitems(
+            session=session, config=session.config, items=session.items
+        )
+        session.testscollected = len(session.items)
+        hook.pytest_collection_finish(session=session)
+        return True
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
+        if not session.config.option.collectonly:
+            cases = [item.case for item in session.items if isinstance(item, _Item)]
+            self.trial.spread(cases, self._n_jobs)
+        return (yield)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, Any]:
+        report = yield
+        # A skip is about the benchmark's file, not about the line here that announced it.
+        if isinstance(item, _Item) and isinstance(report.longrepr, tuple):
+            file = self.trial.benchmark.path / item.case.file
+            report.longrepr = (str(file), 1, report.longrepr[2])
+        return report
+
+
+class _Suite(pytest.Collector):
+    def __init__(self, *, plugin: Session, **keywords: Any) -> None:
+        super().__init__(**keywords)
+        self.plugin = plugin
+
+    def collect(self) -> Iterator["_Item"]:
+        return map(self.item_for, self.plugin.trial.cases)
+
+    def item_for(self, case: Case) -> "_Item":
+        return _Item.from_parent(self, name=case.id, case=case, suite=self)
+
+
+class _Item(pytest.Item):
+    def __init__(self, *, case: Case, suite: _Suite, **keywords: Any) -> None:
+        super().__init__(**keywords)
+        self.case, self._suite = case, suite
+
+    def runtest(self) -> None:
+        plugin = self._suite.plugin
+        outcome = plugin.trial.decide(self.case)
+        plugin.decided.append((self.case, outcome))
+        sys.stdout.write(printable(outcome.output))
+        if (sequel := plugin.trial.sequel(self.case)) is not None:
+            self.session.items.insert(
+                self.session.items.index(self) + 1, self._suite.item_for(sequel)
+            )
+            self.session.testscollected += 1
+        detail = printable(outcome.detail)
+        if outcome.status == "skip":
+            pytest.skip(detail)
+        if outcome.status == "xfail":
+            pytest.xfail(detail)
+        if outcome.status == "fail" and self.case.id in plugin.waivers:
+            pytest.xfail(printable(f"Waived: {plugin.waivers[self.case.id]}"))
+        if outcome.status == "fail":
+            pytest.fail(f"{detail}\n{printable(outcome.trace)}".rstrip(), pytrace=False)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, 0, self.name

@@ -1,0 +1,147 @@
+"""One trial of a benchmark, from opening its folder to the report."""
+
+import contextlib
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+from seatrial._files import StrPath
+from seatrial._parallel import count_workers, parallel_map
+from seatrial.bench._benchmark import Benchmark, locate
+from seatrial.bench._child import Child, Interpreter
+from seatrial.bench._config import read_config
+from seatrial.bench._testing import catalogue
+from seatrial.bench._testing.hooks import Hooks
+from seatrial.bench._testing.installer import Installer
+from seatrial.bench._testing.laboratory import Case, Laboratory
+from seatrial.bench._worker.messages import PATIENCE, Fault, Outcome, Settings, Skip
+
+# Small problems gain nothing from threads, whose sums also vary from run to run.
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+@dataclass(frozen=True)
+class Options:
+    """How to test. The attributes are the arguments of `validate_benchmark`."""
+
+    install: bool = False
+    env_name: str | None = None
+    test_env: str | None = None
+    recreate: bool = False
+    timeout: float = PATIENCE
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.timeout, (int, float)) and 0 < self.timeout < 1e7):
+            raise ValueError(f"timeout={self.timeout!r} must be a positive number of seconds.")
+
+
+class Trial:
+    """The cases of a benchmark, each decided when it is asked for."""
+
+    def __init__(self, lab: Laboratory, hooks: Hooks) -> None:
+        self._lab, self._hooks = lab, hooks
+        self.benchmark = lab.benchmark
+        tests = (*catalogue.PUBLISHED, *catalogue.FURTHER)
+        self.cases = [case for test in tests for case in catalogue.list_cases(self.benchmark, test)]
+        self.possible_sequels = catalogue.list_cases(self.benchmark, catalogue.NEVER_RUNS)
+
+    @classmethod
+    @contextlib.contextmanager
+    def open(cls, path: StrPath, options: Options) -> Iterator[Self]:
+        """Load a benchmark. Its processes and throwaway environments end with the block."""
+        folder = locate(path)
+        settings = Settings(str(folder), patience=options.timeout)
+        # A fault in config.yml is for its own test to report.
+        with contextlib.suppress(ValueError):
+            settings = replace(settings, **read_config(folder))
+        name = options.test_env or options.env_name
+        hooks = Hooks(folder, name)
+        with contextlib.ExitStack() as stack:
+            child = stack.enter_context(_start(settings, Interpreter()))
+            benchmark = Benchmark.survey(child)
+            installer = Installer(benchmark, settings, name, recreate=options.recreate)
+            stack.callback(installer.close)
+            if options.env_name is not None:
+                child.close()
+                home = installer
+                if options.env_name != name:
+                    home = Installer(
+                        benchmark, settings, options.env_name, recreate=options.recreate
+                    )
+                child = stack.enter_context(_start(settings, _interpreter_of(home)))
+                benchmark = Benchmark.survey(child)
+            benchmark.require_objective(
+                hint="Install its requirements, or pass --env-name to have an environment made."
+            )
+            yield cls(Laboratory(benchmark, child, installer if options.install else None), hooks)
+
+    def decide(self, case: Case) -> Outcome:
+        """Return a case's outcome, carrying it out unless that is done or a hook forbids it."""
+        if case.id not in self._lab.outcomes and not self._is_forestalled(case):
+            self._lab.carry_out(case)
+        return self._lab.outcomes[case.id]
+
+    def _is_forestalled(self, case: Case) -> bool:
+        """Consult the hooks, and keep the outcome if one imposes it."""
+        lab, test = self._lab, case.test
+        if test is catalogue.NEVER_RUNS or (catalogue.is_install(test) and lab.installer is None):
+            return False
+        dataset = case.dataset_name and self.benchmark.find_dataset(case.dataset_name)
+        components = [lab.component(case), *([dataset] if dataset else [])]
+        imposed = self._hooks.consult(test.name, components, case.dataset_name)
+        if imposed is None and test.follows is not None:
+            inherited = self._hooks.consult(test.follows, components, case.dataset_name)
+            imposed = inherited and Outcome("skip", f"As for {test.follows}: {inherited.detail}")
+        if imposed is not None:
+            lab.outcomes[case.id] = imposed
+        return imposed is not None
+
+    def sequel(self, case: Case) -> Case | None:
+        """Return the failure to add if `case` is the last of a solver's runs, and all were refused."""
+        if case.test.name != catalogue.NEVER_RUNS.name or case.test is catalogue.NEVER_RUNS:
+            return None
+        runs = [each for each in self.cases if each.test is case.test and each.file == case.file]
+        if case != runs[-1] or not all(each.id in self._lab.refused for each in runs):
+            return None
+        return next(each for each in self.possible_sequels if each.file == case.file)
+
+    def spread(self, cases: Sequence[Case], n_jobs: int | None) -> None:
+        """Decide cases ahead of time on several workers, if there are several: a file to each."""
+        if count_workers(n_jobs) == 1:
+            return
+        lab = self._lab
+        # Installs share an environment, so they take turns here.
+        for case in cases:
+            if catalogue.is_install(case.test):
+                self.decide(case)
+        pending = [c for c in cases if c.id not in lab.outcomes and not self._is_forestalled(c)]
+        by_file = itertools.groupby(sorted(pending, key=lambda c: c.file), key=lambda c: c.file)
+        shared = (lab.benchmark, lab.child.settings, lab.child.interpreter)
+        groups = [list(group) for _, group in by_file]
+        for outcomes, refused in parallel_map(
+            _carry_out, groups, shared=shared, n_jobs=n_jobs, label="Testing"
+        ):
+            lab.outcomes.update(outcomes)
+            lab.refused.update(refused)
+
+
+def _carry_out(
+    shared: tuple[Benchmark, Settings, Interpreter], cases: list[Case]
+) -> tuple[dict[str, Outcome], set[str]]:
+    benchmark, settings, interpreter = shared
+    locate(settings.path)
+    with _start(settings, interpreter) as child:
+        lab = Laboratory(benchmark, child, None)
+        return {case.id: lab.carry_out(case) for case in cases}, lab.refused
+
+
+def _start(settings: Settings, interpreter: Interpreter) -> "contextlib.closing[Child]":
+    return contextlib.closing(Child(settings, replace(interpreter, defaults=_ONE_THREAD)))
+
+
+def _interpreter_of(installer: Installer) -> Interpreter:
+    try:
+        return installer.environment_for().interpreter
+    except (Fault, Skip) as obstacle:
+        raise RuntimeError(str(obstacle)) from None

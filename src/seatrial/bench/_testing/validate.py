@@ -1,0 +1,115 @@
+"""The verdict on a benchmark."""
+
+import hashlib
+from collections.abc import Sequence
+
+from seatrial._files import StrPath
+from seatrial._progress import track
+from seatrial._render.words import count
+from seatrial._verdict import Check, Limits, Report, Status, Terms, Waiver, Waivers
+from seatrial.bench._testing.laboratory import Case
+from seatrial.bench._testing.trial import Options, Trial
+from seatrial.bench._worker.messages import PATIENCE, Outcome
+
+_OUTPUT_KEPT = 2000
+
+
+def validate_benchmark(
+    path: StrPath,
+    *,
+    install: bool = False,
+    env_name: str | None = None,
+    test_env: str | None = None,
+    recreate: bool = False,
+    timeout: float = PATIENCE,
+    limits: Limits | None = None,
+    waive: Waivers | None = None,
+    n_jobs: int | None = None,
+) -> Report:
+    """Test a benchmark's data sets, objective and solvers. This runs the benchmark's code.
+
+    Parameters
+    ----------
+    path : path
+        The folder that holds ``objective.py``.
+    install : bool, default=False
+        Also install each data set and solver into a fresh environment.
+    env_name : str, optional
+        Run all the tests in seatrial's environment of this name, which is made if need be.
+    test_env : str, optional
+        Run the install tests in the environment of this name, and keep it for next time.
+    recreate : bool, default=False
+        Make the named environments anew.
+    timeout : float, default=45
+        The seconds after which a call into a solver counts as a hang.
+    limits : mapping, optional
+        As for every trial. No test of a benchmark has a limit to set.
+    waive : mapping of str to str, optional
+        The reason to accept a failure, by test id.
+    n_jobs : int, optional
+        The number of files to test at once.
+
+    Returns
+    -------
+    Report
+        One check for each test id, such as ``test_solver_run[gd-simulated]``.
+
+    Raises
+    ------
+    OSError, ValueError
+        If ``objective.py`` is absent, or it or ``test_config.py`` does not import.
+    """
+    with Trial.open(path, Options(install, env_name, test_env, recreate, timeout)) as trial:
+        terms = terms_of(trial, limits, waive)
+        trial.spread(trial.cases, n_jobs)
+        decided = []
+        for case in track(trial.cases, "Testing"):
+            decided.append((case, trial.decide(case)))
+            if (sequel := trial.sequel(case)) is not None:
+                decided.append((sequel, trial.decide(sequel)))
+        return report_on(trial, terms, decided)
+
+
+def terms_of(trial: Trial, limits: Limits | None, waive: Waivers | None) -> Terms:
+    """Check the limits and waivers against the trial's ids."""
+    ids = [case.id for case in (*trial.cases, *trial.possible_sequels)]
+    return Terms(dict.fromkeys(ids), limits=limits, waive=waive)
+
+
+def report_on(trial: Trial, terms: Terms, decided: Sequence[tuple[Case, Outcome]]) -> Report:
+    """Return the report on the cases that were decided."""
+    benchmark = trial.benchmark
+    components = (benchmark.objective, *benchmark.datasets, *benchmark.solvers)
+    notes = []
+    if absent := [each.file for each in components if each.failure is not None]:
+        notes.append(f"These files are not installed, so they were not run: {', '.join(absent)}.")
+    if left_out := len({case.id for case in trial.cases} - {case.id for case, _ in decided}):
+        notes.append(f"{count(left_out, 'test')} of {len(trial.cases):,} did not run.")
+    paths = {each.file: benchmark.path / each.file for each in components}
+    provenance = {
+        "objective": benchmark.objective.name,
+        "files": {
+            file: hashlib.sha256(path.read_bytes()).hexdigest()[:16]
+            for file, path in paths.items()
+            if path.is_file()
+        },
+        "notes": notes,
+    }
+    checks = [_as_check(case, outcome) for case, outcome in decided]
+    return terms.report("benchmark", benchmark.path.name, checks, provenance)
+
+
+def _as_check(case: Case, outcome: Outcome) -> Check:
+    evidence = {"file": case.file}
+    if outcome.status == "fail":
+        shown = {"traceback": outcome.trace, "output": outcome.output[-_OUTPUT_KEPT:]}
+        evidence |= {name: text for name, text in shown.items() if text}
+    expected = outcome.status == "xfail"
+    return Check(
+        case.id,
+        Status.WAIVED if expected else Status(outcome.status),
+        "test_config.py expects it to fail, so it was not run." if expected else outcome.detail,
+        evidence=evidence,
+        method=case.test.method,
+        waiver=Waiver(outcome.detail, Status.FAIL) if expected else None,
+    )

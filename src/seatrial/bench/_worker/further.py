@@ -1,0 +1,94 @@
+"""The further tests that each take a call of their own. Each returns what it saw."""
+
+import json
+import sys
+from pathlib import Path
+
+from seatrial.bench._api.grid import label
+from seatrial.bench._worker.configuration import configurations, pose
+from seatrial.bench._worker.entry import enter
+from seatrial.bench._worker.examination import require_finite, short_budget
+from seatrial.bench._worker.folder import Folder
+from seatrial.bench._worker.messages import Bed, Component, Fault, Skip
+from seatrial.bench._worker.published import dataset_data
+from seatrial.bench._worker.sampling import require_agreement
+from seatrial.bench._worker.values import differing, holding_nan
+
+_WHOLE_GRID, _POINTS = 16, 3
+
+
+def dataset_repeatable(folder: Folder, dataset: Component) -> str:
+    """Require two instances of a data set to give the same data."""
+    if keys := differing(dataset_data(folder, dataset), dataset_data(folder, dataset)):
+        raise Fault(
+            f"{dataset.file} is not repeatable: two calls of get_data gave different {keys[0]}. "
+            "Seed its random numbers, for instance from self.get_seed()."
+        )
+    return "Two calls give the same data."
+
+
+def objective_repeatable(folder: Folder, bed: Bed) -> str:
+    """Require two instances of the objective to pose the same problem on the same data."""
+    configuration = next(configurations(folder, bed))
+    first, second = pose(folder, bed, configuration), pose(folder, bed, configuration)
+    if differing(first.data, second.data):
+        raise Skip("The data set does not give the same data twice.")
+    if keys := differing(first.arguments, second.arguments):
+        raise Fault(
+            f"{bed.objective.file} is not repeatable: on the same data, get_objective gave "
+            f"different {keys[0]} twice. Seed its splits and its random numbers."
+        )
+    return "The same data give the same problem."
+
+
+def solver_strategy(folder: Folder, objective: Component, solver: Component) -> str:
+    """Require a solver and its criterion to name the same strategy."""
+    strategy = require_agreement(solver.file, folder.class_of(solver), folder.class_of(objective))
+    return f"Its strategy is {strategy!r}."
+
+
+def solver_grid(folder: Folder, bed: Bed, solver: Component) -> str:
+    """Require the start of a curve at the other points of a solver's grid."""
+    grid = folder.grid(solver)
+    pinned = next(configurations(folder, bed)).solver
+    # The other tests took the first point, unless a constructor has defaults of its own.
+    tested = folder.build(solver, pinned)
+    seen = {repr({**{name: getattr(tested, name) for name in grid.first}, **pinned})}
+    ran, faults = 0, []
+    for point in grid if grid.size <= _WHOLE_GRID else grid.one_at_a_time():
+        if (chosen := repr(point | pinned)) in seen:
+            continue
+        seen.add(chosen)
+        try:
+            _sample_briefly(folder, bed, solver, point)
+            ran += 1
+        except Fault as fault:
+            faults.append(Fault(f"With {label('', point | pinned)[1:-1]}, {fault}", fault.trace))
+        except Skip:
+            continue
+    if faults:
+        others = f" {len(faults) - 1} more of its settings fail." if faults[1:] else ""
+        raise Fault(f"{faults[0]}{others}", faults[0].trace)
+    if not ran:
+        raise Skip("Its grid has no other setting that it accepts.")
+    return f"It runs at {ran} more of its {grid.size:,} settings."
+
+
+def _sample_briefly(folder: Folder, bed: Bed, solver: Component, point: dict[str, object]) -> None:
+    entry = enter(folder, bed, solver, point)
+    require_agreement(solver.file, entry.solver, entry.problem.objective)
+    entry.warm_up()
+    curve = entry.curve(short_budget(folder, _POINTS)).sample()
+    curve.require_callback()
+    require_finite(solver.file, curve, holding_nan(curve.result))
+
+
+def installed_packages(folder: Folder) -> dict[str, str]:
+    """Return the version of each package here, by its pip name and by its conda name."""
+    import importlib.metadata
+
+    found = {each.name: each.version for each in importlib.metadata.distributions() if each.name}
+    for path in Path(sys.prefix, "conda-meta").glob("*.json"):
+        record = json.loads(path.read_bytes())
+        found[record["name"]] = record["version"]
+    return found

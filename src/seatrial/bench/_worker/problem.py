@@ -1,0 +1,100 @@
+"""Pass the data to the objective, its problem to a solver, and the result back."""
+
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any
+
+from seatrial.bench._api.grid import Parameters
+from seatrial.bench._worker.folder import Folder
+from seatrial.bench._worker.messages import Component, Fault, Refusal, Row, Skip
+from seatrial.bench._worker.values import checksums, plain
+from seatrial.bench._worker.watch import blame
+
+# Watches a call into a component. Tests and runs allow it different times.
+Stepper = Callable[[Component, str], AbstractContextManager[None]]
+
+
+def require_dict(value: object, file: str, method: str, receiver: str) -> dict[str, Any]:
+    """Return `value`, which is about to be passed on as keyword arguments."""
+    if not isinstance(value, Mapping):
+        raise Fault(
+            f"{file}: {method} must return a dict, whose keys are the arguments of {receiver}. "
+            f"It returned {type(value).__name__}."
+        )
+    return dict(value)
+
+
+def load_data(
+    folder: Folder, dataset: Component, chosen: Parameters, step: Stepper, *, prepare: bool = False
+) -> dict[str, Any]:
+    """Return what a new instance of a data set gives."""
+    instance = folder.build(dataset, chosen)
+    if prepare:
+        with step(dataset, "prepare"):
+            instance.prepare()
+    with step(dataset, "get_data"):
+        data = instance.get_data()
+    return require_dict(data, dataset.file, "get_data", "set_data")
+
+
+@dataclass
+class Problem:
+    """An objective that has its data, with the `arguments` that it gives to solvers."""
+
+    file: str
+    objective: Any
+    data: dict[str, Any]
+    arguments: dict[str, Any]
+
+    @classmethod
+    def pose(
+        cls, component: Component, objective: Any, data: dict[str, Any], step: Stepper
+    ) -> "Problem":
+        """Give the data to the objective, or raise `Skip` if it turns them down."""
+        with step(component, "skip"):
+            skipped, reason = objective.skip(**data)
+        if skipped:
+            raise Skip(f"The objective skips these data: {reason}")
+        before = {name: checksums(getattr(objective, name)) for name in objective._chosen}
+        with step(component, "set_data"):
+            objective.set_data(**data)
+        for name, sums in before.items():
+            if checksums(getattr(objective, name, None)) != sums:
+                raise Fault(f"{component.file}: set_data changes the parameter {name!r}.")
+        with step(component, "get_objective"):
+            arguments = objective.get_objective()
+        arguments = require_dict(arguments, component.file, "get_objective", "set_objective")
+        return cls(component.file, objective, data, arguments)
+
+    def hand_to(self, component: Component, solver: Any, step: Stepper) -> None:
+        """Give the problem to a solver, or raise `Refusal` if it turns it down."""
+        solver._objective = self.objective
+        with step(component, "skip"):
+            skipped, reason = solver.skip(**self.arguments)
+        if skipped:
+            raise Refusal(f"The solver skips this problem: {reason}")
+        with step(component, "set_objective"):
+            solver.set_objective(**self.arguments)
+
+    def one_result(self) -> dict[str, Any] | None:
+        """Return the objective's trivial result, if it offers one."""
+        with blame(self.file, "get_one_result"):
+            try:
+                result = self.objective.get_one_result()
+            except NotImplementedError:
+                return None
+        return require_dict(result, self.file, "get_one_result", "evaluate_result")
+
+    def evaluate(self, result: dict[str, Any], source: str | None = None) -> list[Row]:
+        """Score the result of the solver in the file `source`, or else the trivial one."""
+        whose = "its result" if source else "the result of get_one_result"
+        with blame(source or self.file, f"evaluate_result, given {whose},"):
+            scored = self.objective.evaluate_result(**result)
+            listed = scored if isinstance(scored, list) else [scored]
+            rows = [plain(row if isinstance(row, Mapping) else {"value": row}) for row in listed]
+        if scored is None or not rows or not all(rows):
+            raise Fault(f"{self.file}: evaluate_result returned {scored!r}, which has no metric.")
+        if any("name" in row for row in rows):
+            raise Fault(f"{self.file}: evaluate_result may not return the key 'name'.")
+        return [{f"objective_{key}": value for key, value in row.items()} for row in rows]

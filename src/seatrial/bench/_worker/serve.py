@@ -1,0 +1,91 @@
+"""The child's main program: it answers one request after another, until its input closes."""
+
+import os
+import pickle
+import queue
+import signal
+import sys
+import threading
+import time
+import traceback
+from typing import IO, Any
+
+_SECONDS_TO_TIDY_UP = 2
+
+
+def main() -> None:
+    """Serve the parent, keeping the benchmark's own prints and reads off the line."""
+    incoming, replies = os.fdopen(os.dup(0), "rb", buffering=0), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    _find_seatrial()
+
+    from seatrial.bench._api.aliases import aliased
+    from seatrial.bench._worker.folder import Folder
+    from seatrial.bench._worker.watch import Watch
+
+    requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(incoming, requests), daemon=True).start()
+    with open(sys.argv.pop(), "w") as last_words:  # noqa: PTH123
+        watch = Watch(replies, last_words)
+        folder = Folder(requests.get(), watch)
+        with aliased(folder.path):
+            while (request := requests.get()) is not None:
+                watch.send(*_answer(folder, *request))
+
+
+def _find_seatrial() -> None:
+    """Make the parent's copy of seatrial importable, and none of the packages beside it."""
+    import importlib.util
+    from pathlib import Path
+
+    here = Path(__file__).resolve().parent
+    sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != here]
+    package = here.parents[1]
+    spec = importlib.util.spec_from_file_location("seatrial", package / "__init__.py")
+    if spec is None or spec.loader is None:
+        raise ImportError(f"There is no package at {package}.")
+    module = sys.modules["seatrial"] = importlib.util.module_from_spec(spec)
+    # Its top level needs lazy_loader, which a fresh environment lacks. The rest does without.
+    if importlib.util.find_spec("lazy_loader") is not None:
+        spec.loader.exec_module(module)
+
+
+def _answer(folder: Any, function: Any, arguments: Any, keywords: Any) -> tuple[str, object]:
+    from seatrial.bench._worker.messages import Fault, Skip
+
+    try:
+        return "return", function(folder, *arguments, **keywords)
+    except (Fault, Skip) as verdict:
+        return "raise", verdict
+    except Exception as error:
+        # The parent may be unable to unpickle any other class.
+        if type(error) is ValueError:
+            return "raise", ValueError(str(error))
+        return "raise", RuntimeError(traceback.format_exc())
+    finally:
+        sys.stdout.flush()
+        sys.stderr.flush()
+
+
+def _listen(incoming: IO[bytes], requests: "queue.SimpleQueue[Any]") -> None:
+    import io
+
+    # Held by this thread alone, so that the interpreter does not wait for its lock at exit.
+    stream = io.BufferedReader(incoming)  # type: ignore[type-var]
+    try:
+        while True:
+            requests.put(pickle.load(stream))
+    except EOFError:
+        requests.put(None)
+        time.sleep(_SECONDS_TO_TIDY_UP)
+    except Exception:
+        traceback.print_exc()
+    # The parent is gone, and a busy solver must not outlive it.
+    if hasattr(os, "killpg"):
+        os.killpg(0, signal.SIGKILL)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    main()
