@@ -36,7 +36,7 @@ class Difference:
     @cached_property
     def worst(self) -> Floats:
         """Each column's largest gap."""
-        return self.gaps.max(axis=0, initial=0.0)
+        return np.asarray(self.gaps.max(axis=0, initial=0.0))
 
 
 class Baseline:

@@ -116,7 +116,8 @@ def _look_up(levels: list[pd.Index], labels: pd.Index, steps: Ints) -> tuple[Int
     if not labels.is_unique:
         return None
     # Grouped results put the groups' keys in front of the input's own labels.
-    for level in sorted(levels[::-1], key=lambda level: level.name != labels.name):
+    last_first = levels[::-1]
+    for level in sorted(last_first, key=lambda level: level.name != labels.name):
         found = labels.get_indexer(level)
         if (found >= 0).all():
             return steps[found], np.zeros(len(level), dtype=bool)

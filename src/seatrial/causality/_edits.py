@@ -1,7 +1,7 @@
 """The ways in which the probe changes its input."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -13,6 +13,8 @@ Kind = Literal["none", "truncate", "scale", "redraw", "hold", "blank", "comb", "
 
 # Whole numbers up to here may be flags or codes, which code compares exactly.
 _LARGEST_CODE = 1000
+# A column of whole numbers with this few distinct ones per row holds codes.
+_CODE_SHARE = 0.05
 # A factor of 1.4 on a signed column also adds twice its largest magnitude, for one step.
 _KICK = 5.0
 
@@ -47,7 +49,8 @@ class Numbers:
     """Numeric input columns of one type, as a matrix whose rows lie at `steps`."""
 
     def __init__(self, values: Floats, steps: Ints, dtype: DTypeLike = np.float64) -> None:
-        self.values, self.steps, self.dtype = values, steps, np.dtype(dtype)
+        self.values, self.steps = values, steps
+        self.dtype: np.dtype[Any] = np.dtype(dtype)
         self._finite = np.isfinite(values)
         known = np.where(self._finite, values, 0.0)
         lowest = known.min(axis=0, initial=0.0)
@@ -55,6 +58,10 @@ class Numbers:
         self._kick = _KICK * np.abs(known).max(axis=0, initial=0.0) * self._signed
         # Returns stay above -100%, or a logarithm would put NaN in what honest code sums.
         self._least = np.where(lowest > -1, np.minimum(lowest, -0.9), -np.inf)
+
+    def measured(self) -> Bools:
+        """Mark the columns that are not counters or codes, by which rows may be grouped."""
+        return np.array([not _is_key(column) for column in self.values.T], dtype=bool)
 
     def altered(self, edit: Edit, chosen: Bools | None = None) -> Floats:
         """Return a copy with the edit applied to the `chosen` columns, or to all."""
@@ -76,7 +83,8 @@ class Numbers:
         moved[rows] *= edit.amount
         if edit.kind != "redraw" and self._signed.any():
             # A factor makes prices jump, but leaves returns with their sign and usual size.
-            first = rows if edit.kind == "comb" else self.steps == edit.cut
+            soonest = self.steps.min(where=rows, initial=np.iinfo(np.intp).max)
+            first = rows if edit.kind == "comb" else self.steps == soonest
             moved[first] += (edit.amount - 1) * self._kick
         moved[rows] = np.maximum(moved[rows], self._least)
         return moved
@@ -97,4 +105,11 @@ class Numbers:
         hashed = (hashed ^ (hashed >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9)
         direction = hashed / 2.0**63 - 1
         direction[(values == np.round(values)) & (np.abs(values) <= _LARGEST_CODE)] = 0
-        return values * (1 + direction * (amount or 4 * float(np.finfo(self.dtype).eps)))
+        size = amount or 4 * float(np.finfo(self.dtype).eps)
+        return np.asarray(values * (1 + size * direction))
+
+
+def _is_key(column: Floats) -> bool:
+    if not (column == np.round(column)).all():
+        return False
+    return bool((np.diff(column) >= 0).all()) or len(np.unique(column)) <= _CODE_SHARE * len(column)

@@ -11,8 +11,6 @@ from seatrial.causality._edits import Bools, Edit, Floats, Numbers
 from seatrial.causality._outputs import as_matrix
 
 _FEWEST_STEPS = 2
-# An integer column with this few distinct values per row holds codes, such as asset numbers.
-_CODE_SHARE = 0.05
 
 
 class Timeline(Protocol):
@@ -80,7 +78,8 @@ class Table:
             values = block.altered(edit)
             if chosen.all() and len(positions) == len(dtypes) and dtypes[0] is block.dtype:
                 whole = pd.DataFrame(values, frame.index, frame.columns, dtype=block.dtype)
-                return self._like_original(whole.__finalize__(frame))
+                whole.attrs = frame.attrs
+                return self._like_original(whole)
             for at in np.flatnonzero(chosen[positions]):
                 dtype, column = dtypes[positions[at]], values[:, at]
                 is_plain = isinstance(dtype, np.dtype)
@@ -103,15 +102,17 @@ class Table:
         if isinstance(original, np.ndarray):
             return frame.to_numpy(copy=True).reshape(-1, *original.shape[1:])
         if isinstance(original, pd.Series):
-            return frame.iloc[:, 0].rename(original.name)
+            series = frame.iloc[:, 0]
+            series.name = original.name
+            return series
         return frame
 
     def _measurements(self) -> Bools:
-        """Mark the numeric columns, less the counters and codes by which rows are grouped."""
+        """Mark the columns to move: the measurements or, with none, whatever is numeric."""
         numeric, measured = np.zeros((2, len(self.columns)), dtype=bool)
         for positions, block in self._blocks:
             numeric[positions] = True
-            measured[positions] = [not _is_key(column) for column in block.values.T]
+            measured[positions] = block.measured()
         return measured if measured.any() else numeric
 
 
@@ -128,7 +129,8 @@ def as_timeline(data: Any) -> Table:
 
 def _as_frame(data: Any) -> pd.DataFrame:
     if not isinstance(data, np.ndarray):
-        return pd.DataFrame(data).copy().__finalize__(data)
+        frame: pd.DataFrame = data.to_frame() if isinstance(data, pd.Series) else data
+        return frame.copy()
     return pd.DataFrame(data.reshape(len(data), -1) if data.ndim > 2 else data, copy=True)
 
 
@@ -151,9 +153,3 @@ def _numeric_blocks(frame: pd.DataFrame, clock: Clock) -> list[tuple[list[int], 
         plain = dtype if isinstance(dtype, np.dtype) else getattr(dtype, "numpy_dtype", np.float64)
         blocks.append((positions, Numbers(values, clock.steps, plain)))
     return blocks
-
-
-def _is_key(column: Floats) -> bool:
-    if not (column == np.round(column)).all():
-        return False
-    return bool((np.diff(column) >= 0).all()) or len(np.unique(column)) <= _CODE_SHARE * len(column)

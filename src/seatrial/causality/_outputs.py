@@ -48,7 +48,7 @@ def read_output(result: Any, time_name: Hashable) -> Output | None:
     frame, is_labelled = _as_frame(result)
     if frame.empty:
         return None
-    columns = frame.columns.tolist()
+    columns: list[Hashable] = list(frame.columns.tolist())
     name = "index" if time_name is None else time_name
     dates = frame.iloc[:, columns.index(name)] if name in columns else None
     return Output(
@@ -142,5 +142,5 @@ def _token(cell: Any) -> float:
     if isinstance(cell, pd.Timestamp):
         return float(cell.as_unit("us").asm8.view(np.int64))
     # An object with no notion of equality hashes by its address, which no two calls share.
-    is_comparable = type(cell).__eq__ is not object.__eq__
+    is_comparable = type(cell).__hash__ is not object.__hash__
     return float(hash(cell if is_comparable else type(cell)) % 2**52 + 1)

@@ -11,13 +11,13 @@ import numpy as np
 from seatrial._errors import CheckFailed
 from seatrial._progress import progress
 from seatrial._render.words import listing
-from seatrial.causality._baseline import Baseline
+from seatrial.causality._baseline import Baseline, Difference
 from seatrial.causality._edits import Edit
 from seatrial.causality._inputs import Timeline, as_timeline
 from seatrial.causality._locate import Locator
 from seatrial.causality._report import LookaheadError, ProbeReport, quoted
 from seatrial.causality._runner import Runner
-from seatrial.causality._search import Key, Search, Witness
+from seatrial.causality._search import Search
 from seatrial.causality._tolerance import Judge
 
 
@@ -63,7 +63,8 @@ def probe(
     >>> [(leak.column, leak.row, leak.source, leak.reach) for leak in probe(features, prices).leaks]
     [('lead', 0, ('close',), 2)]
     """
-    require_options(fn, random_state, max_calls)
+    require_function(fn)
+    require_options(random_state, max_calls)
     return investigate(fn, as_timeline(data), random_state=random_state, max_calls=max_calls).report
 
 
@@ -100,9 +101,12 @@ def describe_randomness(report: ProbeReport) -> str:
     )
 
 
-def require_options(fn: object, random_state: object, max_calls: object) -> None:
+def require_function(fn: object) -> None:
     if not callable(fn):
         raise TypeError(f"fn must be callable, not {type(fn).__name__}.")
+
+
+def require_options(random_state: object, max_calls: object) -> None:
     counts = {"max_calls": (max_calls, 1), "random_state": (random_state or 0, 0)}
     for name, (value, least) in counts.items():
         if not isinstance(value, Integral) or isinstance(value, bool):
@@ -113,11 +117,11 @@ def require_options(fn: object, random_state: object, max_calls: object) -> None
 
 @dataclass(frozen=True)
 class Investigation:
-    """A report, with the full run and the calls that convicted, from which to draw it."""
+    """A report, with what it takes to draw a few leaks: each one's call and column in it."""
 
     report: ProbeReport
     baseline: Baseline
-    witnesses: dict[Key, Witness]
+    evidence: list[tuple[Edit, Difference, int]]
 
 
 def investigate(
@@ -139,4 +143,5 @@ def investigate(
     columns = runner.baseline.columns
     unrepeatable = tuple(columns[at] for at in np.flatnonzero(judge.unrepeatable))
     report = ProbeReport(leaks, runner.calls, runner.skipped, runner.compared, unrepeatable)
-    return Investigation(report, runner.baseline, search.witnesses)
+    evidence = [(search.witnesses[key].edit, *shown) for key, shown in search.evidence.items()]
+    return Investigation(report, runner.baseline, evidence)

@@ -92,7 +92,7 @@ class Runner:
         return output
 
     def _compare(self, output: Output | None, edit: Edit, before: int) -> Difference | None:
-        difference = output and self.baseline.compare(output, edit, before=before)
+        difference = None if output is None else self.baseline.compare(output, edit, before=before)
         if difference is None:
             return None
         if edit.cut and not (np.isnan(difference.expected) & np.isnan(difference.seen)).all():

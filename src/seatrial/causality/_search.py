@@ -19,6 +19,7 @@ _SEARCH_SHARE, _FRUITLESS_SHARE = 0.75, 0.9
 _CALLS_FOR_A_REPEAT = 4
 _CALLS_FOR_A_COMB = 160
 _LIKELY_EDITS = 100
+_LEAKS_DRAWN = 4
 
 # A column's position or, if the full run lacks it, its name.
 Key = int | str
@@ -58,6 +59,7 @@ class Search:
         self._comb: Comb | None = None
         self._tried = set(runner.opening)
         self.witnesses: dict[Key, Witness] = {}
+        self.evidence: dict[Key, tuple[Difference, int]] = {}
         self.likely_cuts: list[int] = []
 
     def run(self, rng: np.random.Generator, first: list[Edit], *, redraw_every: int) -> None:
@@ -122,7 +124,8 @@ class Search:
             column = difference.columns[position]
             threshold = self._judge.threshold(position, float(difference.worst[position]))
             if witness := earliest(difference, edit, column, threshold, position):
-                self.witnesses.setdefault(
-                    int(position) if position < width else repr(column), witness
-                )
+                key = int(position) if position < width else repr(column)
+                self.witnesses.setdefault(key, witness)
+                if len(self.evidence) < _LEAKS_DRAWN:
+                    self.evidence.setdefault(key, (difference, position))
                 self._undecided[position : position + 1] = False

@@ -126,7 +126,8 @@ class Judge:
         first, second = response.seen[:, : self._width], twin.seen[:, : self._width]
         with np.errstate(invalid="ignore"):
             apart = np.fmax.reduce(np.abs(first - second), axis=0, initial=0.0)
-        return response.worst[: self._width] > _TWIN_RATIO * apart / self._runner.baseline.scale
+        noise: Floats = apart / self._runner.baseline.scale
+        return response.worst[: self._width] > _TWIN_RATIO * noise
 
     def _grows_with_length(self, edit: Edit, worst: Floats, doubtful: Bools) -> Bools:
         """Drop one step only: a slight dependence on length shows in most rows, but far less."""
@@ -147,7 +148,7 @@ class Judge:
     @cached_property
     def _rounding(self) -> Floats:
         """Measure how much each column rounds. Code that repeats itself exactly never asks."""
-        floor = np.full(self._width, ULP)
+        floor: Floats = np.full(self._width, ULP)
         if (fine := self._response(0.0)) is None:
             return floor
         largest = np.fmax.reduce(np.abs(fine), axis=0, initial=0.0)

@@ -1,0 +1,159 @@
+"""The probe as a trial that ends in a report."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any
+
+from seatrial._errors import describe_exception
+from seatrial._render.words import count
+from seatrial._verdict import (
+    Check,
+    Finding,
+    Limits,
+    Report,
+    Status,
+    Terms,
+    Waivers,
+    describe_object,
+    fingerprint,
+)
+from seatrial.causality._chart import divergence_chart
+from seatrial.causality._inputs import Table, as_timeline
+from seatrial.causality._probe import (
+    Investigation,
+    describe_randomness,
+    investigate,
+    require_function,
+    require_options,
+)
+from seatrial.causality._report import Leak, ProbeReport, show_label
+
+METHOD = (
+    "The code runs on the data, on prefixes of it and on copies whose later rows are altered, each "
+    "time from a fresh copy of its state. A row that changes by more than the code's own rounding "
+    "depends on the future."
+)
+BLIND_SPOT = (
+    "Future data that reaches the code another way, as through a file or a constant chosen in "
+    "hindsight; leaks already in the data; and a trigger that no tested input fires."
+)
+
+
+def validate_causality(
+    fn: Callable[[Any], Any],
+    data: Any,
+    *,
+    random_state: int | None = 0,
+    max_calls: int = 400,
+    name: str | None = None,
+    limits: Limits | None = None,
+    waive: Waivers | None = None,
+) -> Report:
+    """Put a function of a time series on trial for look-ahead.
+
+    The check ``no_lookahead`` fails with a finding for each leaking output column, and
+    ``determinism`` warns if identical calls disagree.
+
+    Parameters
+    ----------
+    fn, data, random_state, max_calls
+        As for `probe`.
+    name : str, optional
+        What the report calls the function. The default is its own name.
+    limits : mapping, optional
+        As in every trial, though neither check has a limit.
+    waive : mapping of str to str, optional
+        Reasons to accept an alarm, by check or by column, as in ``"no_lookahead:label"``.
+
+    Returns
+    -------
+    Report
+        If `fn` raises on the real data, its status is ``error`` and it gives the line.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> prices = 100 + np.sin(np.arange(50.0))
+    >>> validate_causality(np.cumsum, prices).passed, validate_causality(np.gradient, prices).passed
+    (True, False)
+    """
+    terms = Terms(dict.fromkeys(["no_lookahead", "determinism"]), limits=limits, waive=waive)
+    require_function(fn)
+    require_options(random_state, max_calls)
+    table = as_timeline(data)
+    try:
+        found = investigate(fn, table, random_state=random_state, max_calls=max_calls)
+    except Exception as error:
+        detail = f"The function could not be probed: {describe_exception(error)}"
+        checks = [Check("no_lookahead", Status.ERROR, detail)]
+    else:
+        checks = [_no_lookahead(found), _determinism(found.report)]
+    provenance = {
+        "function": describe_object(fn),
+        "data": _describe_data(table),
+        "options": {"random_state": random_state, "max_calls": max_calls},
+    }
+    name = name or getattr(fn, "__name__", type(fn).__name__)
+    return terms.report("causality", name, checks, provenance)
+
+
+def leak_table(leaks: Iterable[Leak]) -> list[dict[str, Any]]:
+    """Return the leaks as the rows of a table of evidence."""
+    return [
+        {
+            "column": show_label(leak.column),
+            "row": show_label(leak.row),
+            "source": leak.source if leak.source == "length" else ", ".join(map(str, leak.source)),
+            "reach": leak.reach,
+        }
+        for leak in leaks
+    ]
+
+
+def _no_lookahead(found: Investigation) -> Check:
+    report = found.report
+    evidence = {"calls": report.calls, "skipped": report.skipped, "compared": report.compared}
+    check = Check(
+        "no_lookahead",
+        Status.PASS if report.passed else Status.ERROR,
+        report.describe(),
+        observed=len(report.leaks),
+        threshold=1,
+        evidence=evidence | ({"table": leak_table(report.leaks)} if report.leaks else {}),
+        charts={
+            f"divergence {show_label(difference.columns[position])}": divergence_chart(
+                found.baseline, edit, difference, position
+            )
+            for edit, difference, position in found.evidence
+        },
+        method=METHOD,
+        advice="Compute each row from that row and earlier ones only.",
+        blind_spot=BLIND_SPOT,
+    )
+    findings = [Finding(str(leak.column), Status.FAIL, leak.describe()) for leak in report.leaks]
+    return replace(check.with_findings(findings), observed=check.observed, threshold=1)
+
+
+def _determinism(report: ProbeReport) -> Check:
+    if not report.compared:
+        return Check("determinism", Status.SKIP, "Nothing could be compared.")
+    return Check(
+        "determinism",
+        Status.WARN if report.unrepeatable else Status.PASS,
+        describe_randomness(report) if report.unrepeatable else "Identical calls agree.",
+        method="The function runs on the real data again, from the same state.",
+        blind_spot="Randomness that seldom changes the result.",
+    )
+
+
+def _describe_data(table: Table) -> dict[str, Any]:
+    labels = table.clock.labels
+    try:
+        digest = fingerprint(table.frame)
+    except TypeError:  # Cells that cannot be hashed, such as lists.
+        digest = fingerprint(table.frame.map(repr))
+    return {
+        "size": f"{count(len(table.frame), 'row')} by {count(len(table.columns), 'column')}",
+        "span": f"{show_label(labels[0])} to {show_label(labels[-1])}",
+        "fingerprint": digest,
+    }

@@ -1,0 +1,155 @@
+"""The seven checks, as functions that raise."""
+
+import functools
+import warnings
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from seatrial.conformance import _contracts, _lookahead, _state
+from seatrial.conformance._case import Case
+from seatrial.walkforward import Estimator
+
+ViewFactory = Callable[[], Any]
+
+# Each raises CheckFailed, or returns what it found. Independence comes first, as earlier fits
+# would mask any state that isolation cannot reach.
+CHECKS: dict[str, Callable[[Case], str]] = {
+    "fit_independence": _state.fit_independence,
+    "fold_isolation": _state.fold_isolation,
+    "capabilities": _contracts.capabilities,
+    "output_shapes": _contracts.output_shapes,
+    "determinism": _state.determinism,
+    "no_lookahead": _lookahead.no_lookahead,
+    "engine_roundtrip": _contracts.engine_roundtrip,
+}
+
+
+def check_estimator(estimator: Estimator, view_factory: ViewFactory, **options: Any) -> None:
+    """Run the seven checks in turn, and raise at the first violation.
+
+    Every check works on copies: the estimator, its class and its globals are left as they were.
+
+    Parameters
+    ----------
+    estimator : Estimator
+        An unfitted instance.
+    view_factory : callable
+        Builds an equal view on every call. Small data is enough, with at least 8 dates.
+    splitter : Splitter, optional
+        The folds for weights and expected returns, of which there must be two. It is read once.
+    min_train : int, optional
+        The dates before the first default fold or forecast. The default is half of them.
+    forecast_kwargs : mapping, optional
+        Options for `backtest_forecast`. Here `skipna` is true unless it is given.
+    missing_returns : {"zero", "renormalize_legs", "error"}, default "zero"
+        The policy for a held asset that has no return, as after a delisting.
+    reference : DataFrame, optional
+        A forecaster's forecasts as you make them on the full sample, origin × asset.
+    random_state : int or None, default 0
+    max_calls : int, default 400
+        The most predictions that the look-ahead probe asks of one fit.
+
+    Raises
+    ------
+    CheckFailed
+        An ``AssertionError``, also if the estimator itself raises. Look-ahead is its subclass
+        `LookaheadError`.
+
+    Examples
+    --------
+    >>> import numpy as np, pandas as pd
+    >>> from seatrial.walkforward import TimeSeriesView, baselines
+    >>> returns = pd.DataFrame(
+    ...     np.random.default_rng(0).normal(0, 0.04, (24, 2)),
+    ...     pd.date_range("2020-01-31", periods=24, freq="ME"),
+    ... )
+    >>> check_estimator(baselines.EqualWeight(), lambda: TimeSeriesView(returns))
+    """
+    __tracebackhide__ = True
+    _run(CHECKS, estimator, view_factory, options)
+
+
+def check_fit_independence(estimator: Estimator, view_factory: ViewFactory, **options: Any) -> None:
+    """Require a fit to give the same bits alone as after other fits. See `check_estimator`."""
+    _run(["fit_independence"], estimator, view_factory, options)
+
+
+def check_fold_isolation(estimator: Estimator, view_factory: ViewFactory, **options: Any) -> None:
+    """Require folds to share no state, in turn or in threads. See `check_estimator`."""
+    _run(["fold_isolation"], estimator, view_factory, options)
+
+
+def check_capabilities(estimator: Estimator, view_factory: ViewFactory, **options: Any) -> None:
+    """Require a set with a core capability, and the methods to match. See `check_estimator`."""
+    _run(["capabilities"], estimator, view_factory, options)
+
+
+def check_output_shapes(estimator: Estimator, view_factory: ViewFactory, **options: Any) -> None:
+    """Require outputs of the types and labels that the drivers read. See `check_estimator`."""
+    _run(["output_shapes"], estimator, view_factory, options)
+
+
+def check_determinism(estimator: Estimator, view_factory: ViewFactory, **options: Any) -> None:
+    """Require repeated fits and repeated predictions to agree. See `check_estimator`."""
+    _run(["determinism"], estimator, view_factory, options)
+
+
+def check_no_lookahead(estimator: Estimator, view_factory: ViewFactory, **options: Any) -> None:
+    """Require that no output depends on later data. See `check_estimator`.
+
+    For a forecaster with no `reference`, a ``UserWarning`` says what is left untested.
+    """
+    _run(["no_lookahead"], estimator, view_factory, options)
+
+
+def check_engine_roundtrip(estimator: Estimator, view_factory: ViewFactory, **options: Any) -> None:
+    """Require each capability's driver and evaluator to give valid rows. See `check_estimator`."""
+    _run(["engine_roundtrip"], estimator, view_factory, options)
+
+
+def parametrize_with_checks(
+    estimators: Iterable[Estimator], view_factory: ViewFactory, **options: Any
+) -> Any:
+    """Return a pytest mark that makes one test for each estimator and check.
+
+    The test takes `estimator` and `check`, and calls ``check(estimator)``. The `options` are those
+    of `check_estimator`.
+    """
+    import pytest
+
+    checks = (
+        check_fit_independence,
+        check_fold_isolation,
+        check_capabilities,
+        check_output_shapes,
+        check_determinism,
+        check_no_lookahead,
+        check_engine_roundtrip,
+    )
+    cases = [
+        pytest.param(
+            estimator,
+            functools.partial(check, view_factory=view_factory, **options),
+            id=f"{type(estimator).__name__}-{check.__name__}",
+        )
+        for estimator in estimators
+        for check in checks
+    ]
+    if not cases:
+        raise ValueError("estimators is empty, so there would be no test.")
+    return pytest.mark.parametrize(("estimator", "check"), cases)
+
+
+def _run(
+    names: Iterable[str], estimator: Estimator, view_factory: ViewFactory, options: dict[str, Any]
+) -> None:
+    __tracebackhide__ = True
+    case = Case(estimator, view_factory, **options)
+    for name in names:
+        try:
+            CHECKS[name](case)
+        except AssertionError as failure:
+            failure.args = (f"check_{name}: {failure}",)
+            raise
+        if name == "no_lookahead" and _lookahead.is_partly_untested(case):
+            warnings.warn(_lookahead.UNTESTED, stacklevel=3)

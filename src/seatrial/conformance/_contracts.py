@@ -1,0 +1,78 @@
+"""The checks that a model says what it does, and does it in the form that the drivers read."""
+
+import warnings
+from typing import Any
+
+from seatrial import walkforward
+from seatrial._errors import CheckFailed
+from seatrial._render.words import listing
+from seatrial.conformance._agreement import snapshot
+from seatrial.conformance._case import ORIGIN_SHARE, Case, blamed, predictions
+from seatrial.walkforward import _emitted
+from seatrial.walkforward._protocols import CORE_METHODS
+from seatrial.walkforward.capabilities import TO_FORECAST, TO_PRICING, TO_WEIGHTS
+
+_EVALUATORS: dict[str, Any] = {
+    # Any length of year will do, and a given one also serves overlapping targets.
+    TO_WEIGHTS: walkforward.SharpeEvaluator(periods_per_year=12),
+    TO_FORECAST: walkforward.OutOfSampleR2Evaluator(),
+    TO_PRICING: walkforward.CrossSectionalR2Evaluator(),
+}
+
+
+def capabilities(case: Case) -> str:
+    with case.pristine() as estimator:
+        model = case.fit(estimator, case.new_view())
+        core = case.declared(model)
+        declared = model.capabilities()
+    if not isinstance(declared, set):
+        raise CheckFailed(f"capabilities() must return a set, not {type(declared).__name__}.")
+    if not core:
+        raise CheckFailed(
+            f"The model has no core capability: it declares {sorted(map(str, declared))}, and "
+            f"needs one of {list(CORE_METHODS)}."
+        )
+    return f"The model declares {listing(core)}, and has the methods to match."
+
+
+def output_shapes(case: Case) -> str:
+    case.require_known_view("check_output_shapes")
+    with case.pristine() as estimator:
+        model = case.fit(estimator, case.new_view())
+        for capability in case.declared(model):
+            output = case.predict(model, capability)
+            try:
+                _read_as_the_drivers_do(case, capability, output)
+            except (TypeError, ValueError) as error:
+                raise CheckFailed(str(error)) from error
+    return "Types, labels and weights are as the drivers need them."
+
+
+def _read_as_the_drivers_do(case: Case, capability: str, output: Any) -> None:
+    view = case.view
+    if capability == TO_FORECAST:
+        assets = view.window(case.cut(ORIGIN_SHARE))._asset_index()
+        _emitted.read_forecast(output, _emitted.positions_of(assets), case.name)
+        if (index := [str(label) for label in output.index]) != assets.tolist():
+            raise ValueError(
+                f"{case.name}: forecast must return view.assets as its index, in order: "
+                f"{listing(assets.tolist())}, not {listing(index) or 'nothing'}."
+            )
+    elif capability == TO_PRICING:
+        _emitted.read_expected_returns(output, view, view.calendar, case.name)
+    elif case.is_panel:
+        _emitted.read_panel_weights(output, view, view.calendar, case.name)
+    else:
+        _emitted.read_weights(output, view, view.calendar, case.name)
+
+
+def engine_roundtrip(case: Case) -> str:
+    case.require_known_view("check_engine_roundtrip")
+    for capability in case.capabilities:
+        drive, evaluator = case.driver(capability, n_folds=1), _EVALUATORS[capability]
+        with case.pristine() as estimator, warnings.catch_warnings(action="ignore"):
+            output = drive(estimator)
+            snapshot(predictions(output), f"Out of sample, {CORE_METHODS[capability]}")
+            with blamed(type(evaluator).__name__):
+                walkforward.validate_result(evaluator.evaluate(output))
+    return f"The driver and the evaluator of {listing(case.capabilities)} give valid rows."

@@ -1,0 +1,203 @@
+"""The out-of-sample score, beside that of the simplest rule of the same kind."""
+
+import math
+import warnings
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from seatrial import walkforward
+from seatrial._render import charts
+from seatrial._render.words import count, estimate, number
+from seatrial._returns import sharpe_ratio
+from seatrial._verdict import Check, Limit, Status
+from seatrial._verdict.check import rank
+from seatrial.conformance._case import Case, blamed, predictions
+from seatrial.walkforward._frequency import periods_per_year as infer_periods
+from seatrial.walkforward.capabilities import TO_FORECAST, TO_WEIGHTS
+
+NAME = "out_of_sample"
+LIMIT = Limit(warn=0.0, low_is_bad=True)
+_ALPHA = 0.002
+_FEWEST_DATES = 8
+# A rule that equals its baseline to rounding does not trail it.
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class Score:
+    """One capability's result.
+
+    Attributes
+    ----------
+    lead : Series
+        By date, values whose mean is the estimator's lead over the baseline.
+    curves : DataFrame
+        By date, what the chart accumulates.
+    """
+
+    metric: str
+    value: float
+    baseline: str
+    baseline_value: float
+    lead_name: str
+    lead: "pd.Series[float]"
+    curves: pd.DataFrame
+    curve_title: str
+
+
+def out_of_sample(
+    case: Case, limit: Limit, *, periods_per_year: float | None, n_jobs: int
+) -> Check:
+    """Score each capability, and warn if one trails its baseline beyond chance."""
+    checks = []
+    for capability in case.capabilities:
+        drive = case.driver(capability, n_folds=3)
+        with case.pristine() as estimator:
+            output = drive(estimator, n_jobs=n_jobs)
+        with blamed("Scoring"):
+            if capability == TO_WEIGHTS:
+                score = _score_weights(case, output, periods_per_year)
+            else:
+                score = _score_predictions(case, output)
+        checks.append(_judge(score, limit, case.view.horizon))
+    worst = min(checks, key=lambda check: rank(check.status))
+    return replace(
+        worst,
+        detail=" ".join(check.detail for check in checks),
+        evidence={"table": [row for check in checks for row in check.evidence["table"]]},
+        charts={name: chart for check in checks for name, chart in check.charts.items()},
+    )
+
+
+def _score_weights(case: Case, output: Any, periods: float | None) -> Score:
+    returns, metric = output.strategy_returns(), "Sharpe ratio"
+    try:
+        periods = periods or infer_periods(returns.index, output.meta, output.horizon)
+    except ValueError:
+        periods, metric = 1.0, "Sharpe ratio per period"
+    targets, is_held = case.targets.loc[returns.index], case.returns.loc[returns.index].notna()
+    equal = targets[is_held].sum(axis=1) / is_held.sum(axis=1).clip(lower=1)
+    curves = pd.DataFrame({case.name: returns, "equal weights": equal})
+    ours, theirs = (_sharpe_terms(curves.iloc[:, at].to_numpy(), periods) for at in (0, -1))
+    return Score(
+        metric,
+        float(ours.mean()),
+        "equal weights",
+        float(theirs.mean()),
+        "difference",
+        pd.Series(np.nan_to_num(ours) - np.nan_to_num(theirs), returns.index),
+        curves,
+        "Sum of returns",
+    )
+
+
+def _sharpe_terms(returns: np.ndarray, periods: float) -> np.ndarray:
+    """Return values whose mean is the Sharpe ratio, and whose mean varies as the ratio does."""
+    ratio = sharpe_ratio(returns, 1.0)
+    if math.isnan(ratio):
+        return np.full(len(returns), np.nan)
+    squares = stats.zscore(returns, ddof=1) ** 2
+    terms = returns / returns.std(ddof=1) - ratio / 2 * (squares - squares.mean())
+    return np.asarray(terms * math.sqrt(periods))
+
+
+def _score_predictions(case: Case, output: Any) -> Score:
+    predicted, is_forecast = predictions(output), output.capability == TO_FORECAST
+    benchmark = output.benchmark if is_forecast else _historical_means(case, predicted)
+    ours, theirs = ((table - output.realized) ** 2 for table in (predicted, benchmark))
+    saved = (theirs - ours).sum(axis=1, min_count=1).dropna()
+    to_beat = theirs[ours.notna()].sum(axis=1).loc[saved.index].mean()
+    if is_forecast:
+        metric, baseline_value = "R² (%)", 0.0
+        value = _value(walkforward.OutOfSampleR2Evaluator(), output)
+    else:
+        metric, evaluator = "cross-sectional R²", walkforward.CrossSectionalR2Evaluator()
+        value = _value(evaluator, output)
+        with warnings.catch_warnings(action="ignore"):
+            baseline_value = _value(evaluator, replace(output, predicted=benchmark))
+    return Score(
+        metric,
+        value,
+        "the historical mean",
+        baseline_value,
+        "squared error saved (%)",
+        100 * saved / to_beat,
+        pd.DataFrame({case.name: saved, "historical mean": 0.0}),
+        "Sum of squared error saved",
+    )
+
+
+def _historical_means(case: Case, predicted: pd.DataFrame) -> pd.DataFrame:
+    means = case.returns.expanding().mean()
+    compounded: pd.DataFrame = (1 + means.reindex_like(predicted)) ** case.view.horizon - 1
+    return compounded.where(predicted.notna())
+
+
+def _value(evaluator: Any, output: Any) -> float:
+    return float(evaluator.evaluate(output)["value"].iloc[0])
+
+
+def _judge(score: Score, limit: Limit, horizon: int) -> Check:
+    lead, interval = float(score.lead.mean()), _interval(score.lead.to_numpy(), horizon)
+    status = Status.PASS if interval is None else limit.grade(interval[1] + _ROUNDING)
+    if interval is None:
+        outcome = "too few dates to tell them apart"
+    elif interval[1] + _ROUNDING < 0:
+        outcome = "it trails beyond chance"
+    else:
+        outcome = "it leads beyond chance" if interval[0] > _ROUNDING else "chance explains the gap"
+    row = {
+        "metric": score.metric,
+        "value": score.value,
+        "baseline": score.baseline,
+        "baseline_value": score.baseline_value,
+        "dates": len(score.lead),
+    }
+    return Check(
+        NAME,
+        status,
+        f"Over {count(len(score.lead), 'date')} out of sample, the {score.metric} is "
+        f"{_shown(score.value)}, against {_shown(score.baseline_value)} for {score.baseline}. "
+        f"The {score.lead_name} is {estimate(lead, interval)}: {outcome}.",
+        observed=lead,
+        interval=interval,
+        threshold=limit.threshold(status),
+        evidence={"table": [row]},
+        charts={score.metric: _chart(score)},
+        method="The estimator is walked forward, and compared with the baseline date by date. The "
+        "interval allows for serial correlation (Newey-West), and leaves 0.2% on either side.",
+        advice="Sound code can still be a poor method: try the baseline instead.",
+        blind_spot="Trading costs, and how many variants were tried before this one.",
+    )
+
+
+def _shown(value: float) -> str:
+    return "undefined" if math.isnan(value) else number(round(value, 9))
+
+
+def _interval(lead: np.ndarray, horizon: int) -> tuple[float, float] | None:
+    from statsmodels.stats.sandwich_covariance import S_hac_simple
+
+    n, mean = len(lead), float(lead.mean())
+    if n < _FEWEST_DATES * horizon or not math.isfinite(mean):
+        return None
+    lags = max(2 * (horizon - 1), int(4 * (n / 100) ** (2 / 9)))
+    margin = stats.t.isf(_ALPHA, n - 1) * math.sqrt(S_hac_simple(lead - mean, lags).item()) / n
+    return mean - float(margin), mean + float(margin)
+
+
+def _chart(score: Score) -> charts.Chart:
+    curves = score.curves.cumsum().iloc[charts.thin(len(score.curves))]
+    long = curves.melt(ignore_index=False)
+    return charts.line(
+        long.index,
+        long["value"],
+        series=long["variable"],
+        title=f"Out of sample, beside {score.baseline}",
+        x_title="Date",
+        y_title=score.curve_title,
+    )

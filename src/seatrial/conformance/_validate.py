@@ -1,0 +1,175 @@
+"""The conformance checks as a trial that ends in a report."""
+
+import functools
+import warnings
+from dataclasses import replace
+from typing import Any
+
+from seatrial._errors import CheckFailed
+from seatrial._progress import track
+from seatrial._render.words import count
+from seatrial._verdict import (
+    Check,
+    Limits,
+    Report,
+    Status,
+    Terms,
+    Waivers,
+    attempt,
+    describe_object,
+)
+from seatrial.causality import LookaheadError
+from seatrial.causality._validate import BLIND_SPOT, METHOD, leak_table
+from seatrial.conformance import _score
+from seatrial.conformance._case import Case
+from seatrial.conformance._checks import CHECKS, ViewFactory
+from seatrial.walkforward import Estimator, SharpeEvaluator
+from seatrial.walkforward._dates import date_span
+from seatrial.walkforward._fitting import workers_for
+from seatrial.walkforward._twin import fingerprint
+
+# How each check works, and what its pass could have missed.
+_ABOUT = {
+    "fit_independence": (
+        "A fit on a window is compared with the same fit after others, each time starting from "
+        "the estimator's first state, its class and its globals included.",
+        "State that changes no output on this view.",
+    ),
+    "fold_isolation": (
+        "The driver runs in one thread, in four and in one again, and a copy of the estimator is "
+        "fitted between two predictions of another.",
+        "A race that these runs did not happen to lose.",
+    ),
+    "capabilities": ("The model is asked what it can do.", "Whether it does it well."),
+    "output_shapes": (
+        "The output on the whole view is read as the drivers read it.",
+        "Outputs on other data.",
+    ),
+    "determinism": (
+        "One model predicts twice, and its estimator is fitted again.",
+        "Randomness that seldom changes the result.",
+    ),
+    "no_lookahead": (METHOD, BLIND_SPOT),
+    "engine_roundtrip": (
+        "Each capability runs through its driver and its evaluator.",
+        "Failures in other folds.",
+    ),
+}
+
+
+def validate_estimator(
+    estimator: Estimator,
+    view_factory: ViewFactory,
+    *,
+    periods_per_year: float | None = None,
+    name: str | None = None,
+    n_jobs: int | None = None,
+    limits: Limits | None = None,
+    waive: Waivers | None = None,
+    **check_estimator_options: Any,
+) -> Report:
+    """Run every conformance check, and score the estimator out of sample beside a baseline.
+
+    Parameters
+    ----------
+    estimator, view_factory, **check_estimator_options
+        As for `check_estimator`.
+    periods_per_year : float, optional
+        Annualises the Sharpe ratio. By default it follows from the dates.
+    name : str, optional
+        What the report calls the estimator. The default is its class.
+    n_jobs : int, optional
+        Workers for the folds of the score. The checks run in this process, whose state they test.
+    limits : mapping, optional
+        For ``out_of_sample``: the lead over the baseline that chance must allow, 0 by default.
+    waive : mapping of str to str, optional
+        Reasons to accept an alarm, by check.
+
+    Returns
+    -------
+    Report
+        Its checks are named as the functions are, less ``check_``, and then ``out_of_sample``.
+    """
+    defaults = {**dict.fromkeys(CHECKS), _score.NAME: _score.LIMIT}
+    terms = Terms(defaults, limits=limits, waive=waive)
+    SharpeEvaluator(periods_per_year)  # For its refusal of a bad value, before any work.
+    n_jobs = 1 if n_jobs is None else n_jobs
+    workers_for(n_jobs)
+    case = Case(estimator, view_factory, **check_estimator_options)
+    case.require_runnable()
+
+    checks = [
+        attempt(each, functools.partial(_conformance, each, case))
+        for each in track(CHECKS, "Checking the estimator")
+    ]
+    scoring = functools.partial(
+        _score.out_of_sample,
+        case,
+        terms.limit(_score.NAME),
+        periods_per_year=periods_per_year,
+        n_jobs=n_jobs,
+    )
+    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
+        score = _unless_broken(checks) or attempt(_score.NAME, scoring)
+    provenance = {
+        "estimator": describe_object(estimator),
+        "data": _describe_view(case),
+        "options": {
+            "min_train": case.min_train,
+            "missing_returns": case.missing_returns,
+            "random_state": case.random_state,
+            "max_calls": case.max_calls,
+        },
+        "notes": list(dict.fromkeys(str(warning.message) for warning in caught)),
+    }
+    return terms.report(
+        "estimator", name or case.name, [*checks, _qualified(score, checks)], provenance
+    )
+
+
+def _conformance(name: str, case: Case) -> Check:
+    method, blind_spot = _ABOUT[name]
+    outcome = functools.partial(Check, name, method=method, blind_spot=blind_spot)
+    try:
+        detail = CHECKS[name](case)
+    except CheckFailed as failure:
+        leaks = failure.leaks if isinstance(failure, LookaheadError) else ()
+        evidence = {"table": leak_table(leaks)} if leaks else {}
+        return outcome(Status.FAIL, str(failure), evidence=evidence)
+    if _has_nothing_to_check(case):
+        return outcome(Status.SKIP, "The model has no core capability.")
+    return outcome(Status.PASS, detail)
+
+
+def _has_nothing_to_check(case: Case) -> bool:
+    try:
+        return not case.capabilities
+    except CheckFailed:
+        return False
+
+
+def _unless_broken(checks: list[Check]) -> Check | None:
+    roundtrip = next(check for check in checks if check.name == "engine_roundtrip")
+    if roundtrip.status is Status.PASS:
+        return None
+    return Check(_score.NAME, Status.SKIP, "There is no score, as engine_roundtrip did not pass.")
+
+
+def _qualified(score: Check, checks: list[Check]) -> Check:
+    failed = {check.name for check in checks if check.status is Status.FAIL}
+    if "no_lookahead" not in failed or score.status is Status.SKIP:
+        return score
+    # The figures stay, since they show what the leak is worth, but they earn no pass.
+    detail = f"Not judged, as the estimator sees the future. {score.detail}"
+    return replace(score, status=Status.SKIP, detail=detail)
+
+
+def _describe_view(case: Case) -> dict[str, Any]:
+    view = case.view
+    return {
+        "view": type(view).__name__,
+        "size": f"{count(case.n_dates, 'date')} by {count(len(view.assets), 'asset')}",
+        "span": date_span(view.calendar),
+        "horizon": view.horizon,
+        "fingerprint": fingerprint(view),
+    }
