@@ -3,6 +3,7 @@
 import datetime
 import subprocess
 import sys
+import zipfile
 
 import pandas as pd
 import pytest
@@ -60,6 +61,13 @@ def test_a_file_cut_short_is_refused(workbook, save, kind):
     whole = FRAME.to_parquet() if kind == "Parquet" else workbook(Data=ROWS).read_bytes()
     with pytest.raises(ValueError, match=f"cannot be .* as {kind}"):
         read_table(save(whole[:-40]))
+
+
+def test_another_zip_archive_is_refused(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr("a.csv", "a,b\n1,2\n")
+    with pytest.raises(ValueError, match="zip archive"):
+        read_table(tmp_path / "a.zip")
 
 
 def test_parquet_keeps_its_types_whatever_its_path(tmp_path):

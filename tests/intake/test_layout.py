@@ -28,7 +28,7 @@ TEXT = HEADER + BODY
         TEXT.replace("\n", ",\n"),
         HEADER + BODY.replace("\n", ",\n"),
         HEADER.replace("\n", ",\n") + BODY,
-        TEXT + ",,\n  \n\n",
+        TEXT + ",,\n  \n\n\0\0\n",
         "sep=;\n" + TEXT.replace(",", ";"),
         "Loans, by name\n" + TEXT.replace(",", ";").replace(".", ","),
     ],
@@ -82,6 +82,10 @@ def test_rows_keep_the_files_own_numbers(read):
     assert table.rows.tolist() == [4, 7, 8]
     assert table.where(1).endswith("table.csv, row 7")
     assert "2 blank rows" in table.summary
+
+
+def test_a_blank_first_value_of_a_lone_column_is_said(read):
+    assert "skipped 1 blank row" in read('r\n""\n0.5\n').summary
 
 
 def test_a_fault_deep_in_a_long_file_is_placed(read):
@@ -160,6 +164,7 @@ def test_merged_group_names_span_their_columns(read):
     ("content", "columns"),
     [
         ("r\n1,5\n-2,25\n3\n", {"r": [1.5, -2.25, 3]}),
+        ("```csv\n# By: us\nr\n0.5\n1.5\n2\n```\n", {"r": [0.5, 1.5, 2]}),
         ("Returns, daily\n\nr\n0.5\n1.5\n2\n", {"r": [0.5, 1.5, 2]}),
         ("id,tags\n1,a;b\n2,c;d\n3,e;f\n", {"id": [1, 2, 3], "tags": ["a;b", "c;d", "e;f"]}),
         ("Rates, all\nwho;rate, %\nA;1,5\nB;2,5\n", {"who": ["A", "B"], "rate, %": [1.5, 2.5]}),

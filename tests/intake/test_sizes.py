@@ -18,7 +18,7 @@ def test_a_gzip_of_32_gb_is_refused_in_little_memory(save):
     tracemalloc.start()
     try:
         with pytest.raises(ValueError, match=TOO_LARGE):
-            read_table(path, ReadOptions(max_size=200))
+            read_table(path)
         assert tracemalloc.get_traced_memory()[1] < 20e6
     finally:
         tracemalloc.stop()

@@ -78,6 +78,6 @@ def _values(column: "pd.Series") -> str:
     if column.empty:
         return ""
     if column.dtype.kind in "iufM":
-        return " to ".join(column.agg(["min", "max"]).astype("str"))
+        return f"{column.min()} to {column.max()}".replace(" 00:00:00", "")
     distinct = column.unique().tolist()
     return listing([quote(cell) if isinstance(cell, str) else cell for cell in distinct], most=3)

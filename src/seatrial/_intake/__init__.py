@@ -5,10 +5,11 @@ text), ``header`` and ``body`` (which rows are the table?), and ``columns`` with
 ``dates`` (what does the text mean?). Parquet has types of its own and skips the middle steps.
 """
 
+from seatrial._intake.dates import names_a_date
 from seatrial._intake.options import ReadOptions
-from seatrial._intake.order import oldest_first, plain_date_column
+from seatrial._intake.order import oldest_first, plain_date_column, require_date_column
 from seatrial._intake.read import read_table, read_tables
-from seatrial._intake.table import Table, find_column
+from seatrial._intake.table import Table, find_column, match_column
 from seatrial._intake.write import map_text, write_csv
 
 __all__ = [
@@ -16,9 +17,12 @@ __all__ = [
     "Table",
     "find_column",
     "map_text",
+    "match_column",
+    "names_a_date",
     "oldest_first",
     "plain_date_column",
     "read_table",
     "read_tables",
+    "require_date_column",
     "write_csv",
 ]

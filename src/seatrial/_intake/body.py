@@ -7,7 +7,15 @@ from itertools import chain, islice
 
 import numpy as np
 
-from seatrial._intake.cells import END, Cells, Row, looks_like_label, looks_like_value, spells_total
+from seatrial._intake.cells import (
+    END,
+    Cells,
+    Row,
+    looks_like_label,
+    looks_like_value,
+    spells_total,
+    tidy,
+)
 from seatrial._intake.header import HEAD_ROWS, Header, describe_rows, find_header, n_filled
 from seatrial._intake.options import ReadOptions
 from seatrial._render.words import count
@@ -61,7 +69,7 @@ class _Gatherer:
 
 def gather_columns(rows: Iterator[Row], options: ReadOptions) -> tuple[dict[int, Cells], list[str]]:
     """Return the columns of the table, by position, and notes on what was left out."""
-    filled = (row for row in rows if row[1] and (row[1][0].strip() or "".join(row[1]).strip()))
+    filled = (row for row in rows if row[1] and (row[1][0][:1].isalnum() or tidy("".join(row[1]))))
     head = list(islice(filled, HEAD_ROWS))
     if not head:
         raise ValueError("it is empty." if not options.skip_rows else "--skip-rows leaves no rows.")
@@ -84,7 +92,8 @@ def gather_columns(rows: Iterator[Row], options: ReadOptions) -> tuple[dict[int,
     gatherer.add(held)
 
     numbers = np.array(gatherer.numbers, dtype=np.int64)
-    if n_blank := int(numbers[-1] - numbers[0]) + 1 - len(numbers):
+    above = header.lines[-1][0] if header.lines else numbers[0] - 1
+    if n_blank := int(numbers[-1] - above) - len(numbers):
         notes.append(f"skipped {count(n_blank, 'blank row')} inside the table")
     return _name_columns(gatherer, numbers), notes
 
@@ -125,7 +134,7 @@ def _must_be_note(cells: list[str], header: Header) -> bool:
     shape = header.shape
     opening = next(cell.strip() for cell in cells if cell.strip())
     if shape.n_used == 1:
-        return False
+        return opening.startswith(("# ", "```"))
     if shape.is_heading(cells) and (n_filled(cells) == 1 or " " in opening):
         return True
     return len(cells) == 1 and (opening.startswith(("#", "```")) or opening.count(" ") > 1)

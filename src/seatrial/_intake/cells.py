@@ -115,6 +115,14 @@ class Cells:
         """Say where a cell is and what it holds."""
         return f"row {self.rows[position]}, column {self.name!r} holds {quote(self[position])}"
 
+    def edge_advice(self, position: int) -> str:
+        """Say how to leave out a faulty first or last row, which may be no part of the data."""
+        if position == 0:
+            return " If that row belongs to the header, give --header-rows or --skip-rows."
+        if position == len(self.rows) - 1:
+            return f" If the table ends above it, give --rows {position}."
+        return ""
+
     @property
     def keep_as_text(self) -> str:
         """The option that leaves this column alone."""

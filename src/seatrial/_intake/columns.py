@@ -153,14 +153,10 @@ class Typist:
         if n_numbers <= len(odd):
             self._assume("kept numbers among words as text", cells)
             return
-        edge = ""
-        if odd[0] == 0:
-            edge = " If that row belongs to the header, give --header-rows or --skip-rows."
-        elif odd[0] == len(cells.rows) - 1:
-            edge = f" If the table ends above it, give --rows {odd[0]}."
         raise ValueError(
             f"{cells.locate(odd[0])}, among numbers. Mend it, read it as missing with --missing "
-            f"{quote(cells[odd[0]])}, or keep the column as text with {cells.keep_as_text}.{edge}"
+            f"{quote(cells[odd[0]])}, or keep the column as text with {cells.keep_as_text}."
+            + cells.edge_advice(odd[0])
         )
 
     def _choose_decimal(self, columns: list[Numerals]) -> None:

@@ -95,9 +95,11 @@ def read_dates(
         no_date = np.logical_and.reduce(list(misses.values()))[codes]
         mostly = 2 * no_date.sum() < present[codes].sum() and not _is_bare(best)
         if required or mostly:
+            position = int(bad.argmax())
             raise ValueError(
-                f"{cells.locate(int(bad.argmax()))}, which is not a date like {_shown(best)}. Mend "
+                f"{cells.locate(position)}, which is not a date like {_shown(best)}. Mend "
                 f"it, or give --date-format, --missing or {cells.keep_as_text}."
+                + cells.edge_advice(position)
             )
         return None
 

@@ -57,6 +57,8 @@ def _lines(stream: IO[bytes], options: ReadOptions) -> Iterator[str]:
             "Excel on Windows writes cp1252, or utf-16 for 'Unicode Text'. "
             "If it is compressed other than by gzip, unpack it."
         ) from None
+    finally:
+        text.close()
 
 
 def _take_sample(lines: Iterator[str]) -> list[str]:

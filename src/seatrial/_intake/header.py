@@ -147,6 +147,8 @@ def _first_heading(head: list[Row], shape: Shape, options: ReadOptions) -> int:
 
 def _spans_table(cells: list[str], shape: Shape) -> bool:
     n_names = n_filled(cells)
+    if n_names == 1 and cells[0].startswith(("# ", "```")):
+        return False
     # A column of row labels often has no name.
     return 2 * n_names > shape.n_used or (not cells[0] and n_names + 1 == shape.n_used)
 

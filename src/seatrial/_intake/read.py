@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from seatrial._intake.alike import common_habits, find_clashes, named_like, widen
 from seatrial._intake.cells import Ambiguous, Cells
 from seatrial._intake.columns import Brief, Habits, Typist, mask_missing
 from seatrial._intake.dates import names_a_date
@@ -69,16 +70,16 @@ def read_tables(
     for path in map(Path, paths):
         with _naming(path):
             source = open_source(path, options)
-            source = _named_like(source, files[0].source) if files else source
+            source = named_like(source, files[0].source) if files else source
             files.append(_File(path, source, options, date, time))
     known = list(dict.fromkeys(name for file in files for name in file.source.columns))
     text = {find_column(name, known, argument="--text") for name in options.text}
 
     tables = _type_all(files, text)
-    if clashes := _clashes(tables):
+    if clashes := find_clashes(tables):
         note = f"read {listing([repr(name) for name in clashes])} as text, to match in all files"
         tables = [replace(t, notes=(*t.notes, note)) for t in _type_all(files, text | set(clashes))]
-    _widen([table.frame for table in tables])
+    widen([table.frame for table in tables])
     if date is None and not dated:
         return tables
     return [oldest_first(table, table.date or require_date_column(table)) for table in tables]
@@ -158,21 +159,6 @@ def _refuse_unlabelled_total(frame: pd.DataFrame, source: Source, options: ReadO
         )
 
 
-def _named_like(source: Source, first: Source) -> Source:
-    """Spell a file's column names as the first file does."""
-    spare = [name for name in first.columns if name not in source.columns]
-    renames: dict[str, str] = {}
-    for name in source.columns:
-        if name not in first.columns and (match := match_column(name, spare)) is not None:
-            renames[name] = match
-            spare.remove(match)
-    columns = {
-        (new := renames.get(name, name)): replace(c, name=new) if isinstance(c, Cells) else c
-        for name, c in source.columns.items()
-    }
-    return replace(source, columns=columns, stored={renames.get(n, n) for n in source.stored})
-
-
 def _type_all(files: list[_File], text: Collection[str]) -> list[Table]:
     if len(files) == 1:
         return [files[0].type(text, Habits())[0]]
@@ -180,46 +166,5 @@ def _type_all(files: list[_File], text: Collection[str]) -> list[Table]:
     for position, file in enumerate(files):
         with suppress(Ambiguous):
             done[position] = file.type(text, None)
-    shown = [habits for _, habits in done.values()]
-    decimals = {habits.decimal for habits in shown} - {None}
-    formats = {name: form for habits in shown for name, form in habits.date_formats.items()}
-    agreed = {
-        name: form
-        for name, form in formats.items()
-        if all(habits.date_formats.get(name, form) == form for habits in shown)
-    }
-    shared = Habits(decimals.pop() if len(decimals) == 1 else None, agreed)
+    shared = common_habits([habits for _, habits in done.values()])
     return [(done.get(i) or file.type(text, shared))[0] for i, file in enumerate(files)]
-
-
-def _family(column: pd.Series) -> str:
-    return "f" if column.dtype.kind in "iuf" else column.dtype.kind
-
-
-def _clashes(tables: list[Table]) -> list[str]:
-    """Return the columns that only text can hold in every file."""
-    if len(tables) < 2:
-        return []
-    clashes = []
-    for name in dict.fromkeys(name for table in tables for name in table.frame.columns):
-        columns = [table.frame[name] for table in tables if name in table.frame]
-        families = {_family(column) for column in columns if column.notna().any()}
-        # A cell such as NA is missing on its own, but a word where another file has words.
-        blank_beside_text = families == {"O"} and any(_family(c) != "O" for c in columns)
-        if len(families) > 1 or blank_beside_text:
-            clashes.append(name)
-    return clashes
-
-
-def _widen(frames: list[pd.DataFrame]) -> None:
-    """Give each column the narrowest type that holds its values in every frame."""
-    for name in dict.fromkeys(name for frame in frames[1:] for name in frame.columns):
-        holders = [frame for frame in frames if name in frame]
-        if len({frame[name].dtype for frame in holders}) < 2:
-            continue
-        filled = [frame[name] for frame in holders if frame[name].notna().any()]
-        common = pd.concat([column.iloc[:1] for column in filled or [holders[0][name]]]).dtype
-        if len(filled) < len(holders):
-            common = {"i": "float64", "u": "float64", "b": "boolean"}.get(common.kind, common)
-        for frame in holders:
-            frame[name] = frame[name].astype(common)

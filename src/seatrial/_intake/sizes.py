@@ -1,5 +1,6 @@
 """Limits on size, checked before a file is held in memory."""
 
+import io
 from typing import IO
 
 from seatrial._intake.options import ReadOptions
@@ -7,6 +8,8 @@ from seatrial._intake.options import ReadOptions
 BLOCK_BYTES = 1 << 20
 # A number takes this much memory, however briefly the file spells it.
 _CELL_BYTES = 8
+_FAIR_SAMPLE_BYTES = 128 << 20
+_MARGIN = 4
 _ALL_BUT_CELL_ENDS = bytes(set(range(256)) - set(b",;|\t\n\r"))
 
 
@@ -29,12 +32,17 @@ def require_width(options: ReadOptions, n_columns: int) -> None:
         )
 
 
-def require_text_size(stream: IO[bytes], options: ReadOptions) -> None:
-    """Measure a stream of delimited text a block at a time, and rewind it."""
+def require_text_size(text: IO[bytes], file: IO[bytes], options: ReadOptions) -> None:
+    """Measure delimited text a block at a time, as it unpacks from a file, and rewind it."""
+    file_size = file.seek(0, io.SEEK_END)
+    file.seek(0)
     n_bytes = n_cells = 0
-    while block := stream.read(BLOCK_BYTES):
+    while block := text.read(BLOCK_BYTES):
         ends = block.translate(None, _ALL_BUT_CELL_ENDS)
         n_bytes += len(block)
         n_cells += len(ends) - ends.count(b"\r\n")
         require_size(options, n_bytes=n_bytes, n_cells=n_cells)
-    stream.seek(0)
+        # Unpacking up to the limit takes seconds, which a file heading far past it is spared.
+        if n_bytes >= _FAIR_SAMPLE_BYTES:
+            require_size(options, n_bytes=n_bytes * file_size // file.tell() // _MARGIN)
+    text.seek(0)

@@ -65,9 +65,9 @@ def open_source(path: Path, options: ReadOptions) -> Source:
         if signature.startswith(_WORKBOOKS):
             return _from_workbook(stream, options)
         if not signature.startswith(_GZIP):
-            return _from_text(stream, options)
+            return _from_text(stream, stream, options)
         try:
-            return _from_text(cast("IO[bytes]", gzip.GzipFile(fileobj=stream)), options)
+            return _from_text(cast("IO[bytes]", gzip.GzipFile(fileobj=stream)), stream, options)
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise ValueError(f"its gzip stream is damaged or cut short ({error}).") from None
 
@@ -80,9 +80,9 @@ def _hold(pipe: IO[bytes], options: ReadOptions) -> IO[bytes]:
     return held
 
 
-def _from_text(stream: IO[bytes], options: ReadOptions) -> Source:
-    require_text_size(stream, options)
-    rows, delimiter = split_text(stream, options)
+def _from_text(text: IO[bytes], file: IO[bytes], options: ReadOptions) -> Source:
+    require_text_size(text, file, options)
+    rows, delimiter = split_text(text, options)
     placed, notes = gather_columns(rows, options)
     columns = list(placed.values())
     if len(columns) == 1 and " " in columns[0].name and " " in columns[0][0]:

@@ -39,16 +39,14 @@ def split_sheet(
         return book.get_sheet_by_name(name)
 
     try:
-        archive = Archive(stream, options) if zipfile.is_zipfile(stream) else None
+        archive = Archive(stream, options) if stream.read(2) == b"PK" else None
         stream.seek(0)
         book = CalamineWorkbook.from_filelike(stream)
         names = [s.name for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
         given = options.sheet
         sheet = _find_table(names, load) if given is None else load(_name(str(given), names))
     except _DAMAGE as error:
-        raise ValueError(
-            f"it cannot be opened as a workbook ({error}). If it is a zip archive, unpack it."
-        ) from None
+        raise ValueError(f"it cannot be opened as a workbook ({error}).") from None
     require_width(options, sheet.width)
     others = listing([repr(name) for name in names if name != sheet.name])
     notes = [f"read sheet {sheet.name!r}, not {others}"] if others else []

@@ -27,19 +27,22 @@ class Archive:
 
     def __init__(self, stream: IO[bytes], options: ReadOptions) -> None:
         self._zip = zipfile.ZipFile(stream)
+        # Other zipped formats could not be measured before they are parsed.
+        if "xl/workbook.xml" not in self._zip.namelist():
+            raise ValueError(
+                "it is a zip archive, but no .xlsx workbook. Unpack it or, if it is a "
+                "spreadsheet, save it as .xlsx or CSV."
+            )
         self._options = options
         self._spent = sum(member.file_size for member in self._zip.infolist())
         require_size(options, n_bytes=self._spent)
         if (damaged := self._zip.testzip()) is not None:
             raise zipfile.BadZipFile(f"{damaged} is damaged")
-        is_xml = "xl/workbook.xml" in self._zip.namelist()
-        self._parts = self._sheet_parts() if is_xml else {}
+        self._parts = self._sheet_parts()
         self._lengths = self._string_lengths()
 
     def inspect(self, sheet: str) -> Faults:
         """Refuse a sheet that is too large to parse, or return its faulty cells."""
-        if sheet not in self._parts:
-            return {}
         scan = _Scan(self._lengths)
         parser = expat.ParserCreate()
         parser.buffer_text = True
