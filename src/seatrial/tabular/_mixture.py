@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import warnings
+from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -30,11 +31,32 @@ from seatrial.tabular._diagnose.auxiliary import fit_weight
 from seatrial.tabular._diagnose.binning import LevelBins, level_bins
 from seatrial.tabular._diagnose.encoding import Encoder
 from seatrial.tabular._diagnose.metrics import Floats, mean_and_sd
-
-Ints = NDArray[np.intp]
+from seatrial.tabular._trees.ensemble import Ints, respond
 
 # With fewer rows on either side, held-out scores say too little to calibrate on.
 _ROWS_TO_CALIBRATE = 10
+
+
+@dataclass(frozen=True)
+class Gate:
+    """The log-odds of belonging to one cluster: a booster's margin on some columns, calibrated."""
+
+    booster: Any
+    columns: list[int]
+    slope: float = 1.0
+    offset: float = 0.0
+
+    def log_odds(self, matrix: Floats) -> Floats:
+        margin = self.booster.decision_function(matrix[:, self.columns])
+        return np.asarray(self.slope * margin + self.offset)
+
+
+def gate_shares(log_odds: Floats) -> Floats:
+    """Turn the gates' log-odds, one gate to each entry of the first axis, into shares of 1."""
+    chances = respond(log_odds, "logit")
+    chances += np.finfo(np.float64).tiny
+    chances /= chances.sum(axis=0)
+    return chances
 
 
 class Mixture(BaseEstimator):  # type: ignore[misc]
@@ -212,10 +234,9 @@ class Mixture(BaseEstimator):  # type: ignore[misc]
         first, weight = _merge_copies(matrix, weight)
         clusters = self._cluster(frame.iloc[first, self._gate_columns], weight)
         inputs = matrix[np.ix_(first, self._gate_columns)]
+        folds = None if folds is None else folds[first]
         self.gates_ = [
-            self._gate(clusters == k, None if folds is None else folds[first]).fit(
-                inputs, clusters == k, sample_weight=fit_weight(weight)
-            )
+            self._fit_gate(inputs, clusters == k, fit_weight(weight), folds)
             for k in (range(self.n_clusters_) if self.n_clusters_ > 1 else ())
         ]
 
@@ -234,28 +255,35 @@ class Mixture(BaseEstimator):  # type: ignore[misc]
             for share in weight * self._gates(matrix).T
         ]
 
-    def _gate(self, inside: NDArray[np.bool_], folds: Ints | None) -> Any:
+    def _fit_gate(
+        self, inputs: Floats, inside: NDArray[np.bool_], weight: Floats | None, folds: Ints | None
+    ) -> Gate:
         # Membership has no noise to guard against, and a cluster may be a single distinct row.
         exact = {"min_samples_leaf": 1, "l2_regularization": 1.0}
-        gate = HistGradientBoostingClassifier(**self._options(self._gate_columns) | exact)
+        booster = HistGradientBoostingClassifier(**self._options(self._gate_columns) | exact)
+        cv = self._calibration_folds(inside, folds) if self.calibration else None
+        if cv is None:
+            return Gate(booster.fit(inputs, inside, weight), self._gate_columns)
+        calibration = CalibratedClassifierCV(booster, method="sigmoid", cv=cv, ensemble=False)
+        [fitted] = calibration.fit(inputs, inside, weight).calibrated_classifiers_
+        [sigmoid] = fitted.calibrators
+        return Gate(fitted.estimator, self._gate_columns, -float(sigmoid.a_), -float(sigmoid.b_))
+
+    def _calibration_folds(self, inside: NDArray[np.bool_], folds: Ints | None) -> Any:
+        """Return the splits on which to calibrate a gate, or None if its rows are too few."""
         fewest = min(inside.sum(), (~inside).sum())
-        if not self.calibration or fewest < _ROWS_TO_CALIBRATE:
-            return gate
+        if fewest < _ROWS_TO_CALIBRATE:
+            return None
         if folds is None:
-            cv = StratifiedKFold(min(self.cv, fewest), shuffle=True, random_state=self.random_state)
-        else:
-            cv = [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in set(folds)]
-            if any(len(set(inside[fitted])) < 2 for fitted, _ in cv):
-                return gate
-        return CalibratedClassifierCV(gate, method="sigmoid", cv=cv, ensemble=False)
+            n_splits = min(self.cv, fewest)
+            return StratifiedKFold(n_splits, shuffle=True, random_state=self.random_state)
+        splits = [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in set(folds)]
+        return splits if all(len(set(inside[fitted])) == 2 for fitted, _ in splits) else None
 
     def _gates(self, matrix: Floats) -> Floats:
         if not self.gates_:
             return np.ones((len(matrix), 1))
-        inputs = matrix[:, self._gate_columns]
-        odds = np.column_stack([gate.predict_proba(inputs)[:, 1] for gate in self.gates_])
-        odds = np.maximum(odds, np.finfo(np.float64).tiny)
-        return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+        return gate_shares(np.array([gate.log_odds(matrix) for gate in self.gates_])).T
 
     def _cluster(self, frame: pd.DataFrame, weight: Floats) -> Ints:
         """Set the centroids, and return the cluster of each row."""
@@ -356,8 +384,9 @@ class MoERegressor(RegressorMixin, Mixture):  # type: ignore[misc]
     Attributes
     ----------
     experts_ : list of HistGradientBoostingRegressor
-    gates_ : list of classifiers
-        Empty if there is one cluster.
+    gates_ : list
+        Each has a ``booster``, and the ``slope`` and ``offset`` that calibrate its margin.
+        There are none for one cluster.
     centroids_ : DataFrame of shape (n_clusters, n_cluster_features)
         The given centroids, or each cluster's means and commonest levels.
     n_clusters_ : int

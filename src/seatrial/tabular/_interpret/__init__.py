@@ -1,0 +1,1 @@
+"""Exact readings of a model from its own structure: terms, trees, networks and mixtures."""

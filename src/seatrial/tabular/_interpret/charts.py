@@ -1,0 +1,83 @@
+"""Charts of terms: their importances, their values in a row, and their shapes by expert."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from seatrial._render import charts
+from seatrial._render.charts import Chart
+from seatrial._render.words import number
+from seatrial.tabular._data.split import Split
+from seatrial.tabular._interpret.effects import EffectGrid
+from seatrial.tabular._trees.ensemble import Floats
+
+_MOST_BARS = 50
+
+
+def ranked_bars(labels: Sequence[Any], values: Any, *, title: str, value_title: str) -> Chart:
+    """The longest bars, longest first, with a title that says if any are left out."""
+    values = np.asarray(values, dtype=np.float64)
+    shown = np.argsort(-np.abs(values), kind="stable")[:_MOST_BARS]
+    if len(shown) < len(values):
+        title += f" (largest {len(shown)} of {len(values):,})"
+    names = [labels[i] for i in shown]
+    return charts.bar(names, values[shown], title=title, label_title=None, value_title=value_title)
+
+
+def importance_bars(table: pd.DataFrame, title: str, scale: str) -> Chart:
+    """Shares of variance, by name."""
+    axis = f"Share of the variance in the {scale}"
+    return ranked_bars(table["Name"].tolist(), table["Importance"], title=title, value_title=axis)
+
+
+def local_bars(table: pd.DataFrame, intercept: float, *, title: str, scale: str) -> Chart:
+    """What each feature or term adds to one row's output, labelled with the row's values."""
+    labels = [
+        name if value is None else f"{name} = {_shown(value)}"
+        for name, value in zip(table["Name"], table["Values"], strict=True)
+    ]
+    total = number(intercept + table["Importance"].sum(), 4)
+    axis = f"Part of the {scale}: from {number(intercept, 4)} to {total}"
+    return ranked_bars(labels, table["Importance"], title=title, value_title=axis)
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, tuple):
+        return " & ".join(map(_shown, value))
+    if pd.isna(value):
+        return "missing"
+    return number(value, 4) if isinstance(value, float) else str(value)
+
+
+def expert_effects(
+    split: Split, grid: EffectGrid, values: Floats, scale: str, own: Sequence[Chart]
+) -> Chart:
+    """Every expert's main effect on shared axes or, for a pair, their `own` charts as panels."""
+    if grid.is_pair:
+        return panels(own)
+    parts = []
+    for (name, points), curves in zip(grid.points.items(), values.swapaxes(0, 1), strict=True):
+        n_experts, effects = len(curves), curves[:, : len(points)].ravel()
+        experts = np.repeat([f"Expert {k}" for k in range(n_experts)], len(points))
+        across, axis = points.tolist() * n_experts, f"Part of the {scale}"
+        shared: dict[str, Any] = {"series": experts, "title": f"Main effects of {name}"}
+        if split.has_levels(name):
+            parts.append(
+                charts.bar(across, effects, label_title=str(name), value_title=axis, **shared)
+            )
+        else:
+            parts.append(charts.line(across, effects, x_title=str(name), y_title=axis, **shared))
+    return panels(parts)
+
+
+def panels(parts: Sequence[Chart]) -> Chart:
+    """Set charts side by side, two to a row, each with its own scales."""
+    if len(parts) == 1:
+        return parts[0]
+    shared = {name: parts[0][name] for name in ("$schema", "config")}
+    inner = [{name: part[name] for name in part if name not in shared} for part in parts]
+    return {**shared, "columns": 2, "concat": inner, "resolve": {"scale": {"color": "independent"}}}

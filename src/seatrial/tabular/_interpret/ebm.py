@@ -1,0 +1,36 @@
+"""InterpretML's explainable boosting machines, whose terms are taken as they stand."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+
+import numpy as np
+import pandas as pd
+
+from seatrial.tabular._interpret.subject import Subject
+from seatrial.tabular._interpret.terms import INTERCEPT, REST, Term
+from seatrial.tabular._trees.ensemble import Floats
+
+
+class BoostingMachine:
+    """An EBM's terms, merged where a pipeline has made several columns of one feature."""
+
+    def __init__(self, subject: Subject) -> None:
+        self.features = subject.features
+        self.scale = subject.scale(subject.final.link_)
+        self._subject = subject
+        self._members: dict[Term, list[int]] = {}
+        for position, columns in enumerate(subject.final.term_features_):
+            term = tuple(sorted(set(subject.final_source[list(columns)].tolist())))
+            self._members.setdefault(term if len(term) <= 2 else REST, []).append(position)
+
+    def terms(
+        self, frame: pd.DataFrame, wanted: Collection[Term] | None = None
+    ) -> Iterator[tuple[Term, Floats]]:
+        machine = self._subject.final
+        intercepts = np.ravel(machine.intercept_)
+        output, sign = self._subject.output(len(intercepts))
+        scores = np.atleast_3d(machine.eval_terms(self._subject.final_inputs(frame)))[:, :, output]
+        yield INTERCEPT, np.full(len(frame), sign * intercepts[output])
+        for term, members in self._members.items():
+            yield term, sign * scores[:, members].sum(axis=1)

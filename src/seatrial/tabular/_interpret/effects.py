@@ -1,0 +1,79 @@
+"""A term's shape: its value at each point of a grid."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from seatrial.tabular._data.arguments import require_count
+from seatrial.tabular._data.split import Split
+from seatrial.tabular._explain.grids import MOST_CELLS, MOST_POINTS, dependence_grid
+from seatrial.tabular._explain.selection import select_effects
+from seatrial.tabular._interpret.terms import Additive, Term
+from seatrial.tabular._trees.ensemble import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class EffectGrid:
+    """The effects that a user asked for, and rows on which to read them.
+
+    Attributes
+    ----------
+    points : mapping of feature to Series
+    frame : DataFrame
+        Every cell of a pair's grid or, for main effects, all their grids side by side: a term
+        takes no notice of the other columns.
+    terms : list of tuple
+    """
+
+    points: Mapping[Any, pd.Series[Any]]
+    frame: pd.DataFrame
+    terms: list[Term]
+    is_batch: bool
+
+    @classmethod
+    def of(cls, split: Split, features: Any, grid_size: int) -> EffectGrid:
+        size = require_count(grid_size, "grid_size", least=2, most=MOST_POINTS)
+        effects, is_batch = select_effects(_as_pair(features, split.features), split.features)
+        points = {
+            name: dependence_grid(split.X[name], split.has_levels(name), size)
+            for name in itertools.chain(*effects)
+        }
+        lengths = [len(grid) for grid in points.values()]
+        if len(effects[0]) == 1:
+            positions = [np.arange(max(1, *lengths)) % max(1, length) for length in lengths]
+        elif 0 < lengths[0] * lengths[1] <= MOST_CELLS:
+            positions = list(np.indices(lengths).reshape(2, -1))
+        else:
+            raise ValueError(
+                f"The grid of {effects[0]} has {lengths[0]:,} × {lengths[1]:,} cells, and must "
+                f"have 1 to {MOST_CELLS:,}. Lower grid_size, or choose other features."
+            )
+        frame = split.X.iloc[np.zeros_like(positions[0])].reset_index(drop=True)
+        for (name, grid), chosen in zip(points.items(), positions, strict=True):
+            if len(grid):
+                frame[name] = grid.iloc[chosen].reset_index(drop=True)
+        terms = [tuple(sorted(map(split.features.index, effect))) for effect in effects]
+        return cls(points, frame, terms, is_batch)
+
+    @property
+    def is_pair(self) -> bool:
+        return len(self.terms[0]) == 2
+
+    def read(self, model: Additive) -> Floats:
+        """Return each term in each row of `frame`. One that the model lacks is zero."""
+        found = {t: values for t, values in model.terms(self.frame, self.terms) if t in self.terms}
+        return np.array([found.get(term, np.zeros(len(self.frame))) for term in self.terms])
+
+
+def _as_pair(features: Any, known: Sequence[Any]) -> Any:
+    """Let a pair be asked for by the name that results give it."""
+    if not isinstance(features, str) or features in known or " & " not in features:
+        return features
+    pairs = itertools.permutations(known, 2)
+    return next(((a, b) for a, b in pairs if f"{a} & {b}" == features), features)

@@ -1,0 +1,18 @@
+"""Choose the reading that turns a model into terms."""
+
+from __future__ import annotations
+
+from seatrial.tabular._interpret.ebm import BoostingMachine
+from seatrial.tabular._interpret.linear import Linear
+from seatrial.tabular._interpret.subject import Subject, kind_of_model
+from seatrial.tabular._interpret.terms import Additive
+from seatrial.tabular._interpret.tree_terms import TreeTerms
+from seatrial.tabular._trees.ensemble import Floats
+
+
+def read_terms(subject: Subject, weight: Floats | None) -> Additive:
+    """Read a linear model, an EBM, or trees, whose terms alone depend on the rows' weights."""
+    kind = kind_of_model(subject.estimator)
+    if kind == "linear":
+        return Linear(subject)
+    return BoostingMachine(subject) if kind == "ebm" else TreeTerms(subject, weight)

@@ -1,0 +1,94 @@
+"""A shallow booster fitted to the size of a model's errors, with a data set of its own."""
+
+from __future__ import annotations
+
+import copy
+import math
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import pandas as pd
+from sklearn.compose import ColumnTransformer
+from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+from seatrial._errors import require_choice
+from seatrial.tabular._data.arguments import require_count, require_number
+from seatrial.tabular._data.dataset import DataSet
+from seatrial.tabular._data.split import Split
+from seatrial.tabular._data.store import REGRESSION
+from seatrial.tabular._diagnose.auxiliary import fit_weight
+from seatrial.tabular._diagnose.encoding import Encoder
+from seatrial.tabular._diagnose.metrics import Floats
+
+_XGBOOST_NAMES = {
+    "eta": "learning_rate",
+    "reg_lambda": "l2_regularization",
+    "max_bin": "max_bins",
+    "min_child_weight": "min_samples_leaf",
+    "colsample_bynode": "max_features",
+}
+
+
+def booster_options(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Translate keywords, scikit-learn's own or XGBoost's, for histogram boosting."""
+    known = [*_XGBOOST_NAMES, *HistGradientBoostingRegressor().get_params()]
+    options: dict[str, Any] = {}
+    for name, value in given.items():
+        require_choice(name, known, argument="xgb_kwargs")
+        own = _XGBOOST_NAMES.get(name, name)
+        if own != name and own in given:
+            raise ValueError(f"{name} and {own} are the same setting. Give one of them.")
+        if name == "max_bin":
+            # XGBoost's usual 256 is one more than there is room for.
+            value = min(require_count(value, name, least=2), 255)
+        elif name == "min_child_weight":
+            # Under squared error a leaf's weight is its number of rows.
+            value = max(1, math.ceil(require_number(value, name, "[0, inf)")))
+        elif name == "colsample_bynode":
+            value = require_number(value, name, "(0, 1]")
+        options[own] = value
+    return options
+
+
+def fit_residual_model(
+    train: Split, split: Split, sizes: Floats, options: Mapping[str, Any]
+) -> Pipeline:
+    """Fit a booster to `sizes` on the encoded matrix of `split`, as a pipeline on raw features."""
+    # One encoder to a feature shows any reader of the pipeline that no column mixes features.
+    encoders = [
+        Encoder(train.X[[name]], train.categorical, train.weight) for name in train.features
+    ]
+    parts = [
+        (f"feature{j}", FunctionTransformer(partial(_encode, encoder)), [j])
+        for j, encoder in enumerate(encoders)
+    ]
+    booster = HistGradientBoostingRegressor(early_stopping=False, random_state=0)
+    model = Pipeline(
+        [("encode", ColumnTransformer(parts)), ("boost", booster.set_params(**options))]
+    )
+    return model.fit(split.X, sizes, boost__sample_weight=fit_weight(split.weight))
+
+
+def _encode(encoder: Encoder, column: Any) -> Floats:
+    return encoder.encode(pd.DataFrame(column).set_axis(list(encoder.features), axis="columns"))
+
+
+def residual_data(data: DataSet, features: Any, sizes: Mapping[str, Floats]) -> DataSet:
+    """Return a copy of a data set whose target is `sizes`, and whose splits are their keys."""
+    target = "abs_residual"
+    while target in data.all_feature_names:
+        target += "_"
+    made = copy.deepcopy(data)
+    made._frames = {name: made._frames[name].assign(**{target: own}) for name, own in sizes.items()}
+    made._origins = {name: made._origins[name] for name in sizes}
+    if "main" not in sizes:
+        # Stored scores may leave out some rows, and then the first split must stand for all.
+        first = next(iter(sizes))
+        made._frames["main"], made._origins["main"] = made._frames[first], made._origins[first]
+    made.set_target(target)
+    made.set_task_type(REGRESSION)
+    made.set_active_features(features)
+    return made

@@ -1,0 +1,129 @@
+"""The interpret_* methods: what a model does, read exactly from its own structure."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from seatrial.tabular._data.arguments import require_count
+from seatrial.tabular._interpret.charts import importance_bars
+from seatrial.tabular._interpret.diagram import Diagram
+from seatrial.tabular._interpret.residuals import booster_options, fit_residual_model, residual_data
+from seatrial.tabular._interpret.tree_chart import tree_diagram
+from seatrial.tabular._result import ValidationResult
+from seatrial.tabular._suite.base import recorded
+from seatrial.tabular._suite.interpret_base import row_position
+from seatrial.tabular._suite.interpret_mixtures import MixtureMethods
+from seatrial.tabular._suite.interpret_networks import NetworkMethods
+from seatrial.tabular._suite.interpret_terms import TermMethods
+
+
+class InterpretMethods(TermMethods, NetworkMethods, MixtureMethods):
+    """Inherent interpretation. A model of the wrong kind raises, naming the method to use."""
+
+    @recorded
+    def interpret_global_tree(self) -> ValidationResult:
+        """Draw a single decision tree.
+
+        Returns
+        -------
+        ValidationResult
+            ``value["nodes"]`` lists each node's ``id``, ``depth``, ``rule``, ``count`` of rows
+            when fitted, ``value``, and children: ``left`` where the rule holds, else ``right``.
+        """
+        nodes = self._read(["tree"], "explain_pdp", Diagram, needs_class=False).nodes()
+        return ValidationResult(
+            key="interpret_tree_global",
+            value={"nodes": nodes},
+            table=_node_table(nodes),
+            options={None: tree_diagram(nodes, title="Decision tree")},
+        )
+
+    @recorded
+    def interpret_local_tree(
+        self, dataset: str = "test", sample_index: int = 0
+    ) -> ValidationResult:
+        """Draw one row's way through a single decision tree.
+
+        Returns
+        -------
+        ValidationResult
+            ``value`` has the ``nodes`` of `interpret_global_tree`, and the ids on the ``path``
+            from the root. ``table`` has the nodes of the path.
+        """
+        tree = self._read(["tree"], "explain_shap", Diagram, needs_class=False)
+        split = self._split(dataset)
+        row = row_position(split, sample_index)
+        nodes, path = tree.nodes(), tree.path(split.X.iloc[[row]])
+        title = f"Path of row {row} of {dataset}"
+        return ValidationResult(
+            key="interpret_tree_local",
+            value={"nodes": nodes, "path": path},
+            table=_node_table([nodes[i] for i in path]),
+            options={None: tree_diagram(nodes, title=title, path=path)},
+        )
+
+    @recorded
+    def diagnose_residual_interpret(
+        self, dataset: str = "test", n_estimators: int = 100, max_depth: int = 2, **xgb_kwargs: Any
+    ) -> ValidationResult:
+        """Find the features that predict the size of the errors, by reading a booster of them.
+
+        The booster is fitted to the absolute residuals of `dataset`. Its importances sum to 1
+        even on pure noise, so they show where to look, and not that anything is wrong.
+
+        Parameters
+        ----------
+        dataset : str, default="test"
+        n_estimators : int, default=100
+        max_depth : int, default=2
+        **xgb_kwargs
+            Keywords of scikit-learn's histogram boosting, or XGBoost's ``eta``, ``reg_lambda``,
+            ``max_bin``, ``min_child_weight`` and ``colsample_bynode``.
+
+        Returns
+        -------
+        ValidationResult
+            ``value`` has ``Feature Importance`` and ``Effect Importance``, as from `interpret_fi`
+            and `interpret_ei`, the booster as ``Model``, the residuals as ``DataSet``, and a
+            ``TestSuite`` on both for further reading.
+        """
+        options = {
+            "max_iter": require_count(n_estimators, "n_estimators"),
+            "max_depth": require_count(max_depth, "max_depth"),
+            **booster_options(xgb_kwargs),
+        }
+        model, split = self._model(), self._split(dataset)
+        sizes = {dataset: np.abs(self._residual(model, split))}
+        for name in [name for name in self._data._frames if name != dataset]:
+            # Stored scores often cover only some splits, and a model may refuse another's rows.
+            with suppress(ValueError):
+                sizes[name] = np.abs(self._residual(model, self._split(name)))
+        booster = fit_residual_model(self._train_or(split), split, sizes[dataset], options)
+        data = residual_data(self._data, split.features, sizes)
+        suite = type(self)(data, booster, name=f"{self.name}-residuals", n_jobs=self.n_jobs)
+        features, effects = suite.interpret_fi(dataset), suite.interpret_ei(dataset)
+        scale = "absolute residual"
+        return ValidationResult(
+            value={
+                "Model": booster,
+                "DataSet": data,
+                "TestSuite": suite,
+                "Feature Importance": features.value,
+                "Effect Importance": effects.value,
+            },
+            table=features.table,
+            options={
+                "feature_importance": importance_bars(
+                    features.table, "Features of the errors", scale
+                ),
+                "effect_importance": importance_bars(effects.table, "Effects on the errors", scale),
+            },
+        )
+
+
+def _node_table(nodes: list[dict[str, Any]]) -> pd.DataFrame:
+    return pd.DataFrame(nodes).astype({"left": "Int64", "right": "Int64"}).set_index("id")

@@ -1,0 +1,104 @@
+"""What the interpret_* methods share: opening the model, or saying what to use instead."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from seatrial.tabular._data.arguments import require_count
+from seatrial.tabular._data.labels import sorted_labels
+from seatrial.tabular._data.model import Model, declared_classes
+from seatrial.tabular._data.split import Split
+from seatrial.tabular._interpret.experts import experts, gates
+from seatrial.tabular._interpret.reading import read_terms
+from seatrial.tabular._interpret.subject import KINDS, Kind, Subject, kind_of_model
+from seatrial.tabular._interpret.terms import Additive, Survey
+from seatrial.tabular._suite.base import SuiteBase
+from seatrial.tabular._trees.ensemble import Floats, Unreadable
+
+T = TypeVar("T")
+
+_ADDITIVE: tuple[Kind, ...] = ("linear", "tree", "ensemble", "ebm", "mixture")
+
+
+class InterpretBase(SuiteBase):
+    """In each method here, `instead` names the explain_* method that suits any model."""
+
+    def _kind(self) -> Kind | None:
+        return kind_of_model(self._model().estimator)
+
+    def _read(
+        self,
+        kinds: Sequence[Kind],
+        instead: str,
+        read: Callable[[Subject], T],
+        *,
+        needs_class: bool = True,
+    ) -> T:
+        """Return ``read(subject)``, worked out once, if the model is of one of the `kinds`."""
+        model, kind = self._model(), self._kind()
+        if not model.can_predict:
+            raise ValueError(
+                "Predictions holds only a model's scores, and has no structure to read. Pass the "
+                f"model itself, and use {instead} if it is of a kind that cannot be read."
+            )
+        if kind not in kinds:
+            wanted = ", ".join(KINDS[each] for each in kinds[:-1])
+            wanted = " or ".join(filter(None, [wanted, KINDS[kinds[-1]]]))
+            found = "is not" if kind is None else f"is {KINDS[kind]}"
+            raise ValueError(
+                f"This method reads {wanted}, and {model.name} {found}. Use {instead}, which "
+                "works on any model."
+            )
+        try:
+            return self._remember(model, read, lambda: read(self._subject(model, needs_class)))
+        except Unreadable as error:
+            raise ValueError(
+                f"{model.name} cannot be interpreted, because {error}. Use {instead}, which works "
+                "on any model."
+            ) from error
+
+    def _train(self) -> Split:
+        return self._train_or(self._split("main"))
+
+    def _subject(self, model: Model, needs_class: bool) -> Subject:
+        train, classes, target = self._train(), self._classes, None
+        if classes and (needs_class or len(classes) == 2 or self._positive_label is not None):
+            own = declared_classes(model.estimator) or sorted_labels(classes)
+            target = own.index(classes[self._positive_class()])
+        features = list(train.features)
+        source = np.array([features.index(name) for name in model.features])
+        return Subject(model.estimator, features, model.inputs, source, train.X, target)
+
+    def _additive(self, instead: str) -> list[Additive]:
+        """Return the model as terms or, for a mixture, each expert."""
+        return self._read(_ADDITIVE, instead, self._read_additive)
+
+    def _read_additive(self, subject: Subject) -> list[Additive]:
+        parts = experts(subject) if self._kind() == "mixture" else [subject]
+        weights = self._weights(self._train())
+        return [read_terms(part, weight) for part, weight in zip(parts, weights, strict=True)]
+
+    def _surveys(self, split: Split, instead: str) -> list[Survey]:
+        """Return the terms of each of `_additive` over a split."""
+        models = self._additive(instead)
+
+        def survey() -> list[Survey]:
+            pairs = zip(models, self._weights(split), strict=True)
+            return [Survey.of(model, split.X, weight) for model, weight in pairs]
+
+        return self._remember(self._model(), ("terms", split.name), survey)
+
+    def _weights(self, split: Split) -> list[Floats | None]:
+        """Return the rows' weights for each of `_additive`. An expert's follow its gate."""
+        if self._kind() != "mixture":
+            return [split.weight]
+        shares = gates(self._subject(self._model(), needs_class=False), split.X).T
+        return list(shares if split.weight is None else shares * split.weight)
+
+
+def row_position(split: Split, sample_index: Any) -> int:
+    """Return the position of one row of a split."""
+    return require_count(sample_index, "sample_index", least=0, most=len(split) - 1)
