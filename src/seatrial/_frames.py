@@ -36,7 +36,7 @@ def _from_other_library(table: Any, argument: str) -> pd.DataFrame:
     return pd.DataFrame({column.name: _to_pandas(column) for column in wrapped.iter_columns()})
 
 
-def _to_pandas(column: nw.Series[Any]) -> pd.Series[Any]:
+def _to_pandas(column: Any) -> pd.Series[Any]:
     dtype = column.dtype
     if dtype == nw.Boolean and column.null_count():
         return pd.Series(column.to_list(), dtype="boolean")
@@ -44,5 +44,5 @@ def _to_pandas(column: nw.Series[Any]) -> pd.Series[Any]:
     if isinstance(dtype, nw.Enum):
         return values.astype(pd.CategoricalDtype(list(dtype.categories)))
     if isinstance(dtype, nw.Datetime) and dtype.time_zone is not None:
-        return values.dt.tz_localize("UTC").dt.tz_convert(dtype.time_zone)
+        return pd.Series(pd.DatetimeIndex(values, tz="UTC").tz_convert(dtype.time_zone))
     return values.astype("category") if dtype == nw.Categorical else values

@@ -112,6 +112,8 @@ def encode(value: Any) -> Any:
             return _tagged("datetime", value=value.isoformat())
         case datetime.date():
             return _tagged("date", value=value.isoformat())
+        case datetime.timedelta():
+            return _tagged("duration", parts=[value.days, value.seconds, value.microseconds])
         case os.PathLike():
             return os.fspath(value)
         case Placeholder():
@@ -194,7 +196,9 @@ def _decode_array(dtype: str, shape: list[int], values: list[Any]) -> np.ndarray
     if np.dtype(dtype).kind == "O":
         # Unlike np.array, this keeps a tuple or a list as one element.
         return np.fromiter(values, dtype=object, count=len(values)).reshape(shape)
-    return np.array(values, dtype=dtype).reshape(shape)
+    # Text is as wide as it needs, so that a stated width cannot claim gigabytes.
+    text = np.dtype(dtype).kind in "USV"
+    return np.array(values, dtype=str if text else dtype).reshape(shape)
 
 
 _DECODERS: dict[str, Callable[..., Any]] = {
@@ -206,6 +210,7 @@ _DECODERS: dict[str, Callable[..., Any]] = {
     "array": _decode_array,
     "datetime": lambda value: datetime.datetime.fromisoformat(value),
     "date": lambda value: datetime.date.fromisoformat(value),
+    "duration": lambda parts: datetime.timedelta(*parts),
     "placeholder": Placeholder,
 }
 
@@ -229,9 +234,7 @@ def _decode_pandas(tag: str, fields: Document) -> Any:
             codes, levels, ordered
         ),
         "extension": lambda dtype, values: pd.array(values, dtype=dtype),
-        "timestamp": lambda value, zone: (
-            pd.Timestamp(value, tz="UTC").tz_convert(zone) if zone else pd.Timestamp(value)
-        ),
+        "timestamp": lambda value, zone: pd.DatetimeIndex([value], tz="UTC").tz_convert(zone)[0],
         "timedelta": lambda value: pd.Timedelta(value),
         "period": lambda ordinal, frequency: pd.Period(ordinal=ordinal, freq=frequency),
         "interval": lambda ends, closed: pd.Interval(ends[0], ends[1], closed),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -109,10 +110,13 @@ def fit(model: Any, X: pd.DataFrame, y: pd.Series[Any], *, weights: Any, random_
 
 def with_own_types(model: Any, frames: list[pd.DataFrame], target: str) -> list[pd.DataFrame]:
     """Restore what a file cannot record: which columns are categories, which labels are text."""
-    types: dict[str, Any] = {}
+    types: dict[Any, Any] = {}
     if type(model).__module__.partition(".")[0] in _BOOSTERS:
-        for name in frames[0].select_dtypes("str").columns.drop(target, errors="ignore"):
-            types[name] = pd.CategoricalDtype(sorted(frames[0][name].dropna().unique()))
+        for name in frames[0].select_dtypes("str"):
+            if name != target:
+                # Train levels first, in the order that fitting gave their codes.
+                seen = (sorted(frame[name].dropna().unique()) for frame in frames if name in frame)
+                types[name] = pd.CategoricalDtype(list(dict.fromkeys(chain(*seen))))
     if all(isinstance(label, str) for label in declared_classes(model) or [None]):
         types[target] = str
     return [

@@ -5,7 +5,7 @@ import functools
 import os
 import shutil
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -56,6 +56,16 @@ class Outputs:
         for path in paths:
             if path != "-":
                 require_writable(path)
+
+    def spare(self, arguments: Iterable[Any]) -> None:
+        """Raise if an output would overwrite a file that one of the arguments names."""
+        outputs = {Path(path).resolve() for path in (self.html, self.json, self.junit) if path}
+        for argument in arguments:
+            for text in argument if isinstance(argument, tuple) else [argument]:
+                # isfile, unlike Path, is not upset by text that no path could be.
+                exists = isinstance(text, (str, Path)) and os.path.isfile(text)  # noqa: PTH113
+                if exists and Path(text).resolve() in outputs:
+                    raise ValueError(f"{text} is also an input. Name another file to write.")
 
     def publish(self, report: "Report") -> None:
         """Save, print and register the report, in the order that loses least to a failure."""
@@ -109,6 +119,7 @@ def trial_command(
         @functools.wraps(run)
         def command(*arguments: Any, jobs: int | None, scheduler: str | None, **given: Any) -> None:
             outputs = Outputs(**{key: given.pop(key) for key in Outputs.__dataclass_fields__})
+            outputs.spare(given.values())
             limits, waive = read_terms(name, given.pop("limit"), given.pop("waive"))
             with contextlib.ExitStack() as stack:
                 if outputs.json == "-":

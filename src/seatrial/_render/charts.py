@@ -100,7 +100,7 @@ def rule_layers(rules: Rules | None, axis: str) -> list[Chart]:
     drawn = {name: value for name, value in (rules or {}).items() if math.isfinite(value)}
     if not drawn:
         return []
-    columns = {"at": drawn.values(), "label": drawn.keys()}
+    columns: dict[str, list[Any]] = {"at": list(drawn.values()), "label": list(drawn)}
     at = {axis: {"field": "at", "type": "quantitative"}}
     upright = {"y": 0, "dy": -6, "align": "center"}
     level = {"x": "width", "dx": 4, "align": "left"}
@@ -146,7 +146,7 @@ def bar(
         {"type": "bar", "color": BLUE},
         {"label": names, "value": values, "series": groups},
         y=channel("label", "nominal", label_title),
-        x=channel("value", "quantitative", value_title, stack=None),
+        x=channel("value", "quantitative", value_title, stack=None, axis={"tickCount": 6}),
         yOffset=None if groups is None else {"field": "series", "sort": None},
         color=_colour(groups),
     )

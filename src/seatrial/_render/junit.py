@@ -33,4 +33,4 @@ def as_junit(report: Document, *, strict: bool = False) -> str:
     for attribute, tag in {"errors": "error", "failures": "failure", "skipped": "skipped"}.items():
         suite.set(attribute, str(len(suite.findall(f"testcase/{tag}"))))
     ElementTree.indent(root)
-    return ElementTree.tostring(root, encoding="utf-8", xml_declaration=True).decode() + "\n"
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, "unicode")}\n'

@@ -84,6 +84,8 @@ class Check:
         Vega-Lite descriptions, by name.
     findings : tuple of Finding
         The separate causes of an alarm, worst first.
+    headline : str
+        A few words that stand for a pass's detail in a page's first table.
     method : str
         How the statistic was made.
     advice : str
@@ -103,6 +105,7 @@ class Check:
     evidence: Mapping[str, Any] = field(default_factory=dict, repr=False)
     charts: Mapping[str, Document] = field(default_factory=dict, repr=False)
     findings: tuple[Finding, ...] = field(default=(), repr=False, kw_only=True)
+    headline: str = field(default="", repr=False, kw_only=True)
     method: str = field(default="", repr=False, kw_only=True)
     advice: str = field(default="", repr=False, kw_only=True)
     blind_spot: str = field(default="", repr=False, kw_only=True)

@@ -1,6 +1,6 @@
 """The verdict of one trial."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -101,7 +101,11 @@ class Report:
 
     def save(self, path: StrPath) -> None:
         """Write the report as a page (``.html``), as ``.json``, or as JUnit (``.xml``)."""
-        forms = {".html": _render.as_page, ".json": _render.as_json, ".xml": _render.as_junit}
+        forms: dict[str, Callable[[_json.Document], str]] = {
+            ".html": _render.as_page,
+            ".json": _render.as_json,
+            ".xml": _render.as_junit,
+        }
         extension = Path(path).suffix.lower()
         require_choice(extension, forms, argument="The extension of path")
         write_whole(path, forms[extension](self.to_dict()))

@@ -43,6 +43,7 @@ def calibration(case: Case, limit: Limit) -> Check:
     return conclude(
         "calibration",
         findings,
+        passed="Predictions do not stray from outcomes",
         evidence={
             "predicted": worst.predicted.tolist(),
             "observed": worst.observed.tolist(),

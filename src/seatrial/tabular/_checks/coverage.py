@@ -58,7 +58,7 @@ def coverage(case: Case, limit: Limit) -> Check:
     return conclude(
         "coverage",
         findings,
-        passed="No slice is under-covered. The nearest: ",
+        passed="No slice is under-covered",
         evidence={
             "slices": names,
             "coverage": test.design.average(covered),

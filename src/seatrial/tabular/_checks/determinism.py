@@ -67,6 +67,7 @@ def deterministic(case: Case, limit: Limit) -> Check:
     return conclude(
         "deterministic",
         [Finding(cause, status, detail, largest, None, limit.threshold(status))],
+        passed="Predictions are repeatable",
         evidence={
             "cause": None if status is Status.PASS else cause,
             "explore": "suite.diagnose_robustness()",

@@ -58,7 +58,7 @@ def drift(case: Case, limit: Limit) -> Check:
     return conclude(
         "drift",
         findings,
-        passed="No column has drifted. The nearest: ",
+        passed="No column has drifted",
         evidence={
             "psi": psi,
             "not_judged": calendar,

@@ -65,6 +65,7 @@ def fairness(case: Case, limit: Limit) -> Check:
     return conclude(
         "fairness",
         [found[0][1] for found in by_attribute],
+        passed="No group is disfavoured",
         evidence={
             "table": [row for each in attributes for row in _group_table(case, each, decisions)],
             "untested": untested,
@@ -168,11 +169,10 @@ def _rate_ratio(
     case: Case, groups: Slicing, means: Means, pair: tuple[int, int], outcome: str, limit: Limit
 ) -> Finding:
     rates, sizes = means.mean[list(pair)], means.size[list(pair)]
-    # Half a row either way keeps the logarithm finite where nobody is selected.
-    smoothed = (rates * sizes + 0.5) / (sizes + 1)
-    with np.errstate(divide="ignore", over="ignore"):
-        margin = means.z * np.sqrt(np.sum((1 - smoothed) / (smoothed * sizes)))
-        low, high = np.exp(around(np.log(smoothed[0] / smoothed[1]), margin))
+    low, high = (
+        1 / _ratio_bound(rates[::-1], sizes[::-1], means.z),
+        _ratio_bound(rates, sizes, means.z),
+    )
     value = rates[0] / rates[1] if rates[1] > 0 else 1.0 if rates[0] == 0 else np.inf
     status = limit.grade(value, high) if high < 1 else Status.PASS
     first, second = (
@@ -185,9 +185,22 @@ def _rate_ratio(
         f"{opening} goes to {percent(rates[0])} where {first} and to {percent(rates[1])} where "
         f"{second}: a ratio of {{}}"
     )
-    return finding(
-        groups.key, wording, value, (min(low, value), max(high, value)), limit, status=status
-    )
+    return finding(groups.key, wording, value, (low, high), limit, status=status)
+
+
+def _ratio_bound(rates: Floats, sizes: Floats, z: float) -> float:
+    """Bound the first rate over the second from above, by combining their Wilson bounds.
+
+    This is the log-ratio bound in large groups. That one grows without limit as a group's count
+    nears zero, and would pass a model that selects nobody from a group of 30.
+    """
+    if rates[1] == 0 or not sizes.all():
+        return np.inf
+    centre = (rates * sizes + z**2 / 2) / (sizes + z**2)
+    reach = z * np.sqrt(rates * (1 - rates) * sizes + z**2 / 4) / (sizes + z**2)
+    most, least = centre[0] + reach[0], centre[1] - reach[1]
+    above, below = most * (2 * rates[0] - most), least * (2 * rates[1] - least)
+    return float((rates.prod() + np.sqrt(max(rates.prod() ** 2 - above * below, 0))) / below)
 
 
 def _mean_gap(

@@ -11,6 +11,7 @@ from seatrial._verdict import Check, Finding, Limit, Status
 from seatrial._verdict.check import ALARMS, rank
 
 _ROWS_IN_A_CHART = 10
+_TOO_SMALL = ", but the test set is too small to tell"
 
 
 def grade(value: float, low: float, limit: Limit) -> Status:
@@ -37,7 +38,7 @@ def finding(
     if threshold is not None:
         detail += f", against a limit of {number(threshold)}"
     if status is Status.PASS and limit.grade(value) is not Status.PASS:
-        detail += ", but the test set is too small to tell"
+        detail += _TOO_SMALL
     return Finding(str(key), status, detail, value, interval, threshold)
 
 
@@ -52,15 +53,24 @@ def worst_first(findings: Sequence[Finding], *, low_is_bad: bool = False) -> lis
     return sorted(findings, key=lambda each: (rank(each.status), sign * (each.observed or 0.0)))
 
 
-def conclude(name: str, candidates: Sequence[Finding], *, passed: str = "", **fields: Any) -> Check:
-    """Return a check with the candidates that alarm. If none does, the first is told as a pass.
+def conclude(name: str, candidates: Sequence[Finding], *, passed: str, **fields: Any) -> Check:
+    """Return a check with the candidates that alarm.
 
-    `passed` opens that sentence.
+    If none does, it says `passed` and tells the first candidate, which came nearest.
     """
     first = candidates[0]
-    detail = f"{passed}{first.detail}."
+    doubt = " beyond chance, in a test set this small" if _TOO_SMALL in first.detail else ""
+    headline = f"{passed}{doubt}."
+    nearest = "Nearest to the limit: " if candidates[1:] else ""
     check = Check(
-        name, Status.PASS, detail, first.observed, first.interval, first.threshold, **fields
+        name,
+        Status.PASS,
+        f"{headline} {nearest}{first.detail}.",
+        first.observed,
+        first.interval,
+        first.threshold,
+        headline=headline,
+        **fields,
     )
     return check.with_findings(each for each in candidates if each.status in ALARMS)
 

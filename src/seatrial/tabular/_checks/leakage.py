@@ -74,7 +74,7 @@ def target_leakage(case: Case, limit: Limit) -> Check:
     return conclude(
         "target_leakage",
         findings,
-        passed="No feature gives the target away. The nearest: ",
+        passed="No feature gives the target away",
         evidence={
             "scores": {str(suspect.name): suspect.score for suspect in suspects[:50]},
             "explore": "suite.explain_pfi()",
@@ -146,7 +146,7 @@ def _judge(
         else ""
     )
     status = Status.PASS if excuse else status
-    wording = f"predicts the target with {_metric(case)} {suspect.score:z.3f}"
+    wording = f"predicts the target with {_metric(case)} of {suspect.score:z.3f}"
     value, threshold = suspect.score, limit.threshold(status)
 
     by_rank = replace(

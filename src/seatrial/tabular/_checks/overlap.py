@@ -67,6 +67,7 @@ def train_test_overlap(case: Case, limit: Limit) -> Check:
     return conclude(
         "train_test_overlap",
         [found],
+        passed="The test rows are new to the model",
         evidence={
             "count": int(seen.sum()),
             "positions": positions,
@@ -94,7 +95,7 @@ def _row_codes(case: Case, train: Sample) -> NDArray[np.intp]:
 def _comparable(first: pd.Series[Any], second: pd.Series[Any]) -> NDArray[Any]:
     """Join two columns so that equal values have equal bits, whatever their dtypes."""
     if "level" in (kind_of(first), kind_of(second)):
-        return pd.factorize(pd.concat([first, second]))[0]
+        return np.asarray(pd.concat([first, second]).factorize()[0])
     values = np.concatenate([as_numbers(first), as_numbers(second)])
     if np.float32 in (first.dtype, second.dtype):
         values = values.astype(np.float32)

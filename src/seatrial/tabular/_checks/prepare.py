@@ -264,7 +264,7 @@ def as_times(column: pd.Series[Any]) -> pd.Series[Any]:
     if isinstance(column.dtype, pd.CategoricalDtype):
         column = column.astype(column.dtype.categories.dtype)
     if isinstance(column.dtype, pd.PeriodDtype):
-        return column.dt.to_timestamp()
+        return pd.Series(pd.PeriodIndex(column).to_timestamp())
     if kind_of(column) in ("number", "timedelta") or column.dtype.kind == "M":
         return column
     try:

@@ -67,6 +67,7 @@ def robustness(case: Case, limit: Limit) -> Check:
     return conclude(
         "robustness",
         [found],
+        passed="Slight noise costs little",
         evidence={
             "most_sensitive": sensitive,
             "rows": len(rows),

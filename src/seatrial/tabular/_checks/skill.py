@@ -63,6 +63,7 @@ def beats_baseline(case: Case, limit: Limit) -> Check:
     return conclude(
         "beats_baseline",
         [found],
+        passed="The model beats a constant",
         evidence={
             "skill": value,
             "loss": test.design.average(test.loss),
@@ -104,6 +105,7 @@ def overfit(case: Case, limit: Limit) -> Check:
     return conclude(
         "overfit",
         [found],
+        passed="Little skill is lost on unseen rows",
         evidence={"train_skill": on_train, "test_skill": on_test, "explore": _EXPLORE},
         charts={} if found.status is Status.PASS else {"gap": chart},
         method="Train skill less test skill, with both errors combined. By default a gap alone "

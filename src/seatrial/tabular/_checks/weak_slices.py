@@ -14,7 +14,7 @@ from seatrial._verdict import Check, Finding, Limit, Status
 from seatrial._verdict.check import rank
 from seatrial.tabular._checks.case import Case, deciles
 from seatrial.tabular._checks.judging import around, conclude, finding, forest, grade, skip
-from seatrial.tabular._checks.noise import ALPHA
+from seatrial.tabular._checks.noise import ALPHA, Design
 from seatrial.tabular._checks.slicing import Slicing, slice_by
 from seatrial.tabular._diagnose.metrics import Floats, group_means
 
@@ -72,19 +72,25 @@ def weak_slices(case: Case, limit: Limit) -> Check:
 
     # Every pair counts, since those that are searched are chosen on these same rows.
     possible = sum(sizes) + (sum(sizes) ** 2 - sum(size**2 for size in sizes)) // 2
-    measures = _measures(case, limit)
-    alpha = ALPHA / (possible * (2 * len(measures) - 1))
+    # Excess loss is one test, and each output's bias is two.
+    alpha = ALPHA / (possible * (1 + 2 * case.test.n_outputs))
+    confidence = _confidence(case)
+
+    def search(rows: NDArray[np.bool_]) -> list[_Candidate]:
+        measures = _measures(case, rows, confidence[rows], limit)
+        return _search(case.test.design.take(rows), singles, measures, rows, fewest, alpha)
 
     # Each slice that is named leaves the search, so that its neighbours do not repeat it.
     remaining = np.ones(n_rows, dtype=bool)
-    ranking = first_ranking = _search(case, singles, measures, remaining, fewest, alpha)
+    counted = True if case.test.design.weight is None else case.test.design.weight > 0
+    ranking = first_ranking = search(remaining)
     named: list[_Candidate] = []
     while ranking and ranking[0].status is not Status.PASS:
         named.append(ranking[0])
         remaining &= ~ranking[0].rows
-        if len(named) == _SLICES_NAMED or remaining.sum() < 2 * fewest:
+        if len(named) == _SLICES_NAMED or np.sum(remaining & counted) < 2 * fewest:
             break
-        ranking = _search(case, singles, measures, remaining, fewest, alpha)
+        ranking = search(remaining)
     if not first_ranking:
         return skip("weak_slices", "Each slice lies within one block of time or one group.")
 
@@ -104,7 +110,7 @@ def weak_slices(case: Case, limit: Limit) -> Check:
     return conclude(
         "weak_slices",
         findings,
-        passed="No slice is weak. The nearest: ",
+        passed="No slice is weak",
         evidence={
             "slices": labels,
             "slices_counted": possible,
@@ -121,16 +127,18 @@ def weak_slices(case: Case, limit: Limit) -> Check:
     )
 
 
-def _measures(case: Case, limit: Limit) -> list[_Measure]:
-    test, design = case.test, case.test.design
-    outputs = [test.output(k) for k in range(test.n_outputs)]
+def _measures(
+    case: Case, rows: NDArray[np.bool_], confidence: Floats, limit: Limit
+) -> list[_Measure]:
+    design, loss = case.test.design.take(rows), case.test.loss[rows]
+    outputs = [(y[rows], f[rows]) for y, f in map(case.test.output, range(case.test.n_outputs))]
     probabilities = case.model.has_probabilities
     # A decile of rare events spans very different risks, so first remove each row's own.
-    surplus = test.loss - (sum(f * (1 - f) for _, f in outputs) if probabilities else 0)
-    codes, n_bins = deciles(_confidence(case))
+    surplus = loss - (sum(f * (1 - f) for _, f in outputs) if probabilities else 0)
+    codes, n_bins = deciles(confidence)
     excess = surplus - np.nan_to_num(group_means(surplus, design.weight, codes, n_bins))[codes]
     # A model that is exact but for rounding has no loss to speak of.
-    overall = max(design.average(test.loss), 1e-12 * design.average(test.loss_of(case.baseline)))
+    overall = max(design.average(loss), 1e-12 * case.bias_scale(0) ** 2)
     measures = [_Measure(excess / overall, replace(limit, fail=None))]
     # The best hard labels are biased wherever one class is merely likelier.
     if probabilities or case.classes is None:
@@ -157,7 +165,7 @@ def _confidence(case: Case) -> Floats:
 
 
 def _search(
-    case: Case,
+    design: Design,
     singles: list[Slicing],
     measures: list[_Measure],
     remaining: NDArray[np.bool_],
@@ -165,17 +173,13 @@ def _search(
     alpha: float,
 ) -> list[_Candidate]:
     """Return the worst slice of each slicing by each measure, worst first."""
-    design = case.test.design.take(remaining)
-    prepared = []
-    for measure in measures:
-        values, expected = measure.values[remaining], measure.expected_variance
-        expected = None if expected is None else expected[remaining]
-        prepared.append((measure, values, design.average(values), design.spread(values), expected))
+    moments = [(design.average(each.values), design.spread(each.values)) for each in measures]
 
     def candidates(slicing: Slicing) -> Iterator[_Candidate]:
         codes = slicing.codes[remaining].astype(np.intp)
-        for measure, values, overall, floor, expected in prepared:
-            means = design.means(values, codes, len(slicing), alpha)
+        for measure, (overall, floor) in zip(measures, moments, strict=True):
+            expected = measure.expected_variance
+            means = design.means(measure.values, codes, len(slicing), alpha)
             own = (
                 floor
                 if expected is None

@@ -183,7 +183,7 @@ class Model:
         for name in names:
             require_choice(name, frame.columns, argument="predictions")
         if self.classes is not None and kind_of(frame[names[0]]) == "level" and len(names) == 1:
-            return frame[names[0]].to_numpy(dtype=object)
+            return np.asarray(frame[names[0]], dtype=object)
         for name in names:
             if kind_of(frame[name]) != "number":
                 raise ValueError(

@@ -1,0 +1,64 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+import seatrial
+
+
+class Formula:
+    """A fitted model that computes `formula(X)` from the named columns."""
+
+    def __init__(self, formula, columns):
+        self.formula, self.feature_names_in_ = formula, list(columns)
+
+    def predict(self, X):
+        return np.asarray(self.formula(X))
+
+
+class World:
+    """Train and test rows with a known mean, to plant defects in."""
+
+    def __init__(self, task="regression", n=3000, seed=0, intercept=0.0):
+        self.rng = np.random.default_rng(seed)
+        self.task, self.intercept = task, intercept
+        self.train, self.test = self.draw(n), self.draw(n)
+
+    def mean(self, X):
+        margin = X.a + 0.8 * X.b - 0.6 * X.c + self.intercept
+        return margin if self.task == "regression" else expit(margin)
+
+    def draw(self, n):
+        X = pd.DataFrame(self.rng.normal(size=(n, 4)), columns=list("abcd"))
+        X["region"] = self.rng.choice(["north", "south", "east", "west"], n)
+        return self.redraw_target(X)
+
+    def redraw_target(self, X, mean=None):
+        mean = self.mean(X) if mean is None else mean
+        if self.task == "regression":
+            return X.assign(y=mean + self.rng.normal(size=len(X)))
+        return X.assign(y=(self.rng.random(len(X)) < mean).astype(int))
+
+    def alter(self, change):
+        self.train, self.test = change(self.train), change(self.test)
+        return self
+
+    def trial(self, formula=None, *, unread=(), **options):
+        roles = [options.get(role) for role in ("weight", "time", "group")]
+        columns = [name for name in self.train if name not in ("y", *roles, *unread)]
+        model = Formula(formula or self.mean, columns)
+        return seatrial.validate_model(model, self.train, self.test, target="y", **options)
+
+
+@pytest.fixture
+def world():
+    """Call it for a `World`."""
+    return World
+
+
+@pytest.fixture
+def alarms():
+    """Call it for the name and status of each check that did not pass or skip."""
+    return lambda report: {
+        c.name: c.status.value for c in report if c.status not in ("pass", "skip")
+    }
