@@ -95,7 +95,8 @@ def test_a_stored_report_draws_like_a_fresh_one(report):
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
 def test_a_browser_shows_markup_in_a_name_as_text(report, tmp_path):
     report.save(tmp_path / "r.html")
-    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update disable-sync dump-dom".split()
+    flags = ["headless", "no-first-run", "dump-dom", "disable-gpu", "disable-quic", "disable-sync"]
+    flags += ["disable-background-networking", "disable-component-update"]
     flags += ["no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
     command = [
         "chromium",

@@ -46,7 +46,7 @@ def test_checks_are_found_by_name():
     assert report["c1"].status is Status.WARN
     assert "c0" in report
     assert "c2" not in report
-    with pytest.raises(KeyError, match="no check 'c2'. It has c0, c1"):
+    with pytest.raises(KeyError, match=r"no check 'c2'\. It has c0, c1"):
         report["c2"]
 
 

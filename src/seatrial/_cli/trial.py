@@ -67,7 +67,7 @@ class Outputs:
                 if exists and Path(text).resolve() in outputs:
                     raise ValueError(f"{text} is also an input. Name another file to write.")
 
-    def publish(self, report: "Report") -> None:
+    def publish(self, report: "Report", *, quiet: bool = False) -> None:
         """Save, print and register the report, in the order that loses least to a failure."""
         from seatrial import _render
 
@@ -84,7 +84,7 @@ class Outputs:
         finally:
             if self.json == "-":
                 click.echo(_render.as_json(document))
-            else:
+            elif not quiet:
                 show(report)
         if self.register is not None:
             run_id = report.register(self.register)
@@ -107,12 +107,16 @@ def show(report: "Report", *, alarms_only: bool = False) -> None:
 
 
 def trial_command(
-    name: str, *, exit_code: Callable[[Outputs, "Report"], int] = Outputs.exit_code
+    name: str,
+    *,
+    quiet: bool = False,
+    exit_code: Callable[[Outputs, "Report"], int] = Outputs.exit_code,
 ) -> Callable[[Callable[..., "Report"]], Callable[..., None]]:
     """Give a function that returns a report the options of a trial, and publish that report.
 
     Put it directly above the function, which receives `limits`, `waive` and `n_jobs` beside its
-    own parameters. `name` is its table in ``pyproject.toml``.
+    own parameters. `name` is its table in ``pyproject.toml``. A `quiet` trial has printed
+    its own outcomes.
     """
 
     def decorate(run: Callable[..., "Report"]) -> Callable[..., None]:
@@ -129,7 +133,7 @@ def trial_command(
 
                     stack.enter_context(cluster(scheduler))
                 report = run(*arguments, **given, limits=limits, waive=waive, n_jobs=jobs)
-            outputs.publish(report)
+            outputs.publish(report, quiet=quiet)
             click.get_current_context().exit(exit_code(outputs, report))
 
         return functools.reduce(lambda inner, option: option(inner), reversed(_OPTIONS), command)
