@@ -1,5 +1,6 @@
 """Numbers and names, as every message and page words them."""
 
+import datetime
 import math
 import re
 from collections.abc import Sequence
@@ -75,3 +76,15 @@ def listing(names: Sequence[object], *, most: int = 6) -> str:
     if len(names) > most:
         words.append(f"{len(names) - most:,} more")
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def date_label(moment: object) -> str:
+    """Word a date, with its time only if it has one.
+
+    >>> date_label(datetime.datetime(2024, 3, 13)), date_label(datetime.datetime(2024, 3, 13, 9))
+    ('2024-03-13', '2024-03-13 09:00:00')
+    """
+    # pandas' NaT passes for a datetime, but is not equal to itself.
+    if isinstance(moment, datetime.datetime) and moment == moment:
+        return str(moment.date() if moment.time() == datetime.time() else moment)
+    return str(moment)

@@ -12,6 +12,7 @@ from sklearn.model_selection import GroupShuffleSplit, train_test_split
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OrdinalEncoder
 
+from seatrial._render.words import date_label
 from seatrial.tabular._data.columns import as_numbers, kind_of
 
 TEST_SHARE = 0.3
@@ -35,9 +36,7 @@ def split_rows(
         later = moments[moments > moments[0]]
         start = max(moments[int(len(moments) * (1 - TEST_SHARE))], later[0])
         tested = positions[table[time].to_numpy() >= start]
-        how = f"by {time}, with the test rows from {table[time].iloc[tested].min()}".removesuffix(
-            " 00:00:00"
-        )
+        how = f"by {time}, with the test rows from {date_label(table[time].iloc[tested].min())}"
     elif group is not None:
         splitter = GroupShuffleSplit(1, test_size=TEST_SHARE, random_state=random_state)
         [(_, tested)] = splitter.split(positions, groups=pd.factorize(table[group])[0])
