@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -89,7 +90,12 @@ def _describe_all(subject: Subject) -> list[Column]:
         if level and number and _names_level(given[i], feature, level.level):
             number = None
         columns.append(number or level or other)
-    return columns
+    # A feature that enters twice has no one slope, so each column keeps the pipeline's name.
+    uses = Counter(column.name for column in columns)
+    return [
+        column if uses[column.name] == 1 else Column(name, "other")
+        for column, name in zip(columns, given, strict=True)
+    ]
 
 
 def _names_level(name: str, feature: Any, level: Any) -> bool:

@@ -42,7 +42,7 @@ class Network:
 
         rows = subject.rows.iloc[:_ROWS_CHECKED]
         predict = getattr(subject.estimator, "predict_proba", subject.estimator.predict)
-        ours = respond(self.forward(design.values(rows))[0], self._link)
+        ours = respond(self.forward(design.values(rows))[0].T, self._link).T
         if not reproduces(ours, predict(subject.inputs(rows))):
             raise Unreadable("its layers do not give its own predictions")
 
