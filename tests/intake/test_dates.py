@@ -82,6 +82,11 @@ def test_day_numbers_in_a_date_column_get_a_notice(read):
     assert frame.to_dict("list") == {"Date": stamps("2024-03-13"), "volume": [45000]}
 
 
+def test_only_a_run_of_recent_day_numbers_gets_a_notice_under_another_name(read):
+    text = "opened,salary\n" + "".join(f"{45000 + 9 * i},{40000 + 500 * i}\n" for i in range(12))
+    assert "(see --date-format excel) in 'opened';" in read(text).summary
+
+
 def test_only_newest_first_is_reversed(read):
     text = "day,x\n2024-01-03,1\n2024-01-02,2\n2024-01-02,3\n"
     table = read(text, date="DAY")

@@ -20,7 +20,8 @@ from seatrial._intake.header import HEAD_ROWS, Header, describe_rows, find_heade
 from seatrial._intake.options import ReadOptions
 from seatrial._render.words import count
 
-_BATCH_CELLS = 10_000
+# Small batches stay in the processor's cache while they are turned into columns.
+_BATCH_CELLS = 4_000
 _MOST_NOTE_ROWS = 50
 
 

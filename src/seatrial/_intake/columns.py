@@ -26,7 +26,6 @@ from seatrial._render.words import listing
 
 _TRUTH = {"true": True, "false": False}
 _MOST_CATEGORIES = 5_000
-_DAY_1954, _DAY_2064 = 20_000, 60_000
 
 
 @dataclass(frozen=True)
@@ -208,11 +207,7 @@ class Typist:
             return self._text(cells)
         for what in numerals.describe():
             self._assume(what, cells)
-        if (
-            names_a_date(cells.name)
-            and (values > _DAY_1954).any()
-            and not (values > _DAY_2064).any()
-        ):
+        if _may_be_day_numbers(cells.name, values):
             self._assume(f"kept possible day numbers (see --date-format {SERIAL_DAYS})", cells)
         return mask_missing(values, self._brief.options)
 
@@ -236,6 +231,14 @@ def mask_missing(values: np.ndarray, options: ReadOptions) -> np.ndarray:
         values, np.array(codes, dtype=values.dtype if values.dtype.kind == "f" else float)
     )
     return np.where(coded, np.nan, values) if coded.any() else values
+
+
+def _may_be_day_numbers(name: str, values: np.ndarray) -> bool:
+    """Tell whether numbers look like a spreadsheet's dates that lost their format."""
+    if names_a_date(name):
+        return bool((values > 20_000).any() and not (values > 60_000).any())  # 1954 to 2064
+    recent = values.dtype.kind == "i" and values.min() > 36_500 and values.max() < 50_000
+    return bool(recent and len(values) >= 10 and (values % 10).any())
 
 
 def _near_twins(distinct: list[str]) -> tuple[str, str] | None:
