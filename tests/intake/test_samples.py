@@ -26,7 +26,7 @@ SAMPLES = {
     "one-column.csv": (None, {}, None),
 }
 ADULT = """age workclass fnlwgt education education_num marital_status occupation relationship race
-sex capital_gain capital_loss hours_per_week native_country income""".split()  # noqa: SIM905
+sex capital_gain capital_loss hours_per_week native_country income""".split()
 
 
 def expected(data_dir, name, date):
