@@ -45,6 +45,14 @@ def test_each_frequency_has_its_own_annualisation(spellings, periods):
         assert value(wf.SharpeEvaluator(7.5), output) == sharpe(output, 7.5)
 
 
+@pytest.mark.filterwarnings("ignore:.*infer_freq")
+@pytest.mark.parametrize("spelling", ["B", "C", "W-FRI", "QS", "2ME", "SME", "ms"])
+def test_the_recorded_frequency_is_the_one_that_pandas_infers(spelling):
+    view = wf.TimeSeriesView(holding(pd.date_range("2000", periods=30, freq=spelling)).realized)
+    output = wf.backtest_forecast(wf.baselines.HistoricalMean(), view, method="m")
+    assert output.meta["frequency"] == pd.infer_freq(output.forecasts.index)
+
+
 def test_a_real_exchange_calendar_has_252_days_and_12_month_ends():
     from arch.data import sp500
 
@@ -82,7 +90,7 @@ def test_a_year_has_a_positive_length(periods):
 
 def test_sharpe_is_nan_without_two_different_returns(dates):
     flat = pd.DataFrame({"a": 0.1}, dates)
-    assert math.isnan(value(wf.SharpeEvaluator(12), holding(dates[:1])))
+    assert math.isnan(value(wf.SharpeEvaluator(), holding(dates[:1])))
     assert math.isnan(value(wf.SharpeEvaluator(), wf.WeightsOutput(flat, flat, *LABELS)))
 
 

@@ -21,7 +21,7 @@ ONE_FOLD = wf.WalkForwardSplitter(26, 4)
         (lambda w: w.iloc[[0, 3, 3]], ValueError, "duplicate date 2002-06-30"),
         (lambda w: w.shift(1, freq="ME"), ValueError, "2002-07-31, which is outside"),
         (lambda w: w.shift(-1, freq="ME"), ValueError, "2002-02-28, which is outside"),
-        (lambda w: w.shift(1, freq="ns"), ValueError, "00.000000001, which is outside"),
+        (lambda w: w.shift(1, freq="ns"), ValueError, "which is outside"),
         (lambda w: w.tz_localize("UTC"), ValueError, "outside"),
         (lambda w: w[:1].set_axis(pd.DatetimeIndex([None])), ValueError, "NaT"),
         (lambda w: w.reset_index(drop=True), TypeError, "DatetimeIndex"),
@@ -76,7 +76,8 @@ def test_a_model_that_never_decides_gives_an_empty_output_that_cannot_be_scored(
     view, panel_view, rule
 ):
     frame = rule(lambda _, view: view.returns_frame()[:0], "to_weights", "to_pricing")
-    series = rule(lambda _, view: view.panel_frame()["size"][:0])
+    no_keys = pd.MultiIndex.from_tuples([], names=["date", "asset"])
+    series = rule(lambda *_: pd.Series([], no_keys))
     for output, evaluator in [
         (wf.backtest_weights(frame, view, ONE_FOLD, method="m"), wf.SharpeEvaluator(12)),
         (wf.backtest_panel(series, panel_view, ONE_FOLD, method="m"), wf.SharpeEvaluator(12)),

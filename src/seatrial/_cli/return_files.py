@@ -7,13 +7,11 @@ import numpy as np
 import pandas as pd
 
 from seatrial._cli import tell
-from seatrial._cli.panels import find_repeat, numbers, widen
+from seatrial._cli.panels import find_repeat, numbers, numbers_the_rows, widen
 from seatrial._cli.reading import read
-from seatrial._intake import ReadOptions, Table
-from seatrial._intake.table import match_column
-from seatrial._render.words import listing
+from seatrial._intake import ReadOptions, Table, match_column
+from seatrial._render.words import date_label, listing
 from seatrial.walkforward import CharBlock, CrossSectionView, FeatureBlock, TimeSeriesView
-from seatrial.walkforward._dates import date_label
 from seatrial.walkforward._inputs import ReturnType
 
 _RETURN_NAMES = ("ret", "return", "returns")
@@ -62,6 +60,8 @@ class ReturnFiles:
         table = self._as_fractions(table, [value])
         # This also finds repeated rows, and names them as the file does.
         returns = widen(table, asset=asset, value=value)
+        if lone := [repr(name) for name, rows in returns.count().items() if rows == 1]:
+            tell(f"{table.path}: only one return for {listing(lone)}. Is a name misspelt?")
         if not (self.panel or chars):
             return self._series_view(returns, None)
         return CrossSectionView(
@@ -89,11 +89,11 @@ class ReturnFiles:
     def _wide_view(self, table: Table) -> TimeSeriesView:
         rate = self.risk_free and table.column(self.risk_free, argument="--risk-free")
         named = [table.column(name, argument="--column") for name in self.columns]
-        assets = named or _others(table, [rate])
+        _require_dates_in_order(table, "For a long file, name its assets with --asset.")
+        assets = named or _measures(table, [rate])
         if not assets:
             raise ValueError(f"{table.path} has dates but no column of returns.")
         used = [*assets, rate] if rate else assets
-        _require_dates_in_order(table, "For a long file, name its assets with --asset.")
         frame = by_date(self._as_fractions(table, used), used)
         return self._series_view(frame[assets], frame[rate] if rate else None)
 
@@ -124,7 +124,7 @@ class ReturnFiles:
             return []
         table = self.read_beside(self.features)
         asset = table.column(asset, argument="--asset")
-        chars = _others(table, [asset])
+        chars = _measures(table, [asset])
         frame = table.frame.assign(**{name: numbers(table, name) for name in chars})
         return [
             CharBlock(frame, chars, lag=self.lag or 0, date_col=str(table.date), asset_col=asset)
@@ -182,12 +182,22 @@ class ReturnFiles:
 def by_date(table: Table, columns: Sequence[str] | None = None) -> pd.DataFrame:
     """Return the numbers of a wide table, indexed by its dates."""
     _require_dates_in_order(table, "Keep one row for each date.")
-    values = {name: numbers(table, name) for name in columns or _others(table, [])}
+    values = {name: numbers(table, name) for name in columns or _measures(table, [])}
     return pd.DataFrame(values, table.frame.index).set_axis(pd.Index(table.frame[table.date]))
 
 
 def _others(table: Table, taken: Sequence[str | None]) -> list[str]:
     return [name for name in table.frame.columns if name not in (table.date, *taken)]
+
+
+def _measures(table: Table, taken: Sequence[str | None]) -> list[str]:
+    """Return the other columns, less those of text and a saved row index, and say so."""
+    others = table.frame[_others(table, taken)]
+    kept = [str(name) for name, x in others.items() if x.dtype.kind in "iuf"]
+    kept = [name for name in kept if not numbers_the_rows(others[name])]
+    if unused := [repr(name) for name in others.columns if name not in kept]:
+        tell(f"{table.path}: left out {listing(unused)}, holding text or row numbers.")
+    return kept
 
 
 def _require_dates_in_order(table: Table, if_repeated: str) -> None:

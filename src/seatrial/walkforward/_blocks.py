@@ -13,13 +13,13 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from .._render.words import date_label
 from ._dates import (
     DateLike,
     as_stamps,
     as_timestamp,
     count_until,
     counts_until,
-    date_label,
     require_timeline,
 )
 from ._inputs import (

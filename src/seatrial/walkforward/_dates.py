@@ -8,14 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._render.words import date_label
 from ._inputs import Ints
 
 DateLike = dt.date | np.datetime64 | str
-
-
-def date_label(date: pd.Timestamp) -> str:
-    """Spell a date for a message, with its time only if it has one."""
-    return str(date.date() if pd.notna(date) and date == date.normalize() else date)
 
 
 def date_span(dates: pd.DatetimeIndex) -> str:
@@ -101,7 +97,7 @@ def positions_in(timeline: pd.DatetimeIndex, dates: pd.DatetimeIndex) -> Ints:
 
 
 def _ticks(dates: pd.DatetimeIndex) -> np.typing.NDArray[np.int64]:
-    return dates.asi8  # type: ignore[attr-defined, no-any-return]
+    return dates.asi8
 
 
 def _refuse_nat(dates: pd.DatetimeIndex, argument: str) -> None:

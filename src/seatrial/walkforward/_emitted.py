@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ._dates import date_label, date_span, positions_in
+from .._render.words import date_label
+from ._dates import date_span, positions_in
 from ._inputs import Floats, Ints, Rows, as_floats
 from ._panel import KEY_NAMES, CrossSectionView
 from ._view import View
@@ -72,8 +73,11 @@ def read_panel_weights(
     """Place weights by (date, asset), emitted for `calendar`, in a panel."""
     source = f"{method}: to_weights"
     series, keys = _as_keyed_series(weights, source)
+    if series.empty:
+        # pandas cannot tell that the first level of an index with no keys is dates.
+        return Cells(np.empty(0, dtype=np.intp), np.empty(0), as_text=False)
     (dates, labels), (date_codes, label_codes) = keys.levels, keys.codes
-    if len(keys) and min(date_codes.min(), label_codes.min()) < 0:
+    if min(date_codes.min(), label_codes.min()) < 0:
         raise ValueError(f"{source} returned a key with a missing date or asset.")
     # Levels are short, so labels are looked up once each and not once a row.
     used = np.bincount(date_codes, minlength=len(dates)) > 0
@@ -97,7 +101,7 @@ def read_panel_weights(
     return Cells(rows, values, labels.inferred_type == "string")
 
 
-def _key(keys: pd.MultiIndex, cell: int) -> str:
+def _key(keys: Any, cell: int) -> str:
     date, asset = keys[cell]
     return f"the asset {str(asset)!r} on {date_label(date)}"
 

@@ -51,10 +51,12 @@ class SharpeEvaluator:
         returns = oos_output.strategy_returns().sort_index()
         if returns.empty:
             raise ValueError(f"{oos_output.method}: the output is empty; it has no date to score.")
-        periods = self.periods_per_year or periods_per_year(
-            returns.index, oos_output.meta, oos_output.horizon
-        )
-        value = sharpe_ratio(np.asarray(returns), periods)
+        value = math.nan
+        if len(returns) > 1:
+            periods = self.periods_per_year or periods_per_year(
+                returns.index, oos_output.meta, oos_output.horizon
+            )
+            value = sharpe_ratio(np.asarray(returns), periods)
         return result_row(oos_output, returns.index[-1], "sharpe", value)
 
 

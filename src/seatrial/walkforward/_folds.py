@@ -9,7 +9,8 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 import pandas as pd
 
-from ._dates import date_label, date_span, positions_in
+from .._render.words import date_label
+from ._dates import date_span, positions_in
 from ._fitting import blame, fit_for, fresh_copy, spread, workers_for
 from ._inputs import Ints
 from ._protocols import Estimator, Splitter

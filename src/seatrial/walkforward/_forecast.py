@@ -9,8 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from .._render.words import date_label
 from ._config import Config, label_run
-from ._dates import date_label, date_span
+from ._dates import date_span
 from ._emitted import positions_of, read_forecast
 from ._fitting import blame, fit_for, fresh_copy, require_view, spread, workers_for
 from ._frequency import timing

@@ -26,12 +26,10 @@ _PERIODS_PER_YEAR = {
 
 def timing(dates: pd.DatetimeIndex, horizon: int) -> dict[str, Any]:
     """Return the entries of ``meta`` that describe an output's dates."""
-    # The same as infer_freq, whose return type is changing from str to an offset.
-    frequency = (
-        pd.DatetimeIndex(pd.DatetimeIndex(dates, freq=None), freq="infer").freqstr
-        if len(dates) >= 3
-        else None
-    )
+    frequency = None
+    if len(dates) >= 3:
+        # The same as infer_freq, whose return type is changing from str to an offset.
+        frequency = pd.DatetimeIndex(pd.Series(dates), freq="infer").freqstr
     return {"frequency": frequency} | ({"overlap": horizon - 1} if horizon > 1 else {})
 
 

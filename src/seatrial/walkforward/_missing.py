@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .._errors import require_choice
-from ._dates import date_label
+from .._render.words import date_label
 from ._inputs import Floats, Ints
 
 MissingReturnPolicy = Literal["error", "zero", "renormalize_legs"]

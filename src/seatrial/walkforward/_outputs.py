@@ -247,10 +247,10 @@ Output = WeightsOutput | PanelWeightsOutput | ForecastOutput | PricingOutput
 
 
 def _cells(table: pd.DataFrame | pd.Series[float]) -> Floats:
-    values = table.to_numpy()
-    return (
-        values if values.dtype == np.float64 else as_floats(table, argument="An output")
-    ).ravel()
+    values: Any = table.to_numpy()
+    if values.dtype != np.float64:  # A driver's tables need no copy.
+        values = as_floats(table, argument="An output")
+    return np.ravel(values)
 
 
 def _universe(assets: pd.Index[Any]) -> str:

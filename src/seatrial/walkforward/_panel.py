@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from .._render.words import date_label
 from ._blocks import CharBlock, factorize_assets
-from ._dates import DateLike, as_stamps, as_timestamp, date_label, date_span
+from ._dates import DateLike, as_stamps, as_timestamp, date_span
 from ._inputs import (
     Floats,
     Ints,
@@ -251,8 +252,6 @@ class CrossSectionView(View):
 
     def _find(self, dates: Ints, assets: Ints) -> Rows:
         """Return the row of each date position and asset code, or -1 where there is none."""
-        if not len(dates):
-            return dates
         rows = slice(int(self._offsets[dates.min()]), int(self._offsets[dates.max() + 1]))
         listed_dates, listed_assets = self._row_date[rows], self._row_asset[rows]
         if np.array_equal(assets, listed_assets) and np.array_equal(dates, listed_dates):
@@ -277,9 +276,8 @@ class CrossSectionView(View):
         date_codes = np.arange(len(dates), dtype=np.min_scalar_type(-len(dates) - 1))
 
         labels, codes = self._labels, self._row_asset[rows]
-        is_used = np.zeros(len(labels), dtype=bool)
-        is_used[codes] = True
-        if not is_used.all():
+        if counts.max(initial=0) < len(labels):  # No one date shows that all are in use.
+            is_used = np.bincount(codes, minlength=len(labels)) > 0
             labels, codes = labels[is_used], (is_used.cumsum() - 1)[codes]
         levels: list[Any] = [dates, labels.view()]
         level_codes: list[Any] = [date_codes.repeat(counts[counts > 0]), codes]

@@ -9,8 +9,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from .._render.words import date_label
 from ._blocks import FeatureBlock, resolve
-from ._dates import DateLike, date_label, positions_in, require_timeline
+from ._dates import DateLike, positions_in, require_timeline
 from ._inputs import (
     Floats,
     Ints,

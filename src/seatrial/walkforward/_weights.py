@@ -129,9 +129,8 @@ def backtest_panel(
     output = PanelWeightsOutput(
         tables[0], tables[1], *labels, missing_returns=missing_returns, horizon=view.horizon
     )
-    return _describe(
-        output, view, folds, positions_in(view._dates, pd.DatetimeIndex(keys.levels[0]))
-    )
+    decided = positions_in(view._dates, pd.DatetimeIndex(keys.levels[0]))
+    return _describe(output, view, folds, decided)
 
 
 def _join(emitted: list[Cells], n_scorable: int) -> tuple[Rows, Floats]:

@@ -15,7 +15,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from .._errors import require_choice
-from ._dates import date_label
+from .._render.words import date_label
 from ._inputs import Floats, require_count
 from ._series import TimeSeriesView
 from .capabilities import TO_FORECAST, TO_WEIGHTS
