@@ -13,6 +13,7 @@ from seatrial._progress import track
 from seatrial._render.words import count
 from seatrial.tabular._data.arguments import require_count
 from seatrial.tabular._data.columns import cuts_by_level, kind_of
+from seatrial.tabular._data.stability import share_bins
 from seatrial.tabular._data.store import (
     CATEGORICAL,
     CLASSIFICATION,
@@ -195,8 +196,9 @@ class DataSet(DataStore):
             What the figures call the two sides.
         distance_metric : {"PSI", "KS", "WD1"}, default="PSI"
             For categorical columns, KS and WD1 are both the total variation.
-        psi_method : {"uniform", "quantile"}, default="uniform"
+        psi_method : {"uniform", "quantile", "verdict"}, default="uniform"
             How the two sides, pooled, are cut into bins. Missing values have their own.
+            ``"verdict"`` ignores `psi_bins` and gives the figure of the ``drift`` check.
         psi_bins : int, default=10
 
         Returns
@@ -207,7 +209,7 @@ class DataSet(DataStore):
         """
         inputs = {name: value for name, value in locals().items() if name != "self"}
         require_choice(distance_metric, shift.DISTANCES, argument="distance_metric")
-        require_choice(psi_method, ("uniform", "quantile"), argument="psi_method")
+        require_choice(psi_method, ("uniform", "quantile", "verdict"), argument="psi_method")
         require_count(psi_bins, "psi_bins", most=MAX_BINS)
         first, second = self._side(dataset1, sample_idx1, 1), self._side(dataset2, sample_idx2, 2)
         names = [str(name1 or dataset1), str(name2 or dataset2)]
@@ -216,9 +218,13 @@ class DataSet(DataStore):
 
         distances, figures = {}, {}
         for column in track([*self._features, self._target], "Measuring drift"):
-            by_level = self._drifts_by_level(column)
-            shifted = shift.compare(first[column], second[column], psi_method, psi_bins, by_level)
-            distances[column] = shifted.distance(distance_metric)
+            sides, by_level = (first[column], second[column]), self._drifts_by_level(column)
+            method = "quantile" if psi_method == "verdict" else psi_method
+            shifted = shift.compare(*sides, method, psi_bins, by_level)
+            if (distance_metric, psi_method) == ("PSI", "verdict") and all(map(len, sides)):
+                distances[column] = share_bins(*sides).psi
+            else:
+                distances[column] = shifted.distance(distance_metric)
             figures["density", column] = shifted.chart(names)
         scores = pd.Series(distances).sort_values(ascending=False, kind="stable")
         return ValidationResult(

@@ -25,6 +25,8 @@ MAX_BINS = 10_000
 
 # Up to this many cuts, one comparison per cut beats a binary search per row.
 _FEW_CUTS = 48
+# So many rows stay in the processor's cache from one comparison to the next.
+_CACHED_ROWS = 65_536
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,14 +58,15 @@ class RangeBins:
     def compact_codes(self, column: pd.Series[Any]) -> NDArray[np.integer[Any]]:
         """Return ``codes`` in a dtype that may be too small for arithmetic."""
         values, cuts = as_numbers(column), self.edges[1:-1]
-        codes: NDArray[np.integer[Any]]
         if len(cuts) > _FEW_CUTS:
-            codes = np.searchsorted(cuts, values, side="right")
-        else:
-            codes = np.zeros(len(values), dtype=np.uint8)
+            found = np.searchsorted(cuts, values, side="right")
+            return np.where(np.isnan(values), self.missing_code, found)
+        codes = np.zeros(len(values), dtype=np.uint8)
+        for start in range(0, len(values), _CACHED_ROWS):
+            block, own = values[start : start + _CACHED_ROWS], codes[start : start + _CACHED_ROWS]
             for cut in cuts:
-                codes += (values >= cut).view(np.uint8)
-        codes[np.isnan(values)] = self.missing_code
+                own += (block >= cut).view(np.uint8)
+            own[np.isnan(block)] = self.missing_code
         return codes
 
     @cached_property

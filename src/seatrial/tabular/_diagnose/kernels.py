@@ -4,46 +4,110 @@ from __future__ import annotations
 
 from typing import Any
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from seatrial.tabular._trees.kernels.compiling import helper, kernel
 
-@numba.njit(cache=True, nogil=True)
-def sort_by_code(
-    codes: NDArray[Any], rows: NDArray[np.intp], n_groups: int
-) -> tuple[NDArray[np.int32], NDArray[np.intp]]:
-    """Return the rows in order of their codes, by counting sort, and where each group ends."""
-    counts = np.zeros(n_groups, dtype=np.intp)
-    for code in codes:
-        counts[code] += 1
-    next_place = np.cumsum(counts) - counts
-    ordered = np.empty(len(codes), dtype=np.int32)
-    for i in range(len(codes)):
-        ordered[next_place[codes[i]]] = rows[i]
-        next_place[codes[i]] += 1
-    return ordered, next_place
+Floats = NDArray[np.float64]
+Codes = NDArray[np.integer[Any]]
+
+# Each group's running totals: over all rows so far, and within the latest run of tied scores.
+_AREA = _RUN = 0
+_UP, _DOWN = 1, 2
+_DIGIT_BITS = 11
 
 
-@numba.njit(cache=True, nogil=True)
-def auc_by_group(
-    group: NDArray[Any], ranked: NDArray[np.float64], signed: NDArray[np.float64], n_groups: int
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def sort_scores(f: Floats) -> tuple[NDArray[np.int32], Floats]:
+    """Return the order of some scores, and the scores in that order."""
+    # Probabilities sort as their bits do, of which the first two are 0. Each gives up its low
+    # half to carry its row number through a radix sort, which leaves a merge sort little to mend.
+    keys = np.ascontiguousarray(f, dtype=np.float64).view(np.int64) << 2 & -(2**32)
+    keys |= np.arange(len(f))
+    spare, place = np.empty_like(keys), np.empty(2**_DIGIT_BITS, dtype=np.intp)
+    for shift in range(32, 64, _DIGIT_BITS):
+        _radix_pass(keys, shift, place, spare)
+        keys, spare = spare, keys
+    order = keys.astype(np.int32)
+    rough = f.take(order)
+    mended = np.argsort(rough, kind="stable")
+    return order.take(mended), rough.take(mended)
+
+
+def sort_by_code(codes: Codes, rows: NDArray[np.intp], n_groups: int) -> list[NDArray[np.int32]]:
+    """Return the rows of each group, by counting sort."""
+    ordered, ends = np.empty(len(codes), dtype=np.int32), np.zeros(n_groups, dtype=np.intp)
+    _counting_sort(codes, rows, ordered, ends)
+    return np.split(ordered, ends[:-1])
+
+
+def count_pairs(
+    codes: Codes, order: Codes, run: Codes, signed: Floats, n: int
+) -> tuple[Floats, Floats]:
     """Return each group's weight of correctly ordered pairs, and of all pairs.
 
-    Rows come in order of their scores, `ranked`. `signed` is a row's weight, negated for class 0.
+    `order` lists the rows by rising score. In that order, `run` numbers each set of rows that
+    share a score (0 for a row alone), and `signed` is the weight, negated for class 0.
     """
-    area, up, down = np.zeros(n_groups), np.zeros(n_groups), np.zeros(n_groups)
-    tied_up, tied_down = np.zeros(n_groups), np.zeros(n_groups)
-    last = np.full(n_groups, np.nan)
-    for i in range(len(group)):
-        g = group[i]
-        positive, negative = max(signed[i], 0.0), max(-signed[i], 0.0)
-        tied = 1.0 if ranked[i] == last[g] else 0.0
-        earlier_up, earlier_down = tied * tied_up[g], tied * tied_down[g]
-        area[g] += positive * (down[g] - earlier_down / 2) + negative * earlier_up / 2
-        tied_up[g], tied_down[g] = earlier_up + positive, earlier_down + negative
-        up[g] += positive
-        down[g] += negative
-        last[g] = ranked[i]
+    sums, ties = np.zeros((n, 3)), np.zeros((n, 3))
+    _count_pairs(codes, order, run, signed, np.empty_like(codes), sums, ties)
+    area, up, down = sums.T
     return area, up * down
+
+
+@kernel
+def _radix_pass(keys: Codes, shift: int, place: NDArray[np.intp], ordered: Codes) -> None:
+    last = len(place) - 1
+    for digit in range(len(place)):
+        place[digit] = 0
+    for i in range(len(keys)):
+        place[np.uintp((np.uint64(keys[i]) >> np.uint64(shift)) & np.uint64(last))] += 1
+    _counts_to_starts(place)
+    for i in range(len(keys)):
+        at = np.uintp((np.uint64(keys[i]) >> np.uint64(shift)) & np.uint64(last))
+        ordered[np.uintp(place[at])] = keys[i]
+        place[at] += 1
+
+
+@helper
+def _counts_to_starts(place: NDArray[np.intp]) -> None:
+    start = 0
+    for i in range(len(place)):
+        start, place[i] = start + place[i], start
+
+
+@kernel
+def _counting_sort(
+    codes: Codes, rows: NDArray[np.intp], ordered: NDArray[np.int32], place: NDArray[np.intp]
+) -> None:
+    for i in range(len(codes)):
+        place[codes[i]] += 1
+    _counts_to_starts(place)
+    for i in range(len(codes)):
+        ordered[np.uintp(place[codes[i]])] = rows[i]
+        place[codes[i]] += 1
+
+
+@kernel
+def _count_pairs(
+    codes: Codes, order: Codes, run: Codes, signed: Floats, group: Codes, sums: Floats, ties: Floats
+) -> None:
+    # Scattered reads take half the time in a loop of their own. Unsigned indices spare the test
+    # for negative ones.
+    for i in range(len(order)):
+        group[i] = codes[np.uintp(order[i])]
+    for i in range(len(order)):
+        g = np.uintp(group[i])
+        positive = (abs(signed[i]) + signed[i]) / 2
+        negative = positive - signed[i]
+        area = positive * sums[g, _DOWN]
+        if run[i]:
+            if ties[g, _RUN] != run[i]:
+                ties[g, _RUN], ties[g, _UP], ties[g, _DOWN] = run[i], 0.0, 0.0
+            # A pair that shares a score counts for half, whichever of the two comes first.
+            area += (negative * ties[g, _UP] - positive * ties[g, _DOWN]) / 2
+            ties[g, _UP] += positive
+            ties[g, _DOWN] += negative
+        sums[g, _AREA] += area
+        sums[g, _UP] += positive
+        sums[g, _DOWN] += negative

@@ -13,6 +13,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from seatrial.tabular._diagnose.auc import pair_counter
+
 Floats = NDArray[np.float64]
 Codes = NDArray[np.integer[Any]]
 GroupScorer = Callable[[Codes, int], Floats]
@@ -23,8 +25,6 @@ HIGHER_IS_WORSE = frozenset({"MSE", "MAE", "LogLoss", "Brier", "Width"})
 
 # Differences this small are rounding, and a tie is never a weakness.
 _TIE = 1e-12
-# Below this many rows, NumPy has finished before a compiled kernel is loaded.
-KERNEL_ROWS = 200_000
 
 
 def score(metric: str, y: NDArray[Any], f: Floats, weight: Floats | None = None) -> float:
@@ -174,32 +174,5 @@ def _rate_scorer(
 
 
 def _auc_scorer(positive: NDArray[np.bool_], f: Floats, weight: Floats | None) -> GroupScorer:
-    """Sort the scores once; each grouping is then one pass over that order."""
-    order = np.argsort(f)
-    ranked = f[order]
-    signed = (2.0 * positive[order] - 1) * (1 if weight is None else weight[order])
-
-    def scores(codes: Codes, n: int) -> Floats:
-        if not len(codes):
-            return np.full(n, np.nan)
-        group = codes.astype(np.min_scalar_type(n), copy=False).take(order)
-        count_pairs = _auc_by_group
-        if len(group) >= KERNEL_ROWS:
-            from seatrial.tabular._diagnose.kernels import auc_by_group as count_pairs
-        return ratio(*count_pairs(group, ranked, signed, n))
-
-    return scores
-
-
-def _auc_by_group(group: Codes, ranked: Floats, signed: Floats, n: int) -> tuple[Floats, Floats]:
-    """Do in NumPy what the kernel of this name does."""
-    by_group = np.argsort(group, kind="stable")
-    group, ranked, signed = group[by_group], ranked[by_group], signed[by_group]
-    # A run is the rows of one group that share a score.
-    runs = np.flatnonzero(np.r_[True, (ranked[1:] != ranked[:-1]) | (group[1:] != group[:-1])])
-    up = np.add.reduceat(np.maximum(signed, 0), runs)
-    down = np.add.reduceat(np.maximum(-signed, 0), runs)
-    group = group[runs]
-    all_up, all_down = np.bincount(group, up, n), np.bincount(group, down, n)
-    beaten = np.cumsum(down) - down / 2 - (np.cumsum(all_down) - all_down)[group]
-    return np.bincount(group, up * beaten, n), all_up * all_down
+    count = pair_counter(positive, f, weight)
+    return lambda codes, n: ratio(*count(codes, n))

@@ -58,7 +58,7 @@ class Perturbation:
     def __init__(
         self, split: Split, features: Sequence[Any], method: str, n_repeats: int, random_state: Any
     ) -> None:
-        self.frame = split.frame
+        self.frame = split.X
         self._seeds = np.random.default_rng(random_state).integers(2**63, size=n_repeats)
         self._scales: dict[Any, float] = {}
         self._donors: dict[Any, _Redraw | _QuantileShift] = {}

@@ -77,6 +77,8 @@ def marked_grid(
     rows, axes = cells["data"]["values"], {name: cells["encoding"][name] for name in "xy"}
     for name, axis in axes.items():
         axis["scale"] = {"domain": list(dict.fromkeys(row[name] for row in rows))}
+    if all(len(label) < 5 for label in axes["x"]["scale"]["domain"]):
+        axes["x"]["axis"] = {"labelAngle": 0}
     axes["y"]["scale"]["reverse"] = weak is not None
     if weak is not None:
         outlined = [row for row, is_weak in zip(rows, weak, strict=True) if is_weak]

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from seatrial._progress import track
 from seatrial._render import charts
 from seatrial._render.charts import Chart
 from seatrial._render.words import number
@@ -91,14 +92,15 @@ def score_segments(
     measure: str | None = None,
 ) -> list[Scored]:
     """Score each cut. Without a threshold, `against_overall` takes the figure for all rows."""
+    figures = [scores(segments.codes, len(segments)) for segments in track(cuts, "Scoring slices")]
     if threshold is None and against_overall:
         threshold = overall(scores, len(cuts[0].codes))
-    scored = []
-    for segments in cuts:
-        values = scores(segments.codes, len(segments))
-        columns = {"Size": segments.sizes, metric: values}
-        scored.append(Scored(segments, metric, measure or metric, values, columns, threshold))
-    return scored
+    return [
+        Scored(
+            own, metric, measure or metric, values, {"Size": own.sizes, metric: values}, threshold
+        )
+        for own, values in zip(cuts, figures, strict=True)
+    ]
 
 
 def score_gaps(
@@ -168,7 +170,7 @@ def chart(scored: Scored) -> Chart:
         )
     sizes = segments.sizes
     return plots.marked_bars(
-        [f"{plots.shortened(segments.labels[cell][0])}  n={sizes[cell]:,}" for cell in shown],
+        [f"{plots.shortened(segments.labels[cell][0])} (n={sizes[cell]:,})" for cell in shown],
         scored.values[shown],
         scored.weak[shown],
         title=title,

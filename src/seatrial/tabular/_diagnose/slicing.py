@@ -17,10 +17,11 @@ from seatrial.tabular._data.arguments import as_list, require_count
 from seatrial.tabular._data.columns import as_numbers
 from seatrial.tabular._data.split import Split
 from seatrial.tabular._diagnose import binning
+from seatrial.tabular._diagnose.auc import KERNEL_ROWS
 from seatrial.tabular._diagnose.auxiliary import booster_splits, fit_booster
 from seatrial.tabular._diagnose.binning import MAX_BINS, Bins
 from seatrial.tabular._diagnose.encoding import Encoder
-from seatrial.tabular._diagnose.metrics import KERNEL_ROWS, Codes, Floats
+from seatrial.tabular._diagnose.metrics import Codes, Floats
 
 METHODS = ("uniform", "quantile", "auto-xgb1", "precompute")
 MAX_SEGMENTS = 100_000
@@ -137,11 +138,9 @@ class Segments:
         if len(self.codes) >= KERNEL_ROWS:
             from seatrial.tabular._diagnose.kernels import sort_by_code
 
-            ordered, ends = sort_by_code(self.codes, self.split.rows, len(self))
-        else:
-            ordered = self.split.rows[np.argsort(self.codes, kind="stable")].astype(np.int32)
-            ends = np.cumsum(np.bincount(self.codes, minlength=len(self)))
-        return np.split(ordered, ends[:-1])
+            return sort_by_code(self.codes, self.split.rows, len(self))
+        ordered = self.split.rows[np.argsort(self.codes, kind="stable")].astype(np.int32)
+        return np.split(ordered, np.cumsum(np.bincount(self.codes, minlength=len(self)))[:-1])
 
     @property
     def sizes(self) -> NDArray[np.intp]:

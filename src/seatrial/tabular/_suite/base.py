@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import inspect
 import traceback
@@ -16,6 +17,7 @@ import pandas as pd
 
 from seatrial._errors import require_choice
 from seatrial._parallel import count_workers, parallel_map
+from seatrial._progress import track
 from seatrial._render.words import listing
 from seatrial.tabular._data.arguments import as_list
 from seatrial.tabular._data.dataset import DataSet
@@ -28,6 +30,8 @@ from seatrial.tabular._suite.binding import Binding
 Suite = TypeVar("Suite", bound="SuiteBase")
 Arguments = ParamSpec("Arguments")
 T = TypeVar("T")
+
+_BATCH = 100_000
 
 
 class SuiteBase:
@@ -146,7 +150,7 @@ class SuiteBase:
         """Return a copy of the model's output on some or all rows of a split, predicted once."""
         whole = self._split(split.name)
         key = ("predictions", split.name)
-        return self._remember(model, key, lambda: model.predict(whole.frame))[split.rows]
+        return self._remember(model, key, lambda: _predict(whole.frame, model))[split.rows]
 
     def _predict_each(self, models: Sequence[Model], split: Split) -> dict[str, Floats]:
         """Like `_predict` for several models, by name, spread over the workers."""
@@ -269,7 +273,13 @@ def side_by_side(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(tables, axis="columns")
 
 
-def _predict(frame: Any, model: Model) -> Floats:
+def _predict(frame: pd.DataFrame, model: Model) -> Floats:
+    """Predict a large split in batches, which bounds the copies that the model makes of it."""
+    if len(frame) > 2 * _BATCH and model.can_predict:
+        # On a failure, the whole split is tried, so that the message counts rows from its start.
+        with contextlib.suppress(ValueError):
+            starts = track(range(0, len(frame), _BATCH), "Predicting")
+            return np.concatenate([model.predict(frame.iloc[at : at + _BATCH]) for at in starts])
     return model.predict(frame)
 
 

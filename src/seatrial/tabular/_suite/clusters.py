@@ -85,7 +85,7 @@ class _Clustering:
         measure: str,
         rules: charts.Rules | None = None,
     ) -> charts.Chart:
-        labels = [f"{k}  n={size:,}" for k, size in self.sizes.items()]
+        labels = [f"{k} (n={size:,})" for k, size in self.sizes.items()]
         return plots.grouped_bars(
             {name: dict(zip(labels, values, strict=True)) for name, values in series.items()},
             title=f"{measure} by cluster",
@@ -276,9 +276,8 @@ class ClusterMethods(ReliabilityMethods, RobustnessMethods):
         if kind.endswith("_perturb"):
             level = require_number(options["noise_level"], "noise_level", "[0, inf)")
             noise = options["n_repeats"], options["perturb_features"], options["perturb_method"]
-            [repeats] = self._noisy_outputs([model], split, *noise, [level], random_state)[
-                model.name
-            ]
+            noisy = self._noisy_outputs([model], split, *noise, [level], random_state)
+            repeats = noisy[model.name].by_level[level]
         errors = np.abs([target - self._one_score(f) for f in repeats])
         return split, np.mean(errors ** (2 if kind.startswith("sq_") else 1), axis=0)
 

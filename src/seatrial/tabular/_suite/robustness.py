@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,11 +22,27 @@ from seatrial.tabular._diagnose import plots
 from seatrial.tabular._diagnose.metrics import Floats, score
 from seatrial.tabular._diagnose.perturbation import Perturbation
 from seatrial.tabular._diagnose.ranking import top_fraction
+from seatrial.tabular._explain import paths
+from seatrial.tabular._explain.engine import Engine
+from seatrial.tabular._explain.response import Response
 from seatrial.tabular._result import ValidationResult
 from seatrial.tabular._suite.base import SuiteBase, recorded, side_by_side, warn
 
 MAX_REPEATS = 10_000
 _NON_ROBUST_SHARE = 0.1
+_LABEL = "Predicting noisy rows"
+
+
+@dataclass(frozen=True, eq=False)
+class Noisy:
+    """A model's output on each repeat of each level.
+
+    `clean` is its output without noise by the same arithmetic, so that a row which the noise
+    leaves in its leaves has moved by exactly 0.
+    """
+
+    clean: Floats
+    by_level: dict[float, list[Floats]]
 
 
 class RobustnessMethods(SuiteBase):
@@ -113,11 +131,12 @@ class RobustnessMethods(SuiteBase):
         noisy = self._noisy_outputs(models, split, *noise, levels, random_state)
         values: dict[str, Any] = {}
         tables = {}
-        for name, clean in self._predict_each(models, split).items():
-            scores = {0.0: [score(metric, split.y, clean, split.weight)] * noise[0]}
-            values[name] = {}
-            for level, repeats in zip(levels, noisy[name], strict=True):
-                scores[level] = [score(metric, split.y, f, split.weight) for f in repeats]
+        for name, own in self._predict_each(models, split).items():
+            scores = {0.0: [score(metric, split.y, own, split.weight)] * noise[0]}
+            values[name], clean = {}, noisy[name].clean
+            for level, repeats in noisy[name].by_level.items():
+                if level:
+                    scores[level] = [score(metric, split.y, f, split.weight) for f in repeats]
                 moved = np.mean([np.abs(self._one_score(f - clean)) for f in repeats], axis=0)
                 flagged = top_fraction(moved, share, np.random.default_rng(random_state))
                 values[name][level] = {
@@ -136,8 +155,8 @@ class RobustnessMethods(SuiteBase):
         method: str,
         levels: Sequence[float],
         random_state: int,
-    ) -> dict[str, Floats]:
-        """Return each model's output by level and repeat, all on the same noisy rows."""
+    ) -> dict[str, Noisy]:
+        """Return each model's output, all on the same noisy rows."""
         require_count(n_repeats, "n_repeats", most=MAX_REPEATS)
         require_choice(method, ("normal", "quantile"), argument="perturb_method")
         names = self._features(features, split, "perturb_features")
@@ -150,21 +169,32 @@ class RobustnessMethods(SuiteBase):
                 "fractions, and the least of it can cross a tree's split. Consider "
                 "perturb_method='quantile', which gives only observed values."
             )
-        label = "Predicting noisy rows" if len(models) > 1 else None
         shared = perturbation, levels
-        outputs = parallel_map(
-            _predict_noisy, models, shared=shared, n_jobs=self.n_jobs, label=label
-        )
+        if len(models) == 1:
+            remember = partial(self._remember, models[0])
+            outputs = [_predict_noisy(shared, models[0], remember=remember, n_jobs=self.n_jobs)]
+        else:
+            outputs = parallel_map(
+                _predict_noisy, models, shared=shared, n_jobs=self.n_jobs, label=_LABEL
+            )
         return {model.name: output for model, output in zip(models, outputs, strict=True)}
 
 
-def _predict_noisy(shared: tuple[Perturbation, Sequence[float]], model: Model) -> Floats:
+def _predict_noisy(
+    shared: tuple[Perturbation, Sequence[float]], model: Model, **options: Any
+) -> Noisy:
+    """Predict every noisy copy, from the model's trees if that is quicker."""
     perturbation, levels = shared
     draws = [(level, repeat) for level in levels for repeat in range(perturbation.n_repeats)]
-    outputs = np.array(
-        [model.predict(perturbation.apply(*draw)) for draw in track(draws, "Predicting noisy rows")]
-    )
-    return outputs.reshape(len(levels), perturbation.n_repeats, *outputs.shape[1:])
+
+    def work(engine: Engine) -> Noisy:
+        by_level: dict[float, list[Floats]] = {level: [] for level in levels}
+        for level, repeat in track(draws, _LABEL):
+            by_level[level].append(engine.predict(perturbation.apply(level, repeat)))
+        return Noisy(engine.predict(perturbation.frame), by_level)
+
+    job = paths.Job("predict", len(draws) * len(perturbation.frame))
+    return paths.run(work, job, Response(model), perturbation.frame, **options)[0]
 
 
 def _chart(tables: dict[str, pd.DataFrame], metric: str) -> charts.Chart:

@@ -177,10 +177,11 @@ class SlicingBase(FairnessMethods, ReliabilityMethods, RobustnessMethods):
         )
         cuts = self._cut_one(how, models[0], split)
         scored = {}
-        for name, [repeats] in self._noisy_outputs(
-            models, split, *noise, [level], random_state
-        ).items():
-            scorers = [group_scorer(metric, split.y, f, split.weight) for f in repeats]
+        outputs = self._noisy_outputs(models, split, *noise, [level], random_state)
+        for name, noisy in outputs.items():
+            scorers = [
+                group_scorer(metric, split.y, f, split.weight) for f in noisy.by_level[level]
+            ]
             scored[name] = how.score(cuts, _mean_of(scorers), metric, f"{metric} under noise")
         return scored
 
