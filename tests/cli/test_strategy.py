@@ -1,5 +1,6 @@
 import inspect
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -78,8 +79,7 @@ def run(*arguments, rule=MOMENTUM):
 def verdict(*arguments):
     result = run(*arguments, "--json", "report.json")
     assert result.exit_code in (0, 1), result.stderr
-    with open("report.json", encoding="utf-8") as file:  # noqa: PTH123
-        return json.load(file)
+    return json.loads(Path("report.json").read_bytes())
 
 
 def details(document):
@@ -188,6 +188,12 @@ def test_ambiguous_files_are_refused_with_the_option_that_settles_them(closes):
 
     bars(closes["ACME"]).iloc[:, :4].set_axis(list("OHLC"), axis="columns").to_csv("p.csv")
     assert "Name the prices with --column" in refusal("p.csv")
+
+    closes.assign(**{"ACME volume": 1000}).to_csv("p.csv")
+    assert "Name the prices with --column" in refusal("p.csv")
+
+    closes.assign(Ticker="ACME", Volume=1000)[["Ticker", "Volume"]].to_csv("p.csv")
+    assert "Name it with --column" in refusal("p.csv", "--asset", "Ticker")
 
     closes.set_axis(range(43831, 44131)).to_csv("p.csv")
     assert "--date" in refusal("p.csv")

@@ -114,9 +114,9 @@ def test_copies_of_an_instrument_count_once_and_warn(panel):
     copied = validate(MomentumRule(), dict.fromkeys("abc", panel["SYN_00"]))
 
     assert copied["luck"].interval == pytest.approx(alone["luck"].interval)
-    assert alone["duplicate_instruments"].status == "pass"
-    assert copied["duplicate_instruments"].status == "warn"
-    assert copied["duplicate_instruments"].evidence["duplicates"] == {"b": "a", "c": "a"}
+    assert alone["duplicates"].status == "pass"
+    assert copied["duplicates"].status == "warn"
+    assert copied["duplicates"].evidence["duplicates"] == {"b": "a", "c": "a"}
 
 
 def test_enough_trials_turn_an_edge_into_luck():

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from seatrial._intake import Table
-from seatrial.holdout._panel import date_label
+from seatrial._render.words import date_label
 
 
 def widen(table: Table, *, asset: str, value: str) -> pd.DataFrame:
@@ -44,3 +44,9 @@ def numbers(table: Table, column: str) -> "pd.Series[float]":
             "which was not read as a number."
         )
     return values.astype(float)
+
+
+def numbers_the_rows(values: "pd.Series[float]") -> bool:
+    """Tell whether a column only counts the rows, as a saved pandas index does."""
+    counts = values.dtype.kind in "iu" and values.min() in (0, 1)
+    return bool(counts and (values.diff().iloc[1:].abs() == 1).all() and values.is_unique)

@@ -10,9 +10,9 @@ import pandas as pd
 # Headings without case, accents, spaces or punctuation. Closes are listed best first.
 _CLOSES = """adjclose adjustedclose closeadj closeadjusted adjusted adjcloseprice adjustedcloseprice
     adjprice adjustedprice close closelast closeprice closingprice zamkniecie schluss schlusskurs
-    cloture cierre last lastprice pxlast settle price""".split()  # noqa: SIM905
+    cloture cierre last lastprice pxlast settle price""".split()
 _OTHER_FIELDS = """open high low volume vol dividends stocksplits capitalgains otwarcie najwyzszy
-    najnizszy wolumen""".split()  # noqa: SIM905
+    najnizszy wolumen""".split()
 
 
 def _key(heading: str) -> str:

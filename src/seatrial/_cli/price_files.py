@@ -8,14 +8,18 @@ import numpy as np
 import pandas as pd
 
 from seatrial._cli import price_columns, tell
-from seatrial._cli.panels import find_repeat, numbers, widen
+from seatrial._cli.panels import find_repeat, numbers, numbers_the_rows, widen
 from seatrial._cli.reading import read_alike
-from seatrial._intake import ReadOptions, Table, find_column, oldest_first
-from seatrial._intake.dates import names_a_date
-from seatrial._intake.order import require_date_column
-from seatrial._intake.table import match_column
-from seatrial._render.words import listing
-from seatrial.holdout._panel import date_label
+from seatrial._intake import (
+    ReadOptions,
+    Table,
+    find_column,
+    match_column,
+    names_a_date,
+    oldest_first,
+    require_date_column,
+)
+from seatrial._render.words import date_label, listing
 
 _ASSET_HEADINGS = ("ticker", "symbol", "asset", "instrument")
 
@@ -67,18 +71,14 @@ def _could_date(name: str, values: "pd.Series[float]") -> bool:
     if values.dtype.kind not in "iuf" or names_a_date(name):
         return True
     in_order = values.is_monotonic_increasing or values.is_monotonic_decreasing
-    return values.dtype.kind != "f" and in_order and not _numbers_the_rows(values)
-
-
-def _numbers_the_rows(values: "pd.Series[float]") -> bool:
-    return values.dtype.kind in "iu" and values.min() in (0, 1) and values.diff().abs().max() == 1
+    return values.dtype.kind != "f" and in_order and not numbers_the_rows(values)
 
 
 def _numeric(table: Table) -> list[str]:
     return [
         str(name)
         for name, values in table.frame.items()
-        if values.dtype.kind in "iuf" and not _numbers_the_rows(values)
+        if values.dtype.kind in "iuf" and not numbers_the_rows(values)
     ]
 
 
@@ -99,7 +99,8 @@ def _long(table: Table, asset: str, columns: Sequence[str]) -> list[Quotes]:
     asset = table.column(asset, argument="--asset")
     numeric = [name for name in _numeric(table) if name != asset]
     close = price_columns.best_close(numeric)
-    candidates = _named(table, columns) if columns else [close] if close else numeric
+    unaided = [close] if close else [name for name in numeric if not price_columns.is_field(name)]
+    candidates = _named(table, columns) if columns else unaided
     if len(candidates) != 1:
         raise ValueError(
             f"{table.path}: with --asset, one column holds the prices. Name it with --column; "
@@ -147,12 +148,15 @@ def _pick_unaided(table: Table) -> dict[str, str]:
         return closes
     if not numeric:
         raise ValueError(f"{table.path} has no column of numbers to take as prices.")
-    if price_columns.looks_like_bars(table.frame[numeric]) or "volume" in map(str.lower, numeric):
+    has_volume = any("volume" in name.casefold() for name in numeric)
+    if has_volume or price_columns.looks_like_bars(table.frame[numeric]):
         raise ValueError(
             f"{table.path} looks like the quotes of one instrument, but none of "
             f"{listing([repr(name) for name in numeric], most=8)} is known as a close. "
             "Name the prices with --column."
         )
+    if others := [repr(name) for name in table.frame if name not in (*numeric, table.date)]:
+        tell(f"{table.path}: left out {listing(others)}, which cannot be prices.")
     return {name: name for name in numeric}
 
 

@@ -1,7 +1,8 @@
 """``seatrial strategy``."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
@@ -13,8 +14,10 @@ if TYPE_CHECKING:
     from seatrial._intake import ReadOptions
     from seatrial._verdict import Report
 
+Command = TypeVar("Command", bound=Callable[..., Any])
 
-def _option(flag: str, kind: type, text: str) -> Any:
+
+def _option(flag: str, kind: type, text: str) -> Callable[[Command], Command]:
     """Declare an option of `evaluate`, whose own default holds unless the flag is given."""
     return click.option(flag, type=kind, metavar="N" if kind is int else "X", help=text)
 

@@ -65,6 +65,8 @@ def as_vector(values: object, name: str, *, min_length: int = 1) -> Floats:
         if array.dtype.kind in "cmM":
             raise TypeError(f"got {array.dtype}")
         array = array.astype(np.float64, copy=False)
+        if isinstance(values, np.ma.MaskedArray):
+            array = np.where(np.ma.getmaskarray(values), np.nan, array)
     except (TypeError, ValueError) as error:
         raise TypeError(f"{name} must be numbers: {error}.") from None
     if array.ndim != 1:
@@ -75,11 +77,18 @@ def as_vector(values: object, name: str, *, min_length: int = 1) -> Floats:
     return array
 
 
+def _extremes(values: Floats) -> tuple[float, float]:
+    """Return the least and the greatest value, both NaN if any is."""
+    # Quicker than min and max, and this runs several times for every instrument.
+    return values.item(values.argmin()), values.item(values.argmax())
+
+
 def as_prices(
     values: object, name: str = "prices", *, min_length: int = 1, locate: Locate = name_row
 ) -> Floats:
     prices = as_vector(values, name, min_length=min_length)
-    if not (prices.min() > 0 and prices.max() < math.inf):
+    low, high = _extremes(prices)
+    if not (low > 0 and high < math.inf):
         row = int(np.argmin((prices > 0) & (prices < math.inf)))
         raise ValueError(
             f"{name} must be finite and above 0, but {locate(row)} is {prices[row]:g}. "
@@ -92,7 +101,8 @@ def as_positions(
     values: object, name: str = "positions", *, min_length: int = 1, locate: Locate = name_row
 ) -> Floats:
     positions = as_vector(values, name, min_length=min_length)
-    if len(positions) and not np.abs(positions).max() <= _LARGEST_POSITION:
+    low, high = _extremes(positions) if len(positions) else (0.0, 0.0)
+    if not (low >= -_LARGEST_POSITION and high <= _LARGEST_POSITION):
         row = int(np.argmin(np.abs(positions) <= _LARGEST_POSITION))
         advice = (
             "Use 0 for no position, as during a warm-up."

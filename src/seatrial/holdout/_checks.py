@@ -16,6 +16,8 @@ from ._rules import describe_fault
 from ._significance import Estimate, alpha_and_beta, newey_west_lags, probabilistic_sharpe
 from ._trial import Trial
 
+_WEAKEST_SHOWN = 15
+
 
 @dataclass(frozen=True)
 class Case:
@@ -42,7 +44,7 @@ def causality(case: Case, _: Limit) -> Check:
     check = Check(
         rule.name,
         Status.PASS,
-        f"{_sentence(rule.detail)[:-1]} ({effort}).",
+        f"{_capitalise(rule.detail)} ({effort}).",
         observed=rule.observed,
         threshold=rule.threshold,
         evidence={
@@ -60,7 +62,7 @@ def causality(case: Case, _: Limit) -> Check:
         Finding(
             each.name,
             Status.FAIL,
-            f"{describe_fault(each, fault)}: {fault.witness()}",
+            _capitalise(f"{describe_fault(each, fault)}: {fault.witness()}"),
             rule.observed,
             threshold=rule.threshold,
         )
@@ -100,11 +102,14 @@ def positive_sharpe(case: Case, limit: Limit) -> Check:
             "test_trades": cell.test.n_trades,
         }
         for cell in evaluation.cells
+    ).round(4)
+    weakest = cells.nsmallest(_WEAKEST_SHOWN, "test_sharpe").rename(
+        columns=lambda name: name.replace("_", " ")
     )
-    advice = "The result rests on a few instruments or periods; see which in the table of cells."
+    advice = "Any profit rests on a few instruments or periods; the evidence lists the weakest."
     return replace(
         _from_rule(evaluation.rule("test_sharpe_positive"), limit, advice=advice),
-        evidence={"cells": cells},
+        evidence={"cells": cells, "table": weakest.to_dict("records")},
         method="A cell is one instrument in one period, scored on its held-out bars, net of fees.",
         blind_spot="Correlated instruments win and lose together, so cells are not independent.",
     )
@@ -188,24 +193,25 @@ def opening_fees(case: Case, limit: Limit) -> Check:
     return _from_caution("opening_fees", caution, limit, advice=advice)
 
 
-def duplicate_instruments(case: Case, _: Limit) -> Check:
+def duplicates(case: Case, _: Limit) -> Check:
     twins = _cautions.duplicates(case.trial.instruments)
     check = Check(
-        "duplicate_instruments",
+        "duplicates",
         Status.PASS,
         "No instrument repeats another's returns.",
+        observed=len(twins),
         evidence={"duplicates": twins},
         advice="Keep one of each.",
         blind_spot="Instruments that are alike without being the same, such as two index funds.",
     )
     return check.with_findings(
-        Finding(name, Status.WARN, _cautions.describe_duplicate(name, original))
+        Finding(name, Status.WARN, _cautions.describe_duplicate(name, original), len(twins))
         for name, original in twins.items()
     )
 
 
 def _from_rule(rule: RuleVerdict, limit: Limit, *, advice: str) -> Check:
-    status, threshold, detail = Status.PASS, rule.threshold, _sentence(rule.detail)
+    status, threshold, detail = Status.PASS, rule.threshold, f"{_capitalise(rule.detail)}."
     if not rule.passed:
         status = Status.FAIL
     elif limit.warn is not None and rule.observed < limit.warn:
@@ -254,8 +260,8 @@ def _advise(detail: str, status: Status, advice: str) -> str:
     return detail if status is Status.PASS else f"{detail} {advice}"
 
 
-def _sentence(clause: str) -> str:
-    return f"{clause[:1].upper()}{clause[1:]}."
+def _capitalise(clause: str) -> str:
+    return clause[:1].upper() + clause[1:]
 
 
 CHECKS: Mapping[str, Callable[[Case, Limit], Check]] = {
@@ -267,6 +273,6 @@ CHECKS: Mapping[str, Callable[[Case, Limit], Check]] = {
     "beats_holding": beats_holding,
     "solvency": solvency,
     "tiny_trades": tiny_trades,
-    "duplicate_instruments": duplicate_instruments,
+    "duplicates": duplicates,
     "opening_fees": opening_fees,
 }

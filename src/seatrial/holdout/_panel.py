@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-import narwhals as nw
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from seatrial._frames import as_frame
+from seatrial._render.words import date_label
 from seatrial._returns import Floats, infer_periods_per_year
 
 from ._arguments import as_prices, as_vector
@@ -94,13 +95,14 @@ def _columns(panel: object) -> Iterable[tuple[str, object]]:
         return [("prices" if panel.name is None else str(panel.name), panel)]
     if isinstance(panel, pd.DataFrame):
         return _frame_columns(panel)
-    frame: Any = nw.from_native(panel, eager_only=True, pass_through=True)
-    if isinstance(frame, nw.DataFrame):
-        return _frame_columns(pd.DataFrame({c: frame[c].to_numpy() for c in frame.columns}))
-    raise TypeError(
-        "panel must be a mapping of instrument name to prices, or a frame with one column per "
-        f"instrument; got {type(panel).__name__}."
-    )
+    try:
+        frame = as_frame(panel, argument="panel")
+    except TypeError:
+        raise TypeError(
+            "panel must be a mapping of instrument name to prices, or a frame with one column per "
+            f"instrument; got {type(panel).__name__}."
+        ) from None
+    return _frame_columns(frame)
 
 
 def _frame_columns(frame: pd.DataFrame) -> list[tuple[str, object]]:
@@ -118,14 +120,23 @@ def _frame_columns(frame: pd.DataFrame) -> list[tuple[str, object]]:
             "is taken as an instrument. Select one, as in frame[['Close']]."
         )
     frame = frame.set_axis(names, axis="columns")
-    stamps = [name for name, column in frame.items() if _holds_dates(column)]
-    if len(stamps) == 1:
-        frame = frame.set_index(stamps[0])
+    labels = [name for name in names if _holds_dates(frame[name]) or _holds_text(frame[name])]
+    if len(labels) == 1 and pd.api.types.is_numeric_dtype(frame.index):
+        frame = frame.set_index(labels[0])
+    elif labels:
+        raise TypeError(
+            f"Each column of panel is an instrument, so {labels[-1]!r} must be numbers. Drop it "
+            "or, if the table has a row for each date and instrument, pivot it."
+        )
     return [(str(name), column) for name, column in frame.items()]
 
 
-def _holds_dates(values: pd.Series[Hashable] | pd.Index[Any]) -> bool:
+def _holds_dates(values: pd.Series[Any] | pd.Index[Any]) -> bool:
     return pd.api.types.infer_dtype(values) in {"datetime64", "datetime", "date", "period"}
+
+
+def _holds_text(values: pd.Series[Any]) -> bool:
+    return pd.api.types.infer_dtype(values) in {"string", "categorical"}
 
 
 def _instrument(name: str, values: object) -> Instrument:
@@ -146,14 +157,18 @@ def _dates(name: str, index: pd.Index[Any]) -> pd.DatetimeIndex | None:
         return index.to_timestamp()
     if _holds_dates(index):
         return pd.DatetimeIndex(index)
+    if index.dtype.kind in "iu" and index.min() >= 10**7:
+        # Perhaps YYYYMMDD, which must not be taken for row numbers if the newest comes first.
+        days = pd.to_datetime(index.astype(str), format="%Y%m%d", errors="coerce")
+        return None if days.hasnans else days
     if pd.api.types.is_numeric_dtype(index) or pd.api.types.is_timedelta64_dtype(index):
         return None
     try:
         return pd.DatetimeIndex(pd.to_datetime(index, format="ISO8601"))
     except ValueError:
         raise ValueError(
-            f"The index of {name!r} holds text such as {index[0]!r}, so the order in time is "
-            "unknown. Convert it with pandas.to_datetime."
+            f"The rows of {name!r} are labelled with text such as {index[0]!r}, so their order in "
+            "time is unknown. Convert the labels with pandas.to_datetime."
         ) from None
 
 
@@ -191,7 +206,3 @@ def _dated(name: str, label: str, prices: Floats, dates: pd.DatetimeIndex) -> In
     instrument = Instrument(name, prices[rows], own, rows, len(prices), n_dropped)
     as_prices(instrument.prices, label, locate=instrument.locate)
     return instrument
-
-
-def date_label(stamp: pd.Timestamp) -> str:
-    return str(stamp.date() if stamp == stamp.normalize() else stamp)

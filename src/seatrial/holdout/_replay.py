@@ -60,9 +60,10 @@ class Replay:
         # Shortest first, so that even a cache beyond the snapshot's reach has seen no later price.
         raw = {length: self._call(instrument, length) for length in sorted({*lengths, n})}
         full = self._check(raw[n], instrument, n)
+        bits = full.tobytes()
         for length in lengths:
             # Most rules repeat themselves to the bit, and what equals `full` needs no checking.
-            if raw[length].tobytes() == full[:length].tobytes():
+            if len(raw[length]) == length and bits.startswith(raw[length].data):
                 continue
             prefix = self._check(raw[length], instrument, length)
             if (bar := self._first_change(prefix, full)) is not None:

@@ -1,11 +1,10 @@
-"""Every figure of a segment in two compiled passes, equal to the last bit to `metrics`."""
+"""Every figure of a segment from one compiled scan, equal to the last bit to `metrics`."""
 
 from __future__ import annotations
 
 import functools
 import math
 from collections.abc import Callable
-from typing import NamedTuple
 
 from seatrial._returns import Floats, sample_sd, sharpe_of_moments
 
@@ -16,15 +15,16 @@ from .metrics import TRADE_TOLERANCE, annualize_growth
 TINY_TRADE = 1e-5
 
 
-class Segment(NamedTuple):
-    metrics: SegmentMetrics
-    n_tiny_trades: int
+_Sums = tuple[float, float, float, float, int, int, float, int, int]
 
 
 def score_segment(
     positions: Floats, returns: Floats, start: int, stop: int, periods_per_year: float
-) -> Segment:
-    """Score bars [start, stop), entered from flat. A loss of everything leaves nothing."""
+) -> tuple[SegmentMetrics, int]:
+    """Score bars [start, stop), entered from flat, and count the tiny trades among them.
+
+    After a loss of 100% or more, nothing is left to compound.
+    """
     mean, squares, growth, trough, wins, active, turnover, trades, tiny = _compiled(_scan)(
         positions, returns, start, stop
     )
@@ -41,7 +41,7 @@ def score_segment(
         hit_rate=wins / active if active else math.nan,
         turnover=turnover,
     )
-    return Segment(metrics, tiny)
+    return metrics, tiny
 
 
 @functools.cache
@@ -52,27 +52,23 @@ def _compiled(function: Callable[..., _Sums]) -> Callable[..., _Sums]:
     return compiled
 
 
-_Sums = tuple[float, float, float, float, int, int, float, int, int]
-
-
 def _scan(positions: Floats, returns: Floats, start: int, stop: int) -> _Sums:
-    earned = returns[start : stop - 1]
+    earned, held = returns[start : stop - 1], positions[start:stop]
     total, growth, peak, trough, wins, active = 0.0, 1.0, 1.0, 1.0, 0, 0
-    for r in earned:
+    for bar in range(len(earned)):
+        r = earned[bar]
         total += r
         growth *= max(1.0 + r, 0.0)
         peak = max(peak, growth)
         trough = min(trough, growth / peak)
         wins += r > 0.0
         active += r != 0.0
-    mean, squares = total / len(earned), 0.0
-    for r in earned:
-        squares += (r - mean) * (r - mean)
-    held, turnover, trades, tiny = 0.0, 0.0, 0, 0
-    for position in positions[start:stop]:
-        change = abs(position - held)
-        held = position
+    mean, squares, turnover = total / len(earned), 0.0, abs(held[0])
+    trades, large = int(turnover > TRADE_TOLERANCE), int(turnover >= TINY_TRADE)
+    for bar in range(len(earned)):
+        squares += (earned[bar] - mean) * (earned[bar] - mean)
+        change = abs(held[bar + 1] - held[bar])
         turnover += change
         trades += change > TRADE_TOLERANCE
-        tiny += (change > TRADE_TOLERANCE) & (change < TINY_TRADE)
-    return mean, squares, growth, trough, wins, active, turnover, trades, tiny
+        large += change >= TINY_TRADE
+    return mean, squares, growth, trough, wins, active, turnover, trades, trades - large

@@ -111,7 +111,7 @@ def _run(
         test, _ = score_segment(positions, returns, split.test_start, split.test_stop, periods)
         cells.append(CellResult(instrument.name, period, split, train, test))
         n_tiny += tiny
-    if returns.min() <= -1.0:
+    if returns[returns.argmin()] <= -1.0:
         ruined_at = int(np.argmax(returns <= -1.0))
     unpaid = _unpaid_turnover(positions, splits) if settings.fees else 0.0
     return Run(tuple(cells), fault, ruined_at, n_tiny, unpaid, returns if keep_returns else None)

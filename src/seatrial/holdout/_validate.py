@@ -59,7 +59,7 @@ def validate_strategy(
     """Test whether a trading rule survives data it never saw, beyond luck.
 
     The report has the four rules of `seatrial.holdout.evaluate` as checks, then ``luck``,
-    ``beats_holding``, ``solvency``, ``tiny_trades``, ``duplicate_instruments`` and
+    ``beats_holding``, ``solvency``, ``tiny_trades``, ``duplicates`` and
     ``opening_fees``.
 
     Parameters
@@ -88,10 +88,11 @@ def validate_strategy(
     trials = as_count(trials, "trials", minimum=1)
     if unknown := evaluate_options.keys() - _DEFAULTS.keys():
         raise TypeError(f"There is no option {min(unknown)!r}. Choose from {', '.join(_DEFAULTS)}.")
-    terms = _terms(limits, waive, evaluate_options)
+    given = {key: value for key, value in evaluate_options.items() if value is not None}
+    terms = _terms(limits, waive, given)
     options = {
         **_DEFAULTS,
-        **{key: value for key, value in evaluate_options.items() if value is not None},
+        **given,
         **{key: terms.limit(name).fail for name, key in _OPTION_OF.items()},
     }
     trial = run_trial(

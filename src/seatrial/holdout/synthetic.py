@@ -174,4 +174,5 @@ def _buckets(prices: Floats) -> NDArray[np.intp]:
     sd = windows[:, :-1].std(axis=1, ddof=1)
     moves = np.divide(windows[:, -1], sd, out=np.zeros(len(sd)), where=sd > 0)
     signs = (windows[:, -4:] > 0) @ np.array([1, 2, 4, 8])
-    return 8 * signs + np.searchsorted(_MOVE_EDGES, moves, side="right")
+    buckets: NDArray[np.intp] = 8 * signs + np.searchsorted(_MOVE_EDGES, moves, side="right")
+    return buckets
