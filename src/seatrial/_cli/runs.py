@@ -1,0 +1,155 @@
+"""``seatrial runs``."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from seatrial._cli import tell
+from seatrial._files import require_writable, write_whole
+
+if TYPE_CHECKING:
+    from seatrial._registry import Entry, Experiment
+
+_HEADINGS = ("RUN ID", "REGISTERED (UTC)", "STATUS", "TEST", "NAME", "ON TRIAL")
+_WIDEST_PADDING = 40
+
+
+@click.group("runs")
+def command() -> None:
+    """List, show, export and delete registered verdicts.
+
+    The registry is the one that MLFLOW_TRACKING_URI names, or else .seatrial/ in this folder.
+    """
+
+
+def _choosing_runs(function: Callable[..., None]) -> Callable[..., None]:
+    suite = "Use this TestSuite's results instead of the verdicts."
+    function = click.option("--suite", metavar="NAME", help=suite)(function)
+    function = click.option("--run-id", metavar="ID", help="One run, as list shows it.")(function)
+    return click.argument("name", required=False)(function)
+
+
+@command.command("list")
+@_choosing_runs
+def list_runs(name: str | None, run_id: str | None, suite: str | None) -> None:
+    """List every run, or those of NAME, newest first."""
+    experiment = _experiment(suite)
+    entries = experiment.entries(name) if run_id is None else [experiment.find(name, run_id)]
+    if entries:
+        click.echo(_as_columns([_HEADINGS, *map(_cells, entries)]))
+    else:
+        tell(experiment.say_empty(name))
+
+
+@command.command("show")
+@_choosing_runs
+def show_run(name: str | None, run_id: str | None, suite: str | None) -> None:
+    """Print the latest run of NAME."""
+    from seatrial._cli.trial import show
+    from seatrial._verdict import Report
+
+    experiment = _experiment(suite)
+    [entry] = _choose(experiment, name, run_id)
+    document = experiment.load(entry)
+    tell(f"{entry.name}, run {entry.run_id}, registered {entry.when} UTC.")
+    if entry.description:
+        tell(entry.description)
+    if entry.kind == "report":
+        show(Report.from_dict(document))
+    else:
+        from seatrial.tabular._result import ValidationResult
+
+        click.echo(repr(ValidationResult.from_dict(document)))
+
+
+@command.command("export")
+@_choosing_runs
+@click.option("--all", "every", is_flag=True, help="Every run of NAME, not only the latest.")
+@click.option("--html", metavar="FILE", help="The page. With no --json, it is report.html.")
+@click.option("--json", metavar="FILE", help="One run's document; - is standard output.")
+def export_runs(
+    name: str | None,
+    run_id: str | None,
+    suite: str | None,
+    every: bool,
+    html: str | None,
+    json: str | None,
+) -> None:
+    """Write the latest run of NAME, or with no NAME every run, as one offline page."""
+    from seatrial._json import dumps
+    from seatrial._registry import export_page
+
+    if html is None and json is None:
+        html = "report.html"
+    _require_outputs(html, json)
+    experiment = _experiment(suite)
+    entries = _choose(experiment, name, run_id, every=every or (name is None and run_id is None))
+    if json is not None and len(entries) > 1:
+        raise click.UsageError("--json holds one run. Choose it by NAME or --run-id.")
+    if json == "-":
+        click.echo(dumps(experiment.load(entries[0])))
+    elif json is not None:
+        write_whole(json, dumps(experiment.load(entries[0])))
+    if html is not None:
+        write_whole(html, export_page(experiment, entries))
+        tell(f"The evidence is in {html}.")
+
+
+@command.command("delete")
+@_choosing_runs
+@click.option("--all", "every", is_flag=True, help="Every run of NAME, not only the latest.")
+def delete_runs(name: str | None, run_id: str | None, suite: str | None, every: bool) -> None:
+    """Delete the latest run of NAME. MLflow can restore it."""
+    if every and name is None:
+        raise click.UsageError("--all needs a NAME.")
+    experiment = _experiment(suite)
+    for entry in _choose(experiment, name, run_id, every=every):
+        experiment.delete(entry)
+        click.echo(f"Deleted {_one_line(entry.name)}, run {entry.run_id}.")
+
+
+def _experiment(suite: str | None) -> "Experiment":
+    from seatrial._registry import REPORTS, Experiment
+
+    return Experiment(REPORTS if suite is None else suite)
+
+
+def _choose(
+    experiment: "Experiment", name: str | None, run_id: str | None, *, every: bool = False
+) -> list["Entry"]:
+    if every and run_id is not None:
+        raise click.UsageError("Give --all or --run-id, not both.")
+    if not every and name is None and run_id is None:
+        raise click.UsageError("Give a NAME or --run-id. `seatrial runs list` shows them.")
+    # Where there is nothing, find raises with the reason.
+    return (every and experiment.entries(name)) or [experiment.find(name, run_id)]
+
+
+def _require_outputs(html: str | None, json: str | None) -> None:
+    if html == "-":
+        raise click.UsageError("Only --json can go to standard output. Name a file instead of -.")
+    if html is not None and json is not None and Path(html).resolve() == Path(json).resolve():
+        raise click.UsageError("--html and --json must name different files.")
+    for path in {html, json} - {"-"}:
+        if path is not None:
+            require_writable(path)
+
+
+def _cells(entry: "Entry") -> Sequence[str]:
+    cells = (entry.run_id, entry.when, entry.status or "-", entry.test, entry.name, entry.subject)
+    return [_one_line(cell) for cell in cells]
+
+
+def _one_line(text: Any) -> str:
+    from seatrial._render.words import printable
+
+    # A line break in a name would pass for another run.
+    return printable(text).replace("\n", r"\n").replace("\t", r"\t")
+
+
+def _as_columns(rows: Sequence[Sequence[str]]) -> str:
+    """Align the cells. None is ever cut, and a very long one widens only its own row."""
+    widths = [min(max(map(len, column)), _WIDEST_PADDING) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
