@@ -39,11 +39,18 @@ def positions_of(names: pd.Index[str]) -> dict[str, int]:
     return {name: position for position, name in enumerate(names.tolist())}
 
 
-def read_forecast(forecast: object, assets: Mapping[str, int], method: str) -> Floats:
-    """Return a forecast in the order of `assets`, with NaN for those that it omits."""
+def read_forecast(
+    forecast: object, assets: Mapping[str, int], method: str, own: pd.Index[str] | None = None
+) -> Floats:
+    """Return a forecast in the order of `assets`, with NaN for those that it omits.
+
+    A forecast on `own`, the view's index of those assets, needs no look-up.
+    """
     source = f"{method}: forecast"
     if not isinstance(forecast, pd.Series):
         raise TypeError(f"{source} must return a Series by asset, not {type(forecast).__name__}.")
+    if forecast.index.is_(own):
+        return as_floats(forecast, argument=source)
     values = np.full(len(assets), np.nan)
     values[_locate_assets(forecast.index, assets, source)] = as_floats(forecast, argument=source)
     return values

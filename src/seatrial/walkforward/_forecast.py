@@ -108,7 +108,8 @@ def warm_up(min_train: int, window: int | None) -> int:
 def origin_view(view: TimeSeriesView, row: int, window: int | None) -> TimeSeriesView:
     """Return ``view.window(date).tail(window)`` for the date at `row`, without searching for it."""
     start = 0 if window is None else max(row + 1 - window, 0)
-    return view._cut(Span(start, row + 1, view._dates[row]))
+    # Only blocks are cut by date, and a Timestamp is slow to make.
+    return view._cut(Span(start, row + 1, view._dates[row] if view._blocks else None))
 
 
 def _origins(view: TimeSeriesView, size: int, method: str) -> range:
@@ -142,7 +143,7 @@ class _ForecastJob:
                 if step % self.refit_every == 0:
                     train = known
                     forecast = fit_for(TO_FORECAST, self.estimator, train, self.method)
-                tables[0, step] = read_forecast(forecast(known), assets, self.method)
+                tables[0, step] = read_forecast(forecast(known), assets, self.method, known._assets)
             except Exception as error:
                 origin, trained = date_label(self.view._dates[row]), date_span(train.calendar)
                 blame(error, f"origin {origin} of {self.method}: train {trained}")
