@@ -1,4 +1,7 @@
-"""Put quantitative work on trial, and get one verdict with its evidence."""
+"""Put quantitative work on trial, and get one verdict with its evidence.
+
+As a pytest plugin, seatrial would have its modules rewritten for nothing: PYTEST_DONT_REWRITE.
+"""
 
 import lazy_loader
 

@@ -1,13 +1,14 @@
 """Exceptions, and the wording of errors."""
 
 import difflib
+import os
 import sysconfig
 import traceback
 from collections.abc import Collection
 from pathlib import Path
 
 _NOT_THE_USERS = (
-    str(Path(__file__).parent),
+    f"{Path(__file__).parent}{os.sep}",
     *(sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib")),
     "<frozen",
 )
@@ -40,11 +41,16 @@ def require_choice(value: object, choices: Collection[object], *, argument: str)
     raise ValueError(f"{argument}={value!r} is not one of {shown}.{hint}")
 
 
+def is_users_file(filename: str) -> bool:
+    """Say whether source code is the user's: not seatrial's, Python's or an installed library's."""
+    return not filename.startswith(_NOT_THE_USERS)
+
+
 def describe_exception(error: BaseException) -> str:
     """Return an exception's type and message, with the last line of user code that it crossed."""
     described = f"{type(error).__name__}: {error}".removesuffix(": ")
     frames = traceback.extract_tb(error.__traceback__)
-    own = [frame for frame in frames if not frame.filename.startswith(_NOT_THE_USERS)]
+    own = [frame for frame in frames if is_users_file(frame.filename)]
     if not own:
         return described
     code = f": {own[-1].line}" if own[-1].line else ""

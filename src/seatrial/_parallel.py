@@ -1,9 +1,15 @@
 """The one parallel map: in this process, on joblib, or on a Dask cluster."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+import pickle
+import sys
+import uuid
+import warnings
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from contextvars import ContextVar
+from functools import partial
 from numbers import Integral
+from pathlib import Path
 from typing import Any, TypeVar
 
 from seatrial._progress import progress
@@ -11,24 +17,50 @@ from seatrial._progress import progress
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Task = Callable[[Any, Any], Any]
+Finished = Generator[tuple[int, Any], None, None]
+
+_PATIENCE_SECONDS = 8
 
 _client: ContextVar[Any] = ContextVar("client", default=None)
 
 
 @contextmanager
 def cluster(address_or_client: Any) -> Iterator[None]:
-    """Send the parallel work inside the block to a Dask cluster, whatever `n_jobs` says."""
-    from distributed import Client
+    """Send the parallel work inside a ``with`` block to a Dask cluster, whatever `n_jobs` says.
 
-    owned = not isinstance(address_or_client, Client)
-    client = Client(address_or_client, timeout=10) if owned else address_or_client
-    token = _client.set(client)
+    No result changes. seatrial must be installed on the scheduler and on the workers.
+
+    Parameters
+    ----------
+    address_or_client : str or distributed.Client
+        The scheduler's address, or a client of yours, which is left open.
+
+    Raises
+    ------
+    ConnectionError
+        If no scheduler with a worker answers at the address within seconds.
+    """
+    if not address_or_client:
+        raise ValueError("cluster needs a scheduler's address or a distributed.Client.")
     try:
+        from distributed import Client
+    except ImportError:
+        raise ImportError("A cluster needs the distributed package: the extra `dask`.") from None
+
+    with ExitStack() as cleanup:
+        client = address_or_client
+        if not isinstance(client, Client):
+            try:
+                client = Client(address_or_client, timeout=_PATIENCE_SECONDS, set_as_default=False)
+                cleanup.callback(client.close)
+                client.wait_for_workers(1, timeout=_PATIENCE_SECONDS)
+            except (OSError, ValueError) as error:
+                problem = "has no workers" if isinstance(client, Client) else "cannot be reached"
+                message = f"The Dask scheduler at {address_or_client} {problem}."
+                raise ConnectionError(message) from error
+        cleanup.callback(_client.reset, _client.set(client))
         yield
-    finally:
-        _client.reset(token)
-        if owned:
-            client.close()
 
 
 def count_workers(n_jobs: int | None) -> int:
@@ -80,36 +112,92 @@ def as_finished(
     threads: bool = False,
 ) -> Iterator[tuple[int, Result]]:
     """Like `parallel_map`, but yield each position and result as soon as it is ready."""
-    results: Iterable[tuple[int, Result]]
     workers = min(count_workers(n_jobs), len(items))
-    if _client.get() is not None and not threads:
-        results = _on_dask(_client.get(), fn, items, shared)
+    if _client.get() is not None and items and not threads:
+        results = _on_dask(_client.get(), fn, shared, items)
     elif workers > 1:
-        from joblib import Parallel, delayed
-
-        prefer = "threads" if threads else "processes"
-        pool = Parallel(n_jobs, prefer=prefer, return_as="generator_unordered")
-        results = pool(delayed(_call)(fn, shared, *task) for task in enumerate(items))
+        results = _on_joblib(n_jobs, fn, shared, items, threads=threads)
     else:
-        results = (_call(fn, shared, *task) for task in enumerate(items))
-    with progress(label, len(items)) as advance:
+        results = _in_turn(fn, shared, items)
+    with closing(results), progress(label, len(items)) as advance:
         for result in results:
             yield result
             advance()
 
 
-def _call(
-    fn: Callable[[Shared, Item], Result], shared: Shared, position: int, item: Item
-) -> tuple[int, Result]:
-    return position, fn(shared, item)
+def _in_turn(fn: Task, shared: Any, items: Sequence[Any]) -> Finished:
+    return ((position, fn(shared, item)) for position, item in enumerate(items))
 
 
-def _on_dask(
-    client: Any, fn: Callable[[Shared, Item], Result], items: Sequence[Item], shared: Shared
-) -> Iterator[tuple[int, Result]]:
-    from distributed import as_completed
+def _numbered(position: int, fn: Callable[..., Result], *arguments: Any) -> tuple[int, Result]:
+    return position, fn(*arguments)
 
-    [sent] = client.scatter([shared], broadcast=True, hash=False)
-    futures = [client.submit(_call, fn, sent, *task, pure=False) for task in enumerate(items)]
-    for future in as_completed(futures):
-        yield future.result()
+
+def _on_joblib(
+    n_jobs: int | None, fn: Task, shared: Any, items: Sequence[Any], *, threads: bool
+) -> Finished:
+    import tempfile
+
+    from joblib import Parallel, delayed, parallel
+
+    from seatrial._shipping import packing, run_packed, unimportable, unpack, users_packages
+
+    pool = Parallel(
+        n_jobs, require="sharedmem" if threads else None, return_as="generator_unordered"
+    )
+    if threads or getattr(parallel.get_active_backend()[0], "supports_sharedmem", False):
+        yield from pool(
+            delayed(_numbered)(place, fn, shared, item) for place, item in enumerate(items)
+        )
+        return
+
+    # Through a file, which each worker reads once: joblib would send the data with every task.
+    with tempfile.TemporaryDirectory(prefix="seatrial-") as folder:
+        job = Path(folder, "job")
+        try:
+            with packing(unimportable(users_packages())) as pack:
+                job.write_bytes(pack((fn, shared)))
+                packed = [pack(item) for item in items]
+        except (TypeError, ValueError, pickle.PicklingError) as error:
+            reason = f"Running in one process, since the work cannot be sent to others: {error}."
+            warnings.warn(reason, stacklevel=2)
+            yield from _in_turn(fn, shared, items)
+            return
+        tasks = (
+            delayed(_numbered)(place, run_packed, folder, job, item, sys.path)
+            for place, item in enumerate(packed)
+        )
+        for position, result in pool(tasks):
+            yield position, unpack(result)
+
+
+def _on_dask(client: Any, fn: Task, shared: Any, items: Sequence[Any]) -> Finished:
+    """Use Dask's own client: joblib's backend hangs when the scheduler gives up on a task."""
+    from concurrent.futures import CancelledError
+
+    from distributed import KilledWorker, as_completed
+
+    from seatrial._shipping import packing, run_packed, unimportable, unpack, users_packages
+
+    absent = client.run(unimportable, users_packages(), on_error="ignore").values()
+    with packing(name for names in absent for name in names) as pack:
+        job, packed = pack((fn, shared)), [pack(item) for item in items]
+    with warnings.catch_warnings():
+        # The scheduler keeps the data, so that it outlives any worker; scattered data would not.
+        warnings.filterwarnings("ignore", "Sending large graph")
+        sent = client.submit(bytes, job, key=f"seatrial-job-{uuid.uuid4().hex}")
+        futures = client.map(
+            partial(run_packed, sent.key), [sent] * len(packed), packed, pure=False
+        )
+    positions = {future.key: position for position, future in enumerate(futures)}
+    address = client.scheduler.address
+    try:
+        for future in as_completed(futures, loop=client.loop):
+            yield positions[future.key], unpack(future.result())
+    except KilledWorker as error:
+        raise RuntimeError(f"A task killed each worker of {address} that tried it.") from error
+    except CancelledError as error:
+        raise ConnectionError(f"The Dask scheduler at {address} was lost midway.") from error
+    finally:
+        if client.status == "running":
+            client.cancel(futures)
