@@ -27,6 +27,10 @@ def _seconds(text: str | float) -> float:
     return float(found[1]) * _UNITS[found[2]]
 
 
+def _pytest_exit_code(*_: object) -> int:
+    return int(click.get_current_context().meta[_EXIT_CODE])
+
+
 @click.group("bench")
 def command() -> None:
     """Test and run benchmarks of optimisation solvers. Both run the benchmark's code."""
@@ -65,7 +69,7 @@ class _TestCommand(click.Command):
     show_default=True,
     help="How long a call into a solver may take.",
 )
-@trial_command("bench", exit_code=lambda *_: click.get_current_context().meta[_EXIT_CODE])
+@trial_command("bench", exit_code=_pytest_exit_code, quiet=True)
 def test_benchmark(
     arguments: tuple[str, ...],
     skip_install: bool,

@@ -26,7 +26,7 @@ def read_config(folder: Path) -> dict[str, Any]:
         raise ValueError(f"{FILE}, line {line}: it is not UTF-8 text ({error.reason}).") from None
     except (RecursionError, ValueError) as error:
         raise ValueError(f"{FILE} cannot be read: {error}.") from None
-    if config is None:
+    if root is None or config is None:
         return {}
     if not isinstance(config, dict):
         raise ValueError(f"{FILE}, line {root.start_mark.line + 1}: expected `key: value` lines.")

@@ -73,7 +73,7 @@ def _axis(key: object, values: object) -> list[Parameters]:
     if not isinstance(key, str):
         raise TypeError(f"The name of a parameter must be a string, not {key!r}.")
     names = [name.strip() for name in key.split(",")]
-    listed = list(values) if isinstance(values, (list, tuple)) else [values]
+    listed: list[Any] = list(values) if isinstance(values, (list, tuple)) else [values]
     if not listed:
         raise ValueError(f"The parameter {key!r} has no values.")
     if len(names) == 1:

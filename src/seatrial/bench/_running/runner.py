@@ -214,7 +214,7 @@ def _run(crew: _Crew, task: Task) -> _Done:
             status, detail = _judge(fault, heard["point"], crew.budget), str(fault)
     points = heard["point"]
     if status == "diverged":
-        detail = f"Its value is NaN, or far worse than before, at the stop value {points[-1].stop_val:g}."
+        detail = f"At the stop value {points[-1].stop_val:g} it is NaN, or worse by over 1e5."
     if status in ("skipped", "diverged", "crashed"):
         points = []
     names = (task.dataset.label, task.objective.label, task.solver.label)

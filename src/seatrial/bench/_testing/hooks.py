@@ -44,7 +44,7 @@ class Hooks:
         hook = self._functions.get(name) or self._functions.get(_OLD_NAMES.get(name, ""))
         if hook is None:
             return None
-        offered = {**self._shared, "test_dataset_name": test_dataset_name}
+        offered: dict[str, object] = {**self._shared, "test_dataset_name": test_dataset_name}
         for component in components:
             offered[component.kind] = offered[f"{component.kind}_class"] = stand_in(component)
         with aliased(self._path):

@@ -105,8 +105,8 @@ class Laboratory:
         if dataset is None:
             known = ", ".join(each.name for each in self.benchmark.datasets) or "none"
             raise Fault(
-                f"{subject.file} is tested on a data set named {case.dataset_name!r}, and datasets/ "
-                f"has {known}. Name one in test_config['dataset']['name']."
+                f"{subject.file} is tested on a data set named {case.dataset_name!r}, and "
+                f"datasets/ has {known}. Name one in test_config['dataset']['name']."
             )
         solver = subject if subject.kind == "solver" else None
         return Bed(self.usable(self.benchmark.objective), self.usable(dataset), solver)

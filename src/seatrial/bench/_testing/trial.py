@@ -98,7 +98,7 @@ class Trial:
         return imposed is not None
 
     def sequel(self, case: Case) -> Case | None:
-        """Return the failure to add if `case` is the last of a solver's runs, and all were refused."""
+        """Return the failure to add if `case` is a solver's last run, and it refused them all."""
         if case.test.name != catalogue.NEVER_RUNS.name or case.test is catalogue.NEVER_RUNS:
             return None
         runs = [each for each in self.cases if each.test is case.test and each.file == case.file]

@@ -23,7 +23,7 @@ def bookmark(owner: object) -> Callable[[], None]:
     """Return a function that rewinds the global generators, and those that `owner` holds."""
     import numpy as np
 
-    rewinds = [
+    rewinds: list[Callable[[], None]] = [
         functools.partial(random.setstate, random.getstate()),
         functools.partial(np.random.set_state, np.random.get_state()),  # noqa: NPY002
         *_rewinds(owner, _DEPTH),

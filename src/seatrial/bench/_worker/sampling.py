@@ -152,7 +152,7 @@ class Curve:
 
     def _follow(self) -> None:
         """Make the one call of the callback strategy."""
-        elapsed = 0.0
+        elapsed, resumed = 0.0, time.perf_counter()
 
         def callback() -> bool:
             nonlocal elapsed, resumed
@@ -167,7 +167,6 @@ class Curve:
             return not self.status
 
         with self._step("run(callback)"):
-            resumed = time.perf_counter()
             self._solver.pre_run_hook(callback)
             resumed = time.perf_counter()
             self._solver.run(callback)

@@ -3,8 +3,11 @@
 import ast
 import contextlib
 import importlib.util
+import linecache
 import os
+import re
 import sys
+import traceback
 from pathlib import Path
 from typing import Any
 
@@ -43,10 +46,18 @@ def explain_failure(error: BaseException, folder: Path, file: str) -> ImportFail
         line = f", line {error.lineno}" if error.lineno else ""
         return ImportFailure(f"{via}{where}{line}: {type(error).__name__}: {error.msg}", "error")
     message = f"{file} does not import: {describe_exception(error)}"
-    if isinstance(error, MissingTool):
+    if isinstance(error, MissingTool) or _is_deliberate(error, folder):
         return ImportFailure(message, "tool")
     if not isinstance(error, ImportError):
         return ImportFailure(message, "error")
     package = (error.name or "").partition(".")[0]
     present = bool(package) and (package in sys.modules or importlib.util.find_spec(package))
     return ImportFailure(message, "name" if present else "package", package)
+
+
+def _is_deliberate(error: BaseException, folder: Path) -> bool:
+    """Tell whether the benchmark raised an ``ImportError`` itself, under some condition."""
+    last = traceback.extract_tb(error.__traceback__)[-1]
+    line = linecache.getline(last.filename, last.lineno or 0)
+    in_benchmark = Path(last.filename).is_relative_to(folder)
+    return isinstance(error, ImportError) and in_benchmark and bool(re.match(r"\s+raise\b", line))
