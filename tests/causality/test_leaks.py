@@ -151,6 +151,7 @@ RARE_ROWS = {
     "one row, sign": lambda b: np.sign(peek_at(555, returns(b), returns(b).shift(-1))),
     "unseen crash": lambda b: np.where(returns(b).shift(-1) < -0.2, 0.0, 1.0),
     "unseen rally": lambda b: np.where(returns(b).shift(-1) > 0.8, 2.0, 1.0),
+    "unseen volume": lambda b: b.volume.shift(-1) > 20 * b.volume,
     "unseen range": lambda b: np.where((b.high / b.low).shift(-1) > 1.25, 0.0, 1.0),
 }
 EDGES_AND_TRACES = {
@@ -163,7 +164,7 @@ EDGES_AND_TRACES = {
     "a billionth of the next": lambda b: b.close + 1e-9 * b.close.shift(-1).fillna(0),
     "a billionth of the mean": lambda b: b.close + 1e-9 * b.close.mean(),
     "a billionth of a sign": lambda b: returns(b) + 1e-9 * (returns(b).shift(-1) > 0),
-    "a trillionth of the next": lambda b: b.close + 1e-11 * b.close.shift(-1).fillna(b.close),
+    "a hundredth of that": lambda b: b.close + 1e-11 * b.close.shift(-1).fillna(b.close),
 }
 ON_CLEAN_BARS = (
     SHIFTS_AND_FILTERS

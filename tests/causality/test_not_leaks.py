@@ -88,6 +88,10 @@ ROUNDING = {
     "centring in float32": centred_in_float32,
     "centred variance": lambda b: centred_variance(b.close.to_numpy()),
     "centred variance in float32": lambda b: centred_variance(b.close.to_numpy("f4")),
+    "its root, which a shock can make NaN": lambda b: (
+        centred_variance(b.close.to_numpy("f4")) ** 0.5
+    ),
+    "centred variance of a huge level": lambda b: centred_variance(b.close.to_numpy() + 1e9),
     "scaled by the maximum": lambda b: (b.close / b.close.max()).pct_change(),
     "rolling skew": lambda b: b.close.rolling(30).skew(),
     "nothing but rounding": lambda b: b.close - ((b.close / b.close.mean()) * b.close.mean()),
@@ -116,7 +120,8 @@ SHAPES = {
     "weekends filled forward": lambda b: b.close.asfreq("D").ffill(),
     "stamped a day later": lambda b: b.close.shift(1, freq="D"),
     "stacked": lambda b: b[["open", "close"]].stack(),
-    "several results": lambda b: (b.close.diff(), {"top": b.high.cummax().to_numpy()}["top"]),
+    "several results": lambda b: (b.close.diff(), b.high.cummax().to_numpy()),
+    "results of unequal length": lambda b: {"a": b.close.diff().dropna(), "b": b.open.to_numpy()},
     "mixed types": mixed_types,
     "integers until a gap": lambda b: b.volume.where(b.close > 700),
 }
@@ -145,7 +150,7 @@ ON_A_PANEL = {
 
 @pytest.mark.parametrize("name", ON_BARS)
 def test_honest_code_passes(name, bars):
-    report = probe(ON_BARS[name], bars.iloc[600:1200], max_calls=200)
+    report = probe(ON_BARS[name], bars.iloc[600:1200], max_calls=160)
 
     assert report.passed, report.describe()
     assert not report.unrepeatable

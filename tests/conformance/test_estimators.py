@@ -13,7 +13,7 @@ from sklearn.linear_model import Ridge
 
 from seatrial import CheckFailed, conformance
 from seatrial.causality import LookaheadError
-from seatrial.walkforward import baselines, from_sklearn
+from seatrial.walkforward import TimeSeriesView, baselines, from_sklearn
 
 pytestmark = pytest.mark.filterwarnings("ignore:A forecaster sees only the past")
 
@@ -208,6 +208,13 @@ class Everything(Pricing, Forecaster):
         return {"to_weights", "to_forecast", "to_pricing", "to_density"}
 
 
+class RemembersItsPeek(Weights):
+    def decide(self, returns, view):
+        if len(getattr(self, "peek", ())) < len(returns):
+            self.peek = returns.shift(-1)
+        return self.peek.loc[returns.index]
+
+
 def survivors(table, view):
     last = table.loc[table.index.get_level_values("date")[-1]].index
     return table[table.index.get_level_values("asset").isin(last)]
@@ -284,6 +291,7 @@ FAULTY = {
             emitting(lambda w, view: w[view.returns_frame()["a"].shift(-1) > 0]),
             "series",
         ),
+        "remembers its peek": (RemembersItsPeek(), "series"),
         "survivors": (holding(survivors), "panel"),
         "rows with a target": (holding(lambda table, view: table.loc[view.aligned()[0]]), "panel"),
         "pricing": (
@@ -356,7 +364,7 @@ def test_a_faulty_estimator_fails_its_check(check, fault, views):
 def test_a_sound_estimator_passes_every_check(name, views):
     estimator, view = SOUND[name]
 
-    assert conformance.check_estimator(estimator, views[view]) is None
+    assert conformance.check_estimator(estimator, views[view], min_train=36) is None
 
 
 def test_each_check_still_fails_when_python_drops_asserts():
@@ -364,7 +372,8 @@ def test_each_check_still_fails_when_python_drops_asserts():
 import conftest, test_estimators as cases
 for check, faults in cases.FAULTY.items():
     try:
-        getattr(cases.conformance, "check_" + check)(next(iter(faults.values()))[0], conftest.series)
+        estimator, _ = next(iter(faults.values()))
+        getattr(cases.conformance, "check_" + check)(estimator, conftest.series)
     except AssertionError:
         print(check)
 """
@@ -423,7 +432,7 @@ def test_a_model_with_only_reserved_capabilities_is_passed_over_by_the_other_che
 
 @conformance.parametrize_with_checks(
     [baselines.EqualWeight()],
-    lambda: baselines.TimeSeriesView(
+    lambda: TimeSeriesView(
         pd.DataFrame(np.sin(np.arange(12)) / 10, pd.date_range("2020", periods=12))
     ),
 )

@@ -81,12 +81,14 @@ class Baseline:
             seen, lacks, strays, stray_steps = aligned
             expected = np.vstack([expected, np.full((len(strays), len(columns)), np.nan)])
             steps, rows = np.r_[steps, stray_steps], rows.append(self._shown(strays))
-        is_token = self.is_token
         if output.columns == columns or self._is_renamed(output):
-            is_token = is_token | output.is_token
+            gaps = self._gaps(expected, seen, self.is_token | output.is_token)
+            if edit.kind in ("scale", "redraw") and gaps.any():
+                # One overflow in a made-up future can spread through a whole transform.
+                gaps[:, np.isnan(output.values).all(axis=0)] = 0
         else:
             expected, seen, columns = self._align_columns(expected, seen, output.columns)
-        gaps = self._gaps(expected, seen, is_token)
+            gaps = self._gaps(expected, seen, self.is_token)
         if lacks is not None:
             gaps[np.flatnonzero(lacks)] = 0
         return Difference(columns, rows, steps, expected, seen, gaps)

@@ -18,7 +18,7 @@ from seatrial.causality._events import by_step
 
 # The second pass goes the other way, for leaks behind a sign. It has another spacing, so that no
 # window's far end falls just before a moved row both times.
-PASSES = ((48, 1.03), (41, 0.93))
+PASSES = ((48, 1.12), (41, 0.88))
 _FARTHEST = 8
 _QUIET_ROWS, _RISE = 4, 4.0
 _SMALLEST = 1e-13

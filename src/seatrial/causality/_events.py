@@ -35,8 +35,10 @@ def in_turn(plans: Iterable[Iterable[T]]) -> Iterator[T]:
 
 def by_step(values: Floats, steps: Ints, n_steps: int) -> Floats:
     """Sum the rows of each step. A step with no value is NaN."""
-    if len(steps) == n_steps and (steps == np.arange(n_steps)).all():
-        return values
+    if (steps[1:] > steps[:-1]).all():
+        spaced = np.full((n_steps, values.shape[1]), np.nan)
+        spaced[steps] = values
+        return spaced
     sums = pd.DataFrame(values).groupby(steps).sum(min_count=1)
     return sums.reindex(range(n_steps)).to_numpy()
 

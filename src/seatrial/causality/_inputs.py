@@ -1,5 +1,6 @@
 """The input, and altered copies of it."""
 
+import copy
 from collections.abc import Hashable, Sequence
 from typing import Any, Protocol
 
@@ -38,6 +39,7 @@ class Table:
         if self.clock.n_steps < _FEWEST_STEPS:
             raise ValueError("data has one time only, so there is no later row to depend on.")
         self.columns: Sequence[Hashable] = frame.columns.tolist()
+        self._dtypes = frame.dtypes.tolist()
         self._blocks = _numeric_blocks(frame, self.clock)
         self._measured = self._measurements()
         self._is_sorted = bool((np.diff(self.clock.steps) >= 0).all())
@@ -70,21 +72,24 @@ class Table:
         if isinstance(self._original, np.ndarray) and self._blocks:
             values = self._blocks[0][1].altered(edit, chosen)
             return values.astype(self._original.dtype).reshape(self._original.shape)
-        frame = self.frame.copy()
-        dtypes = frame.dtypes.to_numpy()
+        cells: dict[int, Any] = {}
         for positions, block in self._blocks:
             if not chosen[positions].any():
                 continue
             values = block.altered(edit)
-            if chosen.all() and len(positions) == len(dtypes) and dtypes[0] is block.dtype:
-                whole = pd.DataFrame(values, frame.index, frame.columns, dtype=block.dtype)
-                whole.attrs = frame.attrs
-                return self._like_original(whole)
+            if chosen.all() and len(positions) == len(chosen) and self._dtypes[0] is block.dtype:
+                return self._labelled(values.astype(block.dtype, copy=False))
             for at in np.flatnonzero(chosen[positions]):
-                dtype, column = dtypes[positions[at]], values[:, at]
+                dtype, column = self._dtypes[positions[at]], values[:, at]
                 is_plain = isinstance(dtype, np.dtype)
-                cells = column.astype(dtype) if is_plain else pd.array(column, dtype=dtype)
-                frame.isetitem(positions[at], cells)
+                cells[positions[at]] = column.astype(dtype) if is_plain else pd.array(column, dtype)
+        kept = (at for at in range(len(chosen)) if at not in cells)
+        cells.update({at: self.frame.iloc[:, at].copy() for at in kept})
+        return self._labelled(dict(sorted(cells.items())))
+
+    def _labelled(self, cells: Any) -> Any:
+        frame = pd.DataFrame(cells, index=self.frame.index.view(), copy=False)
+        frame.columns, frame.attrs = self.frame.columns.view(), copy.deepcopy(self.frame.attrs)
         return self._like_original(frame)
 
     def _replaced(self, edit: Edit) -> pd.DataFrame:

@@ -289,7 +289,9 @@ def _is_fixed(value: object) -> bool:
         return all(map(_is_fixed, value))  # type: ignore[call-overload]
     if isinstance(value, (MethodType, functools.partial)):
         return False
-    is_code = isinstance(value, (type, ModuleType)) or hasattr(type(value), "__get__")
+    # Functions, properties and the like. A decorator of the user's own may hold a cache.
+    is_descriptor = hasattr(type(value), "__get__") and not _is_own_module(type(value).__module__)
+    is_code = is_descriptor or isinstance(value, (type, ModuleType))
     return is_code or type(value) in _SCALARS or isinstance(value, _ATOMS)
 
 

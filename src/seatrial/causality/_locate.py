@@ -11,7 +11,7 @@ from seatrial.causality._edits import Edit
 from seatrial.causality._plans import DOWN, UP
 from seatrial.causality._report import Leak
 from seatrial.causality._runner import Runner
-from seatrial.causality._search import Key, Witness, earliest
+from seatrial.causality._search import Key, Search, Witness, earliest
 
 _COLUMNS_TRIED_SINGLY = 8
 _CALLS_PER_LEAK, _LIKELY_CUTS_TRIED = 70, 30
@@ -24,10 +24,8 @@ class _OutOfCalls(Exception):
 class Locator:
     """Narrow down every leak. Each call is read for all of them, so alike leaks cost as one."""
 
-    def __init__(
-        self, runner: Runner, witnesses: dict[Key, Witness], likely_cuts: list[int]
-    ) -> None:
-        self._runner, self._found, self._likely_cuts = runner, witnesses, likely_cuts
+    def __init__(self, runner: Runner, search: Search) -> None:
+        self._runner, self._search, self._found = runner, search, search.witnesses
         self._moved: dict[Edit, dict[Key, Witness]] = {}
 
     def leaks(self) -> tuple[Leak, ...]:
@@ -67,11 +65,10 @@ class Locator:
             if start < best.step:
                 best = self._first_moved(key, self._tests(best, start + 1)) or best
             # A sparse leak defeats bisection, but tends to show where the search looked.
-            likely = [
-                Edit("truncate", cut) for cut in self._likely_cuts if start < cut <= best.step
-            ]
-            if self._runner.spare > _CALLS_PER_LEAK * len(self._found):
-                best = self._first_moved(key, likely[:_LIKELY_CUTS_TRIED]) or best
+            if start < best.step and self._runner.spare > _CALLS_PER_LEAK * len(self._found):
+                cuts = [cut for cut in self._search.likely_cuts() if start < cut <= best.step]
+                likely = [Edit("truncate", cut) for cut in cuts[:_LIKELY_CUTS_TRIED]]
+                best = self._first_moved(key, likely) or best
             clean = start + 1
             while clean < best.step:
                 cut = (clean + best.step + 1) // 2

@@ -90,21 +90,25 @@ def _side_by_side(parts: Mapping[Any, Any]) -> tuple[pd.DataFrame, bool]:
     if not parts:
         return pd.DataFrame(), False
     read = {key: _as_frame(part) for key, part in parts.items()}
-    index = next((frame.index for frame, is_labelled in read.values() if is_labelled), None)
     longest = max(len(frame) for frame, _ in read.values())
+    labelled = [frame.index for frame, is_labelled in read.values() if is_labelled]
+    index = next((labels for labels in labelled if len(labels) == longest), None)
     rows = pd.RangeIndex(longest) if index is None else index
     frames = []
     for key, (frame, is_labelled) in read.items():
         names = [key] if frame.shape[1] == 1 else [(key, name) for name in frame.columns]
         named = frame.set_axis(pd.Index(names, tupleize_cols=False), axis=1)
-        frames.append(named if is_labelled else named.set_axis(rows[len(rows) - len(frame) :]))
-    return pd.concat(frames, axis=1, sort=False), index is not None
+        keeps_labels = is_labelled and index is not None
+        frames.append(named if keeps_labels else named.set_axis(rows[longest - len(frame) :]))
+    return pd.concat(frames, axis=1, sort=index is None), index is not None
 
 
 def as_matrix(frame: pd.DataFrame) -> tuple[Floats, Bools]:
     """Return a copy of a frame as numbers, and which of its columns became tokens."""
     is_token = np.zeros(frame.shape[1], dtype=bool)
-    if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in frame.dtypes):
+    if all(
+        isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in frame.dtypes.to_numpy()
+    ):
         return frame.to_numpy(dtype=np.float64, copy=True), is_token
     values = np.empty(frame.shape)
     for position, (_, column) in enumerate(frame.items()):

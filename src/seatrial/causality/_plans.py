@@ -12,7 +12,7 @@ from seatrial.causality._inputs import Timeline
 
 UP, DOWN = 1.4, 0.7
 # The last few are for code that waits for a split or a crash larger than any in the sample.
-_FACTORS = (DOWN, UP, 0.95, 1.05, 0.5, 2.0, 0.2, 5.0)
+_FACTORS = (DOWN, UP, 0.95, 1.05, 0.5, 2.0, 0.2, 5.0, 0.02, 50.0)
 _GOLDEN = (5**0.5 - 1) / 2
 _LAST_CUTS = 4
 

@@ -137,9 +137,9 @@ def investigate(
     with progress("Probing for look-ahead", max_calls) as advance:
         runner = Runner(fn, timeline, max_calls=max_calls, on_call=advance)
         judge = Judge(runner)
-        search = Search(runner, judge)
-        search.run(np.random.default_rng(random_state), list(first), redraw_every=redraw_every)
-        leaks = Locator(runner, search.witnesses, search.likely_cuts).leaks()
+        search = Search(runner, judge, np.random.default_rng(random_state))
+        search.run(first, redraw_every=redraw_every)
+        leaks = Locator(runner, search).leaks()
     columns = runner.baseline.columns
     unrepeatable = tuple(columns[at] for at in np.flatnonzero(judge.unrepeatable))
     report = ProbeReport(leaks, runner.calls, runner.skipped, runner.compared, unrepeatable)

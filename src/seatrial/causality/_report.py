@@ -26,7 +26,8 @@ class Leak:
         The input columns whose later values move that row; "length" if only the amount of data
         does; empty if the calls ran out first.
     reach : int
-        How many steps ahead the row reads. For a sparse or discrete leak it is a lower bound.
+        How many steps ahead the row reads. It is a lower bound for a sparse or discrete leak, or
+        if the calls ran out.
     step : int
         The row's position among the input's distinct times.
     cut : int
@@ -54,7 +55,7 @@ class Leak:
             source = "the length of the data"
         else:
             source = listing([quoted(name) for name in self.source]) or "the data"
-            source = f"input column {source}" if self.source else source
+            source = f"input {source}" if self.source else source
         change = "removed" if self.test == "truncate" else "altered"
         told = (
             f"column {quoted(self.column)} at row {show_label(self.row)} depends on {source} "

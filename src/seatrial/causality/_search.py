@@ -1,7 +1,8 @@
 """The search for leaking columns."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 
 import numpy as np
@@ -14,8 +15,8 @@ from seatrial.causality._events import in_turn
 from seatrial.causality._runner import Runner
 from seatrial.causality._tolerance import Judge
 
-# Shares of the calls that the search may use. With nothing to locate yet, it goes on for longer.
-_SEARCH_SHARE, _FRUITLESS_SHARE = 0.75, 0.9
+# Shares of the calls that the search leaves for locating: always, for each leak, and at most.
+_KEPT_BACK, _KEPT_PER_LEAK, _MOST_KEPT = 0.1, 0.075, 0.4
 _CALLS_FOR_A_REPEAT = 4
 _CALLS_FOR_A_COMB = 160
 _LIKELY_EDITS = 100
@@ -53,50 +54,53 @@ def earliest(
 class Search:
     """Take the plans in turn until every column is convicted or the calls are used."""
 
-    def __init__(self, runner: Runner, judge: Judge) -> None:
-        self._runner, self._judge = runner, judge
+    def __init__(self, runner: Runner, judge: Judge, rng: np.random.Generator) -> None:
+        self._runner, self._judge, self._rng = runner, judge, rng
         self._undecided = np.ones(len(runner.baseline.columns), dtype=bool)
         self._comb: Comb | None = None
         self._tried = set(runner.opening)
         self.witnesses: dict[Key, Witness] = {}
         self.evidence: dict[Key, tuple[Difference, int]] = {}
-        self.likely_cuts: list[int] = []
 
-    def run(self, rng: np.random.Generator, first: list[Edit], *, redraw_every: int) -> None:
-        runner = self._runner
-        if runner.max_calls >= _CALLS_FOR_A_REPEAT:
+    def run(self, first: Iterable[Edit], *, redraw_every: int) -> None:
+        if self._runner.max_calls >= _CALLS_FOR_A_REPEAT:
             self._judge.repeat()
-        for edit, difference in runner.opening.items():
+        for edit, difference in self._runner.opening.items():
             self._examine(edit, difference, repeatable=False)
-        plans = [self._new(plan) for plan in self._plans(rng, redraw_every)]
-        edits = chain(self._new(iter(first)), in_turn(plans))
+        edits = chain(self._new(first), self._planned(redraw_every))
         while self._goes_on() and (edit := next(edits, UNCHANGED)) is not UNCHANGED:
             self._try(edit)
 
-    def _plans(self, rng: np.random.Generator, redraw_every: int) -> list[Iterator[Edit]]:
-        runner, n_steps = self._runner, self._runner.n_steps
-        spread = _plans.spread(n_steps, rng, redraw_every=redraw_every)
-        chosen = [
-            list(_plans.edges(n_steps)),
-            list(_plans.input_events(runner.timeline, rng)),
-            list(_plans.output_events(runner.baseline, rng)),
+    def likely_cuts(self) -> list[int]:
+        """Return, in order, the cuts at the edges and at the most unusual events."""
+        return sorted({edit.cut for plan in self._aimed for edit in plan[:_LIKELY_EDITS]})
+
+    @cached_property
+    def _aimed(self) -> list[list[Edit]]:
+        runner = self._runner
+        return [
+            list(_plans.edges(runner.n_steps)),
+            list(_plans.input_events(runner.timeline, self._rng)),
+            list(_plans.output_events(runner.baseline, self._rng)),
         ]
-        self.likely_cuts = sorted({edit.cut for plan in chosen for edit in plan[:_LIKELY_EDITS]})
-        plans = [*map(iter, chosen), spread]
-        if n_steps <= runner.max_calls // 3:
-            prefixes = _plans.every_prefix(n_steps)
-            plans += [prefixes] * 3
-        if runner.max_calls >= _CALLS_FOR_A_COMB:
-            combs = self._combs()
-            plans += [combs] * 2
-        return plans
+
+    def _planned(self, redraw_every: int) -> Iterator[Edit]:
+        n_steps, max_calls = self._runner.n_steps, self._runner.max_calls
+        spread = _plans.spread(n_steps, self._rng, redraw_every=redraw_every)
+        plans = [self._new(plan) for plan in (*self._aimed, spread)]
+        # A plan that is listed several times gets as many turns.
+        if n_steps <= max_calls // 3:
+            plans += [self._new(_plans.every_prefix(n_steps))] * 3
+        if max_calls >= _CALLS_FOR_A_COMB:
+            plans += [self._new(self._combs())] * 2
+        yield from in_turn(plans)
 
     def _combs(self) -> Iterator[Edit]:
         for spacing, factor in PASSES:
             self._comb = Comb(self._runner.n_steps, spacing, factor, self._undecided)
             yield from self._comb.edits()
 
-    def _new(self, plan: Iterator[Edit]) -> Iterator[Edit]:
+    def _new(self, plan: Iterable[Edit]) -> Iterator[Edit]:
         for edit in plan:
             is_possible = edit.kind == "comb" or 0 < edit.cut < self._runner.n_steps
             if is_possible and edit not in self._tried:
@@ -104,7 +108,7 @@ class Search:
                 yield edit
 
     def _goes_on(self) -> bool:
-        share = _SEARCH_SHARE if self.witnesses else _FRUITLESS_SHARE
+        share = 1 - min(_KEPT_BACK + _KEPT_PER_LEAK * len(self.witnesses), _MOST_KEPT)
         runner = self._runner
         return bool(self._undecided.any()) and runner.calls < max(2, share * runner.max_calls)
 

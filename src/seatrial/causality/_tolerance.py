@@ -24,6 +24,7 @@ _SMALL_DOSE, _DOSES = 1 + 1e-6, (1.03, 0.97)
 _TWIN, _TWIN_RATIO = 1 + 1e-4, 30
 _DIFFUSE_SHARE = 0.05
 _PARDON = 8
+_MOST_REPEATS, _CALLS_PER_REPEAT = 8, 50
 # A few float32 ulps, and the largest response to a few float64 ulps that is still rounding.
 _COARSE_JITTER, _LARGEST_ROUNDING = 2.0**-21, 1e-5
 _WELL_CONDITIONED = 1e-11
@@ -36,6 +37,9 @@ class Judge:
         self._runner = runner
         self._width = len(runner.baseline.columns)
         self._randomness = np.zeros(self._width)
+        self._repeats_due = min(_MOST_REPEATS, 1 + runner.max_calls // _CALLS_PER_REPEAT)
+        # The columns whose rounding itself grew with a dose, where doses settle nothing.
+        self._erratic = np.zeros(self._width, dtype=bool)
         # What was examined and found to be rounding, for shorter and for altered input.
         self._pardoned = {is_short: np.zeros(self._width) for is_short in (True, False)}
 
@@ -51,7 +55,8 @@ class Judge:
 
     def repeat(self) -> None:
         """Run the real data again, and count any change as noise."""
-        self._allow_for(self._runner.run_whole(UNCHANGED))
+        if (again := self._runner.run_whole(UNCHANGED)) is not None:
+            self._randomness = np.maximum(self._randomness, again.worst[: self._width])
 
     def convict(
         self, edit: Edit, difference: Difference, undecided: Bools, *, repeatable: bool = True
@@ -59,21 +64,25 @@ class Judge:
         """Return the positions of the leaking columns, among the undecided and any new ones."""
         worst = difference.worst[: self._width]
         strays = self._width + np.flatnonzero(difference.worst[self._width :])
-        pardoned = self._pardoned[edit.kind == "truncate"]
-        suspects = undecided & (worst > np.maximum(NEGLIGIBLE, pardoned))
-        if suspects.any():
-            suspects &= worst > _IGNORED_FLOORS * self.floor
+        is_short = edit.kind == "truncate"
+        suspects = undecided & (worst > NEGLIGIBLE)
         if not suspects.any():
             return [*strays]
-        # A large shock magnifies rounding too, so only a gross change convicts without a test.
-        material = _MATERIAL if edit.kind == "truncate" else _GROSS
-        guilty = suspects & (worst > np.maximum(material, _CERTAIN_FLOORS * self.floor))
+        stands_out = self._stands_out(difference)
+        suspects &= stands_out | (worst > self._pardoned[is_short])
+        suspects &= worst > _IGNORED_FLOORS * self.floor
+        if not suspects.any():
+            return [*strays]
+        # A large shock magnifies rounding too, so size alone convicts only on a prefix.
+        is_plain = (worst > _MATERIAL) if is_short else stands_out
+        guilty = suspects & is_plain & (worst > _CERTAIN_FLOORS * self.floor)
         guilty |= self._grows_with_dose(edit, difference, suspects & ~guilty)
-        if edit.kind == "truncate":
+        if is_short:
             guilty |= self._grows_with_length(edit, worst, suspects & ~guilty)
-        np.copyto(pardoned, _PARDON * worst, where=suspects & ~guilty & np.isfinite(worst))
-        if guilty.any() and repeatable:
-            self._rule_out_chance(edit, difference)
+        acquitted = suspects & ~guilty & np.isfinite(worst)
+        self._pardoned[is_short][acquitted] = _PARDON * worst[acquitted]
+        if guilty.any():
+            self._rule_out_chance(edit if repeatable else None, difference)
         return [*np.flatnonzero(guilty & (worst > _IGNORED_FLOORS * self.floor)), *strays]
 
     def threshold(self, column: int, gap: float) -> float:
@@ -82,19 +91,23 @@ class Judge:
             return 0.0
         return min(max(NEGLIGIBLE, _DOSED_FLOORS * float(self.floor[column])), gap / 2, _GROSS)
 
-    def _rule_out_chance(self, edit: Edit, difference: Difference) -> None:
-        """Repeat both calls, since a function that is only now and then random may have been."""
-        self.repeat()
-        again = self._runner.run(edit)
-        if again is not None:
+    def _stands_out(self, difference: Difference) -> Bools:
+        """Mark gross changes in a few rows of many. Rounding is spread over all of them."""
+        worst = np.minimum(difference.worst[: self._width], 1.0)
+        is_local = self._share_above(difference, worst / _CERTAIN_FLOORS) < _DIFFUSE_SHARE
+        n_rows = np.isfinite(difference.expected[:, : self._width]).sum(axis=0)
+        return np.asarray((worst > _GROSS) & is_local & (n_rows * _DIFFUSE_SHARE > 1))
+
+    def _rule_out_chance(self, edit: Edit | None, difference: Difference) -> None:
+        """Repeat both calls, since a random function may have agreed with itself by luck."""
+        for _ in range(self._repeats_due):
+            self.repeat()
+        self._repeats_due = 1
+        if edit is not None and (again := self._runner.run(edit)) is not None:
             first, second = difference.worst[: self._width], again.worst[: self._width]
             with np.errstate(invalid="ignore"):
                 change = np.where(first == second, 0.0, np.abs(first - second))
             self._randomness = np.maximum(self._randomness, change)
-
-    def _allow_for(self, repeat: Difference | None) -> None:
-        if repeat is not None:
-            self._randomness = np.maximum(self._randomness, repeat.worst[: self._width])
 
     def _grows_with_dose(self, edit: Edit, difference: Difference, doubtful: Bools) -> Bools:
         """Move the future a little and a lot: a leak grows with the dose, and rounding does not."""
@@ -106,28 +119,32 @@ class Judge:
             # A response in a few rows only is a step, as when a tie breaks.
             is_diffuse = self._share_above(small, 0.0) >= _DIFFUSE_SHARE
             noise = np.maximum(noise, np.where(is_diffuse, small.worst[: self._width], 0.0))
-        doses = [Edit("scale", edit.cut, amount) for amount in _DOSES]
-        for dose in doses if edit.kind == "truncate" else dict.fromkeys([edit, *doses]):
-            if not (doubtful & ~guilty).any():
-                break
-            large = difference if dose == edit else self._runner.run(dose)
-            if large is None:
-                continue
-            grew = doubtful & (large.worst[: self._width] > _DOSED_FLOORS * noise)
-            if (grew & ~guilty).any():
-                guilty |= grew & self._is_steady(dose, large)
+        rounds = np.zeros(self._width, dtype=bool)
+        for dose in (Edit("scale", edit.cut, amount) for amount in _DOSES):
+            if (doubtful & ~guilty).any() and (large := self._runner.run(dose)) is not None:
+                guilty |= self._is_response(dose, large, doubtful & ~guilty, noise)
+                rounds |= large.worst[: self._width] > 0
+        if edit.kind != "truncate":
+            # Some leaks wait for a large move. Where rounding follows the future, one could
+            # magnify it without limit, so there it proves nothing.
+            guilty |= self._is_response(edit, difference, doubtful & ~guilty & ~rounds, noise)
         return guilty
+
+    def _is_response(self, dose: Edit, change: Difference, columns: Bools, noise: Floats) -> Bools:
+        grew = columns & (change.worst[: self._width] > _DOSED_FLOORS * noise)
+        if (grew & ~self._erratic).any():
+            self._erratic |= grew & ~self._is_steady(dose, change)
+        return grew & ~self._erratic
 
     def _is_steady(self, dose: Edit, response: Difference) -> Bools:
         """Mark the columns that answer an almost equal dose almost equally, as noise would not."""
+        if not self._runner.spare:
+            return response.worst[: self._width] > _GROSS
         twin = self._runner.run(replace(dose, amount=dose.amount * _TWIN))
         if twin is None or len(twin.gaps) != len(response.gaps):
             return np.ones(self._width, dtype=bool)
-        first, second = response.seen[:, : self._width], twin.seen[:, : self._width]
-        with np.errstate(invalid="ignore"):
-            apart = np.fmax.reduce(np.abs(first - second), axis=0, initial=0.0)
-        noise: Floats = apart / self._runner.baseline.scale
-        return response.worst[: self._width] > _TWIN_RATIO * noise
+        first, second = (np.minimum(each.gaps[:, : self._width], 1e9) for each in (response, twin))
+        return np.asarray(first.sum(axis=0) > _TWIN_RATIO * np.abs(first - second).sum(axis=0))
 
     def _grows_with_length(self, edit: Edit, worst: Floats, doubtful: Bools) -> Bools:
         """Drop one step only: a slight dependence on length shows in most rows, but far less."""

@@ -13,6 +13,7 @@ from seatrial.causality import LookaheadError
 from seatrial.conformance._agreement import disagreement, snapshot
 from seatrial.conformance._case import Case, predictions
 from seatrial.walkforward import WalkForwardSplitter
+from seatrial.walkforward._inputs import Floats
 from seatrial.walkforward._protocols import CORE_METHODS
 from seatrial.walkforward._twin import redraw_future
 from seatrial.walkforward.capabilities import TO_FORECAST
@@ -53,8 +54,17 @@ def require_no_foresight(case: Case, capability: str) -> None:
 
 
 def _agreement(outputs: pd.DataFrame, targets: pd.DataFrame) -> tuple[float, float]:
-    """Correlate changes, since two unrelated series that both drift would agree in level."""
-    x, y = (np.diff(table, axis=0) for table in (outputs, targets.reindex_like(outputs)))
+    """Return the weaker of the correlations in level and in change, with its p-value.
+
+    Unrelated series that both drift agree in level, and the last return agrees in change.
+    """
+    tables = outputs, targets.reindex_like(outputs)
+    in_level = _correlate(*((table - table.mean()).to_numpy() for table in tables))
+    in_change = _correlate(*(np.diff(table, axis=0) for table in tables))
+    return min(in_level, in_change, key=lambda found: abs(found[0]))
+
+
+def _correlate(x: Floats, y: Floats) -> tuple[float, float]:
     known = np.isfinite(x) & np.isfinite(y)
     # Assets move together, so only dates count as evidence.
     freedom = known.any(axis=1).sum() / _INFLATION - 1

@@ -13,7 +13,7 @@ from seatrial.causality import LookaheadError, ProbeReport
 from seatrial.causality._edits import Edit
 from seatrial.causality._plans import every_prefix
 from seatrial.causality._probe import investigate
-from seatrial.causality._report import show_label
+from seatrial.causality._report import quoted
 from seatrial.conformance._case import (
     FEWEST_DATES_TO_PROBE,
     ORIGIN_SHARE,
@@ -71,7 +71,6 @@ def _probe_one_fit(case: Case, capability: str) -> ProbeReport:
     with case.pristine() as estimator:
         model = case.fit(estimator, case.new_view().window(end))
         case.declared(model)
-        case.predict(model, capability)
         outputs = functools.partial(_dated_output, model, capability)
         return _require_causal(case, capability, outputs, timeline, first, max_calls)
 
@@ -128,7 +127,11 @@ def _require_causal(
         ).report
     if report.leaks:
         leak, *others = sorted(report.leaks, key=lambda leak: not leak.source)
-        also = f" So do {listing([show_label(each.column) for each in others])}." if others else ""
+        also = (
+            f" It also shows in {listing([quoted(each.column) for each in others])}."
+            if others
+            else ""
+        )
         raise LookaheadError(f"Look-ahead in {method}: {leak.describe()}.{also}", report.leaks)
     if not report.passed:
         raise CheckFailed(f"{method} gave no value to compare on any window or twin of the view.")

@@ -24,7 +24,7 @@ LIMIT = Limit(warn=0.0, low_is_bad=True)
 _ALPHA = 0.002
 _FEWEST_DATES = 8
 # A rule that equals its baseline to rounding does not trail it.
-_ROUNDING = 1e-9
+_DECIMALS = 9
 
 
 @dataclass(frozen=True)
@@ -142,14 +142,16 @@ def _value(evaluator: Any, output: Any) -> float:
 
 
 def _judge(score: Score, limit: Limit, horizon: int) -> Check:
-    lead, interval = float(score.lead.mean()), _interval(score.lead.to_numpy(), horizon)
-    status = Status.PASS if interval is None else limit.grade(interval[1] + _ROUNDING)
+    leads = score.lead.round(_DECIMALS).to_numpy()
+    lead, interval = float(leads.mean()), _interval(leads, horizon)
+    # The limit is the least that is good enough, so a rule that equals its baseline passes.
+    status = Status.PASS if interval is None else limit.grade(math.nextafter(interval[1], math.inf))
     if interval is None:
         outcome = "too few dates to tell them apart"
-    elif interval[1] + _ROUNDING < 0:
+    elif interval[1] < 0:
         outcome = "it trails beyond chance"
     else:
-        outcome = "it leads beyond chance" if interval[0] > _ROUNDING else "chance explains the gap"
+        outcome = "it leads beyond chance" if interval[0] > 0 else "chance explains the gap"
     row = {
         "metric": score.metric,
         "value": score.value,
@@ -176,7 +178,7 @@ def _judge(score: Score, limit: Limit, horizon: int) -> Check:
 
 
 def _shown(value: float) -> str:
-    return "undefined" if math.isnan(value) else number(round(value, 9))
+    return "undefined" if math.isnan(value) else number(round(value, _DECIMALS))
 
 
 def _interval(lead: np.ndarray, horizon: int) -> tuple[float, float] | None:
