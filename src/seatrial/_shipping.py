@@ -1,11 +1,15 @@
 """Send work to other processes: the data once per worker, and users' own classes with it."""
 
+import io
+import marshal
 import sys
 import threading
 import warnings
+from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
 import cloudpickle
@@ -14,6 +18,20 @@ from seatrial._errors import is_users_file
 
 # Per thread, so that tasks which run side by side in one worker share no object.
 _opened = threading.local()
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    # cloudpickle's own reducer blanks the file name, by which an error finds the user's line.
+    dispatch_table = ChainMap(
+        {CodeType: lambda code: (marshal.loads, (marshal.dumps(code),))},
+        cloudpickle.Pickler.dispatch_table,
+    )
+
+
+def _dumps(value: object) -> bytes:
+    with io.BytesIO() as buffer:
+        _Pickler(buffer).dump(value)
+        return buffer.getvalue()
 
 
 def users_packages() -> dict[str, str | None]:
@@ -46,7 +64,7 @@ def packing(by_value: Iterable[str]) -> Iterator[Callable[[object], bytes]]:
     for module in modules:
         cloudpickle.register_pickle_by_value(module)
     try:
-        yield cloudpickle.dumps
+        yield _dumps
     finally:
         for module in modules:
             cloudpickle.unregister_pickle_by_value(module)
@@ -63,9 +81,7 @@ def run_packed(key: str, job: bytes | Path, item: bytes, search_path: Iterable[s
     fn, shared = _opened.job
     with warnings.catch_warnings(record=True) as caught:
         result = fn(shared, cloudpickle.loads(item))
-    return bytes(
-        cloudpickle.dumps((result, [(str(each.message), each.category) for each in caught]))
-    )
+    return _dumps((result, [(str(each.message), each.category) for each in caught]))
 
 
 def unpack(packed: bytes) -> Any:

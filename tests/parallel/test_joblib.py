@@ -8,6 +8,7 @@ import warnings
 import cloudpickle
 import pytest
 
+from seatrial._errors import describe_exception
 from seatrial._parallel import parallel_map
 
 
@@ -64,3 +65,13 @@ def test_work_that_cannot_be_sent_runs_here_and_says_so():
         pids = parallel_map(lambda lock, _: os.getpid(), [1, 2], shared=threading.Lock(), n_jobs=2)
 
     assert pids == [os.getpid()] * 2
+
+
+def test_an_error_in_a_worker_keeps_the_users_line():
+    def describe(divisor, _):
+        try:
+            return 1 / divisor
+        except ZeroDivisionError as error:
+            return describe_exception(error)
+
+    assert parallel_map(describe, [1, 2], shared=0, n_jobs=2) == [describe(0, None)] * 2

@@ -219,10 +219,14 @@ def heatmap(
 ) -> Chart:
     """One cell per (x, y) pair of labels. A diverging scale is centred on zero."""
     across, down = [str(label) for label in x], [str(label) for label in y]
-    scale = {"scheme": "blueorange", "domainMid": 0} if diverging else {"scheme": "blues"}
+    heights = np.fromiter(values, dtype=np.float64)
+    reach = float(np.abs(heights[np.isfinite(heights)]).max(initial=0))
+    scale = (
+        {"scheme": "blueorange", "domain": [-reach, reach]} if diverging else {"scheme": "blues"}
+    )
     cells = layer(
         {"type": "rect"},
-        {"x": across, "y": down, "value": values},
+        {"x": across, "y": down, "value": heights},
         x=channel("x", "ordinal", x_title, axis={"labelAngle": -45}),
         y=channel("y", "ordinal", y_title),
         color=channel(
