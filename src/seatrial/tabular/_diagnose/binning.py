@@ -221,13 +221,28 @@ def cut_bins(column: pd.Series[Any], cuts: ArrayLike) -> RangeBins:
 
 def edge_bins(column: pd.Series[Any], edges: Sequence[Any]) -> RangeBins:
     """Use the given edges, with a further bin at either end if rows lie beyond them."""
-    given = as_numbers(pd.Series(list(edges)))
+    given = _edge_numbers(column, edges)
     if not len(given) or not (np.diff(given) > 0).all() or np.isnan(given).any():
         raise ValueError(f"The bin edges of {column.name!r} must increase; got {list(edges)!r}.")
     span = _span(as_numbers(column)) or (given[0], given[-1])
     below = [span[0]] if span[0] < given[0] else []
     above = [span[1]] if span[1] > given[-1] or len(given) + len(below) == 1 else []
     return _like(column, np.maximum.accumulate(np.r_[below, given, above]))
+
+
+def _edge_numbers(column: pd.Series[Any], edges: Sequence[Any]) -> NDArray[np.float64]:
+    """Read edges in the column's own terms. Dates with no time zone are in the column's."""
+    given: pd.Series[Any] = pd.Series(list(edges))
+    try:
+        if kind_of(column) == "datetime":
+            given = pd.to_datetime(given)
+            if given.dt.tz is None:
+                given = given.dt.tz_localize(getattr(column.dtype, "tz", None))
+        return as_numbers(pd.to_timedelta(given) if kind_of(column) == "timedelta" else given)
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"The bin edges {list(edges)!r} do not fit {column.name!r}, which holds {column.dtype}."
+        ) from None
 
 
 def _ranges(column: pd.Series[Any], span: tuple[float, float] | None, cuts: ArrayLike) -> RangeBins:

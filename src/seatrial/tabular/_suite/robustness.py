@@ -43,6 +43,7 @@ class Noisy:
 
     clean: Floats
     by_level: dict[float, list[Floats]]
+    notes: dict[str, str]
 
 
 class RobustnessMethods(SuiteBase):
@@ -86,13 +87,14 @@ class RobustnessMethods(SuiteBase):
         require_number(threshold, "threshold", "[0, 1]")
         model, split, metric = self._model(), self._split(dataset), self._metric(metric)
         noise = n_repeats, perturb_features, perturb_method
-        values, tables = self._robustness(
+        values, tables, noisy = self._robustness(
             [model], split, metric, noise, noise_levels, threshold, random_state
         )
         return ValidationResult(
             value=values[model.name],
             table=tables[model.name],
             options={None: _chart(tables, metric)},
+            notes=noisy[model.name].notes,
         )
 
     @recorded
@@ -109,7 +111,7 @@ class RobustnessMethods(SuiteBase):
         """Give `diagnose_robustness` for each model, on the same noisy rows."""
         models, split, metric = self._models(), self._split(dataset), self._metric(metric)
         noise = n_repeats, perturb_features, perturb_method
-        values, tables = self._robustness(
+        values, tables, _ = self._robustness(
             models, split, metric, noise, noise_levels, _NON_ROBUST_SHARE, random_state
         )
         return ValidationResult(
@@ -125,7 +127,7 @@ class RobustnessMethods(SuiteBase):
         noise_levels: Any,
         share: float,
         random_state: int,
-    ) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
+    ) -> tuple[dict[str, Any], dict[str, pd.DataFrame], dict[str, Noisy]]:
         levels = require_numbers(noise_levels, "noise_levels", "[0, inf)")
         self._positive_class()  # Raise now, if it is unset, rather than after all the predicting.
         noisy = self._noisy_outputs(models, split, *noise, levels, random_state)
@@ -144,7 +146,7 @@ class RobustnessMethods(SuiteBase):
                     "data_info": split.data_info(flagged, "Non-robust"),
                 }
             tables[name] = pd.DataFrame(scores).rename_axis(index="Repeats", columns="Noise Level")
-        return values, tables
+        return values, tables, noisy
 
     def _noisy_outputs(
         self,
@@ -187,14 +189,15 @@ def _predict_noisy(
     perturbation, levels = shared
     draws = [(level, repeat) for level in levels for repeat in range(perturbation.n_repeats)]
 
-    def work(engine: Engine) -> Noisy:
+    def work(engine: Engine) -> tuple[Floats, dict[float, list[Floats]]]:
         by_level: dict[float, list[Floats]] = {level: [] for level in levels}
         for level, repeat in track(draws, _LABEL):
             by_level[level].append(engine.predict(perturbation.apply(level, repeat)))
-        return Noisy(engine.predict(perturbation.frame), by_level)
+        return engine.predict(perturbation.frame), by_level
 
     job = paths.Job("predict", len(draws) * len(perturbation.frame))
-    return paths.run(work, job, Response(model), perturbation.frame, **options)[0]
+    outputs, notes = paths.run(work, job, Response(model), perturbation.frame, **options)
+    return Noisy(*outputs, notes)
 
 
 def _chart(tables: dict[str, pd.DataFrame], metric: str) -> charts.Chart:
