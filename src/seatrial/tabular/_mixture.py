@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import warnings
-from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -12,12 +11,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.calibration import CalibratedClassifierCV
 from sklearn.cluster import KMeans
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import pairwise_distances_argmin
-from sklearn.model_selection import StratifiedKFold, check_cv
+from sklearn.model_selection import check_cv
 from sklearn.utils import assert_all_finite, check_array, check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
@@ -31,32 +29,9 @@ from seatrial.tabular._diagnose.auxiliary import fit_weight
 from seatrial.tabular._diagnose.binning import LevelBins, level_bins
 from seatrial.tabular._diagnose.encoding import Encoder
 from seatrial.tabular._diagnose.metrics import Floats, mean_and_sd
-from seatrial.tabular._trees.ensemble import Ints, respond
-
-# With fewer rows on either side, held-out scores say too little to calibrate on.
-_ROWS_TO_CALIBRATE = 10
-
-
-@dataclass(frozen=True)
-class Gate:
-    """The log-odds of belonging to one cluster: a booster's margin on some columns, calibrated."""
-
-    booster: Any
-    columns: list[int]
-    slope: float = 1.0
-    offset: float = 0.0
-
-    def log_odds(self, matrix: Floats) -> Floats:
-        margin = self.booster.decision_function(matrix[:, self.columns])
-        return np.asarray(self.slope * margin + self.offset)
-
-
-def gate_shares(log_odds: Floats) -> Floats:
-    """Turn the gates' log-odds, one gate to each entry of the first axis, into shares of 1."""
-    chances = respond(log_odds, "logit")
-    chances += np.finfo(np.float64).tiny
-    chances /= chances.sum(axis=0)
-    return chances
+from seatrial.tabular._gates import Gate, calibration_splits, gate_shares
+from seatrial.tabular._prebinning import prebinned
+from seatrial.tabular._trees.ensemble import Ints
 
 
 class Mixture(BaseEstimator):  # type: ignore[misc]
@@ -73,7 +48,9 @@ class Mixture(BaseEstimator):  # type: ignore[misc]
         cluster_features: Any = None,
         *,
         n_estimators: int = 100,
+        max_iter: int | None = None,
         max_depth: int | None = 2,
+        max_leaf_nodes: int | None = 31,
         learning_rate: float = 0.1,
         min_samples_leaf: int = 20,
         l2_regularization: float = 0.0,
@@ -86,7 +63,9 @@ class Mixture(BaseEstimator):  # type: ignore[misc]
         self.cv = cv
         self.cluster_features = cluster_features
         self.n_estimators = n_estimators
+        self.max_iter = max_iter
         self.max_depth = max_depth
+        self.max_leaf_nodes = max_leaf_nodes
         self.learning_rate = learning_rate
         self.min_samples_leaf = min_samples_leaf
         self.l2_regularization = l2_regularization
@@ -105,7 +84,8 @@ class Mixture(BaseEstimator):  # type: ignore[misc]
             Whole numbers count as copies of a row. With one cluster, they go to the booster as
             they are.
         """
-        require_count(self.n_estimators, "n_estimators")
+        trees = "n_estimators" if self.max_iter is None else "max_iter"
+        self.n_iter_ = require_count(getattr(self, trees), trees)
         require_count(self.min_samples_leaf, "min_samples_leaf")
         frame = self._frame(X, reset=True)
         validate_data(self, X, y, skip_check_array=True)
@@ -116,12 +96,14 @@ class Mixture(BaseEstimator):  # type: ignore[misc]
         if not weight.any():
             raise ValueError("sample_weight is zero in every row.")
         rows = np.flatnonzero(weight)
-        folds = self._given_folds(frame, y, rows)
+        folds = self._folds(frame, y, rows)
         frame, target, weight = frame.iloc[rows], self._target(y[rows]), weight[rows]
 
         self._levels = self._find_levels(frame)
         self._gate_columns = self._find_gate_columns()
         matrix = self._matrix(frame)
+        # The booster cannot bin an empty column, and never splits a constant one.
+        matrix[:, np.isnan(matrix).all(axis=0)] = 0.0
         self._fit_gates(frame, matrix, weight, folds)
         self._fit_experts(matrix, target, weight)
         return self
@@ -204,7 +186,8 @@ class Mixture(BaseEstimator):  # type: ignore[misc]
 
     def _options(self, columns: Any) -> dict[str, Any]:
         return {
-            "max_iter": self.n_estimators,
+            "max_iter": self.n_iter_,
+            "max_leaf_nodes": self.max_leaf_nodes,
             "max_depth": self.max_depth,
             "learning_rate": self.learning_rate,
             "min_samples_leaf": self.min_samples_leaf,
@@ -215,11 +198,10 @@ class Mixture(BaseEstimator):  # type: ignore[misc]
             "random_state": self.random_state,
         }
 
-    def _given_folds(self, frame: pd.DataFrame, y: NDArray[Any], rows: Ints) -> Ints | None:
-        """Return the fold that holds out each of `rows`, unless `cv` is only a number of folds."""
+    def _folds(self, frame: pd.DataFrame, y: NDArray[Any], rows: Ints) -> int | Ints:
+        """Return the number of folds or, if `cv` says more, the fold of each of `rows`."""
         if isinstance(self.cv, Integral):
-            require_count(self.cv, "cv", least=2)
-            return None
+            return require_count(self.cv, "cv", least=2)
         folds = np.full(len(frame), -1, dtype=np.intp)
         for number, (_, held_out) in enumerate(check_cv(self.cv).split(frame, y)):
             folds[held_out] = number
@@ -228,17 +210,24 @@ class Mixture(BaseEstimator):  # type: ignore[misc]
         return folds[rows]
 
     def _fit_gates(
-        self, frame: pd.DataFrame, matrix: Floats, weight: Floats, folds: Ints | None
+        self, frame: pd.DataFrame, matrix: Floats, weight: Floats, folds: int | Ints
     ) -> None:
         # Merged, no row's copies can straddle two calibration folds.
         first, weight = _merge_copies(matrix, weight)
-        clusters = self._cluster(frame.iloc[first, self._gate_columns], weight)
-        inputs = matrix[np.ix_(first, self._gate_columns)]
-        folds = None if folds is None else folds[first]
-        self.gates_ = [
-            self._fit_gate(inputs, clusters == k, fit_weight(weight), folds)
-            for k in (range(self.n_clusters_) if self.n_clusters_ > 1 else ())
-        ]
+        columns, folds = self._gate_columns, folds if isinstance(folds, int) else folds[first]
+        clusters = self._cluster(frame.iloc[first, columns], weight)
+        inputs = prebinned(matrix[np.ix_(first, columns)], weight, self.max_bins)
+        # Membership has no noise to guard against, and a cluster may be a single distinct row.
+        options = self._options(columns) | {"min_samples_leaf": 1, "l2_regularization": 1.0}
+        self.gates_: list[Gate] = []
+        for k in range(self.n_clusters_ if self.n_clusters_ > 1 else 0):
+            inside, booster = clusters == k, HistGradientBoostingClassifier(**options)
+            splits = (
+                calibration_splits(inside, folds, self.random_state) if self.calibration else []
+            )
+            self.gates_.append(
+                Gate.fit(booster, columns, inputs, inside, fit_weight(weight), splits)
+            )
 
     def _fit_experts(self, matrix: Floats, target: NDArray[Any], weight: Floats) -> None:
         options = self._options(range(matrix.shape[1]))
@@ -250,35 +239,11 @@ class Mixture(BaseEstimator):  # type: ignore[misc]
             first, weight = _merge_copies(np.column_stack([matrix, outcome]), weight)
             matrix, target = matrix[first], target[first]
             options["min_samples_leaf"] = math.ceil(self.min_samples_leaf * len(first) / n_rows)
+        inputs = prebinned(matrix, weight, self.max_bins) if self.gates_ else matrix
         self.experts_ = [
-            self._booster(**options).fit(matrix, target, None if np.all(share == 1) else share)
+            self._booster(**options).fit(inputs, target, None if np.all(share == 1) else share)
             for share in weight * self._gates(matrix).T
         ]
-
-    def _fit_gate(
-        self, inputs: Floats, inside: NDArray[np.bool_], weight: Floats | None, folds: Ints | None
-    ) -> Gate:
-        # Membership has no noise to guard against, and a cluster may be a single distinct row.
-        exact = {"min_samples_leaf": 1, "l2_regularization": 1.0}
-        booster = HistGradientBoostingClassifier(**self._options(self._gate_columns) | exact)
-        cv = self._calibration_folds(inside, folds) if self.calibration else None
-        if cv is None:
-            return Gate(booster.fit(inputs, inside, weight), self._gate_columns)
-        calibration = CalibratedClassifierCV(booster, method="sigmoid", cv=cv, ensemble=False)
-        [fitted] = calibration.fit(inputs, inside, weight).calibrated_classifiers_
-        [sigmoid] = fitted.calibrators
-        return Gate(fitted.estimator, self._gate_columns, -float(sigmoid.a_), -float(sigmoid.b_))
-
-    def _calibration_folds(self, inside: NDArray[np.bool_], folds: Ints | None) -> Any:
-        """Return the splits on which to calibrate a gate, or None if its rows are too few."""
-        fewest = min(inside.sum(), (~inside).sum())
-        if fewest < _ROWS_TO_CALIBRATE:
-            return None
-        if folds is None:
-            n_splits = min(self.cv, fewest)
-            return StratifiedKFold(n_splits, shuffle=True, random_state=self.random_state)
-        splits = [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in set(folds)]
-        return splits if all(len(set(inside[fitted])) == 2 for fitted, _ in splits) else None
 
     def _gates(self, matrix: Floats) -> Floats:
         if not self.gates_:
@@ -367,18 +332,20 @@ class MoERegressor(RegressorMixin, Mixture):  # type: ignore[misc]
     centroids : array-like or DataFrame of shape (n_clusters, n_cluster_features), optional
         Centres in the features' own units. They replace k-means and `n_clusters`.
     calibration : bool, default=True
-        Whether to calibrate each gate by a sigmoid on held-out scores. The gate of a cluster with
-        under ten distinct rows stays as it is.
+        Whether to calibrate each gate by a sigmoid on held-out scores. A gate stays as it is if
+        its cluster has under ten distinct rows, or a fold lacks the cluster or a whole feature.
     cv : int, splitter or iterable of splits, default=3
         The folds of the calibration.
     cluster_features : sequence of names or positions, optional
         The features that the clustering and the gates see. Experts always see all.
     n_estimators : int, default=100
         Trees in each gate and each expert.
+    max_iter : int, optional
+        scikit-learn's name for `n_estimators`, which it overrides.
     max_depth : int or None, default=2
         At depth 2, an expert is exactly a sum of main effects and pairs.
-    learning_rate, min_samples_leaf, l2_regularization, max_bins
-        As in scikit-learn's histogram boosting. The middle two apply to experts only.
+    max_leaf_nodes, learning_rate, min_samples_leaf, l2_regularization, max_bins
+        As in scikit-learn's histogram boosting. Gates keep their own leaf size and penalty.
     random_state : int, RandomState or None, default=0
 
     Attributes
@@ -389,7 +356,7 @@ class MoERegressor(RegressorMixin, Mixture):  # type: ignore[misc]
         There are none for one cluster.
     centroids_ : DataFrame of shape (n_clusters, n_cluster_features)
         The given centroids, or each cluster's means and commonest levels.
-    n_clusters_ : int
+    n_clusters_, n_iter_ : int
 
     Examples
     --------

@@ -170,7 +170,7 @@ def test_an_ebm_keeps_its_own_terms(make_suite, loans, total, by_name, task, lab
     )
 
 
-@pytest.mark.filterwarnings("ignore:Interactions with 3")
+@pytest.mark.filterwarnings("ignore:Interactions with 3", "ignore:.*higher order")
 def test_an_ebms_triples_are_the_rest(make_suite, loans, total):
     X, model = loans[0], ExplainableBoostingRegressor(interactions=[(0, 1, 2)], **QUICK_EBM)
 

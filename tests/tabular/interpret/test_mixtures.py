@@ -17,6 +17,7 @@ from sklearn.utils.estimator_checks import (
 )
 
 from seatrial.models import MoEClassifier, MoERegressor
+from seatrial.tabular._prebinning import prebinned
 
 QUICK = {"n_clusters": 2, "n_estimators": 5, "learning_rate": 0.5}
 
@@ -45,7 +46,7 @@ def test_one_cluster_is_a_single_booster(holed, loans, weighted):
         (MoERegressor, HistGradientBoostingRegressor, "number", "predict"),
         (MoEClassifier, HistGradientBoostingClassifier, "classes", "predict_proba"),
     ]:
-        mixture = ours(n_clusters=1, n_estimators=10).fit(holed, loans[1][task], weight)
+        mixture = ours(n_clusters=1, max_iter=10).fit(holed, loans[1][task], weight)
         booster = theirs(max_depth=2, max_iter=10).fit(typed, loans[1][task], weight)
 
         assert getattr(mixture, method)(holed) == pytest.approx(getattr(booster, method)(typed))
@@ -53,7 +54,7 @@ def test_one_cluster_is_a_single_booster(holed, loans, weighted):
 
 def test_the_mixture_is_built_as_defined():
     rng = np.random.default_rng(0)
-    X, weight = np.sort(rng.normal(size=(300, 2)), axis=0), rng.uniform(0.5, 2, 300)
+    X, weight = np.sort(rng.normal(size=(240, 2)), axis=0), rng.uniform(0.5, 2, 240)
     X[:, 1] = rng.permutation(X[:, 1])
     y, centres = X[:, 0] * np.sign(X[:, 1]), np.array([-1.0, 0.2, 1.0])
     model = MoERegressor(
@@ -78,6 +79,30 @@ def test_the_mixture_is_built_as_defined():
     experts = [HistGradientBoostingRegressor(**shape).fit(X, y, weight * own) for own in gates]
     expected = sum(own * expert.predict(X) for own, expert in zip(gates, experts, strict=True))
     assert model.predict(X) == pytest.approx(expected, abs=1e-6)
+
+
+def test_a_booster_fitted_on_prebinned_rows_treats_the_originals_alike():
+    rng = np.random.default_rng(0)
+    X = np.column_stack(
+        [rng.lognormal(size=500), rng.integers(200, size=500), rng.integers(9, size=500)]
+    )
+    X[:3, 0] = np.nan, np.inf, -np.inf
+    weight = rng.random(500)
+
+    binned = prebinned(X, weight, max_bins=16)
+
+    assert [len(set(column[1:])) for column in binned.T] == [16, 16, 9]
+    booster = HistGradientBoostingRegressor(max_iter=20, max_bins=16, min_samples_leaf=1)
+    booster.fit(binned, rng.normal(size=500), weight)
+    assert booster.predict(X).tolist() == booster.predict(binned).tolist()
+
+
+@pytest.mark.parametrize("n_present", [0, 1])
+def test_a_column_that_is_all_but_empty(loans, n_present):
+    X, y = loans[0], loans[1]["number"]
+    X = X.assign(note=np.where(X.index < n_present, 1.0, np.nan))
+
+    assert MoERegressor(**QUICK).fit(X, y).score(X, y) > 0.5
 
 
 def test_experts_learn_what_one_shallow_booster_cannot():

@@ -13,6 +13,7 @@ from seatrial._render.charts import Chart
 from seatrial._render.words import number
 from seatrial.tabular._data.split import Split
 from seatrial.tabular._interpret.effects import EffectGrid
+from seatrial.tabular._interpret.terms import REST_NAME
 from seatrial.tabular._trees.ensemble import Floats
 
 _MOST_BARS = 50
@@ -35,9 +36,9 @@ def importance_bars(table: pd.DataFrame, title: str, scale: str) -> Chart:
 
 
 def local_bars(table: pd.DataFrame, intercept: float, *, title: str, scale: str) -> Chart:
-    """What each feature or term adds to one row's output, labelled with the row's values."""
+    """What each feature or term adds to one row's output. A feature's label gives its value."""
     labels = [
-        name if value is None else f"{name} = {_shown(value)}"
+        name if name == REST_NAME or isinstance(value, tuple) else f"{name} = {_shown(value)}"
         for name, value in zip(table["Name"], table["Values"], strict=True)
     ]
     total = number(intercept + table["Importance"].sum(), 4)
@@ -46,8 +47,6 @@ def local_bars(table: pd.DataFrame, intercept: float, *, title: str, scale: str)
 
 
 def _shown(value: Any) -> str:
-    if isinstance(value, tuple):
-        return " & ".join(map(_shown, value))
     if pd.isna(value):
         return "missing"
     return number(value, 4) if isinstance(value, float) else str(value)

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from seatrial._progress import track
+from seatrial.tabular._gates import Gate, gate_shares
 from seatrial.tabular._interpret.subject import Subject
-from seatrial.tabular._mixture import Gate, gate_shares
 from seatrial.tabular._trees.boxes import leaf_boxes
 from seatrial.tabular._trees.ensemble import Floats, Ints
 from seatrial.tabular._trees.partition import partition

@@ -38,13 +38,17 @@ def parallel_coordinates(regions: Regions) -> Chart:
         detail={"field": "region"},
         opacity=channel("rows", "quantitative", "Rows", scale={"range": [0.1, 0.7]}, legend=None),
     )
-    title = f"Local linear models{_of(len(effects), regions)}"
+    title = _titled(
+        "Local linear models",
+        regions=(len(effects), len(regions.counts)),
+        columns=(len(columns), len(regions.means)),
+    )
     return charts.layered(lines, title=title, width=max(charts.WIDTH, 30 * len(names)))
 
 
-def violins(regions: Regions, columns: Ints) -> Chart:
+def violins(regions: Regions, wanted: Ints) -> Chart:
     """The spread of each column's coefficient over the rows."""
-    columns = _leading(regions, columns)
+    columns = _leading(regions, wanted)
     effects = (regions.coefficients[:, 1:] * regions.spreads)[:, columns]
     margin = 0.08 * np.ptp(effects) or 1.0
     edges = np.linspace(effects.min() - margin, effects.max() + margin, _DENSITY_BINS + 1)
@@ -75,7 +79,7 @@ def violins(regions: Regions, columns: Ints) -> Chart:
     label = {"type": "text", "x": 0, "dx": -6, "align": "right", "fontSize": 10, "limit": 240}
     labels = layer(label, marks, y=down, text={"field": "name"})
     zero = layer({"type": "rule", "color": GREY, "strokeDash": [4, 3]}, {"x": [0.0]}, x=across)
-    title = "Local coefficients over the rows, with their medians"
+    title = _titled("Local coefficients and their medians", columns=(len(columns), len(wanted)))
     return charts.layered(shapes, dots, labels, zero, title=title, height=max(100, 28 * len(names)))
 
 
@@ -91,7 +95,7 @@ def profile(regions: Regions, columns: Ints, raw: pd.Series[Any], n_regions: int
     centred = (regions.values[shown] - regions.means)[:, columns]
     effects = (regions.coefficients[region][:, 1 + columns] * centred).sum(axis=1)
     x = raw.iloc[shown].tolist() if is_number else [str(level) for level in raw.iloc[shown]]
-    across = {"scale": {"zero": False}} if is_number else {}
+    across = {"scale": {"zero": False}} if is_number else {"axis": {"labelAngle": -45}}
     mark = {"type": "line", "point": {"size": 12}} if is_number else {"type": "circle", "size": 40}
     lines = layer(
         {**mark, "opacity": 0.75},
@@ -100,7 +104,8 @@ def profile(regions: Regions, columns: Ints, raw: pd.Series[Any], n_regions: int
         y=channel("y", "quantitative", f"Centred part of the {regions.network.scale}"),
         color=channel("region", "nominal", "Region", legend=None),
     )
-    return charts.layered(lines, title=f"Profile of {raw.name}{_of(len(rows), regions)}")
+    title = _titled(f"Profile of {raw.name}", regions=(len(rows), len(regions.counts)))
+    return charts.layered(lines, title=title)
 
 
 def _leading(regions: Regions, columns: Ints) -> Ints:
@@ -111,6 +116,7 @@ def _effect_title(regions: Regions) -> str:
     return f"Change in {regions.network.scale} per standard deviation"
 
 
-def _of(shown: int, regions: Regions) -> str:
-    total = len(regions.counts)
-    return f" (largest {shown} of {total:,} regions)" if shown < total else ""
+def _titled(title: str, **parts: tuple[int, int]) -> str:
+    """Add to a title how many of each kind of thing are shown, where that is not all."""
+    cut = [f"{n} of {total:,} {kind}" for kind, (n, total) in parts.items() if n < total]
+    return f"{title} (leading {' and '.join(cut)})" if cut else title

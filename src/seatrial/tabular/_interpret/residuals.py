@@ -22,6 +22,7 @@ from seatrial.tabular._data.store import REGRESSION
 from seatrial.tabular._diagnose.auxiliary import fit_weight
 from seatrial.tabular._diagnose.encoding import Encoder
 from seatrial.tabular._diagnose.metrics import Floats
+from seatrial.tabular._prebinning import prebinned
 
 _XGBOOST_NAMES = {
     "eta": "learning_rate",
@@ -65,11 +66,15 @@ def fit_residual_model(
         (f"feature{j}", FunctionTransformer(partial(_encode, encoder)), [j])
         for j, encoder in enumerate(encoders)
     ]
+    encode = ColumnTransformer(parts)
     booster = HistGradientBoostingRegressor(early_stopping=False, random_state=0)
-    model = Pipeline(
-        [("encode", ColumnTransformer(parts)), ("boost", booster.set_params(**options))]
-    )
-    return model.fit(split.X, sizes, boost__sample_weight=fit_weight(split.weight))
+    booster.set_params(**options)
+    matrix, weight = encode.fit_transform(split.X), fit_weight(split.weight)
+    if weight is not None:
+        matrix = prebinned(
+            matrix, weight, require_count(booster.max_bins, "max_bins", least=2, most=255)
+        )
+    return Pipeline([("encode", encode), ("boost", booster.fit(matrix, sizes, weight))])
 
 
 def _encode(encoder: Encoder, column: Any) -> Floats:

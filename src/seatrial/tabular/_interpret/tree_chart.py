@@ -12,7 +12,7 @@ from seatrial._render.words import count, number
 from seatrial.tabular._interpret.diagram import Node
 
 _MOST_LEAVES = 64
-_COLUMN, _ROW = 190, 38
+_ROW, _CHARACTER, _NARROWEST, _WIDEST = 38, 6, 130, 320
 _BOX_WIDTH, _BOX_HEIGHT = 0.8, 0.82
 
 
@@ -56,11 +56,13 @@ def tree_diagram(nodes: Sequence[Node], *, title: str, path: Collection[int] = (
         "text": ["yes" if side == "left" else "no" for _, side in links],
     }
     small = {"type": "text", "fontSize": 9, "color": GREY, "align": "right", "dx": -8}
-    text = {"type": "text", "fontSize": 10, "limit": _COLUMN * _BOX_WIDTH - 6}
     words = {**at, "text": {"field": "text"}}
     centres = {"x": x + _BOX_WIDTH / 2, "y": y}
     headings = {**centres, "text": [_heading(node, opened) for node in shown]}
     figures = {**centres, "text": [_figures(node) for node in shown]}
+    longest = max(len(line) for line in (*headings["text"], *figures["text"]))
+    box_width = min(max(_CHARACTER * longest + 10, _NARROWEST), _WIDEST)
+    text = {"type": "text", "fontSize": 10, "limit": box_width - 6}
     return charts.layered(
         layer({"type": "rect", "cornerRadius": 3}, boxes, **ends, stroke=stroke, fill=fill),
         layer({"type": "rule"}, edges, **ends, stroke=stroke),
@@ -69,7 +71,7 @@ def tree_diagram(nodes: Sequence[Node], *, title: str, path: Collection[int] = (
         layer({**text, "dy": 7}, figures, **words),
         title=title,
         height=_ROW * n_rows,
-        width=_COLUMN * n_columns,
+        width=round(box_width / _BOX_WIDTH) * n_columns,
     )
 
 

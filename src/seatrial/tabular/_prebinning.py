@@ -1,0 +1,25 @@
+"""Spare histogram boosting its search for weighted bins, which sorts each column once per bin."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from seatrial.tabular._trees.ensemble import Floats
+
+
+def prebinned(X: Floats, weight: Floats | None, max_bins: int = 255) -> Floats:
+    """Return a matrix to fit on, in which no column has more than `max_bins` values.
+
+    Each value moves to the nearest of its column's weighted quantiles. The booster then cuts
+    midway between those, so it treats the original rows exactly as it treats these.
+    """
+    X = X.copy()
+    shares = (np.arange(max_bins) + 0.5) / max_bins
+    for column in X.T:
+        known, finite = ~np.isnan(column), np.isfinite(column)
+        if len(np.unique(column[known])) <= max_bins:
+            continue
+        own = weight[finite] if weight is not None and weight[finite].any() else None
+        kept = np.unique(np.quantile(column[finite], shares, weights=own, method="inverted_cdf"))
+        column[known] = kept[np.searchsorted((kept[:-1] + kept[1:]) / 2, column[known])]
+    return X
