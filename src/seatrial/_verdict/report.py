@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
-from seatrial import _json, _render
+from seatrial import _json, _registry, _render
 from seatrial._errors import CheckFailed, require_choice
 from seatrial._files import StrPath, write_whole
 from seatrial._verdict.check import Check, Status, from_document, rank, to_document
@@ -109,6 +109,30 @@ class Report:
         extension = Path(path).suffix.lower()
         require_choice(extension, forms, argument="The extension of path")
         write_whole(path, forms[extension](self.to_dict()))
+
+    def register(
+        self, name: str, *, description: str | None = None, tags: Mapping[str, Any] | None = None
+    ) -> str:
+        """Keep the report in the registry, and return the id of its run.
+
+        The store is ``MLFLOW_TRACKING_URI`` if set, else ``.seatrial/`` in the current folder.
+
+        Parameters
+        ----------
+        name : str
+            Any text of up to 500 characters. A name may have many runs.
+        description : str, optional
+        tags : mapping, optional
+        """
+        experiment = _registry.Experiment(_registry.REPORTS)
+        return experiment.save(name, self.to_dict(), description=description, tags=tags)
+
+    @classmethod
+    def load_registered(cls, name: str, run_id: str | None = None) -> Self:
+        """Load one run of a name from the registry: by default, the latest."""
+        _registry.require_name(name)
+        experiment = _registry.Experiment(_registry.REPORTS)
+        return cls.from_dict(experiment.load(experiment.find(name, run_id)))
 
     def __repr__(self) -> str:
         return _render.as_text(self.to_dict())

@@ -3,6 +3,7 @@
 from seatrial.tabular._suite.diagnose import DiagnoseMethods
 from seatrial.tabular._suite.explain import ExplainMethods
 from seatrial.tabular._suite.interpret import InterpretMethods
+from seatrial.tabular._suite.registry import RegistryMethods
 
 __all__ = ["TestSuite"]
 
@@ -11,6 +12,7 @@ class TestSuite(
     DiagnoseMethods,
     InterpretMethods,
     ExplainMethods,
+    RegistryMethods,
 ):
     """Diagnose, compare, explain and interpret fitted models on a `DataSet`.
 

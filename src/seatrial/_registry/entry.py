@@ -1,0 +1,122 @@
+"""One registration: its row in a listing, and what MLflow's own pages show of it."""
+
+import datetime
+import itertools
+import math
+import numbers
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from seatrial._json import Document, decode, encode
+from seatrial._registry.names import with_legal_keys
+from seatrial._render.words import printable
+
+# The length of a tag that every database behind MLflow keeps whole.
+LONGEST_TAG = 5000
+_MOST_METRICS = 40
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A run that holds a whole report or result.
+
+    Attributes
+    ----------
+    kind : {"report", "result"}
+    test : str
+        A report's subject, or the method that gave a result.
+    subject : str
+        What was on trial: a report's name, or a result's models.
+    status : str or None
+        A report's verdict.
+    file, location : str
+        The name of the document, and the address of the run's artifacts.
+    """
+
+    run_id: str
+    registered: datetime.datetime
+    file: str
+    location: str
+    name: str
+    kind: str
+    test: str
+    subject: str
+    data: str | None
+    status: str | None
+    description: str | None
+    tags: dict[Any, Any]
+
+    @property
+    def when(self) -> str:
+        return f"{self.registered:%Y-%m-%d %H:%M:%S}"
+
+
+def summarise(
+    name: str, document: Document, description: str | None, tags: Mapping[Any, Any] | None
+) -> Document:
+    """Return the fields of an `Entry` that MLflow does not supply, in JSON's own types."""
+    if not isinstance(description, str | None):
+        raise TypeError(f"description must be text, not {type(description).__name__}.")
+    if not isinstance(tags, Mapping | None):
+        raise TypeError(f"tags must be a mapping of names to values, not {type(tags).__name__}.")
+    if document["kind"] == "report":
+        test, subject = document["subject"], document["name"]
+    else:
+        test, model = document["func"] or document["key"], document["model"] or ""
+        subject = ", ".join(map(str, model)) if isinstance(model, list) else model
+    return {
+        "name": name,
+        "kind": document["kind"],
+        "test": str(test),
+        "subject": str(subject),
+        "data": document.get("data"),
+        "status": document.get("status"),
+        "description": description,
+        "tags": encode(tags or {}),
+    }
+
+
+def visible_tags(summary: Document) -> dict[str, str]:
+    """Return tags for MLflow's pages and filters. They may be respelt or cut, so are never read."""
+    users = with_legal_keys({str(key): value for key, value in decode(summary["tags"]).items()})
+    own = {f"seatrial.{key}": summary[key] for key in ("test", "status") if summary[key]}
+    if summary["description"] is not None:
+        own["mlflow.note.content"] = summary["description"]
+    return {key: printable(value)[:LONGEST_TAG] for key, value in (users | own).items()}
+
+
+def headline_figures(document: Document) -> dict[str, float]:
+    """Return the first few finite figures of a report or a result, as MLflow metrics."""
+    if document["kind"] == "report":
+        observed = {check["name"]: decode(check["observed"]) for check in document["checks"]}
+        figures = _scalars({"passed": int(document["passed"]), **observed})
+    else:
+        figures = _table_cells(decode(document["table"]))
+    # MLflow would store an infinity as the largest float.
+    finite = ((key, value) for key, value in figures if math.isfinite(value))
+    headlines = dict(itertools.islice(finite, _MOST_METRICS))
+    return with_legal_keys(headlines)
+
+
+def _scalars(values: Mapping[Any, Any], *path: Any) -> Iterator[tuple[str, float]]:
+    for label, value in values.items():
+        if isinstance(value, numbers.Real) and not isinstance(value, bool):
+            labels = [*(label if isinstance(label, tuple) else [label]), *path]
+            yield "/".join(map(str, labels)), float(value)
+
+
+def _table_cells(table: Any, *path: Any) -> Iterator[tuple[str, float]]:
+    """Yield cells, top row first, named by their column and then their row."""
+    if isinstance(table, Mapping):
+        for name, inner in table.items():
+            yield from _table_cells(inner, *path, name)
+    elif hasattr(table, "columns"):
+        top = table.head(_MOST_METRICS)
+        # Where rows are merely numbered, their leading words say what they are about.
+        numbered = top.index.dtype.kind == "i" and top.index.names == [None]
+        for label, *cells in top.itertuples(name=None):
+            words = list(itertools.takewhile(lambda cell: isinstance(cell, str), cells))
+            own = list(label) if isinstance(label, tuple) else [label]
+            row = words if numbered and (words or len(table) == 1) else own
+            yield from _scalars(dict(zip(top.columns, cells, strict=True)), *path, *row)
