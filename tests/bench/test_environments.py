@@ -10,7 +10,7 @@ from seatrial.bench._requirements import Requirement
 from seatrial.bench._testing.environment import find_conda
 
 # Small, pure Python, and absent from seatrial's own environment.
-PACKAGE = "iniparse"
+PACKAGE = "toposort"
 
 
 def needing(*requirements):
@@ -53,7 +53,7 @@ def test_a_pip_requirement_goes_into_a_fresh_environment(make, failures, tmp_pat
         "Conda": "import absent_here\n---\nrequirements = ['r-base']",
         "Pip": needing(f"pip::{PACKAGE}"),
         "Script": "import built\n---\ninstall_cmd = 'shell'\ninstall_script = 'a b.sh'",
-        "Sly": f"import absent_here\n---\nrequirements = ['pip::six; touch {mark} $(touch {mark})']",
+        "Sly": f"import absent_here\n---\nrequirements = ['pip::a; touch {mark} $(touch {mark})']",
     }
     folder = make(solvers=solvers, files={"install_scripts/a b.sh": script})
 

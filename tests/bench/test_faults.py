@@ -258,9 +258,10 @@ SOUND_SOLVERS = {
     """,
     "FarStart": "def run(self, n): self.w = self.descend(np.full(3, 1e6), n)",
     "Direct": "def run(self, n): self.w = np.linalg.lstsq(self.X, self.y)[0]",
-    "Once": "sampling_strategy = 'run_once'\ndef run(self, _): self.w = self.descend(0*self.X[0], 9)",
+    "Once": "sampling_strategy = 'run_once'\n"
+    "def run(self, _): self.w = self.descend(np.zeros(3), 9)",
     "Rounding": "def run(self, n): self.w = self.descend(np.random.randn(3) * 1e-15, n)",
-    "Noisy": "def run(self, n): print('hi'); sys.stdin.read(); self.w = self.descend(0*self.X[0], n)",
+    "Noisy": "def get_result(self): print('hi'); sys.stdin.read(); return dict(w=self.w)",
     "Restores": """
         def run(self, n):
             self.y *= -1
@@ -272,7 +273,7 @@ SOUND_SOLVERS = {
     + "def run(self, go):\n    self.w = np.zeros(3)\n"
     + "    while go(): self.w = self.descend(self.w, 1)",
     "Fallback": "try:\n    import absent_here\nexcept ImportError:\n    pass\n---\n",
-    "SkipsASetting": "parameters = {'k': [1, 2, 3]}\ndef skip(self, X, y): return self.k == 2, 'no'",
+    "SkipsASetting": "parameters = {'k': [1, 2, 3]}\ndef skip(self, X, y): return self.k == 2, ''",
 }
 ABSENT_SOLVERS = {
     "Optional": "with safe_import_context() as any_name:\n    import absent_here\n---\n"
@@ -281,8 +282,8 @@ ABSENT_SOLVERS = {
     "Echo": "with safe_import_context():\n    from absent_here import jit\njit(1)\n---\n"
     "requirements = ['pip:absent-here']",
     "TooOld": "from numpy import coming_soon\n---\nrequirements = ['numpy>=99']",
-    "NeedsR": "from benchopt.helpers.shell import import_shell_cmd\nimport_shell_cmd('no-r')\n---\n",
-    "NeedsGPU": "with safe_import_context():\n    if 1:\n        raise ImportError('no GPU')\n---\n",
+    "NeedsR": "from benchopt.helpers.shell import import_shell_cmd\nimport_shell_cmd('r_')\n---\n",
+    "NeedsGPU": "with safe_import_context():\n    if 1:\n        raise ImportError('GPU')\n---\n",
 }
 
 

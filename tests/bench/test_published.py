@@ -10,7 +10,8 @@ from seatrial import Report, validate_benchmark
 from seatrial._demo import bench as demo
 
 PRINTS_ITS_SETTINGS = """
-    def get_result(self): raise RuntimeError(f"<{self.k} {self.y[0]:g} {self.y[1]:g} {self.y[2]:g}>")
+    def get_result(self):
+        raise RuntimeError(f"<{self.k} {self.y[0]:g} {self.y[1]:g} {self.y[2]:g}>")
 """
 
 

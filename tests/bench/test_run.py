@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 from sklearn.model_selection import GroupKFold
 
+from seatrial import cluster
 from seatrial.bench import run_benchmark
 
 # The objective's value is whatever the solver says.
@@ -141,7 +142,9 @@ def test_only_run_is_on_the_clock_and_hooks_come_in_order(make):
         warmed = hooked = 0
         def warm_up(self): self.warmed += 1; spend(1000)
         def pre_run_hook(self, n): self.hooked += 1; spend(1000)
-        def get_result(self): spend(1000); return dict(w=dict(value=1, calls=[self.warmed, self.hooked]))
+        def get_result(self):
+            spend(1000)
+            return dict(w=dict(value=1, calls=[self.warmed, self.hooked]))
         def run(self, n):
             if not callable(n): return spend(n)
             while n(): spend(1)
@@ -192,6 +195,34 @@ def test_data_reload_when_their_seed_changes_and_workers_change_nothing(make):
     assert serial.objective_own.nunique() == 2
     assert not set(seeds(seed=1).objective_value) & set(serial.objective_value)
     pd.testing.assert_frame_equal(seeds(n_jobs=2), serial)
+
+
+def test_a_dask_cluster_gives_the_same_rows(make):
+    distributed = pytest.importorskip("distributed")
+    folder = make(solvers={"A": "", "B": "", "Aborts": "def run(self, n): os.abort()"})
+    options = {"processes": False, "threads_per_worker": 2, "dashboard_address": "127.0.0.1:0"}
+
+    with (
+        distributed.Client(protocol="tcp://", host="127.0.0.1", **options) as client,
+        cluster(client),
+    ):
+        spread = run_benchmark(folder, max_runs=3)
+
+    serial = run_benchmark(folder, max_runs=3)
+    assert spread.runs == serial.runs
+    assert spread.table.objective_value.tolist() == serial.table.objective_value.tolist()
+
+
+def test_a_data_set_that_fails_is_tried_once(make, tmp_path):
+    tries = tmp_path / "tries"
+    dataset = f"def get_data(self): print(file=open({str(tries)!r}, 'a')); raise OSError('offline')"
+
+    results = run_benchmark(make(dataset=dataset, solvers={"A": "", "B": ""}))
+
+    assert [run.detail[:46] for run in results.failures] == [
+        "datasets/simulated.py: get_data raised OSError"
+    ] * 2
+    assert (tries.read_text(), results.path, len(results.table)) == ("\n", None, 0)
 
 
 def test_a_solver_that_edits_the_data_spoils_no_other(make):
@@ -286,7 +317,7 @@ def test_finished_runs_survive_and_no_solver_is_left_running(make, tmp_path, nam
     )
     folder = make(solvers={"A": "", "B": endless})
     # A test runner in the background may have been started with interrupts ignored.
-    start = "import signal as s; s.signal(2, s.default_int_handler); from seatrial._cli import main; main()"
+    start = "import signal as s, seatrial._cli as c; s.signal(2, s.default_int_handler); c.main()"
     command = [sys.executable, "-c", start, "bench", "run", folder, "--output", output]
 
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:

@@ -102,6 +102,10 @@ def _curves(
         log_y=log,
     )
     encoding = chart["layer"][0]["encoding"]
+    # Times are noisy, so points are joined in the order in which they were taken.
+    for position, row in enumerate(chart["layer"][0]["data"]["values"]):
+        row["order"] = position
+    encoding["order"] = {"field": "order", "type": "quantitative"}
     encoding["x"]["axis"] = {"format": "~e", "tickCount": 5}
     encoding["y"]["axis"] = {"format": "~e", "tickCount": 8} if log else {"format": "~g"}
     encoding["color"]["legend"] = {"columns": 1, "labelLimit": charts.WIDTH}

@@ -1,9 +1,12 @@
 """Turn selectors into the settings to run."""
 
 import collections
+import itertools
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from seatrial.bench._api.grid import require_size
 from seatrial.bench._benchmark import Benchmark
 from seatrial.bench._child import Child
 from seatrial.bench._requirements import excuse_import
@@ -11,7 +14,7 @@ from seatrial.bench._running.results import Run
 from seatrial.bench._running.selectors import Selector
 from seatrial.bench._worker import further, runs
 from seatrial.bench._worker.messages import Component, Fault
-from seatrial.bench._worker.runs import Setting
+from seatrial.bench._worker.runs import Setting, Task
 
 
 @dataclass
@@ -23,7 +26,24 @@ class Planner:
     max_grid: int
     left_out: list[Run] = field(default_factory=list)
 
-    def settings(
+    def tasks(
+        self,
+        datasets: Sequence[Selector],
+        objectives: Sequence[Selector],
+        solvers: Sequence[Selector],
+        *,
+        n_repetitions: int,
+    ) -> list[Task]:
+        """Return the first repetition of each run, with those on the same data side by side."""
+        grids = [
+            self._settings(self.benchmark.datasets, datasets, "data set"),
+            self._settings([self.benchmark.objective], objectives, "objective"),
+            self._settings(self.benchmark.solvers, solvers, "solver"),
+        ]
+        require_size(math.prod(map(len, grids)) * n_repetitions, self.max_grid, what="This run")
+        return list(itertools.starmap(Task, itertools.product(*grids)))
+
+    def _settings(
         self, components: Sequence[Component], selectors: Sequence[Selector], what: str
     ) -> list[Setting]:
         """Return the settings that the selectors choose, each once. No selector chooses all."""

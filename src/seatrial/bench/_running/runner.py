@@ -1,25 +1,22 @@
-"""Run a benchmark's solvers, each in a child process that may crash or hang by itself."""
+"""Run a benchmark: plan the runs, spread them over workers, and keep what they give."""
 
 import contextlib
 import itertools
-import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
+from dataclasses import replace
 
 from seatrial._files import StrPath
 from seatrial._parallel import as_finished
 from seatrial.bench._api.grid import MAX_GRID, require_size
 from seatrial.bench._benchmark import Benchmark, locate
-from seatrial.bench._child import Child, Crash
+from seatrial.bench._child import Child
 from seatrial.bench._config import read_config
+from seatrial.bench._running.crew import Crew, Done, run_task
 from seatrial.bench._running.plan import Planner
 from seatrial.bench._running.results import BenchmarkResults, Run
 from seatrial.bench._running.selectors import Selector
-from seatrial.bench._running.table import Ledger, choose_path, machine_details, rows_of
-from seatrial.bench._worker import runs
-from seatrial.bench._worker.messages import PATIENCE, Fault, Point, Row, Settings, Skip
+from seatrial.bench._running.table import Ledger, choose_path
+from seatrial.bench._worker.messages import PATIENCE, Fault, Settings
 from seatrial.bench._worker.runs import Task
 from seatrial.bench._worker.sampling import Budget
 
@@ -80,22 +77,11 @@ def run_benchmark(
     _require_count(seed, 0, argument="seed")
     wanted = [_parse(texts) for texts in (datasets, objectives, solvers)]
     folder = locate(path)
-    with contextlib.closing(
-        _Crew(Settings(str(folder), **read_config(folder)), budget, seed)
-    ) as crew:
+    settings = Settings(str(folder), **read_config(folder))
+    with contextlib.closing(Crew(settings, budget, seed)) as crew:
         with crew.child() as child:
-            benchmark = _survey(child)
-            planner = Planner(benchmark, child, max_grid)
-            grids = [
-                planner.settings(benchmark.datasets, wanted[0], "data set"),
-                planner.settings([benchmark.objective], wanted[1], "objective"),
-                planner.settings(benchmark.solvers, wanted[2], "solver"),
-            ]
-        require_size(math.prod(map(len, grids)) * (n_repetitions or 1), max_grid, what="This run")
-        tasks = [
-            Task(dataset, objective, solver, 0)
-            for dataset, objective, solver in itertools.product(*grids)
-        ]
+            planner = Planner(_survey(child), child, max_grid)
+            tasks = planner.tasks(*wanted, n_repetitions=n_repetitions or 1)
         ledger = Ledger(choose_path(folder, output), seed)
         tell = on_run or (lambda run: None)
         for run in planner.left_out:
@@ -111,7 +97,7 @@ def run_benchmark(
     table = ledger.table()
     in_order = (*planner.left_out, *(ended[key] for key in sorted(ended)))
     saved = ledger.path if len(table) else None
-    return BenchmarkResults(folder.name, table, in_order, saved, benchmark.goal)
+    return BenchmarkResults(folder.name, table, in_order, saved, planner.benchmark.goal)
 
 
 def _parse(texts: str | Sequence[str]) -> list[Selector]:
@@ -142,22 +128,15 @@ def _survey(child: Child) -> Benchmark:
     return benchmark
 
 
-@dataclass(frozen=True)
-class _Done:
-    run: Run
-    rows: list[Row]
-    folds: int
-
-
 def _run_all(
-    crew: "_Crew", tasks: list[Task], n_repetitions: int | None, n_jobs: int | None, max_grid: int
-) -> Iterator[tuple[tuple[int, int], _Done]]:
+    crew: Crew, tasks: list[Task], n_repetitions: int | None, n_jobs: int | None, max_grid: int
+) -> Iterator[tuple[tuple[int, int], Done]]:
     """Yield each run as it ends, under its task's position and its repetition."""
     keys = list(itertools.product(range(len(tasks)), range(n_repetitions or 1)))
     while keys:
         wave = [replace(tasks[position], repetition=repetition) for position, repetition in keys]
         later: list[tuple[int, int]] = []
-        for index, done in as_finished(_run, wave, shared=crew, n_jobs=n_jobs, label="Running"):
+        for index, done in as_finished(run_task, wave, shared=crew, n_jobs=n_jobs, label="Running"):
             yield keys[index], done
             position, repetition = keys[index]
             # How many folds there are is known only once the objective has its data.
@@ -165,68 +144,3 @@ def _run_all(
                 require_size(len(tasks) + len(later) + done.folds - 1, max_grid, what="This run")
                 later += [(position, fold) for fold in range(1, done.folds)]
         keys = sorted(later)
-
-
-class _Crew:
-    """The children of one process. Each keeps its imports and its data from run to run."""
-
-    def __init__(self, settings: Settings, budget: Budget, seed: int) -> None:
-        self.settings, self.budget, self.seed = settings, budget, seed
-        self._idle: list[Child] = []
-        self._machine: Row | None = None
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.settings, self.budget, self.seed)
-
-    @contextlib.contextmanager
-    def child(self) -> Iterator[Child]:
-        """Lend a child to one thread."""
-        try:
-            child = self._idle.pop()
-        except IndexError:
-            # On a cluster, this may be another machine.
-            locate(self.settings.path)
-            child = Child(self.settings, capture=False)
-        try:
-            yield child
-        finally:
-            self._idle.append(child)
-
-    def machine(self) -> Row:
-        self._machine = self._machine or machine_details(Path(self.settings.path))
-        return self._machine
-
-    def close(self) -> None:
-        for child in self._idle:
-            child.close()
-
-
-def _run(crew: _Crew, task: Task) -> _Done:
-    heard: dict[str, list[Any]] = {"point": [], "strategy": [""], "folds": [1]}
-    final, detail = None, ""
-    with crew.child() as child:
-        child.on_event = lambda kind, content: heard[kind].append(content)
-        try:
-            status, final = child.call(runs.run, task, crew.budget, crew.seed)
-        except Skip as skip:
-            status, detail = "skipped", str(skip)
-        except Fault as fault:
-            status, detail = _judge(fault, heard["point"], crew.budget), str(fault)
-    points = heard["point"]
-    if status == "diverged":
-        detail = f"At the stop value {points[-1].stop_val:g} it is NaN, or worse by over 1e5."
-    if status in ("skipped", "diverged", "crashed"):
-        points = []
-    names = (task.dataset.label, task.objective.label, task.solver.label)
-    run = Run(*names, task.repetition, status, "" if status == "timeout" else detail, len(points))
-    rows = rows_of(task, heard["strategy"][-1], points, final)
-    return _Done(run, [row | crew.machine() for row in rows], heard["folds"][-1])
-
-
-def _judge(fault: Fault, points: list[Point], budget: Budget) -> str:
-    """Tell a crash from a hang, and a hang from a curve whose last point was merely too long."""
-    if not isinstance(fault, Crash) or fault.hung_for is None:
-        return "crashed"
-    # Stop values grow by half at a time, so an honest call takes little longer than the last.
-    expected = 4 * points[-1].time if points and budget.timeout is not None else 0
-    return "timeout" if fault.hung_for <= expected else "hung"

@@ -25,16 +25,17 @@ def cache_folder() -> Path:
 def install_script(path: Path, component: Component) -> Path | None:
     """Return the script that installs a component of the benchmark at `path`, if one does."""
     name = component.literals.get("install_script")
-    if component.literals.get("install_cmd") != "shell":
-        return None
+    is_used = component.literals.get("install_cmd") == "shell"
     if not isinstance(name, str):
-        raise Fault(f"{component.file}: install_cmd is 'shell', but there is no install_script.")
+        if is_used:
+            raise Fault(f"{component.file}: install_cmd is 'shell', but install_script is not set.")
+        return None
     script = path / "install_scripts" / name
     if not script.is_file():
         raise Fault(
             f"{component.file}: its install_script, install_scripts/{name}, does not exist."
         )
-    return script
+    return script if is_used else None
 
 
 class Installer:

@@ -12,7 +12,7 @@ from seatrial.bench._api.base import BaseSolver
 from seatrial.bench._api.context import current
 from seatrial.bench._api.grid import Grid, Parameters, require_size
 from seatrial.bench._worker.folder import Folder
-from seatrial.bench._worker.messages import PATIENCE, Component, Row
+from seatrial.bench._worker.messages import PATIENCE, Component, Fault, Row
 from seatrial.bench._worker.problem import Problem, Stepper, load_data
 from seatrial.bench._worker.sampling import Budget, Curve, require_agreement
 from seatrial.bench._worker.values import checksums, plain
@@ -47,7 +47,7 @@ class Task:
     dataset: Setting
     objective: Setting
     solver: Setting
-    repetition: int
+    repetition: int = 0
 
 
 def list_settings(
@@ -131,6 +131,9 @@ def _step(
 
 def _data(folder: Folder, task: Task, step: Stepper) -> dict[str, Any]:
     """Return the last run's data if they are surely the same, and else load them."""
+    failed, reason = folder.kept.get("failure", (None, None))
+    if failed == task.dataset:
+        raise reason
     setting, data, sums = folder.kept.pop("data", (None, {}, {}))
     seeds = current.dataset_seeds
     same_seeds = all(current.seed("dataset", uses) == seed for uses, seed in seeds.items())
@@ -140,7 +143,13 @@ def _data(folder: Folder, task: Task, step: Stepper) -> dict[str, Any]:
         del data
         seeds.clear()
         chosen = _chosen(folder, task.dataset)
-        data = load_data(folder, task.dataset.component, chosen, step, prepare=True)
+        try:
+            data = load_data(folder, task.dataset.component, chosen, step, prepare=True)
+        except Fault as fault:
+            # A download that fails is slow to fail, and every solver would wait for it.
+            if not seeds:
+                folder.kept["failure"] = task.dataset, fault
+            raise
         sums = checksums(data)
     folder.kept["data"] = task.dataset, data, sums
     return dict(data)

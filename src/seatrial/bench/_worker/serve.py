@@ -1,5 +1,6 @@
 """The child's main program: it answers one request after another, until its input closes."""
 
+import importlib.util
 import os
 import pickle
 import queue
@@ -8,6 +9,7 @@ import sys
 import threading
 import time
 import traceback
+from pathlib import Path
 from typing import IO, Any
 
 _SECONDS_TO_TIDY_UP = 2
@@ -15,7 +17,7 @@ _SECONDS_TO_TIDY_UP = 2
 
 def main() -> None:
     """Serve the parent, keeping the benchmark's own prints and reads off the line."""
-    incoming, replies = os.fdopen(os.dup(0), "rb", buffering=0), os.fdopen(os.dup(1), "wb")
+    incoming, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     _find_seatrial()
@@ -26,7 +28,7 @@ def main() -> None:
 
     requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(incoming, requests), daemon=True).start()
-    with open(sys.argv.pop(), "w") as last_words:  # noqa: PTH123
+    with Path(sys.argv.pop()).open("w") as last_words:
         watch = Watch(replies, last_words)
         folder = Folder(requests.get(), watch)
         with aliased(folder.path):
@@ -36,9 +38,6 @@ def main() -> None:
 
 def _find_seatrial() -> None:
     """Make the parent's copy of seatrial importable, and none of the packages beside it."""
-    import importlib.util
-    from pathlib import Path
-
     here = Path(__file__).resolve().parent
     sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != here]
     package = here.parents[1]
@@ -69,13 +68,9 @@ def _answer(folder: Any, function: Any, arguments: Any, keywords: Any) -> tuple[
 
 
 def _listen(incoming: IO[bytes], requests: "queue.SimpleQueue[Any]") -> None:
-    import io
-
-    # Held by this thread alone, so that the interpreter does not wait for its lock at exit.
-    stream = io.BufferedReader(incoming)  # type: ignore[type-var]
     try:
         while True:
-            requests.put(pickle.load(stream))
+            requests.put(pickle.load(incoming))
     except EOFError:
         requests.put(None)
         time.sleep(_SECONDS_TO_TIDY_UP)

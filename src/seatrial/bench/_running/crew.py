@@ -1,0 +1,106 @@
+"""One run, on whichever worker gets it, in a child process that may crash or hang by itself."""
+
+import contextlib
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from seatrial.bench._benchmark import locate
+from seatrial.bench._child import Child, Crash
+from seatrial.bench._running.results import Run
+from seatrial.bench._running.table import machine_details, rows_of
+from seatrial.bench._worker import runs
+from seatrial.bench._worker.messages import Fault, Point, Row, Settings, Skip
+from seatrial.bench._worker.runs import Task
+from seatrial.bench._worker.sampling import Budget
+
+_IDLE_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Done:
+    """A run that has ended, its rows, and the number of folds that its objective has."""
+
+    run: Run
+    rows: list[Row]
+    folds: int
+
+
+class Crew:
+    """The children of one process. Each keeps its imports and its data from run to run."""
+
+    def __init__(self, settings: Settings, budget: Budget, seed: int) -> None:
+        self.settings, self.budget, self.seed = settings, budget, seed
+        self._idle: list[Child] = []
+        self._machine: Row | None = None
+        self._dismissal: threading.Timer | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.settings, self.budget, self.seed)
+
+    @contextlib.contextmanager
+    def child(self) -> Iterator[Child]:
+        """Lend a child to one thread."""
+        if self._dismissal is not None:
+            self._dismissal.cancel()
+        try:
+            child = self._idle.pop()
+        except IndexError:
+            # On a cluster, this may be another machine.
+            locate(self.settings.path)
+            child = Child(self.settings, capture=False)
+        try:
+            yield child
+        finally:
+            self._idle.append(child)
+            # Nobody tells a worker that the last run is over, and a child holds all the data.
+            self._dismissal = threading.Timer(_IDLE_SECONDS, self.close)
+            self._dismissal.daemon = True
+            self._dismissal.start()
+
+    def machine(self) -> Row:
+        """Return the columns that describe this machine."""
+        self._machine = self._machine or machine_details(Path(self.settings.path))
+        return self._machine
+
+    def close(self) -> None:
+        """End the children that are not at work."""
+        if self._dismissal is not None:
+            self._dismissal.cancel()
+        with contextlib.suppress(IndexError):
+            while True:
+                self._idle.pop().close()
+
+
+def run_task(crew: Crew, task: Task) -> Done:
+    """Make one run. Whatever the benchmark does wrong becomes the run's status."""
+    heard: dict[str, list[Any]] = {"point": [], "strategy": [""], "folds": [1]}
+    final, detail = None, ""
+    with crew.child() as child:
+        child.on_event = lambda kind, content: heard[kind].append(content)
+        try:
+            status, final = child.call(runs.run, task, crew.budget, crew.seed)
+        except Skip as skip:
+            status, detail = "skipped", str(skip)
+        except Fault as fault:
+            status, detail = _judge(fault, heard["point"], crew.budget), str(fault)
+    points = heard["point"]
+    if status == "diverged":
+        detail = f"At the stop value {points[-1].stop_val:g} it is NaN, or worse by over 1e5."
+    if status in ("skipped", "diverged", "crashed"):
+        points = []
+    names = (task.dataset.label, task.objective.label, task.solver.label)
+    run = Run(*names, task.repetition, status, "" if status == "timeout" else detail, len(points))
+    rows = rows_of(task, heard["strategy"][-1], points, final)
+    return Done(run, [row | crew.machine() for row in rows], heard["folds"][-1])
+
+
+def _judge(fault: Fault, points: list[Point], budget: Budget) -> str:
+    """Tell a crash from a hang, and a hang from a curve whose last point was merely too long."""
+    if not isinstance(fault, Crash) or fault.hung_for is None:
+        return "crashed"
+    # Stop values grow by half at a time, so an honest call takes little longer than the last.
+    expected = 4 * points[-1].time if points and budget.timeout is not None else 0
+    return "timeout" if fault.hung_for <= expected else "hung"
