@@ -176,3 +176,30 @@ def force():
             return method(*arguments, **options)
 
     return call
+
+
+class Formula:
+    """A black box that predicts a function of a frame."""
+
+    def __init__(self, function, columns):
+        self.function, self.feature_names_in_ = function, list(columns)
+
+    def predict(self, X):
+        return np.asarray(self.function(X), dtype=float)
+
+
+@pytest.fixture(scope="session")
+def formula_suite(make_suite):
+    """A function that makes a suite around a formula, whose target is the formula itself."""
+    return lambda function, X, **options: make_suite(Formula(function, X), X, **options)
+
+
+@pytest.fixture(scope="session")
+def normal():
+    """A function that draws independent standard normal columns."""
+
+    def draw(n_rows, columns):
+        values = np.random.default_rng(0).normal(size=(n_rows, len(columns)))
+        return pd.DataFrame(values, columns=list(columns))
+
+    return draw

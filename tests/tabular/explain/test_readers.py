@@ -10,6 +10,7 @@ from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn import ensemble
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import GridSearchCV
+from sklearn.tree import DecisionTreeRegressor
 from xgboost import XGBClassifier, XGBRegressor, XGBRFClassifier
 
 from seatrial.tabular._trees.boxes import leaf_boxes
@@ -218,3 +219,14 @@ def test_the_self_check_catches_a_fault_that_real_rows_hide(spoil, numbers, monk
     monkeypatch.setattr(lightgbm_reader, "read", faulty)
     with pytest.raises(Unreadable, match="thresholds, zeros and NaN"):
         read_trees(LGBMClassifier(**LGBM).fit(X, y), X)
+
+
+def test_a_path_longer_than_the_first_room_for_it():
+    # Alternating labels make a tree that peels off one row at each level.
+    X, y = np.arange(1500.0)[::-1, None], np.arange(1500) % 2
+    for rows in (X, -X):
+        trees = read_trees(DecisionTreeRegressor().fit(rows, y), rows)
+        [nodes] = trees.ensembles
+        parts = partition(nodes, trees.encode(rows), trees.source, 1)
+        boxes = leaf_boxes(nodes, parts)
+        assert boxes.runs[boxes.sides[boxes.side, 1]].tolist() == [[k, k + 1] for k in range(1500)]

@@ -14,6 +14,7 @@ from scipy.spatial.distance import cdist
 
 from seatrial.tabular._data.columns import as_numbers, factorize
 from seatrial.tabular._data.split import Split
+from seatrial.tabular._explain.columns import pick
 from seatrial.tabular._explain.engine import Candidates, Engine, Grids
 from seatrial.tabular._explain.grids import MOST_POINTS, levels, quantile_edges
 from seatrial.tabular._trees.ensemble import Floats, Ints
@@ -36,7 +37,7 @@ class Axis:
         codes, points = levels(rows.X[name])
         order = _level_order(rows, name, codes, len(points))
         rank = np.r_[np.argsort(order), -1]
-        return cls(points.iloc[order].reset_index(drop=True), rank[codes], categorical=True)
+        return cls(pick(points, order), rank[codes], categorical=True)
 
     @classmethod
     def between(cls, column: pd.Series[Any], edges: pd.Series[Any]) -> Axis:
@@ -143,7 +144,8 @@ def joint_local_effects(
     engine: Engine, X: pd.DataFrame, edges: Grids, weight: Floats | None
 ) -> Floats:
     """Return the accumulated effect of two numerical features, less both main effects."""
-    axes = [Axis.between(X[name], points) for name, points in edges.items()]
+    columns = dict(X.items())
+    axes = [Axis.between(columns[name], points) for name, points in edges.items()]
     shape = len(axes[0].points) - 1, len(axes[1].points) - 1
     if 0 in shape:
         return np.zeros((shape[0] + 1, shape[1] + 1))
@@ -152,17 +154,17 @@ def joint_local_effects(
     if not len(counted):
         first, second = edges
         raise ValueError(f"No row has a value for both {first!r} and {second!r}.")
-    rows, bins = X.iloc[counted], [axis.codes[counted] for axis in axes]
+    rows, bins = X.iloc[counted].reset_index(drop=True), [axis.codes[counted] for axis in axes]
 
     change = np.zeros(len(counted))
     for corner in itertools.product((0, 1), repeat=2):
         moved = rows.copy(deep=False)
         for (name, points), codes, upper in zip(edges.items(), bins, corner, strict=True):
-            moved[name] = points.iloc[codes + upper].set_axis(rows.index)
+            moved[name] = pick(points, codes + upper)
         change += (-1) ** sum(corner) * engine.predict(moved)
 
     cell = np.ravel_multi_index(bins, shape)
-    size = np.bincount(cell, mass[counted], shape[0] * shape[1]).reshape(shape)
+    size: Any = np.bincount(cell, mass[counted], shape[0] * shape[1]).reshape(shape)
     sums = np.bincount(cell, mass[counted] * change, size.size).reshape(shape)
     local = _fill_empty(_means(sums, size), size > 0, [as_numbers(axis.points) for axis in axes])
     return _remove_main_effects(np.pad(local.cumsum(axis=0).cumsum(axis=1), (1, 0)), size)

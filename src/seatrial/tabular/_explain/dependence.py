@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from seatrial.tabular._explain.engine import Engine, Grids
+from seatrial.tabular._explain.engine import Engine, Grids, Pair
 from seatrial.tabular._trees.ensemble import Floats, Ints
 
 _POINTS_AT_ONCE = 4096
@@ -42,7 +42,7 @@ def h_statistics(
     `snapped` gives each row's grid point, or -1 for a missing value, which leaves the row out of
     that feature's pairs.
     """
-    masses = {}
+    masses: dict[Pair, Any] = {}
     for j, k in itertools.combinations(grids, 2):
         shape = len(grids[j]) + 1, len(grids[k]) + 1
         cell = (snapped[j] + 1) * shape[1] + snapped[k] + 1

@@ -9,7 +9,7 @@ import pandas as pd
 
 from seatrial.tabular._data.arguments import as_list, require_number
 from seatrial.tabular._data.columns import as_numbers, factorize, kind_of
-from seatrial.tabular._diagnose.perturbation import floats_like
+from seatrial.tabular._explain.columns import pick
 from seatrial.tabular._trees.ensemble import Floats, Ints
 
 MOST_POINTS = 1000
@@ -38,7 +38,7 @@ def levels(column: pd.Series[Any]) -> tuple[Ints, pd.Series[Any]]:
     """Return each row's level (-1 for missing), and the levels in the column's own dtype."""
     codes = factorize(column)[0]
     seen, first = np.unique(codes, return_index=True)
-    return codes, column.iloc[first[seen >= 0]].reset_index(drop=True)
+    return codes, pick(column, first[seen >= 0])
 
 
 def dependence_grid(
@@ -67,8 +67,9 @@ def dependence_grid(
         # Dates and coded levels have an order, but need have no value between two observed ones.
         distinct = np.unique(finite)
         return _observed(column, numbers, distinct[np.unique(_nearest(distinct, points))])
-    head = column.iloc[np.zeros(resolution, dtype=np.intp)].reset_index(drop=True)
-    return floats_like(head, points).drop_duplicates(ignore_index=True).rename(column.name)
+    # A column of floats keeps its precision, in which neighbouring points may coincide.
+    dtype: Any = column.dtype if column.dtype.kind == "f" else np.dtype(np.float64)
+    return pd.Series(pd.array(points, dtype=dtype).unique(), name=column.name)
 
 
 def quantile_edges(column: pd.Series[Any], n_bins: int) -> pd.Series[Any]:
@@ -96,4 +97,4 @@ def _observed(column: pd.Series[Any], numbers: Floats, wanted: Floats) -> pd.Ser
     """Return, in the column's own dtype, those of its values that are the wanted numbers."""
     holders = np.flatnonzero(np.isin(numbers, wanted))
     first = np.unique(numbers[holders], return_index=True)[1]
-    return column.iloc[holders[first]].reset_index(drop=True)
+    return pick(column, holders[first])

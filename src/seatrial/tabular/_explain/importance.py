@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from seatrial.tabular._data.split import Split
-from seatrial.tabular._diagnose.metrics import badness, score
-from seatrial.tabular._explain.engine import Candidates, Engine
-from seatrial.tabular._trees.ensemble import Floats
+from seatrial.tabular._diagnose.metrics import badness, ratio, score
+from seatrial.tabular._explain.engine import Candidates, Engine, Mask
+from seatrial.tabular._trees.ensemble import Floats, Ints
 
 _RESPONSES_AT_ONCE = 1 << 21
 
@@ -38,11 +38,37 @@ def permutation_importance(
 def _worsening(metric: str, y: Any, weight: Floats | None, name: Any, responses: Floats) -> Floats:
     if metric == "AUC":
         responses = _without_rounding_noise(responses)
-    scores = badness(metric, [score(metric, y, each, weight) for each in responses])
-    return np.asarray(scores[1:] - scores[0])
+    if metric == "AUC" and weight is None and responses.ndim == 2:
+        scores = _areas(y == 1, responses)
+    else:
+        scores = np.array([score(metric, y, each, weight) for each in responses])
+    return badness(metric, scores[1:] - scores[0])
 
 
 def _without_rounding_noise(scores: Floats) -> Floats:
     """Round to 11 digits, so that a forest's 1/3 + 2/3 ties with 1 however it was added up."""
     spare = 1 << 16
-    return ((scores.view(np.int64) + spare // 2) & -spare).view(np.float64)
+    # Adding zero turns -0.0 into 0.0.
+    return (((scores + 0.0).view(np.int64) + spare // 2) & -spare).view(np.float64)
+
+
+def _areas(positive: Mask, scores: Floats) -> Floats:
+    """Return the AUC of each row of rounded scores.
+
+    The label rides in a spare bit, so a plain sort will do, in place of an argsort.
+    """
+    ranks = np.arange(len(positive))
+    n_positive, n_negative = positive.sum(), (~positive).sum()
+
+    def sorted_keys(rows: Floats, marked: Mask) -> Ints:
+        keys = rows.view(np.int64) | marked
+        keys.view(np.float64).sort()
+        return keys
+
+    keys = sorted_keys(scores, positive)
+    rank_sum = np.einsum("ij,j->i", keys & 1, ranks).astype(np.float64)
+    # Where the classes tie, a second sort breaks the ties the other way, so each counts a half.
+    tied = (keys[:, 1:] ^ keys[:, :-1] == 1).any(axis=1)
+    rank_sum[tied] += np.einsum("ij,j->i", ~sorted_keys(scores[tied], ~positive) & 1, ranks)
+    rank_sum[tied] /= 2
+    return ratio(rank_sum - n_positive * (n_positive - 1) / 2, n_positive * n_negative)

@@ -12,6 +12,7 @@ from seatrial.tabular._data.columns import as_numbers, factorize, kind_of
 from seatrial.tabular._data.split import Split
 from seatrial.tabular._diagnose.metrics import mean_and_sd
 from seatrial.tabular._diagnose.perturbation import floats_like
+from seatrial.tabular._explain.columns import join, pick
 from seatrial.tabular._trees.ensemble import Floats
 
 N_DRAWS = 5000
@@ -63,7 +64,7 @@ class Neighbourhood:
 
 def _draw(own: pd.Series[Any], train: Split, rng: np.random.Generator) -> _Draws:
     column = train.frame[own.name]
-    fixed = _Draws(own.iloc[np.zeros(N_DRAWS, np.intp)].reset_index(drop=True), np.zeros(N_DRAWS))
+    fixed = _Draws(pick(own, np.zeros(N_DRAWS, np.intp)), np.zeros(N_DRAWS))
     if own.isna().item():
         return fixed
     if train.has_levels(own.name):
@@ -78,14 +79,14 @@ def _draw(own: pd.Series[Any], train: Split, rng: np.random.Generator) -> _Draws
     # Dates and coded levels move to the next value that train has.
     ranked = np.argsort(numbers)[: np.isfinite(numbers).sum()]
     donors = ranked[np.searchsorted(numbers[ranked[:-1]], x + sd * offset[1:])]
-    values = pd.concat([own, column.iloc[donors]], ignore_index=True)
+    values = join(own, pick(column, donors))
     return _Draws(values, (as_numbers(values) - x) / sd, sd, x, mean)
 
 
 def _draw_levels(
     own: pd.Series[Any], column: pd.Series[Any], weight: Floats | None, rng: np.random.Generator
 ) -> _Draws | None:
-    pool = pd.concat([own, column], ignore_index=True)
+    pool = join(own, column)
     codes = factorize(pool)[0]
     mass = (codes[1:] >= 0) * (1.0 if weight is None else weight)
     if not mass.any():
@@ -93,5 +94,4 @@ def _draw_levels(
     share = mass / mass.sum()
     donors = np.r_[0, 1 + rng.choice(len(column), N_DRAWS - 1, p=share)]
     same = codes == codes[0]
-    values = pool.iloc[donors].reset_index(drop=True)
-    return _Draws(values, same[donors] - 1.0, own=1.0, mean=float(share @ same[1:]))
+    return _Draws(pick(pool, donors), same[donors] - 1.0, own=1.0, mean=float(share @ same[1:]))

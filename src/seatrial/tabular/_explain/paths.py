@@ -11,8 +11,10 @@ import numpy as np
 import pandas as pd
 
 from seatrial._errors import require_choice
+from seatrial.tabular._data.model import declared_classes
 from seatrial.tabular._explain.blackbox import BlackBox
 from seatrial.tabular._explain.engine import Engine, T
+from seatrial.tabular._explain.feeding import Feed
 from seatrial.tabular._explain.response import Response
 from seatrial.tabular._trees.ensemble import Floats, TreeModel, Unreadable, respond
 from seatrial.tabular._trees.pipelines import split_pipeline
@@ -57,12 +59,13 @@ def run(
     weight: Floats | None = None,
     *,
     n_jobs: int | None = None,
+    known_rows: pd.DataFrame | None = None,
     remember: Remember = lambda key, compute: compute(),
 ) -> tuple[T, Notes]:
     """Return ``work(engine)`` from the quicker engine for the rows `X`, and which that was.
 
-    `work` may be started twice, so it must draw no random numbers. `remember(key, compute)`
-    keeps the reading of the model from one call to the next.
+    `work` may be started twice, so it must draw no random numbers. The reading of the model is
+    checked on `known_rows`, by default `X`, and kept between calls by `remember(key, compute)`.
     """
     choice = os.environ.get(VARIABLE) or "auto"
     require_choice(choice, ("auto", "trees", "black-box"), argument=VARIABLE)
@@ -72,7 +75,8 @@ def run(
         find_reader(split_pipeline(response.model.estimator)[1])
         if choice == "auto" and job.n_predictions < _FEWEST_PREDICTIONS:
             raise _NotWorthIt("the job is too small to repay reading the trees")
-        trees = _trees_for(response, X, remember)
+        trees = _trees_for(response, X if known_rows is None else known_rows, remember)
+        _require_room(trees, X)
         saving = np.inf if choice == "trees" else _seconds_saved(trees, job, len(X))
         if saving <= 0:
             raise _NotWorthIt("the model's own predict is as quick for this job")
@@ -82,7 +86,11 @@ def run(
     else:
         reason = f"Its trees ({trees.library}) were read, and they reproduce its own predictions."
         return result, {"path": "trees", "reason": reason}
-    return work(BlackBox(response, X, weight, n_jobs)), {"path": "black box", "reason": reason}
+    in_full = choice == "black-box" or job.changes == "predict"
+    feed = Feed.whole(response) if in_full else Feed.past_steps(response, X)
+    if feed.steps is not None:
+        reason += " Its column-wise steps ran once, and only its final estimator repeatedly."
+    return work(BlackBox(feed, X, weight, n_jobs)), {"path": "black box", "reason": reason}
 
 
 def _sweep(
@@ -117,16 +125,23 @@ def _trees_for(response: Response, X: pd.DataFrame, remember: Remember) -> TreeM
     reading = remember("trees", read)
     if isinstance(reading, Unreadable):
         raise Unreadable(*reading.args)
-    if len(X) * len(reading.source) > _MOST_ENCODED_CELLS and len(reading.source) > 10 * X.shape[1]:
-        raise Unreadable(f"its pipeline makes {len(reading.source):,} columns, too many to hold")
     trees = response.orient(reading)
-    rows = X.iloc[:8]
+    if not response.is_decision and model.classes == declared_classes(model.estimator):
+        return trees  # This is the output that the reading was checked against.
+    rows = X.iloc[:32]
     ours = respond(trees.margins(model.inputs(rows)).T, trees.link)
     if len(ours) == 1 or response.output is not None:
         ours = ours[response.output if len(ours) > 1 else 0]
     if not agrees(trees, ours.T, response(model.inputs(rows))):
         raise Unreadable(f"its trees do not give its {response.name}")
     return trees
+
+
+def _require_room(trees: TreeModel, X: pd.DataFrame) -> None:
+    """Refuse to make a wide, sparse encoding dense."""
+    width = len(trees.source)
+    if width > 10 * X.shape[1] and len(X) * width > _MOST_ENCODED_CELLS:
+        raise Unreadable(f"its pipeline makes {width:,} columns, too many to hold")
 
 
 def _seconds_saved(trees: TreeModel, job: Job, n_rows: int) -> float:

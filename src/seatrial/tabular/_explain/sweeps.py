@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 from seatrial._parallel import parallel_map
+from seatrial.tabular._explain.columns import locate, rows_holding
 from seatrial.tabular._explain.engine import Candidates, Grids, Mask, Pair, T
 from seatrial.tabular._explain.response import Response
 from seatrial.tabular._trees.boxes import Boxes
@@ -54,7 +55,10 @@ class _Leaves:
         return cls(ensemble, boxes, np.rint(value / unit) * unit)
 
     def margin(self, sums: Floats) -> Floats:
-        return self.ensemble.intercept + self.ensemble.scale * sums
+        """Turn sums of leaves into margins, in place."""
+        sums *= self.ensemble.scale
+        sums += self.ensemble.intercept
+        return sums
 
 
 @dataclass(frozen=True)
@@ -71,13 +75,12 @@ class _Grid:
         n_cells = np.diff(self.slots)[self.pairs].prod(axis=1)
         return np.cumsum(np.r_[len(self.states), n_cells])
 
-    def accumulate(self, jumps: Floats) -> Floats:
-        """Turn the jumps at each slot into changes, feature by feature."""
-        changes = jumps.copy()
+    def accumulate(self, own: Any, jumps: Floats) -> Floats:
+        """Turn the jumps at each slot into sums of leaves, in place."""
         for first, end in itertools.pairwise(self.slots.tolist()):
-            for slot in range(first + 1, end):
-                changes[slot] += changes[slot - 1]
-        return changes
+            for slot in range(first, end):
+                jumps[slot] += own if slot == first else jumps[slot - 1]
+        return jumps
 
 
 class Sweeps:
@@ -99,7 +102,7 @@ class Sweeps:
         self._trees, self._response, self._X, self._weight = trees, response, X, weight
         self._n_jobs, self._may_compile = n_jobs, may_compile
         self._position = {name: at for at, name in enumerate(X.columns)}
-        self._source = np.array([self._position[n] for n in response.model.features])[trees.source]
+        self._source = locate(response.model.features, X)[trees.source]
 
     def predict(self, frame: pd.DataFrame) -> Floats:
         step = max(BLOCK, _NUMBERS_AT_ONCE // len(self._source))
@@ -121,7 +124,8 @@ class Sweeps:
     ) -> dict[Any, T]:
         n_rows = len(self._X)
         others = {name: c.values for name, c in candidates.items() if c.values is not None}
-        parts, ensembles = self._prepare(self._X, *self._rows_holding(others))
+        extra = [rows_holding(self._X, others)] if others else []
+        parts, ensembles = self._prepare(self._X, *extra)
         depth = max(len(each.index) for each in candidates.values())
 
         def summaries(names: Sequence[Any]) -> list[T]:
@@ -168,7 +172,7 @@ class Sweeps:
     def dependence(
         self, grids: Grids, pairs: Mapping[Pair, Mask]
     ) -> tuple[dict[Any, Floats], dict[Pair, Floats]]:
-        parts, ensembles = self._prepare(self._X, *self._rows_holding(grids))
+        parts, ensembles = self._prepare(self._X, rows_holding(self._X, grids))
         # Grid points that the trees cannot tell apart share a slot.
         points = {
             name: parts.states[self._position[name], len(self._X) :][: len(values)]
@@ -212,23 +216,21 @@ class Sweeps:
             def total(sums: list[Floats]) -> Floats:
                 return np.einsum("...r,r->...", self._respond(ensembles, sums), weight).ravel()  # type: ignore[no-any-return]
 
-            swept = [
-                grid_jumps(e.boxes, e.value, table, s)
-                for e, s in zip(ensembles, steps, strict=True)
-            ]
-            totals = [total([own + grid.accumulate(jumps) for own, jumps in swept])]
-            sweeps = [
-                PairSweep(each.boxes, each.value, *rest, table, *one_way)
-                for each, *rest, one_way in zip(ensembles, testers, steps, swept, strict=False)
-            ]
+            swept, sweeps = [], []
+            for at, leaves in enumerate(ensembles):
+                swept.append(grid_jumps(leaves.boxes, leaves.value, table, steps[at]))
+                if testers:
+                    sweeps.append(
+                        PairSweep(
+                            leaves.boxes, leaves.value, testers[at], steps[at], table, *swept[at]
+                        )
+                    )
             if sweeps and self._trees.link == "logit":
                 only = ensembles[0].ensemble
-                totals.append(
-                    sweeps[0].probabilities(grid.pairs, only.scale, only.intercept, weight)
-                )
+                joint = [sweeps[0].probabilities(grid.pairs, only.scale, only.intercept, weight)]
             else:
-                totals += [total([sweep.margins(pair) for sweep in sweeps]) for pair in grid.pairs]
-            return np.concatenate(totals)
+                joint = [total([sweep.margins(pair) for sweep in sweeps]) for pair in grid.pairs]
+            return np.concatenate([total([grid.accumulate(*each) for each in swept]), *joint])
 
         return self._sum(weighted_sums, _pieces(len(self._X), BLOCK), size=grid.cell_start[-1])
 
@@ -258,23 +260,12 @@ class Sweeps:
         sums = sum(map(weighted_sums, _pieces(len(self._X), BLOCK * int(most_blocks))))
         mean = np.divide(sums, len(self._X) if self._weight is None else self._weight.sum())
         own, jumps = mean[0], mean[1:]
-        changes = grid.accumulate(jumps[: start[0]])
-        means = [own + changes]
+        means = [grid.accumulate(own, jumps[: start[0]])]
         for (j, k), (first, end) in zip(grid.pairs, itertools.pairwise(start), strict=True):
-            down, across = (changes[grid.slots[i] : grid.slots[i + 1]] for i in (j, k))
+            down, across = (means[0][grid.slots[i] : grid.slots[i + 1]] for i in (j, k))
             correction = jumps[first:end].reshape(len(down), -1).cumsum(axis=0).cumsum(axis=1)
-            means.append((own + down[:, None] + across + correction).ravel())
+            means.append((down[:, None] + across - own + correction).ravel())
         return leaves.margin(np.concatenate(means))
-
-    def _rows_holding(self, values: Grids) -> list[pd.DataFrame]:
-        """Return a frame whose columns begin with the given values, if there are any."""
-        if not values:
-            return []
-        length = max(len(each) for each in values.values())
-        frame = self._X.iloc[np.zeros(length, dtype=np.intp)].reset_index(drop=True)
-        for name, each in values.items():
-            frame[name] = each.iloc[np.arange(length) % len(each)].set_axis(frame.index)
-        return [frame]
 
     def _prepare(self, *frames: pd.DataFrame) -> tuple[Partition, list[_Leaves]]:
         """Partition the rows of the frames, one after another, and box the leaves."""

@@ -330,9 +330,15 @@ class ExplainMethods(SuiteBase):
     def _on_best_path(
         self, work: Callable[[Engine], T], job: Job, response: Response, rows: Split
     ) -> tuple[T, Notes]:
-        remember = partial(self._remember, response.model)
         return paths.run(
-            work, job, response, rows.X, rows.weight, n_jobs=self.n_jobs, remember=remember
+            work,
+            job,
+            response,
+            rows.X,
+            rows.weight,
+            n_jobs=self.n_jobs,
+            known_rows=self._split(rows.name).X,
+            remember=partial(self._remember, response.model),
         )
 
 

@@ -40,17 +40,18 @@ def leaf_boxes(
 ) -> Boxes:
     """Return the boxes of an ensemble's leaves. `fill` may be `fill_boxes`, compiled."""
     n_nodes = len(ensemble.left)
-    room = 8 * n_nodes
+    n_leaves = np.count_nonzero(ensemble.left == LEAF)
+    # Enough for most models. Very deep trees, or many sets of categories, take another try.
+    room = 1
     while True:
-        # Pages that are never written take no memory, so the room can be generous.
         boxes = Boxes(
-            leaf=np.empty(n_nodes, dtype=np.int32),
-            start=np.zeros(n_nodes + 1, dtype=np.intp),
-            side=np.empty(2 * room, dtype=np.int32),
+            leaf=np.empty(n_leaves, dtype=np.int32),
+            start=np.zeros(n_leaves + 1, dtype=np.intp),
+            side=np.empty(room * 14 * n_leaves, dtype=np.int32),
             sides=np.empty((n_nodes, 3), dtype=np.int32),
-            runs=np.empty((room, 2), dtype=np.int32),
+            runs=np.empty((room * 2 * n_nodes + 8, 2), dtype=np.int32),
         )
-        n_leaves, n_sides, n_runs = (fill or fill_boxes)(
+        n_reached, n_sides, n_runs = (fill or fill_boxes)(
             np.ascontiguousarray(ensemble.roots),
             ensemble.left,
             ensemble.right,
@@ -58,19 +59,19 @@ def leaf_boxes(
             partition.tests,
             partition.runs,
             partition.offsets,
-            np.empty((n_nodes + 1, 3), dtype=np.int32),
+            np.empty((room * 1024, 3), dtype=np.int32),
             np.empty((2, len(partition.offsets)), dtype=np.int32),
             *boxes,
         )
-        if n_leaves >= 0:
+        if n_reached >= 0:
             return Boxes(
-                boxes.leaf[:n_leaves],
-                boxes.start[: n_leaves + 1],
-                boxes.side[: boxes.start[n_leaves]],
+                boxes.leaf[:n_reached],
+                boxes.start[: n_reached + 1],
+                boxes.side[: boxes.start[n_reached]],
                 boxes.sides[:n_sides],
                 boxes.runs[:n_runs],
             )
-        room *= 4
+        room *= 2
 
 
 def fill_boxes(
@@ -128,7 +129,8 @@ def fill_boxes(
             feature, first, end = tests[test[node], 0], tests[test[node], 1], tests[test[node], 2]
             held = current[feature]
             held_first, held_end = (sides[held, 1], sides[held, 2]) if held >= 0 else (0, 1)
-            if n_runs + 2 * (held_end - held_first + end - first + 1) > len(runs):
+            most_runs = n_runs + 2 * (held_end - held_first + end - first + 1)
+            if most_runs > len(runs) or top + 3 > len(stack):
                 return -1, 0, 0
             begin = middle = n_runs
             for going_right in range(2):

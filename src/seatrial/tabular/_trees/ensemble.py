@@ -139,7 +139,8 @@ class Encoding:
             values = np.full(data.shape, self.absent, order="F")
             values[entries.row, entries.col] = entries.data
             return values
-        if not self.levels and not isinstance(data, pd.DataFrame):
+        is_frame = isinstance(data, pd.DataFrame)
+        if not self.levels and (not is_frame or all(map(_is_plain, data.dtypes))):
             return np.array(data, dtype=np.float64, order="F")
         values = np.empty(data.shape, order="F")
         for position, (_, column) in enumerate(pd.DataFrame(data).items()):
@@ -149,6 +150,10 @@ class Encoding:
             else:
                 values[:, position] = column.to_numpy(np.float64, na_value=np.nan)
         return values
+
+
+def _is_plain(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "iufb"
 
 
 @dataclass(frozen=True)
@@ -167,6 +172,8 @@ class TreeModel:
         The position of the source column from which each model column comes.
     steps : Pipeline or None
         The transformers that run before the trees.
+    takes_missing : bool
+        Whether the final estimator accepts NaN.
     """
 
     library: str
@@ -175,10 +182,17 @@ class TreeModel:
     encoding: Encoding
     source: Ints
     steps: Any = None
+    takes_missing: bool = True
 
     def encode(self, X: Any) -> Floats:
         """Return rows of source columns as the trees see them."""
-        return self.encoding(X if self.steps is None else self.steps.transform(X))
+        encoded = self.encoding(X if self.steps is None else self.steps.transform(X))
+        # Where the model itself would refuse a row, its trees must not answer for it.
+        if not self.takes_missing and np.isnan(encoded).any():
+            raise Unreadable("it does not accept the missing values in these rows")
+        if self.encoding.single_precision and np.isinf(encoded).any():
+            raise Unreadable("it does not accept the infinite or huge values in these rows")
+        return encoded
 
     def margins(self, X: Any) -> Floats:
         """Return the margins of a few rows, with shape (n_rows, n_ensembles)."""
@@ -191,8 +205,9 @@ def respond(margins: Floats, link: Link) -> Floats:
     response: Floats = margins
     if link == "logit":
         # Several times quicker than scipy's expit; an overflow gives the right limit, 0.
+        response = -margins
         with np.errstate(over="ignore"):
-            response = np.exp(-margins)
+            np.exp(response, out=response)
         response += 1.0
         np.reciprocal(response, out=response)
     elif link == "log":

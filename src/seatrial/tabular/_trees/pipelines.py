@@ -137,9 +137,9 @@ def _inputs(step: Any, width: int) -> Ints | None:
     if isinstance(step, _EVENLY_EXPANDING):
         return np.repeat(each, len(step.get_feature_names_out()) // width)
     if isinstance(step, SelectorMixin):
-        return each[step.get_support()]
+        return np.flatnonzero(step.get_support())
     if isinstance(step, MissingIndicator):
-        return each[step.features_]
+        return np.asarray(step.features_)
     if isinstance(step, SimpleImputer):
         kept = each if step.keep_empty_features else each[pd.notna(step.statistics_)]
         return np.append(kept, step.indicator_.features_) if step.add_indicator else kept
@@ -173,10 +173,10 @@ def _probe(steps: Pipeline, X: Any) -> Ints:
             raise Unreadable(f"its pipeline mixes the columns {pair[0]!r} and {pair[1]!r}")
         sources[moved] = position
     # An output that never moves is a constant, which any column can carry.
-    return np.maximum(sources, 0)
+    return sources.clip(min=0)
 
 
 def _comparable(column: pd.Series) -> Floats:
     if pd.api.types.is_numeric_dtype(column):
         return column.to_numpy(np.float64, na_value=np.nan)
-    return pd.util.hash_pandas_object(column, index=False).to_numpy(np.float64)
+    return np.asarray(pd.util.hash_pandas_object(column, index=False), dtype=np.float64)

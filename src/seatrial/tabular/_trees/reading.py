@@ -25,8 +25,8 @@ from seatrial.tabular._trees.readers import lightgbm, sklearn, xgboost
 _Reader = Callable[[Any, Any], TreeModel]
 
 _LIBRARIES = ("lightgbm", "xgboost", "sklearn")
-_REAL_ROWS = 32
-_EDGE_ROWS = 48
+_REAL_ROWS = 24
+_FEWEST_EDGE_ROWS = 48
 # Code of the user's own around the trees may matter on few rows, so many more are tried.
 _ROWS_IF_OVERRIDDEN = 4000
 
@@ -51,21 +51,24 @@ def read_trees(estimator: Any, X: Any, *, probe_steps: bool = False) -> TreeMode
     steps, final = split_pipeline(estimator)
     reader = find_reader(final)
     rng = np.random.default_rng(0)
-    rows = _real_rows(X, _ROWS_IF_OVERRIDDEN if _overridden(estimator, final) else _REAL_ROWS, rng)
+    overridden = _overridden(estimator, final)
+    rows = _real_rows(X, _ROWS_IF_OVERRIDDEN if overridden else _REAL_ROWS, rng)
     try:
         source = trace_sources(steps, X, probe=probe_steps)
         sample = rows if steps is None else steps.transform(rows)
         bare = reader(final, sample)
         if len(source) != len(bare.source):
             raise Unreadable(f"it takes {len(bare.source)} columns, not {len(source)}")
-        _compare(bare, sample, _responses(estimator, rows), "real rows")
-        _check_edges(bare, final, sample, rng)
+        # The edge rows begin with the real ones, in float64, which will often do.
+        if overridden or estimator is not final or not _is_double(rows):
+            _compare(bare, sample, _responses(estimator, rows), "real rows")
+        takes_missing = _check_edges(bare, final, sample, rng)
     except Unreadable:
         raise
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         # Readers lean on stored formats, which a new release of a library may change.
         raise Unreadable(f"reading it failed with {type(error).__name__}: {error}") from error
-    return replace(bare, steps=steps, source=source)
+    return replace(bare, steps=steps, source=source, takes_missing=takes_missing)
 
 
 def library_of(final: Any) -> str:
@@ -101,6 +104,10 @@ def _overridden(*estimators: Any) -> bool:
     return not all(module.startswith(_LIBRARIES) for module in modules)
 
 
+def _is_double(rows: Any) -> bool:
+    return all(dtype == np.float64 for dtype in pd.DataFrame(rows).dtypes)
+
+
 def _real_rows(X: Any, n_rows: int, rng: np.random.Generator) -> Any:
     """Draw some rows, and one more for each level of a category column."""
     positions = rng.permutation(len(X))[:n_rows]
@@ -122,45 +129,44 @@ def _compare(model: TreeModel, X: Any, theirs: Floats, where: str) -> None:
         raise Unreadable(f"its trees, as read, do not give its own predictions on {where}")
 
 
-def _check_edges(model: TreeModel, final: Any, sample: Any, rng: np.random.Generator) -> None:
-    """Try the final estimator on the values at which libraries differ from one another."""
+def _check_edges(model: TreeModel, final: Any, sample: Any, rng: np.random.Generator) -> bool:
+    """Try the final estimator where libraries differ, and return whether it accepts NaN."""
     with warnings.catch_warnings():
         # These rows are ours, so what the model says about them is no news to the user.
         warnings.simplefilter("ignore")
-        for specials in ([0.0, 1e-36, np.nan], [0.0, 1e-36]):
-            rows = _edge_rows(model, sample, specials, rng)
-            try:
-                theirs = _responses(final, rows)
-            except ValueError:
-                if len(specials) == 2:
-                    raise
-                continue  # It does not accept NaN.
-            _compare(model, rows, theirs, "thresholds, zeros and NaN")
-            return
+        rows = _edge_rows(model, sample, [0.0, 1e-36, np.nan], rng)
+        try:
+            theirs, takes_missing = _responses(final, rows), True
+        except ValueError:
+            rows = _edge_rows(model, sample, [0.0, 1e-36], rng)
+            theirs, takes_missing = _responses(final, rows), False
+    _compare(model, rows, theirs, "real rows, thresholds, zeros and NaN")
+    return takes_missing
 
 
 def _edge_rows(
     model: TreeModel, sample: Any, specials: list[float], rng: np.random.Generator
 ) -> Any:
-    """Move real rows onto thresholds, just past them, and onto the special values."""
-    picks = rng.integers(sample.shape[0], size=_EDGE_ROWS)
-    is_frame = isinstance(sample, pd.DataFrame)
-    if sparse.issparse(sample):
-        sample = sample.toarray()
-    frame = pd.DataFrame(sample).iloc[picks]
+    """Return the real rows, then copies moved onto thresholds, just past them, and to specials."""
+    n_real = sample.shape[0]
+    n_moved = max(_FEWEST_EDGE_ROWS, n_real)
+    frame = pd.DataFrame(sample.toarray() if sparse.issparse(sample) else sample)
+    frame = frame.take(np.r_[np.arange(n_real), rng.integers(n_real, size=n_moved)])
 
     trees = model.ensembles[0]
     # Every row meets the roots, so these are sure to be tried; the rest are drawn at random.
     nodes = np.r_[trees.roots, rng.integers(len(trees.left), size=2 * len(trees.roots))]
     nodes = nodes[(trees.left[nodes] != LEAF) & (trees.subset[nodes] == NUMERIC)]
     nodes = nodes[np.abs(trees.threshold[nodes]) < 1e38]
-    columns = [column.array for _, column in frame.items()]
-    for position in set(trees.column[nodes].tolist()) - set(model.encoding.levels):
-        cuts = rng.choice(trees.threshold[nodes[trees.column[nodes] == position]], _EDGE_ROWS)
-        values = np.where(rng.random(_EDGE_ROWS) < 0.5, cuts, np.nextafter(cuts, np.inf))
-        special = rng.random(_EDGE_ROWS) < 0.25
-        columns[position] = pd.arrays.NumpyExtensionArray(
-            np.where(special, rng.choice(specials, _EDGE_ROWS), values)
-        )
-    rows = pd.DataFrame(dict(enumerate(columns))).set_axis(frame.columns, axis=1)
-    return rows if is_frame else rows.to_numpy()
+    columns: dict[int, Any] = {}
+    for position, (_, column) in enumerate(frame.items()):
+        cuts = trees.threshold[nodes[trees.column[nodes] == position]]
+        if position in model.encoding.levels or not len(cuts):
+            columns[position] = column.array
+            continue
+        near = np.concatenate([cuts, np.nextafter(cuts, np.inf)])
+        choices = np.concatenate([near, near, near, np.resize(specials, max(3, len(near)))])
+        real = column.to_numpy(np.float64, na_value=np.nan)[:n_real]
+        columns[position] = np.concatenate([real, rng.choice(choices, n_moved)])
+    rows = pd.DataFrame(columns).set_axis(frame.columns, axis=1)
+    return rows if isinstance(sample, pd.DataFrame) else rows.to_numpy()

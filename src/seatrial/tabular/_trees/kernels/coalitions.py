@@ -70,6 +70,25 @@ class _Patterns(NamedTuple):
     met: Words
 
 
+class _Scratch(NamedTuple):
+    """Working space.
+
+    Attributes
+    ----------
+    asks : ndarray of shape (n_sides, 2)
+        The background rows for which each side makes a demand, and that demand.
+    reachable : ndarray of shape (n_leaves,)
+        The background rows of which some hybrid reaches each leaf.
+    leaves, made : ndarray
+        One row's leaves, and one leaf's demands.
+    """
+
+    asks: Words
+    reachable: Words
+    leaves: Int32s
+    made: NDArray[np.uintp]
+
+
 def coalition_margins(
     boxes: Boxes,
     value: Floats,
@@ -88,9 +107,13 @@ def coalition_margins(
         met=bitsets(_PATTERNS * n_blocks),
     )
     out = aligned((n_rows, -(-n_coalitions // 64) * 64), np.float64)
-    by_side = np.empty((len(boxes.sides), 2), dtype=np.int64)
-    by_leaf = np.empty(len(value), dtype=np.int64), np.empty(len(value) + 1, dtype=np.int32)
-    _sweep(boxes, value, table, own_states, demands, patterns, by_side, *by_leaf, out)
+    scratch = _Scratch(
+        asks=np.empty((len(boxes.sides), 2), dtype=np.int64),
+        reachable=np.empty(len(value), dtype=np.int64),
+        leaves=np.empty(len(value) + 1, dtype=np.int32),
+        made=np.empty(len(own_states) + 1, dtype=np.uintp),
+    )
+    _sweep(boxes, value, table, own_states, demands, patterns, scratch, out)
     return out[:, :n_coalitions]
 
 
@@ -102,12 +125,10 @@ def _sweep(
     own_states: Int32s,
     demands: Demands,
     patterns: _Patterns,
-    asks: Words,
-    reachable: Words,
-    leaves: Int32s,
+    scratch: _Scratch,
     out: Floats,
 ) -> None:
-    # asks[side] is the background rows for which the side makes a demand, and that demand.
+    asks, reachable, leaves, made = scratch
     for side in range(len(boxes.sides)):
         feature, own_passes = boxes.sides[side, 0], False
         for run in range(boxes.sides[side, 1], boxes.sides[side, 2]):
@@ -116,9 +137,10 @@ def _sweep(
         asks[side, 0], asks[side, 1] = ~rows if own_passes else rows, 2 * feature + 2 - own_passes
     # No hybrid passes a side that both of its parents fail.
     for leaf in range(len(value)):
-        rows = -1 if value[leaf] else 0
-        for at in range(boxes.start[leaf], boxes.start[leaf + 1]):
+        rows, at = -1 if value[leaf] else 0, boxes.start[leaf]
+        while rows and at < boxes.start[leaf + 1]:
             rows &= asks[boxes.side[at], 0] | -(asks[boxes.side[at], 1] & 1)
+            at += 1
         reachable[leaf] = rows
 
     n_blocks = len(demands.met) // len(demands.code)
@@ -129,11 +151,15 @@ def _sweep(
             n_leaves += (reachable[leaf] >> row) & 1
         count = 0
         for i in range(n_leaves):
-            leaf = leaves[i]
-            sides = boxes.side[boxes.start[leaf] : boxes.start[leaf + 1]]
-            name = 0
-            for a in range(len(sides)):
-                name ^= demands.code[_demand(asks, sides[a], row)]
+            # Unsigned positions spare numba its test for a negative index.
+            reached = np.uint32(leaves[i])
+            n_made = name = 0
+            for at in range(np.uintp(boxes.start[reached]), np.uintp(boxes.start[reached + 1])):
+                asker = np.uint32(boxes.side[at])
+                is_made = (asks[asker, 0] >> row) & 1
+                made[np.uintp(n_made)] = asks[asker, 1] * n_blocks
+                name ^= demands.code[np.uintp(asks[asker, 1])] & -is_made
+                n_made += is_made
             slot = name & (_BUCKETS - 1)
             while patterns.bucket[slot] >= 0 and patterns.name[patterns.bucket[slot]] != name:
                 slot = (slot + 1) & (_BUCKETS - 1)
@@ -141,21 +167,15 @@ def _sweep(
                 patterns.bucket[slot], patterns.name[count], patterns.value[count] = count, name, 0
                 for block in range(n_blocks):
                     met = load(demands.met, block)
-                    for a in range(len(sides)):
-                        at = np.intp(_demand(asks, sides[a], row)) * n_blocks + block
-                        met = met & load(demands.met, at)
+                    for k in range(n_made):
+                        met = met & load(demands.met, np.intp(made[k]) + block)
                     store(patterns.met, block * _PATTERNS + count, met)
                 count += 1
-            patterns.value[patterns.bucket[slot]] += value[leaf]
-            if count == _PATTERNS or i == n_leaves - 1:
+            patterns.value[patterns.bucket[slot]] += value[reached]
+            if count == _PATTERNS:
                 _flush(patterns, count, out[row])
                 count = 0
-
-
-@helper
-def _demand(asks: Words, side: int, row: int) -> np.uintp:
-    at = np.uint32(side)
-    return np.uintp(asks[at, 1] & -((asks[at, 0] >> row) & 1))
+        _flush(patterns, count, out[row])
 
 
 @helper

@@ -14,6 +14,7 @@ from seatrial.tabular._trees.kernels.compiling import helper, kernel
 from seatrial.tabular._trees.kernels.grid import Steps
 from seatrial.tabular._trees.kernels.rows import RowList, Words, bitsets, list_rows, row_list
 from seatrial.tabular._trees.kernels.vectors import BLOCK, load, no_bits, store, tally, total
+from seatrial.tabular._trees.partition import Int32s
 
 
 def summed_jumps(
@@ -45,10 +46,10 @@ def summed_jumps(
         The own margin, each slot's jump, and then the pairs' corrections.
     """
     n_features = len(grid.slots)
-    scratch = bitsets((n_features + _FAILING) * len(present)), np.empty(n_features), row_list()
+    sets, near = bitsets((n_features + _FAILING) * len(present)), np.empty(n_features)
     out = np.zeros(size)
     span = leaves.start, leaves.stop
-    _sweep(boxes, value, *span, grid, table, present, weight, pair_at, *scratch, out)
+    _sweep(boxes, value, *span, grid, table, present, weight, pair_at, sets, near, row_list(), out)
     return out
 
 
@@ -131,7 +132,7 @@ def _sweep(
 
 
 @helper
-def _sort_rows(boxes: Boxes, sides: Ints, table: Words, present: Words, sets: Words) -> None:
+def _sort_rows(boxes: Boxes, sides: Int32s, table: Words, present: Words, sets: Words) -> None:
     """Fill `sets` for one leaf. Rows that fail more than two sides are in none of them."""
     n = len(present)
     for a in range(len(sides)):

@@ -67,7 +67,7 @@ def _fill_table(states: Int32s, first_row: int, n_rows: int, n_blocks: int, tabl
 
 
 @helper
-def passing(boxes: Boxes, table: Words, side: int) -> Bits:
+def passing(boxes: Boxes, table: Words, side: int | np.uint32) -> Bits:
     """Return the rows that lie within a side."""
     run, end = np.uint32(boxes.sides[side, 1]), np.uint32(boxes.sides[side, 2])
     rows = no_bits()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import re
 from dataclasses import replace
 from typing import Any
 
@@ -46,7 +45,7 @@ def read(estimator: Any, sample: Any) -> TreeModel:
     """Read an estimator or a bare booster, up to its best iteration."""
     booster = getattr(estimator, "booster_", estimator)
     text = booster.model_to_string().partition("\nend of trees")[0]
-    header, *trees = map(_fields, re.split(r"\nTree=\d+\n", text))
+    header, *trees = map(_fields, text.split("\nTree="))
     if not trees:
         raise Unreadable("it has no trees")
     if any(tree.get("is_linear") == "1" for tree in trees):
@@ -94,7 +93,7 @@ def _ensemble(trees: list[_Fields], scale: float) -> tuple[Ensemble, Ints]:
     first_leaf = n_splits.sum() + np.cumsum(n_leaves) - n_leaves
     tree = np.repeat(np.arange(len(trees)), n_splits)
 
-    def children(key: str) -> Ints:
+    def children(key: str) -> NDArray[Any]:
         child = _numbers(trees, key, np.intp)
         return np.where(child < 0, first_leaf[tree] + ~child, first_split[tree] + child)
 

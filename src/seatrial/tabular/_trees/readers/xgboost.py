@@ -1,9 +1,8 @@
-"""Read XGBoost's JSON model."""
+"""Read XGBoost's saved model."""
 
 from __future__ import annotations
 
 import itertools
-import json
 from dataclasses import replace
 from typing import Any
 
@@ -24,6 +23,7 @@ from seatrial.tabular._trees.ensemble import (
     number_nodes,
     subset_table,
 )
+from seatrial.tabular._trees.readers import ubjson
 
 _LINKS: dict[str, Link] = {
     **dict.fromkeys(
@@ -48,8 +48,7 @@ def read(estimator: Any, sample: Any) -> TreeModel:
     """Read a scikit-learn style estimator, up to its best iteration."""
     if not hasattr(estimator, "get_booster"):
         raise Unreadable("only XGBoost's scikit-learn estimators are read")
-    # Most of the numbers are training statistics, so only those we need are converted.
-    learner = json.loads(estimator.get_booster().save_raw("json"), parse_float=str)["learner"]
+    learner = ubjson.decode(bytes(estimator.get_booster().save_raw("ubj")))["learner"]
     booster, objective = learner["gradient_booster"], learner["objective"]["name"]
     if booster["name"] == "gblinear":
         raise Unreadable("its booster is linear")
@@ -87,28 +86,21 @@ def read(estimator: Any, sample: Any) -> TreeModel:
 
 def _intercepts(base_score: str, link: Link, n_outputs: int) -> Floats:
     """Convert the base score, which is stored as a response unless there are many classes."""
-    base = _single(base_score.strip("[]").split(","))
+    base = np.array(base_score.strip("[]").split(","), dtype=np.float32).astype(np.float64)
     if link in ("logit", "log"):
         base = special.logit(base) if link == "logit" else np.log(base)
     return np.broadcast_to(base, n_outputs)
 
 
-def _single(numbers: Any) -> Floats:
-    return np.fromiter(map(float, numbers), np.float32).astype(np.float64)
-
-
-def _ensemble(trees: list[_Document], weights: list[Any]) -> Ensemble:
-    def gathered(key: str) -> Any:
-        return itertools.chain.from_iterable(tree[key] for tree in trees)
-
-    def integers(key: str) -> NDArray[np.intp]:
-        return np.fromiter(gathered(key), np.intp)
+def _ensemble(trees: list[_Document], weights: Any) -> Ensemble:
+    def gathered(key: str, dtype: type = np.intp) -> NDArray[Any]:
+        return np.concatenate([tree[key] for tree in trees], dtype=dtype)
 
     sizes = [len(tree["left_children"]) for tree in trees]
     roots, first = number_nodes(sizes)
-    left, right = integers("left_children"), integers("right_children")
+    left, right = gathered("left_children"), gathered("right_children")
     # One field holds a split's threshold and a leaf's value.
-    condition = _single(gathered("split_conditions"))
+    condition = gathered("split_conditions", np.float64)
 
     subset = np.full(len(left), NUMERIC)
     members: list[NDArray[np.intp]] = []
@@ -123,13 +115,13 @@ def _ensemble(trees: list[_Document], weights: list[Any]) -> Ensemble:
         roots=roots,
         left=np.where(left < 0, LEAF, first + np.where(mirrored, right, left)),
         right=np.where(left < 0, LEAF, first + np.where(mirrored, left, right)),
-        column=np.where(left < 0, 0, integers("split_indices")),
+        column=np.where(left < 0, 0, gathered("split_indices")),
         # The test is x < t.
         threshold=np.nextafter(condition, -np.inf),
-        missing_left=integers("default_left").astype(bool) ^ mirrored,
+        missing_left=gathered("default_left").astype(bool) ^ mirrored,
         subset=subset,
         subsets=subset_table(members),
-        value=np.where(left < 0, condition, 0) * np.repeat(_single(weights[: len(trees)]), sizes),
+        value=np.where(left < 0, condition, 0) * np.repeat(weights[: len(trees)], sizes),
     )
 
 
@@ -144,10 +136,10 @@ def _levels(stored: list[_Document], sample: Any) -> dict[int, pd.Index]:
     }
 
 
-def _stored_levels(entry: _Document, own: pd.Index) -> pd.Index:
+def _stored_levels(entry: _Document, own: pd.Index) -> Any:
     if "offsets" not in entry:
-        return pd.Index(entry["values"])
-    text = bytes(byte & 0xFF for byte in entry["values"])
+        return pd.Index(entry["values"].tolist())
+    text = entry["values"].tobytes()
     if not text.isascii():
         # XGBoost stores such names cut short. The self-check tries each level of the frame.
         return own
