@@ -176,6 +176,8 @@ class ValidationResult:
         scales = [require_number(x, "figsize", "(0, 100]") / _figures.NATURAL_SIZE for x in figsize]
         names = list(self.options)
         if name is not None:
+            if not self.get_figure_names():
+                raise ValueError(f"name={name!r} is unknown: this result has no named figures.")
             names = [tuple(name) if isinstance(name, list) else name]
             require_choice(names[0], self.options, argument="name")
         return {each: _figures.resized(self.options[each], *scales) for each in names}

@@ -192,6 +192,9 @@ def test_every_method_takes_awkward_columns(make_suite, quick_call, task):
         with warnings.catch_warnings(action="error"):
             result = quick_call(suite, method, feature="when", groups=SEX, **every_feature)
         assert_sound(result, suite.get_dataset())
+        if method == "diagnose_residual_cluster":
+            labels = result.value["cluster_pred_func"](result.value["cluster_X"])
+            assert np.array_equal(labels, result.value["cluster_labels"])
 
     pd.testing.assert_frame_equal(suite.get_dataset().raw_data, before.reset_index(drop=True))
 

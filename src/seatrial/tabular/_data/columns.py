@@ -57,6 +57,7 @@ def as_numbers(column: pd.Series[Any]) -> NDArray[np.float64]:
     kind = kind_of(column)
     if kind in ("datetime", "timedelta"):
         plain = column.astype(object) if isinstance(column.dtype, pd.ArrowDtype) else column
+        times: NDArray[Any]
         if kind == "datetime":
             stamps = pd.DatetimeIndex(pd.to_datetime(plain, utc=True))
             times = stamps.tz_localize(None).as_unit("us").to_numpy()

@@ -254,7 +254,7 @@ class DataSet(DataStore):
         return features.to_numpy(copy=True)
 
     def _y(self, name: str) -> Array:
-        return self._frame(name)[self._target].to_numpy(copy=True).reshape(-1, 1)
+        return np.array(self._frame(name)[self._target]).reshape(-1, 1)
 
     def _w(self, name: str) -> Array | None:
         weight = self._weights(name)

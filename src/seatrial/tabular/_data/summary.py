@@ -71,7 +71,7 @@ def _mixed(column: pd.Series[Any]) -> list[Any] | None:
     if kind_of(column) != "level":
         return None
     counts = _level_counts(column)
-    is_text = np.asarray(pd.to_numeric(counts.index.astype(str), errors="coerce").isna())
+    is_text = np.asarray(pd.to_numeric(pd.Series(counts.index.astype(str)), errors="coerce").isna())
     if is_text.all() or not is_text.any():
         return None
     text = counts[is_text]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Codes = NDArray[np.integer[Any]]
-PairCounter = Callable[[Codes, int], tuple[Floats, Floats]]
+PairCounter = Callable[[Codes, int], Floats]
 
 # Below this many rows, NumPy has finished before a compiled kernel is loaded.
 KERNEL_ROWS = 200_000
@@ -23,10 +23,10 @@ def pair_counter(positive: NDArray[np.bool_], f: Floats, weight: Floats | None) 
     """
     prepared: PairCounter | None = None
 
-    def count(codes: Codes, n: int) -> tuple[Floats, Floats]:
+    def count(codes: Codes, n: int) -> Floats:
         nonlocal prepared
         if not len(codes):
-            return np.zeros(n), np.zeros(n)
+            return np.zeros((2, n))
         if prepared is None:
             # One overall figure does not repay loading the kernels.
             prepare = _compiled if n > 1 and len(f) >= KERNEL_ROWS else _plain
@@ -50,7 +50,7 @@ def _plain(signed: Floats, f: Floats) -> PairCounter:
     order = np.argsort(f)
     ranked, signed = f[order], signed[order]
 
-    def count(codes: Codes, n: int) -> tuple[Floats, Floats]:
+    def count(codes: Codes, n: int) -> Floats:
         group = codes[order]
         by_group = np.argsort(group, kind="stable") if n > 1 else slice(None)
         group, score, mass = group[by_group], ranked[by_group], signed[by_group]
@@ -61,6 +61,6 @@ def _plain(signed: Floats, f: Floats) -> PairCounter:
         group = group[runs]
         all_up, all_down = np.bincount(group, up, n), np.bincount(group, down, n)
         beaten = np.cumsum(down) - down / 2 - (np.cumsum(all_down) - all_down)[group]
-        return np.bincount(group, up * beaten, n), all_up * all_down
+        return np.array([np.bincount(group, up * beaten, n), all_up * all_down], dtype=np.float64)
 
     return count

@@ -197,8 +197,9 @@ def uniform_bins(column: pd.Series[Any], n_bins: int) -> RangeBins:
     values = as_numbers(column)
     span = _span(values)
     finite = span if span is None or np.isfinite(span).all() else _span(_finite(values))
-    cuts = [] if finite is None else np.linspace(*finite, n_bins + 1)[1:-1]
-    return _ranges(column, span, cuts if finite and finite[0] < finite[1] else [])
+    if finite is None or finite[0] == finite[1]:
+        return _ranges(column, span, [])
+    return _ranges(column, span, np.linspace(*finite, n_bins + 1)[1:-1])
 
 
 def quantile_bins(column: pd.Series[Any], n_bins: int) -> RangeBins:

@@ -50,7 +50,7 @@ def confusion(split: Split, f: Floats, classes: Sequence[Any], rows: str | None 
     return plots.marked_grid(
         list(classes) * k,
         [label for label in classes for _ in classes],
-        np.bincount(split.y * k + predicted_labels(f), split.weight, k * k),
+        np.bincount(split.y * k + predicted_labels(f), split.weight, k * k).astype(np.float64),
         title=f"Confusion matrix on {rows or split.name}",
         x_title="Predicted class",
         y_title="True class",

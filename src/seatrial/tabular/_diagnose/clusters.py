@@ -64,7 +64,8 @@ class TrajectoryClusters:
             min_samples_leaf=max(20, count_of(0.02, len(X))),
         )
         splits = booster_splits(self._booster)
-        self.gains = np.bincount(splits["feature_idx"], splits["gain"], X.shape[1])
+        gains = np.bincount(splits["feature_idx"], splits["gain"], X.shape[1])
+        self.gains = gains.astype(np.float64)
 
         rows = rng.permutation(len(X))[:_BLOCK]
         paths, weight = self._trajectories(X[rows]), fit_weight(weight, rows)
@@ -103,8 +104,10 @@ class ProximityClusters:
             max_samples=min(len(X), _BLOCK),
             random_state=seed_from(rng),
         ).fit(X, response, sample_weight=fit_weight(weight))
-        trees = self._forest.estimators_
-        self.gains = sum(tree.tree_.compute_feature_importances(normalize=False) for tree in trees)
+        trees = [each.tree_ for each in self._forest.estimators_]
+        self.gains = np.sum(
+            [tree.compute_feature_importances(normalize=False) for tree in trees], axis=0
+        )
 
         leaves = self._forest.apply(X[rng.permutation(len(X))[: settings.sample_size]])
         distances = _partings(leaves, leaves)

@@ -58,7 +58,7 @@ class Outcomes:
 
             return difference
         averaged, among = {
-            "AIR": (self.granted, True),
+            "AIR": (self.granted, np.ones_like(self.granted)),
             "PR": (self.deserved, self.granted),
             "RR": (self.granted, self.deserved),
         }[metric]

@@ -41,9 +41,7 @@ def sort_by_code(codes: Codes, rows: NDArray[np.intp], n_groups: int) -> list[ND
     return np.split(ordered, ends[:-1])
 
 
-def count_pairs(
-    codes: Codes, order: Codes, run: Codes, signed: Floats, n: int
-) -> tuple[Floats, Floats]:
+def count_pairs(codes: Codes, order: Codes, run: Codes, signed: Floats, n: int) -> Floats:
     """Return each group's weight of correctly ordered pairs, and of all pairs.
 
     `order` lists the rows by rising score. In that order, `run` numbers each set of rows that
@@ -52,7 +50,7 @@ def count_pairs(
     sums, ties = np.zeros((n, 3)), np.zeros((n, 3))
     _count_pairs(codes, order, run, signed, np.empty_like(codes), sums, ties)
     area, up, down = sums.T
-    return area, up * down
+    return np.array([area, up * down])
 
 
 @kernel

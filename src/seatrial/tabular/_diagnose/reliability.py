@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from seatrial.tabular._data.split import Split
 from seatrial.tabular._diagnose.auxiliary import fit_booster
 from seatrial.tabular._diagnose.conformal import conformal_quantile
+from seatrial.tabular._diagnose.encoding import Encoder
 from seatrial.tabular._diagnose.metrics import Floats, true_class_probability
 from seatrial.tabular._diagnose.ranking import partition
 
@@ -73,12 +75,38 @@ class ResidualBand:
         return np.sort(np.column_stack([model.predict(X) for model in self.models]), axis=1)
 
 
-def set_quantile(y: NDArray[Any], f: Floats, weight: Floats | None, alpha: float) -> float:
-    """Calibrate prediction sets on one minus the probability of the true class."""
-    return conformal_quantile(1 - true_class_probability(y, f), alpha, weight)
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """The rows and settings on which every model is calibrated and evaluated alike.
+
+    A regression has an `encoder`, for the features from which its interval's width is learnt.
+    """
+
+    rows: Split
+    evaluated: Split
+    encoder: Encoder | None
+    alpha: float
+    max_depth: int
+    random_state: int
+
+    def apply(self, outputs: tuple[Floats, Floats]) -> Conformal:
+        """Take a model's output on the calibration rows, and on the evaluated ones."""
+        (own, f), rows, y = outputs, self.rows, self.evaluated.y
+        if self.encoder is None:
+            scores = 1 - true_class_probability(rows.y, own)
+            return _sets(y, f, conformal_quantile(scores, self.alpha, rows.weight))
+        band = ResidualBand(
+            self.encoder.encode(rows.frame),
+            rows.y - own,
+            rows.weight,
+            alpha=self.alpha,
+            max_depth=self.max_depth,
+            rng=np.random.default_rng(self.random_state),
+        )
+        return band.intervals(self.encoder.encode(self.evaluated.frame), y, f)
 
 
-def prediction_sets(y: NDArray[Any], f: Floats, quantile: float) -> Conformal:
+def _sets(y: NDArray[Any], f: Floats, quantile: float) -> Conformal:
     """Give each row the classes whose score is within the quantile."""
     members = 1 - (np.column_stack([1 - f, f]) if f.ndim == 1 else f) <= quantile
     width = members.sum(axis=1, dtype=np.float64)

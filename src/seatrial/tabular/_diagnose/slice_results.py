@@ -52,7 +52,7 @@ class Scored:
     def identity(self, cell: int) -> dict[str, Any]:
         features, names = self.segments.features, self.segments.names[cell]
         suffixes = [""] if len(features) == 1 else ["1", "2"]
-        identity = {}
+        identity: dict[str, Any] = {}
         for suffix, feature, name in zip(suffixes, features, names, strict=True):
             identity |= {f"Feature{suffix}": feature, f"Segment{suffix}": name}
         return identity

@@ -186,7 +186,7 @@ def cut(binner: Binner, features: tuple[Any, ...], *splits: Split) -> list[Segme
     if math.prod(shape) > MAX_SEGMENTS:
         raise ValueError(
             f"Slicing by {' and '.join(map(repr, features))} makes {math.prod(shape):,} segments, "
-            f"and the limit is {MAX_SEGMENTS:,}. Group its levels, or use fewer bins."
+            f"and the limit is {MAX_SEGMENTS:,}. Use fewer bins or levels, or leave it out."
         )
     cells = axes[0]
     if len(features) == 2:

@@ -94,6 +94,6 @@ def weak_cells(
 ) -> NDArray[np.bool_]:
     """Mark the worst share of the scored cells."""
     weak = np.zeros(scores.size, dtype=bool)
-    n_weak = count_of(share, np.count_nonzero(~np.isnan(scores)))
+    n_weak = count_of(share, int(np.count_nonzero(~np.isnan(scores))))
     weak[highest_first(badness(metric, scores.ravel()), rng)[:n_weak]] = True
     return weak.reshape(scores.shape)

@@ -12,7 +12,7 @@ import pandas as pd
 from seatrial._errors import require_choice
 from seatrial._progress import progress
 from seatrial._render import charts
-from seatrial.tabular._data.arguments import require_count, require_number
+from seatrial.tabular._data.arguments import require_count
 from seatrial.tabular._data.model import Model
 from seatrial.tabular._data.split import Split
 from seatrial.tabular._diagnose import plots
@@ -28,7 +28,7 @@ from seatrial.tabular._diagnose.metrics import Floats, group_means, group_scorer
 from seatrial.tabular._result import ValidationResult
 from seatrial.tabular._suite.base import recorded, side_by_side
 from seatrial.tabular._suite.reliability import ReliabilityMethods
-from seatrial.tabular._suite.robustness import RobustnessMethods
+from seatrial.tabular._suite.robustness import Noise, RobustnessMethods, one_level
 
 _RESPONSES = (
     "abs_residual",
@@ -265,19 +265,22 @@ class ClusterMethods(ReliabilityMethods, RobustnessMethods):
     ) -> tuple[Split, Floats]:
         """Return the rows to cluster, and the size of each one's error."""
         if kind == "pi_width":
-            calibration, rows = self._calibration_rows(split.name, split.name, 0.5, random_state)
-            results = self._conformal([model], calibration, rows, options["alpha"], 5, random_state)
-            if np.isinf(width := results[model.name].width).any():
-                raise ValueError(
-                    f"{split.name!r} has too few rows for intervals at alpha={options['alpha']}."
-                )
-            return rows, width
-        target, repeats = self._one_target(split), self._predict(model, split)[np.newaxis]
+            plan = self._calibration(split.name, split.name, 0.5, options["alpha"], 5, random_state)
+            if np.isinf(width := self._conformal([model], plan)[model.name].width).any():
+                raise ValueError(f"{split.name!r} has too few rows for alpha={plan.alpha}.")
+            return plan.evaluated, width
+        target = self._one_target(split)
         if kind.endswith("_perturb"):
-            level = require_number(options["noise_level"], "noise_level", "[0, inf)")
-            noise = options["n_repeats"], options["perturb_features"], options["perturb_method"]
-            noisy = self._noisy_outputs([model], split, *noise, [level], random_state)
-            repeats = noisy[model.name].by_level[level]
+            noise = Noise(
+                one_level(options["noise_level"], "noise_level"),
+                options["n_repeats"],
+                options["perturb_features"],
+                options["perturb_method"],
+                random_state,
+            )
+            [repeats] = self._noisy_outputs([model], split, noise)[model.name].by_level.values()
+        else:
+            repeats = [self._predict(model, split)]
         errors = np.abs([target - self._one_score(f) for f in repeats])
         return split, np.mean(errors ** (2 if kind.startswith("sq_") else 1), axis=0)
 

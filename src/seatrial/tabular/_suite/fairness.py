@@ -72,7 +72,9 @@ class FairnessMethods(SuiteBase):
         rules, groups = fairness_rules(metric, threshold), self._groups(group_config, split)
         outcomes = self._outcomes_of([model], split, favorable_label)[model.name]
         value = _measure(outcomes, groups, metric, split)
-        figures = {"fairness": _bars({model.name: value}, "fairness_metric", metric, rules)}
+        figures: dict[Any, Any] = {
+            "fairness": _bars({model.name: value}, "fairness_metric", metric, rules)
+        }
         for name, group in groups.items():
             # A group may itself be named "fairness".
             figures[("group", name) if name in figures else name] = _distributions(

@@ -16,14 +16,9 @@ from seatrial.tabular._data.model import Model
 from seatrial.tabular._data.split import Split
 from seatrial.tabular._diagnose import plots
 from seatrial.tabular._diagnose.encoding import Encoder
-from seatrial.tabular._diagnose.metrics import Floats, weighted_mean
+from seatrial.tabular._diagnose.metrics import weighted_mean
 from seatrial.tabular._diagnose.ranking import partition, top_fraction
-from seatrial.tabular._diagnose.reliability import (
-    Conformal,
-    ResidualBand,
-    prediction_sets,
-    set_quantile,
-)
+from seatrial.tabular._diagnose.reliability import Calibration, Conformal
 from seatrial.tabular._result import ValidationResult
 from seatrial.tabular._suite.base import SuiteBase, recorded, side_by_side, warn
 
@@ -69,12 +64,10 @@ class ReliabilityMethods(SuiteBase):
         """
         require_number(width_threshold, "width_threshold", "[0, 1]")
         model = self._model()
-        calibration, rows = self._calibration_rows(
-            train_dataset, test_dataset, test_size, random_state
+        plan = self._calibration(
+            train_dataset, test_dataset, test_size, alpha, max_depth, random_state
         )
-        conformal = self._conformal([model], calibration, rows, alpha, max_depth, random_state)[
-            model.name
-        ]
+        rows, conformal = plan.evaluated, self._conformal([model], plan)[model.name]
         value = self._reliability_value(model, rows, conformal, width_threshold, random_state)
         draw = _interval_chart if self._classes is None else _set_chart
         figure = draw(value["interval"], percent(1 - alpha))
@@ -94,10 +87,10 @@ class ReliabilityMethods(SuiteBase):
     ) -> ValidationResult:
         """Give `diagnose_reliability` for each model. Figures: ``"width"``, ``"coverage"``."""
         models = self._models()
-        calibration, rows = self._calibration_rows(
-            train_dataset, test_dataset, test_size, random_state
+        plan = self._calibration(
+            train_dataset, test_dataset, test_size, alpha, max_depth, random_state
         )
-        results = self._conformal(models, calibration, rows, alpha, max_depth, random_state)
+        rows, results = plan.evaluated, self._conformal(models, plan)
         value = {
             m.name: self._reliability_value(m, rows, results[m.name], _WIDEST_SHARE, random_state)
             for m in models
@@ -117,10 +110,17 @@ class ReliabilityMethods(SuiteBase):
         }
         return ValidationResult(value=value, table=side_by_side(tables), options=figures)
 
-    def _calibration_rows(
-        self, train_dataset: str, test_dataset: str, test_size: float, random_state: int
-    ) -> tuple[Split, Split]:
-        """Return the rows that calibrate, and those that are evaluated."""
+    def _calibration(
+        self,
+        train_dataset: str,
+        test_dataset: str,
+        test_size: float,
+        alpha: float,
+        max_depth: int,
+        random_state: int,
+    ) -> Calibration:
+        require_number(alpha, "alpha", "(0, 1)")
+        require_count(max_depth, "max_depth")
         calibration, evaluated = self._both(train_dataset, test_dataset)
         if train_dataset == test_dataset:
             require_number(test_size, "test_size", "(0, 1)")
@@ -132,56 +132,30 @@ class ReliabilityMethods(SuiteBase):
                 f"train_dataset={train_dataset!r} leaves {count(len(calibration), 'row')} to "
                 f"calibrate on and {len(evaluated)} to evaluate, which is too few."
             )
+        self._warn_if_tainted(calibration, evaluated)
+        encoder = Encoder.of(self._train_or(calibration)) if self._classes is None else None
+        return Calibration(calibration, evaluated, encoder, alpha, max_depth, random_state)
+
+    def _warn_if_tainted(self, calibration: Split, evaluated: Split) -> None:
         tainted = {"are also evaluated": evaluated}
         if "train" in self._data._frames:
             tainted["are in the train split"] = self._split("train")
         for reason, other in tainted.items():
             if shared := int(np.count_nonzero(calibration.positions_in(other) >= 0)):
                 warn(
-                    f"{shared:,} of the calibration rows in {train_dataset!r} {reason}, which "
+                    f"{shared:,} of the calibration rows in {calibration.name!r} {reason}, which "
                     "voids the guarantee of coverage. Calibrate on rows that are new to the model."
                 )
-        return calibration, evaluated
 
-    def _conformal(
-        self,
-        models: Sequence[Model],
-        calibration: Split,
-        evaluated: Split,
-        alpha: float,
-        max_depth: int,
-        random_state: int,
-    ) -> dict[str, Conformal]:
-        require_number(alpha, "alpha", "(0, 1)")
-        require_count(max_depth, "max_depth")
-        before, after = (
-            self._predict_each(models, calibration),
-            self._predict_each(models, evaluated),
-        )
+    def _conformal(self, models: Sequence[Model], plan: Calibration) -> dict[str, Conformal]:
+        before, after = (self._predict_each(models, rows) for rows in (plan.rows, plan.evaluated))
         outputs = [(before[model.name], after[model.name]) for model in models]
-        if self._classes is None:
-            shared = (
-                Encoder.of(self._train_or(calibration)),
-                calibration,
-                evaluated,
-                alpha,
-                max_depth,
-                random_state,
-            )
-            label = "Fitting intervals"
-            results = parallel_map(
-                _intervals, outputs, shared=shared, n_jobs=self.n_jobs, label=label
-            )
-        else:
-            results = [
-                prediction_sets(
-                    evaluated.y, f, set_quantile(calibration.y, own, calibration.weight, alpha)
-                )
-                for own, f in outputs
-            ]
+        results = parallel_map(
+            Calibration.apply, outputs, shared=plan, n_jobs=self.n_jobs, label="Calibrating"
+        )
         if np.isinf(results[0].quantile):
             warn(
-                f"{count(len(calibration), 'calibration row')} are too few for alpha={alpha}: "
+                f"{len(plan.rows):,} calibration rows are too few for alpha={plan.alpha}: "
                 "every interval is infinite, and every set holds all the classes."
             )
         return {model.name: result for model, result in zip(models, results, strict=True)}
@@ -204,21 +178,6 @@ class ReliabilityMethods(SuiteBase):
         return {"interval": interval, "data_info": rows.data_info(unreliable, "Unreliable")}
 
 
-def _intervals(
-    shared: tuple[Encoder, Split, Split, float, int, int], outputs: tuple[Floats, Floats]
-) -> Conformal:
-    encoder, calibration, evaluated, alpha, max_depth, random_state = shared
-    band = ResidualBand(
-        encoder.encode(calibration.frame),
-        calibration.y - outputs[0],
-        calibration.weight,
-        alpha=alpha,
-        max_depth=max_depth,
-        rng=np.random.default_rng(random_state),
-    )
-    return band.intervals(encoder.encode(evaluated.frame), evaluated.y, outputs[1])
-
-
 def _averages(conformal: Conformal, rows: Split) -> pd.DataFrame:
     measures = {"Avg.Width": conformal.width, "Avg.Coverage": conformal.covered}
     return pd.DataFrame({name: [weighted_mean(x, rows.weight)] for name, x in measures.items()})
@@ -227,7 +186,7 @@ def _averages(conformal: Conformal, rows: Split) -> pd.DataFrame:
 def _interval_chart(interval: pd.DataFrame, level: str) -> charts.Chart:
     shown = interval.sort_values("Actual").iloc[charts.thin(len(interval), most=200)]
     outcome = np.where(shown["Covered"], "Covered", "Not covered")
-    columns = {"x": shown["Actual"], "y": shown["Prediction"], "outcome": outcome}
+    columns: dict[str, Any] = {"x": shown["Actual"], "y": shown["Prediction"], "outcome": outcome}
     colours = {"domain": ["Covered", "Not covered"], "range": [charts.BLUE, charts.RED]}
     axes = {
         "x": charts.channel("x", "quantitative", "Actual", scale={"zero": False}),

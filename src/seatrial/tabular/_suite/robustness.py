@@ -15,7 +15,7 @@ from seatrial._parallel import parallel_map
 from seatrial._progress import track
 from seatrial._render import charts
 from seatrial._render.words import listing
-from seatrial.tabular._data.arguments import require_count, require_number, require_numbers
+from seatrial.tabular._data.arguments import as_list, require_count, require_number, require_numbers
 from seatrial.tabular._data.model import Model
 from seatrial.tabular._data.split import Split
 from seatrial.tabular._diagnose import plots
@@ -31,6 +31,27 @@ from seatrial.tabular._suite.base import SuiteBase, recorded, side_by_side, warn
 MAX_REPEATS = 10_000
 _NON_ROBUST_SHARE = 0.1
 _LABEL = "Predicting noisy rows"
+
+
+@dataclass(frozen=True)
+class Noise:
+    """The arguments of every test that perturbs the features."""
+
+    levels: Sequence[float]
+    n_repeats: int
+    features: Any
+    method: str
+    random_state: int
+
+    def __post_init__(self) -> None:
+        require_count(self.n_repeats, "n_repeats", most=MAX_REPEATS)
+        require_choice(self.method, ("normal", "quantile"), argument="perturb_method")
+
+
+def one_level(given: Any, argument: str = "noise_levels") -> list[float]:
+    """Return the levels of a test that takes only one, by itself or in a tuple."""
+    levels = as_list(given)
+    return [require_number(levels[0] if len(levels) == 1 else given, argument, "[0, inf)")]
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,10 +107,9 @@ class RobustnessMethods(SuiteBase):
         """
         require_number(threshold, "threshold", "[0, 1]")
         model, split, metric = self._model(), self._split(dataset), self._metric(metric)
-        noise = n_repeats, perturb_features, perturb_method
-        values, tables, noisy = self._robustness(
-            [model], split, metric, noise, noise_levels, threshold, random_state
-        )
+        levels = require_numbers(noise_levels, "noise_levels", "[0, inf)")
+        noise = Noise(levels, n_repeats, perturb_features, perturb_method, random_state)
+        values, tables, noisy = self._robustness([model], split, metric, noise, threshold)
         return ValidationResult(
             value=values[model.name],
             table=tables[model.name],
@@ -110,37 +130,28 @@ class RobustnessMethods(SuiteBase):
     ) -> ValidationResult:
         """Give `diagnose_robustness` for each model, on the same noisy rows."""
         models, split, metric = self._models(), self._split(dataset), self._metric(metric)
-        noise = n_repeats, perturb_features, perturb_method
-        values, tables, _ = self._robustness(
-            models, split, metric, noise, noise_levels, _NON_ROBUST_SHARE, random_state
-        )
+        levels = require_numbers(noise_levels, "noise_levels", "[0, inf)")
+        noise = Noise(levels, n_repeats, perturb_features, perturb_method, random_state)
+        values, tables, _ = self._robustness(models, split, metric, noise, _NON_ROBUST_SHARE)
         return ValidationResult(
             value=values, table=side_by_side(tables), options={None: _chart(tables, metric)}
         )
 
     def _robustness(
-        self,
-        models: Sequence[Model],
-        split: Split,
-        metric: str,
-        noise: tuple[int, Any, str],
-        noise_levels: Any,
-        share: float,
-        random_state: int,
+        self, models: Sequence[Model], split: Split, metric: str, noise: Noise, share: float
     ) -> tuple[dict[str, Any], dict[str, pd.DataFrame], dict[str, Noisy]]:
-        levels = require_numbers(noise_levels, "noise_levels", "[0, inf)")
         self._positive_class()  # Raise now, if it is unset, rather than after all the predicting.
-        noisy = self._noisy_outputs(models, split, *noise, levels, random_state)
+        noisy = self._noisy_outputs(models, split, noise)
         values: dict[str, Any] = {}
         tables = {}
         for name, own in self._predict_each(models, split).items():
-            scores = {0.0: [score(metric, split.y, own, split.weight)] * noise[0]}
+            scores = {0.0: [score(metric, split.y, own, split.weight)] * noise.n_repeats}
             values[name], clean = {}, noisy[name].clean
             for level, repeats in noisy[name].by_level.items():
                 if level:
                     scores[level] = [score(metric, split.y, f, split.weight) for f in repeats]
                 moved = np.mean([np.abs(self._one_score(f - clean)) for f in repeats], axis=0)
-                flagged = top_fraction(moved, share, np.random.default_rng(random_state))
+                flagged = top_fraction(moved, share, np.random.default_rng(noise.random_state))
                 values[name][level] = {
                     "score": float(np.mean(scores[level])),
                     "data_info": split.data_info(flagged, "Non-robust"),
@@ -149,29 +160,20 @@ class RobustnessMethods(SuiteBase):
         return values, tables, noisy
 
     def _noisy_outputs(
-        self,
-        models: Sequence[Model],
-        split: Split,
-        n_repeats: int,
-        features: Any,
-        method: str,
-        levels: Sequence[float],
-        random_state: int,
+        self, models: Sequence[Model], split: Split, noise: Noise
     ) -> dict[str, Noisy]:
         """Return each model's output, all on the same noisy rows."""
-        require_count(n_repeats, "n_repeats", most=MAX_REPEATS)
-        require_choice(method, ("normal", "quantile"), argument="perturb_method")
-        names = self._features(features, split, "perturb_features")
+        names = self._features(noise.features, split, "perturb_features")
         for model in models:
             self._require_callable(model, "Perturbing the features")
-        perturbation = Perturbation(split, names, method, n_repeats, random_state)
-        if any(levels) and (whole := perturbation.fractional_features()):
+        perturbation = Perturbation(split, names, noise.method, noise.n_repeats, noise.random_state)
+        if any(noise.levels) and (whole := perturbation.fractional_features()):
             warn(
                 f"Normal noise turns the whole numbers of {listing([*map(repr, whole)])} into "
                 "fractions, and the least of it can cross a tree's split. Consider "
                 "perturb_method='quantile', which gives only observed values."
             )
-        shared = perturbation, levels
+        shared = perturbation, noise.levels
         if len(models) == 1:
             remember = partial(self._remember, models[0])
             outputs = [_predict_noisy(shared, models[0], remember=remember, n_jobs=self.n_jobs)]
@@ -201,7 +203,7 @@ def _predict_noisy(
 
 
 def _chart(tables: dict[str, pd.DataFrame], metric: str) -> charts.Chart:
-    samples = {
+    samples: dict[str, Any] = {
         name: {level: table[level].to_numpy() for level in sorted(table.columns)}
         for name, table in tables.items()
     }

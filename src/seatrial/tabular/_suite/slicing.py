@@ -8,6 +8,7 @@ from seatrial.tabular._diagnose.slice_results import chart, entries, table
 from seatrial.tabular._result import ValidationResult
 from seatrial.tabular._suite.base import recorded
 from seatrial.tabular._suite.fairness import GroupConfig
+from seatrial.tabular._suite.robustness import Noise, one_level
 from seatrial.tabular._suite.slicing_base import BinsArgument, ByModel, Slicing, SlicingBase
 
 Features = str | tuple[Any, ...] | None
@@ -104,13 +105,10 @@ class SlicingMethods(SlicingBase):
         sliced, as in `diagnose_slicing_accuracy`. High width and low coverage are weak.
         """
         how = Slicing(features, method, bins, n_estimators, threshold)
-        datasets = train_dataset, test_dataset, test_size
-        return _result(
-            how,
-            self._slice_reliability(
-                [self._model()], how, datasets, metric, alpha, max_depth, random_state
-            ),
+        plan = self._calibration(
+            train_dataset, test_dataset, test_size, alpha, max_depth, random_state
         )
+        return _result(how, self._slice_reliability([self._model()], how, plan, metric))
 
     @recorded
     def diagnose_slicing_robustness(
@@ -134,13 +132,9 @@ class SlicingMethods(SlicingBase):
         `diagnose_slicing_accuracy`.
         """
         how = Slicing(features, method, bins, n_estimators, threshold)
-        noise = n_repeats, perturb_features, perturb_method
-        return _result(
-            how,
-            self._slice_robustness(
-                [self._model()], how, dataset, metric, noise, noise_levels, random_state
-            ),
-        )
+        levels = one_level(noise_levels)
+        noise = Noise(levels, n_repeats, perturb_features, perturb_method, random_state)
+        return _result(how, self._slice_robustness([self._model()], how, dataset, metric, noise))
 
     @recorded
     def diagnose_slicing_fairness(

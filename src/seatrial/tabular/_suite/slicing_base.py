@@ -14,11 +14,12 @@ from seatrial.tabular._data.arguments import as_list, require_number
 from seatrial.tabular._data.model import Model
 from seatrial.tabular._data.split import Split
 from seatrial.tabular._diagnose.metrics import GroupScorer, group_scorer, mean_scorer
+from seatrial.tabular._diagnose.reliability import Calibration
 from seatrial.tabular._diagnose.slice_results import Scored, score_gaps, score_segments
 from seatrial.tabular._diagnose.slicing import Binner, Segments, cut
 from seatrial.tabular._suite.fairness import FairnessMethods, GroupConfig
 from seatrial.tabular._suite.reliability import ReliabilityMethods
-from seatrial.tabular._suite.robustness import RobustnessMethods
+from seatrial.tabular._suite.robustness import Noise, RobustnessMethods
 
 BinsArgument = int | Mapping[Any, Any]
 ByModel = dict[str, list[Scored]]
@@ -141,47 +142,26 @@ class SlicingBase(FairnessMethods, ReliabilityMethods, RobustnessMethods):
         return scored
 
     def _slice_reliability(
-        self,
-        models: Sequence[Model],
-        how: Slicing,
-        datasets: tuple[str, str, float],
-        metric: str,
-        alpha: float,
-        max_depth: int,
-        random_state: int,
+        self, models: Sequence[Model], how: Slicing, plan: Calibration, metric: str
     ) -> ByModel:
         require_choice(metric, ("width", "coverage"), argument="metric")
-        calibration, rows = self._calibration_rows(*datasets, random_state)
+        rows = plan.evaluated
         cuts = self._cut_one(how, models[0], rows)
-        results = self._conformal(models, calibration, rows, alpha, max_depth, random_state)
         scored = {}
-        for name, conformal in results.items():
+        for name, conformal in self._conformal(models, plan).items():
             per_row = conformal.width if metric == "width" else conformal.covered.astype(np.float64)
             scored[name] = how.score(cuts, mean_scorer(per_row, rows.weight), metric.title())
         return scored
 
     def _slice_robustness(
-        self,
-        models: Sequence[Model],
-        how: Slicing,
-        dataset: str,
-        metric: str | None,
-        noise: tuple[int, Any, str],
-        noise_levels: Any,
-        random_state: int,
+        self, models: Sequence[Model], how: Slicing, dataset: str, metric: str | None, noise: Noise
     ) -> ByModel:
         split, metric = self._split(dataset), self._metric(metric)
-        given = as_list(noise_levels)
-        level = require_number(
-            given[0] if len(given) == 1 else noise_levels, "noise_levels", "[0, inf)"
-        )
         cuts = self._cut_one(how, models[0], split)
         scored = {}
-        outputs = self._noisy_outputs(models, split, *noise, [level], random_state)
-        for name, noisy in outputs.items():
-            scorers = [
-                group_scorer(metric, split.y, f, split.weight) for f in noisy.by_level[level]
-            ]
+        for name, noisy in self._noisy_outputs(models, split, noise).items():
+            [repeats] = noisy.by_level.values()
+            scorers = [group_scorer(metric, split.y, f, split.weight) for f in repeats]
             scored[name] = how.score(cuts, _mean_of(scorers), metric, f"{metric} under noise")
         return scored
 

@@ -8,6 +8,7 @@ from seatrial.tabular._diagnose.slice_results import comparison_chart, entries, 
 from seatrial.tabular._result import ValidationResult
 from seatrial.tabular._suite.base import recorded, side_by_side
 from seatrial.tabular._suite.fairness import GroupConfig
+from seatrial.tabular._suite.robustness import Noise, one_level
 from seatrial.tabular._suite.slicing_base import BinsArgument, ByModel, Slicing, SlicingBase
 
 
@@ -67,12 +68,10 @@ class SlicingComparisonMethods(SlicingBase):
     ) -> ValidationResult:
         """Give `diagnose_slicing_reliability` for each model, on the same evaluated rows."""
         how = Slicing(features, method, bins, n_estimators, threshold, comparing=True)
-        datasets = train_dataset, test_dataset, test_size
-        return _result(
-            self._slice_reliability(
-                self._models(), how, datasets, metric, alpha, max_depth, random_state
-            )
+        plan = self._calibration(
+            train_dataset, test_dataset, test_size, alpha, max_depth, random_state
         )
+        return _result(self._slice_reliability(self._models(), how, plan, metric))
 
     @recorded
     def compare_slicing_robustness(
@@ -92,12 +91,9 @@ class SlicingComparisonMethods(SlicingBase):
     ) -> ValidationResult:
         """Give `diagnose_slicing_robustness` for each model, on the same noisy rows."""
         how = Slicing(features, method, bins, n_estimators, threshold, comparing=True)
-        noise = n_repeats, perturb_features, perturb_method
-        return _result(
-            self._slice_robustness(
-                self._models(), how, dataset, metric, noise, noise_levels, random_state
-            )
-        )
+        levels = one_level(noise_levels)
+        noise = Noise(levels, n_repeats, perturb_features, perturb_method, random_state)
+        return _result(self._slice_robustness(self._models(), how, dataset, metric, noise))
 
     @recorded
     def compare_slicing_fairness(

@@ -92,7 +92,7 @@ class WeaknessMethods(SuiteBase):
         require_number(weak_fraction, "weak_fraction", "(0, 1]")
         require_count(top_n_features, "top_n_features")
         require_count(min_count, "min_count", least=0)
-        shape: dict[str, Any] = {
+        shapes: dict[str, dict[str, Any]] = {
             "carf": {
                 "n_estimators": require_count(geometry_n_estimators, "geometry_n_estimators"),
                 "max_depth": require_count(geometry_max_depth, "geometry_max_depth", least=0)
@@ -105,7 +105,7 @@ class WeaknessMethods(SuiteBase):
                 "n_estimators": require_count(geometry_num_trees, "geometry_num_trees"),
                 "max_iters": require_count(geometry_max_iters, "geometry_max_iters", least=0),
             },
-        }[geometry_method]
+        }
         forests = {
             "n_estimators": require_count(mi_n_estimators, "mi_n_estimators"),
             "max_depth": require_count(mi_max_depth, "mi_max_depth", least=0) or None,
@@ -115,6 +115,7 @@ class WeaknessMethods(SuiteBase):
         outputs = self._predict(model, train), self._predict(model, test)
 
         rng = np.random.default_rng(random_state)
+        shape = shapes[geometry_method]
         placed, importance = self._place(train, test, geometry_method, shape, forests, rng)
         grids = {
             role: score_grid(split, f, *scores, metric=metric, n_bins=bins, min_count=min_count)
