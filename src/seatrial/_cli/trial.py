@@ -56,6 +56,10 @@ class Outputs:
         for path in paths:
             if path != "-":
                 require_writable(path)
+        if self.register is not None:
+            from seatrial._registry import require_name
+
+            require_name(self.register, argument="--register")
 
     def spare(self, arguments: Iterable[Any]) -> None:
         """Raise if an output would overwrite a file that one of the arguments names."""
