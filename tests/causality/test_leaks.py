@@ -289,6 +289,7 @@ def reuses_its_output():
 HIDDEN = {
     "global cache": cached_in_a_global,
     "global fit": fitted_in_a_global,
+    "global by name": lambda x: x - globals().setdefault("MEAN", x.mean()),
     "default argument": fitted_in_a_default,
     "function attribute": fitted_on_the_function,
     "closure": fitted_in_a_closure(),

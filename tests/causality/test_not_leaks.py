@@ -170,8 +170,10 @@ def test_honest_code_passes_on_a_panel(name, panel):
         lambda p: p.reset_index(),
         lambda p: p.reset_index("asset"),
         lambda p: p.swaplevel().sort_index(),
+        lambda p: p.swaplevel().sort_index().reset_index(),
+        lambda p: p.reset_index().astype({"date": str}),
     ],
-    ids=["dates in a column", "repeated dates", "asset by asset"],
+    ids=["dates in a column", "repeated dates", "asset by asset", "and with no index", "as text"],
 )
 def test_rows_that_share_a_date_are_never_split(layout, panel):
     data = layout(panel)

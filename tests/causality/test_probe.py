@@ -88,7 +88,7 @@ def test_the_first_of_several_gaps_is_the_row(flawed):
 
 
 def test_a_column_that_is_no_number_can_be_the_source():
-    data = pd.DataFrame({"price": WALK, "news": np.where(WALK > np.median(WALK), "good", "bad")})
+    data = pd.DataFrame({"price": WALK, "news": np.where(np.median(WALK) < WALK, "good", "bad")})
 
     (leak,) = probe(lambda frame: frame["news"].shift(-1), data).leaks
 
@@ -105,7 +105,7 @@ def test_the_indicators_of_ta_leak_where_some_prefix_says_so(bars):
     named = {leak.column for leak in probe(indicators, data, max_calls=40).leaks}
 
     assert named == changed_by_some_prefix(indicators, data)
-    assert named >= {"trend_kst", "trend_kst_sig", "trend_kst_diff"}
+    assert named.issuperset({"trend_kst", "trend_kst_sig", "trend_kst_diff"})
 
 
 @pytest.mark.parametrize("max_calls", [1, 2, 3, 7, 20, 61, 400])

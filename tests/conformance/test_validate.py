@@ -96,6 +96,13 @@ def test_a_delisting_fails_only_under_the_strict_policy(views):
         conformance.check_engine_roundtrip(estimator, views["gaps"], missing_returns="error")
 
 
+def test_missing_returns_are_not_scored_in_silence(views):
+    report = validate_estimator(baselines.EqualWeight(), views["gaps"])
+
+    (note,) = report.provenance["notes"]
+    assert note.startswith("10 held positions had no return")
+
+
 def test_a_splitter_is_read_once(views):
     class OneShot:
         def __init__(self):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from seatrial._cli import tell
-from seatrial._cli.reading import read, table_options
+from seatrial._cli.reading import table_options
 from seatrial._cli.reference import load_reference, param_option
 from seatrial._cli.trial import trial_command
 
@@ -79,12 +79,17 @@ def command(
 
 
 def _read_in_time(path: str, reading: "ReadOptions", date: str | None) -> "Table":
-    from seatrial._intake import read_table
+    from seatrial._intake import names_a_date, oldest_first, read_table, require_date_column
 
-    dtypes = () if date else read_table(path, reading).frame.dtypes
-    is_dated = date is not None or any(dtype.kind == "M" for dtype in dtypes)
-    table = read(path, reading, date=date, dated=is_dated)
-    if not is_dated:
+    table = read_table(path, reading, date=date)
+    # A column that is only called a date must not pass in silence: the file may be newest first.
+    has_dates = any(
+        names_a_date(str(name)) or column.dtype.kind == "M" for name, column in table.frame.items()
+    )
+    if date is None and has_dates:
+        table = oldest_first(table, require_date_column(table))
+    tell(table.summary)
+    if table.date is None:
         tell("No column holds dates, so the first row is taken as the oldest.")
     return table
 

@@ -9,6 +9,8 @@ import pandas as pd
 from seatrial.causality._edits import Bools, Ints
 from seatrial.causality._report import show_label
 
+_NAMES_OF_TIME = ("date", "time", "datetime", "timestamp", "period")
+
 
 class Clock:
     """The input's rows, grouped into steps that a cut never splits.
@@ -18,7 +20,7 @@ class Clock:
     index : Index
         The rows' labels.
     column : Series, optional
-        The rows' dates, if the index holds none.
+        The rows' times, for use if the index holds none.
 
     Attributes
     ----------
@@ -36,7 +38,7 @@ class Clock:
         stamps = pd.Index(column) if column is not None and self.in_column else levels[position]
         self.name: Hashable = stamps.name
         times = _as_times(stamps, periods_at="start")
-        if times is not None or len(levels) > 1:
+        if not self.in_column and (times is not None or len(levels) > 1):
             _require_order(stamps, groups=levels[:position], sortable=times is not None)
         if times is None:
             codes = pd.factorize(stamps, use_na_sentinel=False)[0]
@@ -60,7 +62,7 @@ class Clock:
             dated = (times for level in levels if (times := _as_times(level)) is not None)
             if (times := next(dated, None)) is not None:
                 return _place_among(self.times, times)
-        if self.in_column:
+        if self.in_column and levels[0].name != self.name:
             return _look_up(levels, self.index, self.steps)
         if self.times is not None:
             return None
@@ -68,6 +70,29 @@ class Clock:
         if numeric and self.labels.is_monotonic_increasing:
             return _place_among(self.labels, index)
         return _look_up(levels, self.labels, np.arange(self.n_steps))
+
+
+def time_column(frame: pd.DataFrame) -> "pd.Series[Any] | None":
+    """Return the column that tells the time, as in a long table that has no index."""
+    columns = [column for _, column in frame.items()]
+    dates = [column for column in columns if column.dtype.kind == "M" and column.nunique() > 1]
+    if ordered := [column for column in dates if column.is_monotonic_increasing]:
+        return max(ordered, key=pd.Series.nunique)
+    if frame.index.nlevels > 1:
+        return None
+    keys = [column for column in columns if column.dtype.kind in "iuO"]
+    for column in dates:
+        # One asset after another, each in order.
+        is_shared = not column.hasnans and not column.is_unique
+        if is_shared and any(_rises_within(column, key) for key in keys):
+            return column
+    named = (key for key in keys if str(key.name).casefold() in _NAMES_OF_TIME)
+    return next((key for key in named if key.is_monotonic_increasing and not key.is_unique), None)
+
+
+def _rises_within(times: "pd.Series[Any]", key: "pd.Series[Any]") -> bool:
+    moves = times.groupby(key.astype(str).to_numpy()).diff().dropna()
+    return bool(2 * len(moves) > len(times) and (moves > pd.Timedelta(0)).all())
 
 
 def _levels(index: pd.Index) -> list[pd.Index]:

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 import pandas as pd
 
-from seatrial.causality._clock import Clock
+from seatrial.causality._clock import Clock, time_column
 from seatrial.causality._edits import Bools, Edit, Floats, Numbers
 from seatrial.causality._outputs import as_matrix
 
@@ -35,7 +35,7 @@ class Table:
         self.frame = frame = _as_frame(data)
         if frame.shape[1] == 0 or len(frame) < _FEWEST_STEPS:
             raise ValueError(f"data has shape {np.shape(data)}; it needs 2 rows and a column.")
-        self.clock = Clock(frame.index, _date_column(frame))
+        self.clock = Clock(frame.index, time_column(frame))
         if self.clock.n_steps < _FEWEST_STEPS:
             raise ValueError("data has one time only, so there is no later row to depend on.")
         self.columns: Sequence[Hashable] = frame.columns.tolist()
@@ -137,14 +137,6 @@ def _as_frame(data: Any) -> pd.DataFrame:
         frame: pd.DataFrame = data.to_frame() if isinstance(data, pd.Series) else data
         return frame.copy()
     return pd.DataFrame(data.reshape(len(data), -1) if data.ndim > 2 else data, copy=True)
-
-
-def _date_column(frame: pd.DataFrame) -> "pd.Series[Any] | None":
-    """Return the finest column of dates that is in order, as in a long table with no index."""
-    dates = [column for _, column in frame.items() if column.dtype.kind == "M"]
-    ordered = [column for column in dates if column.is_monotonic_increasing]
-    finest = max(ordered, key=pd.Series.nunique, default=None)
-    return finest if finest is not None and finest.nunique() >= _FEWEST_STEPS else None
 
 
 def _numeric_blocks(frame: pd.DataFrame, clock: Clock) -> list[tuple[list[int], Numbers]]:

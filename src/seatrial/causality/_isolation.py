@@ -268,7 +268,10 @@ def _codes(code: CodeType) -> Iterator[CodeType]:
 
 def _global_names(code: CodeType) -> set[str]:
     instructions = (each for inner in _codes(code) for each in dis.get_instructions(inner))
-    return {each.argval for each in instructions if each.opname.endswith("_GLOBAL")}
+    names = {each.argval for each in instructions if each.opname.endswith("_GLOBAL")}
+    if "globals" in names:  # Then any string may be a name.
+        names |= {each for inner in _codes(code) for each in inner.co_consts if type(each) is str}
+    return names
 
 
 def _is_own_function(function: object) -> bool:

@@ -146,5 +146,5 @@ def _token(cell: Any) -> float:
     if isinstance(cell, pd.Timestamp):
         return float(cell.as_unit("us").asm8.view(np.int64))
     # An object with no notion of equality hashes by its address, which no two calls share.
-    is_comparable = type(cell).__hash__ is not object.__hash__
-    return float(hash(cell if is_comparable else type(cell)) % 2**52 + 1)
+    kind: Any = type(cell)
+    return float(hash(kind if kind.__hash__ is object.__hash__ else cell) % 2**52 + 1)

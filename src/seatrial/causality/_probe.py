@@ -38,7 +38,7 @@ def probe(
         the function's state and of the data.
     data : ndarray, Series or DataFrame
         Rows in time order. Those that share a time form one step, which is never split. The time
-        is the index's first level of dates, else a sorted column of dates, else the first level.
+        is the index's first level of dates, else a column of dates, else the first level.
     random_state : int or None, default 0
         Seeds the choice of cuts.
     max_calls : int, default 400

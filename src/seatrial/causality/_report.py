@@ -4,10 +4,8 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
-import pandas as pd
-
 from seatrial._errors import CheckFailed
-from seatrial._render.words import count, listing, printable
+from seatrial._render.words import count, date_label, listing, printable
 
 _LEAKS_TOLD_IN_FULL = 5
 
@@ -141,12 +139,10 @@ def quoted(label: Hashable) -> str:
 
 
 def show_label(label: Hashable) -> str:
-    """Word a label, with a date as a date."""
+    """Word a row's or a column's label, which may have several levels."""
     if isinstance(label, tuple):
         return f"({', '.join(map(show_label, label))})"
-    if isinstance(label, pd.Timestamp) and label == label.normalize():
-        return label.date().isoformat()
-    return printable(label)
+    return printable(date_label(label))
 
 
 def _apart(first: float, second: float) -> tuple[str, str]:

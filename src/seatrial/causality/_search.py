@@ -15,8 +15,8 @@ from seatrial.causality._events import in_turn
 from seatrial.causality._runner import Runner
 from seatrial.causality._tolerance import Judge
 
-# Shares of the calls that the search leaves for locating: always, for each leak, and at most.
-_KEPT_BACK, _KEPT_PER_LEAK, _MOST_KEPT = 0.1, 0.075, 0.4
+# What the search leaves for locating: a share of the calls, more for each leak, up to a share.
+_KEPT_BACK, _CALLS_PER_LEAK, _MOST_KEPT = 0.1, 30, 0.4
 _CALLS_FOR_A_REPEAT = 4
 _CALLS_FOR_A_COMB = 160
 _LIKELY_EDITS = 100
@@ -108,9 +108,9 @@ class Search:
                 yield edit
 
     def _goes_on(self) -> bool:
-        share = 1 - min(_KEPT_BACK + _KEPT_PER_LEAK * len(self.witnesses), _MOST_KEPT)
-        runner = self._runner
-        return bool(self._undecided.any()) and runner.calls < max(2, share * runner.max_calls)
+        max_calls, n_leaks = self._runner.max_calls, len(self.witnesses)
+        kept = min(_KEPT_BACK * max_calls + _CALLS_PER_LEAK * n_leaks, _MOST_KEPT * max_calls)
+        return bool(self._undecided.any()) and self._runner.calls < max(2, max_calls - kept)
 
     def _try(self, edit: Edit) -> None:
         if edit.kind != "comb":

@@ -130,7 +130,9 @@ def _no_lookahead(found: Investigation) -> Check:
         advice="Compute each row from that row and earlier ones only.",
         blind_spot=BLIND_SPOT,
     )
-    findings = [Finding(str(leak.column), Status.FAIL, leak.describe()) for leak in report.leaks]
+    findings = [
+        Finding(str(leak.column), Status.FAIL, f"Output {leak.describe()}") for leak in report.leaks
+    ]
     return replace(check.with_findings(findings), observed=check.observed, threshold=1)
 
 

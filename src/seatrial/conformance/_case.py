@@ -48,7 +48,7 @@ class Case:
         splitter: Splitter | None = None,
         min_train: int | None = None,
         forecast_kwargs: Mapping[str, Any] | None = None,
-        missing_returns: MissingReturnPolicy | None = None,
+        missing_returns: MissingReturnPolicy | None = "zero",
         reference: Any = None,
         random_state: int | None = 0,
         max_calls: int = 400,

@@ -1,13 +1,16 @@
 """The seven checks, as functions that raise."""
 
 import functools
+import inspect
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
+
+import pandas as pd
 
 from seatrial.conformance import _contracts, _lookahead, _state
 from seatrial.conformance._case import Case
-from seatrial.walkforward import Estimator
+from seatrial.walkforward import Estimator, MissingReturnPolicy, Splitter
 
 ViewFactory = Callable[[], Any]
 
@@ -24,7 +27,18 @@ CHECKS: dict[str, Callable[[Case], str]] = {
 }
 
 
-def check_estimator(estimator: Estimator, view_factory: ViewFactory, **options: Any) -> None:
+def check_estimator(
+    estimator: Estimator,
+    view_factory: ViewFactory,
+    *,
+    splitter: Splitter | None = None,
+    min_train: int | None = None,
+    forecast_kwargs: Mapping[str, Any] | None = None,
+    missing_returns: MissingReturnPolicy = "zero",
+    reference: pd.DataFrame | None = None,
+    random_state: int | None = 0,
+    max_calls: int = 400,
+) -> None:
     """Run the seven checks in turn, and raise at the first violation.
 
     Every check works on copies: the estimator, its class and its globals are left as they were.
@@ -66,45 +80,114 @@ def check_estimator(estimator: Estimator, view_factory: ViewFactory, **options: 
     >>> check_estimator(baselines.EqualWeight(), lambda: TimeSeriesView(returns))
     """
     __tracebackhide__ = True
-    _run(CHECKS, estimator, view_factory, options)
+    _run(
+        Case(
+            estimator,
+            view_factory,
+            splitter=splitter,
+            min_train=min_train,
+            forecast_kwargs=forecast_kwargs,
+            missing_returns=missing_returns,
+            reference=reference,
+            random_state=random_state,
+            max_calls=max_calls,
+        ),
+        *CHECKS,
+    )
 
 
-def check_fit_independence(estimator: Estimator, view_factory: ViewFactory, **options: Any) -> None:
+def check_fit_independence(estimator: Estimator, view_factory: ViewFactory) -> None:
     """Require a fit to give the same bits alone as after other fits. See `check_estimator`."""
-    _run(["fit_independence"], estimator, view_factory, options)
+    _run(Case(estimator, view_factory), "fit_independence")
 
 
-def check_fold_isolation(estimator: Estimator, view_factory: ViewFactory, **options: Any) -> None:
+def check_fold_isolation(
+    estimator: Estimator,
+    view_factory: ViewFactory,
+    *,
+    splitter: Splitter | None = None,
+    min_train: int | None = None,
+    forecast_kwargs: Mapping[str, Any] | None = None,
+    missing_returns: MissingReturnPolicy = "zero",
+) -> None:
     """Require folds to share no state, in turn or in threads. See `check_estimator`."""
-    _run(["fold_isolation"], estimator, view_factory, options)
+    _run(
+        Case(
+            estimator,
+            view_factory,
+            splitter=splitter,
+            min_train=min_train,
+            forecast_kwargs=forecast_kwargs,
+            missing_returns=missing_returns,
+        ),
+        "fold_isolation",
+    )
 
 
-def check_capabilities(estimator: Estimator, view_factory: ViewFactory, **options: Any) -> None:
+def check_capabilities(estimator: Estimator, view_factory: ViewFactory) -> None:
     """Require a set with a core capability, and the methods to match. See `check_estimator`."""
-    _run(["capabilities"], estimator, view_factory, options)
+    _run(Case(estimator, view_factory), "capabilities")
 
 
-def check_output_shapes(estimator: Estimator, view_factory: ViewFactory, **options: Any) -> None:
+def check_output_shapes(estimator: Estimator, view_factory: ViewFactory) -> None:
     """Require outputs of the types and labels that the drivers read. See `check_estimator`."""
-    _run(["output_shapes"], estimator, view_factory, options)
+    _run(Case(estimator, view_factory), "output_shapes")
 
 
-def check_determinism(estimator: Estimator, view_factory: ViewFactory, **options: Any) -> None:
+def check_determinism(estimator: Estimator, view_factory: ViewFactory) -> None:
     """Require repeated fits and repeated predictions to agree. See `check_estimator`."""
-    _run(["determinism"], estimator, view_factory, options)
+    _run(Case(estimator, view_factory), "determinism")
 
 
-def check_no_lookahead(estimator: Estimator, view_factory: ViewFactory, **options: Any) -> None:
+def check_no_lookahead(
+    estimator: Estimator,
+    view_factory: ViewFactory,
+    *,
+    min_train: int | None = None,
+    forecast_kwargs: Mapping[str, Any] | None = None,
+    reference: pd.DataFrame | None = None,
+    random_state: int | None = 0,
+    max_calls: int = 400,
+) -> None:
     """Require that no output depends on later data. See `check_estimator`.
 
     For a forecaster with no `reference`, a ``UserWarning`` says what is left untested.
     """
-    _run(["no_lookahead"], estimator, view_factory, options)
+    _run(
+        Case(
+            estimator,
+            view_factory,
+            min_train=min_train,
+            forecast_kwargs=forecast_kwargs,
+            reference=reference,
+            random_state=random_state,
+            max_calls=max_calls,
+        ),
+        "no_lookahead",
+    )
 
 
-def check_engine_roundtrip(estimator: Estimator, view_factory: ViewFactory, **options: Any) -> None:
+def check_engine_roundtrip(
+    estimator: Estimator,
+    view_factory: ViewFactory,
+    *,
+    splitter: Splitter | None = None,
+    min_train: int | None = None,
+    forecast_kwargs: Mapping[str, Any] | None = None,
+    missing_returns: MissingReturnPolicy = "zero",
+) -> None:
     """Require each capability's driver and evaluator to give valid rows. See `check_estimator`."""
-    _run(["engine_roundtrip"], estimator, view_factory, options)
+    _run(
+        Case(
+            estimator,
+            view_factory,
+            splitter=splitter,
+            min_train=min_train,
+            forecast_kwargs=forecast_kwargs,
+            missing_returns=missing_returns,
+        ),
+        "engine_roundtrip",
+    )
 
 
 def parametrize_with_checks(
@@ -117,6 +200,8 @@ def parametrize_with_checks(
     """
     import pytest
 
+    # A misspelt option would otherwise be dropped in silence.
+    inspect.signature(check_estimator).bind_partial(**options)
     checks = (
         check_fit_independence,
         check_fold_isolation,
@@ -129,7 +214,7 @@ def parametrize_with_checks(
     cases = [
         pytest.param(
             estimator,
-            functools.partial(check, view_factory=view_factory, **options),
+            _bind(check, view_factory=view_factory, **options),
             id=f"{type(estimator).__name__}-{check.__name__}",
         )
         for estimator in estimators
@@ -140,11 +225,14 @@ def parametrize_with_checks(
     return pytest.mark.parametrize(("estimator", "check"), cases)
 
 
-def _run(
-    names: Iterable[str], estimator: Estimator, view_factory: ViewFactory, options: dict[str, Any]
-) -> None:
+def _bind(check: Callable[..., None], **arguments: Any) -> Callable[[Estimator], None]:
+    """Give a check those of the arguments that it takes."""
+    taken = inspect.signature(check).parameters
+    return functools.partial(check, **{key: arguments[key] for key in arguments if key in taken})
+
+
+def _run(case: Case, *names: str) -> None:
     __tracebackhide__ = True
-    case = Case(estimator, view_factory, **options)
     for name in names:
         try:
             CHECKS[name](case)

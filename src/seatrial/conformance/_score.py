@@ -58,6 +58,12 @@ def out_of_sample(
         drive = case.driver(capability, n_folds=3)
         with case.pristine() as estimator:
             output = drive(estimator, n_jobs=n_jobs)
+        if held := output.meta.get("missing_held"):
+            warnings.warn(
+                f"{count(held, 'held position')} had no return, and the score follows "
+                f"missing_returns={case.missing_returns!r} there.",
+                stacklevel=1,
+            )
         with blamed("Scoring"):
             if capability == TO_WEIGHTS:
                 score = _score_weights(case, output, periods_per_year)
