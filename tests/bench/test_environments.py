@@ -78,16 +78,23 @@ def test_a_conda_forge_requirement_goes_into_a_fresh_environment(make, failures)
 
 @pytest.mark.skipif(shutil.which("uv") is None, reason="two more environments are slow without uv")
 def test_a_named_environment_runs_what_it_installs_and_is_kept(make, invoke, cache):
-    folder = make(needing(f"pip::{PACKAGE}"))
+    entry = f"pip::{PACKAGE}"
+    folder = make(
+        solvers={"GD": needing(entry), "Broken": f"import {PACKAGE}; 1 / 0\n" + needing(entry)}
+    )
     mark = cache / "environments/mine/mark"
 
-    first = invoke("test", folder, "--env-name", "mine", "-k", "solver_install or solver_run")
-    assert "3 passed" in first.output
+    first = invoke(
+        "test", folder, "--env-name", "mine", "-k", "solver_install or solver_run or imports"
+    )
+    # The broken one is judged by what it raises now, not by what it lacked before.
+    assert "2 failed, 6 passed" in first.output
+    assert "No module" not in first.output
     mark.touch()
 
     invoke("test", folder, "-k", "solver_install", "--", "--test-env=mine")
     assert mark.exists()
 
     anew = invoke("test", folder, "--env-name=mine", "--recreate", "-k", "solver_run")
-    assert "1 skipped" in anew.output
+    assert "2 skipped" in anew.output
     assert not mark.exists()

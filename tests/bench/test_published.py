@@ -82,6 +82,23 @@ def test_what_an_objective_may_not_do(make, lines, cause):
     assert cause in report["test_benchmark_objective[Simulated]"].detail
 
 
+def test_set_data_may_respell_a_parameter(make):
+    lines = """
+        parameters = {"reg": [1]}
+        def set_data(self, X, y): self.X, self.y, self.reg = X, y, float(self.reg)
+    """
+
+    assert validate_benchmark(make(objective=lines)).passed
+
+
+def test_a_test_that_cannot_run_is_an_error_and_the_rest_go_on(make):
+    endless = "def get_data(self): X = []; X.append(X); return dict(X=X)"
+    report = validate_benchmark(make(datasets={"Simulated": "", "Endless": endless}))
+
+    assert report["test_dataset_repeatable[endless]"].status == "error"
+    assert report["test_solver_run[gd-simulated]"].status == "pass"
+
+
 def test_the_three_levels_of_test_config_outrank_one_another(make):
     dataset = """
         parameters = dict(a=[0], b=[0])

@@ -86,6 +86,8 @@ def run_task(crew: Crew, task: Task) -> Done:
             status, detail = "skipped", str(skip)
         except Fault as fault:
             status, detail = _judge(fault, heard["point"], crew.budget), str(fault)
+        except (RuntimeError, ValueError) as error:
+            status, detail = "crashed", f"{task.solver.component.file} could not be run: {error}"
     points = heard["point"]
     if status == "diverged":
         detail = f"At the stop value {points[-1].stop_val:g} it is NaN, or worse by over 1e5."

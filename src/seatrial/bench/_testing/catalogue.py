@@ -22,10 +22,11 @@ def _install(lab: Laboratory, case: Case) -> str:
     if lab.installer is None:
         raise Skip("Install tests are off.")
     component = lab.component(case)
-    seen = lab.installer.try_out(component)
-    if component.failure is not None and lab.installer.is_home_to(lab.child):
-        lab.reload(component)
-    return seen
+    try:
+        return lab.installer.try_out(component)
+    finally:
+        if component.failure is not None and lab.installer.is_home_to(lab.child):
+            lab.reload()
 
 
 def _get_data(lab: Laboratory, case: Case) -> str:
@@ -79,7 +80,7 @@ def _structure(lab: Laboratory, case: Case) -> str:
     }.items():
         if not components:
             raise Fault(f"{folder}/ has no Python file, so there is nothing to run.")
-    return f"It has {len(benchmark.datasets)} data set(s) and {len(benchmark.solvers)} solver(s)."
+    return "It has data sets and solvers."
 
 
 def _unique_names(lab: Laboratory, case: Case) -> str:

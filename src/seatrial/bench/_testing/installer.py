@@ -130,6 +130,8 @@ class Installer:
 
     def _python_version(self) -> str | None:
         version = self._benchmark.objective.literals.get("python_version")
+        if re.match(r"3\.\d\b", str(version)):
+            raise Skip(f"seatrial can test with Python 3.10 or later, not {version}.")
         return None if version is None else str(version)
 
     def _make(self, is_conda: bool, groundwork: list[Component]) -> Environment:

@@ -65,7 +65,10 @@ class Laboratory:
 
     def carry_out(self, case: Case) -> Outcome:
         """Run a case's body, and keep the outcome."""
-        outcome = Outcome.of(functools.partial(self._run, case))
+        try:
+            outcome = Outcome.of(functools.partial(self._run, case))
+        except (RuntimeError, ValueError, OSError) as error:
+            outcome = Outcome("error", f"The test could not run on {case.file}: {error}")
         self.outcomes[case.id] = replace(outcome, output=self.child.take_output())
         return self.outcomes[case.id]
 
@@ -131,14 +134,14 @@ class Laboratory:
         """The packages where the tests run, with their versions."""
         return self.child.call(further.installed_packages)
 
-    def reload(self, component: Component) -> None:
-        """Look again at a component, after something was installed where the tests run."""
+    def reload(self) -> None:
+        """Look again at what did not import, after something was installed where the tests run."""
         self.child.close()
         vars(self).pop("packages", None)
-        fresh = describe(self.child, component.kind, component.file)
 
-        def renew(components: tuple[Component, ...]) -> tuple[Component, ...]:
-            return tuple(fresh if each.file == fresh.file else each for each in components)
+        def renew(each: Component) -> Component:
+            curable = each.failure is not None and each.failure.cause != "crash"
+            return describe(self.child, each.kind, each.file) if curable else each
 
-        datasets, solvers = renew(self.benchmark.datasets), renew(self.benchmark.solvers)
-        self.benchmark = replace(self.benchmark, datasets=datasets, solvers=solvers)
+        datasets, solvers = map(renew, self.benchmark.datasets), map(renew, self.benchmark.solvers)
+        self.benchmark = replace(self.benchmark, datasets=tuple(datasets), solvers=tuple(solvers))

@@ -98,7 +98,7 @@ class _Item(pytest.Item):
             pytest.xfail(detail)
         if outcome.status == "fail" and self.case.id in plugin.waivers:
             pytest.xfail(printable(f"Waived: {plugin.waivers[self.case.id]}"))
-        if outcome.status == "fail":
+        if outcome.status in ("fail", "error"):
             pytest.fail(f"{detail}\n{printable(outcome.trace)}".rstrip(), pytrace=False)
 
     def reportinfo(self) -> tuple[Path, int, str]:

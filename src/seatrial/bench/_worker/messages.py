@@ -107,7 +107,7 @@ class Bed:
 class Outcome:
     """How one test came out."""
 
-    status: Literal["pass", "fail", "skip", "xfail"]
+    status: Literal["pass", "fail", "skip", "xfail", "error"]
     detail: str
     trace: str = ""
     output: str = ""

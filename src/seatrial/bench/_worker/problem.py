@@ -38,6 +38,12 @@ def load_data(
     return require_dict(data, dataset.file, "get_data", "set_data")
 
 
+def _parameters_of(objective: Any) -> dict[str, object]:
+    """Return an objective's parameters in a form that compares, and in which 1 is 1.0."""
+    values = {name: getattr(objective, name, None) for name in objective._chosen}
+    return {name: checksums([value]) for name, value in values.items()}
+
+
 @dataclass
 class Problem:
     """An objective that has its data, with the `arguments` that it gives to solvers."""
@@ -56,11 +62,11 @@ class Problem:
             skipped, reason = objective.skip(**data)
         if skipped:
             raise Skip(f"The objective skips these data: {reason}")
-        before = {name: checksums(getattr(objective, name)) for name in objective._chosen}
+        before = _parameters_of(objective)
         with step(component, "set_data"):
             objective.set_data(**data)
-        for name, sums in before.items():
-            if checksums(getattr(objective, name, None)) != sums:
+        for name, after in _parameters_of(objective).items():
+            if after != before[name]:
                 raise Fault(f"{component.file}: set_data changes the parameter {name!r}.")
         with step(component, "get_objective"):
             arguments = objective.get_objective()

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 _SCALARS = (type(None), bool, int, float, str, bytes)
+_IN_MEMORY = {"jax", "jaxlib", "numpy", "pandas", "polars", "tensorflow", "torch"}
 # Well above the rounding that a threaded sum or a random start of ARPACK leaves.
 TOLERANCE = 1e-8
 
@@ -47,7 +48,7 @@ def leaves(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
         for key, item in value.items():
             yield from leaves(item, f"{path}[{key!r}]" if path else str(key))
     elif isinstance(value, (list, tuple)):
-        if all(type(item) in (int, float) for item in value):
+        if all(isinstance(item, (int, float)) for item in value):
             yield path, np.array(value, dtype=float)
         elif all(type(item) in _SCALARS for item in value):
             yield path, repr(value)
@@ -71,7 +72,9 @@ def _leaf(value: Any) -> Any:
 
     if isinstance(value, (*_SCALARS, complex)):
         return value
-    if not hasattr(value, "__array__"):
+    # Other libraries' arrays may be lazy, and larger than memory.
+    libraries = {kind.__module__.partition(".")[0] for kind in type(value).__mro__}
+    if isinstance(value, np.memmap) or not (libraries & _IN_MEMORY and hasattr(value, "__array__")):
         return Opaque
     try:
         array = np.asarray(value)
