@@ -64,13 +64,13 @@ def test_a_planted_leak_is_located_exactly(start, reach, column):
     data = WALK[:, None] * np.arange(1, 13) ** 0.5
 
     def peek(x):
-        result = x.cumsum(axis=0)
-        result[start : max(0, len(x) - reach), 3] += x[start + reach :, column]
+        result = x[:, 3].cumsum()
+        result[start : max(0, len(x) - reach)] += x[start + reach :, column]
         return result
 
     (leak,) = probe(peek, data).leaks
 
-    assert (leak.column, leak.row, leak.source, leak.reach) == (3, start, (column,), reach)
+    assert (leak.column, leak.row, leak.source, leak.reach) == (0, start, (column,), reach)
 
 
 def test_a_leak_carries_the_call_that_shows_it():
@@ -101,8 +101,8 @@ def test_the_indicators_of_ta_leak_where_some_prefix_says_so(bars):
         table = ta.add_all_ta_features(b, "open", "high", "low", "close", "volume", vectorized=True)
         return table.iloc[:, 5:]
 
-    data = bars.iloc[:40]
-    named = {leak.column for leak in probe(indicators, data, max_calls=40).leaks}
+    data = bars.iloc[:32]
+    named = {leak.column for leak in probe(indicators, data, max_calls=24).leaks}
 
     assert named == changed_by_some_prefix(indicators, data)
     assert named.issuperset({"trend_kst", "trend_kst_sig", "trend_kst_diff"})

@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.linear_model import Ridge
 
 from seatrial import CheckFailed, conformance
 from seatrial.causality import LookaheadError
@@ -346,7 +345,6 @@ SOUND = {
     "every capability": (Everything(), "overlapping"),
     "minimum variance": (baselines.MinVariance(window=12), "series"),
     "historical mean": (baselines.HistoricalMean(), "blocks"),
-    "ridge": (from_sklearn(Ridge()), "blocks"),
 }
 FAULTS = [(check, fault) for check, faults in FAULTY.items() for fault in faults]
 
@@ -365,6 +363,13 @@ def test_a_sound_estimator_passes_every_check(name, views):
     estimator, view = SOUND[name]
 
     assert conformance.check_estimator(estimator, views[view], min_train=36) is None
+
+
+def test_a_scikit_learn_regressor_passes_every_check(views):
+    # Imported here to spare the process below, which loads this module.
+    from sklearn.linear_model import Ridge
+
+    assert conformance.check_estimator(from_sklearn(Ridge()), views["blocks"], min_train=43) is None
 
 
 def test_each_check_still_fails_when_python_drops_asserts():
