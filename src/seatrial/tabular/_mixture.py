@@ -216,7 +216,7 @@ class Mixture(BaseEstimator):  # type: ignore[misc]
         first, weight = _merge_copies(matrix, weight)
         columns, folds = self._gate_columns, folds if isinstance(folds, int) else folds[first]
         clusters = self._cluster(frame.iloc[first, columns], weight)
-        inputs = prebinned(matrix[np.ix_(first, columns)], weight, self.max_bins)
+        inputs = prebinned(matrix[first][:, columns], weight, self.max_bins)
         # Membership has no noise to guard against, and a cluster may be a single distinct row.
         options = self._options(columns) | {"min_samples_leaf": 1, "l2_regularization": 1.0}
         self.gates_: list[Gate] = []
@@ -294,7 +294,7 @@ class Mixture(BaseEstimator):  # type: ignore[misc]
                 centre[j] = members[j].mean()
             else:
                 codes, levels = pd.factorize(members[j], use_na_sentinel=False)
-                centre[j] = levels[np.bincount(codes, weight).argmax()]
+                centre[j] = levels[int(np.bincount(codes, weight).argmax())]
         return centre
 
     def _given_centroids(self) -> pd.DataFrame:

@@ -22,7 +22,7 @@ class Diagram:
         self._subject = subject
         design = Design(subject)
         self._columns = design.columns
-        self._has_missing = np.isnan(design.values(subject.rows)).any(axis=0)
+        self._has_missing = np.asarray(np.isnan(design.values(subject.rows)).any(axis=0))
 
     def nodes(self) -> list[Node]:
         """Describe every node. Rows that meet its rule go to ``left``.

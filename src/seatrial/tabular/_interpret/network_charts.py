@@ -74,7 +74,7 @@ def violins(regions: Regions, wanted: Ints) -> Chart:
     )
     medians = np.quantile(effects, 0.5, axis=0, weights=regions.counts, method="inverted_cdf")
     names = [str(regions.network.design.names[i]) for i in columns]
-    marks = {"x": medians, "y": places, "name": names}
+    marks: dict[str, Any] = {"x": medians, "y": places, "name": names}
     dots = layer({"type": "circle", "color": "black", "opacity": 1}, marks, x=across, y=down)
     label = {"type": "text", "x": 0, "dx": -6, "align": "right", "fontSize": 10, "limit": 240}
     labels = layer(label, marks, y=down, text={"field": "name"})

@@ -32,7 +32,9 @@ def purify(values: Floats, first: Ints, second: Ints, weight: Floats) -> tuple[F
     shape = first.max() + 1, second.max() + 1
     cells = np.bincount(first * shape[1] + second, weight, shape[0] * shape[1]).reshape(shape)
     cells = cells + np.outer(cells.sum(axis=1), cells.sum(axis=0)) / weight.sum() ** 2
-    row_sums, column_sums = (np.bincount(bins, weight * values) for bins in (first, second))
+    row_sums, column_sums = (
+        np.bincount(own, weight * values).astype(np.float64) for own in (first, second)
+    )
     if shape[0] >= shape[1]:
         rows, columns = _solve(cells, row_sums, column_sums)
     else:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from seatrial._progress import track
 from seatrial.tabular._interpret.leaves import Leaves
@@ -59,20 +60,22 @@ class TreeTerms:
         train = subject.rows
         weight = np.ones(len(train)) if weight is None else weight / weight.mean()
         # Rows too light to alter any sum would only strain the purification.
-        counted = weight > 1e-100
-        self._train, self._weight = self._encode(train)[counted], weight[counted]
+        self._counted = weight > 1e-100
+        self._train, self._weight = train, weight[self._counted]
         self._n_cuts = self._count_cuts()
 
     def terms(
         self, frame: pd.DataFrame, wanted: Collection[Term] | None = None
     ) -> Iterator[tuple[Term, Floats]]:
-        encoded, n_train = self._encode(frame), len(self._train)
-        stacked = np.vstack([self._train, encoded])
+        # The train rows are encoded afresh, since a mixture would keep a copy for every expert.
+        encoded, n_train = self._encode(frame), len(self._weight)
+        stacked = np.vstack([self._encode(self._train)[self._counted], encoded])
+        missing = np.isnan(stacked[:n_train])
         states = partition(self._ensemble, stacked, self._source, len(self.features))
         leaves = Leaves(self._ensemble, states, self._weight)
         del stacked, states
 
-        bins = [self._bins(j, leaves) for j in range(len(self.features))]
+        bins = [self._bins(j, leaves, missing) for j in range(len(self.features))]
         mains = [leaves.main_effect(j) for j in range(len(self.features))]
         at = leaves.states[:, n_train:]
         constant, total = leaves.constant, np.zeros(len(frame))
@@ -119,8 +122,8 @@ class TreeTerms:
         owner, cuts = self._source[trees.column[splits]], trees.threshold[splits]
         return [len(np.unique(cuts[owner == j])) for j in range(len(self.features))]
 
-    def _bins(self, feature: int, leaves: Leaves) -> _Bins:
-        shares, train = leaves.shares[feature], leaves.states[feature, : len(self._train)]
+    def _bins(self, feature: int, leaves: Leaves, missing: NDArray[np.bool_]) -> _Bins:
+        shares, train = leaves.shares[feature], leaves.states[feature, : len(missing)]
         occupied = shares > 0
         most = _MOST_BINS if len(self.features) <= _WIDE else _MOST_BINS_IF_WIDE
         if max(self._n_cuts[feature], occupied.sum()) <= most:
@@ -128,7 +131,7 @@ class TreeTerms:
             return _Bins(of_state, of_state[train])
         n_pools = np.clip(len(train) // _ROWS_PER_POOL, 1, _POOLS)
         pool = np.minimum((np.cumsum(shares) - shares / 2) * n_pools, n_pools - 1).astype(np.intp)
-        pool[train[np.isnan(self._train[:, self._source == feature]).any(axis=1)]] = n_pools
+        pool[train[missing[:, self._source == feature].any(axis=1)]] = n_pools
         used = np.unique(pool[occupied])
         of_state = np.maximum(np.searchsorted(used, pool, side="right") - 1, 0)
         return _Bins(of_state, of_state[train])

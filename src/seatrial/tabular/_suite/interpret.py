@@ -68,7 +68,12 @@ class InterpretMethods(TermMethods, NetworkMethods, MixtureMethods):
 
     @recorded
     def diagnose_residual_interpret(
-        self, dataset: str = "test", n_estimators: int = 100, max_depth: int = 2, **xgb_kwargs: Any
+        self,
+        /,
+        dataset: str = "test",
+        n_estimators: int = 100,
+        max_depth: int = 2,
+        **xgb_kwargs: Any,
     ) -> ValidationResult:
         """Find the features that predict the size of the errors, by reading a booster of them.
 

@@ -134,8 +134,11 @@ class NetworkMethods(InterpretBase):
             ``value`` has ``Name``, ``Importance``, ``Values``, ``Coefficients`` (for a one-hot
             feature, that of the row's level) and the ``Intercept`` that completes the sum.
         """
-        read = Network if self._kind() == "network" else Linear
-        model: Network | Linear = self._read(["linear", "network"], "explain_lime", read)
+        model: Network | Linear
+        if self._kind() == "network":
+            model = self._read(["network"], "explain_lime", Network)
+        else:
+            model = self._read(["linear", "network"], "explain_lime", Linear)
         split = self._split(dataset)
         row, design = row_position(split, sample_index), model.design
         centre = np.zeros(len(design.names))
