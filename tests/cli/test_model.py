@@ -433,3 +433,33 @@ def test_adults_two_spellings_are_shown_and_once_mended_it_gets_a_verdict(seatri
     assert alarms(
         verdict(seatrial("model", data_dir / "adult.data.gz", "mended.test", *flags))
     ) == {"fairness": ["sex"]}
+
+
+def test_a_protected_column_may_be_dropped_from_the_model_and_is_still_tested(seatrial, loans):
+    flags = ["--target", "y", "--protected", "sex", "--drop", "sex", "--json", "-"]
+
+    report = verdict(seatrial("model", "all.csv", *flags))
+
+    assert report.provenance["features"] == ["a", "b"]
+    assert report["fairness"].status == "pass"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_booster_is_sound_on_a_small_table_of_counts(seatrial, loans, seed):
+    counts = np.random.default_rng(0).poisson(np.exp(0.5 * loans.a)).clip(max=7)
+    # A class of one row must not turn up among the test rows alone.
+    counts[:3] = [8, 9, 10]
+    loans.assign(y=counts).to_csv("counts.csv", index=False)
+
+    result = seatrial("model", "counts.csv", "--target", "y", "--seed", seed)
+
+    assert result.exit_code == 0, result.output
+
+
+def test_a_page_never_overwrites_the_verdict_that_it_draws(seatrial, loans):
+    seatrial("model", "scored.csv", "--target", "y", "--predictions", "p", "--json", "v.json")
+
+    result = seatrial("report", "v.json", "--html", "v.json")
+
+    assert result.exit_code == 2
+    assert Report.load("v.json").subject == "model"

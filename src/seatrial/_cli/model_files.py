@@ -101,7 +101,7 @@ def fit(model: Any, X: pd.DataFrame, y: pd.Series[Any], *, weights: Any, random_
     weighted = weights is not None and has_fit_parameter(final, "sample_weight")
     keyword = "sample_weight" if step is None else f"{step}__sample_weight"
     try:
-        model.fit(X, y, **({keyword: weights.to_numpy()} if weighted else {}))
+        model.fit(X, y, **({keyword: weights} if weighted else {}))
     except Exception as error:
         name = type(model).__name__
         raise ValueError(f"{name} could not be fitted: {describe_exception(error)}") from error

@@ -16,9 +16,9 @@ from seatrial._intake.table import match_column
 from seatrial._render.words import count, listing
 from seatrial._verdict import Report
 from seatrial.tabular._checks import validate_model
-from seatrial.tabular._checks.prepare import declared_task, evident_task
+from seatrial.tabular._checks.prepare import as_weights, declared_task, evident_task
 from seatrial.tabular._data.columns import factorize
-from seatrial.tabular._data.model import Predictions
+from seatrial.tabular._data.model import Predictions, score_columns
 from seatrial.tabular._reference import reference_booster, split_rows
 
 
@@ -53,7 +53,9 @@ def run(
     if predictions:
         estimator = _predictions(predictions, tables, target)
     roles = [options["weight"], options["time"], options["group"], *options["protected"]]
-    dropped = _dropped(tables, drop, needed=[target, *roles])
+    needed = [target, *score_columns(estimator)]
+    # A column with a role is kept for the checks, and stays out of any model that is fitted here.
+    dropped = [name for name in _dropped(tables, drop, needed=needed) if name not in roles]
     frames = [table.frame.drop(columns=dropped, errors="ignore") for table in tables]
     frames = with_own_types(estimator, frames, target)
 
@@ -108,10 +110,7 @@ def _dropped(tables: list[Table], names: Sequence[str], *, needed: list[Any]) ->
         )
         dropped.append(holder.column(name, argument="--drop"))
         if dropped[-1] in needed:
-            raise ValueError(
-                f"--drop {name!r} names a column that another option needs. Protected, time, "
-                "group and weight columns already stay out of any model that is fitted here."
-            )
+            raise ValueError(f"--drop {name!r} names a column that another option needs.")
     return dropped
 
 
@@ -191,13 +190,17 @@ def _split_and_fit(
         raise ValueError(f"No column is left to predict {target!r} from.")
     if y.nunique() < 2:
         raise ValueError(f"--target {target!r} has the same value in every train row.")
+    weight = options["weight"]
+    scaled = None if weight is None else as_weights(frames[0][weight], "train")
+    # The weights' scale sways a model's penalty, so the user's own model gets them as they are.
+    weights = scaled if weight is None or estimator is None else frames[0][weight].to_numpy()
     what = f"The {type(estimator).__name__}"
     if estimator is None:
         estimator = reference_booster(X, y, classify=classify, random_state=seed)
-        what = "No model was given, so a reference booster that stops early"
+        how = "that stops early" if estimator[-1].early_stopping else "of a few rounds"
+        what = f"No model was given, so a reference booster {how}"
     without = f", without {listing(withheld)}" if withheld else ""
     notes.append(f"{what} was fitted on the train rows{without}.")
-    weights = None if options["weight"] is None else frames[0][options["weight"]]
     if not fit(estimator, X, y, weights=weights, random_state=seed):
         notes.append("It takes no sample weights, so they count in the checks only.")
     return estimator, frames, notes

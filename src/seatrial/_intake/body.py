@@ -70,7 +70,8 @@ class _Gatherer:
 
 def gather_columns(rows: Iterator[Row], options: ReadOptions) -> tuple[dict[int, Cells], list[str]]:
     """Return the columns of the table, by position, and notes on what was left out."""
-    filled = (row for row in rows if row[1] and (row[1][0][:1].isalnum() or tidy("".join(row[1]))))
+    # The first cell settles it for nearly every row. Its end does, since a number may be signed.
+    filled = (row for row in rows if row[1] and (row[1][0][-1:].isalnum() or tidy("".join(row[1]))))
     head = list(islice(filled, HEAD_ROWS))
     if not head:
         raise ValueError("it is empty." if not options.skip_rows else "--skip-rows leaves no rows.")

@@ -31,6 +31,16 @@ def number(value: float, digits: int = 3) -> str:
     return f"{value + 0.0:.{digits}g}"
 
 
+def on_scale(value: float, scale: float) -> str:
+    """Word a number with enough digits to show a small part of `scale`, however large it is.
+
+    >>> on_scale(100.44, 1.0), on_scale(100.44, 80.0)
+    ('100.44', '100')
+    """
+    extra = math.floor(math.log10(abs(value) / scale)) if 0 < scale < abs(value) < math.inf else 0
+    return number(value, min(3 + extra, 15))
+
+
 def percent(share: float) -> str:
     """Word a share, with a decimal only where a whole percentage would hide it.
 

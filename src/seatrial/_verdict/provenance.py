@@ -37,7 +37,11 @@ def fingerprint(data: Any, *, index: bool = True) -> str:
     frame = pd.DataFrame(data)
     digest = hashlib.sha256(repr([str(name) for name in frame.columns]).encode())
     if frame.size:
-        digest.update(pd.util.hash_pandas_object(frame, index=index).to_numpy().tobytes())
+        try:
+            hashes = pd.util.hash_pandas_object(frame, index=index)
+        except TypeError:  # Cells that hold lists or arrays.
+            hashes = pd.util.hash_pandas_object(frame.astype(str), index=index)
+        digest.update(hashes.to_numpy().tobytes())
     return digest.hexdigest()
 
 

@@ -17,6 +17,8 @@ from seatrial.tabular._data.columns import as_numbers, kind_of
 
 TEST_SHARE = 0.3
 
+_FEWEST_TO_DIVIDE = 4
+_ROWS_PER_LEAF = 500
 _MOST_LEVELS = 255  # The most that the booster takes.
 
 
@@ -42,15 +44,24 @@ def split_rows(
         [(_, tested)] = splitter.split(positions, groups=pd.factorize(table[group])[0])
         how = f"at random, keeping each {group} on one side"
     else:
-        # Stratified where it can be, so that no class is met first in the test rows.
-        labels = None if stratify is None else pd.factorize(table[stratify])[0]
-        strata = labels if labels is not None and np.bincount(labels).min() >= 4 else None
-        _, tested = train_test_split(
-            positions, test_size=TEST_SHARE, random_state=random_state, stratify=strata
-        )
+        tested = _draw(positions, None if stratify is None else table[stratify], random_state)
         how = "at random"
     in_test = np.isin(positions, tested)
     return table[~in_test], table[in_test], how
+
+
+def _draw(positions: np.ndarray, labels: pd.Series[Any] | None, random_state: int) -> np.ndarray:
+    """Draw the test rows, from each class alike, so that no class is met first among them."""
+    strata = None
+    if labels is not None:
+        codes = pd.factorize(labels)[0]
+        # A class too small to divide stays in train.
+        if (divisible := np.bincount(codes)[codes] >= _FEWEST_TO_DIVIDE).any():
+            positions, strata = positions[divisible], codes[divisible]
+    _, tested = train_test_split(
+        positions, test_size=TEST_SHARE, random_state=random_state, stratify=strata
+    )
+    return np.asarray(tested)
 
 
 def reference_booster(
@@ -69,12 +80,16 @@ def reference_booster(
             ("numbers", FunctionTransformer(_as_floats), numbers),
         ]
     )
-    # Stopping early holds out a tenth of each class, which the rarest must be able to spare.
-    stop_early = len(y) >= 20 and (not classify or y.value_counts().min() >= 10)
+    # Stopping early holds out a tenth of the rows, stratified, which needs two of each class.
+    sizes = y.value_counts() if classify else pd.Series([len(y)])
+    stop_early = sizes.min() >= 2 and len(y) >= 10 * max(len(sizes), 2)
     booster = (HistGradientBoostingClassifier if classify else HistGradientBoostingRegressor)(
         categorical_features=list(range(len(levels))) or None,
         early_stopping=bool(stop_early),
         max_iter=300 if stop_early else 30,
+        # At the defaults it learns small tables and rare classes by heart, and is tried for that.
+        max_leaf_nodes=min(max(len(y) // _ROWS_PER_LEAF, 4), 31),
+        l2_regularization=10.0,
         random_state=random_state,
     )
     return Pipeline([("columns", columns), ("booster", booster)])

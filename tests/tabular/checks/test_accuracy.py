@@ -60,9 +60,10 @@ def test_a_sliver_of_skill_warns(world, n, share, status):
 
 def test_skill_that_could_be_luck_warns(world):
     w = world(n=400)
-    w.test = w.test[:12]
+    # Half of the errors are a little below the baseline's, and half nearly as far above them.
+    w.test = w.test[:12].assign(a=[1.0, -0.8] * 6, y=w.train.y.mean() + 1)
 
-    check = w.trial(lambda X: 0.5 * X.a)["beats_baseline"]
+    check = w.trial(lambda X: w.train.y.mean() + 0.1 * X.a)["beats_baseline"]
 
     assert check.status == "warn"
     assert check.interval[0] < 0 < 0.01 < check.observed
@@ -158,3 +159,11 @@ def test_errors_shared_by_a_group_are_not_taken_for_miscalibration(world):
 
     assert w.trial(unread=["shop"])["calibration"].status != "pass"
     assert w.trial(group="shop")["calibration"].status == "pass"
+
+
+def test_a_bias_shows_in_the_message_however_large_the_targets_level(world):
+    w = world(intercept=5000)
+
+    check = w.trial(lambda X: w.mean(X) + 0.4)["calibration"]
+
+    assert f"; {w.test.y.mean():.2f} observed" in check.detail

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from sklearn.metrics import roc_auc_score
 
 
 def keys(check):
@@ -37,6 +38,7 @@ def test_a_shifted_feature_is_named_with_its_psi(world, shift, status):
             "new in test: isles",
         ),
         (lambda t: t.assign(y=t.y + 2), "y", "The target y"),
+        (lambda t: t.assign(d=2 * t.d), "d", "rows (interquartile range from 1.3"),
     ],
 )
 def test_drift_says_what_moved(world, change, column, words):
@@ -47,6 +49,74 @@ def test_drift_says_what_moved(world, change, column, words):
 
     assert keys(check) == [column]
     assert words in check.detail
+
+
+def test_drift_sees_an_amount_that_is_less_often_zero(world):
+    w = world()
+    w.train["fee"] = (w.rng.random(3000) < 0.12) * w.rng.uniform(1, 100, 3000)
+    # Each new amount is under the top decile's edge.
+    w.test["fee"] = np.where(w.rng.random(3000) < 0.5, w.rng.uniform(1, 5, 3000), 0)
+    w.test["fee"] = w.train.fee.where(w.train.fee > 0, w.test.fee)
+
+    check = w.trial()["drift"]
+
+    assert (check.status, keys(check)) == ("fail", ["fee"])
+
+
+def test_a_name_for_each_row_is_not_drift_as_well(world, alarms):
+    w = world(n=1000)
+    w.train["code"], w.test["code"] = np.split(np.char.add("C", np.arange(2000).astype(str)), 2)
+
+    assert alarms(w.trial()) == {"identifier_feature": "warn"}
+
+
+@pytest.mark.parametrize("intercept", [-1.7, -3.6, -5.3])
+@pytest.mark.parametrize(
+    "leak",
+    [
+        lambda y, noise: y * np.exp(noise),
+        lambda y, noise: -y * np.exp(noise),
+        lambda y, noise: y + 0.02 * noise,
+        lambda y, noise: np.where(y, 90, 89 * stats.norm.cdf(noise)),
+    ],
+    ids=["zero unless it happened", "negative", "noisy copy", "capped"],
+)
+def test_a_feature_that_parts_the_classes_fails_however_rare_one_is(world, intercept, leak):
+    w = world("binary", n=4000, intercept=intercept)
+    w.alter(lambda t: t.assign(recovered=leak(t.y, w.rng.normal(size=len(t)))))
+
+    check = w.trial()["target_leakage"]
+
+    assert (check.status, keys(check)) == ("fail", ["recovered"])
+
+
+def test_an_amount_that_is_zero_but_for_some_classes_is_scored_in_full(world):
+    w = world()
+    w.alter(lambda t: t.assign(y=w.rng.choice(3, len(t), p=[0.9, 0.05, 0.05])))
+    w.alter(lambda t: t.assign(fee=(t.y > 0) * w.rng.lognormal(size=len(t))))
+
+    check = w.trial(lambda X: np.tile([0.9, 0.05, 0.05], (len(X), 1)))["target_leakage"]
+
+    paid = w.test.fee > 0
+    aucs = [roc_auc_score(w.test.y == k, paid == (k > 0)) for k in range(3)]
+    # The bins of the amount itself add noise between the two rare classes.
+    assert check.evidence["scores"]["fee"] == pytest.approx(2 * np.mean(aucs) - 1, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    "term",
+    [
+        lambda flag: (flag - flag.mean()) / flag.std(),
+        lambda flag: pd.get_dummies(flag).to_numpy() @ [0, 1],
+    ],
+    ids=["scaled by the batch", "encoded by the batch"],
+)
+def test_a_model_that_breaks_on_a_small_batch_fails_and_is_no_error(world, term):
+    w = world(n=500).alter(lambda t: t.assign(flag=(t.index % 10 == 9).astype(int)))
+
+    check = w.trial(lambda X: w.mean(X) + 0.01 * term(X.flag))["deterministic"]
+
+    assert (check.status, check.evidence["cause"]) == ("fail", "batch size")
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -196,6 +266,10 @@ def test_one_common_default_row_is_no_overlap(world):
         ("opened", lambda n: pd.to_datetime(n * 977, unit="s"), True),
         ("accountID", lambda n: n * 977, True),
         ("loan_number", lambda n: n * 977, True),
+        ("customerid", lambda n: n * 977, True),
+        ("acct_num", lambda n: n * 977, True),
+        ("amountpaid", lambda n: n * 977, False),
+        ("num_views", lambda n: n * 977, False),
         ("amount_paid", lambda n: n * 977, False),
         ("number_of_views", lambda n: n * 977, False),
         ("id_score", lambda n: n + 0.5, False),

@@ -131,3 +131,14 @@ def test_a_regression_is_judged_by_the_standardised_mean_difference(world, lean,
 
 def test_without_a_protected_column_it_skips(world):
     assert world().trial()["fairness"].status == "skip"
+
+
+def test_a_pass_says_which_attribute_could_not_be_compared(world):
+    w = world("binary")
+    w.alter(lambda t: t.assign(sex=w.rng.choice(["f", "m"], len(t)), faith=t.index % 200 == 0))
+
+    check = w.trial(protected=["sex", "faith"], reference={"faith": True})["fairness"]
+
+    assert check.status == "pass"
+    assert "In faith, no two groups" in check.headline
+    assert "faith = True" in check.detail

@@ -334,3 +334,18 @@ def test_bad_input_names_its_culprit(world, change, options, message):
 def test_unusable_predictions_are_refused(world, task, formula, message):
     with pytest.raises(ValueError, match=message):
         world(task, n=400).trial(formula)
+
+
+def test_a_column_of_lists_that_the_model_does_not_read_is_no_obstacle(world, alarms):
+    w = world(n=500).alter(lambda t: t.assign(tags=[["new"]] * len(t)))
+
+    assert alarms(w.trial(unread=["tags"])) == {}
+
+
+@pytest.mark.parametrize("name", ["weak_slices:e", "weak_slices:a & e", "robustness:a"])
+def test_a_waiver_that_no_finding_could_match_is_refused(world, name):
+    w = world(n=100)
+    w.trial(waive={"weak_slices:a & region": "Known.", "robustness:noise": "Known."})
+
+    with pytest.raises(ValueError, match="is not one of"):
+        w.trial(waive={name: "Known."})

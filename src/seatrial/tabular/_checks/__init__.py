@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from typing import Any
@@ -141,7 +142,9 @@ def validate_model(
     defaults = {check.__name__: limit for check, limit in _CHECKS.items()}
     if case.classes is None:
         defaults["fairness"] = _FAIRNESS_OF_A_REGRESSION
-    terms = Terms(defaults, limits=limits, waive=waive, finding_keys=_finding_keys(case))
+    terms = Terms(
+        defaults, limits=limits, waive=waive, finding_keys=_finding_keys(case) if waive else None
+    )
     checks = run_checks({check.__name__: check for check in _CHECKS}, case, terms, n_jobs=n_jobs)
     given = {key: value for key, value in options.items() if value is not None}
     provenance = _provenance(
@@ -152,8 +155,16 @@ def validate_model(
 
 def _finding_keys(case: Case) -> dict[str, list[str]]:
     columns = [str(name) for name in case.test.frame.columns]
+    pairs = map(" & ".join, itertools.combinations(map(str, case.features), 2))
     by_column = ("coverage", "drift", "identifier_feature")
     return {
+        "beats_baseline": ["skill"],
+        "overfit": ["gap"],
+        "calibration": [str(label) for label in case.classes or [case.target]],
+        "weak_slices": [*columns, *pairs],
+        "robustness": ["noise"],
+        "train_test_overlap": ["rows"],
+        "deterministic": ["repetition", "order", "batch size"],
         **dict.fromkeys(by_column, columns),
         "target_leakage": [*columns, "model"],
         "fairness": [str(name) for name in case.protected],

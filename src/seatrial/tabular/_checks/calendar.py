@@ -45,7 +45,7 @@ def _fields(times: pd.Series[Any]) -> list[np.ndarray]:
     if kind_of(times) != "datetime":
         return []
     dates = pd.DatetimeIndex(times)
-    named = [dates.year, dates.month, dates.day, dates.dayofweek, dates.dayofyear, dates.hour]
+    named = [dates.year, dates.month, dates.day, dates.day_of_week, dates.day_of_year, dates.hour]
     fields = [*named, dates.isocalendar().week, 32 * dates.month + dates.day]
     n_days = dates.normalize().nunique()
     return [

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seatrial._render import charts
-from seatrial._render.words import count, number, percent
+from seatrial._render.words import count, number
 from seatrial._verdict import Check, Finding, Limit
 from seatrial.tabular._checks.case import Case, deciles
 from seatrial.tabular._checks.judging import around, conclude, finding, skip, worst_first
@@ -85,12 +85,11 @@ def _curve(case: Case, k: int, limit: Limit, rng: np.random.Generator) -> _Curve
     value = (np.abs(residual.mean[used]) @ share - chance.mean()) / scale
     margin = z_score(alpha) * chance.std(ddof=1) / scale
 
-    word = number if case.classes is None else percent
     subject = "The model" if test.n_outputs == 1 else f"For class {case.class_name(k)}, the model"
     wording = (
-        f"{subject} predicts {word(design.average(predicted))} on average; "
-        f"{word(design.average(observed))} observed in {count(len(test), 'row')}. By decile, the "
-        f"gap is {{}} of {case.bias_unit}"
+        f"{subject} predicts {case.word(design.average(predicted))} on average; "
+        f"{case.word(design.average(observed))} observed in {count(len(test), 'row')}. By decile, "
+        f"the gap is {{}} of {case.bias_unit}"
     )
     key = case.target if case.classes is None else case.class_name(k)
     found = finding(key, wording, value, around(value, margin), limit)

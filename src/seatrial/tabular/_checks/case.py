@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from seatrial._render.words import on_scale, percent
 from seatrial.tabular._checks.noise import Design
 from seatrial.tabular._data.model import Model
 from seatrial.tabular._diagnose.binning import quantile_bins
@@ -138,6 +139,10 @@ class Case:
             if observed.min() < observed.max() and spread > 0:
                 return float(spread) if self.classes is None else min(share, 1 - share)
         return 1 / len(self.test)
+
+    def word(self, outcome: float) -> str:
+        """Word a mean prediction or outcome: a share, or a number in the target's units."""
+        return on_scale(outcome, self.bias_scale(0)) if self.classes is None else percent(outcome)
 
     @property
     def bias_unit(self) -> str:

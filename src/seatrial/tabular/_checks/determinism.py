@@ -44,7 +44,14 @@ def deterministic(case: Case, limit: Limit) -> Check:
     deviation = float(first.std()) or case.bias_scale(0)
     largest = 0.0
     for cause, (how, trial) in trials.items():
-        gap = np.abs(trial() - first)
+        try:
+            gap = np.abs(trial() - first)
+        except ValueError as error:
+            # These very rows were predicted a moment ago, so the fault is the model's.
+            status, largest = Status.FAIL, np.inf
+            reason = str(error).removesuffix(".")
+            detail = f"The cause is {cause}: {rows} that can be predicted cannot be {how}. {reason}"
+            break
         gap[gap <= _ULPS * case.model.precision * np.abs(first)] = 0
         moves = gap.reshape(n_rows, -1).max(axis=1) / deviation
         largest = max(largest, float(moves.max()))

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import special
 
 from seatrial._render import charts
-from seatrial._render.words import count, listing, number, percent
+from seatrial._render.words import count, listing, number, on_scale, percent
 from seatrial._verdict import Check, Finding, Limit
 from seatrial._verdict.check import ALARMS
 from seatrial.tabular._checks.calendar import follows_the_calendar
@@ -19,9 +19,12 @@ from seatrial.tabular._checks.noise import ALPHA
 from seatrial.tabular._data.columns import as_numbers, kind_of
 from seatrial.tabular._data.stability import SharedBins, has_few_values, share_bins
 from seatrial.tabular._diagnose.binning import MISSING
+from seatrial.tabular._diagnose.metrics import Floats
 
 _COLUMNS_DRAWN = 3
 _BINS_DRAWN = 14
+# In interquartile ranges. A normal column that shifts enough to warn moves its median by 0.23.
+_TELLING_MOVE = 0.15
 
 
 def drift(case: Case, limit: Limit) -> Check:
@@ -50,7 +53,7 @@ def drift(case: Case, limit: Limit) -> Check:
         bins = share_bins(train.frame[judged[found]], test.frame[judged[found]])
         figures[f"shares of {found.key}"] = _shares_chart(found.key, bins)
     excused = (
-        f" Listed but not judged, since they follow {case.time}: {listing(calendar)}."
+        f"Listed but not judged, since they follow {case.time}: {listing(calendar)}."
         if calendar
         else ""
     )
@@ -59,6 +62,7 @@ def drift(case: Case, limit: Limit) -> Check:
         "drift",
         findings,
         passed="No column has drifted",
+        caveat=excused,
         evidence={
             "psi": psi,
             "not_judged": calendar,
@@ -66,7 +70,7 @@ def drift(case: Case, limit: Limit) -> Check:
         },
         charts=figures,
         method="The population stability index (PSI) over train deciles or levels, less what "
-        f"chance gives {len(train):,} and {len(test):,} rows.{excused}",
+        f"chance gives {len(train):,} and {len(test):,} rows. {excused}".strip(),
         advice="Find out which population the model will meet, and refit or retest on it.",
         blind_spot=f"PSI could be as high as {number(reach, 2)}. Columns are compared one by one, "
         "so a change in how they relate is not seen.",
@@ -111,12 +115,11 @@ def _what_moved(before: pd.Series[Any], after: pd.Series[Any], bins: SharedBins)
     shares = bins.counts / bins.counts.sum(axis=1, keepdims=True)
     most = int(np.argmax(np.abs(shares[1] - shares[0])))
     old_share, new_share = map(percent, shares[:, most])
-    changes = [f"share of {bins.labels[most]} from {old_share} to {new_share}"]
+    changes = []
+    if bins.labels[most] != MISSING:
+        changes.append(f"share of {bins.labels[most]} from {old_share} to {new_share}")
     if kind_of(before) == kind_of(after) == "number" and not has_few_values(before):
-        numbers = [as_numbers(column) for column in (before, after)]
-        if all(np.isfinite(side).any() for side in numbers):
-            old, new = (number(np.median(side[np.isfinite(side)])) for side in numbers)
-            changes = [f"median from {old} to {new}"] + changes * (old == new)
+        changes = _quartiles_moved(as_numbers(before), as_numbers(after)) or changes
     elif new_levels := [
         label
         for label, rows in zip(bins.labels, bins.counts[0], strict=True)
@@ -124,9 +127,25 @@ def _what_moved(before: pd.Series[Any], after: pd.Series[Any], bins: SharedBins)
     ]:
         changes.append(f"new in test: {listing(new_levels, most=3)}")
     old_gaps, new_gaps = before.isna().mean(), after.isna().mean()
-    if abs(new_gaps - old_gaps) >= 0.02 and not changes[0].startswith(f"share of {MISSING}"):
+    if abs(new_gaps - old_gaps) >= 0.02 or not changes:
         changes.append(f"missing from {percent(old_gaps)} to {percent(new_gaps)}")
     return ", ".join(changes)
+
+
+def _quartiles_moved(*sides: Floats) -> list[str]:
+    """Tell the median and the spread, where they moved enough to explain a drift."""
+    if not all(np.isfinite(side).any() for side in sides):
+        return []
+    lower, median, upper = np.transpose(
+        [np.quantile(side[np.isfinite(side)], [0.25, 0.5, 0.75]) for side in sides]
+    )
+    spread = upper - lower
+    moved = {"median": median, "interquartile range": spread}
+    return [
+        f"{what} from {on_scale(old, spread[0])} to {on_scale(new, spread[0])}"
+        for what, (old, new) in moved.items()
+        if abs(new - old) > _TELLING_MOVE * spread[0]
+    ]
 
 
 def _shares_chart(name: str, bins: SharedBins) -> charts.Chart:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy.stats import contingency
 
-from seatrial._render.words import count, listing, number, percent
+from seatrial._render.words import count, listing, percent
 from seatrial._verdict import Check, Finding, Limit, Status
 from seatrial._verdict.check import rank
 from seatrial.tabular._checks.case import Case
@@ -40,10 +40,9 @@ def fairness(case: Case, limit: Limit) -> Check:
         return skip("fairness", "No protected column was named. Give protected=, or --protected.")
     attributes = [_attribute(case, name) for name in case.protected]
     untested = [name for attribute in attributes for name in attribute.untested]
+    caveat = " ".join(_left_out(attributes, untested))
     if not any(attribute.pairs for attribute in attributes):
-        return skip(
-            "fairness", f"There are no two groups of {_FEWEST_GROUP_ROWS} test rows to compare."
-        )
+        return skip("fairness", caveat)
     decisions = None if case.classes is None else _decisions(case)
     if decisions is not None and (reason := _one_label(case, decisions)):
         return skip("fairness", reason)
@@ -66,6 +65,7 @@ def fairness(case: Case, limit: Limit) -> Check:
         "fairness",
         [found[0][1] for found in by_attribute],
         passed="No group is disfavoured",
+        caveat=caveat,
         evidence={
             "table": [row for each in attributes for row in _group_table(case, each, decisions)],
             "untested": untested,
@@ -82,7 +82,7 @@ def fairness(case: Case, limit: Limit) -> Check:
                 value_title=value_title,
             )
         },
-        method=" ".join(_context(case, reads, proxies, untested)),
+        method=" ".join([*_context(case, reads, proxies), caveat]).strip(),
         advice="Find out whether a legitimate factor explains the gap. This is a screen, not a "
         "legal finding.",
         blind_spot=f"Groups under {_FEWEST_GROUP_ROWS} rows, combinations of attributes, and any "
@@ -212,7 +212,7 @@ def _mean_gap(
     margin = np.hypot(*means.margin(spread**2 / 2)[list(pair)]) / deviation
     sign = -1 if case.favorable_label == 0 else 1
     first, second = (
-        f"{number(sign * means.mean[code])} where {groups.names[code]} "
+        f"{case.word(sign * means.mean[code])} where {groups.names[code]} "
         f"({count(int(means.rows[code]), 'row')})"
         for code in pair
     )
@@ -279,10 +279,7 @@ def _reads(case: Case, name: Any) -> bool | None:
 
 
 def _context(
-    case: Case,
-    reads: dict[str, bool | None],
-    proxies: dict[str, dict[str, float]],
-    untested: list[str],
+    case: Case, reads: dict[str, bool | None], proxies: dict[str, dict[str, float]]
 ) -> Iterator[str]:
     rival = "its reference group, where one is named, or else " if case.reference else ""
     yield f"Each group is compared with {rival}the most favoured group."
@@ -293,5 +290,13 @@ def _context(
             yield f"The model {'reads' if read else 'does not read'} {name}."
         if proxies[name]:
             yield f"Likely proxies for {name}: {listing(list(proxies[name]))}."
+
+
+def _left_out(attributes: list[_Attribute], untested: list[str]) -> Iterator[str]:
+    if idle := [attribute.groups.key for attribute in attributes if not attribute.pairs]:
+        yield (
+            f"In {listing(idle)}, no two groups of {_FEWEST_GROUP_ROWS} test rows could be "
+            "compared."
+        )
     if untested:
         yield f"Untested, with under {_FEWEST_GROUP_ROWS} rows: {listing(untested)}."

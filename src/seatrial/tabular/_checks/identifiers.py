@@ -21,9 +21,14 @@ _FEWEST_ROWS = 100
 _DENSE = 0.5
 _TELLING_SKILL = 0.05
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_ANYWHERE = {"id", "key", "uid", "uuid", "guid", "pk"}
+_ANYWHERE = {"id", "key", "uid", "uuid", "guid", "pk", "ssn"}
 # "account_number" is a label, and "number_of_views" an amount.
-_AT_THE_END = {"number", "no", "nr", "ref", "idx"}
+_AT_THE_END = {"number", "num", "no", "nr", "ref", "idx", "serial"}
+# Written as one word, "customerid" is told from "amountpaid" only by its noun.
+_RUN_TOGETHER = re.compile(
+    "(account|acct|app|application|case|claim|client|cust|customer|employee|item|loan|member"
+    "|order|patient|person|policy|product|record|row|session|transaction|txn|user)(id|key|no)"
+)
 
 
 def identifier_feature(case: Case, limit: Limit) -> Check:
@@ -100,10 +105,15 @@ def _identifier_kind(case: Case, name: Any, column: pd.Series[Any]) -> str | Non
     values = as_numbers(column)
     if not np.isfinite(values).all() or (values != np.round(values)).any():
         return None
-    words = [word.lower() for word in _WORDS.findall(str(name))]
-    if _ANYWHERE.intersection(words) or _AT_THE_END.intersection(words[-1:]):
+    if _named_as_identifier(str(name)):
         return "whole numbers"
     # A random split thins a serial number out, so look at both tables together as well.
     pooled = np.concatenate([values, as_numbers(case.test.frame[name].dropna())])
     dense = any(len(pd.unique(each)) >= _DENSE * (np.ptp(each) + 1) for each in (values, pooled))
     return "whole numbers that fill their range" if dense else None
+
+
+def _named_as_identifier(name: str) -> bool:
+    words = [word.lower() for word in _WORDS.findall(name)]
+    anywhere = any(word in _ANYWHERE or _RUN_TOGETHER.fullmatch(word) for word in words)
+    return anywhere or not _AT_THE_END.isdisjoint(words[-1:])

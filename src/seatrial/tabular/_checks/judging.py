@@ -53,14 +53,17 @@ def worst_first(findings: Sequence[Finding], *, low_is_bad: bool = False) -> lis
     return sorted(findings, key=lambda each: (rank(each.status), sign * (each.observed or 0.0)))
 
 
-def conclude(name: str, candidates: Sequence[Finding], *, passed: str, **fields: Any) -> Check:
+def conclude(
+    name: str, candidates: Sequence[Finding], *, passed: str, caveat: str = "", **fields: Any
+) -> Check:
     """Return a check with the candidates that alarm.
 
-    If none does, it says `passed` and tells the first candidate, which came nearest.
+    If none does, it says `passed` with any `caveat` on what was left out, and tells the first
+    candidate, which came nearest.
     """
     first = candidates[0]
     doubt = " beyond chance, in a test set this small" if _TOO_SMALL in first.detail else ""
-    headline = f"{passed}{doubt}."
+    headline = f"{passed}{doubt}. {caveat}".strip()
     nearest = "Nearest to the limit: " if candidates[1:] else ""
     check = Check(
         name,

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from seatrial._render.words import count, number
 from seatrial._verdict import Check, Finding, Limit, Status
@@ -14,8 +15,8 @@ from seatrial.tabular._checks.case import NEEDS_TRAIN, Case, Sample
 from seatrial.tabular._checks.judging import conclude, forest, skip, worst_first
 from seatrial.tabular._checks.skill import skill
 from seatrial.tabular._data.columns import as_numbers, kind_of
-from seatrial.tabular._data.stability import has_few_values
-from seatrial.tabular._diagnose.binning import fit_bins
+from seatrial.tabular._data.stability import has_few_values, tie_aware_bins
+from seatrial.tabular._diagnose.binning import Bins, level_bins
 from seatrial.tabular._diagnose.metrics import Floats, group_means, score
 
 _BINS = 32
@@ -92,9 +93,7 @@ def predict_from(
     train: Sample, known: pd.Series[Any], unseen: pd.Series[Any], baseline: Floats
 ) -> Floats:
     """Predict rows from one column, by the train mean of the target in their bin."""
-    bins = fit_bins(
-        known, "quantile", _BINS, categorical=has_few_values(known, _BINS), max_levels=_MOST_LEVELS
-    )
+    bins = _bins(known, train.y)
     codes = bins.codes(known)
     outputs = (train.output(k)[0] for k in range(train.n_outputs))
     means = np.column_stack(
@@ -102,6 +101,19 @@ def predict_from(
     )
     predicted = np.where(np.isnan(means), baseline, means)[bins.codes(unseen)]
     return predicted[:, 0] if train.n_outputs == 1 else predicted
+
+
+def _bins(column: pd.Series[Any], y: NDArray[Any]) -> Bins:
+    if has_few_values(column, _BINS):
+        return level_bins(column, max_levels=_MOST_LEVELS)
+    cuts = []
+    if y.dtype.kind == "i" and y.max() == 1:
+        # A rare class fills a fraction of one bin, so also cut round each class's values.
+        values = as_numbers(column)
+        for label in (0, 1):
+            if len(own := values[(y == label) & np.isfinite(values)]):
+                cuts += [own.min(), np.nextafter(own.max(), np.inf)]
+    return tie_aware_bins(column, _BINS, cuts=cuts)
 
 
 def _metric(case: Case) -> str:

@@ -61,6 +61,8 @@ def build_case(
         require_columns(frame, needed, side=side)
 
     known = frames.get("train", frames["test"])
+    if target in [*protected, *score_columns(estimator)]:
+        raise ValueError(f"target={target!r} cannot also be protected, or hold the predictions.")
     candidates = frames["test"].drop(columns=[target])
     if train is not None and not score_columns(estimator):
         # In the train table's order, which is the one that a model with no names was fitted in.
@@ -237,7 +239,7 @@ def _sample(
             f"{listing(few)} has under {_FEWEST_BLOCKS} values in the {side} table, too few to "
             "take standard errors over, so its rows are treated as independent."
         )
-    weights = None if weight is None else _weights(frame[weight], side)
+    weights = None if weight is None else as_weights(frame[weight], side)
     design = Design(weights, tuple(blocks for name, blocks in blockings.items() if name not in few))
     return Sample(frame, y, f, design, times)
 
@@ -249,7 +251,8 @@ def _numbers(column: pd.Series[Any], *, what: str) -> NDArray[np.float64]:
         raise ValueError(f"{what} must hold numbers, not {column.dtype}.") from None
 
 
-def _weights(column: pd.Series[Any], side: str) -> NDArray[np.float64]:
+def as_weights(column: pd.Series[Any], side: str) -> NDArray[np.float64]:
+    """Return a column of weights, scaled to a mean of 1."""
     what = f"In the {side} table, weight={column.name!r}"
     weights = _numbers(column, what=what)
     if (weights < 0).any():

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from seatrial._render.words import count, number, percent
+from seatrial._render.words import count, number
 from seatrial._verdict import Check, Finding, Limit, Status
 from seatrial._verdict.check import rank
 from seatrial.tabular._checks.case import Case, deciles
@@ -233,8 +233,7 @@ def _finding(case: Case, candidate: _Candidate) -> Finding:
             "overall, an excess of {} of the overall loss"
         )
     else:
-        word = number if case.classes is None else percent
-        observed, predicted = (word(inside.design.average(each)) for each in inside.output(k))
+        observed, predicted = (case.word(inside.design.average(each)) for each in inside.output(k))
         direction = "under-predicts" if candidate.effect > 0 else "over-predicts"
         of_class = "" if inside.n_outputs == 1 else f" class {case.class_name(k)}"
         wording = (

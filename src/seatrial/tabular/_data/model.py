@@ -126,7 +126,12 @@ class Model:
         if output.dtype.kind == "f":
             self.precision = float(np.finfo(output.dtype).eps)
         self.has_probabilities = self.classes is not None and self._are_probabilities(output)
-        self._as_scores(output)
+        try:
+            self._as_scores(output)
+        except ValueError as error:
+            if len(trial_rows) == len(table):
+                raise
+            raise ValueError(f"On the first {_TRIAL_ROWS} rows: {error}") from None
 
     def inputs(self, frame: pd.DataFrame) -> Any:
         """Return the rows as the estimator takes them."""

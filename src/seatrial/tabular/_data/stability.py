@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from seatrial.tabular._data.columns import kind_of
+from seatrial.tabular._data.columns import as_numbers, kind_of
 from seatrial.tabular._data.drift import psi
-from seatrial.tabular._diagnose.binning import level_bins, quantile_bins
+from seatrial.tabular._diagnose.binning import Bins, RangeBins, cut_bins, level_bins, quantile_bins
 
 _LEAST_EXPECTED = 5
 _MOST_LEVELS = 100
@@ -43,14 +43,17 @@ def share_bins(first: pd.Series[Any], second: pd.Series[Any]) -> SharedBins:
     """Bin two samples alike, pooling the bins that expect under five rows of the smaller."""
     if has_few_values(first) or kind_of(second) == "level":
         both = pd.concat([first, second], ignore_index=True)
-        bins: Any = level_bins(both, max_levels=_MOST_LEVELS)
+        bins: Bins = level_bins(both, max_levels=_MOST_LEVELS)
     else:
-        bins = quantile_bins(first, 10).covering(second)
+        bins = tie_aware_bins(first, 10).covering(second)
     codes = bins.codes(first), bins.codes(second)
     totals = sum(np.bincount(side, minlength=len(bins)) for side in codes)
     expected = np.asarray(totals) * min(len(first), len(second)) / (len(first) + len(second))
 
     rare = expected < _LEAST_EXPECTED
+    if not isinstance(bins, RangeBins):
+        # Which of many equally rare levels got a bin is arbitrary, so they join those that did not.
+        rare[bins.other_code] = True
     if 0 < expected[rare].sum() < _LEAST_EXPECTED:
         rare[np.argmin(np.where(rare, np.inf, expected))] = True
     labels = [label for label, pooled in zip(bins.labels, rare, strict=True) if not pooled]
@@ -60,6 +63,21 @@ def share_bins(first: pd.Series[Any], second: pd.Series[Any]) -> SharedBins:
     recoded = recode[codes[0]], recode[codes[1]]
     counts = np.array([np.bincount(side, minlength=len(labels)) for side in recoded])
     return SharedBins(labels, recoded, counts)
+
+
+def tie_aware_bins(column: pd.Series[Any], n_bins: int, *, cuts: ArrayLike = ()) -> RangeBins:
+    """Cut at the quantiles and at `cuts`, and set apart each value that would fill a bin alone.
+
+    Quantiles alone put the zeros of an amount in one bin with its smallest other values, though
+    zero or not is often all that matters.
+    """
+    edges = quantile_bins(column, n_bins).edges
+    values = as_numbers(column)
+    ordered = np.sort(values[~np.isnan(values)])
+    ends = np.searchsorted(ordered, edges, side="right")
+    heavy = (ends - np.searchsorted(ordered, edges)) * n_bins >= len(ordered)
+    following = ordered[ends[heavy & (ends < len(ordered))]]
+    return cut_bins(column, np.r_[edges[1:-1], edges[heavy], following, cuts])
 
 
 def has_few_values(column: pd.Series[Any], most: int = 12) -> bool:
