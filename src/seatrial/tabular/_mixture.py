@@ -20,10 +20,10 @@ from sklearn.utils import assert_all_finite, check_array, check_consistent_lengt
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
+from seatrial._arguments import as_list, require_count
 from seatrial._errors import require_choice
 from seatrial._frames import as_frame
 from seatrial._render.words import count
-from seatrial.tabular._data.arguments import as_list, require_count
 from seatrial.tabular._data.columns import as_numbers, kind_of
 from seatrial.tabular._diagnose.auxiliary import fit_weight
 from seatrial.tabular._diagnose.binning import LevelBins, level_bins

@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 
 from seatrial import _json
+from seatrial._arguments import as_list, require_count, require_number
 from seatrial._errors import require_choice
 from seatrial._files import StrPath, write_whole
 from seatrial._render.charts import Chart
 from seatrial._render.words import listing, printable
 from seatrial.tabular import _figures
-from seatrial.tabular._data.arguments import as_list, require_count, require_number
 from seatrial.tabular._data.split import data_info
 
 _LONGEST_SUFFIX = 80

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from seatrial._arguments import require_count
 from seatrial._errors import require_choice
 from seatrial._progress import track
 from seatrial._render.words import count
-from seatrial.tabular._data.arguments import require_count
 from seatrial.tabular._data.columns import cuts_by_level, kind_of
 from seatrial.tabular._data.stability import share_bins
 from seatrial.tabular._data.store import (

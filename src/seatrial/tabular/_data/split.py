@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from seatrial.tabular._data.arguments import require_count
+from seatrial._arguments import require_count
 from seatrial.tabular._data.columns import cuts_by_level
 
 

@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from seatrial._arguments import as_list, require_number
 from seatrial._errors import require_choice
 from seatrial._files import StrPath
 from seatrial._frames import as_frame
 from seatrial._render.words import count, listing
-from seatrial.tabular._data.arguments import as_list, require_number
 from seatrial.tabular._data.columns import as_numbers, factorize, is_categorical, kind_of
 from seatrial.tabular._data.labels import class_positions, sorted_labels
 from seatrial.tabular._data.split import Split

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from seatrial._arguments import as_list
 from seatrial._errors import require_choice
 from seatrial._render.words import count
-from seatrial.tabular._data.arguments import as_list
 from seatrial.tabular._data.columns import as_numbers, factorize, kind_of
 from seatrial.tabular._data.split import Split, data_info
 from seatrial.tabular._diagnose.metrics import Floats

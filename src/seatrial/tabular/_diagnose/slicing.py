@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from seatrial._arguments import as_list, require_count
 from seatrial._errors import require_choice
-from seatrial.tabular._data.arguments import as_list, require_count
 from seatrial.tabular._data.columns import as_numbers
 from seatrial.tabular._data.split import Split
 from seatrial.tabular._diagnose import binning

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from seatrial.tabular._data.arguments import as_list, require_number
+from seatrial._arguments import as_list, require_number
 from seatrial.tabular._data.columns import as_numbers, factorize, kind_of
 from seatrial.tabular._explain.columns import pick
 from seatrial.tabular._trees.ensemble import Floats, Ints

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from seatrial._arguments import as_list
 from seatrial._errors import require_choice
-from seatrial.tabular._data.arguments import as_list
 
 
 def select_effects(features: Any, known: Sequence[Any]) -> tuple[list[tuple[Any, ...]], bool]:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from seatrial.tabular._data.arguments import require_count
+from seatrial._arguments import require_count
 from seatrial.tabular._data.split import Split
 from seatrial.tabular._explain.grids import MOST_CELLS, MOST_POINTS, dependence_grid
 from seatrial.tabular._explain.selection import select_effects

@@ -14,8 +14,8 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 
+from seatrial._arguments import require_count, require_number
 from seatrial._errors import require_choice
-from seatrial.tabular._data.arguments import require_count, require_number
 from seatrial.tabular._data.dataset import DataSet
 from seatrial.tabular._data.split import Split
 from seatrial.tabular._data.store import REGRESSION

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from seatrial._arguments import as_list
 from seatrial._render import charts
-from seatrial.tabular._data.arguments import as_list
 from seatrial.tabular._data.columns import as_numbers, kind_of
 from seatrial.tabular._data.model import Model
 from seatrial.tabular._data.split import Split

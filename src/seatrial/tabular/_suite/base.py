@@ -15,11 +15,11 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 import numpy as np
 import pandas as pd
 
+from seatrial._arguments import as_list
 from seatrial._errors import require_choice
 from seatrial._parallel import count_workers, parallel_map
 from seatrial._progress import track
 from seatrial._render.words import listing
-from seatrial.tabular._data.arguments import as_list
 from seatrial.tabular._data.dataset import DataSet
 from seatrial.tabular._data.model import Model
 from seatrial.tabular._data.split import Split

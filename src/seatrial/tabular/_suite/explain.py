@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from seatrial.tabular._data.arguments import require_count
+from seatrial._arguments import require_count
 from seatrial.tabular._data.split import Split
 from seatrial.tabular._explain import ale, dependence, grids, lime, paths, shapley
 from seatrial.tabular._explain.engine import Engine, T

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from seatrial._arguments import require_number
 from seatrial._errors import require_choice
 from seatrial._render import charts
 from seatrial._render.words import number
-from seatrial.tabular._data.arguments import require_number
 from seatrial.tabular._data.drift import ks_distance
 from seatrial.tabular._data.labels import sorted_labels
 from seatrial.tabular._data.model import Model

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from seatrial.tabular._data.arguments import require_count
+from seatrial._arguments import require_count
 from seatrial.tabular._interpret.charts import importance_bars
 from seatrial.tabular._interpret.diagram import Diagram
 from seatrial.tabular._interpret.residuals import booster_options, fit_residual_model, residual_data

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from seatrial.tabular._data.arguments import require_count
+from seatrial._arguments import require_count
 from seatrial.tabular._data.labels import sorted_labels
 from seatrial.tabular._data.model import Model, declared_classes
 from seatrial.tabular._data.split import Split

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from seatrial.tabular._data.arguments import require_count
+from seatrial._arguments import require_count
 from seatrial.tabular._interpret import network_charts
 from seatrial.tabular._interpret.linear import Linear, local_linear
 from seatrial.tabular._interpret.network import Network, Regions

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from seatrial._arguments import as_list
 from seatrial._render.words import percent
-from seatrial.tabular._data.arguments import as_list
 from seatrial.tabular._interpret.charts import expert_effects, ranked_bars
 from seatrial.tabular._interpret.effects import EffectGrid
 from seatrial.tabular._interpret.linear import Linear

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from seatrial._arguments import require_count, require_numbers
 from seatrial._progress import track
 from seatrial._render import charts
-from seatrial.tabular._data.arguments import require_count, require_numbers
 from seatrial.tabular._data.columns import kind_of
 from seatrial.tabular._diagnose import plots
 from seatrial.tabular._diagnose.binning import MAX_BINS

@@ -12,13 +12,13 @@ from typing import Any
 import pandas as pd
 
 from seatrial import _registry
+from seatrial._arguments import as_list
 from seatrial._errors import require_choice
 from seatrial._files import StrPath, require_writable, write_whole
 from seatrial._registry import Entry, Experiment
 from seatrial._render.words import printable
 from seatrial._verdict import Report
 from seatrial.tabular import _figures
-from seatrial.tabular._data.arguments import as_list
 from seatrial.tabular._result import ValidationResult
 from seatrial.tabular._suite.base import SuiteBase
 

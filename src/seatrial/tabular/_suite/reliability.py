@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from seatrial._arguments import require_count, require_number
 from seatrial._parallel import parallel_map
 from seatrial._render import charts
 from seatrial._render.words import count, percent
-from seatrial.tabular._data.arguments import require_count, require_number
 from seatrial.tabular._data.model import Model
 from seatrial.tabular._data.split import Split
 from seatrial.tabular._diagnose import plots

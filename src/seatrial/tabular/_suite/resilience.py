@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from seatrial._arguments import require_count, require_numbers
 from seatrial._errors import require_choice
 from seatrial._render import charts
-from seatrial.tabular._data.arguments import require_count, require_numbers
 from seatrial.tabular._data.model import Model
 from seatrial.tabular._data.split import Split
 from seatrial.tabular._diagnose import resilience

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from seatrial._arguments import as_list, require_count, require_number, require_numbers
 from seatrial._errors import require_choice
 from seatrial._parallel import parallel_map
 from seatrial._progress import track
 from seatrial._render import charts
 from seatrial._render.words import listing
-from seatrial.tabular._data.arguments import as_list, require_count, require_number, require_numbers
 from seatrial.tabular._data.model import Model
 from seatrial.tabular._data.split import Split
 from seatrial.tabular._diagnose import plots

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from seatrial._arguments import as_list, require_number
 from seatrial._errors import require_choice
 from seatrial._progress import track
-from seatrial.tabular._data.arguments import as_list, require_number
 from seatrial.tabular._data.model import Model
 from seatrial.tabular._data.split import Split
 from seatrial.tabular._diagnose.metrics import GroupScorer, group_scorer, mean_scorer

@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
+from seatrial._arguments import as_list
 from seatrial._verdict import Report
-from seatrial.tabular._data.arguments import as_list
 from seatrial.tabular._data.model import score_columns
 from seatrial.tabular._suite.base import SuiteBase
 

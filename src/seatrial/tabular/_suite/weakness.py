@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from seatrial._arguments import require_count, require_number
 from seatrial._errors import require_choice
 from seatrial._render import charts
-from seatrial.tabular._data.arguments import require_count, require_number
 from seatrial.tabular._data.drift import js_divergence
 from seatrial.tabular._data.split import Split
 from seatrial.tabular._diagnose import classifier_plots, geometry, plots, shift
