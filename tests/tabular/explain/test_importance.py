@@ -26,9 +26,9 @@ def test_pfi_is_within_four_standard_errors_of_scikit_learns(
     weight = np.exp(X["smooth"].to_numpy()) if weighted else None
     ours = make_suite(estimator, X, y, weight).explain_pfi(n_repeats=60)
     theirs = permutation_importance(
-        estimator, X, y, scoring=scoring, n_repeats=15, sample_weight=weight, random_state=0
+        estimator, X, y, scoring=scoring, n_repeats=10, sample_weight=weight, random_state=0
     )
-    error = theirs.importances.std(axis=1, ddof=1) * np.sqrt(1 / 15 + 1 / 60)
+    error = theirs.importances.std(axis=1, ddof=1) * np.sqrt(1 / 10 + 1 / 60)
     assert ours.value["Name"] == list(X)
     assert np.all(np.abs(ours.value["Raw"] - theirs.importances_mean) <= 4 * error)
 

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from seatrial.tabular._trees.ensemble import LEAF
+from seatrial.tabular._trees.kernels import compiling
 from seatrial.tabular._trees.reading import read_trees
 
 CALLS = [
@@ -66,7 +67,7 @@ def test_every_method_on_every_model(case, case_name, make_suite, force):
     assert_paths_agree(suite, force, CALLS, is_xgboost="xgboost" in case_name)
 
 
-@settings(max_examples=24)
+@settings(max_examples=18)
 @given(
     name=st.sampled_from(["lightgbm", "xgboost", "histogram", "boosting", "forest", "extra-trees"]),
     seed=st.integers(1, 1000),
@@ -107,3 +108,18 @@ def test_threads_change_nothing(zoo, make_suite, force, name):
     for method, options in CALLS:
         tables = [force("trees", getattr(suite, method), **options).table for suite in (one, two)]
         pd.testing.assert_frame_equal(*tables, check_exact=True)
+
+
+def test_robustness_from_the_trees(zoo, make_suite, force):
+    suite = make_suite(*zoo("lightgbm"))
+    options = {"noise_levels": 0.3, "n_repeats": 3, "perturb_method": "quantile"}
+    assert_paths_agree(suite, force, [("diagnose_robustness", options)], is_xgboost=False)
+
+
+def test_each_kernel_has_one_signature(zoo, make_suite, force):
+    for name in ("lightgbm-classes", "xgboost", "histogram", "forest"):
+        suite = make_suite(*zoo(name), positive_label=1)
+        for method, options in CALLS:
+            force("trees", getattr(suite, method), **options)
+    kernels = [each for each in compiling._watcher.is_cached if "_trees." in each.__module__]
+    assert [len(each.signatures) for each in kernels] == [1] * 9

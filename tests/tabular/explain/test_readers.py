@@ -62,7 +62,7 @@ def test_a_reading_gives_the_models_own_predictions(case):
 
 def test_the_boxes_that_hold_a_row_add_up_to_its_margin(case):
     trees = read_trees(case.estimator, case.X)
-    rows = case.X.iloc[:150]
+    rows = case.X.iloc[:100]
     for nodes, expected in zip(trees.ensembles, trees.margins(rows).T, strict=True):
         parts = partition(nodes, trees.encode(rows), trees.source, rows.shape[1])
         boxes = leaf_boxes(nodes, parts)

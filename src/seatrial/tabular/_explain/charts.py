@@ -47,7 +47,7 @@ def joint_effect_chart(
     """Draw a heat map, `first` across and `second` upwards. A fine grid of numbers is thinned."""
     across, up = _shown(first), _shown(second)[::-1]
     x, y = _labels(first.iloc[across]), _labels(second.iloc[up])
-    return charts.heatmap(
+    chart = charts.heatmap(
         np.repeat(x, len(y)),
         np.tile(y, len(x)),
         effect[np.ix_(across, up)].ravel(),
@@ -57,6 +57,9 @@ def joint_effect_chart(
         value_title=effect_title,
         diverging=diverging,
     )
+    # Above the colour bar, a title as long as these would be cut short.
+    chart["layer"][0]["encoding"]["color"]["legend"] |= {"titleOrient": "right", "titleLimit": 300}
+    return chart
 
 
 def contribution_chart(

@@ -31,12 +31,17 @@ _COMPILING_SECONDS = 2.0
 _MOST_ENCODED_CELLS = 30_000_000
 
 # Rough seconds for a library to take one row through one tree.
-_OWN_SECONDS = {"XGBoost": 1e-8, "gradient boosting": 1.5e-8, "forest": 1e-7, "decision tree": 2e-7}
+_OWN_SECONDS = {
+    "XGBoost": 1.5e-8,
+    "gradient boosting": 1.5e-8,
+    "forest": 1e-7,
+    "decision tree": 2e-7,
+}
 _USUAL_OWN_SECONDS = 4e-8
-# Rough seconds for the sweeps: once, for each node, for each cell of the rows, for each row and
-# node, and for each row and tree.
-_SETUP, _PER_NODE, _PER_CELL, _PER_ROW_AND_NODE = 0.02, 4e-7, 4e-8, 5e-11
-_PER_ROW_AND_TREE = {"predict": 3e-9, "one": 4e-8, "two": 1e-7, "coalitions": 6e-7}
+# Rough seconds for the kernels: once, for each node, and for each row times its columns, the
+# nodes and the trees.
+_SETUP, _PER_NODE, _PER_CELL, _PER_ROW_AND_NODE = 0.02, 4e-7, 4e-8, 8e-11
+_PER_ROW_AND_TREE = {"one": 4e-8, "two": 1e-7, "coalitions": 6e-7}
 
 
 @dataclass(frozen=True)
@@ -148,11 +153,8 @@ def _seconds_saved(trees: TreeModel, job: Job, n_rows: int) -> float:
     n_trees = sum(len(ensemble.roots) for ensemble in trees.ensembles)
     n_nodes = len(trees.ensembles[0].left)
     calling = job.n_predictions * n_trees * _OWN_SECONDS.get(trees.library, _USUAL_OWN_SECONDS)
-    per_row = (
-        _PER_CELL * len(trees.source)
-        + _PER_ROW_AND_NODE * n_nodes
-        + _PER_ROW_AND_TREE[job.changes] * n_trees
-    )
-    n_swept = job.n_predictions if job.changes == "predict" else n_rows
-    n_passes = n_swept / n_rows
-    return calling - _SETUP - n_passes * _PER_NODE * n_nodes - n_swept * per_row
+    per_row = _PER_CELL * len(trees.source) + _PER_ROW_AND_NODE * n_nodes
+    if job.changes == "predict":
+        return calling - _SETUP - job.n_predictions * per_row
+    per_row += _PER_ROW_AND_TREE[job.changes] * n_trees
+    return calling - _SETUP - _PER_NODE * n_nodes - n_rows * per_row

@@ -25,9 +25,10 @@ from seatrial.tabular._trees.kernels.boxes import compiled_boxes
 from seatrial.tabular._trees.kernels.candidates import candidate_margins
 from seatrial.tabular._trees.kernels.compiling import compiling
 from seatrial.tabular._trees.kernels.counts import summed_jumps
+from seatrial.tabular._trees.kernels.descent import summed_leaves
 from seatrial.tabular._trees.kernels.grid import Steps, grid_jumps, grid_steps
 from seatrial.tabular._trees.kernels.pairs import PairSweep, find_testers
-from seatrial.tabular._trees.kernels.rows import bitsets, block_margins, row_table
+from seatrial.tabular._trees.kernels.rows import bitsets, row_table
 from seatrial.tabular._trees.kernels.vectors import BLOCK, WORDS
 from seatrial.tabular._trees.partition import Int32s, Partition, partition
 
@@ -39,7 +40,6 @@ _NUMBERS_AT_ONCE = 1 << 23
 class _Leaves:
     """One ensemble's boxes, and the value of each."""
 
-    ensemble: Ensemble
     boxes: Boxes
     value: Floats
 
@@ -52,13 +52,7 @@ class _Leaves:
         n_trees = len(ensemble.roots)
         largest_sum = np.partition(np.abs(value), -n_trees)[-n_trees:].sum()
         unit = np.ldexp(1.0, np.frexp(largest_sum)[1] - 52)
-        return cls(ensemble, boxes, np.rint(value / unit) * unit)
-
-    def margin(self, sums: Floats) -> Floats:
-        """Turn sums of leaves into margins, in place."""
-        sums *= self.ensemble.scale
-        sums += self.ensemble.intercept
-        return sums
+        return cls(boxes, np.rint(value / unit) * unit)
 
 
 @dataclass(frozen=True)
@@ -110,12 +104,11 @@ class Sweeps:
         return np.concatenate(parts)
 
     def _predict(self, frame: pd.DataFrame) -> Floats:
-        parts, ensembles = self._prepare(frame)
+        encoded = self._trees.encode(self._response.model.inputs(frame))
 
         def respond_to(rows: range) -> Floats:
-            table = row_table(parts, rows)
-            sums = [block_margins(each.boxes, each.value, table) for each in ensembles]
-            return self._respond(ensembles, sums)[: len(rows)]
+            block = encoded[rows.start : rows.stop]
+            return self._respond([summed_leaves(each, block) for each in self._trees.ensembles])
 
         return np.concatenate(self._map(respond_to, _pieces(len(frame), BLOCK)))
 
@@ -144,7 +137,7 @@ class Sweeps:
                     candidate_margins(each.boxes, each.value, table, place, states[:, block])
                     for each in ensembles
                 ]
-                responses[:, :, block] = self._respond(ensembles, sums).swapaxes(1, 2)
+                responses[:, :, block] = self._respond(sums).swapaxes(1, 2)
 
             def summary(at: int) -> T:
                 return summarise(names[at], responses[at, : len(candidates[names[at]].index)])
@@ -165,7 +158,7 @@ class Sweeps:
         def weighted_sum(rows: range) -> Floats:
             job = row_table(parts, rows), len(rows), own_states, demands, len(coalitions)
             sums = [hybrids.coalition_margins(each.boxes, each.value, *job) for each in ensembles]
-            return np.einsum("r,rc->c", share[rows], self._respond(ensembles, sums))  # type: ignore[no-any-return]
+            return np.einsum("r,rc->c", share[rows], self._respond(sums))  # type: ignore[no-any-return]
 
         return self._sum(weighted_sum, _pieces(len(self._X), hybrids.BACKGROUND_ROWS))
 
@@ -214,7 +207,7 @@ class Sweeps:
             weight[: len(rows)] = share[rows]
 
             def total(sums: list[Floats]) -> Floats:
-                return np.einsum("...r,r->...", self._respond(ensembles, sums), weight).ravel()  # type: ignore[no-any-return]
+                return np.einsum("...r,r->...", self._respond(sums), weight).ravel()  # type: ignore[no-any-return]
 
             swept, sweeps = [], []
             for at, leaves in enumerate(ensembles):
@@ -226,7 +219,7 @@ class Sweeps:
                         )
                     )
             if sweeps and self._trees.link == "logit":
-                only = ensembles[0].ensemble
+                only = self._trees.ensembles[0]
                 joint = [sweeps[0].probabilities(grid.pairs, only.scale, only.intercept, weight)]
             else:
                 joint = [total([sweep.margins(pair) for sweep in sweeps]) for pair in grid.pairs]
@@ -265,7 +258,7 @@ class Sweeps:
             down, across = (means[0][grid.slots[i] : grid.slots[i + 1]] for i in (j, k))
             correction = jumps[first:end].reshape(len(down), -1).cumsum(axis=0).cumsum(axis=1)
             means.append((down[:, None] + across - own + correction).ravel())
-        return leaves.margin(np.concatenate(means))
+        return self._respond([np.concatenate(means)])
 
     def _prepare(self, *frames: pd.DataFrame) -> tuple[Partition, list[_Leaves]]:
         """Partition the rows of the frames, one after another, and box the leaves."""
@@ -280,8 +273,11 @@ class Sweeps:
     def _keeps_classes(self) -> bool:
         return len(self._trees.ensembles) > 1 and self._response.output is None
 
-    def _respond(self, ensembles: list[_Leaves], sums: list[Floats]) -> Floats:
-        margins = [each.margin(total) for each, total in zip(ensembles, sums, strict=True)]
+    def _respond(self, margins: list[Floats]) -> Floats:
+        """Return the response to each ensemble's sums of leaves, which are overwritten."""
+        for ensemble, sums in zip(self._trees.ensembles, margins, strict=True):
+            sums *= ensemble.scale
+            sums += ensemble.intercept
         if len(margins) == 1:
             return respond(margins[0], self._trees.link)
         responses = respond(np.stack(margins), self._trees.link)

@@ -126,7 +126,7 @@ def interaction_result(names: Sequence[Any], statistics: Floats, notes: Notes) -
 def local_result(
     method: str, row: Split, effect: Floats, response: Response, notes: Notes, **more: Any
 ) -> ValidationResult:
-    """Pack the effects at one row. Of `more`, the lists become columns of the table too."""
+    """Pack the effects at one row, and any `more` entries of the value."""
     names = list(row.features)
     own = [row.X[name].tolist()[0] for name in names]
     value = {"Name": names, "Value": own, "Effect": effect.tolist(), **more}
@@ -137,5 +137,5 @@ def local_result(
         title=f"{method} for row {row.rows[0]} of {row.name}",
         effect_title=f"Effect on the {response.name}",
     )
-    table = pd.DataFrame({key: each for key, each in value.items() if isinstance(each, list)})
+    table = pd.DataFrame(value)
     return ValidationResult(value=value, table=table, options={None: chart}, notes=notes)

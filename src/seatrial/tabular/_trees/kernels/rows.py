@@ -118,19 +118,3 @@ def list_rows(rows: Bits, out: RowList) -> int:
 def add_to_rows(out: Floats, slot: int, rows: RowList, count: int, value: float) -> None:
     for i in range(count):
         out[np.uintp(slot), rows[i]] += value
-
-
-def block_margins(boxes: Boxes, value: Floats, table: Words) -> Floats:
-    """Return the sum of the leaves that each row of a block reaches."""
-    out = np.zeros((1, BLOCK))
-    _add_leaves(boxes, value, table, row_list(), out)
-    return out[0]  # type: ignore[no-any-return]
-
-
-@kernel
-def _add_leaves(boxes: Boxes, value: Floats, table: Words, rows: RowList, out: Floats) -> None:
-    for leaf in range(len(value)):
-        inside = ~no_bits()
-        for at in range(boxes.start[leaf], boxes.start[leaf + 1]):
-            inside = inside & passing(boxes, table, np.uint32(boxes.side[np.uintp(at)]))
-        add_to_rows(out, 0, rows, list_rows(inside, rows), value[leaf])

@@ -104,6 +104,22 @@ def word(builder: Any, bits: Any, position: Any) -> Any:
     return builder.extract_element(bits, position)
 
 
+@_instruction(_bits)
+def with_word(builder: Any, bits: Any, position: Any, value: Any) -> Any:
+    # A blend stays in registers, where inserting at a variable position goes through memory.
+    here = builder.icmp_signed("==", _BITS(list(range(WORDS))), _splat(builder, position, WORDS))
+    return builder.select(here, _splat(builder, value, WORDS), bits)
+
+
+@_instruction(types.int64)
+def at_most(builder: Any, array: Any, at: Any, limit: Any, nan_counts: Any) -> Any:
+    """Return a bit for each of 64 numbers that is at most the limit, or NaN if that counts."""
+    numbers, limits = _load(builder, array, at, _SUMS), _splat(builder, limit, 64)
+    without = builder.bitcast(builder.fcmp_ordered("<=", numbers, limits), _I64)
+    with_nan = builder.bitcast(builder.fcmp_unordered("<=", numbers, limits), _I64)
+    return builder.select(nan_counts, with_nan, without)
+
+
 @_instruction(types.int64)
 def busy_words(builder: Any, bits: Any) -> Any:
     """Return a bit for each word that is not zero."""
