@@ -16,7 +16,7 @@ needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="the script fork
 # Forking after the imports saves their cost in each process, and makes a race closer.
 PREAMBLE = """
 import itertools, json, multiprocessing, os, signal, sys
-import mlflow, sqlalchemy
+import mlflow.db, mlflow.store.tracking.sqlalchemy_store, sqlalchemy
 from seatrial import Check, Report
 from seatrial._registry import Experiment
 
@@ -142,6 +142,14 @@ def test_an_older_store_is_backed_up_and_upgraded(old_database, old_store, make_
     assert set(TestSuite.list()["Name"]) == {"training", "seatrial"}
 
 
+def test_a_listing_upgrades_a_store_that_was_put_back_from_a_backup(old_database, store, suite):
+    suite.list_registered_tests()
+    shutil.copy(old_database, store)
+
+    with pytest.warns(UserWarning, match="older MLflow"):
+        assert suite.list_registered_tests().empty
+
+
 def test_an_upgrade_that_fails_midway_changes_nothing(old_database, old_store, make_report):
     import sqlalchemy
 
@@ -250,7 +258,7 @@ print(json.dumps([creating, replacing, kill_at_each_step(lambda: report(3).regis
         assert all(state in (before, after) for _, state in history)
 
 
-def test_mlflow_is_loaded_late_with_no_telemetry_no_noise_and_no_trace(python):
+def test_registering_has_no_telemetry_makes_no_noise_and_leaves_no_variable(python):
     script = """
     import os, sys
     # A new store is created and used with every connection refused.
@@ -259,9 +267,7 @@ def test_mlflow_is_loaded_late_with_no_telemetry_no_noise_and_no_trace(python):
             print("network", arguments)
             raise OSError
     sys.addaudithook(refuse)
-    from seatrial import Check, Report, TestSuite
-    TestSuite.list()
-    print("mlflow" in sys.modules)
+    from seatrial import Check, Report
     Report("model", "m", (Check("drift", "pass", ""),)).register("x")
     from mlflow.telemetry import get_telemetry_client
     from mlflow.telemetry.utils import is_telemetry_disabled
@@ -274,7 +280,17 @@ def test_mlflow_is_loaded_late_with_no_telemetry_no_noise_and_no_trace(python):
 
     done = python(script, env=bare)
 
-    assert (done.stdout, done.stderr) == ("False\nNone []\non by default: True\n", "")
+    assert (done.stdout, done.stderr) == ("None []\non by default: True\n", "")
+
+
+def test_a_local_store_is_read_without_importing_mlflow(store, make_report, python):
+    make_report(0.25).register("x")
+    script = """
+    import sys, seatrial
+    print(seatrial.Report.load_registered("x")["drift"].observed, "mlflow" in sys.modules)
+    """
+
+    assert python(script).stdout == "0.25 False\n"
 
 
 def test_a_variable_that_the_user_set_is_respected(store, monkeypatch):

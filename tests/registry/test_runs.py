@@ -1,6 +1,7 @@
 """Registering, finding, replacing and deleting, with MLflow's own client as the oracle."""
 
 import dataclasses
+import itertools
 import json
 import math
 import unicodedata
@@ -12,8 +13,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from seatrial import Check, Report, TestSuite
-from seatrial._registry import experiment
+from seatrial._registry import search
 from seatrial._registry.names import with_legal_keys
+from seatrial._registry.store import local_store
 
 AWKWARD = [
     "O'Brien",
@@ -189,12 +191,13 @@ def test_mlflow_sees_the_document_and_the_headline_figures(client, folder):
 
 def test_table_cells_are_named_by_column_and_row(suite, client, make_result):
     slices = pd.DataFrame({"Feature": ["age"], "Segment": ["low"], "AUC": [0.5], "Weak": [True]})
-    compared = pd.DataFrame({("forest", "MSE"): [2.0]}, index=["test"])
-    result = dataclasses.replace(make_result(), table={"slices": slices, "models": compared})
+    compared = pd.DataFrame({("forest", "MSE"): [2.0]}, index=[0.1 + 0.2])
+    tables = {"slices": slices, "curve": pd.DataFrame({"y": range(50)}), "models": compared}
+    result = dataclasses.replace(make_result(), table=tables)
 
     metrics = client.get_run(suite.register("x", result)).data.metrics
 
-    assert metrics == {"AUC/slices/age/low": 0.5, "forest/MSE/models/test": 2.0}
+    assert metrics == {"AUC/slices/age/low": 0.5, "forest/MSE/models/0.3": 2.0}
 
 
 @given(st.lists(st.text() | st.text("/. aA2", max_size=6) | st.text("a/.", min_size=235)))
@@ -210,11 +213,25 @@ def test_any_keys_become_distinct_ones_that_mlflow_takes(keys):
         _validate_tag(key, "")
 
 
-def test_a_listing_follows_every_page(suite, make_result, monkeypatch):
-    monkeypatch.setattr(experiment, "_PAGE", 2)
-    ids = [suite.register("auc", make_result()) for _ in range(5)]
+def test_reading_the_tables_finds_what_mlflows_search_does(suite, client, make_result, monkeypatch):
+    monkeypatch.setattr(search, "_PAGE", 2)
+    names = ["a", "O'Brien", "a", "a", "O'Brien", "a", "a"]
+    ids = [suite.register(name, make_result()) for name in names]
+    suite.register("a", make_result(0.5), run_id=ids[0])
+    client.delete_run(ids[2])
+    client.set_terminated(ids[3], "KILLED")
+    gone = client.get_run(TestSuite(name="gone").register("a", make_result())).info
+    client.delete_experiment(gone.experiment_id)
+    client.set_terminated(client.create_run(client.get_run(ids[0]).info.experiment_id).info.run_id)
 
-    assert list(suite.list_registered_tests()["Run ID"]) == ids[::-1]
+    everything = search.Search("credit").through_mlflow()
+
+    assert [found.run_id for found in everything] == [ids[n] for n in (0, 6, 5, 4, 1)]
+    for wanted in itertools.product(
+        ["credit", "gone", "never"], [None, "O'Brien", "b"], [None, ids[1], ids[2]], [None, 1]
+    ):
+        query = search.Search(*wanted)
+        assert query.in_sqlite(local_store()) == query.through_mlflow(), wanted
 
 
 def test_other_runs_in_the_experiment_are_left_alone(suite, client, make_result):

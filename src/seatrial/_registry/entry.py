@@ -14,7 +14,7 @@ from seatrial._render.words import printable
 
 # The length of a tag that every database behind MLflow keeps whole.
 LONGEST_TAG = 5000
-_MOST_METRICS = 40
+_MOST_METRICS = 20
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,8 @@ def _scalars(values: Mapping[Any, Any], *path: Any) -> Iterator[tuple[str, float
     for label, value in values.items():
         if isinstance(value, numbers.Real) and not isinstance(value, bool):
             labels = [*(label if isinstance(label, tuple) else [label]), *path]
-            yield "/".join(map(str, labels)), float(value)
+            words = [f"{each:g}" if isinstance(each, float) else str(each) for each in labels]
+            yield "/".join(words), float(value)
 
 
 def _table_cells(table: Any, *path: Any) -> Iterator[tuple[str, float]]:
@@ -117,6 +118,9 @@ def _table_cells(table: Any, *path: Any) -> Iterator[tuple[str, float]]:
         numbered = top.index.dtype.kind == "i" and top.index.names == [None]
         for label, *cells in top.itertuples(name=None):
             words = list(itertools.takewhile(lambda cell: isinstance(cell, str), cells))
+            if not words and not isinstance(label, str) and len(table) >= _MOST_METRICS:
+                # The first points of a curve or a grid are no headline.
+                return
             own = list(label) if isinstance(label, tuple) else [label]
             row = words if numbered and (words or len(table) == 1) else own
             yield from _scalars(dict(zip(top.columns, cells, strict=True)), *path, *row)

@@ -2,13 +2,18 @@
 
 import contextlib
 import functools
+import hashlib
+import importlib.metadata
 import os
 import sqlite3
 import tempfile
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+from seatrial._files import write_whole
 
 _DOCUMENTS = "seatrial-documents"
 _PATIENCE_SECONDS = 300
@@ -36,6 +41,15 @@ class LocalStore:
             return None
         return self.documents / run_id / "artifacts"
 
+    def is_writable(self) -> bool:
+        return all(
+            os.access(each, os.W_OK) for each in (self.path.parent, self.path) if each.exists()
+        )
+
+    def is_ready(self) -> bool:
+        """Say whether this MLflow has opened this schema in this place, without importing it."""
+        return self._stamp.is_file() and self._stamp.read_bytes() == self._circumstances()
+
     @contextlib.contextmanager
     def opened(self, *, write: bool) -> Iterator[None]:
         """Make the store ready for MLflow, and keep other processes out meanwhile.
@@ -46,23 +60,30 @@ class LocalStore:
 
         if write:
             self.path.parent.mkdir(parents=True, exist_ok=True)
-        writable = all(os.access(p, os.W_OK) for p in (self.path.parent, self.path) if p.exists())
-        if not writable:
+        if not self.is_writable():
             if write:
                 raise PermissionError(f"The registry at {self.path} is read-only.")
-            if self._revision() != _revisions()[0]:
-                raise PermissionError(
-                    f"The registry at {self.path} was made by another version of MLflow, and is "
-                    "read-only. Open a copy that can be written to."
-                )
             yield
             return
-        known = _revisions()
         with filelock.FileLock(f"{self.path}.lock", timeout=_PATIENCE_SECONDS):
-            if (revision := self._revision()) != known[0]:
-                self._migrate(revision)
-            self._follow_move()
+            if not self.is_ready():
+                self._migrate()
+                self._follow_move()
+                write_whole(self._stamp, self._circumstances())
             yield
+
+    def query(self, statement: str, arguments: Mapping[str, Any]) -> list[Any]:
+        with _connected(self.path) as database:
+            return database.execute(statement, arguments).fetchall()
+
+    @property
+    def _stamp(self) -> Path:
+        return self.path.with_name(f"{self.path.name}.checked")
+
+    def _circumstances(self) -> bytes:
+        # The place is hashed, since a store may be shared and a path can name its owner.
+        place = hashlib.sha256(os.fsencode(self.path)).hexdigest()
+        return f"{_mlflow_version()} {self._revision()} {place}\n".encode()
 
     def _revision(self) -> str | None:
         """Return the version of the schema, or None for a database with no tables."""
@@ -78,8 +99,11 @@ class LocalStore:
             raise ValueError(f"{self.path} is a database, but not an MLflow store.")
         return str(found[0])
 
-    def _migrate(self, revision: str | None) -> None:
-        if revision is not None and revision not in _revisions():
+    def _migrate(self) -> None:
+        revision, known = self._revision(), _revisions()
+        if revision == known[0]:
+            return
+        if revision is not None and revision not in known:
             raise ValueError(
                 f"The registry at {self.path} was made by a newer MLflow than this one. "
                 "Upgrade mlflow-skinny."
@@ -122,6 +146,11 @@ class LocalStore:
                 "UPDATE runs SET artifact_uri = ? WHERE run_uuid = ?",
                 [(f"{here}/{run_id}/artifacts", run_id) for run_id in present],
             )
+
+
+@functools.cache
+def _mlflow_version() -> str:
+    return importlib.metadata.version("mlflow-skinny")
 
 
 @functools.cache

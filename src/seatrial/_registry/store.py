@@ -6,14 +6,11 @@ import os
 import re
 import socket
 import sqlite3
-import tempfile
 import threading
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from seatrial._files import write_whole
 from seatrial._registry.local import LocalStore
 
 _DEFAULT = Path(".seatrial", "mlflow.db")
@@ -36,53 +33,21 @@ _DATABASE_PORTS = {"postgresql": 5432, "mysql": 3306, "mssql": 1433}
 _configuring = threading.RLock()
 
 
-@dataclass(frozen=True)
-class Store:
-    """An open store: MLflow's client, and the documents of its runs."""
-
-    client: Any
-    local: LocalStore | None
-
-    def write(self, run_id: str, location: str, file: str, text: str) -> None:
-        if folder := self.local and self.local.artifacts_of(run_id, location):
-            folder.mkdir(parents=True, exist_ok=True)
-            write_whole(folder / file, text)
-        else:
-            self.client.log_text(run_id, text, file)
-
-    def read(self, run_id: str, location: str, file: str) -> bytes:
-        # A shared store's tags are anybody's to edit, and must not lead to other files.
-        file = Path(file).name
-        folder = self.local and self.local.artifacts_of(run_id, location)
-        if folder and (folder / file).is_file():
-            return (folder / file).read_bytes()
-        from mlflow.exceptions import MlflowException
-
-        with tempfile.TemporaryDirectory() as scratch:
-            try:
-                return Path(self.client.download_artifacts(run_id, file, scratch)).read_bytes()
-            except (MlflowException, OSError) as error:
-                raise OSError(
-                    f"The document of run {run_id} cannot be read from {_redact(location)}/{file}. "
-                    f"{_redact(str(error))}"
-                ) from error
-
-
 def address() -> str:
     """Return where the registry is, for a message."""
-    local = _local_store()
+    local = local_store()
     return _redact(_tracking_uri()) if local is None else str(local.path)
 
 
 def exists() -> bool:
     """Say whether there may be anything to read. Reading never creates a store."""
-    local = _local_store()
+    local = local_store()
     return local is None or local.path.exists()
 
 
 @contextlib.contextmanager
-def connect(*, write: bool = False) -> Iterator[Store]:
-    """Open the store for a few requests."""
+def connect(*, write: bool = False) -> Iterator[Any]:
+    """Yield MLflow's client, for a few requests."""
     with _configuring, _defaults(_SETTINGS), contextlib.ExitStack() as stack:
         from mlflow import MlflowClient
         from mlflow.exceptions import MlflowException
@@ -90,23 +55,31 @@ def connect(*, write: bool = False) -> Iterator[Store]:
 
         # The import itself sets this logger's level, so it must come first.
         stack.enter_context(_silenced("mlflow"))
-        try:
-            if local := _local_store():
-                stack.enter_context(local.opened(write=write))
-                client = MlflowClient(local.uri)
-            else:
-                client = _greet(_tracking_uri())
-                stack.enter_context(_timeout(_REQUEST_SECONDS))
-            yield Store(client, local)
-        except (MlflowException, SQLAlchemyError, sqlite3.Error) as error:
-            raise OSError(f"Cannot use the registry at {address()}: {_reason(error)}") from error
+        stack.enter_context(_worded(MlflowException, SQLAlchemyError, sqlite3.Error))
+        if local := local_store():
+            stack.enter_context(local.opened(write=write))
+            yield MlflowClient(local.uri)
+        else:
+            client = _greet(_tracking_uri())
+            with _timeout(_REQUEST_SECONDS):
+                yield client
+
+
+def query(local: LocalStore, statement: str, arguments: Mapping[str, Any]) -> list[Any]:
+    """Read from a local store, with MLflow's help only if it must first be upgraded or relinked."""
+    with _worded(sqlite3.Error):
+        if local.is_writable() and not local.is_ready():
+            with connect():
+                pass
+        return local.query(statement, arguments)
 
 
 def _tracking_uri() -> str:
     return os.environ.get("MLFLOW_TRACKING_URI", "").strip()
 
 
-def _local_store() -> LocalStore | None:
+def local_store() -> LocalStore | None:
+    """Return the store if it is a SQLite file."""
     if not (uri := _tracking_uri()):
         return LocalStore(_DEFAULT.resolve())
     if not uri.startswith("sqlite:"):
@@ -145,6 +118,14 @@ def _knock_on_database(uri: str) -> None:
         url = make_url(uri)
         if url.host:
             socket.create_connection((url.host, url.port or port), _GREETING_SECONDS).close()
+
+
+@contextlib.contextmanager
+def _worded(*kinds: type[Exception]) -> Iterator[None]:
+    try:
+        yield
+    except kinds as error:
+        raise OSError(f"Cannot use the registry at {address()}: {_reason(error)}") from error
 
 
 def _reason(error: BaseException) -> str:
