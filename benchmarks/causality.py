@@ -98,12 +98,13 @@ def some_prefix_differs(fn, bars):
     return False
 
 
-def ta_library(n_rows=300):
+def ta_library(n_rows=120, max_calls=100):
+    """Fewer calls than rows, so that the probe cannot just try every prefix itself."""
     bars = load_bars(n_rows)
     rows = []
     for fillna in (False, True):
         for name, fn in ta_indicators(fillna=fillna):
-            leaks = probe(fn, bars).leaks
+            leaks = probe(fn, bars, max_calls=max_calls).leaks
             found = "".join(f"row {leak.step}, reach {leak.reach}" for leak in leaks)
             rows.append((name, fillna, found, some_prefix_differs(fn, bars)))
     table = pd.DataFrame(rows, columns=["name", "fillna", "found", "confirmed"])

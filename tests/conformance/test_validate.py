@@ -184,7 +184,7 @@ def test_weights_are_scored_beside_equal_weights(returns, views, tmp_path):
     ours, theirs = (each.mean() / each.std() * 12**0.5 for each in earned)
     check = report["out_of_sample"]
     (row,) = check.evidence["table"]
-    assert (row["value"], row["baseline_value"]) == pytest.approx((ours, theirs))
+    assert (row["value"], row["baseline value"]) == pytest.approx((ours, theirs))
     assert check.observed == pytest.approx(ours - theirs)
     drawn = check.charts["Sharpe ratio"]["layer"][0]["data"]["values"]
     assert drawn[-1]["y"] == pytest.approx(earned[1].sum())
@@ -225,4 +225,4 @@ def test_expected_returns_are_scored_beside_the_historical_mean(views):
 
     (row,) = validate_estimator(estimator, views["series"])["out_of_sample"].evidence["table"]
 
-    assert row["value"] == pytest.approx(row["baseline_value"])
+    assert row["value"] == pytest.approx(row["baseline value"])

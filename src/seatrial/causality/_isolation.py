@@ -25,6 +25,7 @@ from seatrial._errors import _NOT_THE_USERS
 T = TypeVar("T")
 
 _ABSENT = object()
+_ALL_ABSENT = repeat(_ABSENT)
 _SCALARS = frozenset({type(None), bool, int, float, complex, str, bytes, range, object})
 _ATOMS = (np.generic, np.ufunc, BuiltinFunctionType)
 # Globals and classes belong to the whole process, so two threads must not swap them at once.
@@ -79,7 +80,8 @@ class Isolated(Generic[T]):
     def __exit__(self, *_: object) -> None:
         try:
             for store in self._stores:
-                store.restore()
+                if not store.is_intact():
+                    store.restore()
             for clear in self._reach.cache_clearers:
                 clear()
         finally:
@@ -106,27 +108,38 @@ class _Store:
     ) -> None:
         self.read, self.write = read, write
         self.saved = dict(read())
+        self._values = tuple(self.saved.values())
+
+    def is_intact(self) -> bool:
+        now = self.read().values()
+        return len(now) == len(self._values) and all(map(operator.is_, now, self._values))
 
     def restore(self) -> None:
         now, saved = self.read(), self.saved
-        if len(now) == len(saved) and all(map(operator.is_, now.values(), saved.values())):
-            return
         for name in {*now, *saved}:
             if now.get(name, _ABSENT) is not saved.get(name, _ABSENT):
                 self.write(name, saved.get(name, _ABSENT))
 
 
-def _global_store(namespace: dict[str, Any], names: Iterable[str]) -> _Store:
-    keys = sorted(names)
+class _Globals(_Store):
+    """Some of a module's names, whether or not they exist yet."""
 
-    def write(name: str, value: Any) -> None:
+    def __init__(self, namespace: dict[str, Any], names: Iterable[str]) -> None:
+        self._namespace, self._names = namespace, sorted(names)
+        super().__init__(lambda: dict(zip(self._names, self._now(), strict=True)), self._write)
+
+    def is_intact(self) -> bool:
+        # Builds no dictionary, since for a simple trading rule this is most of isolation's cost.
+        return all(map(operator.is_, self._now(), self._values))
+
+    def _now(self) -> Iterator[Any]:
+        return map(self._namespace.get, self._names, _ALL_ABSENT)
+
+    def _write(self, name: str, value: Any) -> None:
         if value is _ABSENT:
-            del namespace[name]
+            del self._namespace[name]
         else:
-            namespace[name] = value
-
-    absent = repeat(_ABSENT)
-    return _Store(lambda: dict(zip(keys, map(namespace.get, keys, absent), strict=True)), write)
+            self._namespace[name] = value
 
 
 def _attribute_store(owner: object, read: Callable[[], Mapping[str, Any]]) -> _Store:
@@ -178,8 +191,8 @@ class _Reach:
                 waiting.extend(self._visit(item))
 
     def stores(self) -> list[_Store]:
-        named = [_global_store(*entry) for entry in self._globals.values() if entry[1]]
-        return self._stores + named
+        named = [_Globals(*entry) for entry in self._globals.values() if entry[1]]
+        return [*self._stores, *named]
 
     def share_if_uncopyable(self, value: object) -> bool:
         """Return whether `value` is shared between calls, as it is from now if copying fails."""

@@ -162,7 +162,7 @@ def _judge(score: Score, limit: Limit, horizon: int) -> Check:
         "metric": score.metric,
         "value": score.value,
         "baseline": score.baseline,
-        "baseline_value": score.baseline_value,
+        "baseline value": score.baseline_value,
         "dates": len(score.lead),
     }
     return Check(
