@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from numbers import Integral, Real
+from typing import TypeGuard
 
 import numpy as np
 
@@ -15,6 +16,7 @@ Locate = Callable[[int], str]
 
 # Leaves room for the rounding of a rule that scales its positions to 1.
 _LARGEST_POSITION = 1.0 + 1e-12
+_FLOAT = np.dtype(np.float64)
 
 
 def name_row(row: int) -> str:
@@ -57,8 +59,14 @@ def as_fraction(value: object, name: str, *, allow_one: bool = False) -> float:
     return number
 
 
+def is_vector(values: object) -> TypeGuard[Floats]:
+    return type(values) is np.ndarray and values.ndim == 1 and values.dtype is _FLOAT
+
+
 def as_vector(values: object, name: str, *, min_length: int = 1) -> Floats:
     """Return a 1-D float64 array, which may share memory with ``values``."""
+    if is_vector(values) and len(values) >= min_length:
+        return values
     try:
         array = np.asarray(values)
         # numpy would cast dates to numbers, and drop imaginary parts with only a warning.
@@ -97,12 +105,16 @@ def as_prices(
     return prices
 
 
+def are_positions(values: Floats) -> bool:
+    low, high = _extremes(values)
+    return low >= -_LARGEST_POSITION and high <= _LARGEST_POSITION
+
+
 def as_positions(
     values: object, name: str = "positions", *, min_length: int = 1, locate: Locate = name_row
 ) -> Floats:
     positions = as_vector(values, name, min_length=min_length)
-    low, high = _extremes(positions) if len(positions) else (0.0, 0.0)
-    if not (low >= -_LARGEST_POSITION and high <= _LARGEST_POSITION):
+    if len(positions) and not are_positions(positions):
         row = int(np.argmin(np.abs(positions) <= _LARGEST_POSITION))
         advice = (
             "Use 0 for no position, as during a warm-up."

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import cast
@@ -13,7 +14,7 @@ from seatrial._returns import Floats
 from seatrial.causality import probe
 from seatrial.causality._isolation import Isolated
 
-from ._arguments import as_count, as_positions_for, as_vector
+from ._arguments import are_positions, as_count, as_positions_for, as_vector, is_vector
 from ._faults import Fault, LookaheadError, NondeterminismError
 from ._panel import Instrument
 from .protocol import Strategy
@@ -52,18 +53,16 @@ class Replay:
         return Replay, (self._strategy, self._tolerance)
 
     def cut(
-        self, instrument: Instrument, fractions: Sequence[float] = PREFIX_FRACTIONS
+        self, instrument: Instrument, fractions: tuple[float, ...] = PREFIX_FRACTIONS
     ) -> tuple[Floats, Fault | None]:
         """Return the positions on the whole series, and the first fault that a prefix shows."""
         n = len(instrument.prices)
-        lengths = [min(max(int(n * fraction), 2), n - 1) for fraction in fractions]
-        # Shortest first, so that even a cache beyond the snapshot's reach has seen no later price.
-        raw = {length: self._call(instrument, length) for length in sorted({*lengths, n})}
+        lengths, calls = _schedule(n, fractions)
+        raw = {length: self._call(instrument, length) for length in calls}
         full = self._check(raw[n], instrument, n)
-        bits = full.tobytes()
         for length in lengths:
             # Most rules repeat themselves to the bit, and what equals `full` needs no checking.
-            if len(raw[length]) == length and bits.startswith(raw[length].data):
+            if len(raw[length]) == length * full.itemsize and raw[n].startswith(raw[length]):
                 continue
             prefix = self._check(raw[length], instrument, length)
             if (bar := self._first_change(prefix, full)) is not None:
@@ -103,7 +102,7 @@ class Replay:
     def _positions(self, instrument: Instrument, length: int) -> Floats:
         return self._check(self._call(instrument, length), instrument, length)
 
-    def _call(self, instrument: Instrument, length: int) -> Floats:
+    def _call(self, instrument: Instrument, length: int) -> bytes:
         with self._isolated.fresh() as strategy:
             try:
                 raw = strategy.positions(instrument.prices[:length].copy())
@@ -111,16 +110,29 @@ class Replay:
                 shown = _bars_shown(instrument, length)
                 error.add_note(f"{RULE_FAILED}{shown}: {describe_exception(error)}")
                 raise
-            if not (type(raw) is np.ndarray and raw.dtype == np.float64 and raw.ndim == 1):
+            if not is_vector(raw):
                 raw = as_vector(raw, self._label(instrument, length), min_length=0)
             # The rule may write to the same memory on its next call.
-            return raw.copy()
+            return raw.tobytes()
 
-    def _check(self, raw: Floats, instrument: Instrument, length: int) -> Floats:
-        return as_positions_for(raw, length, self._label(instrument, length), instrument.locate)
+    def _check(self, raw: bytes, instrument: Instrument, length: int) -> Floats:
+        positions = np.frombuffer(raw)
+        if len(positions) == length and are_positions(positions):
+            return positions
+        return as_positions_for(
+            positions, length, self._label(instrument, length), instrument.locate
+        )
 
     def _label(self, instrument: Instrument, length: int) -> str:
         return f"The positions of {self.name} on {_bars_shown(instrument, length)}"
+
+
+@functools.lru_cache(maxsize=64)
+def _schedule(n: int, fractions: tuple[float, ...]) -> tuple[list[int], list[int]]:
+    """Return the length of each prefix, and the lengths on which to call the rule, in order."""
+    lengths = [min(max(int(n * fraction), 2), n - 1) for fraction in fractions]
+    # Shortest first, so that even a cache beyond the snapshot's reach has seen no later price.
+    return lengths, sorted({*lengths, n})
 
 
 def _bars_shown(instrument: Instrument, length: int) -> str:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,7 +20,7 @@ from ._evaluation import CellResult, Evaluation, EvaluationSettings
 from ._faults import Fault
 from ._panel import Instrument, Panel, read_panel
 from ._replay import Replay
-from ._segments import score_segment
+from ._segments import choose_scan, score_segment
 from ._settings import FROM_DATES, checked, read_calendar, split_instrument
 from .budget import parameter_budget
 from .metrics import net_returns
@@ -29,8 +31,7 @@ from .splits import Split
 _FEWEST_USEFUL_CALLS = 20
 
 
-@dataclass(frozen=True)
-class Run:
+class Run(NamedTuple):
     """What a rule did on one instrument."""
 
     cells: tuple[CellResult, ...]
@@ -79,7 +80,7 @@ def run_trial(
         settings = replace(settings, periods_per_year=periods)
         notes += calendar_notes
 
-    shared = (replay, settings, keep_returns)
+    shared = _Job(replay, settings, sum(len(each.prices) for each in instruments), keep_returns)
     runs = parallel_map(_run, tasks, shared=shared, n_jobs=n_jobs, label="Scoring instruments")
     budgets = _share_probe_calls(runs, probe_calls)
     faults = parallel_map(
@@ -91,24 +92,27 @@ def run_trial(
         label="Probing for look-ahead" if count_workers(n_jobs) > 1 else None,
     )
     for position, fault in zip(budgets, faults, strict=True):
-        runs[position] = replace(runs[position], fault=fault)
+        runs[position] = runs[position]._replace(fault=fault)
     probed = {instruments[position].name: calls for position, calls in budgets.items()}
     return Trial(_judge(replay, settings, instruments, runs), instruments, runs, probed, notes)
 
 
-def _run(
-    shared: tuple[Replay, EvaluationSettings, bool], task: tuple[Instrument, Sequence[Split]]
-) -> Run:
-    (replay, settings, keep_returns), (instrument, splits) = shared, task
+class _Job(NamedTuple):
+    replay: Replay
+    settings: EvaluationSettings
+    n_bars: int
+    keep_returns: bool
+
+
+def _run(job: _Job, task: tuple[Instrument, Sequence[Split]]) -> Run:
+    (replay, settings, n_bars, keep_returns), (instrument, splits) = job, task
     positions, fault = replay.cut(instrument)
     returns = net_returns(positions, instrument.prices, settings.fees)
-    periods = settings.periods_per_year
+    score = partial(score_segment, choose_scan(n_bars), positions, returns)
     cells, n_tiny, ruined_at = [], 0, None
     for period, split in enumerate(splits):
-        train, tiny = score_segment(
-            positions, returns, split.train_start, split.train_stop, periods
-        )
-        test, _ = score_segment(positions, returns, split.test_start, split.test_stop, periods)
+        train, tiny = score(split.train_start, split.train_stop, settings.periods_per_year)
+        test, _ = score(split.test_start, split.test_stop, settings.periods_per_year)
         cells.append(CellResult(instrument.name, period, split, train, test))
         n_tiny += tiny
     if returns[returns.argmin()] <= -1.0:

@@ -70,11 +70,11 @@ def assert_causal(
     """
     replay = Replay(strategy, as_non_negative(tolerance, "tolerance"))
     instrument = Instrument("prices", as_prices(prices, min_length=4))
-    fractions = [as_fraction(fraction, "prefix_fractions") for fraction in prefix_fractions]
+    fractions = tuple(as_fraction(each, "prefix_fractions") for each in prefix_fractions)
     if not fractions:
         raise ValueError("prefix_fractions must hold at least one fraction.")
     calls = as_count(probe_calls, "probe_calls")
     positions, fault = replay.cut(instrument, fractions)
     if fault := fault or replay.probe(instrument, calls):
         raise fault
-    return positions
+    return positions.copy()

@@ -124,22 +124,25 @@ def hit_rate(returns: ArrayLike) -> float:
 
 def turnover(positions: ArrayLike) -> float:
     """Return the sum of absolute changes in position, with the opening and no closing trade."""
-    return total(_changes(as_positions(positions)))
+    return total(trade_sizes(as_positions(positions)))
 
 
 def trade_count(positions: ArrayLike, tolerance: float = TRADE_TOLERANCE) -> int:
     """Return the number of changes in position above ``tolerance``, the opening one included."""
-    changes = _changes(as_positions(positions))
+    changes = trade_sizes(as_positions(positions))
     return int(np.count_nonzero(changes > as_non_negative(tolerance, "tolerance")))
 
 
 def price_returns(prices: Floats) -> Floats:
-    return prices[1:] / prices[:-1] - 1.0
+    returns = prices[1:] / prices[:-1]
+    returns -= 1.0
+    return returns
 
 
 def net_returns(positions: Floats, prices: Floats, fees: float) -> Floats:
-    gross = positions[:-1] * price_returns(prices)
-    return gross - fees * _changes(positions[:-1]) if fees else gross
+    returns = price_returns(prices)
+    returns *= positions[:-1]
+    return returns - fees * trade_sizes(positions[:-1]) if fees else returns
 
 
 def annualize_growth(growth: float, n_returns: int, periods_per_year: float) -> float:
@@ -150,5 +153,7 @@ def annualize_growth(growth: float, n_returns: int, periods_per_year: float) -> 
         return math.inf
 
 
-def _changes(positions: Floats) -> Floats:
-    return np.abs(np.diff(positions, prepend=0.0))
+def trade_sizes(positions: Floats) -> Floats:
+    sizes = positions.copy()
+    sizes[1:] -= positions[:-1]
+    return np.abs(sizes, out=sizes)

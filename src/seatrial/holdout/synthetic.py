@@ -99,7 +99,9 @@ class MomentumRule:
         """Return the sign of the change over the lookback, and 0 until there is one."""
         levels = as_prices(prices)
         held = np.zeros(len(levels))
-        np.sign(levels[self.lookback :] - levels[: -self.lookback], out=held[self.lookback :])
+        now, then = levels[self.lookback :], levels[: -self.lookback]
+        # Several times quicker than np.sign of the difference.
+        held[self.lookback :] = (now > then).view(np.int8) - (now < then).view(np.int8)
         return held
 
 
