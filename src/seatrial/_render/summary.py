@@ -26,7 +26,7 @@ def reasons(report: Document) -> str:
     for status, verb in _VERBS.items():
         names = [check["name"] for check in report["checks"] if check["status"] == status]
         if names:
-            who = len(names) if status in ("pass", "skip") else listing(names)
+            who = len(names) if status in ("pass", "skip") else listing(names, most=12)
             clauses.append(f"{who} {verb}")
     return f"Of {count(len(report['checks']), 'check')}, {'; '.join(clauses)}."
 

@@ -165,3 +165,14 @@ def test_with_nothing_to_perturb_robustness_skips(world):
     w = world().alter(lambda t: t.assign(**{name: t[name].round() for name in "abcd"}))
 
     assert w.trial()["robustness"].status == "skip"
+
+
+def test_a_second_slice_is_described_by_the_rows_on_which_it_was_measured(world):
+    w = world(n=6000).alter(lambda t: t.assign(new=t.index % 5 == 0))
+    rest = w.test[w.test.new & (w.test.region != "north")]
+
+    check = w.trial(lambda X: w.mean(X) + 3 * (X.region == "north") - 1.2 * X.new)["weak_slices"]
+
+    assert [found.key for found in check.findings] == ["region", "new"]
+    assert f"new = True ({len(rest)} rows outside" in check.findings[1].detail
+    assert f"{rest.y.mean():.3g} observed" in check.findings[1].detail

@@ -43,18 +43,19 @@ def deterministic(case: Case, limit: Limit) -> Check:
     rows = count(n_rows, "row") + (" sampled" if n_rows < len(case.test) else "")
     deviation = float(first.std()) or case.bias_scale(0)
     largest = 0.0
+    observed: float | None
     for cause, (how, trial) in trials.items():
         try:
             gap = np.abs(trial() - first)
         except ValueError as error:
             # These very rows were predicted a moment ago, so the fault is the model's.
-            status, largest = Status.FAIL, np.inf
+            status, observed = Status.FAIL, None
             reason = str(error).removesuffix(".")
             detail = f"The cause is {cause}: {rows} that can be predicted cannot be {how}. {reason}"
             break
         gap[gap <= _ULPS * case.model.precision * np.abs(first)] = 0
         moves = gap.reshape(n_rows, -1).max(axis=1) / deviation
-        largest = max(largest, float(moves.max()))
+        observed = largest = max(largest, float(moves.max()))
         status = limit.grade(largest) if largest > 0 else Status.PASS
         if status is not Status.PASS:
             level = limit.threshold(status) or 0
@@ -73,7 +74,7 @@ def deterministic(case: Case, limit: Limit) -> Check:
     }
     return conclude(
         "deterministic",
-        [Finding(cause, status, detail, largest, None, limit.threshold(status))],
+        [Finding(cause, status, detail, observed, None, limit.threshold(status))],
         passed="Predictions are repeatable",
         evidence={
             "cause": None if status is Status.PASS else cause,

@@ -42,6 +42,7 @@ class _Candidate:
     effect: float
     margin: float
     strength: float
+    searched: NDArray[np.bool_]
 
     @property
     def size(self) -> float:
@@ -53,7 +54,8 @@ class _Candidate:
 
     @property
     def rows(self) -> NDArray[np.bool_]:
-        return np.asarray(self.slicing.codes == self.code)
+        """The slice's rows on which it was measured: those that no earlier finding took."""
+        return np.asarray((self.slicing.codes == self.code) & self.searched)
 
 
 def weak_slices(case: Case, limit: Limit) -> Check:
@@ -87,7 +89,7 @@ def weak_slices(case: Case, limit: Limit) -> Check:
     named: list[_Candidate] = []
     while ranking and ranking[0].status is not Status.PASS:
         named.append(ranking[0])
-        remaining &= ~ranking[0].rows
+        remaining = remaining & ~ranking[0].rows
         if len(named) == _SLICES_NAMED or np.sum(remaining & counted) < 2 * fewest:
             break
         ranking = search(remaining)
@@ -198,6 +200,7 @@ def _search(
                     effect[code],
                     margin[code],
                     blame[code] / margin[code],
+                    remaining,
                 )
                 for code in np.flatnonzero(tested)
             ]
@@ -225,7 +228,9 @@ def _features(candidate: _Candidate) -> str:
 
 def _finding(case: Case, candidate: _Candidate) -> Finding:
     inside, k = case.test.take(np.flatnonzero(candidate.rows)), candidate.measure.output
-    where = f"where {_name(candidate)} ({count(len(inside), 'row')})"
+    whole = len(inside) == np.count_nonzero(candidate.slicing.codes == candidate.code)
+    rows = count(len(inside), "row") + ("" if whole else " outside the slices found before it")
+    where = f"where {_name(candidate)} ({rows})"
     if k is None:
         own, overall = inside.design.average(inside.loss), case.test.design.average(case.test.loss)
         wording = (
