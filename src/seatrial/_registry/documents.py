@@ -36,4 +36,4 @@ def read(run_id: str, location: str, file: str) -> bytes:
 
 def _local_folder(run_id: str, location: str) -> Path | None:
     local = store.local_store()
-    return local and local.artifacts_of(run_id, location)
+    return None if local is None else local.artifacts_of(run_id, location)

@@ -151,6 +151,7 @@ class RegistryMethods(SuiteBase):
         """
         _registry.require_name(testsuite_name, argument="testsuite_name")
         experiment = Experiment(testsuite_name)
+        chosen: builtins.list[tuple[Entry, dict[str, Any]]]
         if test_list is None:
             chosen = [(entry, {}) for entry in reversed(_latest(experiment.entries()))]
             if not chosen:
