@@ -39,7 +39,7 @@ class _Watcher(event.Listener):  # type: ignore[misc]
         if not self.has_spoken:
             self.has_spoken = True
             _logger.warning(
-                "seatrial is compiling its tree kernels, which takes a few seconds. %s",
+                "seatrial is compiling its kernels, which takes a few seconds. %s",
                 "They are kept on disk for later runs."
                 if self.is_cached[dispatcher]
                 else "Set NUMBA_CACHE_DIR to a writable folder to keep them for later runs.",

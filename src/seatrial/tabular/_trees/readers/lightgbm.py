@@ -93,9 +93,9 @@ def _ensemble(trees: list[_Fields], scale: float) -> tuple[Ensemble, Ints]:
     first_leaf = n_splits.sum() + np.cumsum(n_leaves) - n_leaves
     tree = np.repeat(np.arange(len(trees)), n_splits)
 
-    def children(key: str) -> NDArray[Any]:
+    def children(key: str) -> Ints:
         child = _numbers(trees, key, np.intp)
-        return np.where(child < 0, first_leaf[tree] + ~child, first_split[tree] + child)
+        return np.asarray(np.where(child < 0, first_leaf[tree] + ~child, first_split[tree] + child))
 
     def padded(splits: NDArray[Any], fill: float) -> NDArray[Any]:
         return np.concatenate([splits, np.full(n_leaves.sum(), fill, splits.dtype)])
