@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
 from seatrial.tabular._diagnose.metrics import Floats
+from seatrial.tabular._prebinning import prebinned
 
 
 def seed_from(rng: np.random.Generator) -> int:
@@ -36,7 +37,9 @@ def fit_booster(
     """Fit scikit-learn's histogram boosting for all its iterations."""
     kind = HistGradientBoostingClassifier if classify else HistGradientBoostingRegressor
     booster = kind(early_stopping=False, random_state=seed_from(rng), **options)
-    return booster.fit(X, y, sample_weight=fit_weight(weight))
+    if (weight := fit_weight(weight)) is not None:
+        X = prebinned(X, weight, booster.max_bins)
+    return booster.fit(X, y, sample_weight=weight)
 
 
 def class_probabilities(classifier: Any, X: NDArray[Any], n_classes: int) -> Floats:
