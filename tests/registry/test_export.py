@@ -199,3 +199,10 @@ def test_mistakes_exit_with_2_and_change_nothing(seatrial, runs, folder):
 
     assert len(seatrial("runs", "list").stdout.splitlines()) == 4
     assert [path.name for path in folder.iterdir()] == [".seatrial"]
+
+
+def test_a_bad_name_is_refused_before_the_trial(seatrial):
+    done = seatrial("causality", "absent.py:feature", "absent.csv", "--register", " ")
+
+    assert done.exit_code == 2
+    assert "--register=' ' is blank" in done.stderr

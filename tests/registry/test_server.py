@@ -112,6 +112,20 @@ def test_a_closed_port_is_named_without_the_password(use, make_report, folder, s
     assert not list(folder.iterdir())
 
 
+def test_the_reason_is_not_an_exception_that_the_caller_was_handling(use, make_report):
+    use(f"http://127.0.0.1:{free_port()}")
+    report = make_report(status="fail")
+
+    def register_if_it_fails():
+        try:
+            report.raise_for_status()
+        except AssertionError:
+            report.register("x")
+
+    with pytest.raises(ConnectionError, match="refused"):
+        register_if_it_fails()
+
+
 def test_a_server_that_never_answers_is_tried_for_under_15_seconds(use, monkeypatch):
     allowed = stores._GREETING_SECONDS
     monkeypatch.setattr(stores, "_GREETING_SECONDS", 1)

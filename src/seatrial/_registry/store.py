@@ -6,6 +6,7 @@ import os
 import re
 import socket
 import sqlite3
+import sys
 import threading
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -97,6 +98,7 @@ def _greet(uri: str) -> Any:
     from mlflow import MlflowClient
     from mlflow.exceptions import MlflowException
 
+    handled = sys.exception()
     try:
         _knock_on_database(uri)
         with _timeout(_GREETING_SECONDS):
@@ -104,7 +106,7 @@ def _greet(uri: str) -> Any:
             client.search_experiments(max_results=1)
     except (MlflowException, OSError) as error:
         raise ConnectionError(
-            f"Cannot reach the registry at {address()}: {_reason(error)} Check "
+            f"Cannot reach the registry at {address()}: {_reason(error, handled)} Check "
             f"MLFLOW_TRACKING_URI, or unset it to use {_DEFAULT.parent}/ in this folder."
         ) from error
     return client
@@ -122,15 +124,21 @@ def _knock_on_database(uri: str) -> None:
 
 @contextlib.contextmanager
 def _worded(*kinds: type[Exception]) -> Iterator[None]:
+    handled = sys.exception()
     try:
         yield
     except kinds as error:
-        raise OSError(f"Cannot use the registry at {address()}: {_reason(error)}") from error
+        raise OSError(
+            f"Cannot use the registry at {address()}: {_reason(error, handled)}"
+        ) from error
 
 
-def _reason(error: BaseException) -> str:
-    """Return the first cause of an error, without the layers that each library wraps it in."""
-    while cause := error.__cause__ or error.__context__:
+def _reason(error: BaseException, handled: BaseException | None) -> str:
+    """Return the first cause of an error, without the layers that each library wraps it in.
+
+    `handled` is the exception that the caller was already dealing with, which is no cause.
+    """
+    while (cause := error.__cause__ or error.__context__) and cause is not handled:
         error = cause
     text = " ".join(str(getattr(error, "strerror", None) or error).split())
     return _redact(text)[:400].rstrip(".") + "."
