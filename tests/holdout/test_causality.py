@@ -242,3 +242,14 @@ def test_coerce_positions_copies_and_allows_for_rounding():
         coerce_positions([1 + 1e-11], 1, label="weights")
     with pytest.raises(TypeError, match="numbers"):
         coerce_positions({}, 0)
+
+
+def test_a_rule_needs_no_parameter_count_to_be_shown_causal(walk):
+    class Long:
+        def positions(self, prices):
+            return np.ones(len(prices))
+
+    positions = assert_causal(Long(), walk(0), probe_calls=20)
+
+    assert positions.flags.writeable
+    assert positions.tolist() == [1.0] * 600

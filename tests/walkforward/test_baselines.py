@@ -86,3 +86,9 @@ def test_baselines_meet_the_protocols_and_need_a_time_series(panel_view):
 def test_bad_arguments_are_refused(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_baselines_can_key_a_table_of_results():
+    rules = [EqualWeight(), MinVariance(), MeanVariance(), HistoricalMean()]
+
+    assert len(dict.fromkeys(rules)) == 4

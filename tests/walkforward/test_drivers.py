@@ -249,3 +249,14 @@ def test_a_nan_benchmark_is_explained_and_can_be_avoided(returns):
 def test_a_fold_that_is_all_warm_up_is_skipped(view, dates):
     output = wf.backtest_weights(MinVariance(min_obs=13), view, SPLITTERS[0], method="m")
     assert output.weights.index.equals(dates[12:29])
+
+
+@pytest.mark.parametrize("name", [None, "tilt"])
+def test_panel_weights_keep_the_name_that_the_model_gave(rule, panel_view, name):
+    tilt = rule(lambda _, view: view.panel_frame()["size"].rename(name))
+
+    output = wf.backtest_panel(
+        tilt, panel_view, wf.WalkForwardSplitter(10, 5), method="m", missing_returns="zero"
+    )
+
+    assert output.weights.name == name

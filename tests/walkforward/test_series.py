@@ -184,3 +184,8 @@ def test_folds_share_the_data():
 
     assert len(folds) == 100
     assert peak < returns.to_numpy().nbytes / 2
+
+
+def test_features_in_a_time_zone_do_not_match_returns_without_one(returns, features):
+    with pytest.raises(ValueError, match="only one has a time zone"):
+        TimeSeriesView(returns, features.tz_localize("UTC"))

@@ -9,10 +9,13 @@ from typing import TypeGuard
 
 import numpy as np
 
+from seatrial._arguments import require_count, require_number
 from seatrial._returns import Floats
 
 #: Turns a position in an array into words for a message, such as "row 7 (2020-01-10)".
 Locate = Callable[[int], str]
+
+POSITIVE, NON_NEGATIVE = "(0, inf)", "[0, inf)"
 
 # Leaves room for the rounding of a rule that scales its positions to 1.
 _LARGEST_POSITION = 1.0 + 1e-12
@@ -24,39 +27,18 @@ def name_row(row: int) -> str:
 
 
 def as_count(value: object, name: str, *, minimum: int = 0) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral):
-        raise TypeError(f"{name}={value!r} must be an integer, not {type(value).__name__}.")
-    if int(value) < minimum:
-        raise ValueError(f"{name}={value} must be at least {minimum}.")
-    return int(value)
+    _require_type(value, Integral, name, "an integer")
+    return require_count(value, name, least=minimum)
 
 
-def as_number(value: object, name: str) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real):
-        raise TypeError(f"{name}={value!r} must be a number, not {type(value).__name__}.")
-    if not math.isfinite(value):
-        raise ValueError(f"{name}={value} must be finite.")
-    return float(value)
+def as_number(value: object, name: str, within: str = "(-inf, inf)") -> float:
+    _require_type(value, Real, name, "a number")
+    return require_number(value, name, within)
 
 
-def as_positive(value: object, name: str) -> float:
-    if (number := as_number(value, name)) <= 0:
-        raise ValueError(f"{name}={value} must be above 0.")
-    return number
-
-
-def as_non_negative(value: object, name: str) -> float:
-    if (number := as_number(value, name)) < 0:
-        raise ValueError(f"{name}={value} must be at least 0.")
-    return number
-
-
-def as_fraction(value: object, name: str, *, allow_one: bool = False) -> float:
-    number = as_number(value, name)
-    if not (0 < number < 1 or (allow_one and number == 1)):
-        top = "at most 1" if allow_one else "below 1"
-        raise ValueError(f"{name}={value} must be above 0 and {top}.")
-    return number
+def _require_type(value: object, kind: type, name: str, wanted: str) -> None:
+    if isinstance(value, bool) or not isinstance(value, kind):
+        raise TypeError(f"{name}={value!r} must be {wanted}, not {type(value).__name__}.")
 
 
 def is_vector(values: object) -> TypeGuard[Floats]:

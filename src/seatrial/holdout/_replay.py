@@ -14,7 +14,7 @@ from seatrial._returns import Floats
 from seatrial.causality import probe
 from seatrial.causality._isolation import Isolated
 
-from ._arguments import are_positions, as_count, as_positions_for, as_vector, is_vector
+from ._arguments import are_positions, as_positions_for, as_vector, is_vector
 from ._faults import Fault, LookaheadError, NondeterminismError
 from ._panel import Instrument
 from .protocol import Strategy
@@ -38,12 +38,6 @@ class Replay:
             raise TypeError(f"Pass an instance, such as {strategy.__name__}(), not the class.")
         if not callable(getattr(strategy, "positions", None)):
             raise TypeError(f"{self.name} is not a Strategy: it has no positions(prices) method.")
-        if not hasattr(strategy, "n_parameters"):
-            raise TypeError(
-                f"{self.name} is not a Strategy: it has no n_parameters, the number of values "
-                "that were chosen by looking at data."
-            )
-        self.n_parameters = as_count(strategy.n_parameters, f"{self.name}.n_parameters")
         self._strategy = strategy
         self._tolerance = tolerance
         self._isolated = Isolated(strategy)

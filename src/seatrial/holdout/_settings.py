@@ -6,7 +6,7 @@ import functools
 from collections import Counter
 from collections.abc import Sequence
 
-from ._arguments import as_count, as_fraction, as_non_negative, as_positive
+from ._arguments import NON_NEGATIVE, POSITIVE, as_count, as_number
 from ._evaluation import EvaluationSettings
 from ._panel import Instrument
 from .splits import Split, as_train_fraction, walk_forward_periods
@@ -28,11 +28,11 @@ def checked(given: EvaluationSettings, *, allow_large_train: bool) -> Evaluation
         as_count(given.n_periods, "n_periods", minimum=1),
         as_train_fraction(given.train_fraction, allow_large_train),
         as_count(given.gap, "gap"),
-        periods if periods is FROM_DATES else as_positive(periods, "periods_per_year"),
-        as_non_negative(given.fees, "fees"),
-        as_positive(given.min_trades_per_parameter, "min_trades_per_parameter"),
-        as_fraction(given.min_positive_test_fraction, "min_positive_test_fraction", allow_one=True),
-        as_fraction(given.min_sharpe_retention, "min_sharpe_retention", allow_one=True),
+        periods if periods is FROM_DATES else as_number(periods, "periods_per_year", POSITIVE),
+        as_number(given.fees, "fees", NON_NEGATIVE),
+        as_number(given.min_trades_per_parameter, "min_trades_per_parameter", POSITIVE),
+        as_number(given.min_positive_test_fraction, "min_positive_test_fraction", "(0, 1]"),
+        as_number(given.min_sharpe_retention, "min_sharpe_retention", "(0, 1]"),
     )
 
 

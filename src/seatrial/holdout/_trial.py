@@ -69,7 +69,7 @@ def run_trial(
     keep_returns: bool = False,
 ) -> Trial:
     """Check the input, score every instrument, probe for look-ahead and apply the rules."""
-    replay = Replay(strategy)
+    replay, n_parameters = Replay(strategy), _count_parameters(strategy)
     settings = checked(settings, allow_large_train=allow_large_train)
     probe_calls = as_count(probe_calls, "probe_calls")
     instruments = read_panel(panel)
@@ -94,7 +94,18 @@ def run_trial(
     for position, fault in zip(budgets, faults, strict=True):
         runs[position] = runs[position]._replace(fault=fault)
     probed = {instruments[position].name: calls for position, calls in budgets.items()}
-    return Trial(_judge(replay, settings, instruments, runs), instruments, runs, probed, notes)
+    evaluation = _judge(replay.name, n_parameters, settings, instruments, runs)
+    return Trial(evaluation, instruments, runs, probed, notes)
+
+
+def _count_parameters(strategy: Strategy) -> int:
+    name = type(strategy).__name__
+    if not hasattr(strategy, "n_parameters"):
+        raise TypeError(
+            f"{name} is not a Strategy: it has no n_parameters, the number of values that were "
+            "chosen by looking at data."
+        )
+    return as_count(strategy.n_parameters, f"{name}.n_parameters")
 
 
 class _Job(NamedTuple):
@@ -149,14 +160,15 @@ def _probe(replay: Replay, task: tuple[Instrument, int]) -> Fault | None:
 
 
 def _judge(
-    replay: Replay,
+    name: str,
+    n_parameters: int,
     settings: EvaluationSettings,
     instruments: Sequence[Instrument],
     runs: Sequence[Run],
 ) -> Evaluation:
     cells = tuple(cell for run in runs for cell in run.cells)
     n_trades = sum(cell.train.n_trades for cell in cells)
-    budget = parameter_budget(n_trades, replay.n_parameters, settings.min_trades_per_parameter)
+    budget = parameter_budget(n_trades, n_parameters, settings.min_trades_per_parameter)
     rules = (
         _rules.causality(instruments, [run.fault for run in runs]),
         _rules.within_budget(budget),
@@ -166,9 +178,7 @@ def _judge(
     )
     names = tuple(each.name for each in instruments)
     survived = all(rule.passed for rule in rules)
-    return Evaluation(
-        replay.name, replay.n_parameters, settings, cells, rules, budget, survived, names
-    )
+    return Evaluation(name, n_parameters, settings, cells, rules, budget, survived, names)
 
 
 def _note_dropped_dates(instruments: Sequence[Instrument]) -> list[str]:

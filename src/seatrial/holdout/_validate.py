@@ -18,7 +18,7 @@ from seatrial._verdict import (
     run_checks,
 )
 
-from ._arguments import as_count, as_fraction, as_positive
+from ._arguments import POSITIVE, as_count, as_number
 from ._cautions import TINY_TRADE_LIMIT
 from ._checks import CHECKS, Case
 from ._evaluation import EvaluationSettings
@@ -122,7 +122,7 @@ def _terms(limits: Limits | None, waive: Waivers | None, options: Mapping[str, A
     """Record a threshold given as an option as the changed limit that it is; `limits` wins."""
     if limits is None or isinstance(limits, Mapping):
         as_options = {
-            name: as_positive(options[key], key)
+            name: as_number(options[key], key, POSITIVE)
             for name, key in _OPTION_OF.items()
             if key in options
         }
@@ -131,7 +131,7 @@ def _terms(limits: Limits | None, waive: Waivers | None, options: Mapping[str, A
     for name in ("luck", "beats_holding"):
         for level in (terms.limit(name).warn, terms.limit(name).fail):
             if level is not None:
-                as_fraction(level, f"limits[{name!r}]")
+                as_number(level, f"limits[{name!r}]", "(0, 1)")
     return terms
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-from ._arguments import as_count, as_positive
+from ._arguments import POSITIVE, as_count, as_number
 from ._record import Record
 
 __all__ = ["BudgetVerdict", "parameter_budget"]
@@ -45,7 +45,7 @@ def parameter_budget(
     """
     n_trades = as_count(n_trades, "n_trades")
     n_parameters = as_count(n_parameters, "n_parameters")
-    minimum = as_positive(min_trades_per_parameter, "min_trades_per_parameter")
+    minimum = as_number(min_trades_per_parameter, "min_trades_per_parameter", POSITIVE)
     ratio = n_trades / n_parameters if n_parameters else math.inf
     return BudgetVerdict(
         n_trades, n_parameters, minimum, ratio, minimum * n_parameters, ratio >= minimum

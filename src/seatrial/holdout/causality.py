@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from seatrial._returns import Floats
 
-from ._arguments import as_count, as_fraction, as_non_negative, as_positions_for, as_prices
+from ._arguments import NON_NEGATIVE, as_count, as_number, as_positions_for, as_prices
 from ._faults import LookaheadError, NondeterminismError
 from ._panel import Instrument
 from ._replay import PREFIX_FRACTIONS, TOLERANCE, Replay
@@ -68,9 +68,9 @@ def assert_causal(
     ...     leak.index, leak.prefix_value, leak.full_value
     (1049, 0.0, -1.0)
     """
-    replay = Replay(strategy, as_non_negative(tolerance, "tolerance"))
+    replay = Replay(strategy, as_number(tolerance, "tolerance", NON_NEGATIVE))
     instrument = Instrument("prices", as_prices(prices, min_length=4))
-    fractions = tuple(as_fraction(each, "prefix_fractions") for each in prefix_fractions)
+    fractions = tuple(as_number(each, "prefix_fractions", "(0, 1)") for each in prefix_fractions)
     if not fractions:
         raise ValueError("prefix_fractions must hold at least one fraction.")
     calls = as_count(probe_calls, "probe_calls")

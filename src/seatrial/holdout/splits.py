@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from itertools import pairwise
 
-from ._arguments import as_count, as_fraction
+from ._arguments import as_count, as_number
 
 __all__ = ["Split", "fraction_split", "walk_forward_periods"]
 
@@ -118,7 +118,7 @@ def walk_forward_periods(
 
 
 def as_train_fraction(train_fraction: float, allow_large_train: bool) -> float:
-    fraction = as_fraction(train_fraction, "train_fraction")
+    fraction = as_number(train_fraction, "train_fraction", "(0, 1)")
     if fraction > 0.5 and not allow_large_train:
         raise ValueError(
             f"train_fraction={fraction} would hold out less than it trains on. "

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from seatrial._returns import Floats
 
-from ._arguments import as_count, as_number, as_positions, as_positive, as_prices
+from ._arguments import POSITIVE, as_count, as_number, as_positions, as_prices
 from ._panel import Panel, read_panel
 from .metrics import price_returns
 from .splits import Split
@@ -65,12 +65,10 @@ def make_panel(
     rng = np.random.default_rng(as_count(seed, "seed"))
     n_instruments = as_count(n_instruments, "n_instruments", minimum=1)
     n_bars = as_count(n_bars, "n_bars", minimum=2)
-    persistence = as_number(drift_persistence, "drift_persistence")
-    if not 0 <= persistence < 1:
-        raise ValueError(f"drift_persistence={persistence} must be at least 0 and below 1.")
-    drift_scale = as_positive(drift_scale, "drift_scale")
-    noise_scale = as_positive(noise_scale, "noise_scale")
-    initial_price = as_positive(initial_price, "initial_price")
+    persistence = as_number(drift_persistence, "drift_persistence", "[0, 1)")
+    drift_scale = as_number(drift_scale, "drift_scale", POSITIVE)
+    noise_scale = as_number(noise_scale, "noise_scale", POSITIVE)
+    initial_price = as_number(initial_price, "initial_price", POSITIVE)
 
     panel = {}
     for number in range(n_instruments):

@@ -5,7 +5,7 @@ Nothing is dropped here, so a bad label cannot hide in rows that a driver would 
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,6 +32,7 @@ class Cells(NamedTuple):
     rows: Rows
     values: Floats
     as_text: bool  # Whether the model spelt its assets as str.
+    name: Hashable
 
 
 def positions_of(names: pd.Index[str]) -> dict[str, int]:
@@ -82,7 +83,7 @@ def read_panel_weights(
     series, keys = _as_keyed_series(weights, source)
     if series.empty:
         # pandas cannot tell that the first level of an index with no keys is dates.
-        return Cells(np.empty(0, dtype=np.intp), np.empty(0), as_text=False)
+        return Cells(np.empty(0, dtype=np.intp), np.empty(0), False, series.name)
     (dates, labels), (date_codes, label_codes) = keys.levels, keys.codes
     if min(date_codes.min(), label_codes.min()) < 0:
         raise ValueError(f"{source} returned a key with a missing date or asset.")
@@ -105,7 +106,7 @@ def read_panel_weights(
     values = as_floats(series, argument=source)
     for cell in np.flatnonzero(~np.isfinite(values))[:1]:
         raise _non_finite(source, values[cell], _key(keys, cell))
-    return Cells(rows, values, labels.inferred_type == "string")
+    return Cells(rows, values, labels.inferred_type == "string", series.name)
 
 
 def _key(keys: Any, cell: int) -> str:

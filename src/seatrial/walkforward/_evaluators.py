@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from .._arguments import require_number
 from .._errors import require_choice
 from .._returns import sharpe_ratio
 from ._frequency import periods_per_year
@@ -42,8 +43,8 @@ class SharpeEvaluator:
         periods = self.periods_per_year
         if isinstance(periods, bool) or not isinstance(periods, Real | None):
             raise TypeError(f"periods_per_year={periods!r} must be a number.")
-        if periods is not None and not 0 < periods < math.inf:
-            raise ValueError(f"periods_per_year={periods} must be positive and finite.")
+        if periods is not None:
+            require_number(periods, "periods_per_year", "(0, inf)")
 
     def evaluate(self, oos_output: WeightsOutput | PanelWeightsOutput) -> pd.DataFrame:
         """Return one row, dated at the output's last date."""

@@ -11,7 +11,7 @@ import pandas as pd
 from narwhals.stable.v2.dependencies import is_polars_dataframe
 from numpy.typing import NDArray
 
-from .. import _frames
+from .. import _arguments, _frames
 from .._errors import require_choice
 
 Floats = NDArray[np.float64]
@@ -29,12 +29,10 @@ def read_only(array: _Array) -> _Array:
 
 
 def require_count(value: object, *, argument: str, least: int = 1) -> int:
-    """Return `value` as an int, refusing bools, floats and anything under `least`."""
+    """Do the shared check of a count, but refuse a bool or a float with a TypeError."""
     if isinstance(value, bool) or not isinstance(value, Integral):
         raise TypeError(f"{argument}={value!r} must be an integer, not {type(value).__name__}.")
-    if int(value) < least:
-        raise ValueError(f"{argument}={value} must be at least {least}.")
-    return int(value)
+    return _arguments.require_count(value, argument, least=least)
 
 
 def as_frame(table: object, *, argument: str) -> pd.DataFrame:

@@ -81,6 +81,9 @@ class CrossSectionView(View):
     # By asset code, which runs in label order.
     _labels: pd.Index[Any]
     _names: pd.Index[str]
+    # The same as objects, which are far quicker to select and hand out than an index of str.
+    _label_array: NDArray[np.object_]
+    _name_array: NDArray[np.object_]
     _entry: Ints  # The position of the asset's first date.
     # By row, in order of date and then of asset.
     _row_date: Ints
@@ -126,6 +129,7 @@ class CrossSectionView(View):
             features.append(block._resolve(dates, names, row_date, row_asset))
             columns += block.names
         self._set(_labels=labels, _names=names, _columns=pd.Index([*map(str, columns), "ret"]))
+        self._set(_label_array=labels.to_numpy(object), _name_array=names.to_numpy(object))
         returns = simple_returns(as_floats(panel[ret], argument="panel"), return_type)
         self._hold(row_date, row_asset, np.hstack(features), returns)
         for row in np.flatnonzero(self._returns < -1)[:1]:
@@ -160,13 +164,18 @@ class CrossSectionView(View):
             )
 
     @property
+    def assets(self) -> list[str]:
+        """The assets in the view's data."""
+        return list(self._name_array[self._entry < self._span.stop].tolist())
+
+    @property
     def char_names(self) -> list[str]:
         """The names in `chars`, then those of the blocks."""
         return self._columns[:-1].tolist()
 
     def universe(self, t: DateLike) -> list[str]:
         """Return the assets listed on the last date up to `t`."""
-        return self._names[self._row_asset[self._rows_on(t)]].tolist()
+        return list(self._name_array[self._row_asset[self._rows_on(t)]].tolist())
 
     def features_asof(self, t: DateLike) -> tuple[NDArray[np.object_], Floats]:
         """Return the assets on the last date up to `t` and their characteristics.
@@ -263,7 +272,7 @@ class CrossSectionView(View):
         return np.where(is_listed, found + rows.start, -1)
 
     def _ids(self, rows: slice) -> NDArray[np.object_]:
-        return self._labels[self._row_asset[rows]].to_numpy(dtype=object, copy=True)
+        return self._label_array[self._row_asset[rows]]
 
     def _describe(self, row: int) -> tuple[str, str]:
         return self._names[self._row_asset[row]], date_label(self._dates[self._row_date[row]])

@@ -224,6 +224,11 @@ def _gather_blocks(
 
 
 def _require_same_dates(returns: pd.DatetimeIndex, features: pd.DatetimeIndex) -> None:
+    if (returns.tz is None) != (features.tz is None):
+        raise ValueError(
+            "features and returns must have an identical index, but only one has a time zone "
+            f"({returns.tz or features.tz})."
+        )
     absent = returns[positions_in(features, returns) < 0]
     extra = features[positions_in(returns, features) < 0]
     faults = [(date, "returns") for date in absent[:1]] + [(date, "features") for date in extra[:1]]

@@ -119,7 +119,7 @@ def backtest_panel(
     rows, weights = _join(emitted, n_scorable=len(view._known_targets))
     keys = view._keys(rows)
     tables = [
-        pd.Series(weights, keys, name="weight", copy=False),
+        pd.Series(weights, keys, name=emitted[0].name, copy=False),
         pd.Series(view._known_targets[rows], keys, name="realized", copy=True),
     ]
     # Assets keep the spelling that the model gave them, and "10" sorts before "2".

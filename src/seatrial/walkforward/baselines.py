@@ -92,7 +92,7 @@ class _Baseline:
             )
 
 
-@dataclass
+@dataclass(eq=False)
 class EqualWeight(_Baseline):
     """Hold 1/N of each asset, from the first date."""
 
@@ -108,7 +108,7 @@ class EqualWeight(_Baseline):
         return pd.DataFrame(weights, calendar, assets, copy=False)
 
 
-@dataclass(kw_only=True)
+@dataclass(eq=False, kw_only=True)
 class _MomentRule(_Baseline, ABC):
     window: int | None = None
     min_obs: int | None = None
@@ -164,7 +164,7 @@ class _MomentRule(_Baseline, ABC):
         return weights
 
 
-@dataclass(kw_only=True)
+@dataclass(eq=False, kw_only=True)
 class MinVariance(_MomentRule):
     """Hold the portfolio with the least sample variance, short positions allowed.
 
@@ -183,7 +183,7 @@ class MinVariance(_MomentRule):
         return minimum_variance_weights(cov)
 
 
-@dataclass(kw_only=True)
+@dataclass(eq=False, kw_only=True)
 class MeanVariance(_MomentRule):
     """Hold the tangency portfolio of the sample mean and covariance.
 
@@ -205,7 +205,7 @@ class MeanVariance(_MomentRule):
         return mean_variance_weights(mean, cov, normalization=self.normalization)
 
 
-@dataclass(kw_only=True)
+@dataclass(eq=False, kw_only=True)
 class HistoricalMean(_Baseline):
     """Forecast each asset's mean return, compounded over the horizon.
 
