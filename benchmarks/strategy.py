@@ -44,6 +44,7 @@ def figures(evaluation):
 def main():
     panel = make_panel(0, n_instruments=500, n_bars=5000)
     first, _ = timed(evaluate, MomentumRule(), panel, probe_calls=0)
+    peer_first, _ = timed(holdout_first.evaluate, holdout_first.synthetic.MomentumRule(), panel)
     print("| Rule | holdout-first (s) | seatrial (s) | Ratio | Target |\n|---|---|---|---|---|")
     for name, ours, theirs in [
         ("Each library's `MomentumRule`", MomentumRule(), holdout_first.synthetic.MomentumRule()),
@@ -58,7 +59,10 @@ def main():
         np.testing.assert_allclose(figures(found), figures(expected), rtol=1e-9, atol=1e-9)
         peer, own = min(peer_times), min(own_times)
         print(f"| {name} | {peer:.3f} | {own:.3f} | {peer / own:.1f} | {TARGET:g} |")
-    print(f"\nThe first call in the process, which loads the kernel, took {first:.2f} s.")
+    print(
+        f"| First call in the process, which loads the kernel | {peer_first:.3f} | {first:.3f} | "
+        f"{peer_first / first:.1f} | {TARGET:g} |"
+    )
 
 
 if __name__ == "__main__":

@@ -181,3 +181,20 @@ def test_each_option_of_the_checks_has_a_flag():
     options = set(inspect.signature(conformance.check_estimator).parameters)
     spelt_out = {"estimator", "view_factory", "splitter", "forecast_kwargs", "options"}
     assert {f"--{name.replace('_', '-')}" for name in options - spelt_out} <= flags
+
+
+@pytest.mark.parametrize("flags", [[], ["--asset", "Ticker"]], ids=["wide", "long"])
+def test_the_empty_first_row_that_pct_change_leaves_is_dropped(returns, view_of, flags):
+    changes = (1 + returns).cumprod().pct_change()
+    (long(changes).set_index("Date") if flags else changes).to_csv("r.csv")
+
+    found = view_of("r.csv", *flags).returns_frame()
+
+    assert found.index.equals(returns.index[1:])
+    assert_allclose(found, returns[1:], atol=1e-12)
+
+
+def test_an_empty_column_is_not_an_asset(returns, view_of):
+    returns.assign(DELISTED=np.nan).to_csv("r.csv")
+
+    assert view_of("r.csv").assets == list(returns)

@@ -211,3 +211,35 @@ def test_an_exception_in_the_rule_is_shown_with_its_own_line(closes, tmp_path):
 
     assert "'ACME'" in message
     assert "broken_rule.py, line 4: return prices[1:] - prices" in message
+
+
+def test_a_page_of_500_leaking_instruments_stays_light():
+    days = pd.bdate_range("2020-01-01", periods=420, name="Date")
+    pd.DataFrame(make_panel(0, n_instruments=500, n_bars=420), days).round(3).to_csv("prices.csv")
+
+    result = run("prices.csv", "--html", "page.html", rule="seatrial.holdout.synthetic:PeekingRule")
+
+    page = Path("page.html").read_bytes()
+    assert result.exit_code == 1
+    assert b"Look-ahead on SYN_499" in page
+    assert len(page) < 500_000
+
+
+@pytest.mark.parametrize(
+    ("names", "left"),
+    [
+        (["ACME", "LAST", "BRK"], "'ACME' and 'BRK'"),
+        (["Gold price", "Oil price", "Gold miners"], "'Gold miners'"),
+    ],
+)
+def test_no_column_that_could_be_an_instrument_is_left_out_in_silence(closes, names, left):
+    closes.set_axis(names, axis="columns").to_csv("p.csv")
+
+    assert f"left out {left}." in run("p.csv").stderr
+
+
+def test_an_empty_adjusted_close_gives_way_to_the_close(closes):
+    bars(closes["ACME"]).assign(**{"Adj Close": np.nan}).to_csv("ACME.csv")
+
+    assert verdict("ACME.csv")["provenance"]["sources"] == {"ACME": "ACME.csv: Close"}
+    assert "left out 'Adj Close'." in run("ACME.csv").stderr

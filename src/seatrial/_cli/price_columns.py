@@ -48,6 +48,11 @@ def split_heading(heading: str) -> tuple[str, str] | None:
     return max(readings, key=lambda r: (_key(r[1]) in _CLOSES, len(_key(r[1]))), default=None)
 
 
+def names_a_field(heading: str) -> bool:
+    """Tell whether a heading is a field, alone or joined to an instrument."""
+    return is_field(heading) or split_heading(heading) is not None
+
+
 def fields_by_instrument(headings: Sequence[str]) -> dict[str, dict[str, str]]:
     """Group headings such as "Close ACME" by instrument and field; empty unless all are such."""
     grouped: dict[str, dict[str, str]] = {}

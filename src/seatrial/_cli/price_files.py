@@ -53,8 +53,24 @@ def read_prices(
         quotes = _wide(table, columns) if asset is None else _long(table, asset, columns)
         taken = list(dict.fromkeys(repr(each.column) for each in quotes))
         tell(f"{table.path}: took prices from {listing(taken)}.")
+        if not columns and (left := _left_out(table, quotes, asset)):
+            tell(f"{table.path}: left out {listing(left)}. To choose, use --column.")
         found += quotes
     return _by_name(found)
+
+
+def _left_out(table: Table, quotes: Sequence[Quotes], asset: str | None) -> list[str]:
+    """Return the unused columns, but for the other fields of a quote, which nobody misses."""
+    used = {
+        table.date,
+        asset and table.column(asset, argument="--asset"),
+        *(each.column for each in quotes),
+    }
+    return [
+        repr(name)
+        for name, values in table.frame.items()
+        if name not in used and (values.isna().all() or not price_columns.names_a_field(str(name)))
+    ]
 
 
 def _dated(table: Table, asset: str | None) -> Table:
@@ -78,7 +94,7 @@ def _numeric(table: Table) -> list[str]:
     return [
         str(name)
         for name, values in table.frame.items()
-        if values.dtype.kind in "iuf" and not numbers_the_rows(values)
+        if values.dtype.kind in "iuf" and values.notna().any() and not numbers_the_rows(values)
     ]
 
 
@@ -155,8 +171,6 @@ def _pick_unaided(table: Table) -> dict[str, str]:
             f"{listing([repr(name) for name in numeric], most=8)} is known as a close. "
             "Name the prices with --column."
         )
-    if others := [repr(name) for name in table.frame if name not in (*numeric, table.date)]:
-        tell(f"{table.path}: left out {listing(others)}, which cannot be prices.")
     return {name: name for name in numeric}
 
 

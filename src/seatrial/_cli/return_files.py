@@ -10,7 +10,7 @@ from seatrial._cli import tell
 from seatrial._cli.panels import find_repeat, numbers, numbers_the_rows, widen
 from seatrial._cli.reading import read
 from seatrial._intake import ReadOptions, Table, match_column
-from seatrial._render.words import date_label, listing
+from seatrial._render.words import count, date_label, listing
 from seatrial.walkforward import CharBlock, CrossSectionView, FeatureBlock, TimeSeriesView
 from seatrial.walkforward._inputs import ReturnType
 
@@ -63,7 +63,7 @@ class ReturnFiles:
         if lone := [repr(name) for name, rows in returns.count().items() if rows == 1]:
             tell(f"{table.path}: only one return for {listing(lone)}. Is a name misspelt?")
         if not (self.panel or chars):
-            return self._series_view(returns, None)
+            return self._series_view(_trim(returns, table), None)
         return CrossSectionView(
             table.frame.assign(**{name: numbers(table, name) for name in chars}),
             chars=chars,
@@ -88,14 +88,14 @@ class ReturnFiles:
 
     def _wide_view(self, table: Table) -> TimeSeriesView:
         rate = self.risk_free and table.column(self.risk_free, argument="--risk-free")
-        named = [table.column(name, argument="--column") for name in self.columns]
+        named = [*dict.fromkeys(table.column(name, argument="--column") for name in self.columns)]
         _require_dates_in_order(table, "For a long file, name its assets with --asset.")
         assets = named or _measures(table, [rate])
         if not assets:
             raise ValueError(f"{table.path} has dates but no column of returns.")
         used = [*assets, rate] if rate else assets
         frame = by_date(self._as_fractions(table, used), used)
-        return self._series_view(frame[assets], frame[rate] if rate else None)
+        return self._series_view(_trim(frame[assets], table), frame[rate] if rate else None)
 
     def _series_view(
         self, returns: pd.DataFrame, rate: "pd.Series[float] | None"
@@ -186,17 +186,28 @@ def by_date(table: Table, columns: Sequence[str] | None = None) -> pd.DataFrame:
     return pd.DataFrame(values, table.frame.index).set_axis(pd.Index(table.frame[table.date]))
 
 
+def _trim(returns: pd.DataFrame, table: Table) -> pd.DataFrame:
+    """Drop the dates before the first return, as ``pct_change`` leaves one, and after the last."""
+    earning = returns.dropna(how="all").index
+    if earning.empty:
+        raise ValueError(f"{table.path} has dates but no returns.")
+    kept = returns.loc[earning[0] : earning[-1]]
+    if n_empty := len(returns) - len(kept):
+        tell(f"{table.path}: left out {count(n_empty, 'date')} with no return, at the ends.")
+    return kept
+
+
 def _others(table: Table, taken: Sequence[str | None]) -> list[str]:
     return [name for name in table.frame.columns if name not in (table.date, *taken)]
 
 
 def _measures(table: Table, taken: Sequence[str | None]) -> list[str]:
-    """Return the other columns, less those of text and a saved row index, and say so."""
+    """Return the other columns, less empty ones, text and a saved row index, and say so."""
     others = table.frame[_others(table, taken)]
     kept = [str(name) for name, x in others.items() if x.dtype.kind in "iuf"]
-    kept = [name for name in kept if not numbers_the_rows(others[name])]
+    kept = [n for n in kept if others[n].notna().any() and not numbers_the_rows(others[n])]
     if unused := [repr(name) for name in others.columns if name not in kept]:
-        tell(f"{table.path}: left out {listing(unused)}, holding text or row numbers.")
+        tell(f"{table.path}: left out {listing(unused)}, holding text, row numbers or nothing.")
     return kept
 
 

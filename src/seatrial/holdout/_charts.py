@@ -14,10 +14,13 @@ from seatrial._returns import Floats, drawdown, equity
 
 from ._evaluation import CellResult
 
+# Each point is in a page twice, drawn and stored, and a page should stay light enough to send.
+_POINTS_IN_A_LINE = 250
+
 
 def equity_chart(portfolio: pd.DataFrame) -> Chart:
     """Draw the rule's equity beside that of holding, with the held-out spans shaded."""
-    shown = charts.thin(len(portfolio))
+    shown = charts.thin(len(portfolio), _POINTS_IN_A_LINE)
     values = np.concatenate([_curve(portfolio[name])[shown] for name in ("rule", "holding")])
     chart = charts.line(
         list(_axis(portfolio)[shown]) * 2,
@@ -35,7 +38,7 @@ def drawdown_chart(portfolio: pd.DataFrame) -> Chart:
     """Draw the rule's fall from its peak, with the held-out spans shaded."""
     falls = drawdown(_curve(portfolio["rule"]))
     # The deepest point of each stretch, since even thinning could step over the worst.
-    stretches = np.array_split(np.arange(len(falls)), len(charts.thin(len(falls))))
+    stretches = np.array_split(np.arange(len(falls)), min(len(falls), _POINTS_IN_A_LINE))
     shown = [stretch[falls[stretch].argmax()] for stretch in stretches]
     chart = charts.line(
         _axis(portfolio)[shown],

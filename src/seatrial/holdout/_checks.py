@@ -16,7 +16,7 @@ from ._rules import describe_fault
 from ._significance import Estimate, alpha_and_beta, newey_west_lags, probabilistic_sharpe
 from ._trial import Trial
 
-_WEAKEST_SHOWN = 15
+_MOST_SHOWN = 15
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,8 @@ def causality(case: Case, _: Limit) -> Check:
         observed=rule.observed,
         threshold=rule.threshold,
         evidence={
-            "faults": [{"instrument": each.name, **fault.to_dict()} for each, fault in faults],
+            # The findings tell of every one.
+            "faults": [{"instrument": i.name, **f.to_dict()} for i, f in faults[:_MOST_SHOWN]],
             "probe_calls": trial.probed,
         },
         method="Fresh copies of the rule run on prices whose future is cut off or altered. No "
@@ -103,13 +104,16 @@ def positive_sharpe(case: Case, limit: Limit) -> Check:
         }
         for cell in evaluation.cells
     ).round(4)
-    weakest = cells.nsmallest(_WEAKEST_SHOWN, "test_sharpe").rename(
+    weakest = cells.nsmallest(_MOST_SHOWN, "test_sharpe").rename(
         columns=lambda name: name.replace("_", " ")
     )
     advice = "Any profit rests on a few instruments or periods; the evidence lists the weakest."
     return replace(
         _from_rule(evaluation.rule("test_sharpe_positive"), limit, advice=advice),
-        evidence={"cells": cells, "table": weakest.to_dict("records")},
+        evidence={
+            "cells": cells.astype({"instrument": "category"}),
+            "table": weakest.to_dict("records"),
+        },
         method="A cell is one instrument in one period, scored on its held-out bars, net of fees.",
         blind_spot="Correlated instruments win and lose together, so cells are not independent.",
     )
