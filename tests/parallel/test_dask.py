@@ -51,6 +51,11 @@ def address(tmp_path_factory):
         yield scheduler
 
 
+@pytest.fixture(autouse=True)
+def empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
 @pytest.fixture
 def table():
     rng = np.random.default_rng(0)
@@ -87,7 +92,7 @@ def folds(table):
 
 
 def benchmark_runs(table):
-    frame = bench.run_benchmark(STARTER, max_runs=3).table
+    frame = bench.run_benchmark(STARTER, max_runs=3, output="runs.parquet").table
     return frame[["solver_name", "stop_val", "objective_value"]].to_json()
 
 
@@ -119,7 +124,6 @@ def test_the_data_is_opened_once_in_each_worker(address):
 
 @pytest.mark.parametrize("reference", ["on_the_cluster.py:Model", "on_the_cluster:Model"])
 def test_a_class_from_the_users_folder_works(address, table, tmp_path, monkeypatch, reference):
-    monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
     monkeypatch.setitem(sys.modules, "on_the_cluster", None)
     del sys.modules["on_the_cluster"]

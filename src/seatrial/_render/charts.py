@@ -38,9 +38,12 @@ _CONFIG = {
     "axis": {
         "gridColor": "#eceef1",
         "labelLimit": 240,
+        "maxExtent": 320,
         "titleFontWeight": "normal",
         "titleLimit": 440,
     },
+    # Long names often differ only at their ends.
+    "axisDiscrete": {"labelExpr": "truncate(datum.label, 40, 'center')"},
     "legend": {"orient": "bottom", "labelLimit": 240, "columns": 3},
     "range": {"category": PALETTE},
 }
@@ -102,11 +105,13 @@ def rule_layers(rules: Rules | None, axis: str) -> list[Chart]:
         return []
     columns: dict[str, list[Any]] = {"at": list(drawn.values()), "label": list(drawn)}
     at = {axis: {"field": "at", "type": "quantitative"}}
-    upright = {"y": 0, "dy": -6, "align": "center"}
+    # Two labels turn their backs on each other, so that they never overprint.
+    apart = {"expr": f"datum.at < {float(np.mean(columns['at']))!r} ? 'right' : 'left'"}
+    upright = {"y": 0, "dy": -6, "align": apart if len(drawn) == 2 else "center"}
     level = {"x": "width", "dx": 4, "align": "left"}
     label = {"type": "text", "color": GREY, "fontSize": 10, **(upright if axis == "x" else level)}
     return [
-        layer({"type": "rule", "color": GREY, "strokeDash": [4, 3]}, columns, **at),
+        layer({"type": "rule", "color": "#111827", "strokeDash": [4, 3]}, columns, **at),
         layer(label, columns, **at, text={"field": "label"}),
     ]
 
@@ -251,7 +256,7 @@ def forest(
     """Estimates with their intervals, one per row, coloured by status."""
     names = [str(label) for label in labels]
     marks = ["pass"] * len(names) if statuses is None else list(statuses)
-    rows = channel("label", "nominal", None, axis={"labelLimit": 300})
+    rows = channel("label", "nominal", None, axis={"labelLimit": 300, "labelExpr": "datum.label"})
     scale = {"domain": list(_STATUS_COLOURS), "range": list(_STATUS_COLOURS.values())}
     colour = channel("status", "nominal", None, scale=scale, legend=None)
     value = channel("value", "quantitative", value_title, axis={"tickCount": 6})

@@ -53,7 +53,7 @@ def calibration(case: Case, limit: Limit) -> Check:
         charts={"reliability": _chart(case, worst)},
         method="The mean absolute gap between predicted and observed over the deciles of the "
         f"prediction, less what {_SIMULATIONS} simulations of a calibrated model show, over "
-        f"{case.bias_unit}. In the chart, bars are 95% intervals, numbers count rows, and the band "
+        f"{case.bias_unit}. In the chart, bars are 95% intervals, and the band "
         "is the gap that the limit allows on average.",
         advice="Recalibrate on held-out rows, and look for resampling or weights in training.",
         blind_spot=f"The gap could be as large as {number(reach, 2)} of {case.bias_unit}.",
@@ -114,7 +114,11 @@ def _chart(case: Case, curve: _Curve) -> charts.Chart:
     low, high = np.clip([curve.observed - curve.margin, curve.observed + curve.margin], *bounds)
     points = {"x": curve.predicted, "y": curve.observed}
     bars = {"x": curve.predicted, "y": low, "high": high}
-    tops = {"x": curve.predicted, "y": high, "rows": [f"{rows:,}" for rows in curve.rows]}
+    # Deciles of like size lie close together, where their counts would overprint.
+    fewest, most = curve.rows.min(), curve.rows.max()
+    labels = [f"{rows:,}" if most > 2 * fewest else "" for rows in curve.rows]
+    sizes = f"{most:,}" if most == fewest else f"{fewest:,} to {most:,}"
+    tops = {"x": curve.predicted, "y": high, "rows": labels}
     along = np.clip(
         np.linspace(
             curve.predicted[0] - curve.allowance, curve.predicted[-1] + curve.allowance, 20
@@ -146,5 +150,5 @@ def _chart(case: Case, curve: _Curve) -> charts.Chart:
             x=x,
             y=y,
         ),
-        title=f"Predicted against observed{subject}",
+        title=f"Predicted against observed{subject}, {sizes} rows a point",
     )

@@ -30,7 +30,7 @@ class _Candidate:
     name: str
     rows: NDArray[np.bool_]
     finding: Finding
-    bound: float
+    surplus: float
 
 
 def coverage(case: Case, limit: Limit) -> Check:
@@ -47,7 +47,9 @@ def coverage(case: Case, limit: Limit) -> Check:
 
     covered, width = _cross_conformal(case)
     worst = [_worst_slice(case, each, covered, width, limit, ALPHA / n_slices) for each in slicings]
-    ranking = sorted(filter(None, worst), key=lambda each: (rank(each.finding.status), each.bound))
+    ranking = sorted(
+        filter(None, worst), key=lambda each: (rank(each.finding.status), each.surplus)
+    )
     distinct: list[_Candidate] = []
     for candidate in ranking:
         if len(distinct) < _SLICES_NAMED and not any(_alike(candidate, each) for each in distinct):
@@ -126,7 +128,8 @@ def _worst_slice(
     }
     if not statuses:
         return None
-    code = min(statuses, key=lambda code: (rank(statuses[code]), high[code]))
+    surplus = (means.mean - _NOMINAL) * np.sqrt(means.size)
+    code = min(statuses, key=lambda code: (rank(statuses[code]), surplus[code]))
     rows = slicing.codes == code
     size = number(design.take(rows).average(width[rows]))
     kind = f"intervals {size} wide" if case.classes is None else f"sets of {size} classes"
@@ -136,7 +139,7 @@ def _worst_slice(
     )
     interval = low[code], high[code]
     found = finding(slicing.key, wording, means.mean[code], interval, limit, status=statuses[code])
-    return _Candidate(slicing.columns[0], slicing.names[code], rows, found, high[code])
+    return _Candidate(slicing.columns[0], slicing.names[code], rows, found, surplus[code])
 
 
 def _alike(first: _Candidate, second: _Candidate) -> bool:

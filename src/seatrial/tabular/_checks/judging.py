@@ -97,7 +97,6 @@ def forest(
     spans = [each.interval or (value, value) for each, value in zip(shown, values, strict=True)]
     levels = {"warn": limit.warn, "fail": limit.fail}
     rules = {name: level for name, level in levels.items() if level is not None}
-    close = len(rules) == 2 and abs(rules["warn"] - rules["fail"]) < 0.05
     return charts.forest(
         [each.key for each in shown] if labels is None else labels[: len(shown)],
         values,
@@ -105,6 +104,5 @@ def forest(
         statuses=[each.status for each in shown],
         title=title,
         value_title=value_title,
-        # Two labels so near would overprint.
-        rules={"limit": rules["warn"]} if close else rules,
+        rules=rules if limit.warn != limit.fail else {"limit": rules["warn"]},
     )

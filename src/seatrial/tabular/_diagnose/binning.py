@@ -147,7 +147,12 @@ class LevelBins:
     @cached_property
     def labels(self) -> list[str]:
         """Name each bin. Ours are bracketed if a level already has their name."""
-        names = [str(level) for level in self.levels]
+        # Seven digits hide the noise of a float32 that was widened, if they tell the levels apart.
+        names = [
+            str(float(f"{v:.7g}") if isinstance(v, float) and v % 1 else v) for v in self.levels
+        ]
+        if len(set(names)) < len(names):
+            names = [str(level) for level in self.levels]
         return [*names, *(f"({ours})" if ours in names else ours for ours in (MISSING, OTHER))]
 
     @property
