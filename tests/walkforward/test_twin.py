@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from seatrial.walkforward import FeatureBlock, TimeSeriesView
+from seatrial.walkforward import CrossSectionView, FeatureBlock, TimeSeriesView
 from seatrial.walkforward._twin import alter_future, fingerprint, redraw_future
 
 
@@ -53,3 +53,10 @@ def test_the_fingerprint_shows_a_forced_edit(name, request):
     view._returns.flags.writeable = True
     view._returns[3] = 0.0
     assert fingerprint(view) != before
+
+
+def test_a_rebuilt_panel_has_the_same_fingerprint(panel):
+    named = panel.assign(asset="firm " + panel["asset"].astype(str))
+    one, other = (CrossSectionView(named.copy(), chars=["size"]) for _ in range(2))
+
+    assert fingerprint(one) == fingerprint(other)

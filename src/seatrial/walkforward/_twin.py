@@ -97,10 +97,11 @@ def fingerprint(view: TimeSeriesView | CrossSectionView) -> str:
 
     def absorb(value: object) -> None:
         if isinstance(value, np.ndarray):
-            digest.update(value.tobytes())
+            # The bytes of an array of objects are only their addresses.
+            digest.update((pd.util.hash_array(value) if value.dtype == object else value).tobytes())
         elif isinstance(value, pd.Index):
             digest.update(repr(value.name).encode())
-            absorb(pd.util.hash_array(value.to_numpy()))
+            absorb(value.to_numpy())
         elif isinstance(value, tuple):
             for item in value:
                 absorb(item)
