@@ -7,6 +7,7 @@ import re
 import socket
 import sqlite3
 import sys
+import textwrap
 import threading
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -140,8 +141,9 @@ def _reason(error: BaseException, handled: BaseException | None) -> str:
     """
     while (cause := error.__cause__ or error.__context__) and cause is not handled:
         error = cause
-    text = " ".join(str(getattr(error, "strerror", None) or error).split())
-    return _redact(text)[:400].rstrip(".") + "."
+    text = _redact(str(getattr(error, "strerror", None) or error))
+    # A proxy may answer with a whole web page.
+    return textwrap.shorten(text, 800).rstrip(".") + "."
 
 
 def _redact(text: str) -> str:
