@@ -147,7 +147,7 @@ RARE_ROWS = {
     ),
     "one row, long window": lambda b: peek_at(1013, b.close, b.close.shift(-1)).rolling(200).mean(),
     "one row, exponential": lambda b: peek_at(311, b.close, b.close.shift(-1)).ewm(span=60).mean(),
-    "one row, running sum": lambda b: peek_at(877, returns(b), returns(b).shift(-1)).cumsum(),
+    "one row, running sum": lambda b: peek_at(1377, returns(b), returns(b).shift(-1)).cumsum(),
     "one row, sign": lambda b: np.sign(peek_at(555, returns(b), returns(b).shift(-1))),
     "unseen crash": lambda b: np.where(returns(b).shift(-1) < -0.2, 0.0, 1.0),
     "unseen rally": lambda b: np.where(returns(b).shift(-1) > 0.8, 2.0, 1.0),

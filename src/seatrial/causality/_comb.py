@@ -52,7 +52,7 @@ class Comb:
     def record(self, edit: Edit, difference: Difference) -> None:
         """Flag the rows just before a moved one where the difference, or its change, leaps."""
         inside = difference.steps >= 0
-        gaps = np.minimum(difference.gaps[inside, : len(self._undecided)], 1.0)
+        gaps = np.nan_to_num(difference.gaps[inside, : len(self._undecided)], posinf=1.0)
         sizes = np.nan_to_num(by_step(gaps, difference.steps[inside], self._n_steps))
         self._times_moved += sizes > _SMALLEST
         teeth, span = np.array(edit.teeth), _FARTHEST + _QUIET_ROWS + 1
