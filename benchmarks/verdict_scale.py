@@ -63,9 +63,7 @@ def trial(task, train, test):
 
 
 def main():
-    print(
-        "| Task | 100,000 rows | 1M rows (target 30 s) | Ratio (12) | Peak memory over the tables' (4) |"
-    )
+    print("| Task | 100,000 rows | 1M (target 30 s) | Ratio (12) | Memory over the tables' (4) |")
     print("|---|---|---|---|---|")
     for task in ("binary", "regression"):
         small, large = tables(task, 100_000), tables(task, 1_000_000)

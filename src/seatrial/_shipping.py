@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from types import CodeType
-from typing import Any
+from typing import Any, ClassVar
 
 import cloudpickle
 
@@ -22,7 +22,7 @@ _opened = threading.local()
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     # cloudpickle's own reducer blanks the file name, by which an error finds the user's line.
-    dispatch_table = ChainMap(
+    dispatch_table: ClassVar[Mapping[type, Any]] = ChainMap(
         {CodeType: lambda code: (marshal.loads, (marshal.dumps(code),))},
         cloudpickle.Pickler.dispatch_table,
     )

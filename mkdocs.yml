@@ -1,0 +1,51 @@
+site_name: seatrial
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.sections]
+validation:
+  omitted_files: warn
+  anchors: warn
+markdown_extensions: [tables, pymdownx.superfences]
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            docstring_style: numpy
+            docstring_options: {warnings: false}
+            docstring_section_style: list
+            filters: ["!^_"]
+            heading_level: 3
+            inherited_members: true
+            separate_signature: true
+            show_root_heading: true
+            show_source: false
+            show_bases: false
+nav:
+  - index.md
+  - Trials:
+      - models.md
+      - strategies.md
+      - causality.md
+      - conformance.md
+      - benchmarks.md
+  - Toolkits:
+      - testsuite.md
+      - explanations.md
+      - interpretation.md
+      - walkforward.md
+      - gallery.md
+  - Every subject:
+      - verdicts.md
+      - files.md
+      - registry.md
+      - ci.md
+      - scale.md
+      - limits.md
+  - Reference:
+      - api.md
+      - performance.md
+      - architecture.md
