@@ -8,6 +8,7 @@ if the values agree: to 1e-6, or within sampling error for PFI and SHAP.
 """
 
 import itertools
+import logging
 import os
 import sys
 import time
@@ -180,6 +181,7 @@ def report_threads(trial):
 
 def main(names):
     warnings.simplefilter("ignore")
+    logging.getLogger("shap").setLevel(logging.ERROR)
     table = make_table()
     train = table.iloc[:-6000]
     print("| Model | Job | Peer | Peer, s | Ours, s | Ratio | Target | |\n" + "|---" * 8 + "|")

@@ -3,7 +3,8 @@
     python benchmarks/explain_memory.py
 
 Peaks are those of tracemalloc, which sees every array, the kernels' included. It also counts
-room that is reserved and never touched, so resident memory grows by less.
+room that is reserved and never touched, so resident memory grows by less. Tracing is slow:
+this takes about five minutes.
 """
 
 import copy
@@ -64,7 +65,7 @@ def main():
     # A black box's H on 200 features is ten billion predictions, so it is left out.
     for label, model, methods in (
         ("LightGBM, 200 features", booster, METHODS),
-        ("Black box, 200 features", fit(LogisticRegression(), wide), METHODS[:3] + METHODS[4:]),
+        ("Black box, 200 features", fit(LogisticRegression(max_iter=1000), wide), METHODS[:3] + METHODS[4:]),
     ):
         found = peaks(load(wide), model, methods)
         show(label, model, found)
