@@ -65,7 +65,11 @@ def main():
     # A black box's H on 200 features is ten billion predictions, so it is left out.
     for label, model, methods in (
         ("LightGBM, 200 features", booster, METHODS),
-        ("Black box, 200 features", fit(LogisticRegression(max_iter=1000), wide), METHODS[:3] + METHODS[4:]),
+        (
+            "Black box, 200 features",
+            fit(LogisticRegression(max_iter=1000), wide),
+            METHODS[:3] + METHODS[4:],
+        ),
     ):
         found = peaks(load(wide), model, methods)
         show(label, model, found)
