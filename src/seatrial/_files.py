@@ -1,7 +1,6 @@
 """Files are written whole or not at all."""
 
 import os
-import secrets
 from pathlib import Path
 
 StrPath = str | os.PathLike[str]
@@ -33,7 +32,7 @@ def write_whole(path: StrPath, content: str | bytes) -> None:
 
 
 def _replace(target: Path, data: bytes) -> None:
-    draft = target.with_name(f".seatrial-{secrets.token_hex(8)}")
+    draft = target.with_name(f".seatrial-{os.urandom(8).hex()}")
     try:
         draft.write_bytes(data)
         if target.exists():

@@ -112,8 +112,8 @@ def with_own_types(model: Any, frames: list[pd.DataFrame], target: str) -> list[
     """Restore what a file cannot record: which columns are categories, which labels are text."""
     types: dict[Any, Any] = {}
     if type(model).__module__.partition(".")[0] in _BOOSTERS:
-        for name in frames[0].select_dtypes("str").columns:
-            if name != target:
+        for name, dtype in frames[0].dtypes.items():
+            if dtype == "str" and name != target:
                 # Train levels first, in the order that fitting gave their codes.
                 seen = (sorted(frame[name].dropna().unique()) for frame in frames if name in frame)
                 types[name] = pd.CategoricalDtype(list(dict.fromkeys(chain(*seen))))

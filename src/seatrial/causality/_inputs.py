@@ -40,6 +40,11 @@ class Table:
             raise ValueError("data has one time only, so there is no later row to depend on.")
         self.columns: Sequence[Hashable] = frame.columns.tolist()
         self._dtypes = frame.dtypes.tolist()
+        # Arrays join into a frame faster than series do, but only numbers keep their dtype.
+        self._cells = [
+            column.to_numpy() if isinstance(dtype, np.dtype) and dtype.kind in "biuf" else column
+            for dtype, (_, column) in zip(self._dtypes, frame.items(), strict=True)
+        ]
         self._blocks = _numeric_blocks(frame, self.clock)
         self._measured = self._measurements()
         self._is_sorted = bool((np.diff(self.clock.steps) >= 0).all())
@@ -84,7 +89,7 @@ class Table:
                 is_plain = isinstance(dtype, np.dtype)
                 cells[positions[at]] = column.astype(dtype) if is_plain else pd.array(column, dtype)
         kept = (at for at in range(len(chosen)) if at not in cells)
-        cells.update({at: self.frame.iloc[:, at].copy() for at in kept})
+        cells.update({at: self._cells[at].copy() for at in kept})
         return self._labelled(dict(sorted(cells.items())))
 
     def _labelled(self, cells: Any) -> Any:

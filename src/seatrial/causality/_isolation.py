@@ -20,7 +20,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from seatrial._errors import _NOT_THE_USERS
+from seatrial._errors import is_users_file
 
 T = TypeVar("T")
 
@@ -289,14 +289,14 @@ def _global_names(code: CodeType) -> set[str]:
 
 def _is_own_function(function: object) -> bool:
     code = getattr(function, "__code__", None)
-    return code is not None and not code.co_filename.startswith(_NOT_THE_USERS)
+    return code is not None and is_users_file(code.co_filename)
 
 
 def _is_own_module(name: str) -> bool:
     path = getattr(sys.modules.get(name), "__file__", None)
     if path is None:
         return str(name).partition(".")[0] not in sys.stdlib_module_names
-    return not path.startswith(_NOT_THE_USERS)
+    return is_users_file(path)
 
 
 def _is_fixed(value: object) -> bool:

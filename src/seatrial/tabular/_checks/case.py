@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from seatrial._render.words import on_scale, percent
 from seatrial.tabular._checks.noise import Design
+from seatrial.tabular._checks.slicing import Slicing, slice_by
 from seatrial.tabular._data.model import Model
 from seatrial.tabular._diagnose.binning import quantile_bins
 from seatrial.tabular._diagnose.metrics import Floats, row_scores
@@ -124,6 +125,11 @@ class Case:
     def baseline(self) -> Floats:
         """The prediction that needs no model."""
         return self.known.constant
+
+    @cached_property
+    def slicings(self) -> list[Slicing]:
+        """The test rows, divided by each feature in turn."""
+        return [slice_by(self.test.frame[name]) for name in self.features]
 
     def class_name(self, k: int) -> str:
         """Return the label whose probability is output `k`."""

@@ -14,7 +14,7 @@ from seatrial._verdict.check import rank
 from seatrial.tabular._checks.case import Case, deciles
 from seatrial.tabular._checks.judging import conclude, finding, forest, skip
 from seatrial.tabular._checks.noise import ALPHA
-from seatrial.tabular._checks.slicing import Slicing, slice_by
+from seatrial.tabular._checks.slicing import Slicing
 from seatrial.tabular._diagnose.conformal import conformal_quantile
 from seatrial.tabular._diagnose.metrics import Floats, group_means, true_class_probability
 
@@ -40,7 +40,7 @@ def coverage(case: Case, limit: Limit) -> Check:
         return skip("coverage", f"It needs {_FEWEST_TEST_ROWS} test rows, and has {len(test)}.")
     if case.classes is not None and not case.model.has_probabilities:
         return skip("coverage", "The model gives labels, not probabilities.")
-    slicings = [slice_by(test.frame[name]) for name in case.features]
+    slicings = case.slicings
     n_slices = sum(int(np.sum(np.bincount(each.codes) >= _FEWEST_SLICE_ROWS)) for each in slicings)
     if not n_slices:
         return skip("coverage", f"No feature has a slice of {_FEWEST_SLICE_ROWS} test rows.")

@@ -137,7 +137,10 @@ def _quartiles_moved(*sides: Floats) -> list[str]:
     if not all(np.isfinite(side).any() for side in sides):
         return []
     lower, median, upper = np.transpose(
-        [np.quantile(side[np.isfinite(side)], [0.25, 0.5, 0.75]) for side in sides]
+        [
+            np.quantile(side[np.isfinite(side)], [0.25, 0.5, 0.75], overwrite_input=True)
+            for side in sides
+        ]
     )
     spread = upper - lower
     moved = {"median": median, "interquartile range": spread}

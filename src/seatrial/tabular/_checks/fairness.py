@@ -253,14 +253,19 @@ def _proxies(case: Case, groups: Slicing) -> dict[str, float]:
     """Return the features most associated with the groups, by Cramér's V."""
     found = {}
     large = np.bincount(groups.codes)[groups.codes] >= _FEWEST_GROUP_ROWS
-    for name in case.features:
+    for name, slices in zip(case.features, case.slicings, strict=True):
         if name not in groups.columns and large.any():
-            slices = slice_by(case.test.frame[name], max_levels=12)
             cells = groups.codes[large].astype(np.intp) * len(slices) + slices.codes[large]
             table = np.bincount(cells, minlength=len(groups) * len(slices)).reshape(len(groups), -1)
             table = table[table.any(axis=1)][:, table.any(axis=0)]
             if min(table.shape) > 1:
-                found[str(name)] = float(contingency.association(table))
+                # Less what chance alone gives a table of this size.
+                chance = (
+                    np.prod(np.subtract(table.shape, 1)) / (min(table.shape) - 1)
+                ) / table.sum()
+                found[str(name)] = float(
+                    np.sqrt(max(contingency.association(table) ** 2 - chance, 0))
+                )
     strong = [name for name in found if found[name] >= _PROXY_ASSOCIATION]
     return {name: found[name] for name in sorted(strong, key=lambda name: -found[name])[:3]}
 

@@ -22,7 +22,7 @@ from seatrial.tabular._diagnose.metrics import Floats, group_means, score
 _BINS = 32
 _MOST_LEVELS = 1000
 _FEWEST_ROWS_PER_CLASS = 20
-_MOST_TEST_ROWS = 50_000
+_MOST_TRAIN_ROWS, _MOST_TEST_ROWS = 200_000, 50_000
 _DOMINANCE = 3
 _TOO_PERFECT = 0.999
 # A rank correlation leaves this share of what the score's limits leave: 0.98 and 0.995.
@@ -43,9 +43,10 @@ def target_leakage(case: Case, limit: Limit) -> Check:
         return skip("target_leakage", NEEDS_TRAIN)
     if not case.features:
         return skip("target_leakage", "The table has no features.")
+    train = train.at_most(_MOST_TRAIN_ROWS, case.rng())
     test = case.test.at_most(_MOST_TEST_ROWS, case.rng())
     if case.classes is not None and len(_scored_classes(test)) < 2:
-        test = case.test
+        train, test = case.known, case.test
     if len(test) < _FEWEST_ROWS_PER_CLASS or (case.classes and len(_scored_classes(test)) < 2):
         each = " of each class" if case.classes else ""
         return skip("target_leakage", f"It needs {_FEWEST_ROWS_PER_CLASS} test rows{each}.")
@@ -71,7 +72,12 @@ def target_leakage(case: Case, limit: Limit) -> Check:
             f"limit of {_TOO_PERFECT}, so several features together may spell out the target"
         )
         findings.insert(0, Finding("model", Status.WARN, detail, model_skill, None, _TOO_PERFECT))
-    sampled = f" Scores use {len(test):,} sampled test rows." if len(test) < len(case.test) else ""
+    whole = train is case.train and test is case.test
+    sampled = (
+        ""
+        if whole
+        else f" Scores use a sample of {len(train):,} train and {len(test):,} test rows."
+    )
     return conclude(
         "target_leakage",
         findings,

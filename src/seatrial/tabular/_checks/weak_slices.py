@@ -15,7 +15,7 @@ from seatrial._verdict.check import rank
 from seatrial.tabular._checks.case import Case, deciles
 from seatrial.tabular._checks.judging import around, conclude, finding, forest, grade, skip
 from seatrial.tabular._checks.noise import ALPHA, Design
-from seatrial.tabular._checks.slicing import Slicing, slice_by
+from seatrial.tabular._checks.slicing import Slicing
 from seatrial.tabular._diagnose.metrics import Floats, group_means
 
 _FEWEST_ROWS = 30
@@ -63,8 +63,7 @@ def weak_slices(case: Case, limit: Limit) -> Check:
     n_rows = len(case.test)
     fewest = max(_FEWEST_ROWS, int(np.ceil(_LEAST_SHARE * n_rows)))
     singles, sizes = [], []
-    for name in case.features:
-        slicing = slice_by(case.test.frame[name])
+    for slicing in case.slicings:
         rows = np.bincount(slicing.codes)
         if n_slices := np.count_nonzero((rows >= fewest) & (rows < n_rows)):
             singles.append(slicing)

@@ -112,7 +112,9 @@ class Model:
         ):
             raise TypeError(f"model must have a predict method, and this {self.name} has none.")
 
-        trial_rows = table.iloc[:_TRIAL_ROWS] if self.can_predict else table
+        # Many rows are needed only to tell labels from probabilities by their values.
+        n_rows = 8 if hasattr(estimator, "predict_proba") else _TRIAL_ROWS
+        trial_rows = table.iloc[:n_rows] if self.can_predict else table
         failures = []
         for form in self._forms(table, optional, prefer_array):
             self.features, self.takes_array = form

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from seatrial.tabular._data.columns import as_numbers, kind_of
 from seatrial.tabular._data.drift import psi
-from seatrial.tabular._diagnose.binning import Bins, RangeBins, cut_bins, level_bins, quantile_bins
+from seatrial.tabular._diagnose.binning import Bins, RangeBins, cut_bins, level_bins, quantile_cuts
 
 _LEAST_EXPECTED = 5
 _MOST_LEVELS = 100
@@ -71,9 +71,9 @@ def tie_aware_bins(column: pd.Series[Any], n_bins: int, *, cuts: ArrayLike = ())
     Quantiles alone put the zeros of an amount in one bin with its smallest other values, though
     zero or not is often all that matters.
     """
-    edges = quantile_bins(column, n_bins).edges
     values = as_numbers(column)
     ordered = np.sort(values[~np.isnan(values)])
+    edges = np.r_[ordered[:1], quantile_cuts(ordered, n_bins), ordered[-1:]]
     ends = np.searchsorted(ordered, edges, side="right")
     heavy = (ends - np.searchsorted(ordered, edges)) * n_bins >= len(ordered)
     following = ordered[ends[heavy & (ends < len(ordered))]]

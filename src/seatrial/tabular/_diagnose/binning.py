@@ -211,13 +211,18 @@ def quantile_bins(column: pd.Series[Any], n_bins: int) -> RangeBins:
     """Cut at the distinct quantiles, or at the second-smallest value if ties leave one bin."""
     values = as_numbers(column)
     # A full sort is vectorised, and several times faster than selecting many quantiles.
-    finite = np.sort(_finite(values))
+    return _ranges(column, _span(values), quantile_cuts(np.sort(values), n_bins))
+
+
+def quantile_cuts(ordered: NDArray[np.float64], n_bins: int) -> NDArray[np.float64]:
+    """Return the inner edges of `quantile_bins`, from sorted values."""
+    finite = _finite(ordered)
     if not len(finite) or finite[0] == finite[-1]:
-        return _ranges(column, _span(values), [])
+        return np.empty(0)
     cuts = np.unique(_sorted_quantiles(finite, np.linspace(0, 1, n_bins + 1)))[1:-1]
     if not len(cuts) and n_bins > 1:
         cuts = finite[[np.searchsorted(finite, finite[0], side="right")]]
-    return _ranges(column, _span(values), cuts)
+    return cuts
 
 
 def cut_bins(column: pd.Series[Any], cuts: ArrayLike) -> RangeBins:
