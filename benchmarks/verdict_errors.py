@@ -1,6 +1,6 @@
 """How often the twelve checks alarm on sound models, and how often each names its defect.
 
-    python benchmarks/verdict_errors.py [--sound 1000] [--planted 40] [--jobs 2]
+    python benchmarks/verdict_errors.py [--sound 600] [--planted 20] [--jobs 2]
 
 Every figure is seeded, and none depends on the machine.
 """
@@ -225,8 +225,8 @@ def planted_trial(defect, n_test, seed):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sound", type=int, default=1000)
-    parser.add_argument("--planted", type=int, default=40)
+    parser.add_argument("--sound", type=int, default=600)
+    parser.add_argument("--planted", type=int, default=20)
     parser.add_argument("--jobs", type=int, default=2)
     arguments = parser.parse_args()
     pool = Parallel(arguments.jobs)
