@@ -74,7 +74,7 @@ def tie_aware_bins(column: pd.Series[Any], n_bins: int, *, cuts: ArrayLike = ())
     values = as_numbers(column)
     ordered = np.sort(values[~np.isnan(values)])
     edges = np.r_[ordered[:1], quantile_cuts(ordered, n_bins), ordered[-1:]]
-    ends = np.searchsorted(ordered, edges, side="right")
+    ends = np.asarray(np.searchsorted(ordered, edges, side="right"))
     heavy = (ends - np.searchsorted(ordered, edges)) * n_bins >= len(ordered)
     following = ordered[ends[heavy & (ends < len(ordered))]]
     return cut_bins(column, np.r_[edges[1:-1], edges[heavy], following, cuts])
