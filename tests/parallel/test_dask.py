@@ -87,7 +87,7 @@ def folds(table):
     return (
         walkforward.backtest_forecast(forecaster, view, min_train=40, method="m")
         .to_frame()
-        .to_json()
+        .to_json(date_format="iso")
     )
 
 

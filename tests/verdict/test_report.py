@@ -15,7 +15,7 @@ def report_of(*statuses):
     return Report("model", "m", checks)
 
 
-@pytest.mark.parametrize(("worse", "better"), itertools.combinations(WORST_FIRST, 2))
+@pytest.mark.parametrize(("worse", "better"), list(itertools.combinations(WORST_FIRST, 2)))
 def test_the_worst_status_is_the_verdict(worse, better):
     report = report_of(better, worse, better)
 
