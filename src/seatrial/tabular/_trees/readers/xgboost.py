@@ -61,7 +61,9 @@ def read(estimator: Any, sample: Any) -> TreeModel:
     if any(int(tree["tree_param"]["size_leaf_vector"]) > 1 for tree in trees):
         raise Unreadable("its leaves hold vectors")
 
-    whole = _ensemble(trees, booster.get("weight_drop", [1] * len(trees)))
+    # Newer releases keep DART's weights in the model, and older ones beside it.
+    weights = model.get("weight_drop", booster.get("weight_drop", []))
+    whole = _ensemble(trees, weights if len(weights) else [1] * len(trees))
     output = np.array(model["tree_info"][: len(trees)])
     settings = learner["learner_model_param"]
     intercepts = _intercepts(settings["base_score"], _LINKS[objective], output.max() + 1)
