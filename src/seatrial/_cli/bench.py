@@ -23,7 +23,7 @@ _EXIT_CODE = "seatrial.bench.exit_code"
 def _seconds(text: str | float) -> float:
     found = re.fullmatch(r"(\d+\.?\d*|\.\d+)\s*([smh]?)", str(text).strip().lower())
     if found is None:
-        raise ValueError("give seconds, or a time such as 10m or 1h.")
+        raise click.BadParameter("give seconds, or a time such as 10m or 1h.")
     return float(found[1]) * _UNITS[found[2]]
 
 
