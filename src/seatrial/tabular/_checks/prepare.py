@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from seatrial._arguments import as_list
 from seatrial._errors import require_choice
 from seatrial._frames import as_frame
 from seatrial._render.words import count, listing
@@ -52,8 +53,8 @@ def build_case(
     if not isinstance(random_state, Integral) or random_state < 0:
         raise ValueError(f"random_state={random_state!r} must be a whole number, 0 or more.")
     require_choice(task, (None, *TASKS), argument="task")
-    protected = list(dict.fromkeys(_as_list(protected)))
-    roles = {"weight": _as_list(weight), "group": _as_list(group), "time": _as_list(time)}
+    protected = list(dict.fromkeys(_named(protected)))
+    roles = {"weight": _named(weight), "group": _named(group), "time": _named(time)}
     frames = {} if train is None else {"train": as_frame(train, argument="train")}
     frames["test"] = as_frame(test, argument="test")
     for side, frame in frames.items():
@@ -102,10 +103,8 @@ def build_case(
     )
 
 
-def _as_list(names: Any) -> list[Any]:
-    if names is None:
-        return []
-    return list(names) if pd.api.types.is_list_like(names) else [names]
+def _named(columns: Any) -> list[Any]:
+    return [] if columns is None else as_list(columns)
 
 
 def require_columns(frame: pd.DataFrame, needed: Mapping[str, list[Any]], *, side: str) -> None:
