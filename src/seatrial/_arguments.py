@@ -8,25 +8,35 @@ from numbers import Integral, Real
 from typing import Any
 
 
+class WrongType(TypeError, ValueError):
+    """An argument of the wrong type. The interfaces that we offer differ on which to catch."""
+
+
 def require_count(value: Any, argument: str, *, least: int = 1, most: int | None = None) -> int:
     """Return a whole number within the limits."""
-    whole = isinstance(value, Integral) and not isinstance(value, bool)
-    if whole and least <= value <= (math.inf if most is None else most):
+    is_whole = isinstance(value, Integral) and not isinstance(value, bool)
+    if is_whole and least <= value <= (math.inf if most is None else most):
         return int(value)
     limits = f"of at least {least}" if most is None else f"from {least} to {most:,}"
-    raise ValueError(f"{argument}={value!r} must be a whole number {limits}.")
+    raise _refusal(value, argument, f"a whole number {limits}", has_right_type=is_whole)
 
 
 def require_number(value: Any, argument: str, within: str = "(-inf, inf)") -> float:
     """Return a number in an interval written like ``"(0, 1]"``."""
     low, high = (float(limit) for limit in within[1:-1].split(","))
-    if isinstance(value, Real) and not isinstance(value, bool):
+    if is_real := isinstance(value, Real) and not isinstance(value, bool):
         number = float(value)
         above = number >= low if within[0] == "[" else number > low
         below = number <= high if within[-1] == "]" else number < high
         if above and below:
             return number
-    raise ValueError(f"{argument}={value!r} must be a number in {within}.")
+    raise _refusal(value, argument, f"a number in {within}", has_right_type=is_real)
+
+
+def _refusal(value: object, argument: str, wanted: str, *, has_right_type: bool) -> ValueError:
+    if has_right_type:
+        return ValueError(f"{argument}={value!r} must be {wanted}.")
+    return WrongType(f"{argument}={value!r} must be {wanted}, not {type(value).__name__}.")
 
 
 def require_numbers(value: Any, argument: str, within: str) -> list[float]:

@@ -12,6 +12,7 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any, TypeVar
 
+from seatrial._arguments import WrongType
 from seatrial._progress import progress
 
 Shared = TypeVar("Shared")
@@ -65,8 +66,10 @@ def cluster(address_or_client: Any) -> Iterator[None]:
 
 def count_workers(n_jobs: int | None) -> int:
     """Return how many tasks can run at once, for callers that cut their work into chunks."""
-    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
-        raise ValueError(f"n_jobs={n_jobs!r} must be a number of workers, or -1 for every core.")
+    is_whole = isinstance(n_jobs, Integral | None) and not isinstance(n_jobs, bool)
+    if not is_whole or n_jobs == 0:
+        kind = ValueError if is_whole else WrongType
+        raise kind(f"n_jobs={n_jobs!r} must be a whole number of workers, or -1 for every core.")
     if (client := _client.get()) is not None:
         return max(1, int(sum(client.nthreads().values())))
     if n_jobs is None or n_jobs == 1:

@@ -70,6 +70,11 @@ def sharpe_ratio(returns: Floats, periods_per_year: float) -> float:
     return sharpe_of_moments(*mean_and_sd(returns), periods_per_year)
 
 
+def newey_west_lags(n_returns: int) -> int:
+    """Return how many lags of serial correlation a standard error allows for."""
+    return int(4 * (n_returns / 100) ** (2 / 9))
+
+
 def equity(returns: Floats) -> Floats:
     """Return the value of one unit of capital after each return."""
     return (1.0 + returns).cumprod()

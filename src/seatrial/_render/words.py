@@ -41,6 +41,16 @@ def on_scale(value: float, scale: float) -> str:
     return number(value, min(3 + extra, 15))
 
 
+def apart(first: float, second: float) -> tuple[str, str]:
+    """Word two numbers with enough digits to tell them apart.
+
+    >>> apart(1 / 3, 0.5), apart(1.0, 1 + 3e-9)
+    (('0.333333', '0.5'), ('1', '1.000000003'))
+    """
+    digits = next((n for n in range(5, 17) if f"{first:.{n}g}" != f"{second:.{n}g}"), 16) + 1
+    return f"{first:z.{digits}g}", f"{second:z.{digits}g}"
+
+
 def percent(share: float) -> str:
     """Word a share, with a decimal only where a whole percentage would hide it.
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -59,10 +59,6 @@ class Design:
         """Return the design of some of the rows."""
         weight = None if self.weight is None else self.weight[rows]
         return Design(weight, tuple(blocks[rows] for blocks in self.blockings))
-
-    def unweighted(self) -> Design:
-        """Return the design for figures that count rows."""
-        return replace(self, weight=None)
 
     def average(self, values: NDArray[Any]) -> float:
         """Return the weighted mean."""

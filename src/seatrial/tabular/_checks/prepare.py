@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from seatrial._arguments import as_list
+from seatrial._arguments import as_list, require_count, require_number
 from seatrial._errors import require_choice
 from seatrial._frames import as_frame
 from seatrial._render.words import count, listing
@@ -48,10 +47,8 @@ def build_case(
     random_state: int,
 ) -> Case:
     """Check the arguments of `validate_model`, and predict each table once."""
-    if not isinstance(cutoff, Real) or not 0 < float(cutoff) < 1:
-        raise ValueError(f"cutoff={cutoff!r} must be a probability between 0 and 1.")
-    if not isinstance(random_state, Integral) or random_state < 0:
-        raise ValueError(f"random_state={random_state!r} must be a whole number, 0 or more.")
+    cutoff = require_number(cutoff, "cutoff", "(0, 1)")
+    random_state = require_count(random_state, "random_state", least=0)
     require_choice(task, (None, *TASKS), argument="task")
     protected = list(dict.fromkeys(_named(protected)))
     roles = {"weight": _named(weight), "group": _named(group), "time": _named(time)}
@@ -95,10 +92,10 @@ def build_case(
         reference=reference_groups(frames["test"], protected, reference),
         favorable_label=_favourable(favorable_label, model.classes),
         positive_label=positive_label,
-        cutoff=float(cutoff),
+        cutoff=cutoff,
         time=time,
         group=group,
-        random_state=int(random_state),
+        random_state=random_state,
         notes=notes,
     )
 
