@@ -33,6 +33,9 @@ class TestSuite(
         sorted order. With more, methods that need one score a row require it.
     n_jobs : int, optional
         How many workers to use, or -1 for every core. Results do not depend on it.
+    max_size : int, default=2000
+        Raises the limits on size: bins, segments, grids and repeats. Each grows in proportion,
+        and a refusal names the value that it needs. The unit is roughly a megabyte of memory.
 
     Examples
     --------

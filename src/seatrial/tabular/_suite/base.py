@@ -15,7 +15,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 import numpy as np
 import pandas as pd
 
-from seatrial._arguments import as_list
+from seatrial._arguments import as_list, require_count
 from seatrial._errors import require_choice
 from seatrial._parallel import count_workers, parallel_map
 from seatrial._progress import track
@@ -25,6 +25,7 @@ from seatrial.tabular._data.model import Model
 from seatrial.tabular._data.split import Split
 from seatrial.tabular._diagnose.metrics import CLASSIFICATION_METRICS, REGRESSION_METRICS, Floats
 from seatrial.tabular._result import ValidationResult
+from seatrial.tabular._sizes import MAX_SIZE
 from seatrial.tabular._suite.binding import Binding
 
 Suite = TypeVar("Suite", bound="SuiteBase")
@@ -46,10 +47,12 @@ class SuiteBase:
         *,
         positive_label: Any = None,
         n_jobs: int | None = None,
+        max_size: int = MAX_SIZE,
     ) -> None:
         count_workers(n_jobs)
         self.name = name
         self.n_jobs = n_jobs
+        self.max_size = require_count(max_size, "max_size")
         self._positive_label = positive_label
         self._dataset: DataSet | None = None
         self._estimator = model
