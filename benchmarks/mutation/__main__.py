@@ -6,12 +6,14 @@ behaviour, each with its reason; they are left out of the rate unless a test kil
 """
 
 import argparse
-import gc
-import hashlib
+import itertools
+import math
 import os
+import re
 import sys
 import tomllib
-from collections import Counter
+from collections import Counter, defaultdict
+from hashlib import sha256
 from pathlib import Path
 
 from forks import killer, survey
@@ -38,56 +40,57 @@ def population():
     }
 
 
-def tests_of(part):
-    return (*PARTS[part], f"src/seatrial/{part}")
+def draw(mutants, options):
+    """Return the sample. It is the same after an edit, but for the mutants that were edited."""
+    if options.only:
+        return [mutant for mutant in mutants if mutant.id in options.only]
+    shuffled = sorted(
+        mutants, key=lambda each: sha256(f"{options.seed}{each.id}".encode()).digest()
+    )
+    return [each for each in shuffled[: options.size] if re.search(options.module, each.module)]
 
 
-def reaching(mutant, lines, every_test):
-    if mutant.statement is None:
-        return every_test
-    of_file = lines.get(str(mutant.path), {})
-    return set().union(*(of_file.get(line, ()) for line in mutant.statement))
+def try_all(mutants, paths, patience):
+    """Yield each mutant with the test that kills it, or None."""
+    seconds, lines = survey(paths, SOURCE)
+    kills = Counter()
+    for mutant in sorted(mutants, key=lambda each: (each.module, each.line)):
+        reaching = seconds
+        if mutant.statement is not None:
+            of_file = lines.get(str(mutant.path), {})
+            reaching = set().union(*(of_file.get(line, ()) for line in mutant.statement))
+        # A test that killed a neighbour is likely to kill again.
+        tests = sorted(reaching, key=lambda test: (-kills[mutant.path, test], seconds[test]))
+        spent = itertools.accumulate(map(seconds.get, tests), initial=0)
+        tests = [test for test, before in zip(tests, spent, strict=False) if before < patience]
+        by = killer(mutant, tests, seconds=seconds) if tests else None
+        kills[mutant.path, by] += 1
+        yield mutant, by
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--size", type=int, default=1000)
-    parser.add_argument("--part", choices=PARTS, action="append", help="this part of the sample")
+    parser.add_argument("--module", default="", help="keep those whose module matches this regex")
     parser.add_argument("--only", nargs="+", metavar="ID", help="these mutants, not a sample")
     parser.add_argument("--tests", nargs="+", metavar="FILE", help="these tests, not the part's")
+    parser.add_argument("--patience", type=float, default=math.inf, help="most seconds of tests")
     options = parser.parse_args()
     os.chdir(ROOT)
     sys.path.insert(0, str(SOURCE))
 
     parts = population()
-    shuffled = sorted(
-        parts, key=lambda m: hashlib.sha256(f"{options.seed}{m.id}".encode()).digest()
-    )
-    sample = (
-        [m for m in parts if m.id in options.only] if options.only else shuffled[: options.size]
-    )
-    sample = [m for m in sample if parts[m] in (options.part or PARTS)]
+    sample = draw(parts, options)
     equivalent = tomllib.loads((HERE / "equivalent.toml").read_text("utf-8"))
-    counts = {}
-    for part in filter({parts[m] for m in sample}.__contains__, PARTS):
-        seconds, lines = survey(options.tests or tests_of(part), SOURCE)
-        gc.freeze()
-        counts[part], kills = Counter(), Counter()
-        for mutant in sorted(
-            (m for m in sample if parts[m] == part), key=lambda m: (m.module, m.line)
-        ):
-            # A test that killed a neighbour is likely to kill again.
-            tests = sorted(
-                reaching(mutant, lines, seconds),
-                key=lambda test: (-kills[mutant.path, test], seconds[test], test),
-            )
-            allowed = 20 + 3 * sum(map(seconds.get, tests))
-            by = killer(mutant, tests, seconds=allowed) if tests else None
-            kills[mutant.path, by] += 1
+    counts = defaultdict(Counter)
+    for part, folders in PARTS.items():
+        own = [mutant for mutant in sample if parts[mutant] == part]
+        paths = options.tests or [*folders, f"src/seatrial/{part}"]
+        for mutant, by in try_all(own, paths, options.patience) if own else ():
             outcome = "killed" if by else "equivalent" if mutant.id in equivalent else "survived"
             counts[part][outcome] += 1
-            print(outcome, mutant, f"by {by}" if by else "", sep="\t", file=sys.stderr, flush=True)
+            print(outcome, mutant, by or "", sep="\t", file=sys.stderr, flush=True)
 
     print(f"{len(sample):,} of {len(parts):,} mutants, seed {options.seed}\n")
     print("| Part | Killed | Survived | Equivalent | Rate (target 90%) |\n|---|---|---|---|---|")

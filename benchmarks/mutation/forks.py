@@ -1,5 +1,6 @@
 """Run pytest in a fork that has its libraries loaded, so that a mutant costs about a second."""
 
+import gc
 import importlib
 import multiprocessing
 import os
@@ -14,7 +15,7 @@ import coverage
 import pytest
 
 _OPTIONS = ["-x", "-q", "--tb=no", "--no-header", "-p", "no:cacheprovider", "-p", "no:seatrial"]
-_MOST_BYTES = 12 << 30
+_MOST_BYTES = 6 << 30
 
 
 def survey(paths, source):
@@ -24,13 +25,18 @@ def survey(paths, source):
         raise SystemExit(f"{failure} fails without a mutant.")
     for name in modules:
         importlib.import_module(name)
+    gc.freeze()
+    # A test that could not bear the fork or its limits would seem to kill every mutant.
+    if failure := killer(None, sorted(seconds, key=seconds.get), seconds=seconds):
+        raise SystemExit(f"Without a mutant, the fork meets {failure}.")
     return seconds, lines
 
 
 def killer(mutant, tests, *, seconds):
     """Return the first of the tests to fail with the mutant in place, or None."""
+    allowed = int(20 + 3 * sum(seconds[test] for test in tests))
     try:
-        return _in_a_fork(_run_mutated, mutant, tests, int(seconds))
+        return _in_a_fork(_run_mutated, mutant, tests, allowed)
     except EOFError:
         return "a hang or a crash"
 
@@ -68,16 +74,17 @@ class _FirstFailure:
 
 def _run_mutated(mutant, tests, seconds):
     resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
-    resource.setrlimit(resource.RLIMIT_AS, (_MOST_BYTES, _MOST_BYTES))
+    resource.setrlimit(resource.RLIMIT_DATA, (_MOST_BYTES, _MOST_BYTES))
     signal.alarm(10 * seconds)
-    get_code = SourceFileLoader.get_code
-    SourceFileLoader.get_code = lambda loader, name: (
-        mutant.compile() if loader.path == str(mutant.path) else get_code(loader, name)
-    )
-    try:
-        importlib.import_module(mutant.module)
-    except Exception:
-        return "the import"
+    if mutant is not None:
+        get_code = SourceFileLoader.get_code
+        SourceFileLoader.get_code = lambda loader, name: (
+            mutant.compile() if loader.path == str(mutant.path) else get_code(loader, name)
+        )
+        try:
+            importlib.import_module(mutant.module)
+        except Exception:
+            return "the import"
     failure = _FirstFailure()
     files = list(dict.fromkeys(test.partition("::")[0] for test in tests))
     code = pytest.main([*_OPTIONS, *files], plugins=[failure, _Only(tests)])
@@ -85,17 +92,14 @@ def _run_mutated(mutant, tests, seconds):
 
 
 class _Only:
-    """Keep the given tests, in the given order. A file stands for all of its tests."""
+    """Keep the given tests, in the given order."""
 
     def __init__(self, tests):
-        self.places = {test: place for place, test in enumerate(tests)}
+        self.tests = tests
 
     def pytest_collection_modifyitems(self, items):
-        places = {
-            item: self.places.get(item.nodeid, self.places.get(item.nodeid.partition("::")[0]))
-            for item in items
-        }
-        items[:] = sorted((item for item in items if places[item] is not None), key=places.get)
+        by_name = {item.nodeid: item for item in items}
+        items[:] = [by_name[test] for test in self.tests if test in by_name]
 
 
 class _Tracer:
