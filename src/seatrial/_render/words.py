@@ -20,6 +20,15 @@ def printable(text: object) -> str:
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], str(text))
 
 
+def one_line(text: object) -> str:
+    r"""Spell out line breaks and tabs too, which in a listing would pass for another row.
+
+    >>> print(one_line("age\nsex"))
+    age\nsex
+    """
+    return printable(text).replace("\n", r"\n").replace("\t", r"\t")
+
+
 def number(value: float, digits: int = 3) -> str:
     """Round to significant digits, but never drop a whole number's own.
 
