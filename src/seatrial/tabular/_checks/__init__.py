@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from seatrial._verdict import (
+    ALARMS,
     Check,
     Limit,
     Limits,
@@ -18,7 +19,6 @@ from seatrial._verdict import (
     fingerprint,
     run_checks,
 )
-from seatrial._verdict.check import ALARMS
 from seatrial.tabular._checks.calibration import calibration
 from seatrial.tabular._checks.case import Case
 from seatrial.tabular._checks.coverage import coverage

@@ -36,7 +36,7 @@ def calibration(case: Case, limit: Limit) -> Check:
         return skip("calibration", "The model gives labels, not probabilities.")
     rng = case.rng()
     curves = [_curve(case, k, limit, rng) for k in range(case.test.n_outputs)]
-    findings = worst_first([curve.finding for curve in curves])
+    findings = worst_first((curve.finding for curve in curves), limit)
     worst = next(curve for curve in curves if curve.finding is findings[0])
     reach = max(each.interval[1] for each in findings if each.interval)
     explore = "diagnose_residual_analysis(use_prediction=True)"

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 from seatrial._render.words import count, number, percent
-from seatrial._verdict import Check, Finding, Limit, Status
-from seatrial._verdict.check import rank
+from seatrial._verdict import Check, Finding, Limit, Status, rank
 from seatrial.tabular._checks.case import Case, deciles
 from seatrial.tabular._checks.judging import conclude, finding, forest, skip
 from seatrial.tabular._checks.noise import ALPHA

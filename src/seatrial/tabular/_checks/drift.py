@@ -10,8 +10,7 @@ from scipy import special
 
 from seatrial._render import charts
 from seatrial._render.words import count, listing, number, on_scale, percent
-from seatrial._verdict import Check, Finding, Limit
-from seatrial._verdict.check import ALARMS
+from seatrial._verdict import ALARMS, Check, Finding, Limit
 from seatrial.tabular._checks.calendar import follows_the_calendar
 from seatrial.tabular._checks.case import NEEDS_TRAIN, Case, Sample
 from seatrial.tabular._checks.judging import conclude, finding, forest, skip, worst_first
@@ -45,7 +44,7 @@ def drift(case: Case, limit: Limit) -> Check:
     if not judged:
         return skip("drift", "There are too few rows to fill two bins of any column.")
 
-    findings = worst_first(list(judged))
+    findings = worst_first(judged, limit)
     figures = {
         "columns": forest(findings, limit, title="Drift by column", value_title="PSI beyond chance")
     }

@@ -12,9 +12,8 @@ from scipy.stats import contingency
 
 from seatrial._render.words import count, listing, percent
 from seatrial._verdict import Check, Finding, Limit, Status
-from seatrial._verdict.check import rank
 from seatrial.tabular._checks.case import Case
-from seatrial.tabular._checks.judging import around, conclude, finding, forest, skip
+from seatrial.tabular._checks.judging import around, conclude, finding, forest, severity, skip
 from seatrial.tabular._checks.noise import ALPHA, Means
 from seatrial.tabular._checks.slicing import Slicing, slice_by
 from seatrial.tabular._diagnose.metrics import Floats, group_means
@@ -52,8 +51,8 @@ def fairness(case: Case, limit: Limit) -> Check:
     by_attribute = [
         _compare(case, each, outcomes, limit, alpha) for each in attributes if each.pairs
     ]
-    by_attribute.sort(key=lambda found: _severity(found[0][1], limit))
-    compared = sorted(itertools.chain(*by_attribute), key=lambda each: _severity(each[1], limit))
+    by_attribute.sort(key=lambda found: severity(found[0][1], limit))
+    compared = sorted(itertools.chain(*by_attribute), key=lambda each: severity(each[1], limit))
     labels, every_finding = zip(*compared, strict=True)
 
     proxies = {str(each.groups.key): _proxies(case, each.groups) for each in attributes}
@@ -155,14 +154,10 @@ def _compare(
             for pair in attribute.pairs
         ]
     worst: dict[int, tuple[str, Finding]] = {}
-    for (group, _), outcome, result in sorted(found, key=lambda each: _severity(each[2], limit)):
+    for (group, _), outcome, result in sorted(found, key=lambda each: severity(each[2], limit)):
         suffix = f", {outcome}" if len(outcomes) > 1 else ""
         worst.setdefault(group, (groups.names[group] + suffix, result))
     return list(worst.values())
-
-
-def _severity(found: Finding, limit: Limit) -> tuple[int, float]:
-    return rank(found.status), (found.observed or 0.0) * (1 if limit.low_is_bad else -1)
 
 
 def _rate_ratio(

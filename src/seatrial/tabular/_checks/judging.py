@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from seatrial._render import charts
 from seatrial._render.words import estimate, number
-from seatrial._verdict import Check, Finding, Limit, Status
-from seatrial._verdict.check import ALARMS, rank
+from seatrial._verdict import ALARMS, Check, Finding, Limit, Status, rank
 
 _ROWS_IN_A_CHART = 10
 _TOO_SMALL = ", but the test set is too small to tell"
@@ -47,10 +46,14 @@ def around(value: float, margin: float) -> tuple[float, float]:
     return value - margin, value + margin
 
 
-def worst_first(findings: Sequence[Finding], *, low_is_bad: bool = False) -> list[Finding]:
-    """Order findings by status, then by their figures."""
-    sign = 1 if low_is_bad else -1
-    return sorted(findings, key=lambda each: (rank(each.status), sign * (each.observed or 0.0)))
+def severity(found: Finding, limit: Limit) -> tuple[int, float]:
+    """Return the key that puts the worst finding first: by status, then by its figure."""
+    return rank(found.status), (found.observed or 0.0) * (1 if limit.low_is_bad else -1)
+
+
+def worst_first(findings: Iterable[Finding], limit: Limit) -> list[Finding]:
+    """Order findings by their severity."""
+    return sorted(findings, key=lambda each: severity(each, limit))
 
 
 def conclude(

@@ -61,7 +61,8 @@ def target_leakage(case: Case, limit: Limit) -> Check:
     ]
     suspects.sort(key=lambda suspect: -suspect.score)
     runner_up = max(suspects[1].score, 0.0) if suspects[1:] else 0.0
-    findings = worst_first([_judge(case, train, test, each, runner_up, limit) for each in suspects])
+    judged = (_judge(case, train, test, each, runner_up, limit) for each in suspects)
+    findings = worst_first(judged, limit)
     chart = forest(
         findings, limit, title="What each feature predicts alone", value_title=_metric(case)
     )

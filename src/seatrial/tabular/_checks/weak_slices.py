@@ -10,8 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seatrial._render.words import count, number
-from seatrial._verdict import Check, Finding, Limit, Status
-from seatrial._verdict.check import rank
+from seatrial._verdict import Check, Finding, Limit, Status, rank
 from seatrial.tabular._checks.case import Case, deciles
 from seatrial.tabular._checks.judging import around, conclude, finding, forest, grade, skip
 from seatrial.tabular._checks.noise import ALPHA, Design
