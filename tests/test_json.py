@@ -132,3 +132,13 @@ def test_what_cannot_be_opened_whole_is_refused(text, message):
 def test_a_damaged_value_is_refused(node):
     with pytest.raises(ValueError, match="damaged"):
         _json.decode(node)
+
+
+def test_whatever_is_written_opens_again():
+    document = {"format": 1}
+    for _ in range(99):
+        document = {"format": 1, "inner": document}
+
+    assert _json.loads(_json.dumps(document), source="r.json") == document
+    with pytest.raises(ValueError, match="nested more than 100 levels deep cannot be stored"):
+        _json.dumps([document])

@@ -33,7 +33,9 @@ class Placeholder:
 
 
 def dumps(document: Any) -> str:
-    """Return an encoded document as strict JSON text."""
+    """Return an encoded document as strict JSON text, unless it could not be opened again."""
+    if _nesting(document) > MAX_NESTING:
+        raise ValueError(f"A result nested more than {MAX_NESTING} levels deep cannot be stored.")
     return json.dumps(document, allow_nan=False, separators=(",", ":"))
 
 
