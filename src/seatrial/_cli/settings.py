@@ -52,7 +52,11 @@ def _project_settings(command: str) -> dict[str, Any]:
         project = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except ValueError as error:
         raise ValueError(f"{path} is not valid TOML: {error}") from None
-    tables = project.get("tool", {}).get("seatrial", {})
+    tables = project
+    for key in ("tool", "seatrial"):
+        tables = tables.get(key, {})
+        if not isinstance(tables, dict):
+            raise ValueError(f"{path}: {key} must be a table.")
     _require_tables(tables, _TRIALS, where=f"{path}: tool.seatrial")
     settings: dict[str, Any] = tables.get(command, {})
     _require_tables(settings, ("limits", "waive"), where=f"{path}: tool.seatrial.{command}")

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import re
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -62,14 +63,14 @@ class Outputs:
             require_name(self.register, argument="--register")
 
     def spare(self, arguments: Iterable[Any]) -> None:
-        """Raise if an output would overwrite a file that one of the arguments names."""
+        """Raise if an output would overwrite a file that an argument or a reference names."""
         outputs = {Path(path).resolve() for path in (self.html, self.json, self.junit) if path}
         for argument in arguments:
-            for text in argument if isinstance(argument, tuple) else [argument]:
+            for value in argument if isinstance(argument, tuple) else [argument]:
+                name = re.sub(r"(?<=\.py):[\w.]+$", "", str(value))
                 # isfile, unlike Path, is not upset by text that no path could be.
-                exists = isinstance(text, (str, Path)) and os.path.isfile(text)  # noqa: PTH113
-                if exists and Path(text).resolve() in outputs:
-                    raise ValueError(f"{text} is also an input. Name another file to write.")
+                if os.path.isfile(name) and Path(name).resolve() in outputs:  # noqa: PTH113
+                    raise ValueError(f"{name} is also an input. Name another file to write.")
 
     def publish(self, report: "Report", *, quiet: bool = False) -> None:
         """Save, print and register the report, in the order that loses least to a failure."""
