@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from seatrial._arguments import require_count
 from seatrial._errors import require_choice
 from seatrial._progress import track
 from seatrial._render.words import count
@@ -23,8 +22,8 @@ from seatrial.tabular._data.store import (
 )
 from seatrial.tabular._data.summary import summary_tables
 from seatrial.tabular._diagnose import shift
-from seatrial.tabular._diagnose.binning import MAX_BINS
 from seatrial.tabular._result import ValidationResult
+from seatrial.tabular._sizes import MAX_SIZE, MOST_BINS, require_limited
 
 Array = NDArray[Any]
 
@@ -181,6 +180,8 @@ class DataSet(DataStore):
         distance_metric: str = "PSI",
         psi_method: str = "uniform",
         psi_bins: int = 10,
+        *,
+        max_size: int = MAX_SIZE,
     ) -> ValidationResult:
         """Measure how far two sets of rows differ, in each active feature and the target.
 
@@ -200,6 +201,8 @@ class DataSet(DataStore):
             How the two sides, pooled, are cut into bins. Missing values have their own.
             ``"verdict"`` ignores `psi_bins` and gives the figure of the ``drift`` check.
         psi_bins : int, default=10
+        max_size : int, default=2000
+            Raises the limit on `psi_bins`, as a `TestSuite`'s does on its own sizes.
 
         Returns
         -------
@@ -207,10 +210,12 @@ class DataSet(DataStore):
             ``Distance_Scores``, largest first, with the figures ``"summary"`` and
             ``("density", column)``.
         """
-        inputs = {name: value for name, value in locals().items() if name != "self"}
+        inputs = {
+            name: value for name, value in locals().items() if name not in ("self", "max_size")
+        }
         require_choice(distance_metric, shift.DISTANCES, argument="distance_metric")
         require_choice(psi_method, ("uniform", "quantile", "verdict"), argument="psi_method")
-        require_count(psi_bins, "psi_bins", most=MAX_BINS)
+        require_limited(psi_bins, "psi_bins", MOST_BINS, max_size, call="data_drift_test")
         first, second = self._side(dataset1, sample_idx1, 1), self._side(dataset2, sample_idx2, 2)
         names = [str(name1 or dataset1), str(name2 or dataset2)]
         if names[0] == names[1]:

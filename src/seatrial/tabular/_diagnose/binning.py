@@ -21,7 +21,6 @@ from seatrial.tabular._data.columns import Kind, as_numbers, factorize, is_categ
 
 MISSING = "Missing"
 OTHER = "Other"
-MAX_BINS = 10_000
 
 # Up to this many cuts, one comparison per cut beats a binary search per row.
 _FEW_CUTS = 48

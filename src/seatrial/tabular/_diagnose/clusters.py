@@ -20,7 +20,7 @@ from seatrial.tabular._diagnose.ranking import count_of, partition
 Labels = NDArray[np.intp]
 
 # Trajectories and leaves take a value per row and tree, so only this many rows are held at once.
-_BLOCK = 50_000
+BLOCK = 50_000
 _N_COMPONENTS = 10
 _WORST_SHARE = 0.1
 
@@ -67,7 +67,7 @@ class TrajectoryClusters:
         gains = np.bincount(splits["feature_idx"], splits["gain"], X.shape[1])
         self.gains = gains.astype(np.float64)
 
-        rows = rng.permutation(len(X))[:_BLOCK]
+        rows = rng.permutation(len(X))[:BLOCK]
         paths, weight = self._trajectories(X[rows]), fit_weight(weight, rows)
         self._centre = np.average(paths, axis=0, weights=weight)
         covariance = np.atleast_2d(np.cov(paths, rowvar=False, ddof=0, aweights=weight))
@@ -99,9 +99,9 @@ class ProximityClusters:
             settings.n_estimators,
             max_depth=settings.max_depth,
             # Without a floor, trees spend their few splits on isolating single large errors.
-            min_samples_leaf=max(5, count_of(0.005, min(len(X), _BLOCK))),
+            min_samples_leaf=max(5, count_of(0.005, min(len(X), BLOCK))),
             max_features=0.5,
-            max_samples=min(len(X), _BLOCK),
+            max_samples=min(len(X), BLOCK),
             random_state=seed_from(rng),
         ).fit(X, response, sample_weight=fit_weight(weight))
         trees = [each.tree_ for each in self._forest.estimators_]
@@ -132,8 +132,8 @@ class ClusterAssigner:
 
 def assign(clusters: TrajectoryClusters | ProximityClusters, X: Floats) -> Labels:
     """Return the cluster of each encoded row."""
-    starts = range(0, len(X), _BLOCK)
-    return np.concatenate([clusters.label_block(X[start : start + _BLOCK]) for start in starts])
+    starts = range(0, len(X), BLOCK)
+    return np.concatenate([clusters.label_block(X[start : start + BLOCK]) for start in starts])
 
 
 def holdout_lift(

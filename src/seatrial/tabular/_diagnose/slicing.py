@@ -12,19 +12,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from seatrial._arguments import as_list, require_count
+from seatrial._arguments import as_list
 from seatrial._errors import require_choice
 from seatrial.tabular._data.columns import as_numbers
 from seatrial.tabular._data.split import Split
 from seatrial.tabular._diagnose import binning
 from seatrial.tabular._diagnose.auc import KERNEL_ROWS
 from seatrial.tabular._diagnose.auxiliary import booster_splits, fit_booster
-from seatrial.tabular._diagnose.binning import MAX_BINS, Bins
+from seatrial.tabular._diagnose.binning import Bins
 from seatrial.tabular._diagnose.encoding import Encoder
 from seatrial.tabular._diagnose.metrics import Codes, Floats
+from seatrial.tabular._sizes import MOST_BINS, MOST_TREES, require_limited
 
 METHODS = ("uniform", "quantile", "auto-xgb1", "precompute")
-MAX_SEGMENTS = 100_000
 
 
 class Binner:
@@ -42,6 +42,7 @@ class Binner:
         n_estimators: int,
         residual: Callable[[], Floats],
         *,
+        max_size: int,
         argument: str = "method",
     ) -> None:
         require_choice(method, METHODS, argument=argument)
@@ -54,9 +55,9 @@ class Binner:
         if isinstance(bins, Mapping):
             self._given = _given_bins(split, features, bins)
         else:
-            self._n_bins = require_count(bins, "bins", most=MAX_BINS)
+            self._n_bins = require_limited(bins, "bins", MOST_BINS, max_size)
         if method == "auto-xgb1":
-            self._n_estimators = require_count(n_estimators, "n_estimators")
+            self._n_estimators = require_limited(n_estimators, "n_estimators", MOST_TREES, max_size)
             if inactive := [name for name in features if name not in split.features]:
                 raise ValueError(
                     f"{argument}='auto-xgb1' bins only active features, and {inactive[0]!r} is "
@@ -183,11 +184,6 @@ def cut(binner: Binner, features: tuple[Any, ...], *splits: Split) -> list[Segme
         all_bins.append(bins)
         axes.append(codes)
         shape.append(max(bins.missing_code, *(int(each.max()) + 1 for each in codes)))
-    if math.prod(shape) > MAX_SEGMENTS:
-        raise ValueError(
-            f"Slicing by {' and '.join(map(repr, features))} makes {math.prod(shape):,} segments, "
-            f"and the limit is {MAX_SEGMENTS:,}. Use fewer bins or levels, or leave it out."
-        )
     cells = axes[0]
     if len(features) == 2:
         cells = [a.astype(np.intp) * shape[1] + b for a, b in zip(*axes, strict=True)]

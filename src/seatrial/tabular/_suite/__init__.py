@@ -1,15 +1,29 @@
 """TestSuite: thin methods over the diagnoses, explanations and interpretations."""
 
-from seatrial.tabular._suite.diagnose import DiagnoseMethods
+from seatrial.tabular._suite.accuracy import AccuracyMethods
+from seatrial.tabular._suite.clusters import ClusterMethods
 from seatrial.tabular._suite.explain import ExplainMethods
 from seatrial.tabular._suite.interpret import InterpretMethods
+from seatrial.tabular._suite.mitigation import MitigationMethods
 from seatrial.tabular._suite.registry import RegistryMethods
+from seatrial.tabular._suite.resilience import ResilienceMethods
+from seatrial.tabular._suite.slicing import SlicingMethods
+from seatrial.tabular._suite.slicing_compare import SlicingComparisonMethods
+from seatrial.tabular._suite.verdict import VerdictMethods
+from seatrial.tabular._suite.weakness import WeaknessMethods
 
 __all__ = ["TestSuite"]
 
 
 class TestSuite(
-    DiagnoseMethods,
+    AccuracyMethods,
+    ClusterMethods,
+    MitigationMethods,
+    ResilienceMethods,
+    SlicingMethods,
+    SlicingComparisonMethods,
+    VerdictMethods,
+    WeaknessMethods,
     InterpretMethods,
     ExplainMethods,
     RegistryMethods,

@@ -17,6 +17,7 @@ from seatrial.tabular._data.model import Model
 from seatrial.tabular._data.split import Split
 from seatrial.tabular._diagnose import plots
 from seatrial.tabular._diagnose.clusters import (
+    BLOCK,
     ClusterAssigner,
     ClusterSettings,
     Labels,
@@ -26,6 +27,7 @@ from seatrial.tabular._diagnose.clusters import (
 from seatrial.tabular._diagnose.encoding import Encoder
 from seatrial.tabular._diagnose.metrics import Floats, group_means, group_scorer, weighted_mean
 from seatrial.tabular._result import ValidationResult
+from seatrial.tabular._sizes import MOST_TREES, require_limited, require_room, require_size
 from seatrial.tabular._suite.base import recorded, side_by_side
 from seatrial.tabular._suite.reliability import ReliabilityMethods
 from seatrial.tabular._suite.robustness import Noise, RobustnessMethods, one_level
@@ -38,8 +40,8 @@ _RESPONSES = (
     "pi_width",
 )
 _RESPONSE_OPTIONS = ("n_repeats", "perturb_features", "perturb_method", "noise_level", "alpha")
-# The "rf" method holds a square matrix of this many rows.
-MAX_SAMPLE_SIZE = 20_000
+# The "rf" method holds a distance for each pair of sampled rows.
+_MOST_DISTANCES = 20_000**2
 
 
 @dataclass(frozen=True, eq=False)
@@ -231,9 +233,9 @@ class ClusterMethods(ReliabilityMethods, RobustnessMethods):
         random_state: int,
     ) -> _Clustering:
         require_choice(response_type, _RESPONSES, argument="response_type")
-        rows, response = self._response(
-            model, self._split(dataset), response_type, options, random_state
-        )
+        split = self._split(dataset)
+        _require_room(settings, len(split), self.max_size)
+        rows, response = self._response(model, split, response_type, options, random_state)
         if len(rows) < max(settings.n_clusters, 4):
             raise ValueError(f"{len(rows)} rows are too few for n_clusters={settings.n_clusters}.")
         encoder = Encoder.of(self._train_or(rows))
@@ -296,8 +298,22 @@ def _settings(
         require_count(n_estimators, "n_estimators"),
         require_count(max_depth, "max_depth"),
         medoids,
-        require_count(sample_size, "sample_size", most=MAX_SAMPLE_SIZE if method == "rf" else None),
+        require_count(sample_size, "sample_size"),
     )
+
+
+def _require_room(settings: ClusterSettings, n_rows: int, max_size: int) -> None:
+    n_trees = require_limited(settings.n_estimators, "n_estimators", MOST_TREES, max_size)
+    what = f"The rows' paths through {n_trees:,} trees"
+    require_room(n_trees * min(n_rows, BLOCK), max_size, what, way_out="Lower n_estimators.")
+    # More clusters than rows get a message of their own.
+    if settings.n_clusters <= n_rows:
+        what = f"The row positions of {settings.n_clusters:,} clusters"
+        require_room(settings.n_clusters * n_rows, max_size, what, way_out="Lower n_clusters.")
+    if settings.method == "rf":
+        sampled = min(settings.sample_size, n_rows)
+        what = f"A sample of {sampled:,} rows has {sampled**2:,} distances"
+        require_size(sampled**2, _MOST_DISTANCES, max_size, what, way_out="Lower sample_size.")
 
 
 def _options(given: Sequence[Any], overrides: Mapping[str, Any] | None) -> dict[str, Any]:

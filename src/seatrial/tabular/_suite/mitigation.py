@@ -10,17 +10,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from seatrial._arguments import require_count, require_numbers
+from seatrial._arguments import require_numbers
 from seatrial._progress import track
 from seatrial._render import charts
 from seatrial.tabular._data.columns import kind_of
 from seatrial.tabular._diagnose import plots
-from seatrial.tabular._diagnose.binning import MAX_BINS
 from seatrial.tabular._diagnose.fairness import Outcomes, with_bin_means
 from seatrial.tabular._diagnose.groups import Group
 from seatrial.tabular._diagnose.metrics import score
 from seatrial.tabular._diagnose.slicing import Binner
 from seatrial.tabular._result import ValidationResult
+from seatrial.tabular._sizes import MOST_BINS, require_limited, require_size
 from seatrial.tabular._suite.base import recorded
 from seatrial.tabular._suite.fairness import FairnessMethods, GroupConfig, fairness_rules
 
@@ -66,7 +66,7 @@ class MitigationMethods(FairnessMethods):
             )
         metric = self._fairness_metric(metric)
         performance = self._metric(performance_metric, "performance_metric")
-        groups, cutoffs = self._groups(group_config, split), _cutoffs(proba_cutoff)
+        groups, cutoffs = self._groups(group_config, split), _cutoffs(proba_cutoff, self.max_size)
         wanted = self._favoured(favorable_label) == self._positive_class()
         y, p = self._one_target(split), self._one_score(self._predict(model, split))
         outcomes = Outcomes(p, 1 if wanted else -1, (p > 0.5) == wanted, y == wanted, split.weight)
@@ -125,6 +125,7 @@ class MitigationMethods(FairnessMethods):
             bins,
             _N_STUMPS,
             lambda: self._residual(model, split),
+            max_size=self.max_size,
             argument="binning_method",
         )
         original = self._predict(model, split)
@@ -151,11 +152,14 @@ class MitigationMethods(FairnessMethods):
         return ValidationResult(value=value, table=tables, options=figures)
 
 
-def _cutoffs(given: Any) -> list[float]:
-    if given is None or isinstance(given, Integral):
-        k = _N_CUTOFFS if given is None else require_count(given, "proba_cutoff", most=MAX_BINS)
+def _cutoffs(given: Any, max_size: int) -> list[float]:
+    given = _N_CUTOFFS if given is None else given
+    if isinstance(given, Integral):
+        k = require_limited(given, "proba_cutoff", MOST_BINS, max_size)
         return [i / (k + 1) for i in range(1, k + 1)]
-    return require_numbers(given, "proba_cutoff", "[0, 1]")
+    cutoffs = require_numbers(given, "proba_cutoff", "[0, 1]")
+    require_size(len(cutoffs), MOST_BINS, max_size, f"proba_cutoff lists {len(cutoffs):,} cutoffs")
+    return cutoffs
 
 
 def _by_group(outcomes: Outcomes, groups: Mapping[Any, Group], metric: str) -> dict[Any, float]:

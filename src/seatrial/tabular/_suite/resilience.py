@@ -17,6 +17,7 @@ from seatrial.tabular._diagnose import resilience
 from seatrial.tabular._diagnose.metrics import Floats, group_scorer, score
 from seatrial.tabular._diagnose.ranking import count_of, highest_first
 from seatrial.tabular._result import ValidationResult
+from seatrial.tabular._sizes import require_room
 from seatrial.tabular._suite.base import SuiteBase, recorded, side_by_side
 
 _METHODS = ("worst-sample", "worst-cluster", "outer-sample", "hard-sample")
@@ -94,6 +95,12 @@ class ResilienceMethods(SuiteBase):
         split, metric = self._split(dataset), self._metric(metric)
         require_choice(method, _METHODS, argument="method")
         shares = require_numbers(_ALPHAS if alphas is None else alphas, "alphas", "(0, 1]")
+        require_room(
+            len(models) * len(shares) * len(split),
+            self.max_size,
+            f"The row positions of {len(shares):,} fractions",
+            way_out="Give fewer alphas.",
+        )
         rng = np.random.default_rng(random_state)
         adversity = self._adversity(split, method, metric, n_clusters, rng.spawn(1)[0])
         values: dict[str, Any] = {}

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from seatrial._arguments import as_list, require_count, require_number, require_numbers
+from seatrial._arguments import as_list, require_number, require_numbers
 from seatrial._errors import require_choice
 from seatrial._parallel import parallel_map
 from seatrial._progress import track
 from seatrial._render import charts
-from seatrial._render.words import listing
+from seatrial._render.words import count, listing
 from seatrial.tabular._data.model import Model
 from seatrial.tabular._data.split import Split
 from seatrial.tabular._diagnose import plots
@@ -26,9 +26,9 @@ from seatrial.tabular._explain import paths
 from seatrial.tabular._explain.engine import Engine
 from seatrial.tabular._explain.response import Response
 from seatrial.tabular._result import ValidationResult
+from seatrial.tabular._sizes import MOST_REPEATS, require_limited, require_room
 from seatrial.tabular._suite.base import SuiteBase, recorded, side_by_side, warn
 
-MAX_REPEATS = 10_000
 _NON_ROBUST_SHARE = 0.1
 _LABEL = "Predicting noisy rows"
 
@@ -44,7 +44,6 @@ class Noise:
     random_state: int
 
     def __post_init__(self) -> None:
-        require_count(self.n_repeats, "n_repeats", most=MAX_REPEATS)
         require_choice(self.method, ("normal", "quantile"), argument="perturb_method")
 
 
@@ -150,7 +149,7 @@ class RobustnessMethods(SuiteBase):
             for level, repeats in noisy[name].by_level.items():
                 if level:
                     scores[level] = [score(metric, split.y, f, split.weight) for f in repeats]
-                moved = np.mean([np.abs(self._one_score(f - clean)) for f in repeats], axis=0)
+                moved = np.asarray(sum(np.abs(self._one_score(f - clean)) for f in repeats))
                 flagged = top_fraction(moved, share, np.random.default_rng(noise.random_state))
                 values[name][level] = {
                     "score": float(np.mean(scores[level])),
@@ -166,6 +165,7 @@ class RobustnessMethods(SuiteBase):
         names = self._features(noise.features, split, "perturb_features")
         for model in models:
             self._require_callable(model, "Perturbing the features")
+        self._require_room_for_noise(len(models), len(split), noise)
         perturbation = Perturbation(split, names, noise.method, noise.n_repeats, noise.random_state)
         if any(noise.levels) and (whole := perturbation.fractional_features()):
             warn(
@@ -182,6 +182,16 @@ class RobustnessMethods(SuiteBase):
                 _predict_noisy, models, shared=shared, n_jobs=self.n_jobs, label=_LABEL
             )
         return {model.name: output for model, output in zip(models, outputs, strict=True)}
+
+    def _require_room_for_noise(self, n_models: int, n_rows: int, noise: Noise) -> None:
+        n_repeats = require_limited(noise.n_repeats, "n_repeats", MOST_REPEATS, self.max_size)
+        n_copies, n_classes = n_repeats * len(noise.levels), len(self._classes or ())
+        require_room(
+            n_models * n_copies * n_rows * (n_classes if n_classes > 2 else 1),
+            self.max_size,
+            f"Predictions on {n_copies:,} noisy copies of {count(n_rows, 'row')}",
+            way_out="Use fewer repeats, levels of noise or models.",
+        )
 
 
 def _predict_noisy(

@@ -9,7 +9,7 @@ from seatrial.tabular._result import ValidationResult
 from seatrial.tabular._suite.base import recorded
 from seatrial.tabular._suite.fairness import GroupConfig
 from seatrial.tabular._suite.robustness import Noise, one_level
-from seatrial.tabular._suite.slicing_base import BinsArgument, ByModel, Slicing, SlicingBase
+from seatrial.tabular._suite.slicing_base import BinsArgument, ByModel, SliceOptions, SlicingBase
 
 Features = str | tuple[Any, ...] | None
 
@@ -57,7 +57,7 @@ class SlicingMethods(SlicingBase):
             (``Sample_ID``) and exact edges (``Segment_Info``); see `get_data_info`. When several
             features are sliced, each has a figure under its name.
         """
-        how = Slicing(features, method, bins, n_estimators, threshold)
+        how = SliceOptions(features, method, bins, n_estimators, threshold)
         return _result(how, self._slice_accuracy([self._model()], how, dataset, metric))
 
     @recorded
@@ -78,7 +78,7 @@ class SlicingMethods(SlicingBase):
         for AUC, higher for MSE. Rows in ``value`` are the test split's. The other arguments and
         the result are as in `diagnose_slicing_accuracy`.
         """
-        how = Slicing(features, method, bins, n_estimators, threshold)
+        how = SliceOptions(features, method, bins, n_estimators, threshold)
         return _result(
             how, self._slice_overfit([self._model()], how, train_dataset, test_dataset, metric)
         )
@@ -104,7 +104,7 @@ class SlicingMethods(SlicingBase):
         Calibration is done once, as in `diagnose_reliability`, and only the evaluated rows are
         sliced, as in `diagnose_slicing_accuracy`. High width and low coverage are weak.
         """
-        how = Slicing(features, method, bins, n_estimators, threshold)
+        how = SliceOptions(features, method, bins, n_estimators, threshold)
         plan = self._calibration(
             train_dataset, test_dataset, test_size, alpha, max_depth, random_state
         )
@@ -131,7 +131,7 @@ class SlicingMethods(SlicingBase):
         The noise is as in `diagnose_robustness`. Rows are sliced by their original values, as in
         `diagnose_slicing_accuracy`.
         """
-        how = Slicing(features, method, bins, n_estimators, threshold)
+        how = SliceOptions(features, method, bins, n_estimators, threshold)
         levels = one_level(noise_levels)
         noise = Noise(levels, n_repeats, perturb_features, perturb_method, random_state)
         return _result(how, self._slice_robustness([self._model()], how, dataset, metric, noise))
@@ -160,24 +160,24 @@ class SlicingMethods(SlicingBase):
             ``table[group]``, ``value[group]`` and a figure per group. When several features are
             sliced, they are ``value[feature][group]`` and the figures ``(feature, group)``.
         """
-        model, how = self._model(), Slicing(features, method, bins, n_estimators, threshold)
+        model, how = self._model(), SliceOptions(features, method, bins, n_estimators, threshold)
         by_group = self._slice_fairness(
             [model], how, group_config, favorable_label, dataset, metric
         )
         value: dict[Any, Any] = {}
         figures = {}
         for group, by_model in by_group.items():
+            is_batch = how.is_batch(by_model[model.name])
             for scored in by_model[model.name]:
                 feature = scored.segments.features[0]
-                (value.setdefault(feature, {}) if how.is_batch else value)[group] = entries(
-                    [scored]
-                )
-                figures[(feature, group) if how.is_batch else group] = chart(scored)
+                (value.setdefault(feature, {}) if is_batch else value)[group] = entries([scored])
+                figures[(feature, group) if is_batch else group] = chart(scored)
         tables = {group: table(by_model[model.name]) for group, by_model in by_group.items()}
         return ValidationResult(value=value, table=tables, options=figures)
 
 
-def _result(how: Slicing, by_model: ByModel) -> ValidationResult:
+def _result(how: SliceOptions, by_model: ByModel) -> ValidationResult:
     [scored] = by_model.values()
-    figures = {each.segments.features[0] if how.is_batch else None: chart(each) for each in scored}
+    is_batch = how.is_batch(scored)
+    figures = {each.segments.features[0] if is_batch else None: chart(each) for each in scored}
     return ValidationResult(value=entries(scored), table=table(scored), options=figures)

@@ -8,15 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from seatrial._arguments import as_list, require_number
+from seatrial._arguments import require_number
 from seatrial._errors import require_choice
 from seatrial._progress import track
+from seatrial._render.words import count
 from seatrial.tabular._data.model import Model
 from seatrial.tabular._data.split import Split
 from seatrial.tabular._diagnose.metrics import GroupScorer, group_scorer, mean_scorer
 from seatrial.tabular._diagnose.reliability import Calibration
 from seatrial.tabular._diagnose.slice_results import Scored, score_gaps, score_segments
 from seatrial.tabular._diagnose.slicing import Binner, Segments, cut
+from seatrial.tabular._explain.selection import select_effects
+from seatrial.tabular._sizes import require_size
 from seatrial.tabular._suite.fairness import FairnessMethods, GroupConfig
 from seatrial.tabular._suite.reliability import ReliabilityMethods
 from seatrial.tabular._suite.robustness import Noise, RobustnessMethods
@@ -24,9 +27,11 @@ from seatrial.tabular._suite.robustness import Noise, RobustnessMethods
 BinsArgument = int | Mapping[Any, Any]
 ByModel = dict[str, list[Scored]]
 
+_MOST_SEGMENTS = 100_000
+
 
 @dataclass(frozen=True)
-class Slicing:
+class SliceOptions:
     """The arguments that every slicing takes.
 
     A diagnosis judges slices against the whole split unless given a threshold. A comparison
@@ -44,33 +49,19 @@ class Slicing:
         if self.threshold is not None:
             require_number(self.threshold, "threshold")
 
-    @property
-    def is_batch(self) -> bool:
-        """Say whether several features are sliced, each by itself."""
-        given = as_list(self.features)
-        return self.features is None or (len(given) > 1 and _is_nested(given))
+    def is_batch(self, scored: Sequence[Scored]) -> bool:
+        """Say whether the result is of several features, each sliced by itself."""
+        return self.features is None or len(scored) > 1
 
     def selections(self, split: Split) -> list[tuple[Any, ...]]:
-        """Return the feature, or the pair, of each cut."""
-        given = as_list(self.features)
-        if self.features is None:
-            chosen = [(name,) for name in split.features]
-        else:
-            chosen = (
-                [tuple(as_list(each)) for each in given] if _is_nested(given) else [tuple(given)]
-            )
-        widths = [len(set(names)) if len(set(names)) == len(names) else 0 for names in chosen]
-        if self.comparing and widths != [1]:
+        """Return the feature, or the pair, of each cut. Inactive columns may be named."""
+        known = split.features if self.features is None else list(split.frame.columns)
+        if not known:
+            raise ValueError("The data set has no active features. See set_active_features.")
+        chosen, _ = select_effects(self.features, known)
+        if self.comparing and list(map(len, chosen)) != [1]:
             raise ValueError(f"features={self.features!r} must name one feature.")
-        if set(widths) != {1} and widths != [2]:
-            raise ValueError(
-                f"features={self.features!r} must be one feature, a pair such as ('a', 'b'), or "
-                "several to slice one at a time, such as (('a',), ('b',), ('c',))."
-            )
-        for names in chosen:
-            for name in names:
-                require_choice(name, split.frame.columns, argument="features")
-        return list(dict.fromkeys(chosen))
+        return chosen
 
     def score(
         self, cuts: Sequence[Segments], scores: GroupScorer, metric: str, measure: str | None = None
@@ -85,12 +76,8 @@ class Slicing:
         )
 
 
-def _is_nested(features: list[Any]) -> bool:
-    return any(isinstance(each, (list, tuple)) for each in features)
-
-
 class SlicingBase(FairnessMethods, ReliabilityMethods, RobustnessMethods):
-    def _cut(self, how: Slicing, model: Model, *splits: Split) -> list[list[Segments]]:
+    def _cut(self, how: SliceOptions, model: Model, *splits: Split) -> list[list[Segments]]:
         """Cut the splits alike by each selection, on bins that are fitted to the first split."""
         selections = how.selections(splits[0])
         names = [name for selection in selections for name in selection]
@@ -103,14 +90,25 @@ class SlicingBase(FairnessMethods, ReliabilityMethods, RobustnessMethods):
             how.bins,
             how.n_estimators,
             lambda: self._residual(model, splits[0]),
+            max_size=self.max_size,
         )
-        return [cut(binner, selection, *splits) for selection in track(selections, "Slicing")]
+        cuts = [cut(binner, selection, *splits) for selection in track(selections, "Slicing")]
+        self._require_few_segments([sides[0] for sides in cuts])
+        return cuts
 
-    def _cut_one(self, how: Slicing, model: Model, split: Split) -> list[Segments]:
+    def _require_few_segments(self, cuts: Sequence[Segments]) -> None:
+        total, largest = sum(map(len, cuts)), max(cuts, key=len)
+        names = " and ".join(map(repr, largest.features))
+        others = f" and {count(len(cuts) - 1, 'other feature')}" if len(cuts) > 1 else ""
+        what = f"Slicing by {names}{others} makes {total:,} segments"
+        way_out = "Use fewer bins, levels or features."
+        require_size(total, _MOST_SEGMENTS, self.max_size, what, way_out=way_out)
+
+    def _cut_one(self, how: SliceOptions, model: Model, split: Split) -> list[Segments]:
         return [segments for [segments] in self._cut(how, model, split)]
 
     def _slice_accuracy(
-        self, models: Sequence[Model], how: Slicing, dataset: str, metric: str | None
+        self, models: Sequence[Model], how: SliceOptions, dataset: str, metric: str | None
     ) -> ByModel:
         split, metric = self._split(dataset), self._metric(metric)
         cuts = self._cut_one(how, models[0], split)
@@ -122,7 +120,7 @@ class SlicingBase(FairnessMethods, ReliabilityMethods, RobustnessMethods):
     def _slice_overfit(
         self,
         models: Sequence[Model],
-        how: Slicing,
+        how: SliceOptions,
         train_dataset: str,
         test_dataset: str,
         metric: str | None,
@@ -142,7 +140,7 @@ class SlicingBase(FairnessMethods, ReliabilityMethods, RobustnessMethods):
         return scored
 
     def _slice_reliability(
-        self, models: Sequence[Model], how: Slicing, plan: Calibration, metric: str
+        self, models: Sequence[Model], how: SliceOptions, plan: Calibration, metric: str
     ) -> ByModel:
         require_choice(metric, ("width", "coverage"), argument="metric")
         rows = plan.evaluated
@@ -154,7 +152,12 @@ class SlicingBase(FairnessMethods, ReliabilityMethods, RobustnessMethods):
         return scored
 
     def _slice_robustness(
-        self, models: Sequence[Model], how: Slicing, dataset: str, metric: str | None, noise: Noise
+        self,
+        models: Sequence[Model],
+        how: SliceOptions,
+        dataset: str,
+        metric: str | None,
+        noise: Noise,
     ) -> ByModel:
         split, metric = self._split(dataset), self._metric(metric)
         cuts = self._cut_one(how, models[0], split)
@@ -168,7 +171,7 @@ class SlicingBase(FairnessMethods, ReliabilityMethods, RobustnessMethods):
     def _slice_fairness(
         self,
         models: Sequence[Model],
-        how: Slicing,
+        how: SliceOptions,
         group_config: GroupConfig,
         favorable_label: Any,
         dataset: str,

@@ -9,7 +9,7 @@ from seatrial.tabular._result import ValidationResult
 from seatrial.tabular._suite.base import recorded, side_by_side
 from seatrial.tabular._suite.fairness import GroupConfig
 from seatrial.tabular._suite.robustness import Noise, one_level
-from seatrial.tabular._suite.slicing_base import BinsArgument, ByModel, Slicing, SlicingBase
+from seatrial.tabular._suite.slicing_base import BinsArgument, ByModel, SliceOptions, SlicingBase
 
 
 class SlicingComparisonMethods(SlicingBase):
@@ -29,7 +29,7 @@ class SlicingComparisonMethods(SlicingBase):
         Each row of the table is one segment, in the first model's order from worst to best. That
         model's residuals also give the ``"auto-xgb1"`` bins. Without a threshold, none is weak.
         """
-        how = Slicing(features, method, bins, n_estimators, threshold, comparing=True)
+        how = SliceOptions(features, method, bins, n_estimators, threshold, comparing=True)
         return _result(self._slice_accuracy(self._models(), how, dataset, metric))
 
     @recorded
@@ -45,7 +45,7 @@ class SlicingComparisonMethods(SlicingBase):
         threshold: float | None = None,
     ) -> ValidationResult:
         """Give `diagnose_slicing_overfit` for each model, as `compare_slicing_accuracy` does."""
-        how = Slicing(features, method, bins, n_estimators, threshold, comparing=True)
+        how = SliceOptions(features, method, bins, n_estimators, threshold, comparing=True)
         return _result(
             self._slice_overfit(self._models(), how, train_dataset, test_dataset, metric)
         )
@@ -67,7 +67,7 @@ class SlicingComparisonMethods(SlicingBase):
         random_state: int = 0,
     ) -> ValidationResult:
         """Give `diagnose_slicing_reliability` for each model, on the same evaluated rows."""
-        how = Slicing(features, method, bins, n_estimators, threshold, comparing=True)
+        how = SliceOptions(features, method, bins, n_estimators, threshold, comparing=True)
         plan = self._calibration(
             train_dataset, test_dataset, test_size, alpha, max_depth, random_state
         )
@@ -90,7 +90,7 @@ class SlicingComparisonMethods(SlicingBase):
         random_state: int = 0,
     ) -> ValidationResult:
         """Give `diagnose_slicing_robustness` for each model, on the same noisy rows."""
-        how = Slicing(features, method, bins, n_estimators, threshold, comparing=True)
+        how = SliceOptions(features, method, bins, n_estimators, threshold, comparing=True)
         levels = one_level(noise_levels)
         noise = Noise(levels, n_repeats, perturb_features, perturb_method, random_state)
         return _result(self._slice_robustness(self._models(), how, dataset, metric, noise))
@@ -113,7 +113,7 @@ class SlicingComparisonMethods(SlicingBase):
         Each group has a table and a figure under its name.
         """
         models = self._models()
-        how = Slicing(features, method, bins, n_estimators, threshold, comparing=True)
+        how = SliceOptions(features, method, bins, n_estimators, threshold, comparing=True)
         by_group = self._slice_fairness(models, how, group_config, favorable_label, dataset, metric)
         parts = {group: _result(by_model) for group, by_model in by_group.items()}
         return ValidationResult(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,9 +21,10 @@ from seatrial.tabular._diagnose.encoding import Encoder
 from seatrial.tabular._diagnose.metrics import Floats
 from seatrial.tabular._diagnose.weakness import Grid, information_scores, score_grid, weak_cells
 from seatrial.tabular._result import ValidationResult
+from seatrial.tabular._sizes import MOST_TREES, require_limited, require_size
 from seatrial.tabular._suite.base import SuiteBase, recorded, warn
 
-MAX_GRID_BINS = 100
+_MOST_CELLS = 100**2
 _SIDES = ["Weak", "Remaining"]
 
 
@@ -88,13 +90,15 @@ class WeaknessMethods(SuiteBase):
         model, (train, test) = self._model(), self._both(train_dataset, test_dataset)
         metric = self._metric(metric or ("MSE" if self._classes is None else "ACC"))
         require_choice(geometry_method, ("arf", "carf"), argument="geometry_method")
-        require_count(bins, "bins", most=MAX_GRID_BINS)
+        n_cells = require_count(bins, "bins") ** 2
+        require_size(n_cells, _MOST_CELLS, self.max_size, f"bins={bins} makes {n_cells:,} cells")
+        trees = partial(require_limited, limit=MOST_TREES, max_size=self.max_size)
         require_number(weak_fraction, "weak_fraction", "(0, 1]")
         require_count(top_n_features, "top_n_features")
         require_count(min_count, "min_count", least=0)
         shapes: dict[str, dict[str, Any]] = {
             "carf": {
-                "n_estimators": require_count(geometry_n_estimators, "geometry_n_estimators"),
+                "n_estimators": trees(geometry_n_estimators, "geometry_n_estimators"),
                 "max_depth": require_count(geometry_max_depth, "geometry_max_depth", least=0)
                 or None,
                 "min_samples_leaf": require_count(
@@ -102,12 +106,12 @@ class WeaknessMethods(SuiteBase):
                 ),
             },
             "arf": {
-                "n_estimators": require_count(geometry_num_trees, "geometry_num_trees"),
+                "n_estimators": trees(geometry_num_trees, "geometry_num_trees"),
                 "max_iters": require_count(geometry_max_iters, "geometry_max_iters", least=0),
             },
         }
         forests = {
-            "n_estimators": require_count(mi_n_estimators, "mi_n_estimators"),
+            "n_estimators": trees(mi_n_estimators, "mi_n_estimators"),
             "max_depth": require_count(mi_max_depth, "mi_max_depth", least=0) or None,
             "min_samples_leaf": require_count(mi_min_samples_leaf, "mi_min_samples_leaf"),
             "n_splits": require_count(mi_n_splits, "mi_n_splits", least=2),
