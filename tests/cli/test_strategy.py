@@ -243,3 +243,10 @@ def test_an_empty_adjusted_close_gives_way_to_the_close(closes):
 
     assert verdict("ACME.csv")["provenance"]["sources"] == {"ACME": "ACME.csv: Close"}
     assert "left out 'Adj Close'." in run("ACME.csv").stderr
+
+
+def test_a_long_file_is_refused_if_it_would_be_huge_as_dates_by_assets():
+    dates = pd.date_range("2000-01-01", periods=400)
+    pd.DataFrame({"date": dates, "id": range(400), "close": 1.5}).to_csv("long.csv", index=False)
+    with pytest.raises(ValueError, match=r"400 dates by 400 values of 'id'.*--max-size"):
+        read_prices(["long.csv"], ReadOptions(max_size=1), date=None, asset="id", columns=())

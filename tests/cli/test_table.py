@@ -73,3 +73,8 @@ def test_every_reading_option_has_a_flag():
     command = click.command()(table_options(lambda reading: None))
     flags = {flag for option in command.params for flag in option.opts}
     assert flags == {f"--{f.name.replace('_', '-')}" for f in dataclasses.fields(ReadOptions)}
+
+
+def test_for_spreadsheet_leaves_no_formula_where_semicolons_part_cells(table):
+    result = table('note,n\na;=1+1,1\n"b;""=2""",2\nc; d,3\n', "--for-spreadsheet", "--delimiter=,")
+    assert [part[0] for part in result.stdout.split(";")[1:]] == ["'", "'", " "]

@@ -21,6 +21,8 @@ def both(save):
         ("true", "", "boolean", []),
         ("2024-03-13", "", "datetime64[us]", []),
         ("", "a", "str", ["a"]),
+        ("0", "TRUE", "int64", [1]),
+        ("true", "unknown", "str", ["unknown"]),
     ],
 )
 def test_a_column_has_one_type(both, train, test, dtype, values):
@@ -30,8 +32,30 @@ def test_a_column_has_one_type(both, train, test, dtype, values):
 
 
 def test_one_file_settles_the_other(both):
-    train, _ = both("day,x\n01/02/2024,1.250\n", "day;x\n13/02/2024;1,5\n")
+    train, _ = both("day;x\n01/02/2024;1.250\n", "day;x\n13/02/2024;1,5\n")
     assert (f"{train.frame['day'][0]:%d %b}", train.frame["x"][0]) == ("01 Feb", 1250)
+
+
+def test_a_file_saved_another_way_settles_nothing(both):
+    train, test = both("id,x\n1,1.250\n", "id;x\n2;1,5\n")
+    assert (train.frame["x"][0], test.frame["x"][0]) == (1.25, 1.5)
+    with pytest.raises(ValueError, match=r"test\.csv: the decimal mark is ambiguous"):
+        both("id,x\n1,0.5\n", "id;x\n2;1.250\n")
+    with pytest.raises(ValueError, match=r"test\.csv: day and month are ambiguous"):
+        both("day,x\n03/13/2024,1\n", "day;x\n01/02/2024;1\n")
+
+
+@pytest.mark.parametrize(
+    ("train", "test", "kind"),
+    [
+        (["2024-03-13"], "45364", "dates"),
+        (["2024-03-13"], "13. Mär 24", "dates"),
+        ([f"{n}.5" for n in range(30)], "CHF 5.50", "numbers"),
+    ],
+)
+def test_dates_and_amounts_never_become_text_to_match(both, train, test, kind):
+    with pytest.raises(ValueError, match=rf"test\.csv, row 2, .*'{test}', but .* holds {kind}"):
+        both("id,x\n" + "".join(f"1,{cell}\n" for cell in train), f"id,x\n2,{test}\n")
 
 
 def test_each_file_keeps_its_own_plain_habits(both):

@@ -26,6 +26,27 @@ def stamps(*texts):
         (["13-Mar-24"], {}, ["2024-03-13"]),
         (["1 May 2024", "1 June 2024"], {}, ["2024-05-01", "2024-06-01"]),
         (["2024-03"], {}, ["2024-03-01"]),
+        (["03/2024"], {}, ["2024-03-01"]),
+        (["MAR2024"], {}, ["2024-03-01"]),
+        (["13MAR24"], {}, ["2024-03-13"]),
+        (["13MAR2024:09:30:00"], {}, ["2024-03-13 09:30"]),
+        (["20240313  09:30:00"], {}, ["2024-03-13 09:30"]),
+        (["3/13/2024 1:05PM"], {}, ["2024-03-13 13:05"]),
+        (["Wednesday, March 13, 2024"], {}, ["2024-03-13"]),
+        (["2024年3月13日"], {}, ["2024-03-13"]),
+        (["13-03-98"], {}, ["1998-03-13"]),
+        (["13.03.2024 09:00:00 GMT-0100"], {"timezone": "UTC"}, ["2024-03-13 10:00"]),
+        (
+            ["1710288000", "1710322200500"],
+            {"date_format": "unix"},
+            ["2024-03-13", "2024-03-13 09:30:00.5"],
+        ),
+        (
+            ["1710288000000000", "1710374400000000000"],
+            {"date_format": "unix"},
+            ["2024-03-13", "2024-03-14"],
+        ),
+        (["1710342000"], {"date_format": "unix", "timezone": "Asia/Tokyo"}, ["2024-03-14"]),
         (["2024-03-01", "2024-03-01T09:30:00.25"], {}, ["2024-03-01", "2024-03-01 09:30:00.25"]),
         (["01/02/2024"], {"date_format": "%d/%m/%Y"}, ["2024-02-01"]),
         (["202403"], {"date_format": "%Y%m"}, ["2024-03-01"]),
@@ -58,6 +79,9 @@ def test_formats(dates, cells, options, right):
         (["2024-02-28", ""], {}, "row 3 has no date"),
         (["2024-02-28"], {"date_format": "%d/%m/%Y"}, "not a date like %d/%m/%Y"),
         (["2024-02-28"], {"date_format": "%Q"}, "format '%Q'"),
+        (["45364"], {"date_format": "unix"}, "not a date like unix"),
+        (["31536000000"], {"date_format": "unix"}, "not a date like unix"),
+        ([f"12/31/{year:02}" for year in range(100)], {}, "either century"),
         (["45364"], {}, "row 2, column 'when' holds '45364'.*'excel'"),
         (["2024-03-13 09:00Z", "2024-03-13 10:00"], {}, "row 3.*no offset"),
         (["2024-03-13"], {"date": "wen"}, "Did you mean 'when'"),
@@ -66,6 +90,28 @@ def test_formats(dates, cells, options, right):
 def test_refusals(dates, cells, options, message):
     with pytest.raises(ValueError, match=message):
         dates(cells, **options)
+
+
+@pytest.mark.parametrize(
+    "years",
+    [
+        range(1926, 2025),
+        range(1950, 1991, 5),
+        range(2020, 2060),
+        [1970, 2024],
+        [2000],
+        [2040, 2055],
+    ],
+)
+def test_two_digit_years_stay_in_one_run(read, years):
+    table = read("day\n" + "".join(f"13-Mar-{year % 100:02}\n" for year in years))
+    assert table.frame["day"].dt.year.tolist() == list(years)
+    assert f"took two-digit years as {years[0]}" in table.summary
+
+
+def test_day_numbers_are_read_in_the_time_column(read):
+    frame = read("id,opened\n45000,45364\n", time="opened", date_format="excel").frame
+    assert frame.to_dict("list") == {"id": [45000], "opened": stamps("2024-03-13")}
 
 
 def test_numbers_are_dates_only_where_dates_are_expected(read):

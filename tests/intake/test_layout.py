@@ -180,3 +180,16 @@ def test_another_delimiter(read):
     text = TEXT.replace(",", "   ")
     assert "--delimiter" in read(text).summary
     assert read(text, delimiter=" ").frame.to_dict("list") == CLEAN
+
+
+@pytest.mark.parametrize("label", ["Gesamtergebnis", "Total général", "Totale"])
+def test_a_total_in_another_language_is_left_out(read, label):
+    assert read(f"name;x\nA;1\nB;2\n{label};3\n").frame["x"].tolist() == [1, 2]
+
+
+def test_row_names_with_no_heading_are_read_as_the_refusal_advises(read):
+    text = '"g"\t"x"\n"1"\t"a"\t1.5\n"2"\t"b"\t2.5\n'
+    with pytest.raises(ValueError, match="--header-rows 1 --names"):
+        read(text)
+    frame = read(text, header_rows=1, names=["row", "g", "x"]).frame
+    assert frame.to_dict("list") == {"row": [1, 2], "g": ["a", "b"], "x": [1.5, 2.5]}

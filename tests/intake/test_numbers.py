@@ -137,3 +137,28 @@ def test_a_long_column_is_read_to_the_last_bit(column, digits):
 def test_a_bad_option_is_named(options):
     with pytest.raises(ValueError, match=f"--{next(iter(options)).replace('_', '-')}"):
         ReadOptions(**options)
+
+
+@pytest.mark.parametrize("gap", ["#N/A N/A", "#N/A Field Not Applicable", "#NV", "#N/D"])
+def test_vendors_spellings_of_missing_may_outnumber_the_values(read, gap):
+    column = read(f"id,x\n1,{gap}\n2,{gap}\n3,2.5\n").frame["x"]
+    assert column.fillna(0).tolist() == [0, 0, 2.5]
+
+
+def test_excels_truth_values_in_other_languages(read):
+    frame = read("de;fr;mixed;words\nWAHR;FAUX;WAHR;vrai\nFALSCH;VRAI;FAUX;faux\n").frame
+    assert frame.iloc[0].tolist() == [True, False, "WAHR", "vrai"]
+    assert frame.iloc[1].tolist() == [False, True, "FAUX", "faux"]
+
+
+def test_amounts_with_units_are_text_and_said_to_be(read):
+    table = read("fee,volume,code\nCHF 12.50,1.25M,ABC123\nCHF 3.00,980K,ABD124\n")
+    assert table.notes == ("kept numbers with units as text in 'fee' and 'volume'",)
+
+
+def test_a_long_column_is_read_to_its_end(read):
+    words = [f"w{n % 7000}" for n in range(15_000)]
+    text = "word,x\n" + "".join(f" {word} ,{n}\n" for n, word in enumerate(words))
+    assert read(text).frame.to_dict("list") == {"word": words, "x": list(range(15_000))}
+    with pytest.raises(ValueError, match="row 15002, column 'x' holds 'many'"):
+        read(f"{text}w,many\nw,1\n")

@@ -1,5 +1,6 @@
 """Limits on size."""
 
+import csv
 import gzip
 import tracemalloc
 
@@ -33,6 +34,16 @@ def test_200_000_columns_are_refused(read):
 def test_an_endless_line_is_refused(read):
     with pytest.raises(ValueError, match="a line of over 10,000,000 characters"):
         read(gzip.compress(b"x" * 11_000_000))
+
+
+@pytest.mark.parametrize("cell", ["x" * 10_100_000, ("x" * 9_999 + "\n") * 1_010 + "x"], ids="ab")
+def test_an_option_moves_the_limit_on_a_cell(read, cell):
+    before = csv.field_size_limit()
+    text = "id,note\n" + "1,short\n" * 300 + f'2,"{cell}"\n'
+    with pytest.raises(ValueError, match="--max-size"):
+        read(text)
+    assert read(text, max_size=2_100).frame["note"].iloc[-1] == cell
+    assert csv.field_size_limit() == before
 
 
 @pytest.fixture(params=["text", "gzip", "workbook", "parquet"])
@@ -70,9 +81,10 @@ def test_short_cells_count_for_their_memory(save):
             read_table(save(content), ONE_MB)
 
 
-def test_a_far_cell_in_a_sheet_is_refused_before_parsing(tmp_path):
+@pytest.mark.parametrize(("letters", "column"), [("XFD", "16,384"), ("AX", "50")])
+def test_a_far_cell_in_a_sheet_is_refused_before_parsing(tmp_path, letters, column):
     book = openpyxl.Workbook()
-    book.active["A1"] = book.active["XFD1048576"] = 1
+    book.active["A1"] = book.active[f"{letters}1048576"] = 1
     book.save(tmp_path / "far.xlsx")
-    with pytest.raises(ValueError, match=f"{TOO_LARGE}.*row 1,048,576 and column 16,384"):
+    with pytest.raises(ValueError, match=f"{TOO_LARGE}.*row 1,048,576 and column {column}"):
         read_table(tmp_path / "far.xlsx")

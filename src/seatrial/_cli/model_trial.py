@@ -8,7 +8,9 @@ from typing import Any
 
 import pandas as pd
 
+from seatrial._cli import tell
 from seatrial._cli.model_files import fit, is_fitted, load_model, with_own_types
+from seatrial._cli.model_tables import SAVED_INDEX, has_saved_index, rival_spellings
 from seatrial._cli.reading import read_alike
 from seatrial._cli.settings import split_pairs
 from seatrial._intake import ReadOptions, Table
@@ -49,6 +51,8 @@ def run(
         if options[role] is not None:
             options[role] = _column(tables, options[role], role, complete=role != "group")
     target = options["target"]
+    if options["time"] is not None:
+        _require_times(tables[0], options["time"])
     options["protected"] = [tables[-1].column(name, argument="--protected") for name in protected]
     if predictions:
         estimator = _predictions(predictions, tables, target)
@@ -58,12 +62,21 @@ def run(
     dropped = [name for name in _dropped(tables, drop, needed=needed) if name not in roles]
     frames = [table.frame.drop(columns=dropped, errors="ignore") for table in tables]
     frames = with_own_types(estimator, frames, target)
-
-    notes: list[str] = []
-    if not predictions and (
+    to_fit = not predictions and (
         estimator is None or not is_fitted(estimator, frames[0].drop(columns=target))
-    ):
-        estimator, frames, notes = _split_and_fit(estimator, frames, options, withheld=roles)
+    )
+
+    notes = rival_spellings(tables, [name for name in frames[0] if name != options["group"]])
+    for note in notes:
+        tell(note)
+    # A fitted model may have read the row numbers, which is for the checks to say.
+    saved_index = any(map(has_saved_index, frames)) and SAVED_INDEX not in (*needed, *roles)
+    if saved_index and (to_fit or predictions):
+        frames = [frame.drop(columns=SAVED_INDEX, errors="ignore") for frame in frames]
+        notes.append("The unnamed first column was taken for row numbers, and left out.")
+    if to_fit:
+        estimator, frames, done = _split_and_fit(estimator, frames, options, withheld=roles)
+        notes += done
         if model is None:
             options["name"] = options["name"] or f"reference booster for {target}"
     elif not predictions and test is None:
@@ -102,6 +115,16 @@ def _column(tables: list[Table], name: str, option: str, *, complete: bool) -> s
     return name
 
 
+def _require_times(table: Table, name: str) -> None:
+    # A model that was fitted on ISO dates as text gets them so, with --text.
+    column = table.frame[name]
+    if column.dtype == "str" and pd.to_datetime(column, format="ISO8601", errors="coerce").hasnans:
+        raise ValueError(
+            f"{table.where(0)}: --time {name!r} holds {column[0]!r}, which was read as "
+            "neither a date nor a number. Give its format with --date-format."
+        )
+
+
 def _dropped(tables: list[Table], names: Sequence[str], *, needed: list[Any]) -> list[str]:
     dropped = []
     for name in names:
@@ -115,19 +138,19 @@ def _dropped(tables: list[Table], names: Sequence[str], *, needed: list[Any]) ->
 
 
 def _predictions(flags: Sequence[str], tables: list[Table], target: str) -> Predictions:
-    if len(flags) == 1 and ("=" not in flags[0] or flags[0] in tables[0].frame.columns):
-        return Predictions(_column(tables, flags[0], "predictions", complete=True))
+    def scores(name: str) -> str:
+        # The train file need not have them.
+        scored = [table for table in tables[:-1] if match_column(name, table.frame.columns)]
+        return _column([*scored, tables[-1]], name, "predictions", complete=True)
+
+    if len(flags) == 1 and ("=" not in flags[0] or flags[0] in tables[-1].frame.columns):
+        return Predictions(scores(flags[0]))
     # Split at the last sign, since a label such as <=50K holds one.
     pairs = [flag.rpartition("=") for flag in flags]
     if not all(label for label, _, _ in pairs):
         raise ValueError("Several --predictions must each have the form CLASS=COL.")
     labels = pd.concat([table.frame[target] for table in tables])
-    return Predictions(
-        {
-            _label(label, labels): _column(tables, name, "predictions", complete=True)
-            for label, _, name in pairs
-        }
-    )
+    return Predictions({_label(label, labels): scores(name) for label, _, name in pairs})
 
 
 def _reference(flags: Sequence[str], frame: pd.DataFrame, protected: list[str]) -> Any:

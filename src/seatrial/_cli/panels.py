@@ -2,11 +2,12 @@
 
 import pandas as pd
 
-from seatrial._intake import Table
+from seatrial._intake import ReadOptions, Table
+from seatrial._intake.sizes import require_size
 from seatrial._render.words import date_label
 
 
-def widen(table: Table, *, asset: str, value: str) -> pd.DataFrame:
+def widen(table: Table, reading: ReadOptions, *, asset: str, value: str) -> pd.DataFrame:
     """Return a dated long table as dates by assets, both sorted, with NaN where a row is absent."""
     names = table.frame[asset]
     if names.isna().any():
@@ -19,6 +20,13 @@ def widen(table: Table, *, asset: str, value: str) -> pd.DataFrame:
             f"{table.where(second)} repeats the date {date_label(date)} of {name!r}, from row "
             f"{table.rows[first]}. Keep one row for each."
         )
+    n_dates, n_assets = keys.nunique()
+    try:
+        require_size(reading, n_cells=n_dates * n_assets)
+    except ValueError as error:
+        raise ValueError(
+            f"{table.path}: as {n_dates:,} dates by {n_assets:,} values of {asset!r}, {error}"
+        ) from None
     wide = keys.assign(value=numbers(table, value)).pivot(
         index="date", columns="asset", values="value"
     )

@@ -50,7 +50,7 @@ def read_prices(
             find_column(column, list(dict.fromkeys(offered)), argument="--column")
     found = []
     for table in tables:
-        quotes = _wide(table, columns) if asset is None else _long(table, asset, columns)
+        quotes = _wide(table, columns) if asset is None else _long(table, reading, asset, columns)
         taken = list(dict.fromkeys(repr(each.column) for each in quotes))
         tell(f"{table.path}: took prices from {listing(taken)}.")
         if not columns and (left := _left_out(table, quotes, asset)):
@@ -111,7 +111,7 @@ def _named(table: Table, columns: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(matches)) or [table.column(columns[0], argument="--column")]
 
 
-def _long(table: Table, asset: str, columns: Sequence[str]) -> list[Quotes]:
+def _long(table: Table, reading: ReadOptions, asset: str, columns: Sequence[str]) -> list[Quotes]:
     asset = table.column(asset, argument="--asset")
     numeric = [name for name in _numeric(table) if name != asset]
     close = price_columns.best_close(numeric)
@@ -124,7 +124,7 @@ def _long(table: Table, asset: str, columns: Sequence[str]) -> list[Quotes]:
         )
     [column] = candidates
     _require_positive(table, column, table.frame[asset])
-    wide = widen(table, asset=asset, value=column)
+    wide = widen(table, reading, asset=asset, value=column)
     return [Quotes(str(name), prices, table, column) for name, prices in wide.items()]
 
 

@@ -23,7 +23,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "names": {"metavar": "A,B,C", "help": "Column names for a file without a header."},
     "decimal": {"metavar": "CHAR", "help": "Decimal mark: . or ,"},
     "thousands": {"metavar": "CHAR", "help": "Mark between thousands."},
-    "date_format": {"metavar": "FORMAT", "help": "Such as %d/%m/%Y, or excel for day numbers."},
+    "date_format": {"metavar": "FORMAT", "help": "Such as %d/%m/%Y, or excel or unix."},
     "timezone": {"metavar": "ZONE", "help": "Zone for times with an offset, such as Asia/Tokyo."},
     "missing": {"metavar": "TEXT", "multiple": True, "help": "Read as missing. Repeatable."},
     "text": {"metavar": "COL", "multiple": True, "help": "Keep a column as text. Repeatable."},

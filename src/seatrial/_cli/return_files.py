@@ -59,7 +59,7 @@ class ReturnFiles:
         value = self._return_column(table, [asset, *chars])
         table = self._as_fractions(table, [value])
         # This also finds repeated rows, and names them as the file does.
-        returns = widen(table, asset=asset, value=value)
+        returns = widen(table, self.reading, asset=asset, value=value)
         if lone := [repr(name) for name, rows in returns.count().items() if rows == 1]:
             tell(f"{table.path}: only one return for {listing(lone)}. Is a name misspelt?")
         if not (self.panel or chars):

@@ -4,10 +4,13 @@ from dataclasses import replace
 
 import pandas as pd
 
-from seatrial._intake.cells import Cells
+from seatrial._intake.cells import Cells, quote
 from seatrial._intake.columns import Habits
 from seatrial._intake.source import Source
 from seatrial._intake.table import Table, match_column
+
+# Codes such as 250.01 may be numbers in one file only, but more values than this are amounts.
+_MOST_CODES = 20
 
 
 def named_like(source: Source, first: Source) -> Source:
@@ -26,11 +29,14 @@ def named_like(source: Source, first: Source) -> Source:
 
 
 def _family(column: pd.Series) -> str:
-    return "f" if column.dtype.kind in "iuf" else column.dtype.kind
+    return "f" if column.dtype.kind in "iufb" else column.dtype.kind
 
 
 def find_clashes(tables: list[Table]) -> list[str]:
-    """Return the columns that only text can hold in every file."""
+    """Return the columns that only text can hold in every file.
+
+    Dates and measurements would lose their meaning as text, so they are refused instead.
+    """
     if len(tables) < 2:
         return []
     clashes = []
@@ -39,9 +45,27 @@ def find_clashes(tables: list[Table]) -> list[str]:
         families = {_family(column) for column in columns if column.notna().any()}
         # A cell such as NA is missing on its own, but a word where another file has words.
         blank_beside_text = families == {"O"} and any(_family(c) != "O" for c in columns)
+        if len(families) > 1:
+            _require_labels([t for t in tables if name in t.frame], name)
         if len(families) > 1 or blank_beside_text:
             clashes.append(name)
     return clashes
+
+
+def _require_labels(tables: list[Table], name: str) -> None:
+    filled = [table for table in tables if table.frame[name].notna().any()]
+    for table in filled:
+        column = table.frame[name].dropna()
+        measured = column.dtype.kind == "f" and (column % 1 > 0).any()
+        if column.dtype.kind == "M" or (measured and column.nunique() > _MOST_CODES):
+            other = next(t for t in filled if _family(t.frame[name]) != _family(column))
+            position = int(other.frame[name].notna().argmax())
+            raise ValueError(
+                f"{other.where(position)}, column {name!r} holds "
+                f"{quote(str(other.frame[name].iloc[position]))}, but in {table.path} that column "
+                f"holds {'numbers' if measured else 'dates'}. Save both alike, or keep it as text "
+                f"with --text {name!r}."
+            )
 
 
 def widen(frames: list[pd.DataFrame]) -> None:
@@ -51,6 +75,11 @@ def widen(frames: list[pd.DataFrame]) -> None:
         if len({frame[name].dtype for frame in holders}) < 2:
             continue
         filled = [frame[name] for frame in holders if frame[name].notna().any()]
+        if len({column.dtype.kind == "b" for column in filled}) > 1:
+            # One program writes TRUE where another writes 1.
+            filled = [
+                x.astype(float if x.hasnans else int) if x.dtype.kind == "b" else x for x in filled
+            ]
         common = pd.concat([column.iloc[:1] for column in filled or [holders[0][name]]]).dtype
         if len(filled) < len(holders):
             common = {"i": "float64", "u": "float64", "b": "boolean"}.get(common.kind, common)

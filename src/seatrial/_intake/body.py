@@ -45,9 +45,9 @@ class _Gatherer:
             near_gap = self.last_gap and number - self.last_gap < 3
             if len(cells) != width or near_gap or cells == heading:
                 self._inspect(rows[position : position + 3], heading)
-        self.numbers.extend(number for number, _ in rows)
-        columns = zip(*(cells for _, cells in rows), strict=True)
-        self.batches.append([END.join(column) for column in columns])
+        numbers, lines = zip(*rows, strict=True)
+        self.numbers.extend(numbers)
+        self.batches.append(list(map(END.join, zip(*lines, strict=True))))
 
     def _inspect(self, rows: list[Row], heading: list[str] | None) -> None:
         """Refuse the first of these rows if it is uneven or opens a second table."""
@@ -168,11 +168,11 @@ def _name_columns(gatherer: _Gatherer, numbers: np.ndarray) -> dict[int, Cells]:
         if not name and cells.is_empty:
             continue
         for number, names in header.lines[-1:]:
-            if position >= len(names):
+            if position >= len(names) and not name:
                 raise ValueError(
                     f"rows differ in width: the header in row {number} has {len(names)} fields, "
                     f"and the data have {header.shape.width}. Look for unquoted separators, "
-                    "or add the missing name."
+                    "or name every column with --header-rows 1 --names a,b,c."
                 )
         columns[position] = cells
     return columns

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -17,11 +17,18 @@ Row = tuple[int, list[str]]
 END = "\r"
 # Stands in for a workbook's formula that was saved without its result.
 UNCALCULATED = "#UNCALCULATED!"
+_RUN_CHARACTERS = 32_000
 # A dash is not among them, since accountants write it for zero.
 _SPELLINGS_OF_MISSING = frozenset(
     {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "-nan", "nat", "null", "none", "?", ".", r"\n"}
+    # Bloomberg's, and #N/A as Excel writes it in German, in Spanish or Italian, and in Dutch.
+    | {"#n/a n/a", "#n/a field not applicable", "#nv", "#n/d", "#n/b"}
 )
-_TOTAL = re.compile(r"((grand |sub-?)?totals?|sum|summe|gesamt|average|mean):?", re.IGNORECASE)
+_TOTAL = re.compile(
+    r"((grand |sub-?)?total[se]?|total g[eé]n[eé]ral|sum|summe|somme|gesamt(ergebnis|summe)?"
+    r"|average|mean) ?:?",
+    re.IGNORECASE,
+)
 _MONTH = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
     r"|sep(?:tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)(?![a-z]|\d\d?$)"
@@ -92,7 +99,8 @@ class Cells:
         """Gather and tidy cells, or runs of cells that are already joined by `END`."""
         joined = _normalise(END.join(["", *blocks, ""]))
         if not joined.isascii() or any(space in joined for space in " \t\n\v\f"):
-            joined = END.join(map(str.strip, joined.split(END)))
+            stripped = (END.join(map(str.strip, split(run))) for run in runs(joined))
+            joined = END.join(["", *stripped, ""])
         return cls(name, joined, rows)
 
     def __getitem__(self, position: int) -> str:
@@ -104,8 +112,12 @@ class Cells:
 
     def distinct(self) -> tuple[NDArray[np.intp], list[str]]:
         """Return each row's code, and the distinct cells in order of first appearance."""
-        codes, distinct = pd.factorize(np.array(split(self.joined), dtype=object))
-        return codes, distinct.tolist()
+        known: dict[str, int] = {}
+        codes = []
+        for run in runs(self.joined):
+            local, cells = pd.factorize(np.array(split(run), dtype=object))
+            codes.append(np.array([known.setdefault(cell, len(known)) for cell in cells])[local])
+        return np.concatenate(codes), list(known)
 
     def without(self, spellings: Sequence[str]) -> Self:
         """Return the column with these cells emptied."""
@@ -132,6 +144,15 @@ class Cells:
 def split(joined: str) -> list[str]:
     """Return the cells of a joined column."""
     return joined[1:-1].split(END)
+
+
+def runs(joined: str) -> Iterator[str]:
+    """Cut a joined column into shorter ones, since a list of all its cells would be huge."""
+    start, last = 0, len(joined) - 1
+    while start < last:
+        end = joined.index(END, min(start + _RUN_CHARACTERS, last))
+        yield joined[start : end + 1]
+        start = end
 
 
 def replace_cells(joined: str, spellings: Iterable[str], new: str) -> str:

@@ -25,6 +25,8 @@ from seatrial._intake.options import SERIAL_DAYS, ReadOptions
 from seatrial._render.words import listing
 
 _TRUTH = {"true": True, "false": False}
+# Excel writes truth values in its own language, and in capitals.
+_LOCAL_TRUTHS = (("WAHR", "FALSCH"), ("VRAI", "FAUX"), ("VERDADERO", "FALSO"), ("VERO", "FALSO"))
 _MOST_CATEGORIES = 5_000
 
 
@@ -115,19 +117,24 @@ class Typist:
             return self._text(cells)
         if numerals.marks:
             return numerals
-        if all(shape.lower() in _TRUTH for shape in numerals.shapes):
+        if meanings := _truth_values(numerals.shapes):
             codes, distinct = cells.distinct()
-            truth = pd.array([_TRUTH.get(cell.lower()) for cell in distinct], "boolean")[codes]
+            truth = pd.array([meanings.get(cell) for cell in distinct], "boolean")[codes]
             return truth if numerals.gaps else truth.to_numpy(bool)
         self._require_mostly_text(numerals)
+        if numerals.has_units:
+            self._assume("kept numbers with units as text", cells)
         return self._text(cells)
 
     def _dates(self, cells: Cells) -> pd.DatetimeIndex | None:
         brief, name = self._brief, cells.name
-        expected = name in (brief.date, brief.time, self._first) or names_a_date(name)
-        hint = brief.habits.date_formats.get(name)
         dates = read_dates(
-            cells, brief.options, expected=expected, required=name == brief.date, hint=hint
+            cells,
+            brief.options,
+            first=name == self._first,
+            named=name in (brief.date, brief.time) or names_a_date(name),
+            required=name == brief.date,
+            hint=brief.habits.date_formats.get(name),
         )
         if dates is None:
             return None
@@ -231,6 +238,13 @@ def mask_missing(values: np.ndarray, options: ReadOptions) -> np.ndarray:
         values, np.array(codes, dtype=values.dtype if values.dtype.kind == "f" else float)
     )
     return np.where(coded, np.nan, values) if coded.any() else values
+
+
+def _truth_values(words: frozenset[str]) -> dict[str, bool]:
+    """Map words to truth values, or return nothing unless all are such, in one language."""
+    if all(word.lower() in _TRUTH for word in words):
+        return {word: _TRUTH[word.lower()] for word in words}
+    return next(({yes: True, no: False} for yes, no in _LOCAL_TRUTHS if words <= {yes, no}), {})
 
 
 def _may_be_day_numbers(name: str, values: np.ndarray) -> bool:

@@ -2,18 +2,23 @@
 
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
 from seatrial._intake.cells import END, Ambiguous, Cells, spells_missing
-from seatrial._intake.options import SERIAL_DAYS, ReadOptions
+from seatrial._intake.options import COUNTS, SERIAL_DAYS, UNIX_TIME, ReadOptions
 
 ISO = "ISO8601"
-_CLOCK = r"(?:[ T]\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AaPp][Mm])?)?"
-_OFFSET = re.compile(r"(.*\d:\d\d(?:\.\d+)?) ?(Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)")
+_CLOCK = r"(?:(?: +|[T:])\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AaPp][Mm])?)?"
+_OFFSET = re.compile(r"(.*\d:\d\d(?:\.\d+)?) ?(Z|UTC|GMT|(?:UTC|GMT)?[-+]\d\d(?::?\d\d)?)")
 _NAME = "[A-Za-z]{3,9}"
-_CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
+_CLOCKS = (
+    *("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f"),
+    *(" %I:%M %p", " %I:%M:%S %p", " %I:%M%p", " %I:%M:%S%p"),
+    *(":%H:%M:%S", ":%H:%M:%S.%f"),  # As SAS writes them.
+)
 # The formats that each spelling may be in. Any two that fit and disagree make it ambiguous.
 _SPELLINGS = {
     r"\d{4}-\d\d?-\d\d?": ["%Y-%m-%d"],
@@ -27,9 +32,12 @@ _SPELLINGS = {
     rf"\d\d? {_NAME} \d{{4}}": ["%d %b %Y", "%d %B %Y"],
     rf"{_NAME} \d\d?, \d{{4}}": ["%b %d, %Y", "%B %d, %Y"],
     rf"{_NAME} \d\d? \d{{4}}": ["%b %d %Y", "%B %d %Y"],
+    rf"{_NAME}, {_NAME} \d\d?, \d{{4}}": ["%A, %B %d, %Y", "%a, %b %d, %Y"],
+    r"\d{4}年\d\d?月\d\d?日": ["%Y年%m月%d日"],
     rf"\d\d?-{_NAME}-\d{{4}}": ["%d-%b-%Y"],
     rf"\d\d?-{_NAME}-\d\d": ["%d-%b-%y"],
     r"\d\d[A-Za-z]{3}\d{4}": ["%d%b%Y"],
+    r"\d\d[A-Za-z]{3}\d\d": ["%d%b%y"],
 }
 # These could as well be numbers or labels, so they count only where a date is expected.
 _SPELLINGS_IF_EXPECTED = {
@@ -37,6 +45,9 @@ _SPELLINGS_IF_EXPECTED = {
     r"\d{4}-\d\d": ["%Y-%m"],
     rf"{_NAME} \d{{4}}": ["%b %Y", "%B %Y"],
     rf"{_NAME}-\d{{4}}": ["%b-%Y"],
+    r"[A-Za-z]{3}\d{4}": ["%b%Y"],
+    r"\d\d?/\d{4}": ["%m/%Y"],
+    r"\d\d-\d\d-\d\d": ["%d-%m-%y", "%m-%d-%y", "%y-%m-%d"],
 }
 _SAMPLE_CELLS = 24
 _SAMPLE_CHARACTERS = 2_000
@@ -54,30 +65,36 @@ class Dates:
 def names_a_date(name: str) -> bool:
     """Tell whether a column's name says that it holds dates."""
     words = re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower())
-    return not {"date", "datum", "datetime", "timestamp", "caldt"}.isdisjoint(words)
+    return not {"date", "dates", "datum", "datetime", "timestamp", "caldt"}.isdisjoint(words)
 
 
 def read_dates(
-    cells: Cells, options: ReadOptions, *, expected: bool, required: bool, hint: str | None
+    cells: Cells,
+    options: ReadOptions,
+    *,
+    first: bool,
+    named: bool,
+    required: bool,
+    hint: str | None,
 ) -> Dates | None:
     """Return a column's dates, or None if it holds something else.
 
     Parameters
     ----------
-    expected : bool
-        Whether the column's name or place suggests dates.
+    first, named : bool
+        Whether the column's place suggests dates, and whether its name or an option does.
     required : bool
         Whether the user named it as the dates, so that `options.date_format` must fit it.
     hint : str, optional
         The format that settles an ambiguity, since a file read alongside has it.
     """
+    expected = first or named
     spellings = _SPELLINGS | (_SPELLINGS_IF_EXPECTED if expected else {})
     sample = _sample(cells)
     formats = _candidates(sample, spellings)
     given = options.date_format
     if given and not required:
-        serial = given == SERIAL_DAYS
-        applies = names_a_date(cells.name) if serial else expected or not _is_bare(given)
+        applies = named if given in COUNTS else expected or not _is_bare(given)
         given = given if applies and _parse(sample, given).notna().any() else None
     if not formats and not given:
         return None
@@ -104,8 +121,13 @@ def read_dates(
         return None
 
     form = hint if hint in fitting else _only_reading(cells, codes, readings, fitting)
-    values, notes = _apply_offsets(cells, readings[form], offsets, options.timezone)
-    return Dates(values.take(codes), form, notes)
+    values, centuries = (
+        _place_years(cells, readings[form]) if "%y" in form else (readings[form], [])
+    )
+    if form == UNIX_TIME and options.timezone:
+        offsets = ["Z"] * len(values)
+    values, zones = _apply_offsets(cells, values, offsets, options.timezone)
+    return Dates(values.take(codes), form, centuries + zones)
 
 
 def _sample(cells: Cells) -> list[str]:
@@ -132,7 +154,7 @@ def _candidates(sample: list[str], spellings: dict[str, list[str]]) -> list[str]
 
 def _is_bare(form: str) -> bool:
     """Tell whether dates in this format could be plain numbers."""
-    return form == SERIAL_DAYS or re.fullmatch(r"(%[YymdjHMS])+|%Y\.%m", form) is not None
+    return form in COUNTS or re.fullmatch(r"(%[YymdjHMS])+|%Y\.%m", form) is not None
 
 
 def _shown(form: str) -> str:
@@ -145,6 +167,14 @@ def _parse(written: list[str], form: str) -> pd.DatetimeIndex:
         # Spreadsheets count a 29 February 1900, so earlier numbers are a day out.
         seconds = (days.where(days.between(61, 110_000)) * 86_400).round()
         return pd.DatetimeIndex(pd.to_datetime(seconds, unit="s", origin="1899-12-30")).as_unit(
+            "us"
+        )
+    if form == UNIX_TIME:
+        counts = pd.to_numeric(pd.Series(written, dtype=object), errors="coerce")
+        # A count's size gives its unit, for any time from March 1973 to 2191.
+        per_second = 1000.0 ** ((np.log10(counts.where(counts.between(1e8, 1e19))) - 8) // 3)
+        micros = (counts * (1e6 / per_second)).round()
+        return pd.DatetimeIndex(pd.to_datetime(micros.where(micros < 7e15), unit="us")).as_unit(
             "us"
         )
     # pandas would read "now" and "today" in any format, and a bare year as an ISO date.
@@ -183,6 +213,28 @@ def _only_reading(
     return fitting[0]
 
 
+def _place_years(cells: Cells, dates: pd.DatetimeIndex) -> tuple[pd.DatetimeIndex, list[str]]:
+    """Give two-digit years their century.
+
+    `strptime` starts at 1969, which would cut a series from 1950 to 1990 in two. So the years
+    start after the widest gap in them that lies between 25 and 69.
+    """
+    years = np.unique(dates.dropna().year % 100)
+    if not len(years):
+        return dates, []
+    gaps = pairwise([years[-1] - 100, *years, years[0] + 100])
+    possible = [(high - low, high) for low, high in gaps if high > 25 and low < 69]
+    width, first = max(possible)
+    if width == 1:
+        raise ValueError(
+            f"{cells.locate(0)}, and its two-digit years may lie in either century. Save them "
+            f"with four digits, or give {cells.keep_as_text}."
+        )
+    placed = dates.where(dates.year < 2000 + first, dates - pd.DateOffset(years=100))
+    span = " to ".join(map(str, sorted({placed.min().year, placed.max().year})))
+    return placed, [f"took two-digit years as {span}"]
+
+
 def _apply_offsets(
     cells: Cells, written: pd.DatetimeIndex, offsets: list[str], timezone: str | None
 ) -> tuple[pd.DatetimeIndex, list[str]]:
@@ -206,4 +258,4 @@ def _apply_offsets(
 
 def _minutes(offset: str) -> int:
     digits = re.sub(r"\D", "", offset).ljust(4, "0")
-    return (-1 if offset.startswith("-") else 1) * (60 * int(digits[:2]) + int(digits[2:]))
+    return (-1 if "-" in offset else 1) * (60 * int(digits[:2]) + int(digits[2:]))

@@ -9,25 +9,26 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import chain, islice
 from typing import IO
 
 from seatrial._intake.cells import Row, looks_like_value
 from seatrial._intake.options import ReadOptions
-from seatrial._intake.sizes import require_width
+from seatrial._intake.sizes import longest_line, require_width
 
 # Commas come last: if another mark splits the rows as well, the commas are decimal.
 _DELIMITERS = "\t;|,"
+_BLOCK_CHARACTERS = 16_000
 _SAMPLE_LINES = 200
 _SAMPLE_CHARACTERS = 200_000
-_LINE_CHARACTERS_PER_COLUMN = 500
 _LONE_COMMA_NUMBER = re.compile(r"\s*([-+]?\d+(,\d+)?%?)?\s*")
 
 
 def split_text(stream: IO[bytes], options: ReadOptions) -> tuple[Iterator[Row], str]:
     """Return the numbered rows that follow any skipped ones, and the delimiter."""
     skipped = options.skip_rows or 0
-    lines = islice(_lines(stream, options), skipped, None)
+    lines = islice(chain.from_iterable(map(io.StringIO, _blocks(stream, options))), skipped, None)
     sample = _take_sample(lines)
     if sample and "\0" in sample[0].rstrip("\0\n"):
         raise ValueError(
@@ -37,20 +38,32 @@ def split_text(stream: IO[bytes], options: ReadOptions) -> tuple[Iterator[Row], 
     return _rows(chain(sample, lines), delimiter, skipped, options), delimiter
 
 
-def _lines(stream: IO[bytes], options: ReadOptions) -> Iterator[str]:
-    longest = max(options.max_columns, ReadOptions.max_columns) * _LINE_CHARACTERS_PER_COLUMN
+@contextmanager
+def cell_limit(options: ReadOptions) -> Iterator[None]:
+    """Let a cell be as long as a line. The parser's limit is global, so it is put back."""
+    # The parser keeps it in a C long, which has 32 bits on Windows.
+    before = csv.field_size_limit(min(longest_line(options), 2**31 - 1))
+    try:
+        yield
+    finally:
+        csv.field_size_limit(before)
+
+
+def _blocks(stream: IO[bytes], options: ReadOptions) -> Iterator[str]:
+    """Yield the text in runs of whole lines."""
+    longest = longest_line(options)
     text = io.TextIOWrapper(stream, encoding=options.encoding or "utf-8-sig")
     try:
         # A named encoding leaves the byte-order mark in place.
-        line = text.readline(longest).removeprefix("\ufeff")
-        while line:
-            if len(line) >= longest - 1:
+        block = text.read(_BLOCK_CHARACTERS).removeprefix("\ufeff")
+        while block:
+            if len(rest := text.readline(longest)) == longest:
                 raise ValueError(
                     f"it has a line of over {longest:,} characters. "
-                    "Raising --max-columns raises this limit too."
+                    "Raising --max-size or --max-columns raises this limit too."
                 )
-            yield line
-            line = text.readline(longest)
+            yield block + rest
+            block = text.read(_BLOCK_CHARACTERS)
     except UnicodeError:
         raise ValueError(
             f"it is not {options.encoding or 'UTF-8'} text. Give its encoding with --encoding: "
@@ -120,7 +133,14 @@ def _rows(
                 require_width(options, len(cells))
             yield number, cells
     except csv.Error as error:
+        if "field limit" in str(error):
+            way_out = "if the cell is that long, raising --max-size raises this limit too"
+        else:
+            way_out = (
+                "if the row is above the table, give --skip-rows, and if spaces part the cells, "
+                "--delimiter ' '"
+            )
         raise ValueError(
             f"row {number + 1} cannot be split into cells ({error}). Look there for a stray or "
-            "unclosed quote; if the row is above the table, give --skip-rows."
+            f"unclosed quote; {way_out}."
         ) from None

@@ -6,15 +6,16 @@ handful of shapes, so the rules can be thorough and still quick.
 
 import io
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from seatrial._intake.cells import END, Cells, replace_cells, spells_missing, split
+from seatrial._intake.cells import END, Cells, replace_cells, runs, spells_missing, split
 
 MARKS = (".", ",")
 _CURRENCIES = "$€£¥₹₩₽₺₪¢"
@@ -24,8 +25,8 @@ _OPENERS = (END, "-", "+", "(", *_CURRENCIES, *(f"{sign} " for sign in _CURRENCI
 _TO_SHAPE = str.maketrans("0123456789\0", "99999999990")
 _TRAILING_MINUS = re.compile(rf"{END}([^{END}-]+)-(?={END})")
 _INFINITY = re.compile(r"[-+]?inf(inity)?", re.IGNORECASE)
+_WITH_UNIT = re.compile(r"-?(?:[A-Z]{3} ?-?[09][9.,' ]*|[09][9.,' ]*(?:[KMB]|[A-Z]{3}|kr|zł))")
 _LARGEST_EXACT = 2**53
-_PANDAS_IS_EXACT = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
 _LONG_COLUMN = 5_000
 
 
@@ -79,6 +80,11 @@ class Numerals:
         """Whether a cell such as 007 has zeros that a number would lose."""
         return any(re.fullmatch("09+", shape) for shape in self.shapes)
 
+    @property
+    def has_units(self) -> bool:
+        """Whether the cells are amounts such as CHF 12.50 or 1.25M, which are left as text."""
+        return all(map(_WITH_UNIT.fullmatch, self.shapes)) and self.depends_on_mark
+
     def unfit(self, marks: Iterable[str]) -> frozenset[str]:
         """Return the shapes that are numbers with none of these decimal marks."""
         return frozenset(s for s in self.shapes if not any(_fits(s, mark) for mark in marks))
@@ -109,8 +115,8 @@ class Numerals:
         return numbers.astype(np.int64) if whole else numbers
 
     def _parse(self, text: str) -> NDArray[np.float64]:
-        # pandas is four times as quick once started, but before 3.1 it may miss the last bit.
-        if len(self.cells.rows) < _LONG_COLUMN or not _PANDAS_IS_EXACT:
+        # pandas is four times as quick once started.
+        if len(self.cells.rows) < _LONG_COLUMN:
             return np.fromstring(text, sep=END)
         lines = io.BytesIO(text[1:].encode())
         return pd.read_csv(lines, header=None, dtype=float, lineterminator=END)[0].to_numpy()
@@ -165,8 +171,12 @@ def _to_ascii(text: str) -> str:
     return text if text.isascii() else text.translate(_TO_ASCII)
 
 
-def _shapes(joined: str) -> list[str]:
-    text = _to_ascii(joined)
+def _shapes(joined: str) -> Iterator[str]:
+    return chain.from_iterable(map(_shapes_of_run, runs(joined)))
+
+
+def _shapes_of_run(run: str) -> list[str]:
+    text = _to_ascii(run)
     for opener in _OPENERS:
         if opener[0] in text:
             text = text.replace(f"{opener}0", f"{opener}\0")

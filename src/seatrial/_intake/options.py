@@ -7,6 +7,9 @@ from dataclasses import dataclass
 from seatrial._errors import require_choice
 
 SERIAL_DAYS = "excel"
+UNIX_TIME = "unix"
+# The date formats that count from a fixed day.
+COUNTS = (SERIAL_DAYS, UNIX_TIME)
 _LEAST = {"skip_rows": 0, "rows": 1, "header_rows": 1, "max_size": 1, "max_columns": 1}
 
 
@@ -33,7 +36,8 @@ class ReadOptions:
     decimal : {".", ","}, optional
     thousands : {",", ".", " ", "'"}, optional
     date_format : str, optional
-        A `strptime` format, or ``"excel"`` for a spreadsheet's day numbers.
+        A `strptime` format, ``"excel"`` for a spreadsheet's day numbers, or ``"unix"`` for
+        seconds, or thousandths and smaller parts of them, since 1970.
     timezone : str, optional
         The zone in which to show times that carry an offset.
     missing : sequence of str
@@ -83,10 +87,10 @@ class ReadOptions:
             require_choice(self.thousands, (",", ".", " ", "'"), argument="--thousands")
             if self.thousands == self.decimal:
                 raise ValueError(f"--decimal and --thousands cannot both be {self.decimal!r}.")
-        if self.date_format not in (None, SERIAL_DAYS) and "%" not in str(self.date_format):
+        if self.date_format not in (None, *COUNTS) and "%" not in str(self.date_format):
             raise ValueError(
                 f"--date-format={self.date_format!r} must be written like '%d/%m/%Y', "
-                f"or be {SERIAL_DAYS!r} for a spreadsheet's day numbers."
+                f"or be {SERIAL_DAYS!r} for a spreadsheet's day numbers or {UNIX_TIME!r}."
             )
 
     def _check_lookups(self) -> None:

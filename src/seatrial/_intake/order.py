@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from seatrial._intake.dates import names_a_date
-from seatrial._intake.options import SERIAL_DAYS
+from seatrial._intake.options import SERIAL_DAYS, UNIX_TIME
 from seatrial._intake.table import Table
 from seatrial._render.words import listing
 
@@ -48,8 +48,8 @@ def oldest_first(table: Table, date: str) -> Table:
     if dates.dtype.kind != "M":
         raise ValueError(
             f"{table.where(0)}, column {date!r} holds {str(dates.iloc[0])!r}, which is not a date "
-            "in a known format. Give --date-format, such as '%Y%m' for 202403, or "
-            f"{SERIAL_DAYS!r} for a spreadsheet's day numbers."
+            "in a known format. Give --date-format, such as '%Y%m' for 202403, "
+            f"{SERIAL_DAYS!r} for a spreadsheet's day numbers, or {UNIX_TIME!r} for Unix time."
         )
     if dates.is_monotonic_increasing or not dates.is_monotonic_decreasing:
         return replace(table, date=date)

@@ -1,6 +1,7 @@
 """Reading one file, or several that must agree on their types."""
 
 import os
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -63,7 +64,8 @@ def read_tables(
     """Read files, such as a train and a test file, so that a column has one type in all.
 
     Names take the first file's letter case, and a file that shows its date format or decimal
-    mark settles those of another that is ambiguous. The parameters are those of `read_table`.
+    mark settles those of an ambiguous one with the same delimiter. The parameters are those of
+    `read_table`.
     """
     options = options or ReadOptions()
     files: list[_File] = []
@@ -92,6 +94,8 @@ def _naming(path: Path) -> Iterator[None]:
     except ValueError as error:
         kind = Ambiguous if isinstance(error, Ambiguous) else ValueError
         raise kind(f"{path}: {error}") from None
+    except MemoryError:
+        raise ValueError(f"{path}: there is not enough memory to read it.") from None
 
 
 @dataclass(frozen=True)
@@ -120,7 +124,8 @@ class _File:
             if column.dtype.kind in "iuf" and (name in (date, time) or names_a_date(name))
         }
         untyped = [source.cells(n) for n in names if n not in typed or n in again or n in text]
-        usual = source.usual_decimal if habits else None
+        # Where 1.234 is a whole number, spreadsheets do not part cells with commas.
+        usual = "." if habits and source.delimiter == "," else None
         brief = Brief(
             self.options,
             date,
@@ -166,5 +171,11 @@ def _type_all(files: list[_File], text: Collection[str]) -> list[Table]:
     for position, file in enumerate(files):
         with suppress(Ambiguous):
             done[position] = file.type(text, None)
-    shared = common_habits([habits for _, habits in done.values()])
-    return [(done.get(i) or file.type(text, shared))[0] for i, file in enumerate(files)]
+    # Files with different delimiters were saved in different ways, and tell nothing of each other.
+    shown = defaultdict(list)
+    for position, (_, habits) in done.items():
+        shown[files[position].source.delimiter].append(habits)
+    return [
+        (done.get(position) or file.type(text, common_habits(shown[file.source.delimiter])))[0]
+        for position, file in enumerate(files)
+    ]

@@ -10,6 +10,8 @@ BLOCK_BYTES = 1 << 20
 _CELL_BYTES = 8
 _FAIR_SAMPLE_BYTES = 128 << 20
 _MARGIN = 4
+_LINE_CHARACTERS_PER_COLUMN = 500
+_LINE_CHARACTERS_PER_MB = 5_000
 _ALL_BUT_CELL_ENDS = bytes(set(range(256)) - set(b",;|\t\n\r"))
 
 
@@ -30,6 +32,14 @@ def require_width(options: ReadOptions, n_columns: int) -> None:
             f"it has {n_columns:,} columns, and the limit is {options.max_columns:,}. "
             "Raise the limit with --max-columns N."
         )
+
+
+def longest_line(options: ReadOptions) -> int:
+    """Return the limit on the characters in a line or a cell, which either option raises."""
+    return max(
+        max(options.max_columns, ReadOptions.max_columns) * _LINE_CHARACTERS_PER_COLUMN,
+        options.max_size * _LINE_CHARACTERS_PER_MB,
+    )
 
 
 def require_text_size(text: IO[bytes], file: IO[bytes], options: ReadOptions) -> None:

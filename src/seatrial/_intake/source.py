@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from seatrial._intake.body import gather_columns
 from seatrial._intake.cells import END, Cells
-from seatrial._intake.delimited import split_text
+from seatrial._intake.delimited import cell_limit, split_text
 from seatrial._intake.options import ReadOptions
 from seatrial._intake.sizes import BLOCK_BYTES, require_size, require_text_size
 from seatrial._intake.workbook import split_sheet
@@ -33,15 +33,15 @@ class Source:
     ----------
     stored : collection of str
         Columns whose text stands for numbers that the file stores, and so has decimal points.
-    usual_decimal : str or None
-        The decimal mark to take if no number shows one.
+    delimiter : str or None
+        That of a text file.
     """
 
     columns: dict[str, Cells | pd.Series]
     rows: NDArray[np.int64]
     notes: list[str]
     stored: Collection[str] = ()
-    usual_decimal: str | None = None
+    delimiter: str | None = None
 
     def cells(self, name: str) -> Cells:
         """Return a column as text."""
@@ -56,6 +56,8 @@ def open_source(path: Path, options: ReadOptions) -> Source:
     """Split a file into columns. Its first bytes, not its name, give its format."""
     with path.open("rb") as file:
         stream = file if file.seekable() else _hold(file, options)
+        require_size(options, n_bytes=stream.seek(0, io.SEEK_END))
+        stream.seek(0)
         signature = stream.read(5)
         stream.seek(0)
         if signature == _PARQUET:
@@ -82,16 +84,15 @@ def _hold(pipe: IO[bytes], options: ReadOptions) -> IO[bytes]:
 
 def _from_text(text: IO[bytes], file: IO[bytes], options: ReadOptions) -> Source:
     require_text_size(text, file, options)
-    rows, delimiter = split_text(text, options)
-    placed, notes = gather_columns(rows, options)
+    with cell_limit(options):
+        rows, delimiter = split_text(text, options)
+        placed, notes = gather_columns(rows, options)
     columns = list(placed.values())
     if len(columns) == 1 and " " in columns[0].name and " " in columns[0][0]:
         notes.append("found no delimiter (--delimiter gives one)")
     elif len(columns) > 1 and delimiter != ",":
         notes.insert(0, f"delimiter {delimiter!r}")
-    # Where 1.234 is a whole number, spreadsheets do not part cells with commas.
-    usual = "." if delimiter == "," else None
-    return Source({c.name: c for c in columns}, columns[0].rows, notes, usual_decimal=usual)
+    return Source({c.name: c for c in columns}, columns[0].rows, notes, delimiter=delimiter)
 
 
 def _from_workbook(stream: IO[bytes], options: ReadOptions) -> Source:

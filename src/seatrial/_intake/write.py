@@ -7,7 +7,8 @@ from typing import IO
 import pandas as pd
 
 # A spreadsheet takes a cell that starts with one of these for a formula, even inside quotes.
-_FORMULA = re.compile(r"^(?=[\t\r\n]|\s*[-=+@－＝＋＠])")
+# Where semicolons part cells, as in a German Excel, each of them starts one too.
+_FORMULA = re.compile(r"^(?=[\t\r\n]|\s*[-=+@－＝＋＠])|(?<=;)(?=\"*[-=+@])")
 
 
 def write_csv(frame: pd.DataFrame, stream: IO[bytes], *, for_spreadsheet: bool = False) -> None:

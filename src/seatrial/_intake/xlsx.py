@@ -20,6 +20,9 @@ from seatrial._intake.sizes import require_size, require_width
 Faults = dict[int, dict[int, str]]
 
 _PARSED_CELL_BYTES = 32
+# One stray cell can make a tiny file take gigabytes, so a nearly empty sheet is refused sooner.
+_SPARSE_SHARE = 0.01
+_SPARSE_FACTOR = 4
 
 
 class Archive:
@@ -51,7 +54,9 @@ class Archive:
         parser.CharacterDataHandler = scan.text.append
         with self._zip.open(self._parts[sheet]) as part:
             parser.ParseFile(part)
-        self._spent += scan.n_characters + scan.height * scan.width * _PARSED_CELL_BYTES
+        n_cells = scan.height * scan.width
+        factor = _SPARSE_FACTOR if scan.n_filled < _SPARSE_SHARE * n_cells else 1
+        self._spent += scan.n_characters + factor * n_cells * _PARSED_CELL_BYTES
         try:
             require_width(self._options, scan.width)
             require_size(self._options, n_bytes=self._spent)
@@ -90,7 +95,7 @@ class _Scan:
     def __init__(self, lengths: list[int]) -> None:
         self.faults: Faults = defaultdict(dict)
         self.text: list[str] = []
-        self.height = self.width = self.n_characters = 0
+        self.height = self.width = self.n_filled = self.n_characters = 0
         self._lengths = lengths
         self._row = self._column = 0
         self._kind = self._value = ""
@@ -119,6 +124,7 @@ class _Scan:
 
     def _end_cell(self) -> None:
         if self._value or self._kind in ("str", "inlineStr"):
+            self.n_filled += 1
             self.height, self.width = max(self.height, self._row), max(self.width, self._column)
         if self._kind == "s" and self._value:
             self.n_characters += self._lengths[int(self._value)]

@@ -1,0 +1,40 @@
+"""``seatrial model``: marks that saving left on its tables, which could pass for faults."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from seatrial._intake import Table
+from seatrial._intake.cells import quote
+
+# What the reader calls a first column that has no name.
+SAVED_INDEX = "column1"
+# A value that fewer rows hold may be absent from the other file by chance.
+_FEWEST_ROWS = 10
+
+
+def has_saved_index(frame: pd.DataFrame) -> bool:
+    """Tell whether a table opens with the unnamed row numbers that pandas and R write."""
+    if frame.columns[0] != SAVED_INDEX or "column2" in frame:
+        return False
+    return frame[SAVED_INDEX].dtype.kind == "i" and frame[SAVED_INDEX].is_unique
+
+
+def rival_spellings(tables: Sequence[Table], columns: Sequence[str]) -> list[str]:
+    """Word the columns in which each of two files has a common value that the other lacks.
+
+    Another letter case, language or encoding leaves this trace, as do zeros lost from codes.
+    """
+    notes = []
+    for name in columns if len(tables) == 2 else ():
+        if not all(name in table.frame and table.frame[name].dtype == "str" for table in tables):
+            continue
+        train, test = (table.frame[name].value_counts() for table in tables)
+        own = [train[~train.index.isin(test.index)], test[~test.index.isin(train.index)]]
+        if all(len(counts) and counts.iloc[0] >= _FEWEST_ROWS for counts in own):
+            notes.append(
+                f"In {name!r}, only {tables[0].path} has {quote(own[0].index[0])} and only "
+                f"{tables[1].path} has {quote(own[1].index[0])}. If the files spell or encode "
+                "their values differently, save both alike."
+            )
+    return notes
