@@ -135,3 +135,10 @@ def test_only_a_result_in_a_known_format_loads(result):
         ValidationResult.from_dict({**document, "format": 2})
     with pytest.raises(ValueError, match="holds a 'report'"):
         ValidationResult.from_dict({**document, "kind": "report"})
+
+
+def test_a_folder_takes_the_place_of_the_default_one(result):
+    [path] = result.plot_save("summary", file_name="figures/", format="svg")
+
+    assert path == Path("figures", f"{result.key}.svg")
+    assert path.is_file()

@@ -116,14 +116,15 @@ class ValidationResult:
         name, figsize
             As in `plot`.
         file_name : path, default="images/<key>"
-            The extension is added unless it is there. Several figures each add their name.
+            The extension is added unless it is there. Several figures each add their name. A
+            folder, ending in a slash, takes the place of ``images/``.
         format : {"png", "jpg", "svg", "html"}, default="png"
         """
         require_choice(format, _figures.FORMATS, argument="format")
         charts = self._charts(name, figsize)
-        stem = os.fspath(
-            Path("images", _as_file_name(self.key)) if file_name is None else file_name
-        )
+        stem = f"images{os.sep}" if file_name is None else os.fspath(file_name)
+        if stem.endswith(("/", os.sep)):
+            stem += _as_file_name(self.key)
         extension = f".{format}"
         if stem.lower().endswith(extension):
             stem, extension = stem[: -len(extension)], stem[-len(extension) :]

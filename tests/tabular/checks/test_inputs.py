@@ -281,7 +281,7 @@ def test_a_tiny_test_set_gives_a_verdict_that_can_be_drawn(world, task, n):
         (
             lambda t: t.assign(y=t.y.mask(t.index == 7)),
             {},
-            "target='y' is missing .* 1 row .* position 7",
+            "target='y' is missing .* 1 row, .* position 7",
         ),
         (
             lambda t: t.assign(y=t.y.mask(t.index == 7, 2)),

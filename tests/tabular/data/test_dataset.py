@@ -144,8 +144,8 @@ def test_csv_as_saved_in_germany_or_with_pandas_arguments(tmp_path):
         (lambda d: d.set_target("Y"), "feature='Y'.*Did you mean 'y'"),
         (lambda d: d.set_task_type("regression"), "task_type='regression'.*'Regression'"),
         (lambda d: d.set_active_features(["age", "jbo"]), "features='jbo'.*'job'"),
-        (lambda d: d.set_feature_type("job", "numerical"), "'job' cannot be numerical"),
-        (lambda d: d.set_sample_weight("job"), "'job' cannot be the sample weight"),
+        (lambda d: d.set_feature_type("job", "numerical"), "numerical, feature='job' must hold"),
+        (lambda d: d.set_sample_weight("job"), "weight 'job' must hold numbers"),
         (lambda d: d.set_random_split(20), r"test_ratio=20 .* \(0, 1\)"),
         (lambda d: d.set_test_idx([40]), "test_idx holds 40.*0 to 39"),
         (lambda d: d.set_train_idx([-1]), "train_idx holds -1"),
@@ -170,7 +170,7 @@ def test_bad_weights_and_missing_targets_raise(bad):
     data = DataSet()
     data.load_dataframe(pd.DataFrame({"w": [1, bad], "y": [0, None]}))
 
-    with pytest.raises(ValueError, match=f"not negative, but is {bad} at position 1"):
+    with pytest.raises(ValueError, match=r"'w' is (negative|missing or infinite).* position 1"):
         data.set_sample_weight("w")
     with pytest.raises(ValueError, match="'y' is missing or infinite in 1 row"):
         data.set_target("y")
@@ -193,3 +193,13 @@ def test_summary():
     assert result.table["numerical"].loc["x"].tolist() == pytest.approx([1, 1, 5, *described])
     assert result.table["categorical"].loc["c"].tolist() == [1, 3, "b", 3, "a", 2]
     assert result.table["mixed"].loc["m"].tolist() == [0, 5, 5, 2, "n/a"]
+
+
+def test_the_summary_says_what_the_reader_left_out(tmp_path):
+    (tmp_path / "t.csv").write_text("Loans, by branch\n\nx,z,y\n1,2,0\n2,3,1\n3,5,0\n")
+    data = DataSet()
+    data.load_csv(tmp_path / "t.csv")
+
+    assert "above the table" in data.summary().notes["the file"]
+    data.load_dataframe(data.raw_data)
+    assert data.summary().notes == {}

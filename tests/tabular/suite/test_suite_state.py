@@ -183,6 +183,7 @@ def test_validate_is_the_verdict_on_the_suites_data(make_suite, loans):
         ("diagnose_residual_analysis", {"features": "z"}, "features='z' is not one of 'a', 'b'"),
         ("diagnose_reliability", {"alpha": 90}, r"alpha=90 .*\(0, 1\)"),
         ("diagnose_reliability", {"test_size": 1}, "test_size=1 "),
+        ("diagnose_reliability", {"random_state": -1}, "random_state=-1 "),
         ("diagnose_robustness", {"perturb_features": "y"}, "perturb_features='y' is not one of"),
         ("diagnose_robustness", {"noise_levels": (0.1, -1)}, "noise_levels=-1"),
         ("diagnose_robustness", {"perturb_method": "raw"}, "perturb_method='raw'.*'quantile'"),
@@ -238,3 +239,11 @@ def test_what_is_absent_or_mismatched_is_named(make_suite, loans):
             suite.diagnose_accuracy_table()
     with pytest.raises(TypeError, match="must be a DataSet, not DataFrame"):
         TestSuite(frame, model)
+
+
+def test_a_suite_shows_its_data_and_models(loans, make_suite):
+    frame, model = loans
+
+    assert repr(TestSuite()) == "TestSuite(None, model=None, models=[], name='testsuite')"
+    shown = repr(make_suite(frame, model, {"champion": model}))
+    assert shown.endswith("test 600), model='champion', models=['champion'], name='testsuite')")

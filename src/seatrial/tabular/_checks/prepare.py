@@ -13,20 +13,19 @@ from numpy.typing import NDArray
 from seatrial._arguments import as_list, require_count, require_number
 from seatrial._errors import require_choice
 from seatrial._frames import as_frame
-from seatrial._render.words import count, listing
+from seatrial._render.words import listing
 from seatrial.tabular._checks.case import Case, Sample
 from seatrial.tabular._checks.noise import Design
 from seatrial.tabular._checks.slicing import reference_groups
-from seatrial.tabular._data.columns import as_numbers, factorize, kind_of
-from seatrial.tabular._data.labels import class_positions, sorted_labels
-from seatrial.tabular._data.model import Model, declared_classes, score_columns
-from seatrial.tabular._data.stability import has_few_values
+from seatrial.tabular._data.columns import as_numbers, factorize, has_few_values, kind_of
+from seatrial.tabular._data.labels import class_positions, ordered_classes
+from seatrial.tabular._data.model import Model, declared_classes, declared_task, score_columns
+from seatrial.tabular._data.roles import numbers_in, require_complete, weights_in
 
 TASKS = ("classification", "regression")
 
 _FEWEST_BLOCKS = 5
 _MOST_BLOCKS = 200
-_MOST_CLASSES = 1000
 
 
 def build_case(
@@ -46,7 +45,12 @@ def build_case(
     task: str | None,
     random_state: int,
 ) -> Case:
-    """Check the arguments of `validate_model`, and predict each table once."""
+    """Check the arguments of `validate_model`, and predict each table once.
+
+    A suite gives its own `Model` as the estimator, whose inputs are then not worked out again.
+    """
+    settled = estimator if isinstance(estimator, Model) else None
+    estimator = estimator if settled is None else settled.estimator
     cutoff = require_number(cutoff, "cutoff", "(0, 1)")
     random_state = require_count(random_state, "random_state", least=0)
     require_choice(task, (None, *TASKS), argument="task")
@@ -67,9 +71,11 @@ def build_case(
         absent = [name for name in known.columns if name not in frames["test"].columns]
         order = [name for name in known.columns if name != target and name not in absent]
         candidates = candidates[order]
-    model = _bind(
-        estimator, candidates, known[target], task, positive_label, [*roles.values(), protected]
-    )
+    inputs: dict[str, Any] = {"optional": [*roles.values(), protected]}
+    if settled is not None and settled.can_predict:
+        candidates = candidates[[name for name in settled.features if name != target]]
+        inputs = {"prefer_array": settled.takes_array}
+    model = _bind(estimator, candidates, known[target], task, positive_label, **inputs)
 
     notes: list[str] = []
     samples = {
@@ -111,17 +117,8 @@ def require_columns(frame: pd.DataFrame, needed: Mapping[str, list[Any]], *, sid
     for argument, names in needed.items():
         for name in names:
             require_choice(name, frame.columns, argument=f"In the {side} table, {argument}")
-            if argument in ("protected", "group"):
-                continue
-            column = frame[name]
-            numeric = kind_of(column) == "number"
-            gaps = ~np.isfinite(as_numbers(column)) if numeric else column.isna().to_numpy()
-            if gaps.any():
-                rows = count(int(gaps.sum()), "row")
-                raise ValueError(
-                    f"{argument}={name!r} is missing or infinite in {rows} of the {side} table, "
-                    f"first at position {gaps.argmax()}. Fill or drop them."
-                )
+            if argument not in ("protected", "group"):
+                require_complete(frame[name], f"In the {side} table, {argument}={name!r}")
 
 
 def _bind(
@@ -130,7 +127,7 @@ def _bind(
     target: pd.Series[Any],
     task: str | None,
     positive_label: Any,
-    optional: list[list[Any]],
+    **inputs: Any,
 ) -> Model:
     """Bind the model as a classifier or a regressor, whichever it and the target suggest."""
     declared = declared_classes(estimator)
@@ -138,35 +135,17 @@ def _bind(
     if task == "regression":
         if positive_label is not None:
             raise ValueError(f"positive_label={positive_label!r} means nothing for a regression.")
-        return Model(estimator, table, None, optional=optional)
+        return Model(estimator, table, None, **inputs)
 
-    labels = factorize(target)[1]
-    classes = sorted_labels(declared if declared and len(declared) > 1 else labels)
-    if not 2 <= len(classes) <= _MOST_CLASSES:
-        raise ValueError(
-            f"target={target.name!r} has {count(len(classes), 'distinct value')}, and a "
-            f"classification needs 2 to {_MOST_CLASSES:,}."
-        )
-    if positive_label is not None:
-        require_choice(positive_label, classes, argument="positive_label")
-        if len(classes) == 2 and positive_label == classes[0]:
-            classes.reverse()
+    labels = declared if declared and len(declared) > 1 else factorize(target)[1]
+    classes = ordered_classes(labels, target.name, positive_label)
     try:
-        return Model(estimator, table, classes, optional=optional)
+        return Model(estimator, table, classes, **inputs)
     except ValueError:
         if task is not None:
             raise
         # A few whole numbers are classes only if the model's output says so.
-        return Model(estimator, table, None, optional=optional)
-
-
-def declared_task(estimator: Any) -> str | None:
-    """Return the task that a model says it is for, fitted or not."""
-    if declared_classes(estimator) is not None or hasattr(estimator, "predict_proba"):
-        return "classification"
-    tags = estimator.__sklearn_tags__() if hasattr(estimator, "__sklearn_tags__") else None
-    kind = getattr(tags, "estimator_type", None)
-    return {"classifier": "classification", "regressor": "regression"}.get(str(kind))
+        return Model(estimator, table, None, **inputs)
 
 
 def evident_task(target: pd.Series[Any]) -> str | None:
@@ -217,11 +196,8 @@ def _sample(
     if model.classes is not None:
         y = class_positions(frame[target], model.classes, what=what)
     else:
-        y = _numbers(frame[target], what=f"{what} of a regression")
-    try:
-        f = model.predict(frame)
-    except ValueError as error:
-        raise ValueError(f"On the {side} table: {error}") from error
+        y = numbers_in(frame[target], f"{what} of a regression")
+    f = _predict(model, frame, side)
 
     times = None if time is None else as_times(frame[time])
     blockings = {}
@@ -240,21 +216,21 @@ def _sample(
     return Sample(frame, y, f, design, times)
 
 
-def _numbers(column: pd.Series[Any], *, what: str) -> NDArray[np.float64]:
+def _predict(model: Model, frame: pd.DataFrame, side: str) -> NDArray[np.float64]:
+    """Predict a table. Scores made elsewhere often leave out the train rows, which then get NaN."""
+    scores = frame.filter(score_columns(model.estimator))
+    if side == "train" and not model.can_predict and not scores.notna().any(axis=None):
+        n_classes = len(model.classes or ())
+        return np.full((len(frame), n_classes) if n_classes > 2 else len(frame), np.nan)
     try:
-        return as_numbers(column)
-    except (TypeError, ValueError):
-        raise ValueError(f"{what} must hold numbers, not {column.dtype}.") from None
+        return model.predict(frame)
+    except ValueError as error:
+        raise ValueError(f"On the {side} table: {error}") from error
 
 
 def as_weights(column: pd.Series[Any], side: str) -> NDArray[np.float64]:
     """Return a column of weights, scaled to a mean of 1."""
-    what = f"In the {side} table, weight={column.name!r}"
-    weights = _numbers(column, what=what)
-    if (weights < 0).any():
-        raise ValueError(f"{what} is negative, first at position {np.argmax(weights < 0)}.")
-    if not weights.any():
-        raise ValueError(f"{what} is zero in every row.")
+    weights = weights_in(column, f"In the {side} table, weight={column.name!r}")
     return np.asarray(weights / weights.mean())
 
 

@@ -41,12 +41,17 @@ def kind_of(column: pd.Series[Any]) -> Kind:
     return _DTYPE_KINDS.get(column.dtype.kind, "level")
 
 
-def is_categorical(column: pd.Series[Any]) -> bool:
-    """Say whether a column holds levels, or fewer than five distinct numbers or times."""
+def has_few_values(column: pd.Series[Any], most: int = 12) -> bool:
+    """Say whether a column holds levels, or so few numbers that each deserves its own bin."""
     if kind_of(column) == "level":
         return True
     # The head settles it for nearly every measurement, without hashing a million rows.
-    return column.iloc[:1000].nunique() < FEW_LEVELS and column.nunique() < FEW_LEVELS
+    return column.iloc[:1000].nunique() <= most and column.nunique() <= most
+
+
+def is_categorical(column: pd.Series[Any]) -> bool:
+    """Say whether a column holds levels, or fewer than five distinct numbers or times."""
+    return has_few_values(column, FEW_LEVELS - 1)
 
 
 def as_numbers(column: pd.Series[Any]) -> NDArray[np.float64]:

@@ -167,6 +167,7 @@ class DataSet(DataStore):
             value={name: table.to_dict("index") for name, table in tables.items()},
             table=tables,
             func="summary",
+            notes=dict(self._notes),
         )
 
     def data_drift_test(

@@ -9,13 +9,31 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from seatrial._render.words import listing
+from seatrial._errors import require_choice
+from seatrial._render.words import count, listing
 from seatrial.tabular._data.columns import factorize
+
+_MOST_CLASSES = 1000
 
 
 def sorted_labels(labels: Iterable[Any]) -> list[Any]:
     """Return the distinct labels as plain values, in sorted order whatever their dtype's."""
     return factorize(pd.Series(list(labels), dtype=object))[1]
+
+
+def ordered_classes(labels: Iterable[Any], target: Any, positive_label: Any) -> list[Any]:
+    """Return a classification's labels in sorted order, but of two the positive one second."""
+    classes = sorted_labels(labels)
+    if not 2 <= len(classes) <= _MOST_CLASSES:
+        raise ValueError(
+            f"target={target!r} has {count(len(classes), 'distinct value')}, and a "
+            f"classification needs 2 to {_MOST_CLASSES:,}."
+        )
+    if positive_label is not None:
+        require_choice(positive_label, classes, argument="positive_label")
+        if len(classes) == 2 and positive_label == classes[0]:
+            classes.reverse()
+    return classes
 
 
 def class_positions(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +13,7 @@ from numpy.typing import NDArray
 from seatrial._errors import describe_exception, require_choice
 from seatrial._render.words import count, listing
 from seatrial.tabular._data.columns import as_numbers, kind_of
+from seatrial.tabular._data.fitted import fitted_columns, fitted_width
 from seatrial.tabular._data.labels import class_positions, sorted_labels
 
 Floats = NDArray[np.float64]
@@ -57,6 +57,15 @@ def declared_classes(estimator: Any) -> list[Any] | None:
         return list(estimator.columns) if isinstance(estimator.columns, Mapping) else None
     classes = getattr(estimator, "classes_", None)
     return None if classes is None else np.asarray(classes, dtype=object).tolist()
+
+
+def declared_task(estimator: Any) -> str | None:
+    """Return the task that a model says it is for, fitted or not."""
+    if declared_classes(estimator) is not None or hasattr(estimator, "predict_proba"):
+        return "classification"
+    tags = estimator.__sklearn_tags__() if hasattr(estimator, "__sklearn_tags__") else None
+    kind = getattr(tags, "estimator_type", None)
+    return {"classifier": "classification", "regressor": "regression"}.get(str(kind))
 
 
 class Model:
@@ -104,7 +113,8 @@ class Model:
         self.name = type(estimator).__name__
         self.classes = None if classes is None else list(classes)
         self.can_predict = not isinstance(estimator, Predictions)
-        self.names_its_inputs = _fitted_names(estimator) is not None
+        named = fitted_columns(estimator, list(table.columns))
+        self.names_its_inputs = named is not None
         self.has_probabilities = False
         self.precision = float(np.finfo(np.float64).eps)
         if self.can_predict and not any(
@@ -116,7 +126,7 @@ class Model:
         n_rows = 8 if hasattr(estimator, "predict_proba") else _TRIAL_ROWS
         trial_rows = table.iloc[:n_rows] if self.can_predict else table
         failures = []
-        for form in self._forms(table, optional, prefer_array):
+        for form in [(named, False)] if named else self._forms(table, optional, prefer_array):
             self.features, self.takes_array = form
             try:
                 output = self._output(trial_rows)
@@ -161,20 +171,18 @@ class Model:
     def _forms(
         self, table: pd.DataFrame, optional: Sequence[Sequence[Any]], prefer_array: bool
     ) -> list[tuple[list[Any], bool]]:
-        """List the columns, and array or frame, that the model may take: likeliest first."""
+        """List the columns, and array or frame, that a model with no names may take, in turn."""
         columns = list(table.columns)
         if not self.can_predict:
             scores = score_columns(self.estimator)
             for name in scores:
                 require_choice(name, columns, argument="predictions")
             return [([name for name in columns if name not in scores], False)]
-        if (names := _fitted_names(self.estimator)) is not None:
-            return [(_match_names(names, columns, self.name), False)]
 
         choices = [columns]
         for withheld in filter(None, optional):
             choices.append([name for name in choices[-1] if name not in withheld])
-        if (width := _fitted_width(self.estimator)) is None:
+        if (width := fitted_width(self.estimator)) is None:
             return [(each, array) for array in (prefer_array, not prefer_array) for each in choices]
         if fitting := [(each, True) for each in choices if len(each) == width]:
             return fitting[:1]
@@ -282,34 +290,3 @@ def _refuse(bad: NDArray[np.bool_], values: Floats, problem: str) -> None:
         rows = np.flatnonzero(bad.reshape(len(bad), -1).any(axis=1))
         first = f"the first is {values[bad][0]:.6g}, at row position {rows[0]}"
         raise ValueError(f"{problem} in {count(len(rows), 'row')}: {first}.")
-
-
-def _fitted_names(estimator: Any) -> list[str] | None:
-    """Return the names of the columns that a model was fitted on, if it kept them."""
-    for attribute in ("feature_names_in_", "feature_names_", "feature_names", "feature_name"):
-        names = getattr(estimator, attribute, None)
-        if names is not None:
-            names = list(names() if callable(names) else names)
-            # LightGBM makes up these names for an array's columns.
-            return None if names == [f"Column_{i}" for i in range(len(names))] else names
-    return None
-
-
-def _fitted_width(estimator: Any) -> int | None:
-    for attribute in ("n_features_in_", "num_feature", "num_features"):
-        width = getattr(estimator, attribute, None)
-        if width is not None:
-            return int(width() if callable(width) else width)
-    return None
-
-
-def _match_names(names: list[str], columns: list[Any], model: str) -> list[Any]:
-    # The boosters keep names as text, and LightGBM turns their spaces into underscores.
-    spellings = {re.sub(r"\s", "_", str(column)): column for column in columns}
-    spellings |= {str(column): column for column in columns} | {name: name for name in columns}
-    if absent := [repr(name) for name in names if name not in spellings]:
-        raise ValueError(
-            f"{model} was fitted on {listing(absent)}, which the table does not offer as a "
-            f"feature. It offers {listing(columns, most=12)}."
-        )
-    return [spellings[name] for name in names]

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from seatrial.tabular._data.columns import as_numbers, kind_of
+from seatrial.tabular._data.columns import as_numbers, has_few_values, kind_of
 from seatrial.tabular._data.drift import psi
 from seatrial.tabular._diagnose.binning import Bins, RangeBins, cut_bins, level_bins, quantile_cuts
 
@@ -78,10 +78,3 @@ def tie_aware_bins(column: pd.Series[Any], n_bins: int, *, cuts: ArrayLike = ())
     heavy = (ends - np.searchsorted(ordered, edges)) * n_bins >= len(ordered)
     following = ordered[ends[heavy & (ends < len(ordered))]]
     return cut_bins(column, np.r_[edges[1:-1], edges[heavy], following, cuts])
-
-
-def has_few_values(column: pd.Series[Any], most: int = 12) -> bool:
-    """Say whether a column holds levels, or so few numbers that each deserves its own bin."""
-    if kind_of(column) == "level":
-        return True
-    return column.iloc[:1000].nunique() <= most and column.nunique() <= most

@@ -16,8 +16,9 @@ from seatrial._errors import require_choice
 from seatrial._files import StrPath
 from seatrial._frames import as_frame
 from seatrial._render.words import count, listing
-from seatrial.tabular._data.columns import as_numbers, factorize, is_categorical, kind_of
+from seatrial.tabular._data.columns import factorize, is_categorical, kind_of
 from seatrial.tabular._data.labels import class_positions, sorted_labels
+from seatrial.tabular._data.roles import numbers_in, require_complete, weights_in
 from seatrial.tabular._data.split import Split
 
 REGRESSION, CLASSIFICATION = "Regression", "Classification"
@@ -44,6 +45,7 @@ class DataStore:
         self._weight: Any = None
         self._inactive: set[Any] = set()
         self._protected: pd.DataFrame | None = None
+        self._notes: dict[str, str] = {}
         self._version += 1
 
     def load_dataframe(self, data: Any) -> None:
@@ -58,7 +60,8 @@ class DataStore:
         """Load a table from a file, read as the ``seatrial`` commands read it.
 
         Keywords are the commands' table options, such as ``decimal`` or ``skip_rows``. Given any
-        other argument, `pandas.read_csv` reads the file and receives them all.
+        other argument, `pandas.read_csv` reads the file and receives them all. What was assumed or
+        left out is in the ``notes`` of `summary`.
         """
         from seatrial._intake import ReadOptions, read_table
 
@@ -67,7 +70,9 @@ class DataStore:
             separator = dict(zip(["sep"], args, strict=False))
             self.load_dataframe(pd.read_csv(data_path, *args[1:], **separator, **kwargs))
         else:
-            self.load_dataframe(read_table(data_path, ReadOptions(**kwargs)).frame)
+            table = read_table(data_path, ReadOptions(**kwargs))
+            self.load_dataframe(table.frame)
+            self._notes = {"the file": "; ".join(table.notes)} if table.notes else {}
 
     def load_dataframe_train_test(self, train: Any, test: Any) -> None:
         """Load two tables with the same columns as the train and test splits."""
@@ -85,7 +90,7 @@ class DataStore:
     def set_target(self, feature: Any) -> None:
         """Name the column to predict. It may have no missing value."""
         name = self._one_column(feature)
-        _require_complete(self._main[name], "main")
+        require_complete(self._main[name], f"The target {name!r}")
         self._target = name
         self._version += 1
 
@@ -121,7 +126,10 @@ class DataStore:
         self._warn_of_overlap()
 
     def set_active_features(self, features: Any = None) -> None:
-        """Offer the model only these columns, or all if None. They keep the data's order."""
+        """Offer the model only these columns, or all if None.
+
+        They keep the table's order, as in `x`, and a model with no column names gets them so.
+        """
         chosen = self._main.columns if features is None else self._columns(features)
         self._inactive = {*self._main.columns} - {*chosen}
         self._version += 1
@@ -135,7 +143,7 @@ class DataStore:
         """Name the column of row weights, which stops being a feature. None removes them."""
         name = None if feature is None else self._one_column(feature)
         if name is not None:
-            _as_weights(self._main[name], "main")
+            weights_in(self._main[name], f"The sample weight {name!r}")
         self._weight = name
         self._version += 1
 
@@ -147,7 +155,7 @@ class DataStore:
             self._categorical.update(names)
         else:
             for name in names:
-                _require_numbers(self._main[name], f"feature={name!r} cannot be numerical")
+                numbers_in(self._main[name], f"To be numerical, feature={name!r}")
             self._categorical.difference_update(names)
         self._version += 1
 
@@ -214,18 +222,23 @@ class DataStore:
 
     def _weights(self, name: str) -> NDArray[np.float64] | None:
         frame = self._frame(name)
-        return None if self._weight is None else _as_weights(frame[self._weight], name)
+        if self._weight is None:
+            return None
+        if self._weight == self._target:
+            raise ValueError(f"The target {self._target!r} cannot also be the sample weight.")
+        return weights_in(frame[self._weight], f"In {name!r}, the sample weight {self._weight!r}")
 
     def _split(self, name: str, classes: Sequence[Any] | None, argument: str = "dataset") -> Split:
         """Return a split whose ``y`` holds positions among `classes`, or numbers if None."""
         frame = self._frame(name, argument)
         target, origin = frame[self._target], self._origins[name]
-        _require_complete(target, name)
+        what = f"In {name!r}, the target {self._target!r}"
+        require_complete(target, what)
         y: NDArray[Any]
         if classes is None:
-            y = _require_numbers(target, f"The target {self._target!r} cannot be regressed on")
+            y = numbers_in(target, f"{what} of a regression")
         else:
-            y = class_positions(target, classes, what=f"The target {self._target!r}")
+            y = class_positions(target, classes, what=what)
         protected = None
         if self._protected is not None and name in _BUILT_IN_SPLITS:
             protected = self._protected.take(origin).reset_index(drop=True)
@@ -314,31 +327,3 @@ def _with_dtypes_of(model: pd.DataFrame, frame: pd.DataFrame) -> pd.DataFrame:
             dtype = model[name].iloc[:0].cat.add_categories(new).dtype if new else model[name].dtype
             aligned[name] = frame[name].astype(object).astype(dtype)
     return aligned
-
-
-def _require_numbers(column: pd.Series[Any], problem: str) -> NDArray[np.float64]:
-    try:
-        return as_numbers(column)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"{problem}, as it holds more than numbers: {error}.") from None
-
-
-def _require_complete(target: pd.Series[Any], split: str) -> None:
-    bad = ~np.isfinite(as_numbers(target)) if kind_of(target) == "number" else target.isna()
-    if bad.any():
-        raise ValueError(
-            f"The target {target.name!r} is missing or infinite in {count(int(bad.sum()), 'row')} "
-            f"of {split!r}, first at position {np.argmax(bad)}. Drop or fill those rows."
-        )
-
-
-def _as_weights(column: pd.Series[Any], split: str) -> NDArray[np.float64]:
-    weight = _require_numbers(column, f"The column {column.name!r} cannot be the sample weight")
-    if (bad := ~(np.isfinite(weight) & (weight >= 0))).any():
-        raise ValueError(
-            f"The sample weight {column.name!r} must be finite and not negative, but is "
-            f"{weight[bad][0]} at position {np.argmax(bad)} of {split!r}."
-        )
-    if not weight.any():
-        raise ValueError(f"The sample weight {column.name!r} is 0 in every row of {split!r}.")
-    return weight

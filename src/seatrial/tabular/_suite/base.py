@@ -82,6 +82,11 @@ class SuiteBase:
         """Replace the model, and forget every prediction."""
         self._estimator, self._bound = model, None
 
+    def __repr__(self) -> str:
+        model = None if self._estimator is None else self._model_name()
+        models, name = list(self._compared), self.name
+        return f"TestSuite({self._dataset!r}, {model=}, {models=}, {name=})"
+
     def __getstate__(self) -> dict[str, Any]:
         # The binding knows its models by identity, which a copy does not keep.
         return {**vars(self), "_bound": None}
@@ -124,9 +129,11 @@ class SuiteBase:
         if self._estimator is None:
             hint = " The models= are for the compare_* methods." if self._compared else ""
             raise ValueError(f"This suite has no model. Pass model=, or call set_model.{hint}")
+        return self._binding.model(self._estimator, self._model_name())
+
+    def _model_name(self) -> str:
         names = [name for name, each in self._compared.items() if each is self._estimator]
-        name = names[0] if names else type(self._estimator).__name__
-        return self._binding.model(self._estimator, name)
+        return names[0] if names else type(self._estimator).__name__
 
     def _models(self) -> list[Model]:
         """Return the models to compare: those of ``models``, or else the one on trial."""
@@ -234,6 +241,8 @@ def recorded(
     def record(
         suite: Suite, /, *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> ValidationResult:
+        if (seed := kwargs.get("random_state")) is not None:
+            require_count(seed, "random_state", least=0)
         result = method(suite, *args, **kwargs)
         call = signature.bind(suite, *args, **kwargs)
         call.apply_defaults()

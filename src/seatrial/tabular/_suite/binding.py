@@ -7,13 +7,12 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_regressor
 
 from seatrial._errors import require_choice
 from seatrial._render.words import listing
 from seatrial.tabular._data.dataset import DataSet
-from seatrial.tabular._data.labels import sorted_labels
-from seatrial.tabular._data.model import Model, declared_classes, score_columns
+from seatrial.tabular._data.labels import ordered_classes
+from seatrial.tabular._data.model import Model, declared_classes, declared_task, score_columns
 from seatrial.tabular._data.split import Split
 from seatrial.tabular._data.store import CLASSIFICATION, REGRESSION
 
@@ -35,13 +34,14 @@ class Binding:
         self._splits: dict[str, Split] = {}
         self._models: dict[tuple[int, str], Model] = {}
         self._memos: dict[int, dict[Any, Any]] = {}
-        self.classes = self._find_classes() if self._is_classification() else None
-        if positive_label is not None:
-            if self.classes is None:
-                raise ValueError(f"positive_label={positive_label!r} does not apply to regression.")
-            require_choice(positive_label, self.classes, argument="positive_label")
-            if len(self.classes) == 2 and self.classes[0] == positive_label:
-                self.classes.reverse()
+        if data._target in self._scores:
+            raise ValueError(
+                f"{data._target!r} holds the predictions, so cannot be the target, which is the "
+                "last column by default. Call set_target on the data set."
+            )
+        self.classes = self._find_classes(positive_label) if self._is_classification() else None
+        if positive_label is not None and self.classes is None:
+            raise ValueError(f"positive_label={positive_label!r} does not apply to regression.")
 
     def is_current(self) -> bool:
         fitted = [part for estimator in self._estimators for part in _fitted_parts(estimator)]
@@ -74,7 +74,7 @@ class Binding:
 
     def _is_classification(self) -> bool:
         """Follow the task that the user set, else what the models are, else the target."""
-        classifiers = [each for each in self._estimators if _is_classifier(each)]
+        classifiers = [each for each in self._estimators if declared_task(each) == "classification"]
         if self._data._task == REGRESSION and classifiers:
             raise ValueError(
                 f"The task is Regression, but {type(classifiers[0]).__name__} is a classifier. "
@@ -82,9 +82,7 @@ class Binding:
             )
         if self._data._task is not None or classifiers:
             return self._data._task != REGRESSION
-        if any(
-            hasattr(each, "__sklearn_tags__") and is_regressor(each) for each in self._estimators
-        ):
+        if "regression" in map(declared_task, self._estimators):
             return False
         if self._data.task_type != CLASSIFICATION:
             return False
@@ -93,7 +91,7 @@ class Binding:
         numbers = all(isinstance(label, (int, float)) for label in labels)
         return not (self._scores and numbers and len(labels) > 2)
 
-    def _find_classes(self) -> list[Any]:
+    def _find_classes(self, positive_label: Any) -> list[Any]:
         labels = classes = self._data._labels()
         for estimator in self._estimators:
             declared = declared_classes(estimator) or []
@@ -103,16 +101,11 @@ class Binding:
                     f"but the classes of {type(estimator).__name__} are "
                     f"{listing([*map(repr, declared)], most=12)}. Is it the right column?"
                 )
-            classes = sorted_labels([*classes, *declared])
-        if len(classes) < 2 and set(classes) < {0, 1}:
-            return [0, 1]
-        if len(classes) < 2:
-            raise ValueError(f"The target {self._data._target!r} has only one class.")
-        return classes
-
-
-def _is_classifier(estimator: Any) -> bool:
-    return declared_classes(estimator) is not None or hasattr(estimator, "predict_proba")
+            classes = [*classes, *declared]
+        # One class alone still has its place if it is 0 or 1.
+        if set(classes) < {0, 1}:
+            classes = [0, 1]
+        return ordered_classes(classes, self._data._target, positive_label)
 
 
 def _fitted_parts(estimator: Any, depth: int = 3) -> Iterator[Any]:

@@ -108,7 +108,7 @@ class FairnessMethods(SuiteBase):
 
     def _fairness_metric(self, metric: str | None) -> str:
         fitting = ["SMD"] if self._classes is None else list(PARITY)
-        if metric in PARITY and metric not in fitting:
+        if metric in list(PARITY) and metric not in fitting:
             raise ValueError(f"metric={metric!r} does not fit regression. This does: 'SMD'.")
         require_choice(metric or fitting[0], fitting, argument="metric")
         return metric or fitting[0]

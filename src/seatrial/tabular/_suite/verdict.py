@@ -42,7 +42,7 @@ class VerdictMethods(SuiteBase):
         has_train = model.can_predict or "train" in data._frames
         train = self._verdict_frame("train", extra) if has_train else None
         test = self._verdict_frame("test" if has_train or "test" in data._frames else "main", extra)
-        return validate_model(model.estimator, train, test, **options)
+        return validate_model(model, train, test, **options)
 
     def _verdict_frame(self, name: str, extra: list[Any]) -> pd.DataFrame:
         """Return a split's features, and those of the `extra` columns that exist."""

@@ -1,0 +1,42 @@
+"""What a column must hold to serve as a target or as weights. `what` names it in a message."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from seatrial._render.words import count
+from seatrial.tabular._data.columns import as_numbers, kind_of
+
+
+def require_complete(column: pd.Series[Any], what: str) -> None:
+    """Refuse a missing or infinite value."""
+    numeric = kind_of(column) == "number"
+    gaps = ~np.isfinite(as_numbers(column)) if numeric else column.isna().to_numpy()
+    if gaps.any():
+        raise ValueError(
+            f"{what} is missing or infinite in {count(int(gaps.sum()), 'row')}, first at "
+            f"position {gaps.argmax()}. Fill or drop them."
+        )
+
+
+def numbers_in(column: pd.Series[Any], what: str) -> NDArray[np.float64]:
+    """Return a column as floats, refusing one that holds anything else."""
+    try:
+        return as_numbers(column)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{what} must hold numbers, not {column.dtype}: {error}.") from None
+
+
+def weights_in(column: pd.Series[Any], what: str) -> NDArray[np.float64]:
+    """Return a column of finite weights, none negative and not all zero."""
+    weights = numbers_in(column, what)
+    require_complete(pd.Series(weights, copy=False), what)
+    if (weights < 0).any():
+        raise ValueError(f"{what} is negative, first at position {np.argmax(weights < 0)}.")
+    if not weights.any():
+        raise ValueError(f"{what} is zero in every row.")
+    return weights
