@@ -1,4 +1,11 @@
+import contextlib
+import importlib.metadata
 import os
+import signal
+import subprocess
+import sys
+import time
+import urllib.request
 from pathlib import Path
 
 import pytest
@@ -19,3 +26,45 @@ def data_dir():
     if not folder or not Path(folder).is_dir():
         pytest.skip("set SEATRIAL_DATA to the folder of sample data")
     return Path(folder).resolve()
+
+
+def mlflow_command():
+    if elsewhere := os.environ.get("SEATRIAL_MLFLOW"):
+        return [elsewhere]
+    try:
+        importlib.metadata.distribution("mlflow")
+    except importlib.metadata.PackageNotFoundError:
+        pytest.skip("install the server extra, or set SEATRIAL_MLFLOW to a full mlflow command")
+    return [sys.executable, "-m", "mlflow"]
+
+
+@contextlib.contextmanager
+def mlflow_server(arguments, home):
+    address = f"http://127.0.0.1:{arguments[arguments.index('--port') + 1]}"
+    command = [*mlflow_command(), *arguments, "--workers", "1"]
+    environment = os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with (home / "log").open("w") as log:
+        process = subprocess.Popen(
+            command, cwd=home, env=environment, stdout=log, stderr=log, start_new_session=True
+        )
+    try:
+        deadline = time.monotonic() + 400
+        while True:
+            with contextlib.suppress(OSError), direct.open(f"{address}/health"):
+                break
+            assert process.poll() is None, (home / "log").read_text()
+            assert time.monotonic() < deadline, (home / "log").read_text()
+            time.sleep(0.3)
+        yield address
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+@pytest.fixture(scope="module")
+def start_mlflow():
+    """Run `mlflow` with the arguments of a server, and return its address once it answers."""
+    with contextlib.ExitStack() as stack:
+        yield lambda arguments, home: stack.enter_context(mlflow_server(arguments, home))
