@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import re
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -206,3 +207,24 @@ def test_a_bad_name_is_refused_before_the_trial(seatrial):
 
     assert done.exit_code == 2
     assert "--register=' ' is blank" in done.stderr
+
+
+def test_a_wide_comparison_has_one_table_for_each_model(suite, make_result):
+    scores = {name: pd.DataFrame([np.arange(7) + at]) for name, at in (("old", 100), ("new", 200))}
+    suite.register("wide", dataclasses.replace(make_result(), table=pd.concat(scores, axis=1)))
+    suite.export_report("page.html")
+
+    page = Path("page.html").read_text(encoding="utf-8")
+    first, second = re.findall(r'(?s)<div class="whole">(.*?)</div>', page)
+    for table, name, at in ((first, "old", 100), (second, "new", 200)):
+        assert f">{name}</th>" in table
+        assert re.findall(r"<td>(\d+)</td>", table) == [str(at + k) for k in range(7)]
+
+
+def test_an_empty_answer_names_the_suites_that_hold_runs(seatrial, suite, make_result):
+    suite.register("accuracy", make_result())
+
+    for arguments in (["list"], ["show", "accuracy"], ["list", "--suite", "credt"]):
+        assert "Other suites there: 'credit'" in seatrial("runs", *arguments).stderr
+    suite.delete_registered_test("accuracy")
+    assert "credit" not in seatrial("runs", "list").stderr

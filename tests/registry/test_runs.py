@@ -278,3 +278,31 @@ def test_a_damaged_or_lost_document_names_its_run_and_can_be_deleted(suite, stor
         suite.load_registered_test("auc")
     suite.delete_registered_test("auc")
     assert suite.list_registered_tests().empty
+
+
+def test_mlflows_filters_see_no_stale_or_borrowed_tag(suite, client, make_result, make_report):
+    run_id = suite.register("x", make_report(status="fail"), tags={"team": "a", "stage": "draft"})
+    client.set_tag(run_id, "added", "by hand")
+    suite.register("x", make_result(), tags={"team": "b", "seatrial.status": "pass"}, run_id=run_id)
+
+    tags = client.get_run(run_id).data.tags
+    assert (tags["team"], tags["added"]) == ("b", "by hand")
+    assert not {"stage", "seatrial.status"} & tags.keys()
+    assert suite.list_registered_tests()["Tags"][0] == {"team": "b", "seatrial.status": "pass"}
+
+
+def test_the_entry_tag_keeps_its_first_format(suite, client, make_result):
+    run_id = suite.register("x", make_result(), description="d", tags={"k": 1})
+
+    stored = json.loads(client.get_run(run_id).data.tags["seatrial.entry"])
+    assert stored.pop("file").startswith("result-")
+    assert stored == {
+        "name": "x",
+        "kind": "result",
+        "test": "diagnose_accuracy_table",
+        "subject": "test",
+        "data": "test",
+        "status": None,
+        "description": "d",
+        "tags": {"k": 1},
+    }

@@ -1,15 +1,8 @@
 """A real tracking server on loopback, and ones that cannot be reached."""
 
 import contextlib
-import importlib.metadata
 import json
-import os
-import signal
 import socket
-import subprocess
-import sys
-import time
-import urllib.request
 
 import pytest
 
@@ -22,40 +15,11 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def mlflow_command():
-    if elsewhere := os.environ.get("SEATRIAL_MLFLOW"):
-        return [elsewhere]
-    try:
-        importlib.metadata.distribution("mlflow")
-    except importlib.metadata.PackageNotFoundError:
-        pytest.skip("install the server extra, or set SEATRIAL_MLFLOW to a full mlflow command")
-    return [sys.executable, "-m", "mlflow"]
-
-
 @pytest.fixture(scope="module")
-def address(tmp_path_factory):
-    home, port = tmp_path_factory.mktemp("server"), free_port()
-    command = [*mlflow_command(), "server", "--host", "127.0.0.1", "--port", str(port)]
-    command += ["--workers", "1", "--backend-store-uri", "sqlite:///server.db"]
-    environment = os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with (home / "log").open("w") as log:
-        process = subprocess.Popen(
-            command, cwd=home, env=environment, stdout=log, stderr=log, start_new_session=True
-        )
-    try:
-        deadline = time.monotonic() + 400
-        while True:
-            with contextlib.suppress(OSError), direct.open(f"http://127.0.0.1:{port}/health"):
-                break
-            assert process.poll() is None, (home / "log").read_text()
-            assert time.monotonic() < deadline, (home / "log").read_text()
-            time.sleep(0.3)
-        yield f"http://127.0.0.1:{port}"
-    finally:
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
+def address(start_mlflow, tmp_path_factory):
+    arguments = ["server", "--host", "127.0.0.1", "--port", str(free_port())]
+    arguments += ["--backend-store-uri", "sqlite:///server.db"]
+    return start_mlflow(arguments, tmp_path_factory.mktemp("server"))
 
 
 @pytest.fixture

@@ -1,13 +1,12 @@
 """``seatrial runs``."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from seatrial._cli import tell
-from seatrial._files import require_writable, write_whole
+from seatrial._files import write_whole
 
 if TYPE_CHECKING:
     from seatrial._registry import Entry, Experiment
@@ -78,12 +77,13 @@ def export_runs(
     json: str | None,
 ) -> None:
     """Write the latest run of NAME, or with no NAME every run, as one offline page."""
+    from seatrial._cli.trial import Outputs
     from seatrial._json import dumps
     from seatrial._registry import export_page
 
     if html is None and json is None:
         html = "report.html"
-    _require_outputs(html, json)
+    Outputs(html=html, json=json)  # Refuses what cannot be written, before any work.
     experiment = _experiment(suite)
     entries = _choose(experiment, name, run_id, every=every or (name is None and run_id is None))
     if json is not None and len(entries) > 1:
@@ -102,12 +102,14 @@ def export_runs(
 @click.option("--all", "every", is_flag=True, help="Every run of NAME, not only the latest.")
 def delete_runs(name: str | None, run_id: str | None, suite: str | None, every: bool) -> None:
     """Delete the latest run of NAME. MLflow can restore it."""
+    from seatrial._render.words import one_line
+
     if every and name is None:
         raise click.UsageError("--all needs a NAME.")
     experiment = _experiment(suite)
     for entry in _choose(experiment, name, run_id, every=every):
         experiment.delete(entry)
-        click.echo(f"Deleted {_one_line(entry.name)}, run {entry.run_id}.")
+        click.echo(f"Deleted {one_line(entry.name)}, run {entry.run_id}.")
 
 
 def _experiment(suite: str | None) -> "Experiment":
@@ -127,26 +129,11 @@ def _choose(
     return (every and experiment.entries(name)) or [experiment.find(name, run_id)]
 
 
-def _require_outputs(html: str | None, json: str | None) -> None:
-    if html == "-":
-        raise click.UsageError("Only --json can go to standard output. Name a file instead of -.")
-    if html is not None and json is not None and Path(html).resolve() == Path(json).resolve():
-        raise click.UsageError("--html and --json must name different files.")
-    for path in {html, json} - {"-"}:
-        if path is not None:
-            require_writable(path)
-
-
 def _cells(entry: "Entry") -> Sequence[str]:
+    from seatrial._render.words import one_line
+
     cells = (entry.run_id, entry.when, entry.status or "-", entry.test, entry.name, entry.subject)
-    return [_one_line(cell) for cell in cells]
-
-
-def _one_line(text: Any) -> str:
-    from seatrial._render.words import printable
-
-    # A line break in a name would pass for another run.
-    return printable(text).replace("\n", r"\n").replace("\t", r"\t")
+    return [one_line(cell) for cell in cells]
 
 
 def _as_columns(rows: Sequence[Sequence[str]]) -> str:

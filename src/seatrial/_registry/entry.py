@@ -4,6 +4,7 @@ import datetime
 import itertools
 import math
 import numbers
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -80,6 +81,8 @@ def summarise(
 def visible_tags(summary: Document) -> dict[str, str]:
     """Return tags for MLflow's pages and filters. They may be respelt or cut, so are never read."""
     users = with_legal_keys({str(key): value for key, value in decode(summary["tags"]).items()})
+    # Nobody's tag may pass for a verdict, or for the tags by which runs are found.
+    users = {re.sub(r"(?i)^seatrial\.", "_seatrial.", key): value for key, value in users.items()}
     own = {f"seatrial.{key}": summary[key] for key in ("test", "status") if summary[key]}
     if summary["description"] is not None:
         own["mlflow.note.content"] = summary["description"]

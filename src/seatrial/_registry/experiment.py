@@ -14,12 +14,19 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from seatrial import _json
-from seatrial._json import Document
+from seatrial._json import Document, encode
 from seatrial._registry import documents, store
 from seatrial._registry.entry import LONGEST_TAG, Entry, headline_figures, summarise, visible_tags
 from seatrial._registry.names import name_hash, require_name
-from seatrial._registry.search import ENTRY_TAG, NAME_TAG, Found, Search, every_page
-from seatrial._render.words import printable
+from seatrial._registry.search import (
+    ENTRY_TAG,
+    NAME_TAG,
+    Found,
+    Search,
+    every_page,
+    local_experiments,
+)
+from seatrial._render.words import listing, printable
 
 REPORTS = "seatrial"
 
@@ -65,7 +72,10 @@ class Experiment:
                 entry = _json.dumps({"see": documents.attach(client, run, "entry", entry)})
             # MLflow cannot delete a metric, so those of a replaced result are blanked.
             figures = dict.fromkeys(run.data.metrics, float("nan")) | figures
-            _log(client, run_id, figures, visible_tags(summary))
+            visible = visible_tags(summary)
+            for key in (_tags_of(replacing) - visible.keys()) & run.data.tags.keys():
+                client.delete_tag(run_id, key)
+            _log(client, run_id, figures, visible)
             _log(client, run_id, {}, {NAME_TAG: name_hash(name), ENTRY_TAG: entry})
             if run.info.run_name != _run_name(name):
                 client.update_run(run_id, name=_run_name(name))
@@ -102,9 +112,15 @@ class Experiment:
         """Word the absence of a name, or of any run at all."""
         names = set() if name is None else {entry.name for entry in self.entries()}
         close = difflib.get_close_matches(name or "", names, n=1)
-        hint = f" Did you mean {close[0]!r}?" if close else ""
+        hint = f" Did you mean {close[0]!r}?" if close else self._say_elsewhere()
         named = "" if name is None else f"as {name!r} "
         return f"Nothing is registered {named}{self._where()}.{hint}"
+
+    def _say_elsewhere(self) -> str:
+        others = [repr(name) for name in local_experiments() if name not in (self.name, REPORTS)]
+        if not others:
+            return ""
+        return f" Other suites there: {listing(others)}. Commands take one as --suite NAME."
 
     def _where(self) -> str:
         suite = "" if self.name == REPORTS else f"for the suite {self.name!r} "
@@ -166,6 +182,11 @@ def _restore(client: Any, experiment: Any) -> None:
         "Its earlier runs stay deleted.",
         stacklevel=2,
     )
+
+
+def _tags_of(entry: Entry | None) -> set[str]:
+    """Return the keys under which MLflow shows a run's tags, description and status."""
+    return set() if entry is None else {*visible_tags(vars(entry) | {"tags": encode(entry.tags)})}
 
 
 def _log(client: Any, run_id: str, figures: Mapping[str, float], tags: Mapping[str, str]) -> None:

@@ -10,6 +10,7 @@ from seatrial._registry.experiment import REPORTS, Experiment
 from seatrial._render import page, words
 
 _DIGITS = 5
+_MOST_COLUMNS = 10
 _LONGEST_ARGUMENT = 300
 
 
@@ -46,7 +47,12 @@ def _contents(document: Document) -> dict[str, Any]:
         "report": None,
         "inputs": {name: _brief(value) for name, value in decode(document["inputs"]).items()},
         "notes": decode(document["notes"]),
-        "tables": [(name, _as_html(each)) for name, each in tables.items() if each is not None],
+        "tables": [
+            (name if place == 0 else None, _as_html(part))
+            for name, each in tables.items()
+            if each is not None
+            for place, part in enumerate(_narrowed(each))
+        ],
         "charts": list(decode(document["options"]).items()),
     }
 
@@ -56,12 +62,21 @@ def _brief(argument: Any) -> str:
     return text if len(text) <= _LONGEST_ARGUMENT else f"{text[:_LONGEST_ARGUMENT]}…"
 
 
-def _as_html(table: Any) -> Any:
+def _narrowed(table: Any) -> list[Any]:
+    """Part a comparison that is too wide for a sheet of paper into one table for each model."""
+    import pandas as pd
+
+    frame = pd.DataFrame(table)
+    if frame.columns.nlevels == 1 or frame.shape[1] <= _MOST_COLUMNS:
+        return [frame]
+    return [frame[[model]] for model in frame.columns.unique(level=0)]
+
+
+def _as_html(frame: Any) -> Any:
     """Return a whole table as markup, in which pandas has escaped every label and cell."""
     import pandas as pd
     from markupsafe import Markup
 
-    frame = pd.DataFrame(table)
     # A cell that holds a list would otherwise be cut short.
     with pd.option_context("display.max_seq_items", None):
         markup = frame.to_html(

@@ -24,6 +24,14 @@ WHERE experiments.name = :experiment AND experiments.lifecycle_stage = 'active'
 ORDER BY runs.end_time DESC, runs.start_time DESC, runs.run_uuid
 LIMIT coalesce(:most, -1)
 """
+_EXPERIMENTS_QUERY = """
+SELECT DISTINCT experiments.name
+FROM runs
+JOIN experiments USING (experiment_id)
+JOIN tags ON tags.run_uuid = runs.run_uuid AND tags.key = :entry_tag
+WHERE experiments.lifecycle_stage = 'active' AND runs.lifecycle_stage = 'active'
+ORDER BY experiments.name
+"""
 
 
 class Found(NamedTuple):
@@ -88,6 +96,14 @@ class Search(NamedTuple):
             ]
         # A run that is registered between two pages pushes another onto both.
         return list(dict.fromkeys(found))
+
+
+def local_experiments() -> list[str]:
+    """Name the experiments of a local store that hold a run. A server's may be anybody's."""
+    local = store.local_store()
+    if local is None or not store.exists():
+        return []
+    return [name for (name,) in store.query(local, _EXPERIMENTS_QUERY, {"entry_tag": ENTRY_TAG})]
 
 
 def every_page(search: Callable[..., Any], **query: Any) -> Iterator[Any]:
