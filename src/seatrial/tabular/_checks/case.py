@@ -30,7 +30,7 @@ class Sample:
     y : ndarray
         Targets, or class positions.
     f : ndarray
-        What `Model.predict` gave.
+        What `Model.predict` gave. NaN for train rows, if only the test rows were scored.
     times : Series or None
         The time column, as dates or numbers.
     """

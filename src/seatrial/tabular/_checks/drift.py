@@ -15,8 +15,8 @@ from seatrial.tabular._checks.calendar import follows_the_calendar
 from seatrial.tabular._checks.case import NEEDS_TRAIN, Case, Sample
 from seatrial.tabular._checks.judging import conclude, finding, forest, skip, worst_first
 from seatrial.tabular._checks.noise import ALPHA
-from seatrial.tabular._data.columns import as_numbers, kind_of
-from seatrial.tabular._data.stability import SharedBins, has_few_values, share_bins
+from seatrial.tabular._data.columns import as_numbers, has_few_values, kind_of
+from seatrial.tabular._data.stability import SharedBins, share_bins
 from seatrial.tabular._diagnose.binning import MISSING
 from seatrial.tabular._diagnose.metrics import Floats
 

@@ -14,8 +14,8 @@ from seatrial._verdict import Check, Finding, Limit, Status
 from seatrial.tabular._checks.case import NEEDS_TRAIN, Case, Sample
 from seatrial.tabular._checks.judging import conclude, forest, skip, worst_first
 from seatrial.tabular._checks.skill import skill
-from seatrial.tabular._data.columns import as_numbers, kind_of
-from seatrial.tabular._data.stability import has_few_values, tie_aware_bins
+from seatrial.tabular._data.columns import as_numbers, has_few_values, kind_of
+from seatrial.tabular._data.stability import tie_aware_bins
 from seatrial.tabular._diagnose.binning import Bins, level_bins
 from seatrial.tabular._diagnose.metrics import Floats, group_means, score
 

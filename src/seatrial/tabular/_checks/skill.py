@@ -84,6 +84,8 @@ def overfit(case: Case, limit: Limit) -> Check:
     """Warn if skill on the train rows is well above skill on the test rows."""
     if case.train is None:
         return skip("overfit", NEEDS_TRAIN)
+    if np.isnan(case.train.f).all():
+        return skip("overfit", "The train table has no predictions.")
     on_train, train_margin = skill(case.train, case.train.loss, case.baseline)
     on_test, test_margin = skill(case.test, case.test.loss, case.baseline)
     gap, margin = on_train - on_test, float(np.hypot(train_margin, test_margin))

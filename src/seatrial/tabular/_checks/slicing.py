@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from seatrial._errors import require_choice
-from seatrial.tabular._data.stability import has_few_values
+from seatrial.tabular._data.columns import has_few_values
 from seatrial.tabular._diagnose.binning import Bins, LevelBins, fit_bins
 from seatrial.tabular._diagnose.metrics import Codes
 
