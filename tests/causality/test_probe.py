@@ -261,7 +261,7 @@ DATES = pd.date_range("2020-01-01", periods=300)
         (abs, pd.Series(1.0, DATES[[0, 0]]), {}, ValueError, "one time only"),
         (abs, pd.Series(WALK, DATES[::-1]), {}, ValueError, r"row 1 \(2020-10-25\) comes after"),
         (abs, pd.Series(1.0, DATES[:2].insert(1, pd.NaT)), {}, ValueError, "no time in row 1"),
-        (abs, WALK, {"max_calls": 0}, ValueError, "max_calls=0 must be at least 1"),
+        (abs, WALK, {"max_calls": 0}, ValueError, "max_calls=0 must be a whole number of at"),
         (abs, WALK, {"max_calls": 2.5}, TypeError, "whole number"),
         (abs, WALK, {"random_state": -1}, ValueError, "random_state=-1"),
         (np.sum, WALK, {}, TypeError, "returned a single float64"),

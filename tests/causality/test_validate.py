@@ -24,6 +24,9 @@ def ahead(values):
 
 def broken(bars):
     return bars["Close"]
+
+def by_column(bars):
+    return bars.set_index("date")["close"].diff()
 """
 
 
@@ -119,6 +122,13 @@ def test_the_command_shows_an_exception_with_the_users_line(run):
 
     assert result.exit_code == 2
     assert "KeyError: 'Close' (pipeline.py, line 14: return bars[\"Close\"])" in result.stdout
+
+
+def test_the_command_can_keep_the_dates_as_a_column(run):
+    result = run("pipeline.py:by_column bars.csv")
+
+    assert (result.exit_code, "give --as table" in result.stderr) == (2, True)
+    assert run("pipeline.py:by_column bars.csv --as table --jobs 2").exit_code == 0
 
 
 @pytest.mark.parametrize(

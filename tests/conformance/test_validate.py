@@ -8,6 +8,7 @@ from scipy import stats
 
 from seatrial import CheckFailed, Report, conformance, validate_estimator
 from seatrial.causality import LookaheadError
+from seatrial.conformance._foresight import _correlate
 from seatrial.walkforward import TimeSeriesView, WalkForwardSplitter, baselines
 
 pytestmark = pytest.mark.filterwarnings("ignore:A forecaster sees only the past")
@@ -49,6 +50,28 @@ def test_an_estimator_that_holds_the_future_is_flagged(capability, returns, view
 
     with pytest.raises(LookaheadError, match="its skill is implausible"):
         conformance.check_no_lookahead(cheat, views["series"])
+
+
+def test_so_is_one_that_holds_a_centred_average():
+    dates = pd.date_range("2010-01-31", periods=60, freq="ME")
+    returns = pd.DataFrame(np.random.default_rng(1).normal(0, 0.04, (60, 6)), dates, [*"abcdef"])
+    cheat = looking_up(returns.rolling(3, center=True, min_periods=1).mean())
+
+    with pytest.raises(LookaheadError, match="its skill is implausible"):
+        conformance.check_no_lookahead(cheat, lambda: TimeSeriesView(returns))
+
+
+@pytest.mark.parametrize("correlation", [0.0, 0.6, 1.0])
+def test_the_p_value_of_foresight_holds_however_alike_the_assets_are(correlation):
+    rng = np.random.default_rng(0)
+
+    def changes():
+        common, own = rng.normal(size=(31, 1)), rng.normal(size=(31, 8))
+        return np.diff(correlation**0.5 * common + (1 - correlation) ** 0.5 * own, axis=0)
+
+    p_values = np.array([_correlate(changes(), changes())[1] for _ in range(400)])
+
+    assert 0.01 < np.mean(p_values < 0.05) < 0.08
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -103,6 +126,25 @@ def test_missing_returns_are_not_scored_in_silence(views):
     assert note.startswith("10 held positions had no return")
 
 
+def test_the_report_records_what_repeats_its_score(returns, views):
+    options = {"forecast_kwargs": {"refit_every": 3}, "splitter": WalkForwardSplitter(30, 6)}
+
+    report = validate_estimator(
+        baselines.HistoricalMean(), views["series"], reference=returns, **options
+    )
+
+    recorded, data = report.provenance["options"], report.provenance["data"]
+    assert recorded["splitter"]["parameters"]["test_size"] == "6"
+    assert recorded["forecast_kwargs"] == {"refit_every": "3"}
+    assert len(recorded["reference"]["sha256"]) == len(data["sha256"]) == 64
+    assert (data["rows"], data["first_date"], data["last_date"]) == (48, "2010-01-31", "2013-12-31")
+
+
+def test_a_reference_of_the_wrong_kind_is_bad_input(views):
+    with pytest.raises(TypeError, match="reference must be"):
+        validate_estimator(baselines.HistoricalMean(), views["series"], reference=[0.1])
+
+
 def test_a_splitter_is_read_once(views):
     class OneShot:
         def __init__(self):
@@ -125,7 +167,7 @@ def test_a_splitter_is_read_once(views):
         ({"splitter": WalkForwardSplitter(40, 8)}, ValueError, "at least two folds"),
         ({"min_train": 0}, ValueError, "min_train"),
         ({"missing_returns": "zeros"}, ValueError, "Did you mean 'zero'"),
-        ({"reference": pd.DataFrame()}, ValueError, "is for forecasts"),
+        ({"reference": pd.DataFrame(index=pd.DatetimeIndex([]))}, ValueError, "is for forecasts"),
         (
             {"estimator": baselines.HistoricalMean(), "forecast_kwargs": {"widow": 5}},
             TypeError,

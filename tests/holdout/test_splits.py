@@ -52,7 +52,7 @@ def test_lengths_and_slices():
 
 @pytest.mark.parametrize("count", [True, 100.0, "100", None])
 def test_only_integers_are_counts(count):
-    with pytest.raises(TypeError, match="must be an integer"):
+    with pytest.raises(TypeError, match="must be a whole number"):
         fraction_split(count)
 
 

@@ -230,3 +230,18 @@ def test_the_report_round_trips_and_its_charts_fit_the_schema(real):
     for check in real[0]:
         for chart in check.charts.values():
             altair.LayerChart.validate(chart)
+
+
+def test_the_report_can_be_named():
+    assert validate(MomentumRule(), make_panel(11, n_bars=300), name="trend").name == "trend"
+
+
+def test_instruments_may_differ_in_the_unit_and_the_range_of_their_dates():
+    one, other = make_panel(11, n_instruments=2, n_bars=len(DAYS)).values()
+    far = DAYS.as_unit("s")[:-1].append(pd.DatetimeIndex(["9999-12-31"]).as_unit("s"))
+    panel = {"a": pd.Series(one, DAYS.as_unit("ns")), "b": pd.Series(other, far)}
+
+    report = validate(MomentumRule(), panel)
+
+    assert report.provenance["data"]["last_date"] == "9999-12-31"
+    assert report.status != "error"

@@ -86,6 +86,19 @@ def test_availability_compares_timestamps_not_months_or_rounded_ticks(unit):
     assert len(view.window(dates[1] - pd.Timedelta(1, "ns")).calendar) == 1
 
 
+def test_the_year_9999_can_meet_nanoseconds():
+    days = pd.DatetimeIndex(["2020-03-10", "2020-03-11", "9999-12-31"]).as_unit("s")
+    far = pd.DataFrame({"x": [0.1, 0.2, 0.3]}, days)
+    fine = far[:2].set_axis(days[:2].as_unit("ns"))
+
+    view = TimeSeriesView(far, blocks=[FeatureBlock(fine)])
+
+    assert view.features_frame()["x"].tolist() == [0.1, 0.2, 0.2]
+    assert TimeSeriesView(fine, risk_free=far["x"]).returns_frame()["x"].tolist() == [0, 0]
+    with pytest.raises(ValueError, match="9999-12-31 is only in features"):
+        TimeSeriesView(fine, far)
+
+
 @pytest.mark.parametrize(
     "build",
     [

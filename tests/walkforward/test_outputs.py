@@ -69,7 +69,7 @@ def test_a_missing_held_return_is_neither_zeroed_nor_dropped_in_silence(returns)
         view, splitter = wf.TimeSeriesView(returns), wf.WalkForwardSplitter(10, 10)
         return wf.backtest_weights(EqualWeight(), view, splitter, method="m", **options)
 
-    with pytest.raises(ValueError, match=r"2001-03-31 \('c', 'a'\).*missing_returns"):
+    with pytest.raises(ValueError, match=r"2001-03-31 \('c' and 'a'\).*missing_returns"):
         run()
     with pytest.raises(ValueError, match="missing_returns='drop'"):
         run(missing_returns="drop")

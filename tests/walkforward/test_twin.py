@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from seatrial.walkforward import CrossSectionView, FeatureBlock, TimeSeriesView
-from seatrial.walkforward._twin import alter_future, fingerprint, redraw_future
+from seatrial.walkforward._twin import alter_future, digest_view, redraw_future
 
 
 def test_a_twin_keeps_the_past_and_the_lags(returns, features, dates):
@@ -11,7 +11,7 @@ def test_a_twin_keeps_the_past_and_the_lags(returns, features, dates):
     view = TimeSeriesView(returns, blocks=[FeatureBlock(features, lag=2)], horizon=2)
     twin = redraw_future(view, dates[12], np.random.default_rng(0))
 
-    assert fingerprint(twin.window(dates[12])) == fingerprint(view.window(dates[12]))
+    assert digest_view(twin.window(dates[12])) == digest_view(view.window(dates[12]))
     assert (twin.returns_frame() != view.returns_frame()).iloc[13:].all(axis=None)
     before, after = view.features_frame().iloc[13:], twin.features_frame().iloc[13:]
     assert (np.sign(after["x"]) != np.sign(before["x"])).any()
@@ -44,19 +44,19 @@ def test_membership_is_redrawn_both_ways(panel_view, dates):
 
 
 @pytest.mark.parametrize("name", ["view", "panel_view"])
-def test_the_fingerprint_shows_a_forced_edit(name, request):
+def test_the_digest_shows_a_forced_edit(name, request):
     view = request.getfixturevalue(name)
-    before = fingerprint(view)
+    before = digest_view(view)
     view.aligned()
-    assert fingerprint(view) == before
+    assert digest_view(view) == before
 
     view._returns.flags.writeable = True
     view._returns[3] = 0.0
-    assert fingerprint(view) != before
+    assert digest_view(view) != before
 
 
-def test_a_rebuilt_panel_has_the_same_fingerprint(panel):
+def test_a_rebuilt_panel_has_the_same_digest_view(panel):
     named = panel.assign(asset="firm " + panel["asset"].astype(str))
     one, other = (CrossSectionView(named.copy(), chars=["size"]) for _ in range(2))
 
-    assert fingerprint(one) == fingerprint(other)
+    assert digest_view(one) == digest_view(other)

@@ -1,6 +1,7 @@
 """``seatrial causality``: probe a function of a table for look-ahead."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -26,10 +27,10 @@ if TYPE_CHECKING:
 @click.option(
     "--as",
     "form",
-    type=click.Choice(["frame", "series", "array"]),
+    type=click.Choice(["frame", "table", "series", "array"]),
     default="frame",
     show_default=True,
-    help="What the function takes.",
+    help="What the function takes. A table is a frame with its dates in a column.",
 )
 @click.option("--max-calls", type=int, default=400, show_default=True, help="The most calls.")
 @click.option("--random-state", "--seed", type=int, default=0, help="Seeds the choice of cuts.")
@@ -57,8 +58,8 @@ def command(
     """Find look-ahead in a function of a time series.
 
     REF is file.py:name or package.module:name, and its code is run. It gets the table in DATA as
-    a DataFrame indexed by date, oldest first. Each call decides the next, so --jobs and
-    --scheduler change nothing.
+    a DataFrame indexed by date, oldest first. Each call decides the next, so the probe runs in
+    this one process: --jobs and --scheduler are accepted, and change nothing.
     """
     from seatrial.causality import validate_causality
 
@@ -67,7 +68,7 @@ def command(
     frame = _indexed(table, asset and table.column(asset, argument="--asset"))
     if columns:
         frame = _chosen(frame, [table.column(column, argument="--column") for column in columns])
-    return validate_causality(
+    report = validate_causality(
         fn,
         _in_form(frame, form),
         random_state=random_state,
@@ -76,6 +77,9 @@ def command(
         limits=limits,
         waive=waive,
     )
+    if report.status == "error" and form == "frame" and table.date is not None:
+        tell(f"The function got {table.date!r} as its index. To keep it a column, give --as table.")
+    return replace(report, provenance={"files": [table.summary], **report.provenance})
 
 
 def _read_in_time(path: str, reading: "ReadOptions", date: str | None) -> "Table":
@@ -115,6 +119,8 @@ def _chosen(frame: "pd.DataFrame", columns: list[str]) -> "pd.DataFrame":
 def _in_form(frame: "pd.DataFrame", form: str) -> Any:
     if form == "frame":
         return frame
+    if form == "table":
+        return frame.reset_index(drop=frame.index.names == [None])
     if form == "series" and frame.shape[1] != 1:
         raise ValueError(f"--as series needs one column, not {frame.shape[1]}. Name a --column.")
     if form == "array" and frame.index.get_level_values(0).has_duplicates:

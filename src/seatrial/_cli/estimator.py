@@ -52,7 +52,8 @@ _COUNT_OR_0 = click.IntRange(min=0)
 @click.option("--reference", "forecasts", metavar="FILE", help="Your own forecasts, by origin.")
 @click.option("--periods-per-year", metavar="X", type=float, help="Default: from the dates.")
 @click.option("--max-calls", metavar="N", type=_COUNT, help="Calls for the look-ahead probe.")
-@click.option("--random-state", metavar="N", type=_COUNT_OR_0, help="The probe's seed.")
+@click.option("--random-state", "--seed", metavar="N", type=_COUNT_OR_0, help="The probe's seed.")
+@click.option("--name", help="What the report calls the estimator.")
 @table_options
 @trial_command("estimator")
 def command(
@@ -62,6 +63,7 @@ def command(
     rolling: bool,
     embargo: int | None,
     forecasts: str | None,
+    name: str | None,
     **options: Any,
 ) -> "Report":
     """Test that an estimator refits cleanly and uses only the past, then score it.
@@ -73,8 +75,9 @@ def command(
     from seatrial._cli.return_files import ReturnFiles, by_date
     from seatrial.conformance import validate_estimator
 
-    files = ReturnFiles(**{field.name: options.pop(field.name) for field in fields(ReturnFiles)})
-    estimator, name = _load(reference, params, has_features=files.features is not None)
+    about_files = [field.name for field in fields(ReturnFiles) if field.init]
+    files = ReturnFiles(**{option: options.pop(option) for option in about_files})
+    estimator, kind = _load(reference, params, has_features=files.features is not None)
     view = files.view()
     if forecasts is not None:
         options["reference"] = by_date(files.read_beside(forecasts))
@@ -82,7 +85,7 @@ def command(
         options |= _schedule(len(view.calendar), options["min_train"], test_size, rolling, embargo)
     given = {option: value for option, value in options.items() if value is not None}
     # Each call gives a new object, so that nothing forced into one view reaches the next.
-    report = validate_estimator(estimator, lambda: copy.copy(view), name=name, **given)
+    report = validate_estimator(estimator, lambda: copy.copy(view), name=name or kind, **given)
     sources = {"returns": files.returns, "features": files.features, "reference": forecasts}
     sources = {role: path for role, path in sources.items() if path is not None}
     return replace(report, provenance={**report.provenance, "sources": sources})

@@ -42,6 +42,7 @@ def _option(flag: str, kind: type, text: str) -> Callable[[Command], Command]:
 @_option("--min-positive-test-fraction", float, "Limit of test_sharpe_positive. Default: 2/3.")
 @_option("--min-sharpe-retention", float, "Limit of sharpe_retention. Default: 0.5.")
 @_option("--probe-calls", int, "Calls for the look-ahead probe; 0 is off. Default: 400.")
+@click.option("--name", help="What the report calls the rule.")
 @table_options
 @trial_command("strategy")
 def command(
@@ -78,4 +79,5 @@ def command(
                 raise ValueError(note) from error
         raise
     sources = {name: f"{q.table.path}: {q.column}" for name, q in quotes.items()}
-    return replace(report, provenance={**report.provenance, "sources": sources})
+    files = list(dict.fromkeys(q.table.summary for q in quotes.values()))
+    return replace(report, provenance={"files": files, "sources": sources, **report.provenance})

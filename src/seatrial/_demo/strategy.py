@@ -1,7 +1,5 @@
 """An honest, an overfitted and a peeking rule, on a synthetic panel and on real index prices."""
 
-from dataclasses import replace
-
 import pandas as pd
 
 from seatrial._demo.prices import index_prices
@@ -28,6 +26,6 @@ def _try_rules(panel: pd.DataFrame, where: str) -> list[Report]:
         "peeking rule": PeekingRule(),
     }
     return [
-        replace(validate_strategy(rule, panel, gap=_GAP), name=f"{name} on {where}")
+        validate_strategy(rule, panel, gap=_GAP, name=f"{name} on {where}")
         for name, rule in rules.items()
     ]

@@ -24,6 +24,8 @@ class Difference:
     gaps : ndarray of shape (n_rows, n_columns)
         How far apart they are, as a share of the column's scale. It is infinite between a value
         and a missing one, and between unequal tokens.
+    unmatched : ndarray of shape (n_rows,)
+        The rows that only one of the outputs has.
     """
 
     columns: list[Hashable]
@@ -32,6 +34,7 @@ class Difference:
     expected: Floats
     seen: Floats
     gaps: Floats
+    unmatched: Bools
 
     @cached_property
     def worst(self) -> Floats:
@@ -44,7 +47,7 @@ class Baseline:
 
     def __init__(self, output: Output, clock: Clock) -> None:
         self.clock, self.columns, self.is_token = clock, output.columns, output.is_token
-        self._by_dates = output.dates is not None and _is_default(output.index)
+        self._by_dates = self._has_usable_dates(output)
         self._by_position = not self._by_dates and not self._has_usable_labels(output)
         # Rows without labels are either the input's rows or its steps. Any shortfall is warm-up.
         self._per_step = len(output.values) == clock.n_steps
@@ -52,6 +55,12 @@ class Baseline:
         if self._by_position and not self._per_step:
             self.dropped = max(0, len(clock.steps) - len(output.values))
 
+        # Rows that share a label go by their asset, since a sort need not keep their order.
+        own = output.dates if self._by_dates else output.index
+        repeats = (
+            not self._by_position and own is not None and own.nlevels == 1 and own.has_duplicates
+        )
+        self._by_asset = repeats and output.assets is not None
         labels = self._labels(output, clock.n_steps)
         placed = self._place(labels)
         if placed is None:
@@ -73,12 +82,12 @@ class Baseline:
         expected, steps, rows = self.values[:n_past], self.steps[:n_past], self.rows[:n_past]
         values, columns = output.values, self.columns
         if len(labels) >= n_past and labels.equals(self._labels_in_order[: len(labels)]):
-            seen, lacks = values[:n_past], None
+            seen, unmatched, excused = values[:n_past], np.zeros(n_past, dtype=bool), None
         else:
             aligned = self._align_rows(labels, values, n_past, before, edit)
             if aligned is None:
                 return None
-            seen, lacks, strays, stray_steps = aligned
+            seen, unmatched, excused, strays, stray_steps = aligned
             expected = np.vstack([expected, np.full((len(strays), len(columns)), np.nan)])
             steps, rows = np.r_[steps, stray_steps], rows.append(self._shown(strays))
         if output.columns == columns or self._is_renamed(output):
@@ -89,9 +98,19 @@ class Baseline:
         else:
             expected, seen, columns = self._align_columns(expected, seen, output.columns)
             gaps = self._gaps(expected, seen, self.is_token)
-        if lacks is not None:
-            gaps[np.flatnonzero(lacks)] = 0
-        return Difference(columns, rows, steps, expected, seen, gaps)
+        if excused is not None:
+            gaps[np.flatnonzero(excused)] = 0
+        return Difference(columns, rows, steps, expected, seen, gaps, unmatched)
+
+    def _has_usable_dates(self, output: Output) -> bool:
+        """Return whether rows with no labels of their own carry the input's times in a column."""
+        dates = output.dates
+        if dates is None or not (output.index is None or _is_default(output.index)):
+            return False
+        if dates.dtype.kind == "M":
+            return self.clock.place(dates) is not None
+        is_timed = self.clock.in_column or self.clock.times is not None
+        return is_timed and bool(dates.isin(self.clock.labels).all())
 
     def _has_usable_labels(self, output: Output) -> bool:
         index = output.index
@@ -122,7 +141,11 @@ class Baseline:
         n_rows = len(output.values)
         if not self._by_position:
             labels = output.dates if self._by_dates else output.index
-            return pd.RangeIndex(n_rows) if labels is None else labels
+            if labels is None:
+                return pd.RangeIndex(n_rows)
+            if self._by_asset and output.assets is not None:
+                return pd.MultiIndex.from_arrays([labels, output.assets])
+            return labels
         if self._per_step:
             return pd.RangeIndex(n_rows)
         given = np.flatnonzero(self.clock.steps < n_steps)[self.dropped :]
@@ -131,7 +154,7 @@ class Baseline:
 
     def _place(self, labels: pd.Index) -> tuple[Ints, Bools] | None:
         if not self._by_position:
-            return self.clock.place(labels)
+            return self.clock.place(self._shown(labels))
         known = np.arange(self.clock.n_steps) if self._per_step else self.clock.steps
         # Rows beyond the input's, as in a full convolution, are nobody's past.
         steps = np.r_[known, self.clock.n_steps][np.minimum(labels, len(known))]
@@ -139,14 +162,14 @@ class Baseline:
 
     def _shown(self, labels: pd.Index) -> pd.Index:
         if not self._by_position:
-            return labels
+            return labels.get_level_values(0) if self._by_asset else labels
         known = self.clock.labels if self._per_step else self.clock.index
         return known[np.minimum(labels, len(known) - 1)]
 
     def _align_rows(
         self, labels: pd.Index, values: Floats, n_past: int, before: int, edit: Edit
-    ) -> tuple[Floats, Bools, pd.Index, Ints] | None:
-        """Return the values in the baseline's order, the rows to excuse, and the rows it lacks."""
+    ) -> tuple[Floats, Bools, Bools, pd.Index, Ints] | None:
+        """Return the values in the baseline's order, unmatched and excused rows, and new rows."""
         if labels.nlevels != self._labels_in_order.nlevels:
             return None
         keys, known = _numbered(labels), self._keys
@@ -159,8 +182,9 @@ class Baseline:
         seen[found[is_past]] = values[is_past]
         # A row stamped after the last time given, such as a weekend's, may come with the next.
         last = edit.cut - 1 if edit.kind == "truncate" else self.clock.n_steps
-        excused = self._between[:n_past] & (self.steps[:n_past] == last)
-        excused[found[is_past]] = False
+        absent = np.ones(n_past, dtype=bool)
+        absent[found[is_past]] = False
+        excused = absent & self._between[:n_past] & (self.steps[:n_past] == last)
 
         strays = np.flatnonzero(found < 0)
         placed = self._place(labels[strays]) if strays.size else (strays, strays < 0)
@@ -169,7 +193,8 @@ class Baseline:
         steps, between = placed
         counts = (steps < before) & ~(between & (steps == last))
         strays = strays[counts]
-        return np.vstack([seen, values[strays]]), excused, labels[strays], steps[counts]
+        unmatched = np.r_[absent, np.ones(len(strays), dtype=bool)]
+        return np.vstack([seen, values[strays]]), unmatched, excused, labels[strays], steps[counts]
 
     def _is_renamed(self, output: Output) -> bool:
         """Return whether this is the same lone series, whose name no row depends on."""

@@ -7,6 +7,7 @@ from seatrial.causality._baseline import Baseline, Difference
 from seatrial.causality._edits import Edit
 from seatrial.causality._events import by_step
 from seatrial.causality._report import quoted, show_label
+from seatrial.causality._times import as_array
 
 _STEPS_SHOWN = 60
 
@@ -31,7 +32,7 @@ def divergence_chart(
         shown
     ].T
 
-    times = np.arange(clock.n_steps) if clock.times is None else clock.times.values
+    times = np.arange(clock.n_steps) if clock.times is None else as_array(clock.times)
     x = list((times if times.dtype.kind == "M" else np.arange(clock.n_steps))[shown])
     change = f"later rows {'removed' if edit.kind == 'truncate' else 'altered'}"
     chart = charts.line(

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from seatrial.causality._edits import Floats, Ints
+from seatrial.causality._times import as_array
 
 T = TypeVar("T")
 
@@ -72,7 +73,8 @@ def calendar_events(times: pd.Index | None, rng: np.random.Generator) -> list[in
     """Return the first steps after the longest breaks, and some of new years, months and days."""
     if not isinstance(times, pd.DatetimeIndex):
         return []
-    breaks = np.diff(times.values, prepend=times.values[0]).astype(float)
+    moments = as_array(times)
+    breaks = np.diff(moments, prepend=moments[0]).astype(float)
     fields = (times.year, times.quarter, times.month, times.day)
     scores = [breaks, *(_rarity_of_change(field.to_numpy()) for field in fields)]
     return list(in_turn(_highest(score, rng)[:_TURNS_OF_A_KIND] for score in scores))

@@ -2,14 +2,18 @@
 
 import copy
 from collections.abc import Hashable, Sequence
+from functools import partial
 from typing import Any, Protocol
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 
-from seatrial.causality._clock import Clock, time_column
+from seatrial._frames import as_frame
+from seatrial.causality._clock import Clock
 from seatrial.causality._edits import Bools, Edit, Floats, Numbers
 from seatrial.causality._outputs import as_matrix
+from seatrial.causality._times import asset_column, time_column
 
 _FEWEST_STEPS = 2
 
@@ -19,6 +23,8 @@ class Timeline(Protocol):
 
     clock: Clock
     columns: Sequence[Hashable]
+    #: The column that tells apart the rows of one step, or None.
+    asset: Hashable
 
     def build(self, edit: Edit) -> Any:
         """Return a copy with the edit applied, which shares no writable memory with the rest."""
@@ -39,6 +45,7 @@ class Table:
         if self.clock.n_steps < _FEWEST_STEPS:
             raise ValueError("data has one time only, so there is no later row to depend on.")
         self.columns: Sequence[Hashable] = frame.columns.tolist()
+        self.asset = asset_column(frame, self.clock.steps)
         self._dtypes = frame.dtypes.tolist()
         # Arrays join into a frame faster than series do, but only numbers keep their dtype.
         self._cells = [
@@ -123,16 +130,49 @@ class Table:
         for positions, block in self._blocks:
             numeric[positions] = True
             measured[positions] = block.measured()
-        return measured if measured.any() else numeric
+        is_time = self.clock.in_column & np.array(
+            [name == self.clock.name for name in self.columns]
+        )
+        chosen: Bools = (measured if (measured & ~is_time).any() else numeric) & ~is_time
+        return chosen
+
+
+class ForeignTable(Table):
+    """A Polars or Arrow frame, which the function gets in its own kind and with its own types."""
+
+    def __init__(self, data: nw.DataFrame[Any]) -> None:
+        self._foreign = data
+        super().__init__(as_frame(data.to_native(), argument="data"))
+
+    def build(self, edit: Edit) -> Any:
+        if edit.kind == "truncate":
+            return self._foreign.filter((self.clock.steps < edit.cut).tolist()).to_native()
+        altered = super().build(edit)
+        moved = [name for name in self.frame if not altered[name].equals(self.frame[name])]
+        columns = [self._column(self.frame[name], altered[name]) for name in moved]
+        return self._foreign.with_columns(columns).to_native()
+
+    def _column(self, before: "pd.Series[Any]", after: "pd.Series[Any]") -> nw.Series[Any]:
+        """Return a column in which the untouched cells are the original's, nulls included."""
+        original = self._foreign.get_column(str(before.name))
+        make = partial(nw.new_series, original.name, backend=original.implementation)
+        is_kept = (after == before).fillna(False) | (after.isna() & before.isna())
+        cells = after.round() if original.dtype.is_integer() else after
+        values = make(cells.astype(object).where(cells.notna(), None).tolist()).cast(original.dtype)
+        return original.zip_with(make(is_kept.tolist()), values)
 
 
 def as_timeline(data: Any) -> Table:
     """Wrap what the user passed, or say why it cannot be probed."""
+    foreign = nw.from_native(data, pass_through=True, eager_only=True)
+    if isinstance(foreign, nw.DataFrame) and not isinstance(data, pd.DataFrame):
+        return ForeignTable(foreign)
     if isinstance(data, (list, tuple)):
         data = np.asarray(data)
     if not isinstance(data, (np.ndarray, pd.Series, pd.DataFrame)) or np.ndim(data) == 0:
         raise TypeError(
-            f"data must be an array, a Series or a DataFrame, not {type(data).__name__}."
+            "data must be an array, a pandas Series, or a pandas, Polars or Arrow frame, "
+            f"not {type(data).__name__}."
         )
     return Table(data)
 

@@ -1,6 +1,6 @@
 """From a call that shows a leak to its earliest row, its reach and its source."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Container, Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Literal
@@ -25,10 +25,12 @@ class Locator:
     """Narrow down every leak. Each call is read for all of them, so alike leaks cost as one."""
 
     def __init__(self, runner: Runner, search: Search) -> None:
-        self._runner, self._search, self._found = runner, search, search.witnesses
+        self._runner, self._search, self._found = runner, search, dict(search.witnesses)
         self._moved: dict[Edit, dict[Key, Witness]] = {}
+        self._values_only: set[Key] = set()
 
     def leaks(self) -> tuple[Leak, ...]:
+        self._look_behind_whole_rows()
         keys = sorted(self._found, key=lambda key: (isinstance(key, str), key))
         # The calls may run out, so every leak gets its row before any gets its source.
         first = {key: self._earliest(key) for key in keys}
@@ -37,20 +39,37 @@ class Locator:
             self._leak(key, first[key], reach[key], self._source(key, first[key])) for key in keys
         )
 
+    def _look_behind_whole_rows(self) -> None:
+        """Pick out the columns whose values leak, if rows that come and go mark the others too."""
+        marked = [key for key, witness in self._found.items() if witness.whole_row]
+        if not marked or len(self._found) == 1:
+            return
+        shock = Edit("scale", self._found[marked[0]].edit.cut, UP)
+        by_value = {key: found for key, found in self._found.items() if not found.whole_row}
+        by_value = self._read(shock, values_only=self._found) | by_value
+        if len(by_value) < len(self._found):
+            self._found |= by_value
+            self._values_only = set(by_value)
+
     def _try(self, key: Key, edit: Edit) -> Witness | None:
         """Return the earliest row of a leaking column that an edit moves."""
         if edit not in self._moved:
             if not self._runner.spare:
                 raise _OutOfCalls
-            self._moved[edit] = moved = {}
-            if (difference := self._runner.run(edit)) is not None:
-                width = len(self._runner.baseline.columns)
-                for at, column in enumerate(difference.columns):
-                    each = at if at < width else repr(column)
-                    known = self._found.get(each)
-                    if known and (found := earliest(difference, edit, column, known.threshold, at)):
-                        moved[each] = found
+            self._moved[edit] = self._read(edit, values_only=self._values_only)
         return self._moved[edit].get(key)
+
+    def _read(self, edit: Edit, *, values_only: Container[Key]) -> dict[Key, Witness]:
+        if (difference := self._runner.run(edit)) is None:
+            return {}
+        moved, width = {}, len(self._runner.baseline.columns)
+        for at, column in enumerate(difference.columns):
+            key = at if at < width else repr(column)
+            if known := self._found.get(key):
+                moved[key] = earliest(
+                    difference, edit, column, known.threshold, at, values_only=key in values_only
+                )
+        return {key: found for key, found in moved.items() if found}
 
     def _tests(self, witness: Witness, cut: int) -> list[Edit]:
         """Return the test that showed the leak, moved to another cut, and one of the other sort."""
@@ -115,7 +134,7 @@ class Locator:
             shocks = [shown, *shocks]
         found: list[int] = []
         with suppress(_OutOfCalls):
-            for tests in (shocks, [Edit("hold", cut), Edit("blank", cut)]):
+            for tests in (shocks, [Edit(kind, cut) for kind in ("hold", "blank", "redraw")]):
                 found.extend(self._culprits(key, witness, everything, tests))
                 if found:
                     break
@@ -157,4 +176,5 @@ class Locator:
             test=witness.edit.kind,
             full_value=None if is_token else witness.expected,
             altered_value=None if is_token else witness.seen,
+            whole_row=witness.whole_row,
         )

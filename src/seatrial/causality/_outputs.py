@@ -5,9 +5,11 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 
+from seatrial._frames import as_frame
 from seatrial.causality._edits import Bools, Floats
 
 
@@ -23,8 +25,8 @@ class Output:
         The columns of tokens, which are either equal or not.
     index : Index or None
         The rows' labels, unless the result was an array.
-    dates : Index or None
-        The input's dates, if the result holds them as a column.
+    dates, assets : Index or None
+        The result's columns with the names of the input's times and assets, if it has them.
     """
 
     values: Floats
@@ -32,9 +34,10 @@ class Output:
     columns: list[Hashable]
     index: pd.Index | None
     dates: pd.Index | None = None
+    assets: pd.Index | None = None
 
 
-def read_output(result: Any, time_name: Hashable) -> Output | None:
+def read_output(result: Any, time_name: Hashable = None, asset: Hashable = None) -> Output | None:
     """Copy a result, or return None if it is empty. A result with no rows is a ``TypeError``."""
     if result is None:
         return None
@@ -49,20 +52,19 @@ def read_output(result: Any, time_name: Hashable) -> Output | None:
     if frame.empty:
         return None
     columns: list[Hashable] = list(frame.columns.tolist())
-    name = "index" if time_name is None else time_name
-    dates = frame.iloc[:, columns.index(name)] if name in columns else None
-    return Output(
-        *as_matrix(frame),
-        columns=columns,
-        index=frame.index if is_labelled else None,
-        dates=pd.Index(dates) if dates is not None and dates.dtype.kind == "M" else None,
+    dates, assets = (
+        pd.Index(frame.iloc[:, columns.index(name)]) if name in columns else None
+        for name in ("index" if time_name is None else time_name, asset)
     )
+    return Output(*as_matrix(frame), columns, frame.index if is_labelled else None, dates, assets)
 
 
 def _as_frame(result: Any) -> tuple[pd.DataFrame, bool]:
     """Return a result as a frame, and whether its row labels are its own."""
     if isinstance(result, (pd.Series, pd.DataFrame)):
         return (result.to_frame() if isinstance(result, pd.Series) else result), True
+    if isinstance(nw.from_native(result, pass_through=True), (nw.DataFrame, nw.LazyFrame)):
+        return as_frame(result, argument="The result"), False
     if isinstance(result, Mapping):
         return _side_by_side(result)
     if _is_several(result):
@@ -74,7 +76,7 @@ def _as_frame(result: Any) -> tuple[pd.DataFrame, bool]:
     if array.ndim == 0:
         raise TypeError(f"a single {type(result).__name__}, and not one row for each time")
     flat = array.reshape(len(array), -1) if array.ndim > 2 else array
-    return pd.DataFrame(flat, columns=getattr(result, "columns", None)), False
+    return pd.DataFrame(flat), False
 
 
 def _is_several(result: Any) -> bool:

@@ -3,11 +3,11 @@
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
+from seatrial._arguments import require_count
 from seatrial._errors import CheckFailed
 from seatrial._progress import progress
 from seatrial._render.words import listing
@@ -38,7 +38,8 @@ def probe(
         the function's state and of the data.
     data : ndarray, Series or DataFrame
         Rows in time order. Those that share a time form one step, which is never split. The time
-        is the index's first level of dates, else a column of dates, else the first level.
+        is the index's first level of dates, else a column of dates, else the first level. A
+        Polars or Arrow frame reaches `fn` as one.
     random_state : int or None, default 0
         Seeds the choice of cuts.
     max_calls : int, default 400
@@ -107,12 +108,9 @@ def require_function(fn: object) -> None:
 
 
 def require_options(random_state: object, max_calls: object) -> None:
-    counts = {"max_calls": (max_calls, 1), "random_state": (random_state or 0, 0)}
-    for name, (value, least) in counts.items():
-        if not isinstance(value, Integral) or isinstance(value, bool):
-            raise TypeError(f"{name}={value!r} must be a whole number.")
-        if int(value) < least:
-            raise ValueError(f"{name}={value!r} must be at least {least}.")
+    require_count(max_calls, "max_calls")
+    if random_state is not None:
+        require_count(random_state, "random_state", least=0)
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,12 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from seatrial._errors import CheckFailed
-from seatrial._render.words import count, date_label, listing, printable
+from seatrial._render.words import apart, count, date_label, listing, printable
 
+WHOLE_ROWS = (
+    "Rows are kept or dropped because of later data, as when dropna() follows a forward-looking "
+    "label, and that marks every column. To judge the columns, probe the code without that step."
+)
 _LEAKS_TOLD_IN_FULL = 5
 
 
@@ -35,6 +39,8 @@ class Leak:
     full_value, altered_value : float or None
         The row's value on the real data and in that call. NaN is a missing or absent value, and
         None is one that is not a number.
+    whole_row : bool
+        Whether the row itself is kept or dropped because of later data, which marks every column.
     """
 
     column: Hashable
@@ -46,6 +52,7 @@ class Leak:
     test: str
     full_value: float | None
     altered_value: float | None
+    whole_row: bool = False
 
     def describe(self) -> str:
         """Return the leak as a clause."""
@@ -59,9 +66,11 @@ class Leak:
             f"column {quoted(self.column)} at row {show_label(self.row)} depends on {source} "
             f"{count(self.reach, 'step')} ahead"
         )
+        if self.whole_row:
+            return f"{told} (the whole row comes or goes when later rows are {change})"
         if self.full_value is None or self.altered_value is None:
             return f"{told} (it changes when later rows are {change})"
-        before, after = _apart(self.full_value, self.altered_value)
+        before, after = apart(self.full_value, self.altered_value)
         return f"{told} ({before} becomes {after} when later rows are {change})"
 
 
@@ -128,10 +137,18 @@ class LookaheadError(CheckFailed):
 def describe_leaks(leaks: tuple[Leak, ...]) -> str:
     if len(leaks) == 1:
         return f"Look-ahead: {leaks[0].describe()}."
-    lines = [leak.describe() for leak in leaks[:_LEAKS_TOLD_IN_FULL]]
-    if rest := leaks[_LEAKS_TOLD_IN_FULL:]:
+    ordered = values_first(leaks)
+    lines = [leak.describe() for leak in ordered[:_LEAKS_TOLD_IN_FULL]]
+    if rest := ordered[_LEAKS_TOLD_IN_FULL:]:
         lines.append(f"also {listing([quoted(leak.column) for leak in rest], most=12)}")
+    if ordered[-1].whole_row:
+        lines.append(WHOLE_ROWS)
     return "\n  ".join([f"Look-ahead in {len(leaks):,} columns:", *lines])
+
+
+def values_first(leaks: Iterable[Leak]) -> list[Leak]:
+    """Put last the columns that may be marked only by a row that comes and goes."""
+    return sorted(leaks, key=lambda leak: leak.whole_row)
 
 
 def quoted(label: Hashable) -> str:
@@ -143,9 +160,3 @@ def show_label(label: Hashable) -> str:
     if isinstance(label, tuple):
         return f"({', '.join(map(show_label, label))})"
     return printable(date_label(label))
-
-
-def _apart(first: float, second: float) -> tuple[str, str]:
-    """Word two numbers with enough digits to tell them apart."""
-    digits = next((n for n in range(5, 17) if f"{first:.{n}g}" != f"{second:.{n}g}"), 16) + 1
-    return f"{first:.{digits}g}", f"{second:.{digits}g}"

@@ -67,7 +67,7 @@ class Runner:
         with self._isolated.fresh() as fn:
             result = fn(data)
         try:
-            return read_output(result, self.timeline.clock.name)
+            return read_output(result, self.timeline.clock.name, self.timeline.asset)
         except TypeError as error:
             raise TypeError(f"The function returned {error}.") from None
 

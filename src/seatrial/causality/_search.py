@@ -37,18 +37,27 @@ class Witness:
     row: Hashable
     expected: float
     seen: float
+    whole_row: bool
 
 
 def earliest(
-    difference: Difference, edit: Edit, column: Hashable, threshold: float, position: int
+    difference: Difference,
+    edit: Edit,
+    column: Hashable,
+    threshold: float,
+    position: int,
+    *,
+    values_only: bool = False,
 ) -> Witness | None:
     """Return the earliest row of a column that differs by more than `threshold`."""
-    moved = np.flatnonzero(difference.gaps[:, position] > threshold)
+    is_moved = difference.gaps[:, position] > threshold
+    moved = np.flatnonzero(is_moved & ~difference.unmatched if values_only else is_moved)
     if not moved.size:
         return None
     at = int(moved[difference.steps[moved].argmin()])
     values = float(difference.expected[at, position]), float(difference.seen[at, position])
-    return Witness(column, threshold, edit, int(difference.steps[at]), difference.rows[at], *values)
+    step, row = int(difference.steps[at]), difference.rows[at]
+    return Witness(column, threshold, edit, step, row, *values, bool(difference.unmatched[at]))
 
 
 class Search:
@@ -130,6 +139,8 @@ class Search:
             if witness := earliest(difference, edit, column, threshold, position):
                 key = int(position) if position < width else repr(column)
                 self.witnesses.setdefault(key, witness)
-                if len(self.evidence) < _LEAKS_DRAWN:
+                # A row that comes and goes looks the same in every column.
+                is_news = not (witness.whole_row and self.evidence)
+                if is_news and len(self.evidence) < _LEAKS_DRAWN:
                     self.evidence.setdefault(key, (difference, position))
                 self._undecided[position : position + 1] = False

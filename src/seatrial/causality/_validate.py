@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 from seatrial._errors import describe_exception
-from seatrial._render.words import count
 from seatrial._verdict import (
     Check,
     Finding,
@@ -26,7 +25,7 @@ from seatrial.causality._probe import (
     require_function,
     require_options,
 )
-from seatrial.causality._report import Leak, ProbeReport, show_label
+from seatrial.causality._report import WHOLE_ROWS, Leak, ProbeReport, show_label, values_first
 
 METHOD = (
     "The code runs on the data, on prefixes of it and on copies whose later rows are altered, each "
@@ -91,7 +90,8 @@ def validate_causality(
     provenance = {
         "function": describe_object(fn),
         "data": _describe_data(table),
-        "options": {"random_state": random_state, "max_calls": max_calls},
+        "options": {"max_calls": max_calls},
+        "random_state": random_state,
     }
     name = name or getattr(fn, "__name__", type(fn).__name__)
     return terms.report("causality", name, checks, provenance)
@@ -112,6 +112,10 @@ def leak_table(leaks: Iterable[Leak]) -> list[dict[str, Any]]:
 
 def _no_lookahead(found: Investigation) -> Check:
     report = found.report
+    leaks = values_first(report.leaks)
+    advice = "Compute each row from that row and earlier ones only."
+    if len(leaks) > 1 and leaks[-1].whole_row:
+        advice = WHOLE_ROWS
     evidence = {"calls": report.calls, "skipped": report.skipped, "compared": report.compared}
     check = Check(
         "no_lookahead",
@@ -119,7 +123,7 @@ def _no_lookahead(found: Investigation) -> Check:
         report.describe(),
         observed=len(report.leaks),
         threshold=1,
-        evidence=evidence | ({"table": leak_table(report.leaks)} if report.leaks else {}),
+        evidence=evidence | ({"table": leak_table(leaks)} if leaks else {}),
         charts={
             f"divergence {show_label(difference.columns[position])}": divergence_chart(
                 found.baseline, edit, difference, position
@@ -127,11 +131,11 @@ def _no_lookahead(found: Investigation) -> Check:
             for edit, difference, position in found.evidence
         },
         method=METHOD,
-        advice="Compute each row from that row and earlier ones only.",
+        advice=advice,
         blind_spot=BLIND_SPOT,
     )
     findings = [
-        Finding(str(leak.column), Status.FAIL, f"Output {leak.describe()}") for leak in report.leaks
+        Finding(str(leak.column), Status.FAIL, f"Output {leak.describe()}") for leak in leaks
     ]
     return replace(check.with_findings(findings), observed=check.observed, threshold=1)
 
@@ -149,13 +153,11 @@ def _determinism(report: ProbeReport) -> Check:
 
 
 def _describe_data(table: Table) -> dict[str, Any]:
-    labels = table.clock.labels
-    try:
-        digest = fingerprint(table.frame)
-    except TypeError:  # Cells that cannot be hashed, such as lists.
-        digest = fingerprint(table.frame.map(repr))
-    return {
-        "size": f"{count(len(table.frame), 'row')} by {count(len(table.columns), 'column')}",
-        "span": f"{show_label(labels[0])} to {show_label(labels[-1])}",
-        "fingerprint": digest,
+    described = {
+        "rows": len(table.frame),
+        "columns": len(table.columns),
+        "sha256": fingerprint(table.frame),
     }
+    if (times := table.clock.times) is not None:
+        described |= {"first_date": show_label(times[0]), "last_date": show_label(times[-1])}
+    return described

@@ -14,7 +14,7 @@ _RTOL, _ATOL = 1e-9, 1e-12
 def snapshot(table: Any, source: str) -> Output:
     """Copy an output, which a later call may overwrite, and refuse one with nothing to compare."""
     try:
-        output = read_output(table, None)
+        output = read_output(table)
     except TypeError as error:
         raise CheckFailed(f"{source} returned {error}.") from None
     if output is None or not np.isfinite(output.values).any():

@@ -9,15 +9,16 @@ from typing import Any
 import pandas as pd
 
 from seatrial import walkforward
+from seatrial._arguments import require_count
 from seatrial._errors import CheckFailed, describe_exception
 from seatrial.causality._isolation import Isolated
 from seatrial.causality._probe import require_options
 from seatrial.walkforward import DataView, MissingReturnPolicy, Splitter
 from seatrial.walkforward._folds import FixedFolds, read_folds
-from seatrial.walkforward._inputs import Floats, require_count
+from seatrial.walkforward._inputs import Floats
 from seatrial.walkforward._missing import require_policy
 from seatrial.walkforward._protocols import CORE_METHODS
-from seatrial.walkforward._twin import fingerprint
+from seatrial.walkforward._twin import digest_view
 from seatrial.walkforward.baselines import HistoricalMean
 from seatrial.walkforward.capabilities import TO_FORECAST, TO_PRICING
 
@@ -63,11 +64,12 @@ class Case:
         self.require_dates(_FEWEST_DATES, "A conformance check")
         self.min_train = max(2, self.n_dates // 2)
         if min_train is not None:
-            self.min_train = require_count(min_train, argument="min_train")
+            self.min_train = require_count(min_train, "min_train")
         self.missing_returns: MissingReturnPolicy = missing_returns or "zero"
         require_policy(self.missing_returns)
-        self._splitter, self._forecast_kwargs = splitter, dict(forecast_kwargs or {})
-        self.reference, self.random_state, self.max_calls = reference, random_state, max_calls
+        self.splitter, self.forecast_kwargs = splitter, dict(forecast_kwargs or {})
+        self.reference = None if reference is None else _as_forecasts(reference, self.view.assets)
+        self.random_state, self.max_calls = random_state, max_calls
         self._isolated = Isolated(estimator)
 
     @property
@@ -98,7 +100,7 @@ class Case:
         self.require_known_view("validate_estimator")
         self.require_dates(FEWEST_DATES_TO_PROBE, "validate_estimator")
         self.folds(n_default=1)
-        if self._forecast_kwargs and not self.is_panel:
+        if self.forecast_kwargs and not self.is_panel:
             _ = self.forecast_options
 
     def cut(self, share: float) -> pd.Timestamp:
@@ -156,7 +158,7 @@ class Case:
 
     def folds(self, *, n_default: int) -> FixedFolds:
         """Return the folds of the user's splitter, or that many after the warm-up."""
-        if self._splitter is not None:
+        if self.splitter is not None:
             return self._given_folds
         size = max(1, (self.n_dates - self.min_train) // n_default)
         splitter = walkforward.WalkForwardSplitter(min_train=self.min_train, test_size=size)
@@ -164,14 +166,14 @@ class Case:
 
     @cached_property
     def _given_folds(self) -> FixedFolds:
-        splitter: Any = self._splitter
+        splitter: Any = self.splitter
         return FixedFolds(read_folds(splitter, self.view, self.name))
 
     @cached_property
     def forecast_options(self) -> dict[str, Any]:
         """The forecast driver's options, tried on a baseline so that a slip is not the model's."""
         defaults = {"min_train": self.min_train, "skipna": True, "method": self.name}
-        options: dict[str, Any] = defaults | self._forecast_kwargs
+        options: dict[str, Any] = defaults | self.forecast_kwargs
         with warnings.catch_warnings(action="ignore"):
             walkforward.backtest_forecast(HistoricalMean(), self.view, **options)
         return options
@@ -230,5 +232,18 @@ def _first_view(view_factory: Callable[[], Any]) -> Any:
     return view
 
 
+def _as_forecasts(reference: Any, assets: list[str]) -> pd.DataFrame:
+    if isinstance(reference, pd.Series) and len(assets) == 1:
+        reference = reference.to_frame(assets[0])
+    if not isinstance(reference, pd.DataFrame) or not isinstance(reference.index, pd.DatetimeIndex):
+        raise TypeError("reference must be an origin × asset DataFrame on a DatetimeIndex.")
+    named = reference.rename(columns=str)
+    if unknown := [name for name in named.columns if name not in assets]:
+        raise ValueError(f"reference has the asset {unknown[0]!r}, which is not in the view.")
+    if named.index.has_duplicates or named.columns.has_duplicates:
+        raise ValueError("reference must not repeat an origin or an asset.")
+    return named.sort_index()
+
+
 def _state(view: Any) -> str | None:
-    return fingerprint(view) if isinstance(view, VIEWS) else None
+    return digest_view(view) if isinstance(view, VIEWS) else None

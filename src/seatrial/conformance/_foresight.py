@@ -13,13 +13,14 @@ from seatrial.causality import LookaheadError
 from seatrial.conformance._agreement import disagreement, snapshot
 from seatrial.conformance._case import Case, predictions
 from seatrial.walkforward import WalkForwardSplitter
+from seatrial.walkforward._dates import positions_in
 from seatrial.walkforward._inputs import Floats
 from seatrial.walkforward._protocols import CORE_METHODS
 from seatrial.walkforward._twin import redraw_future
 from seatrial.walkforward.capabilities import TO_FORECAST
 
 _MOST_ORIGINS = 60
-_IMPLAUSIBLE, _ALPHA = 0.5, 1e-4
+_IMPLAUSIBLE, _ALPHA = 0.3, 1e-4
 # Changes in independent values are correlated, which makes a correlation 1.5 times as variable.
 _INFLATION = 1.5
 
@@ -29,9 +30,22 @@ def require_no_foresight(case: Case, capability: str) -> None:
 
     Plain skill would not do as a test, since in a synthetic view an honest model may have a lot.
     """
-    view = case.view
     rng = np.random.default_rng(case.random_state)
-    twin = redraw_future(view, view.calendar[0], rng, membership=False)
+    # Two outliers can meet by chance in one made-up view, so a second must agree.
+    for _ in range(2):
+        correlation, p_value = _foresight(case, capability, rng)
+        if abs(correlation) <= _IMPLAUSIBLE or p_value >= _ALPHA:
+            return
+    raise LookaheadError(
+        f"Look-ahead in {CORE_METHODS[capability]}: its skill is implausible. Given a view of "
+        f"made-up data, it still follows the real future returns (correlation "
+        f"{correlation:.2f}), so it must hold them. Read data from the view only."
+    )
+
+
+def _foresight(case: Case, capability: str, rng: np.random.Generator) -> tuple[float, float]:
+    """Return how well the outputs on a made-up view follow the real targets, and the p-value."""
+    twin = redraw_future(case.view, case.view.calendar[0], rng, membership=False)
     warm_up = max(case.min_train, case.n_dates - _MOST_ORIGINS)
     changes: dict[str, Any] = {"view": twin, "min_train": warm_up}
     if capability != TO_FORECAST:
@@ -42,15 +56,10 @@ def require_no_foresight(case: Case, capability: str) -> None:
         with case.pristine() as estimator, warnings.catch_warnings(action="ignore"):
             table = predictions(drive(estimator, **changes))
     except CheckFailed:
-        return  # An honest model may refuse made-up data, and the round trip reports the rest.
+        # An honest model may refuse made-up data, and the round trip reports the rest.
+        return 0.0, 1.0
     wide = table.unstack() if isinstance(table, pd.Series) else table
-    correlation, p_value = _agreement(wide.rename(columns=str), case.targets)
-    if abs(correlation) > _IMPLAUSIBLE and p_value < _ALPHA:
-        raise LookaheadError(
-            f"Look-ahead in {CORE_METHODS[capability]}: its skill is implausible. Given a view of "
-            f"made-up data, it still follows the real future returns (correlation "
-            f"{correlation:.2f}), so it must hold them. Read data from the view only."
-        )
+    return _agreement(wide.rename(columns=str), case.targets)
 
 
 def _agreement(outputs: pd.DataFrame, targets: pd.DataFrame) -> tuple[float, float]:
@@ -61,47 +70,46 @@ def _agreement(outputs: pd.DataFrame, targets: pd.DataFrame) -> tuple[float, flo
     tables = outputs, targets.reindex_like(outputs)
     in_level = _correlate(*((table - table.mean()).to_numpy() for table in tables))
     in_change = _correlate(*(np.diff(table, axis=0) for table in tables))
+    if in_level[0] * in_change[0] <= 0:
+        return 0.0, 1.0
     return min(in_level, in_change, key=lambda found: abs(found[0]))
 
 
 def _correlate(x: Floats, y: Floats) -> tuple[float, float]:
     known = np.isfinite(x) & np.isfinite(y)
-    # Assets move together, so only dates count as evidence.
-    freedom = known.any(axis=1).sum() / _INFLATION - 1
-    x, y = x[known], y[known]
-    if freedom < 1 or not (size := np.linalg.norm(x) * np.linalg.norm(y)):
+    x, y = np.where(known, x, 0.0), np.where(known, y, 0.0)
+    if not (size := np.linalg.norm(x) * np.linalg.norm(y)):
         return 0.0, 1.0
-    correlation = float(x @ y / size)
+    freedom = known.any(axis=1).sum() * _independent_assets(x, y) / _INFLATION - 1
+    if freedom < 1:
+        return 0.0, 1.0
+    correlation = float(np.vdot(x, y) / size)
     t = abs(correlation) * np.sqrt(freedom / max(1 - correlation**2, 1e-16))
     return correlation, float(2 * stats.t.sf(t, freedom))
 
 
-def require_reference_forecasts(case: Case) -> str:
+def _independent_assets(x: Floats, y: Floats) -> float:
+    """Return how many unrelated assets would make a chance correlation vary as these do."""
+    # The same as the sum of the products of the two covariance matrices, but date by date.
+    shared = np.sum((x @ y.T) ** 2)
+    return float(np.clip(np.sum(x**2) * np.sum(y**2) / (shared or np.inf), 1, x.shape[1]))
+
+
+def require_reference_forecasts(case: Case, reference: pd.DataFrame) -> str:
     """Require the user's own forecasts to be those that the driver makes from the past alone."""
-    reference = _as_forecasts(case.reference, case.view.assets)
     drive = case.driver(TO_FORECAST, n_folds=1)
     with case.pristine() as estimator, warnings.catch_warnings(action="ignore"):
         forecasts = drive(estimator).forecasts
-    shared = forecasts.index[forecasts.index.isin(reference.dropna(how="all").index)]
-    if shared.empty:
+    rows = positions_in(forecasts.index, pd.DatetimeIndex(reference.index))
+    is_shared = (rows >= 0) & reference.notna().any(axis=1).to_numpy()
+    if not is_shared.any():
         raise ValueError("reference has no forecast dated at any of the driver's origins.")
+    shared = forecasts.index[rows[is_shared]]
     ours = snapshot(forecasts.loc[shared, reference.columns], "The driver")
-    if change := disagreement(snapshot(reference.loc[shared], "reference"), ours, exact=False):
+    theirs = snapshot(reference[is_shared].set_axis(shared), "reference")
+    if change := disagreement(theirs, ours, exact=False):
         raise LookaheadError(
             f"The reference is not what the estimator forecasts from the past alone: {change}. "
             "Either it uses later data, or its rows are not dated at their origins."
         )
     return f"The reference matches the driver's forecasts at {count(len(shared), 'origin')}."
-
-
-def _as_forecasts(reference: Any, assets: list[str]) -> pd.DataFrame:
-    if isinstance(reference, pd.Series) and len(assets) == 1:
-        reference = reference.to_frame(assets[0])
-    if not isinstance(reference, pd.DataFrame) or not isinstance(reference.index, pd.DatetimeIndex):
-        raise TypeError("reference must be an origin × asset DataFrame on a DatetimeIndex.")
-    named = reference.rename(columns=str)
-    if unknown := [name for name in named.columns if name not in assets]:
-        raise ValueError(f"reference has the asset {unknown[0]!r}, which is not in the view.")
-    if named.index.has_duplicates or named.columns.has_duplicates:
-        raise ValueError("reference must not repeat an origin or an asset.")
-    return named

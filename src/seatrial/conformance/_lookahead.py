@@ -52,7 +52,7 @@ def no_lookahead(case: Case) -> str:
     if is_partly_untested(case):
         return f"{told} {UNTESTED}"
     if case.reference is not None:
-        return f"{told} {require_reference_forecasts(case)}"
+        return f"{told} {require_reference_forecasts(case, case.reference)}"
     return told
 
 

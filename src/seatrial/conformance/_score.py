@@ -12,7 +12,7 @@ from scipy import stats
 from seatrial import walkforward
 from seatrial._render import charts
 from seatrial._render.words import count, estimate, number
-from seatrial._returns import sharpe_ratio
+from seatrial._returns import newey_west_lags, sharpe_ratio
 from seatrial._verdict import Check, Limit, Status
 from seatrial._verdict.check import rank
 from seatrial.conformance._case import Case, blamed, predictions
@@ -193,7 +193,7 @@ def _interval(lead: np.ndarray, horizon: int) -> tuple[float, float] | None:
     n, mean = len(lead), float(lead.mean())
     if n < _FEWEST_DATES * horizon or not math.isfinite(mean):
         return None
-    lags = max(2 * (horizon - 1), int(4 * (n / 100) ** (2 / 9)))
+    lags = max(2 * (horizon - 1), newey_west_lags(n))
     margin = stats.t.isf(_ALPHA, n - 1) * math.sqrt(S_hac_simple(lead - mean, lags).item()) / n
     return mean - float(margin), mean + float(margin)
 

@@ -27,6 +27,8 @@ class ViewTimeline:
         Edits that would change an earlier step are refused, and cost no call.
     """
 
+    asset: Hashable = None
+
     def __init__(self, view: Any, *, earliest_cut: int = 1) -> None:
         self._view, self._earliest_cut = view, earliest_cut
         self._is_panel = isinstance(view, CrossSectionView)

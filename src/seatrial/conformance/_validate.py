@@ -5,9 +5,11 @@ import warnings
 from dataclasses import replace
 from typing import Any
 
+from seatrial._arguments import require_number
 from seatrial._errors import CheckFailed
+from seatrial._parallel import count_workers
 from seatrial._progress import track
-from seatrial._render.words import count
+from seatrial._render.words import date_label
 from seatrial._verdict import (
     Check,
     Limits,
@@ -17,16 +19,15 @@ from seatrial._verdict import (
     Waivers,
     attempt,
     describe_object,
+    fingerprint,
 )
 from seatrial.causality import LookaheadError
 from seatrial.causality._validate import BLIND_SPOT, METHOD, leak_table
 from seatrial.conformance import _score
 from seatrial.conformance._case import Case
 from seatrial.conformance._checks import CHECKS, ViewFactory
-from seatrial.walkforward import Estimator, SharpeEvaluator
-from seatrial.walkforward._dates import date_span
-from seatrial.walkforward._fitting import workers_for
-from seatrial.walkforward._twin import fingerprint
+from seatrial.walkforward import Estimator
+from seatrial.walkforward._twin import digest_view
 
 # How each check works, and what its pass could have missed.
 _ABOUT = {
@@ -92,9 +93,10 @@ def validate_estimator(
     """
     defaults = {**dict.fromkeys(CHECKS), _score.NAME: _score.LIMIT}
     terms = Terms(defaults, limits=limits, waive=waive)
-    SharpeEvaluator(periods_per_year)  # For its refusal of a bad value, before any work.
+    if periods_per_year is not None:
+        require_number(periods_per_year, "periods_per_year", "(0, inf)")
     n_jobs = 1 if n_jobs is None else n_jobs
-    workers_for(n_jobs)
+    count_workers(n_jobs)
     case = Case(estimator, view_factory, **check_estimator_options)
     case.require_runnable()
 
@@ -114,12 +116,8 @@ def validate_estimator(
     provenance = {
         "estimator": describe_object(estimator),
         "data": _describe_view(case),
-        "options": {
-            "min_train": case.min_train,
-            "missing_returns": case.missing_returns,
-            "random_state": case.random_state,
-            "max_calls": case.max_calls,
-        },
+        "options": {**_describe_options(case), "periods_per_year": periods_per_year},
+        "random_state": case.random_state,
         "notes": list(dict.fromkeys(str(warning.message) for warning in caught)),
     }
     return terms.report(
@@ -168,8 +166,21 @@ def _describe_view(case: Case) -> dict[str, Any]:
     view = case.view
     return {
         "view": type(view).__name__,
-        "size": f"{count(case.n_dates, 'date')} by {count(len(view.assets), 'asset')}",
-        "span": date_span(view.calendar),
+        "rows": len(view._returns),
+        "assets": len(view.assets),
         "horizon": view.horizon,
-        "fingerprint": fingerprint(view),
+        "sha256": digest_view(view),
+        "first_date": date_label(view.calendar[0]),
+        "last_date": date_label(view.calendar[-1]),
+    }
+
+
+def _describe_options(case: Case) -> dict[str, Any]:
+    return {
+        "splitter": None if case.splitter is None else describe_object(case.splitter),
+        "min_train": case.min_train,
+        "forecast_kwargs": {key: repr(value) for key, value in case.forecast_kwargs.items()},
+        "missing_returns": case.missing_returns,
+        "reference": None if case.reference is None else {"sha256": fingerprint(case.reference)},
+        "max_calls": case.max_calls,
     }

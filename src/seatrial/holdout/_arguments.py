@@ -1,15 +1,13 @@
-"""Checks on arguments: a wrong type is a TypeError, and a bad value a ValueError."""
+"""Checks on prices, positions and returns, which name the row at fault."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from numbers import Integral, Real
 from typing import TypeGuard
 
 import numpy as np
 
-from seatrial._arguments import require_count, require_number
 from seatrial._returns import Floats
 
 #: Turns a position in an array into words for a message, such as "row 7 (2020-01-10)".
@@ -24,21 +22,6 @@ _FLOAT = np.dtype(np.float64)
 
 def name_row(row: int) -> str:
     return f"row {row}"
-
-
-def as_count(value: object, name: str, *, minimum: int = 0) -> int:
-    _require_type(value, Integral, name, "an integer")
-    return require_count(value, name, least=minimum)
-
-
-def as_number(value: object, name: str, within: str = "(-inf, inf)") -> float:
-    _require_type(value, Real, name, "a number")
-    return require_number(value, name, within)
-
-
-def _require_type(value: object, kind: type, name: str, wanted: str) -> None:
-    if isinstance(value, bool) or not isinstance(value, kind):
-        raise TypeError(f"{name}={value!r} must be {wanted}, not {type(value).__name__}.")
 
 
 def is_vector(values: object) -> TypeGuard[Floats]:

@@ -7,6 +7,7 @@ from typing import Any
 
 from seatrial import causality
 from seatrial._errors import CheckFailed
+from seatrial._render.words import apart
 
 
 class LookaheadError(causality.LookaheadError):
@@ -44,7 +45,7 @@ class LookaheadError(causality.LookaheadError):
         """Say what was done to the prices, and how the position moved."""
         altered = any(leak.test != "truncate" for leak in self.leaks)
         seen = "the prices altered after" if altered else "only"
-        full, prefix = _tell_apart(self.full_value, self.prefix_value)
+        full, prefix = apart(self.full_value, self.prefix_value)
         return (
             f"the position is {full} on the whole series, but {prefix} with {seen} the first "
             f"{self.prefix_length} bars"
@@ -74,7 +75,7 @@ class NondeterminismError(CheckFailed):
 
     def witness(self) -> str:
         """Say how the position moved, and how to stop that."""
-        first, second = _tell_apart(*self.values)
+        first, second = apart(*self.values)
         return f"the same prices gave {first} and then {second}; seed its random numbers"
 
     def to_dict(self) -> dict[str, Any]:
@@ -86,8 +87,3 @@ class NondeterminismError(CheckFailed):
 
 
 Fault = LookaheadError | NondeterminismError
-
-
-def _tell_apart(one: float, other: float) -> tuple[str, str]:
-    brief = f"{one:zg}", f"{other:zg}"
-    return brief if brief[0] != brief[1] else (repr(one), repr(other))

@@ -60,7 +60,7 @@ class Instrument:
             return pd.Index(rows - (self.n_rows or len(self.prices)))
         days = self.dates.tz_localize(None).normalize()
         if days.is_unique:
-            return days
+            return days.as_unit("us")  # One unit for all, and one that holds any year.
         return self.dates if self.dates.tz is None else self.dates.tz_convert(None)
 
     def periods_per_year(self) -> float:

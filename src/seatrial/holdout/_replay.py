@@ -37,7 +37,10 @@ class Replay:
         if isinstance(strategy, type):
             raise TypeError(f"Pass an instance, such as {strategy.__name__}(), not the class.")
         if not callable(getattr(strategy, "positions", None)):
-            raise TypeError(f"{self.name} is not a Strategy: it has no positions(prices) method.")
+            raise TypeError(
+                f"{getattr(strategy, '__name__', self.name)} is not a Strategy: it has no "
+                "positions(prices) method. Give an object with that method and n_parameters."
+            )
         self._strategy = strategy
         self._tolerance = tolerance
         self._isolated = Isolated(strategy)

@@ -6,7 +6,9 @@ import functools
 from collections import Counter
 from collections.abc import Sequence
 
-from ._arguments import NON_NEGATIVE, POSITIVE, as_count, as_number
+from seatrial._arguments import require_count, require_number
+
+from ._arguments import NON_NEGATIVE, POSITIVE
 from ._evaluation import EvaluationSettings
 from ._panel import Instrument
 from .splits import Split, as_train_fraction, walk_forward_periods
@@ -25,14 +27,14 @@ def checked(given: EvaluationSettings, *, allow_large_train: bool) -> Evaluation
     """Return the settings as plain, valid numbers."""
     periods = given.periods_per_year
     return EvaluationSettings(
-        as_count(given.n_periods, "n_periods", minimum=1),
+        require_count(given.n_periods, "n_periods"),
         as_train_fraction(given.train_fraction, allow_large_train),
-        as_count(given.gap, "gap"),
-        periods if periods is FROM_DATES else as_number(periods, "periods_per_year", POSITIVE),
-        as_number(given.fees, "fees", NON_NEGATIVE),
-        as_number(given.min_trades_per_parameter, "min_trades_per_parameter", POSITIVE),
-        as_number(given.min_positive_test_fraction, "min_positive_test_fraction", "(0, 1]"),
-        as_number(given.min_sharpe_retention, "min_sharpe_retention", "(0, 1]"),
+        require_count(given.gap, "gap", least=0),
+        periods if periods is FROM_DATES else require_number(periods, "periods_per_year", POSITIVE),
+        require_number(given.fees, "fees", NON_NEGATIVE),
+        require_number(given.min_trades_per_parameter, "min_trades_per_parameter", POSITIVE),
+        require_number(given.min_positive_test_fraction, "min_positive_test_fraction", "(0, 1]"),
+        require_number(given.min_sharpe_retention, "min_sharpe_retention", "(0, 1]"),
     )
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from seatrial._returns import Floats, mean_and_sd
+from seatrial._returns import Floats, mean_and_sd, newey_west_lags
 
 
 @dataclass(frozen=True)
@@ -50,10 +50,6 @@ def probabilistic_sharpe(returns: Floats, periods_per_year: float) -> Estimate:
     variance = max(0.0, 1 - skew * ratio + (kurtosis - 1) * ratio**2 / 4) / (len(returns) - 1)
     scale = math.sqrt(periods_per_year)
     return Estimate(ratio * scale, math.sqrt(variance) * scale)
-
-
-def newey_west_lags(n: int) -> int:
-    return int(4 * (n / 100) ** (2 / 9))
 
 
 def alpha_and_beta(

@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from seatrial._arguments import require_count
 from seatrial._parallel import count_workers, parallel_map
 from seatrial._render.words import count, listing
 from seatrial._returns import Floats
 
 from . import _rules
-from ._arguments import as_count
 from ._evaluation import CellResult, Evaluation, EvaluationSettings
 from ._faults import Fault
 from ._panel import Instrument, Panel, read_panel
@@ -71,7 +71,7 @@ def run_trial(
     """Check the input, score every instrument, probe for look-ahead and apply the rules."""
     replay, n_parameters = Replay(strategy), _count_parameters(strategy)
     settings = checked(settings, allow_large_train=allow_large_train)
-    probe_calls = as_count(probe_calls, "probe_calls")
+    probe_calls = require_count(probe_calls, "probe_calls", least=0)
     instruments = read_panel(panel)
     tasks = [(each, split_instrument(each, settings)) for each in instruments]
     notes = _note_dropped_dates(instruments)
@@ -105,7 +105,7 @@ def _count_parameters(strategy: Strategy) -> int:
             f"{name} is not a Strategy: it has no n_parameters, the number of values that were "
             "chosen by looking at data."
         )
-    return as_count(strategy.n_parameters, f"{name}.n_parameters")
+    return require_count(strategy.n_parameters, f"{name}.n_parameters", least=0)
 
 
 class _Job(NamedTuple):

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from seatrial._arguments import require_count, require_number
 from seatrial._verdict import (
     Limit,
     Limits,
@@ -18,7 +19,7 @@ from seatrial._verdict import (
     run_checks,
 )
 
-from ._arguments import POSITIVE, as_count, as_number
+from ._arguments import POSITIVE
 from ._cautions import TINY_TRADE_LIMIT
 from ._checks import CHECKS, Case
 from ._evaluation import EvaluationSettings
@@ -51,6 +52,7 @@ def validate_strategy(
     panel: Panel,
     *,
     trials: int = 1,
+    name: str | None = None,
     limits: Limits | None = None,
     waive: Waivers | None = None,
     n_jobs: int | None = None,
@@ -68,6 +70,8 @@ def validate_strategy(
         As for `seatrial.holdout.evaluate`. The rule's own exceptions propagate.
     trials : int, default 1
         The number of variants that you tried, this one included.
+    name : str, optional
+        What the report calls the rule. The default is its class.
     limits : mapping, optional
         A check's name to its limit, or to a (warn, fail) pair. The limits of ``luck`` and
         ``beats_holding`` are significance levels.
@@ -85,7 +89,7 @@ def validate_strategy(
     >>> report.status.value, round(report["luck"].observed, 2)
     ('pass', 1.25)
     """
-    trials = as_count(trials, "trials", minimum=1)
+    trials = require_count(trials, "trials")
     if unknown := evaluate_options.keys() - _DEFAULTS.keys():
         raise TypeError(f"There is no option {min(unknown)!r}. Choose from {', '.join(_DEFAULTS)}.")
     given = {key: value for key, value in evaluate_options.items() if value is not None}
@@ -93,7 +97,7 @@ def validate_strategy(
     options = {
         **_DEFAULTS,
         **given,
-        **{key: terms.limit(name).fail for name, key in _OPTION_OF.items()},
+        **{key: terms.limit(check).fail for check, key in _OPTION_OF.items()},
     }
     trial = run_trial(
         strategy,
@@ -108,21 +112,21 @@ def validate_strategy(
     provenance = {
         "strategy": describe_object(strategy),
         "data": _describe_panel(trial),
-        "settings": {
+        "options": {
             **trial.evaluation.settings.to_dict(),
             "probe_calls": options["probe_calls"],
             "trials": trials,
         },
         "notes": trial.notes,
     }
-    return terms.report("strategy", trial.evaluation.strategy_name, checks, provenance)
+    return terms.report("strategy", name or trial.evaluation.strategy_name, checks, provenance)
 
 
 def _terms(limits: Limits | None, waive: Waivers | None, options: Mapping[str, Any]) -> Terms:
     """Record a threshold given as an option as the changed limit that it is; `limits` wins."""
     if limits is None or isinstance(limits, Mapping):
         as_options = {
-            name: as_number(options[key], key, POSITIVE)
+            name: require_number(options[key], key, POSITIVE)
             for name, key in _OPTION_OF.items()
             if key in options
         }
@@ -131,7 +135,7 @@ def _terms(limits: Limits | None, waive: Waivers | None, options: Mapping[str, A
     for name in ("luck", "beats_holding"):
         for level in (terms.limit(name).warn, terms.limit(name).fail):
             if level is not None:
-                as_number(level, f"limits[{name!r}]", "(0, 1)")
+                require_number(level, f"limits[{name!r}]", "(0, 1)")
     return terms
 
 
@@ -140,7 +144,7 @@ def _describe_panel(trial: Trial) -> dict[str, Any]:
     prices = pd.concat(pd.Series(each.prices, each.timeline()) for each in instruments)
     described: dict[str, Any] = {
         "instruments": list(trial.evaluation.instruments),
-        "bars": len(prices),
+        "rows": len(prices),
         "sha256": fingerprint(prices),
     }
     if isinstance(prices.index, pd.DatetimeIndex):

@@ -5,7 +5,9 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-from ._arguments import POSITIVE, as_count, as_number
+from seatrial._arguments import require_count, require_number
+
+from ._arguments import POSITIVE
 from ._record import Record
 
 __all__ = ["BudgetVerdict", "parameter_budget"]
@@ -43,9 +45,9 @@ def parameter_budget(
     >>> parameter_budget(120, 3).describe()
     'fail: 120 trades / 3 parameters = 40.00 each, against a minimum of 50 (150 trades)'
     """
-    n_trades = as_count(n_trades, "n_trades")
-    n_parameters = as_count(n_parameters, "n_parameters")
-    minimum = as_number(min_trades_per_parameter, "min_trades_per_parameter", POSITIVE)
+    n_trades = require_count(n_trades, "n_trades", least=0)
+    n_parameters = require_count(n_parameters, "n_parameters", least=0)
+    minimum = require_number(min_trades_per_parameter, "min_trades_per_parameter", POSITIVE)
     ratio = n_trades / n_parameters if n_parameters else math.inf
     return BudgetVerdict(
         n_trades, n_parameters, minimum, ratio, minimum * n_parameters, ratio >= minimum

@@ -6,9 +6,10 @@ from collections.abc import Iterable
 
 from numpy.typing import ArrayLike
 
+from seatrial._arguments import require_count, require_number
 from seatrial._returns import Floats
 
-from ._arguments import NON_NEGATIVE, as_count, as_number, as_positions_for, as_prices
+from ._arguments import NON_NEGATIVE, as_positions_for, as_prices
 from ._faults import LookaheadError, NondeterminismError
 from ._panel import Instrument
 from ._replay import PREFIX_FRACTIONS, TOLERANCE, Replay
@@ -27,7 +28,9 @@ def coerce_positions(raw: object, expected_length: int, *, label: str = "positio
     ValueError
         Unless it is one finite value in [-1, 1] for each of ``expected_length`` bars.
     """
-    return as_positions_for(raw, as_count(expected_length, "expected_length"), label).copy()
+    return as_positions_for(
+        raw, require_count(expected_length, "expected_length", least=0), label
+    ).copy()
 
 
 def assert_causal(
@@ -68,12 +71,14 @@ def assert_causal(
     ...     leak.index, leak.prefix_value, leak.full_value
     (1049, 0.0, -1.0)
     """
-    replay = Replay(strategy, as_number(tolerance, "tolerance", NON_NEGATIVE))
+    replay = Replay(strategy, require_number(tolerance, "tolerance", NON_NEGATIVE))
     instrument = Instrument("prices", as_prices(prices, min_length=4))
-    fractions = tuple(as_number(each, "prefix_fractions", "(0, 1)") for each in prefix_fractions)
+    fractions = tuple(
+        require_number(each, "prefix_fractions", "(0, 1)") for each in prefix_fractions
+    )
     if not fractions:
         raise ValueError("prefix_fractions must hold at least one fraction.")
-    calls = as_count(probe_calls, "probe_calls")
+    calls = require_count(probe_calls, "probe_calls", least=0)
     positions, fault = replay.cut(instrument, fractions)
     if fault := fault or replay.probe(instrument, calls):
         raise fault

@@ -12,9 +12,10 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
+from seatrial._arguments import require_number
 from seatrial._returns import Floats, drawdown, equity, mean_and_sd, sharpe_of_moments, total
 
-from ._arguments import NON_NEGATIVE, POSITIVE, as_number, as_positions, as_prices, as_returns
+from ._arguments import NON_NEGATIVE, POSITIVE, as_positions, as_prices, as_returns
 
 __all__ = [
     "annualized_return",
@@ -54,7 +55,7 @@ def strategy_returns(positions: ArrayLike, prices: ArrayLike, fees: float = 0.0)
     held, levels = as_positions(positions, min_length=2), as_prices(prices, min_length=2)
     if len(held) != len(levels):
         raise ValueError(f"There are {len(held)} positions for {len(levels)} prices.")
-    return net_returns(held, levels, as_number(fees, "fees", NON_NEGATIVE))
+    return net_returns(held, levels, require_number(fees, "fees", NON_NEGATIVE))
 
 
 def equity_curve(returns: ArrayLike) -> Floats:
@@ -70,14 +71,14 @@ def total_return(returns: ArrayLike) -> float:
 def annualized_return(returns: ArrayLike, periods_per_year: float) -> float:
     """Return the compounded return per year; infinity if that is too large for a float."""
     curve = equity_curve(returns)
-    periods = as_number(periods_per_year, "periods_per_year", POSITIVE)
+    periods = require_number(periods_per_year, "periods_per_year", POSITIVE)
     return annualize_growth(float(curve[-1]), len(curve), periods)
 
 
 def annualized_volatility(returns: ArrayLike, periods_per_year: float) -> float:
     """Return the standard deviation of two or more returns, scaled to a year."""
     _, sd = mean_and_sd(as_returns(returns, min_length=2))
-    return sd * math.sqrt(as_number(periods_per_year, "periods_per_year", POSITIVE))
+    return sd * math.sqrt(require_number(periods_per_year, "periods_per_year", POSITIVE))
 
 
 def sharpe(returns: ArrayLike, periods_per_year: float, risk_free_rate: float = 0.0) -> float:
@@ -92,8 +93,8 @@ def sharpe(returns: ArrayLike, periods_per_year: float, risk_free_rate: float = 
     0.0
     """
     mean, sd = mean_and_sd(as_returns(returns, min_length=2))
-    periods = as_number(periods_per_year, "periods_per_year", POSITIVE)
-    excess = mean - as_number(risk_free_rate, "risk_free_rate") / periods
+    periods = require_number(periods_per_year, "periods_per_year", POSITIVE)
+    excess = mean - require_number(risk_free_rate, "risk_free_rate") / periods
     return sharpe_of_moments(excess, sd, periods) if sd else 0.0
 
 
@@ -123,7 +124,7 @@ def turnover(positions: ArrayLike) -> float:
 def trade_count(positions: ArrayLike, tolerance: float = TRADE_TOLERANCE) -> int:
     """Return the number of changes in position above ``tolerance``, the opening one included."""
     changes = trade_sizes(as_positions(positions))
-    return int(np.count_nonzero(changes > as_number(tolerance, "tolerance", NON_NEGATIVE)))
+    return int(np.count_nonzero(changes > require_number(tolerance, "tolerance", NON_NEGATIVE)))
 
 
 def price_returns(prices: Floats) -> Floats:

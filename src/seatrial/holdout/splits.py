@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from itertools import pairwise
 
-from ._arguments import as_count, as_number
+from seatrial._arguments import require_count, require_number
 
 __all__ = ["Split", "fraction_split", "walk_forward_periods"]
 
@@ -78,7 +78,11 @@ def fraction_split(
     >>> fraction_split(100, gap=5)
     Split(train_start=0, train_stop=30, test_start=35, test_stop=100, gap=5)
     """
-    n, gap, offset = as_count(n, "n"), as_count(gap, "gap"), as_count(offset, "offset")
+    n, gap, offset = (
+        require_count(n, "n", least=0),
+        require_count(gap, "gap", least=0),
+        require_count(offset, "offset", least=0),
+    )
     n_train = int(n * as_train_fraction(train_fraction, allow_large_train))
     if n_train < 1 or n_train + gap >= n:
         raise ValueError(
@@ -105,7 +109,7 @@ def walk_forward_periods(
     >>> [split.test_slice for split in walk_forward_periods(200, 2)]
     [slice(30, 100, None), slice(130, 200, None)]
     """
-    n, n_periods = as_count(n, "n"), as_count(n_periods, "n_periods", minimum=1)
+    n, n_periods = require_count(n, "n", least=0), require_count(n_periods, "n_periods")
     if 2 * n_periods > n:
         raise ValueError(f"{n} bar(s) are too few for n_periods={n_periods}: each needs two.")
     edges = [round(i * n / n_periods) for i in range(n_periods + 1)]
@@ -118,7 +122,7 @@ def walk_forward_periods(
 
 
 def as_train_fraction(train_fraction: float, allow_large_train: bool) -> float:
-    fraction = as_number(train_fraction, "train_fraction", "(0, 1)")
+    fraction = require_number(train_fraction, "train_fraction", "(0, 1)")
     if fraction > 0.5 and not allow_large_train:
         raise ValueError(
             f"train_fraction={fraction} would hold out less than it trains on. "

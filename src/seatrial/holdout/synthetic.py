@@ -11,9 +11,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, NDArray
 
+from seatrial._arguments import require_count, require_number
 from seatrial._returns import Floats
 
-from ._arguments import POSITIVE, as_count, as_number, as_positions, as_prices
+from ._arguments import POSITIVE, as_positions, as_prices
 from ._panel import Panel, read_panel
 from .metrics import price_returns
 from .splits import Split
@@ -62,13 +63,13 @@ def make_panel(
     >>> print(make_panel(11)["SYN_00"][0].round(6))
     100.398822
     """
-    rng = np.random.default_rng(as_count(seed, "seed"))
-    n_instruments = as_count(n_instruments, "n_instruments", minimum=1)
-    n_bars = as_count(n_bars, "n_bars", minimum=2)
-    persistence = as_number(drift_persistence, "drift_persistence", "[0, 1)")
-    drift_scale = as_number(drift_scale, "drift_scale", POSITIVE)
-    noise_scale = as_number(noise_scale, "noise_scale", POSITIVE)
-    initial_price = as_number(initial_price, "initial_price", POSITIVE)
+    rng = np.random.default_rng(require_count(seed, "seed", least=0))
+    n_instruments = require_count(n_instruments, "n_instruments")
+    n_bars = require_count(n_bars, "n_bars", least=2)
+    persistence = require_number(drift_persistence, "drift_persistence", "[0, 1)")
+    drift_scale = require_number(drift_scale, "drift_scale", POSITIVE)
+    noise_scale = require_number(noise_scale, "noise_scale", POSITIVE)
+    initial_price = require_number(initial_price, "initial_price", POSITIVE)
 
     panel = {}
     for number in range(n_instruments):
@@ -91,7 +92,7 @@ class MomentumRule:
     n_parameters = 1
 
     def __init__(self, lookback: int = 20) -> None:
-        self.lookback = as_count(lookback, "lookback", minimum=1)
+        self.lookback = require_count(lookback, "lookback")
 
     def positions(self, prices: ArrayLike) -> Floats:
         """Return the sign of the change over the lookback, and 0 until there is one."""

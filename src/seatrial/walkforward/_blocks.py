@@ -13,6 +13,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from .._arguments import require_count
 from .._render.words import date_label
 from ._dates import (
     DateLike,
@@ -31,7 +32,6 @@ from ._inputs import (
     as_frame,
     read_only,
     require_columns,
-    require_count,
 )
 from ._protocols import Block
 
@@ -105,7 +105,7 @@ class FeatureBlock(Releases):
     def __init__(self, frame: pd.DataFrame, *, lag: int = 0, name: str | None = None) -> None:
         argument = name or "frame"
         frame = as_dated_frame(frame, argument=argument)
-        self._lag = require_count(lag, argument="lag", least=0)
+        self._lag = require_count(lag, "lag", least=0)
         stamps = require_timeline(frame.index, argument=argument)[self._lag :]
         values = as_floats(frame, argument=argument)[: len(stamps)]
         super().__init__(stamps, values, list(frame.columns), name)
@@ -189,7 +189,7 @@ class CharBlock:
     ) -> None:
         panel = as_frame(panel, argument="panel")
         columns = as_columns(chars, argument="chars")
-        lag = require_count(lag, argument="lag", least=0)
+        lag = require_count(lag, "lag", least=0)
         if lag and vintage_col is not None:
             raise ValueError(f"lag={lag} must be 0 with vintage_col, which already dates each row.")
         dates = [date_col] if vintage_col is None else [ref_col, vintage_col]

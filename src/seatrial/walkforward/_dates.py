@@ -22,7 +22,10 @@ def date_span(dates: pd.DatetimeIndex) -> str:
 def require_timeline(index: pd.Index[Any], *, argument: str) -> pd.DatetimeIndex:
     """Return `index` if it is a sorted, unique DatetimeIndex; else name the first bad label."""
     if not isinstance(index, pd.DatetimeIndex):
-        raise TypeError(f"{argument} must have a DatetimeIndex, not {type(index).__name__}.")
+        raise TypeError(
+            f"{argument} must have a DatetimeIndex, not {type(index).__name__}. Index each row by "
+            "the date on which it is known, which for a period is the last."
+        )
     _refuse_nat(index, argument)
     ticks = _ticks(index)
     for row in np.flatnonzero(ticks[1:] <= ticks[:-1])[:1]:
@@ -82,7 +85,11 @@ def count_until(stamps: pd.DatetimeIndex, t: DateLike) -> int:
 def counts_until(stamps: pd.DatetimeIndex, dates: pd.DatetimeIndex) -> Ints:
     """Do `count_until` for each of `dates`."""
     _require_same_clock(dates.tz, stamps.tz)
-    return _ticks(stamps).searchsorted(_ticks(dates.as_unit(stamps.unit)), side="right")
+    try:
+        ticks = _ticks(dates.as_unit(stamps.unit))
+    except pd.errors.OutOfBoundsDatetime:  # Such as the year 9999 beside nanoseconds.
+        return np.array([count_until(stamps, date) for date in dates], dtype=np.intp)
+    return _ticks(stamps).searchsorted(ticks, side="right")
 
 
 def positions_in(timeline: pd.DatetimeIndex, dates: pd.DatetimeIndex) -> Ints:
@@ -90,7 +97,10 @@ def positions_in(timeline: pd.DatetimeIndex, dates: pd.DatetimeIndex) -> Ints:
     if not len(timeline) or (timeline.tz is None) != (dates.tz is None):
         return np.full(len(dates), -1, dtype=np.intp)
     if dates.unit != timeline.unit:
-        return timeline.get_indexer(dates)
+        try:
+            return timeline.get_indexer(dates)
+        except pd.errors.OutOfBoundsDatetime:  # Single timestamps compare whatever their units.
+            return timeline.astype(object).get_indexer(dates.astype(object))
     known, wanted = _ticks(timeline), _ticks(dates)
     found = known.searchsorted(wanted, side="right") - 1
     return np.where(known[found] == wanted, found, -1)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import warnings
 from dataclasses import dataclass
-from numbers import Real
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -40,11 +39,8 @@ class SharpeEvaluator:
     periods_per_year: float | None = None
 
     def __post_init__(self) -> None:
-        periods = self.periods_per_year
-        if isinstance(periods, bool) or not isinstance(periods, Real | None):
-            raise TypeError(f"periods_per_year={periods!r} must be a number.")
-        if periods is not None:
-            require_number(periods, "periods_per_year", "(0, inf)")
+        if self.periods_per_year is not None:
+            require_number(self.periods_per_year, "periods_per_year", "(0, inf)")
 
     def evaluate(self, oos_output: WeightsOutput | PanelWeightsOutput) -> pd.DataFrame:
         """Return one row, dated at the output's last date."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Sequence
-from numbers import Integral
 from typing import Any, TypeVar
 
 from .._parallel import count_workers, parallel_map
@@ -74,18 +73,11 @@ def blame(error: Exception, where: str) -> None:
         error.add_note(f"[{where}]")
 
 
-def workers_for(n_jobs: int) -> int:
-    """Return how many tasks can run at once."""
-    if isinstance(n_jobs, bool) or not isinstance(n_jobs, Integral | None):
-        raise TypeError(f"n_jobs={n_jobs!r} must be an integer, not {type(n_jobs).__name__}.")
-    return count_workers(n_jobs)
-
-
 def spread(
     fn: Callable[[Job, Item], Result], items: Sequence[Item], job: Job, n_jobs: int, label: str
 ) -> list[Result]:
     """Run `fn` on each item: in processes, or in threads if the job cannot be sent."""
-    threads = workers_for(n_jobs) > 1 and not _can_send((job, items))
+    threads = count_workers(n_jobs) > 1 and not _can_send((job, items))
     return parallel_map(fn, items, shared=job, n_jobs=n_jobs, label=label, threads=threads)
 
 

@@ -9,9 +9,10 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 import pandas as pd
 
+from .._parallel import count_workers
 from .._render.words import date_label
 from ._dates import date_span, positions_in
-from ._fitting import blame, fit_for, fresh_copy, spread, workers_for
+from ._fitting import blame, fit_for, fresh_copy, spread
 from ._inputs import Ints
 from ._protocols import Estimator, Splitter
 from ._view import Span, View
@@ -101,7 +102,7 @@ class FoldJob(Generic[Emitted]):
 
     def run(self, folds: Sequence[Fold], n_jobs: int) -> list[Emitted]:
         """Return what the model emits, fold by fold."""
-        if workers_for(n_jobs) > 1:
+        if count_workers(n_jobs) > 1:
             fresh_copy(self.estimator, self.method)  # A worker's error would lose its cause.
         tasks = [
             (number, self._pack(train), self._pack(test))

@@ -9,13 +9,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from .._arguments import require_count
+from .._parallel import count_workers
 from .._render.words import date_label
 from ._config import Config, label_run
 from ._dates import date_span
 from ._emitted import positions_of, read_forecast
-from ._fitting import blame, fit_for, fresh_copy, require_view, spread, workers_for
+from ._fitting import blame, fit_for, fresh_copy, require_view, spread
 from ._frequency import timing
-from ._inputs import Floats, require_count
+from ._inputs import Floats
 from ._outputs import ForecastOutput
 from ._protocols import Estimator
 from ._series import TimeSeriesView
@@ -71,11 +73,11 @@ def backtest_forecast(
             f"horizon={horizon} disagrees with the view's, {view.horizon}. The model trains on "
             "the view's targets, so set the horizon there."
         )
-    refit_every = require_count(refit_every, argument="refit_every")
+    refit_every = require_count(refit_every, "refit_every")
     labels = label_run(method, config, data_vintage, run_id)
     origins = _origins(view, warm_up(min_train, window), method)
 
-    workers = workers_for(n_jobs)
+    workers = count_workers(n_jobs)
     if workers > 1:
         fresh_copy(estimator, method)  # A worker's error would lose its cause.
     # Tasks hold whole runs between refits, so that the refits fall where they would in one task.
@@ -101,8 +103,8 @@ def backtest_forecast(
 def warm_up(min_train: int, window: int | None) -> int:
     """Return the number of calendar dates up to and including the first origin."""
     if window is None:
-        return require_count(min_train, argument="min_train")
-    return require_count(window, argument="window")
+        return require_count(min_train, "min_train")
+    return require_count(window, "window")
 
 
 def origin_view(view: TimeSeriesView, row: int, window: int | None) -> TimeSeriesView:

@@ -1,9 +1,8 @@
-"""Checking the caller's tables and sizes, and turning them into private arrays."""
+"""Checking the caller's tables, and turning them into private arrays."""
 
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
-from numbers import Integral
 from typing import Any, Literal, TypeVar
 
 import numpy as np
@@ -11,7 +10,7 @@ import pandas as pd
 from narwhals.stable.v2.dependencies import is_polars_dataframe
 from numpy.typing import NDArray
 
-from .. import _arguments, _frames
+from .. import _frames
 from .._errors import require_choice
 
 Floats = NDArray[np.float64]
@@ -26,13 +25,6 @@ def read_only(array: _Array) -> _Array:
     """Lock `array`, which windows and threads are about to share."""
     array.flags.writeable = False
     return array
-
-
-def require_count(value: object, *, argument: str, least: int = 1) -> int:
-    """Do the shared check of a count, but refuse a bool or a float with a TypeError."""
-    if isinstance(value, bool) or not isinstance(value, Integral):
-        raise TypeError(f"{argument}={value!r} must be an integer, not {type(value).__name__}.")
-    return _arguments.require_count(value, argument, least=least)
 
 
 def as_frame(table: object, *, argument: str) -> pd.DataFrame:

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .._errors import require_choice
-from .._render.words import date_label
+from .._render.words import date_label, listing
 from ._inputs import Floats, Ints
 
 MissingReturnPolicy = Literal["error", "zero", "renormalize_legs"]
@@ -82,6 +82,5 @@ class Holdings(NamedTuple):
     def _first(self, cells: NDArray[np.bool_]) -> str:
         code = min(np.unique(self.date_codes[cells]), key=lambda code: self.dates[code])
         assets = self.assets[self.asset_codes[cells & (self.date_codes == code)]]
-        named = ", ".join(repr(str(asset)) for asset in assets[:_ASSETS_NAMED])
-        more = f" and {len(assets) - _ASSETS_NAMED} more" if len(assets) > _ASSETS_NAMED else ""
-        return f"the decision of {date_label(self.dates[code])} ({named}{more})"
+        named = listing([repr(str(asset)) for asset in assets], most=_ASSETS_NAMED)
+        return f"the decision of {date_label(self.dates[code])} ({named})"

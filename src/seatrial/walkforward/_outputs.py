@@ -9,8 +9,9 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from .._arguments import require_count
 from .._errors import require_choice
-from ._inputs import Floats, as_floats, require_count, unique_names
+from ._inputs import Floats, as_floats, unique_names
 from ._missing import Holdings, MissingReturnPolicy, require_policy
 from ._panel import KEY_NAMES
 from .capabilities import TO_FORECAST, TO_PRICING, TO_WEIGHTS
@@ -29,7 +30,7 @@ class _Portfolio(ABC):
 
     def _check(self) -> None:
         require_policy(self.missing_returns)
-        require_count(self.horizon, argument="horizon")
+        require_count(self.horizon, "horizon")
         held = self._holdings()
         for cell in np.flatnonzero(~np.isfinite(held.weights))[:1]:
             raise ValueError(
@@ -186,7 +187,7 @@ class ForecastOutput:
         _require_tables(
             pd.DataFrame, forecasts=self.forecasts, realized=self.realized, benchmark=self.benchmark
         )
-        require_count(self.horizon, argument="horizon")
+        require_count(self.horizon, "horizon")
 
     @property
     def universe(self) -> str:
@@ -235,7 +236,7 @@ class PricingOutput:
     def __post_init__(self) -> None:
         _require_tables(pd.DataFrame, predicted=self.predicted, realized=self.realized)
         require_choice(self.protocol, ("walk_forward", "in_sample"), argument="protocol")
-        require_count(self.horizon, argument="horizon")
+        require_count(self.horizon, "horizon")
 
     @property
     def universe(self) -> str:

@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from .._arguments import require_count
 from .._render.words import date_label
 from ._blocks import FeatureBlock, resolve
 from ._dates import DateLike, positions_in, require_timeline
@@ -19,7 +20,6 @@ from ._inputs import (
     as_dated_frame,
     as_floats,
     impossible_return,
-    require_count,
     simple_returns,
     unique_names,
 )
@@ -136,7 +136,7 @@ class TimeSeriesView(View):
     def tail(self, k: int) -> Self:
         """Return the same data with the last `k` calendar dates as the calendar."""
         start, stop, end = self._span
-        start = max(start, stop - require_count(k, argument="k"))
+        start = max(start, stop - require_count(k, "k"))
         return self._replace(_span=Span(start, stop, end))
 
     def _cut(self, span: Span) -> Self:

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TypeVar
 
+from .._arguments import require_count
 from ._dates import date_span
-from ._inputs import require_count
 from ._view import Span, View
 
 _View = TypeVar("_View", bound=View)
@@ -38,9 +38,9 @@ class WalkForwardSplitter:
     embargo: int = 0
 
     def __post_init__(self) -> None:
-        require_count(self.min_train, argument="min_train")
-        require_count(self.test_size, argument="test_size")
-        require_count(self.embargo, argument="embargo", least=0)
+        require_count(self.min_train, "min_train")
+        require_count(self.test_size, "test_size")
+        require_count(self.embargo, "embargo", least=0)
 
     def split(self, view: _View) -> Iterator[tuple[_View, _View]]:
         """Yield the training view and the test view of each fold."""
@@ -68,7 +68,7 @@ def validation_split(view: _View, valid_size: int) -> tuple[_View, _View]:
         `fit` has the earlier dates, at least two, and its data ends with them.
     """
     size = _calendar_size(view)
-    cut = size - require_count(valid_size, argument="valid_size")
+    cut = size - require_count(valid_size, "valid_size")
     if cut < 2:
         raise ValueError(
             f"valid_size={valid_size} must leave at least 2 dates to fit on, but the view has "

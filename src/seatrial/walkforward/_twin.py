@@ -91,7 +91,7 @@ def redraw_future(
     )
 
 
-def fingerprint(view: TimeSeriesView | CrossSectionView) -> str:
+def digest_view(view: TimeSeriesView | CrossSectionView) -> str:
     """Return a digest of a view's state, which shows an edit forced past its locks."""
     digest = hashlib.sha256()
 

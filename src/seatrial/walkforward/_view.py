@@ -9,8 +9,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from .._arguments import require_count
 from ._dates import DateLike, as_timestamp, count_until, date_span
-from ._inputs import Floats, ReturnType, read_only, require_count
+from ._inputs import Floats, ReturnType, read_only
 
 
 class Span(NamedTuple):
@@ -39,7 +40,7 @@ class View(ABC):
         self._set(
             _dates=dates,
             _span=Span(0, len(dates)),
-            _horizon=require_count(horizon, argument="horizon"),
+            _horizon=require_count(horizon, "horizon"),
             _return_type=return_type,
             _lineage=object(),
         )
@@ -110,7 +111,7 @@ class View(ABC):
         return min(count_until(self._dates, t), self._span.stop)
 
     def _horizon_or(self, horizon: int | None) -> int:
-        return self._horizon if horizon is None else require_count(horizon, argument="horizon")
+        return self._horizon if horizon is None else require_count(horizon, "horizon")
 
     @abstractmethod
     def _cut(self, span: Span) -> Self:

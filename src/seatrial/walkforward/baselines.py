@@ -14,9 +14,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from .._arguments import require_count
 from .._errors import require_choice
 from .._render.words import date_label
-from ._inputs import Floats, require_count
+from ._inputs import Floats
 from ._series import TimeSeriesView
 from .capabilities import TO_FORECAST, TO_WEIGHTS
 
@@ -41,7 +42,7 @@ def equal_weights(n: int) -> Floats:
     >>> equal_weights(4)
     array([0.25, 0.25, 0.25, 0.25])
     """
-    return np.full(require_count(n, argument="n"), 1.0 / n)
+    return np.full(require_count(n, "n"), 1.0 / n)
 
 
 def minimum_variance_weights(cov: ArrayLike) -> Floats:
@@ -117,7 +118,7 @@ class _MomentRule(_Baseline, ABC):
     def __post_init__(self) -> None:
         for argument, value in (("window", self.window), ("min_obs", self.min_obs)):
             if value is not None:
-                require_count(value, argument=argument, least=2)
+                require_count(value, argument, least=2)
 
     @abstractmethod
     def _solve(self, mean: Floats, cov: Floats) -> Floats: ...
@@ -224,7 +225,7 @@ class HistoricalMean(_Baseline):
 
     def __post_init__(self) -> None:
         if self.window is not None:
-            require_count(self.window, argument="window")
+            require_count(self.window, "window")
 
     def capabilities(self) -> set[str]:
         """Return ``{"to_forecast"}``."""
