@@ -55,3 +55,14 @@ def test_a_time_in_an_unknown_format_asks_for_it(seatrial, halves):
     assert result.exit_code == 2
     assert "row 2: --time 'when' holds '13. Mär 24'" in result.stderr
     assert "--date-format" in result.stderr
+
+
+def test_only_the_test_file_needs_the_predictions(seatrial, halves):
+    halves[0].drop(columns="p").to_csv("unscored.csv", index=False)
+    both = details(seatrial("model", "train.csv", "test.csv", *SCORED))
+    one = details(seatrial("model", "unscored.csv", "test.csv", *SCORED))
+    assert [name for name in both if both[name] != one[name]] == ["overfit"]
+    assert "no predictions" in one["overfit"]
+    result = seatrial("model", "train.csv", "unscored.csv", *SCORED)
+    assert result.exit_code == 2
+    assert "unscored.csv: --predictions='p' is not one of" in result.stderr

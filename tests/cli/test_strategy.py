@@ -113,7 +113,7 @@ def test_every_option_of_evaluate_has_a_flag_that_reaches_it(closes):
 
     found = verdict(*wide(closes), *flags, "--allow-large-train", "--param", "lookback=7")
 
-    assert found["provenance"]["settings"] == options
+    assert found["provenance"]["options"] == options
     assert found["provenance"]["strategy"]["parameters"] == {"lookback": "7"}
     missing = set(inspect.signature(evaluate).parameters) - {each.name for each in command.params}
     assert missing == {"strategy", "panel", "n_jobs"}

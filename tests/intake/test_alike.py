@@ -73,3 +73,9 @@ def test_letter_case_is_matched_only_if_one_column_fits():
     assert find_column("Age", ["age", "Age"], argument="--drop") == "Age"
     with pytest.raises(ValueError, match="--drop='AGE' is not one of 'age', 'Age'"):
         find_column("AGE", ["age", "Age"], argument="--drop")
+
+
+def test_nanoseconds_in_one_file_leave_room_for_the_year_9999_in_the_other(both):
+    train, test = both("id,end\n1,2024-03-13 09:30:00.000000001\n", "id,end\n2,9999-12-31\n")
+    assert train.frame["end"].dtype == test.frame["end"].dtype
+    assert (train.frame["end"][0].minute, test.frame["end"][0].year) == (30, 9999)

@@ -193,3 +193,8 @@ def test_row_names_with_no_heading_are_read_as_the_refusal_advises(read):
         read(text)
     frame = read(text, header_rows=1, names=["row", "g", "x"]).frame
     assert frame.to_dict("list") == {"row": [1, 2], "g": ["a", "b"], "x": [1.5, 2.5]}
+
+
+def test_marks_inside_quotes_are_not_the_delimiter(read):
+    frame = read('id,"tags; all"\n1,"a;b"\n2,"c;d"\n').frame
+    assert frame.to_dict("list") == {"id": [1, 2], "tags; all": ["a;b", "c;d"]}

@@ -18,9 +18,9 @@ from seatrial._intake.table import match_column
 from seatrial._render.words import count, listing
 from seatrial._verdict import Report
 from seatrial.tabular._checks import validate_model
-from seatrial.tabular._checks.prepare import as_weights, declared_task, evident_task
+from seatrial.tabular._checks.prepare import as_weights, evident_task
 from seatrial.tabular._data.columns import factorize
-from seatrial.tabular._data.model import Predictions, score_columns
+from seatrial.tabular._data.model import Predictions, declared_task, score_columns
 from seatrial.tabular._reference import reference_booster, split_rows
 
 
@@ -66,7 +66,9 @@ def run(
         estimator is None or not is_fitted(estimator, frames[0].drop(columns=target))
     )
 
-    notes = rival_spellings(tables, [name for name in frames[0] if name != options["group"]])
+    notes = rival_spellings(
+        tables, [name for name in frames[0].columns if name != options["group"]]
+    )
     for note in notes:
         tell(note)
     # A fitted model may have read the row numbers, which is for the checks to say.

@@ -13,13 +13,7 @@ def widen(table: Table, reading: ReadOptions, *, asset: str, value: str) -> pd.D
     if names.isna().any():
         raise ValueError(f"{table.where(int(names.isna().argmax()))} has no {asset!r}.")
     keys = pd.DataFrame({"date": table.frame[table.date], "asset": names.astype(str)})
-    if (repeat := find_repeat(keys)) is not None:
-        first, second = repeat
-        date, name = keys.iloc[second]
-        raise ValueError(
-            f"{table.where(second)} repeats the date {date_label(date)} of {name!r}, from row "
-            f"{table.rows[first]}. Keep one row for each."
-        )
+    refuse_repeats(table, keys["asset"], way_out="Keep one row for each.")
     n_dates, n_assets = keys.nunique()
     try:
         require_size(reading, n_cells=n_dates * n_assets)
@@ -33,13 +27,19 @@ def widen(table: Table, reading: ReadOptions, *, asset: str, value: str) -> pd.D
     return wide.rename_axis(index=table.date, columns=None)
 
 
-def find_repeat(keys: pd.DataFrame) -> tuple[int, int] | None:
-    """Return the positions of the first row that repeats another, that other one first."""
-    repeats = keys.duplicated()
-    if not repeats.any():
-        return None
-    second = int(repeats.argmax())
-    return int((keys == keys.iloc[second]).all(axis="columns").argmax()), second
+def refuse_repeats(table: Table, assets: "pd.Series[str] | None" = None, *, way_out: str) -> None:
+    """Refuse a date that comes twice or, given the assets of some rows, twice for one of them."""
+    keys = table.frame[[table.date]].set_axis(["date"], axis="columns")
+    if assets is not None:
+        keys = keys.loc[assets.index].assign(asset=assets)
+    if (repeats := keys.duplicated()).any():
+        second = keys.index[repeats][0]
+        first = keys.index[(keys == keys.loc[second]).all(axis="columns")][0]
+        whose = "" if assets is None else f" of {assets[second]!r}"
+        raise ValueError(
+            f"{table.where(second)} repeats the date {date_label(keys['date'][second])}{whose}, "
+            f"from row {table.rows[first]}. {way_out}"
+        )
 
 
 def numbers(table: Table, column: str) -> "pd.Series[float]":

@@ -8,18 +8,17 @@ import numpy as np
 import pandas as pd
 
 from seatrial._cli import price_columns, tell
-from seatrial._cli.panels import find_repeat, numbers, numbers_the_rows, widen
+from seatrial._cli.panels import numbers, numbers_the_rows, refuse_repeats, widen
 from seatrial._cli.reading import read_alike
 from seatrial._intake import (
     ReadOptions,
     Table,
     find_column,
+    has_dates,
     match_column,
-    names_a_date,
     oldest_first,
-    require_date_column,
 )
-from seatrial._render.words import date_label, listing
+from seatrial._render.words import listing
 
 _ASSET_HEADINGS = ("ticker", "symbol", "asset", "instrument")
 
@@ -77,14 +76,14 @@ def _dated(table: Table, asset: str | None) -> Table:
     """Put a table in order of date, unless nothing in it could be one."""
     if table.date is not None:
         return table
-    if asset is None and not any(_could_date(str(name), x) for name, x in table.frame.items()):
-        tell(f"{table.path}: there are no dates, so the first row is taken as the oldest.")
-        return table
-    return oldest_first(table, require_date_column(table))
+    if asset or has_dates(table) or any(_could_date(x) for _, x in table.frame.items()):
+        return oldest_first(table)
+    tell(f"{table.path}: there are no dates, so the first row is taken as the oldest.")
+    return table
 
 
-def _could_date(name: str, values: "pd.Series[float]") -> bool:
-    if values.dtype.kind not in "iuf" or names_a_date(name):
+def _could_date(values: "pd.Series[float]") -> bool:
+    if values.dtype.kind not in "iuf":
         return True
     in_order = values.is_monotonic_increasing or values.is_monotonic_decreasing
     return values.dtype.kind != "f" and in_order and not numbers_the_rows(values)
@@ -189,14 +188,12 @@ def _require_one_row_a_date(table: Table, chosen: dict[str, str]) -> None:
     if table.date is None or frame[table.date].is_unique:
         return
     for name, column in chosen.items():
-        priced = frame.loc[frame[column].notna(), [table.date]]
-        if (repeat := find_repeat(priced)) is not None:
-            first, second = priced.index[list(repeat)]
-            raise ValueError(
-                f"{table.where(second)} repeats the date {date_label(frame[table.date][second])} "
-                f"of {name!r}, from row {table.rows[first]}. Keep one row for each or, if the "
-                "file holds several instruments, name their column with --asset."
-            )
+        refuse_repeats(
+            table,
+            pd.Series(name, frame[column].dropna().index),
+            way_out="Keep one row for each or, if the file holds several instruments, name their "
+            "column with --asset.",
+        )
 
 
 def _require_positive(table: Table, column: str, names: "pd.Series[str]") -> None:

@@ -1,17 +1,18 @@
 """Files of returns and features, turned into a view."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
 from seatrial._cli import tell
-from seatrial._cli.panels import find_repeat, numbers, numbers_the_rows, widen
+from seatrial._cli.panels import numbers, numbers_the_rows, refuse_repeats, widen
 from seatrial._cli.reading import read
 from seatrial._intake import ReadOptions, Table, match_column
 from seatrial._render.words import count, date_label, listing
 from seatrial.walkforward import CharBlock, CrossSectionView, FeatureBlock, TimeSeriesView
+from seatrial.walkforward._dates import positions_in
 from seatrial.walkforward._inputs import ReturnType
 
 _RETURN_NAMES = ("ret", "return", "returns")
@@ -23,7 +24,7 @@ _PRICE_LIKE = 0.5
 
 @dataclass(frozen=True, kw_only=True)
 class ReturnFiles:
-    """The options of ``seatrial estimator`` that say what is in its files."""
+    """The options of ``seatrial estimator`` that say what is in its files, and the tables read."""
 
     returns: str
     reading: ReadOptions
@@ -38,6 +39,7 @@ class ReturnFiles:
     panel: bool
     chars: Sequence[str]
     horizon: int
+    tables: list[Table] = field(default_factory=list, init=False)
 
     def __post_init__(self) -> None:
         if (self.panel or self.chars) and self.asset is None:
@@ -52,6 +54,7 @@ class ReturnFiles:
     def view(self) -> TimeSeriesView | CrossSectionView:
         """Read the files."""
         table = read(self.returns, self.reading, date=self.date, dated=True)
+        self.tables.append(table)
         if self.asset is None:
             return self._wide_view(table)
         asset = table.column(self.asset, argument="--asset")
@@ -80,7 +83,8 @@ class ReturnFiles:
         unset = dict.fromkeys(("sheet", "skip_rows", "rows", "header_rows", "names", "text"))
         defaults = ReadOptions()
         reading = replace(self.reading, **{name: getattr(defaults, name) for name in unset})
-        return read(path, reading, dated=True)
+        self.tables.append(read(path, reading, dated=True))
+        return self.tables[-1]
 
     @property
     def _return_type(self) -> ReturnType:
@@ -104,7 +108,8 @@ class ReturnFiles:
         if self.features is not None:
             table = self.read_beside(self.features)
             features = by_date(table)
-            absent = returns.index.difference(features.index)
+            dates = pd.DatetimeIndex(returns.index)
+            absent = dates[positions_in(pd.DatetimeIndex(features.index), dates) < 0]
             if self.lag is None and len(absent):
                 raise ValueError(
                     f"{table.path} has no row for {date_label(absent[0])}, a date of the returns. "
@@ -151,9 +156,7 @@ class ReturnFiles:
         scaled = {}
         for name in columns:
             values = numbers(table, name)
-            if self.percent and any(
-                "% as hundredths" in n and repr(name) in n for n in table.notes
-            ):
+            if self.percent and name in table.percentages:
                 raise ValueError(
                     f"{table.path}: the % signs in {name!r} are already read as hundredths, "
                     "so leave out --percent."
@@ -212,13 +215,8 @@ def _measures(table: Table, taken: Sequence[str | None]) -> list[str]:
 
 
 def _require_dates_in_order(table: Table, if_repeated: str) -> None:
+    refuse_repeats(table, way_out=if_repeated)
     dates = table.frame[table.date]
-    if (repeat := find_repeat(dates.to_frame())) is not None:
-        first, second = repeat
-        raise ValueError(
-            f"{table.where(second)} repeats the date {date_label(dates.iloc[second])}, from row "
-            f"{table.rows[first]}. {if_repeated}"
-        )
     for row in np.flatnonzero(dates < dates.shift())[:1]:
         raise ValueError(
             f"{table.where(row)}: the dates must be sorted, but {date_label(dates.iloc[row])} "

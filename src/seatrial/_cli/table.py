@@ -51,14 +51,13 @@ def command(
 def _describe(frame: "pd.DataFrame") -> str:
     from rich.cells import cell_len
 
-    from seatrial._render.words import printable
+    from seatrial._render.words import one_line
 
     lines = [["column", "type", "missing", "distinct", "values"]]
     for name, column in frame.items():
-        shown = printable(name).replace("\n", r"\n").replace("\t", r"\t")
         kind = _KINDS.get(column.dtype.kind, "text")
         counts = f"{column.isna().sum():,}", f"{column.nunique():,}"
-        lines.append([shown, kind, *counts, printable(_values(column.dropna()))])
+        lines.append([one_line(name), kind, *counts, one_line(_values(column.dropna()))])
     widths = [max(cell_len(line[j]) for line in lines) for j in range(4)]
 
     def lay_out(line: list[str]) -> str:

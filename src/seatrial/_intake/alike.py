@@ -1,7 +1,9 @@
 """Making files that are read together agree on their names and types."""
 
 from dataclasses import replace
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from seatrial._intake.cells import Cells, quote
@@ -68,23 +70,33 @@ def _require_labels(tables: list[Table], name: str) -> None:
             )
 
 
-def widen(frames: list[pd.DataFrame]) -> None:
+def share_types(frames: list[pd.DataFrame]) -> None:
     """Give each column the narrowest type that holds its values in every frame."""
     for name in dict.fromkeys(name for frame in frames[1:] for name in frame.columns):
         holders = [frame for frame in frames if name in frame]
         if len({frame[name].dtype for frame in holders}) < 2:
             continue
         filled = [frame[name] for frame in holders if frame[name].notna().any()]
-        if len({column.dtype.kind == "b" for column in filled}) > 1:
-            # One program writes TRUE where another writes 1.
-            filled = [
-                x.astype(float if x.hasnans else int) if x.dtype.kind == "b" else x for x in filled
-            ]
-        common = pd.concat([column.iloc[:1] for column in filled or [holders[0][name]]]).dtype
+        common = _common_type(filled or [holders[0][name]])
         if len(filled) < len(holders):
             common = {"i": "float64", "u": "float64", "b": "boolean"}.get(common.kind, common)
         for frame in holders:
             frame[name] = frame[name].astype(common)
+
+
+def _common_type(columns: list[pd.Series]) -> Any:
+    kinds = {column.dtype.kind for column in columns}
+    # The 9999-12-31 of an open contract is out of reach in nanoseconds.
+    if kinds == {"M"} and not all(
+        column.dt.year.dropna().between(1678, 2261).all() for column in columns
+    ):
+        return np.dtype("datetime64[us]")
+    if "b" in kinds and len(kinds) > 1:
+        # One program writes TRUE where another writes 1.
+        columns = [
+            x.astype(float if x.hasnans else int) if x.dtype.kind == "b" else x for x in columns
+        ]
+    return pd.concat([column.iloc[:1] for column in columns]).dtype
 
 
 def common_habits(shown: list[Habits]) -> Habits:

@@ -20,8 +20,8 @@ from seatrial._intake.header import HEAD_ROWS, Header, describe_rows, find_heade
 from seatrial._intake.options import ReadOptions
 from seatrial._render.words import count
 
-# Small batches stay in the processor's cache while they are turned into columns.
-_BATCH_CELLS = 4_000
+# Small batches stay in the processor's cache, and are freed before the garbage collector runs.
+_BATCH_ROWS = 120
 _MOST_NOTE_ROWS = 50
 
 
@@ -83,7 +83,7 @@ def gather_columns(rows: Iterator[Row], options: ReadOptions) -> tuple[dict[int,
 
     held: list[Row] = []
     wanted = islice(data, options.rows)
-    while batch := list(islice(wanted, max(HEAD_ROWS, _BATCH_CELLS // header.shape.width))):
+    while batch := list(islice(wanted, _BATCH_ROWS)):
         if len(held) > _MOST_NOTE_ROWS:
             gatherer.add(held[:-_MOST_NOTE_ROWS])
         held = held[-_MOST_NOTE_ROWS:] + batch

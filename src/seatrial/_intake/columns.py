@@ -79,6 +79,7 @@ class Typist:
         read = {cells.name: self._read(cells.without(brief.options.missing)) for cells in columns}
         numeric = [column for column in read.values() if isinstance(column, Numerals)]
         self._choose_decimal([c for c in numeric if c.cells.name not in brief.stored])
+        self.percentages = {column.cells.name for column in numeric if column.in_percent}
         self.values = {
             name: self._numbers(column) if isinstance(column, Numerals) else column
             for name, column in read.items()

@@ -114,9 +114,14 @@ def _even_rows(lines: list[str], delimiter: str) -> list[list[str]]:
         return []
     widths = Counter(len(row) for row in rows if len(row) > 1)
     width = max(widths, key=lambda n: (widths[n], n), default=None)
-    even = [row for row in rows if len(row) == width]
+    even = [row for row in rows if len(row) == width and not _cuts_a_quote(row[0])]
     # A mark that turns up in a few cells of a single column is no delimiter.
     return even if even and 3 * len(even) > len(rows) - rows.index(even[0]) else []
+
+
+def _cuts_a_quote(cell: str) -> bool:
+    """Tell whether a row's first cell ends inside a quoted cell of comma-separated text."""
+    return ',"' in cell and cell.count('"') % 2 == 1
 
 
 def _rows(

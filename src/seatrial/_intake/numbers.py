@@ -81,6 +81,10 @@ class Numerals:
         return any(re.fullmatch("09+", shape) for shape in self.shapes)
 
     @property
+    def in_percent(self) -> bool:
+        return any("%" in shape for shape in self.shapes)
+
+    @property
     def has_units(self) -> bool:
         """Whether the cells are amounts such as CHF 12.50 or 1.25M, which are left as text."""
         return all(map(_WITH_UNIT.fullmatch, self.shapes)) and self.depends_on_mark
@@ -138,9 +142,8 @@ class Numerals:
     def _require_one_unit(self) -> None:
         # Spreadsheets leave the sign off a zero, and a bare amount is in the column's currency.
         shapes = sorted(self.shapes - {"0"})
-        percent = any("%" in shape for shape in shapes)
         units = {s: "".join(c for c in s if c in f"{_CURRENCIES}%") for s in shapes}
-        kinds = sorted({unit for unit in units.values() if unit or percent})
+        kinds = sorted(set(units.values()) - (set() if self.in_percent else {""}))
         if len(kinds) > 1:
             one, other = (self.positions(s for s in shapes if units[s] == k)[0] for k in kinds[:2])
             raise ValueError(
@@ -152,7 +155,7 @@ class Numerals:
         """Say which signs were read as part of the numbers."""
         used = set().union(*self.shapes)
         said = {
-            "read % as hundredths": "%" in used,
+            "read % as hundredths": self.in_percent,
             "dropped the currency sign": not used.isdisjoint(_CURRENCIES),
             "read brackets as a minus": "(" in used,
             "read a final dash as a minus": any(shape.endswith("-") for shape in self.shapes),

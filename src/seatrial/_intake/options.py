@@ -4,6 +4,7 @@ import zoneinfo
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from seatrial._arguments import as_list, require_count
 from seatrial._errors import require_choice
 
 SERIAL_DAYS = "excel"
@@ -68,13 +69,12 @@ class ReadOptions:
     def __post_init__(self) -> None:
         for field in ("names", "missing", "text"):
             if (given := getattr(self, field)) is not None:
-                items = [given] if isinstance(given, (str, int, float)) else given
-                object.__setattr__(self, field, tuple(str(item).strip() for item in items))
+                object.__setattr__(self, field, tuple(str(item).strip() for item in as_list(given)))
         if self.delimiter in ("tab", r"\t"):
             object.__setattr__(self, "delimiter", "\t")
         for field, least in _LEAST.items():
-            if (count := getattr(self, field)) is not None and count < least:
-                raise ValueError(f"--{field.replace('_', '-')}={count} must be at least {least}.")
+            if (count := getattr(self, field)) is not None:
+                require_count(count, f"--{field.replace('_', '-')}", least=least)
         self._check_marks()
         self._check_lookups()
 

@@ -12,6 +12,11 @@ def _date_columns(table: Table) -> list[str]:
     return [str(name) for name, dtype in table.frame.dtypes.items() if dtype.kind == "M"]
 
 
+def has_dates(table: Table) -> bool:
+    """Tell whether a column holds dates or is called a date, and so may show the newest first."""
+    return bool(_date_columns(table)) or any(map(names_a_date, table.frame.columns))
+
+
 def plain_date_column(table: Table) -> str | None:
     """Return the only column of dates or, of several, the one that is called just that."""
     dates = _date_columns(table)
@@ -37,8 +42,12 @@ def require_date_column(table: Table) -> str:
     )
 
 
-def oldest_first(table: Table, date: str) -> Table:
-    """Date a table's rows by a column, and reverse them if the newest comes first."""
+def oldest_first(table: Table, date: str | None = None) -> Table:
+    """Date a table's rows, and reverse them if the newest comes first.
+
+    Unless `date` or the table names the column, it is the one that is plainly the date.
+    """
+    date = date or table.date or require_date_column(table)
     dates = table.frame[date]
     if dates.isna().any():
         raise ValueError(

@@ -1,6 +1,5 @@
 """Reading one file, or several that must agree on their types."""
 
-import os
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -10,21 +9,20 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from seatrial._intake.alike import common_habits, find_clashes, named_like, widen
+from seatrial._files import StrPath
+from seatrial._intake.alike import common_habits, find_clashes, named_like, share_types
 from seatrial._intake.cells import Ambiguous, Cells
 from seatrial._intake.columns import Brief, Habits, Typist, mask_missing
 from seatrial._intake.dates import names_a_date
 from seatrial._intake.options import ReadOptions
-from seatrial._intake.order import oldest_first, require_date_column
+from seatrial._intake.order import oldest_first
 from seatrial._intake.source import Source, open_source
 from seatrial._intake.table import Table, find_column, match_column
 from seatrial._render.words import listing
 
-FilePath = str | os.PathLike[str]
-
 
 def read_table(
-    path: FilePath,
+    path: StrPath,
     options: ReadOptions | None = None,
     *,
     date: str | None = None,
@@ -54,7 +52,7 @@ def read_table(
 
 
 def read_tables(
-    paths: Sequence[FilePath],
+    paths: Sequence[StrPath],
     options: ReadOptions | None = None,
     *,
     date: str | None = None,
@@ -81,10 +79,10 @@ def read_tables(
     if clashes := find_clashes(tables):
         note = f"read {listing([repr(name) for name in clashes])} as text, to match in all files"
         tables = [replace(t, notes=(*t.notes, note)) for t in _type_all(files, text | set(clashes))]
-    widen([table.frame for table in tables])
+    share_types([table.frame for table in tables])
     if date is None and not dated:
         return tables
-    return [oldest_first(table, table.date or require_date_column(table)) for table in tables]
+    return [oldest_first(table) for table in tables]
 
 
 @contextmanager
@@ -144,7 +142,8 @@ class _File:
         frame = pd.DataFrame(values, copy=False)
         _refuse_unlabelled_total(frame, source, self.options)
         notes = (*source.notes, *typist.notes)
-        return Table(self.path, frame, source.rows, notes, date), typist.habits
+        table = Table(self.path, frame, source.rows, notes, date, frozenset(typist.percentages))
+        return table, typist.habits
 
     def _keep(self, column: pd.Series) -> pd.Series | np.ndarray:
         numeric = column.dtype.kind in "iuf"

@@ -51,6 +51,8 @@ class Table:
         What was assumed or left out.
     date : str or None
         The column that dates the rows, if one was asked for.
+    percentages : frozenset of str
+        The columns whose % signs were read as hundredths.
     """
 
     path: Path
@@ -58,6 +60,7 @@ class Table:
     rows: NDArray[np.int64]
     notes: tuple[str, ...] = ()
     date: str | None = None
+    percentages: frozenset[str] = frozenset()
 
     def column(self, name: str, *, argument: str) -> str:
         """Return the column that the option `argument` names."""
