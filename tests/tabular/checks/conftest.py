@@ -4,6 +4,8 @@ import pytest
 from scipy.special import expit
 
 import seatrial
+from seatrial.tabular._checks import _CHECKS
+from seatrial.tabular._checks.prepare import build_case
 
 
 class Formula:
@@ -62,3 +64,33 @@ def alarms():
     return lambda report: {
         c.name: c.status.value for c in report if c.status not in ("pass", "skip")
     }
+
+
+@pytest.fixture
+def make_case():
+    """Call it for the `Case` that `validate_model` would hand to each check.
+
+    The tables are frames or dicts of columns, with the target in "y". The model is the name of a
+    column of predictions (or a dict of class to name), a formula of the frame, or an estimator.
+    A formula reads every column but the target, weight, time, group and `unread`.
+    """
+
+    def make(test, train=None, *, model="f", unread=(), **options):
+        test = pd.DataFrame(test)
+        train = None if train is None else pd.DataFrame(train)
+        unset = "protected reference favorable_label positive_label weight time group task".split()
+        options = dict.fromkeys(unset) | {"target": "y", "cutoff": 0.5, "random_state": 0} | options
+        if isinstance(model, str | dict):
+            model = seatrial.Predictions(model)
+        elif callable(model):
+            roles = [options[role] for role in ("target", "weight", "time", "group")]
+            model = Formula(model, [name for name in test if name not in (*roles, *unread)])
+        return build_case(model, train, test, **options)
+
+    return make
+
+
+@pytest.fixture
+def limit_of():
+    """Call it with a check's function for its default `Limit` (a classifier's, for fairness)."""
+    return _CHECKS.__getitem__
