@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.inspection import partial_dependence
+from sklearn.linear_model import LinearRegression
 
 from seatrial.tabular._explain.grids import dependence_grid, snap
 
@@ -99,3 +100,12 @@ def test_h_is_its_definition_with_weights_levels_and_missing_values(zoo, make_su
     table = suite.explain_hstatistic(("holed", "colour"), grid_resolution=5).table
     expected = weight[both] @ (jk - j - k) ** 2 / (weight[both] @ jk**2)
     np.testing.assert_allclose(table, [[np.nan, expected], [expected, np.nan]])
+
+
+def test_the_rounding_of_single_precision_is_no_interaction(normal, make_suite):
+    X = normal(300, list("abcd")).astype(np.float32)
+    model = LinearRegression().fit(X, 10_000 + X["a"])
+
+    statistics = make_suite(model, X).explain_hstatistic().table
+
+    assert np.nanmax(statistics) < 1e-6

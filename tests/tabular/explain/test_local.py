@@ -1,10 +1,14 @@
 """SHAP and LIME."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
 import shap
 from lime.lime_tabular import LimeTabularExplainer
+from sklearn.ensemble import ExtraTreesRegressor
+from sklearn.svm import SVR
 
 from seatrial.tabular._explain.shapley import choose_coalitions, shapley_values
 
@@ -90,3 +94,44 @@ def test_lime_recovers_a_linear_model_with_levels_and_missing_values(
     np.testing.assert_allclose(value["Coefficient"], [2, 0, 30, 0], rtol=3e-3)
     np.testing.assert_allclose(value["Effect"], distance * [2, 0, 30, 0], rtol=3e-3)
     assert value["Value"][2:] == ["x", 1.5]
+
+
+@pytest.mark.parametrize("method", ["explain_shap", "explain_lime"])
+def test_a_feature_that_the_model_does_not_take_has_no_effect(normal, make_suite, method):
+    X = normal(60, list("abcdefghijklmn"))
+    model = SVR().fit(X[list("hgfedc")], X["c"] * X["d"] * X["e"])
+
+    def effects(table):
+        return getattr(make_suite(model, table, X["a"]), method)().value["Effect"]
+
+    assert effects(X) == pytest.approx([0, 0, *effects(X[list("cdefgh")]), *[0] * 6], abs=1e-12)
+
+
+@pytest.mark.parametrize("path", ["trees", "black-box"])
+@pytest.mark.parametrize("n_unlike", [0, 1, 5])
+def test_a_feature_that_the_baseline_shares_has_no_effect(
+    normal, make_suite, force, path, n_unlike
+):
+    X = normal(200, range(16))
+    X.iloc[0, -1] = np.nan
+    X.iloc[1, n_unlike:] = X.iloc[0, n_unlike:]
+    model = ExtraTreesRegressor(3, random_state=0).fit(X, X.iloc[:, :8].sum(axis=1))
+    suite = make_suite(model, X)
+
+    effect = force(path, suite.explain_shap, baseline_sample_index=1).value["Effect"]
+
+    # The definition: each feature's gain on joining, averaged over every order of joining.
+    orders = np.array(list(itertools.permutations(range(n_unlike))), dtype=int)
+    joined = np.pad(orders, [(0, 0), (0, 16 - n_unlike)], constant_values=16)
+    steps = joined[:, None] < np.arange(n_unlike + 1)[:, None]
+    hybrids = np.where(steps, X.iloc[0], X.iloc[1]).reshape(-1, 16)
+    gains = np.diff(model.predict(hybrids).reshape(len(orders), -1))
+    expected = np.take_along_axis(gains, orders, axis=1).mean(axis=0)
+    assert effect == pytest.approx([*expected, *[0] * (16 - n_unlike)], abs=1e-12)
+
+
+@pytest.mark.filterwarnings("ignore:invalid value")
+def test_lime_says_when_its_draws_leave_the_models_range(normal, formula_suite):
+    suite = formula_suite(lambda X: np.log(X["a"]), np.exp(normal(50, ["a", "b"])))
+    with pytest.raises(ValueError, match=r"refused LIME's draws.*explain_shap"):
+        suite.explain_lime()

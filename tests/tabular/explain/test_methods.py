@@ -6,6 +6,7 @@ import pytest
 from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 
 from seatrial import Predictions
 from seatrial.tabular._result import ValidationResult
@@ -106,7 +107,7 @@ def test_a_model_that_reads_some_columns_in_another_order(zoo, make_suite, force
         ("explain_pdp", {"features": ()}, "must be one name"),
         ("explain_pdp", {"percentiles": (0.9, 0.1)}, "two increasing numbers"),
         ("explain_pdp", {"percentiles": (5, 95)}, r"in \[0, 1\]"),
-        ("explain_pdp", {"grid_resolution": 10**9}, "from 2 to 1,000"),
+        ("explain_pdp", {"grid_resolution": 10**9}, "the limit is 1,000"),
         ("explain_ale", {"response_method": "proba"}, "response_method='proba'"),
         ("explain_hstatistic", {"features": ["smooth"]}, "a pair needs two"),
         ("explain_pfi", {"n_repeats": 0}, "n_repeats=0"),
@@ -121,14 +122,6 @@ def test_a_bad_argument_is_named(suite, method, options, message):
         getattr(suite, method)(**options)
 
 
-def test_grids_too_large_to_evaluate_are_refused(normal, formula_suite):
-    suite = formula_suite(lambda X: X[0], normal(300, range(60)))
-    with pytest.raises(ValueError, match="300 × 300 cells"):
-        suite.explain_pdp((0, 1), grid_resolution=300)
-    with pytest.raises(ValueError, match="pairs of 60 features"):
-        suite.explain_hstatistic(grid_resolution=200)
-
-
 def test_a_response_that_the_model_lacks(zoo, make_suite):
     with pytest.raises(ValueError, match="not offered by DecisionTreeClassifier"):
         make_suite(*zoo("tree")).explain_pdp(response_method="decision_function")
@@ -139,3 +132,12 @@ def test_stored_scores_cannot_be_explained(normal, make_suite, method):
     X = normal(20, ["a", "b", "score"])
     with pytest.raises(ValueError, match=f"{method} must call the model"):
         getattr(make_suite(Predictions("score"), X, X.a), method)()
+
+
+@pytest.mark.parametrize("method", ["explain_pfi", "explain_pdp", "interpret_coef"])
+def test_scores_for_three_pairs_are_not_taken_for_three_classes(zoo, make_suite, method):
+    _, X, y = zoo("histogram-classes")
+    X = X[["smooth", "rounded"]]
+    model = SVC(kernel="linear", decision_function_shape="ovo").fit(X, y)
+    with pytest.raises(ValueError, match="pairs of classes"):
+        getattr(make_suite(model, X, y, positive_label=1), method)()

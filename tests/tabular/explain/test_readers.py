@@ -188,6 +188,7 @@ class Capped(LGBMClassifier):
     [
         (LogisticRegression(), "not a tree model"),
         (LGBMClassifier(**LGBM, linear_tree=True), "leaves are linear"),
+        (LGBMClassifier(**LGBM, pred_early_stop=True), "skips trees"),
         (LGBMRegressor(**LGBM, reg_sqrt=True), "no known link"),
         (XGBRegressor(booster="gblinear"), "booster is linear"),
         (ensemble.GradientBoostingRegressor(n_estimators=2, init=LinearRegression()), "another"),

@@ -6,12 +6,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 
 def holds(rule, row):
+    if rule.endswith(" and not missing"):
+        return pd.notna(row[rule.split()[0]]) and holds(rule.removesuffix(" and not missing"), row)
     if rule.endswith(" is not missing"):
         return pd.notna(row[rule.split()[0]])
     name, sign, value, or_missing = re.fullmatch(r"(\w+) (.) (\S+)( or missing)?", rule).groups()
@@ -36,6 +39,29 @@ def test_rules_in_raw_units_lead_along_the_decision_path(make_suite, loans):
             path.append(node["left"] if holds(node["rule"], row) else node["right"])
         assert suite.interpret_local_tree("train", position).value["path"] == path
         assert node["value"] == model.predict(X.iloc[[position]])[0]
+
+
+@pytest.mark.parametrize("scaler", [StandardScaler(), "passthrough"])
+def test_rules_hold_behind_imputers_and_on_numbers_of_eight_digits(make_suite, loans, scaler):
+    X = loans[0].assign(
+        ratio=loans[0]["ratio"].mask(loans[0]["age"] % 5 == 0),
+        city=loans[0]["city"].mask(loans[0]["age"] % 7 == 0),
+        age=loans[0]["age"] + 20_200_100,
+    )
+    columns = make_column_transformer(
+        (make_pipeline(SimpleImputer(strategy="most_frequent"), OneHotEncoder()), ["city"]),
+        remainder=make_pipeline(SimpleImputer(), scaler),
+    )
+    model = make_pipeline(columns, DecisionTreeRegressor(min_samples_leaf=3, random_state=0))
+    nodes = make_suite(model, X, loans[1]["number"]).interpret_global_tree().value["nodes"]
+
+    assert any("and not missing" in str(node["rule"]) for node in nodes)
+    leaves = model[-1].apply(columns.transform(X[:300]))
+    for row, leaf in zip(X[:300].to_dict("records"), leaves, strict=True):
+        node = nodes[0]
+        while node["rule"]:
+            node = nodes[node["left"] if holds(node["rule"], row) else node["right"]]
+        assert node["id"] == leaf
 
 
 @pytest.mark.parametrize(

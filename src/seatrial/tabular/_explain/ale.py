@@ -16,7 +16,8 @@ from seatrial.tabular._data.columns import as_numbers, factorize
 from seatrial.tabular._data.split import Split
 from seatrial.tabular._explain.columns import pick
 from seatrial.tabular._explain.engine import Candidates, Engine, Grids
-from seatrial.tabular._explain.grids import MOST_POINTS, levels, quantile_edges
+from seatrial.tabular._explain.grids import levels, quantile_edges
+from seatrial.tabular._explain.limits import require_levels
 from seatrial.tabular._trees.ensemble import Floats, Ints
 
 _SHARES_AT_ONCE = 1 << 22
@@ -31,11 +32,11 @@ class Axis:
     categorical: bool
 
     @classmethod
-    def of(cls, rows: Split, name: Any, n_bins: int) -> Axis:
+    def of(cls, rows: Split, name: Any, n_bins: int, max_size: int) -> Axis:
         if not rows.has_levels(name):
             return cls.between(rows.X[name], quantile_edges(rows.X[name], n_bins))
         codes, points = levels(rows.X[name])
-        order = _level_order(rows, name, codes, len(points))
+        order = _level_order(rows, codes, points, max_size)
         rank = np.r_[np.argsort(order), -1]
         return cls(pick(points, order), rank[codes], categorical=True)
 
@@ -93,16 +94,12 @@ def _midpoints(values: Floats) -> Floats:
     return (values[:-1] + values[1:]) / 2
 
 
-def _level_order(rows: Split, name: Any, codes: Ints, n_levels: int) -> Ints:
+def _level_order(rows: Split, codes: Ints, points: pd.Series[Any], max_size: int) -> Ints:
     """Put levels whose rows look alike in the other features next to one another."""
-    others = [other for other in rows.features if other != name]
-    if n_levels < 3 or not others or getattr(rows.X[name].dtype, "ordered", False):
+    n_levels, others = len(points), [other for other in rows.features if other != points.name]
+    if n_levels < 3 or not others or getattr(points.dtype, "ordered", False):
         return np.arange(n_levels)
-    if n_levels > MOST_POINTS:
-        raise ValueError(
-            f"{name!r} has {n_levels:,} levels, and ALE can order at most {MOST_POINTS:,}. "
-            "Leave it out with features=."
-        )
+    require_levels(points, max_size)
     distance = np.zeros((n_levels, n_levels))
     for other in others:
         distance += _distances(rows.X[other], rows.has_levels(other), codes, n_levels)

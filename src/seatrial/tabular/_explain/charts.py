@@ -12,8 +12,9 @@ from seatrial._render import charts
 from seatrial._render.charts import Chart
 from seatrial._render.words import number
 from seatrial.tabular._data.columns import kind_of
-from seatrial.tabular._trees.ensemble import Floats
+from seatrial.tabular._trees.ensemble import Floats, Ints
 
+_MOST_BARS = 50
 _MOST_CELLS_ACROSS = 40
 
 
@@ -23,8 +24,14 @@ def effect_chart(
     """Draw a line along a numerical feature, or a bar for each level. `points` names the axis."""
     name = str(points.name)
     if categorical or kind_of(points) not in ("number", "datetime"):
-        labels = _labels(points)
-        return charts.bar(labels, effect, title=title, label_title=name, value_title=effect_title)
+        shown = np.arange(len(points))
+        if len(points) > _MOST_BARS:
+            shown = np.sort(_largest(effect - np.median(effect)))
+            title += f" (the {len(shown)} most unusual of {len(points):,} levels)"
+        labels = _labels(points.iloc[shown])
+        return charts.bar(
+            labels, effect[shown], title=title, label_title=name, value_title=effect_title
+        )
     return charts.line(
         points.tolist(),
         effect.tolist(),
@@ -62,15 +69,23 @@ def joint_effect_chart(
     return chart
 
 
-def contribution_chart(
-    names: Sequence[Any], values: Sequence[Any], effects: Floats, *, title: str, effect_title: str
-) -> Chart:
-    """Draw each feature's effect at one row, the largest first, beside the row's value."""
-    order = np.argsort(-np.abs(effects), kind="stable")
-    labels = [f"{names[at]} = {_word(values[at])}" for at in order]
-    return charts.bar(
-        labels, effects[order], title=title, label_title=None, value_title=effect_title
-    )
+def ranked_bars(labels: Sequence[Any], values: Any, *, title: str, value_title: str) -> Chart:
+    """Draw the longest bars, longest first, with a title that says if any are left out."""
+    values = np.asarray(values, dtype=np.float64)
+    shown = _largest(values)
+    if len(shown) < len(values):
+        title += f" (largest {len(shown)} of {len(values):,})"
+    names = [labels[i] for i in shown]
+    return charts.bar(names, values[shown], title=title, label_title=None, value_title=value_title)
+
+
+def with_value(name: Any, value: Any) -> str:
+    """Label a feature's bar with its value in one row."""
+    return f"{name} = {_word(value, digits=4)}"
+
+
+def _largest(values: Floats) -> Ints:
+    return np.argsort(-np.abs(values), kind="stable")[:_MOST_BARS]
 
 
 def _shown(points: pd.Series[Any]) -> Any:
@@ -78,10 +93,10 @@ def _shown(points: pd.Series[Any]) -> Any:
     return charts.thin(len(points), most)
 
 
-def _word(value: Any) -> str:
+def _word(value: Any, digits: int = 3) -> str:
     if pd.isna(value):
         return "missing"
-    return number(value) if isinstance(value, float) else str(value)
+    return number(value, digits) if isinstance(value, float) else str(value)
 
 
 def _labels(points: pd.Series[Any]) -> list[str]:

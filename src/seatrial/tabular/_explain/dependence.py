@@ -12,7 +12,7 @@ from seatrial.tabular._explain.engine import Engine, Grids, Pair
 from seatrial.tabular._trees.ensemble import Floats, Ints
 
 _POINTS_AT_ONCE = 4096
-# A joint effect this small, beside the response itself, is rounding.
+# A joint effect this small, beside the response itself, is rounding even in float64.
 _NEGLIGIBLE = 1e-12
 
 
@@ -35,12 +35,16 @@ def joint_dependence(engine: Engine, grids: Grids) -> Floats:
 
 
 def h_statistics(
-    engine: Engine, grids: Grids, snapped: Mapping[Any, Ints], weight: Floats | None
+    engine: Engine,
+    grids: Grids,
+    snapped: Mapping[Any, Ints],
+    weight: Floats | None,
+    precision: float,
 ) -> Floats:
     """Return the squared H-statistic of every pair of features, with NaN on the diagonal.
 
     `snapped` gives each row's grid point, or -1 for a missing value, which leaves the row out of
-    that feature's pairs.
+    that feature's pairs. `precision` is the machine epsilon of the model's output.
     """
     masses: dict[Pair, Any] = {}
     for j, k in itertools.combinations(grids, 2):
@@ -58,12 +62,14 @@ def h_statistics(
     )
     position = {name: at for at, name in enumerate(grids)}
     for (j, k), mass in masses.items():
-        share = _interaction_share(joint[j, k], single[j], single[k], mass)
+        share = _interaction_share(joint[j, k], single[j], single[k], mass, precision)
         statistics[position[j], position[k]] = statistics[position[k], position[j]] = share
     return statistics
 
 
-def _interaction_share(joint: Floats, first: Floats, second: Floats, mass: Floats) -> float:
+def _interaction_share(
+    joint: Floats, first: Floats, second: Floats, mass: Floats, precision: float
+) -> float:
     occupied = mass > 0
     share = mass[occupied] / mass.sum()
 
@@ -71,6 +77,6 @@ def _interaction_share(joint: Floats, first: Floats, second: Floats, mass: Float
         return float(share @ (table[occupied] - share @ table[occupied]) ** 2)
 
     whole = variance(joint)
-    if whole <= (_NEGLIGIBLE * np.abs(joint[occupied]).max()) ** 2:
+    if whole <= (max(_NEGLIGIBLE, precision) * np.abs(joint[occupied]).max()) ** 2:
         return 0.0
     return variance(joint - first[:, None] - second) / whole

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,6 @@ from seatrial.tabular._data.columns import as_numbers, factorize, kind_of
 from seatrial.tabular._explain.columns import pick
 from seatrial.tabular._trees.ensemble import Floats, Ints
 
-MOST_POINTS = 1000
-MOST_CELLS = 65_536
-
 
 def require_percentiles(percentiles: Any) -> tuple[float, float]:
     """Return a lower and a higher share, both in [0, 1]."""
@@ -24,14 +22,11 @@ def require_percentiles(percentiles: Any) -> tuple[float, float]:
     return shares[0], shares[1]
 
 
-def require_cells(first: pd.Series[Any], second: pd.Series[Any]) -> None:
-    """Refuse a two-way grid that is too large to evaluate."""
-    if len(first) * len(second) > MOST_CELLS:
-        raise ValueError(
-            f"The grid of {first.name!r} and {second.name!r} has {len(first):,} × {len(second):,} "
-            f"cells; the limit is {MOST_CELLS:,}. Lower grid_resolution, or leave out a feature "
-            "with many levels."
-        )
+def require_values(grids: Iterable[pd.Series[Any]]) -> None:
+    """Refuse a joint effect of a feature whose grid is empty."""
+    for points in grids:
+        if points.empty:
+            raise ValueError(f"{points.name!r} is missing in every row, so it has no joint effect.")
 
 
 def levels(column: pd.Series[Any]) -> tuple[Ints, pd.Series[Any]]:
@@ -46,10 +41,13 @@ def dependence_grid(
     categorical: bool,
     resolution: int,
     percentiles: tuple[float, float] = (0, 1),
+    *,
+    observed: bool = False,
 ) -> pd.Series[Any]:
     """Return the levels, or the distinct values if few, or else evenly spaced values.
 
-    Missing is no grid point, so a column with nothing else has an empty grid.
+    If `observed`, these move to the nearest values that occur. Missing is no grid point, so a
+    column with nothing else has an empty grid.
     """
     if categorical:
         return levels(column)[1]
@@ -63,10 +61,10 @@ def dependence_grid(
     whole_range = percentiles == (0, 1)
     ends = (finite.min(), finite.max()) if whole_range else np.quantile(finite, percentiles)
     points = np.linspace(ends[0], ends[1], resolution)
-    if kind_of(column) != "number":
+    if observed or kind_of(column) != "number":
         # Dates and coded levels have an order, but need have no value between two observed ones.
         distinct = np.unique(finite)
-        return _observed(column, numbers, distinct[np.unique(_nearest(distinct, points))])
+        return _observed(column, numbers, distinct[np.unique(nearest(distinct, points))])
     # A column of floats keeps its precision, in which neighbouring points may coincide.
     dtype: Any = column.dtype if column.dtype.kind == "f" else np.dtype(np.float64)
     return pd.Series(pd.array(points, dtype=dtype).unique(), name=column.name)
@@ -86,10 +84,11 @@ def snap(column: pd.Series[Any], grid: pd.Series[Any], categorical: bool) -> Int
     if categorical:
         return factorize(column)[0]
     numbers = as_numbers(column)
-    return np.where(np.isnan(numbers) | grid.empty, -1, _nearest(as_numbers(grid), numbers))
+    return np.where(np.isnan(numbers) | grid.empty, -1, nearest(as_numbers(grid), numbers))
 
 
-def _nearest(points: Floats, numbers: Floats) -> Ints:
+def nearest(points: Floats, numbers: Floats) -> Ints:
+    """Return the position of each number's nearest among sorted points, the lower of two."""
     return np.searchsorted(points[:-1] / 2 + points[1:] / 2, numbers, side="left")
 
 

@@ -13,7 +13,10 @@ from seatrial.tabular._data.split import Split
 from seatrial.tabular._diagnose.metrics import mean_and_sd
 from seatrial.tabular._diagnose.perturbation import floats_like
 from seatrial.tabular._explain.columns import join, pick
-from seatrial.tabular._trees.ensemble import Floats
+from seatrial.tabular._explain.engine import Engine
+from seatrial.tabular._explain.fractions import keeps_single_precision
+from seatrial.tabular._explain.grids import nearest
+from seatrial.tabular._trees.ensemble import Floats, Unreadable
 
 N_DRAWS = 5000
 _KERNEL_WIDTH = 0.75
@@ -46,7 +49,19 @@ class Neighbourhood:
 
     def __init__(self, row: pd.DataFrame, train: Split, rng: np.random.Generator) -> None:
         self._draws = {name: _draw(row[name], train, rng) for name in row.columns}
-        self.frame = pd.DataFrame({name: each.values for name, each in self._draws.items()})
+
+    def responses(self, engine: Engine) -> Floats:
+        """Return the model's response to each draw."""
+        frame = pd.DataFrame({name: each.values for name, each in self._draws.items()})
+        try:
+            return engine.predict(frame)
+        except Unreadable:
+            raise
+        except ValueError as error:
+            raise ValueError(
+                "The model refused LIME's draws, which are normal and so may leave a feature's "
+                f"range. explain_shap uses only observed values. {error}"
+            ) from error
 
     def fit(self, responses: Floats, *, centered: bool) -> tuple[Floats, Floats]:
         """Return each feature's coefficient, per raw unit, and its effect."""
@@ -74,11 +89,12 @@ def _draw(own: pd.Series[Any], train: Split, rng: np.random.Generator) -> _Draws
     if not (sd > 0 and np.isfinite(x)):
         return fixed
     offset = np.r_[0.0, rng.standard_normal(N_DRAWS - 1)]
-    if kind_of(column) == "number":
+    if kind_of(column) == "number" and not keeps_single_precision(train.X, own.name):
         return _Draws(floats_like(fixed.values, x + sd * offset), offset, sd, x, mean)
-    # Dates and coded levels move to the next value that train has.
-    ranked = np.argsort(numbers)[: np.isfinite(numbers).sum()]
-    donors = ranked[np.searchsorted(numbers[ranked[:-1]], x + sd * offset[1:])]
+    # Dates, ordered levels and narrow integers move to the nearest value that train has.
+    finite = np.flatnonzero(np.isfinite(numbers))
+    distinct, first = np.unique(numbers[finite], return_index=True)
+    donors = finite[first[nearest(distinct, x + sd * offset[1:])]]
     values = join(own, pick(column, donors))
     return _Draws(values, (as_numbers(values) - x) / sd, sd, x, mean)
 

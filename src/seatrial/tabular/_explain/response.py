@@ -10,7 +10,7 @@ import numpy as np
 from seatrial._errors import require_choice
 from seatrial.tabular._data.labels import sorted_labels
 from seatrial.tabular._data.model import Floats, Model, declared_classes
-from seatrial.tabular._trees.ensemble import Ensemble, Link, TreeModel, Unreadable
+from seatrial.tabular._trees.ensemble import Link, TreeModel, Unreadable
 from seatrial.tabular._trees.pipelines import split_pipeline
 from seatrial.tabular._trees.reading import library_of
 
@@ -52,6 +52,11 @@ class Response:
                 f"response_method={method!r} is not offered by {model.name}. Use 'auto'."
             )
         is_decision = method == "decision_function" or (can_decide and not model.has_probabilities)
+        if is_decision and len(model.classes) > 2 and scores_pairs(estimator):
+            raise ValueError(
+                f"The decision function of {model.name} scores pairs of classes. Set its "
+                "decision_function_shape to 'ovr', which needs no refit."
+            )
         return cls(model, is_decision, output if len(model.classes) > 2 else None)
 
     @property
@@ -80,7 +85,7 @@ class Response:
             ensembles = tuple(ensembles[k] for k in order if k is not None)
         elif self._class_order() == [1, 0]:
             is_share = link == "identity" and not self.is_decision
-            ensembles = (_subtracted(ensembles[0], 1.0 if is_share else 0.0),)
+            ensembles = (ensembles[0].subtracted_from(1.0 if is_share else 0.0),)
         return replace(trees, ensembles=ensembles, link=link)
 
     def _class_order(self) -> list[int | None]:
@@ -114,5 +119,6 @@ def _raw_option(estimator: Any) -> str:
     return _RAW_SCORE_OPTIONS.get(library_of(split_pipeline(estimator)[1]), "")
 
 
-def _subtracted(ensemble: Ensemble, whole: float) -> Ensemble:
-    return replace(ensemble, scale=-ensemble.scale, intercept=whole - ensemble.intercept)
+def scores_pairs(estimator: Any) -> bool:
+    """Say whether many classes are scored one against one. Three have as many pairs as classes."""
+    return getattr(split_pipeline(estimator)[1], "decision_function_shape", None) == "ovo"

@@ -4,14 +4,31 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections.abc import Collection
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from seatrial.tabular._explain.columns import join
 from seatrial.tabular._explain.engine import Mask
 from seatrial.tabular._trees.ensemble import Floats
 
 MOST_FEATURES_ENUMERATED = 11
 _EXTRA_COALITIONS = 2048
+
+
+def can_matter(row: pd.DataFrame, background: pd.DataFrame, taken: Collection[Any]) -> Mask:
+    """Mark the features that the model takes, and in which the row is unlike some background row.
+
+    The others have a Shapley value of 0, where sampled coalitions would leave them some noise.
+    """
+
+    def varies(name: Any) -> bool:
+        column = background[name]
+        return column.nunique(dropna=False) > 1 or join(column, row[name]).nunique(dropna=False) > 1
+
+    return np.array([name in taken and varies(name) for name in row.columns])
 
 
 def choose_coalitions(n_features: int, rng: np.random.Generator) -> tuple[Mask, Floats]:
@@ -71,6 +88,8 @@ def shapley_values(coalitions: Mask, weights: Floats, values: Floats) -> Floats:
 
     With every coalition listed, the solution is exactly the Shapley value.
     """
+    if not coalitions.shape[1]:
+        return np.empty(0)
     gain = values - values[0]
     # The constraint is met by solving for all effects but the last.
     last = coalitions[:, -1].astype(np.float64)

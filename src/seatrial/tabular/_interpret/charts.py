@@ -12,21 +12,10 @@ from seatrial._render import charts
 from seatrial._render.charts import Chart
 from seatrial._render.words import number
 from seatrial.tabular._data.split import Split
+from seatrial.tabular._explain.charts import ranked_bars, with_value
 from seatrial.tabular._interpret.effects import EffectGrid
 from seatrial.tabular._interpret.terms import REST_NAME
 from seatrial.tabular._trees.ensemble import Floats
-
-_MOST_BARS = 50
-
-
-def ranked_bars(labels: Sequence[Any], values: Any, *, title: str, value_title: str) -> Chart:
-    """The longest bars, longest first, with a title that says if any are left out."""
-    values = np.asarray(values, dtype=np.float64)
-    shown = np.argsort(-np.abs(values), kind="stable")[:_MOST_BARS]
-    if len(shown) < len(values):
-        title += f" (largest {len(shown)} of {len(values):,})"
-    names = [labels[i] for i in shown]
-    return charts.bar(names, values[shown], title=title, label_title=None, value_title=value_title)
 
 
 def importance_bars(table: pd.DataFrame, title: str, scale: str) -> Chart:
@@ -38,7 +27,7 @@ def importance_bars(table: pd.DataFrame, title: str, scale: str) -> Chart:
 def local_bars(table: pd.DataFrame, intercept: float, *, title: str, scale: str) -> Chart:
     """What each feature or term adds to one row's output. A feature's label gives its value."""
     labels = [
-        name if name == REST_NAME or isinstance(value, tuple) else f"{name} = {_shown(value)}"
+        name if name == REST_NAME or isinstance(value, tuple) else with_value(name, value)
         for name, value in zip(table["Name"], table["Values"], strict=True)
     ]
     total = number(intercept + table["Importance"].sum(), 4)
@@ -46,18 +35,12 @@ def local_bars(table: pd.DataFrame, intercept: float, *, title: str, scale: str)
     return ranked_bars(labels, table["Importance"], title=title, value_title=axis)
 
 
-def _shown(value: Any) -> str:
-    if pd.isna(value):
-        return "missing"
-    return number(value, 4) if isinstance(value, float) else str(value)
-
-
 def expert_effects(
     split: Split, grid: EffectGrid, values: Floats, scale: str, own: Sequence[Chart]
 ) -> Chart:
     """Every expert's main effect on shared axes or, for a pair, their `own` charts as panels."""
     if grid.is_pair:
-        return panels(own)
+        return two_abreast(own)
     parts = []
     for (name, points), curves in zip(grid.points.items(), values.swapaxes(0, 1), strict=True):
         n_experts, effects = len(curves), curves[:, : len(points)].ravel()
@@ -70,10 +53,10 @@ def expert_effects(
             )
         else:
             parts.append(charts.line(across, effects, x_title=str(name), y_title=axis, **shared))
-    return panels(parts)
+    return two_abreast(parts)
 
 
-def panels(parts: Sequence[Chart]) -> Chart:
+def two_abreast(parts: Sequence[Chart]) -> Chart:
     """Set charts side by side, two to a row, each with its own scales."""
     if len(parts) == 1:
         return parts[0]

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from seatrial._errors import require_choice
 from seatrial.tabular._data.columns import as_numbers, factorize
 from seatrial.tabular._diagnose.binning import MISSING
-from seatrial.tabular._interpret.subject import Subject
-from seatrial.tabular._trees.ensemble import Encoding, Floats, Ints
+from seatrial.tabular._explain.limits import require_sparse_cells
+from seatrial.tabular._interpret.opened import Opened
+from seatrial.tabular._trees.ensemble import Floats, Ints, as_matrix
 
 
 @dataclass(frozen=True)
@@ -33,29 +36,43 @@ class Column:
 
 
 class Design:
-    """The columns of a subject's final estimator.
+    """The columns of a model's final estimator.
 
     They are told apart by what the pipeline does to real rows, so any scaler or encoder will do.
     """
 
-    def __init__(self, subject: Subject) -> None:
-        self.subject = subject
-        self.source: Ints = subject.final_source
-        if subject.steps is None:
-            self.columns = [Column(subject.features[j], "number") for j in self.source]
+    def __init__(self, opened: Opened) -> None:
+        self.opened = opened
+        self.source: Ints = opened.final_source
+        if opened.steps is None:
+            self.columns = [Column(opened.features[j], "number") for j in self.source]
         else:
-            self.columns = _describe_all(subject)
+            self.columns = _describe_all(opened)
         self.names = [column.name for column in self.columns]
         self.slope = np.array([column.slope for column in self.columns])
         self.offset = np.array([column.offset for column in self.columns])
 
     def values(self, frame: pd.DataFrame) -> Floats:
         """Return the columns in the user's units, with gaps as the pipeline fills them."""
-        return np.asarray((_seen(self.subject, frame) - self.offset) / self.slope)
+        seen = self.opened.final_inputs(frame)
+        require_sparse_cells(seen, self.opened.max_size)
+        return np.asarray((as_matrix(seen) - self.offset) / self.slope)
+
+    def means(self, frame: pd.DataFrame, weight: Floats | None) -> Floats:
+        """Return the mean of each of `values`, leaving a sparse encoding sparse."""
+        share = np.full(len(frame), 1 / len(frame)) if weight is None else weight / weight.sum()
+        return np.asarray((_seen(self.opened, frame).T @ share - self.offset) / self.slope)
+
+    def contributions(self, frame: pd.DataFrame, coefficients: Floats) -> Iterator[Floats]:
+        """Yield each feature's `values` times their coefficients, likewise."""
+        seen, weights = _seen(self.opened, frame), coefficients / self.slope
+        for j in range(len(self.opened.features)):
+            own = np.flatnonzero(self.source == j)
+            yield seen[:, own] @ weights[own] - self.offset[own] @ weights[own]
 
     def select(self, name: Any, argument: str) -> Ints:
         """Return the positions of a feature's columns, or of the one column of that name."""
-        features = self.subject.features
+        features = self.opened.features
         require_choice(name, dict.fromkeys([*features, *self.names]), argument=argument)
         if name not in features:
             return np.array([self.names.index(name)])
@@ -65,31 +82,34 @@ class Design:
 
     def by_feature(self, amounts: Floats) -> Floats:
         """Sum an amount per column back to the features."""
-        return np.asarray(np.bincount(self.source, amounts, len(self.subject.features)), float)
+        return np.asarray(np.bincount(self.source, amounts, len(self.opened.features)), float)
 
 
-def _seen(subject: Subject, frame: pd.DataFrame) -> Floats:
-    return Encoding()(subject.final_inputs(frame))
+def _seen(opened: Opened, frame: pd.DataFrame) -> Any:
+    inputs = opened.final_inputs(frame)
+    if sparse.issparse(inputs):
+        return sparse.csc_array(inputs, dtype=np.float64)
+    return as_matrix(inputs)
 
 
-def _describe_all(subject: Subject) -> list[Column]:
-    seen, source = _seen(subject, subject.rows), subject.final_source
+def _describe_all(opened: Opened) -> list[Column]:
+    seen, source = _seen(opened, opened.rows), opened.final_source
     try:
-        taken = [str(subject.features[j]) for j in subject.source]
-        given = list(subject.steps.get_feature_names_out(taken))
+        taken = [str(opened.features[j]) for j in opened.source]
+        given = list(opened.steps.get_feature_names_out(taken))
     except (AttributeError, TypeError, ValueError):
-        given = [f"{subject.features[j]} [{i}]" for i, j in enumerate(source)]
-    columns = []
-    for i, j in enumerate(source):
-        feature = subject.features[j]
-        raw = subject.rows[feature]
-        alone = np.count_nonzero(source == j) == 1 or given[i] == str(feature)
-        other = Column(f"{feature} (transformed)" if alone else given[i], "other")
-        level, number = _as_level(raw, seen[:, i]), _as_number(raw, seen[:, i])
-        # With two values a number is also a level, and only its name shows how it was encoded.
-        if level and number and _names_level(given[i], feature, level.level):
-            number = None
-        columns.append(number or level or other)
+        given = [f"{opened.features[j]} [{i}]" for i, j in enumerate(source)]
+    described: dict[int, Column] = {}
+    for j in np.unique(source):
+        own, raw = np.flatnonzero(source == j), opened.rows[opened.features[j]]
+        # One row of each value says all, and keeps a feature of many levels cheap.
+        rows = np.flatnonzero(~raw.duplicated())
+        block, raw = seen[:, own][rows], raw.iloc[rows]
+        numbers = _numbers(raw)
+        for at, i in enumerate(own.tolist()):
+            made = as_matrix(block[:, [at]]).ravel()
+            described[i] = _describe(raw, numbers, made, given[i], alone=len(own) == 1)
+    columns = [described[i] for i in range(len(source))]
     # A feature that enters twice has no one slope, so each column keeps the pipeline's name.
     uses = Counter(column.name for column in columns)
     return [
@@ -98,16 +118,31 @@ def _describe_all(subject: Subject) -> list[Column]:
     ]
 
 
+def _describe(
+    raw: pd.Series[Any], numbers: Floats, seen: Floats, given: str, *, alone: bool
+) -> Column:
+    """Say what a column is, from the values of its feature and what the model sees for each."""
+    level, number = _as_level(raw, seen), _as_number(raw.name, numbers, seen)
+    # With two values a number is also a level, and only its name shows how it was encoded.
+    if level and number and _names_level(given, raw.name, level.level):
+        return level
+    name = f"{raw.name} (transformed)" if alone or given == str(raw.name) else given
+    return number or level or Column(name, "other")
+
+
 def _names_level(name: str, feature: Any, level: Any) -> bool:
     spelling = re.escape(str(level).removesuffix(".0"))
     return not name.endswith(str(feature)) and bool(re.search(rf"_{spelling}(\.0)?$", name))
 
 
-def _as_number(raw: pd.Series[Any], seen: Floats) -> Column | None:
+def _numbers(raw: pd.Series[Any]) -> Floats:
     try:
-        values = as_numbers(raw)
+        return as_numbers(raw)
     except (TypeError, ValueError):
-        return None
+        return np.full(len(raw), np.nan)
+
+
+def _as_number(name: Any, values: Floats, seen: Floats) -> Column | None:
     present = np.isfinite(values) & np.isfinite(seen)
     values, seen = values[present], seen[present]
     if not len(values) or np.ptp(values) == 0:
@@ -118,7 +153,7 @@ def _as_number(raw: pd.Series[Any], seen: Floats) -> Column | None:
     # A scaler keeps single precision if it is given that.
     if slope == 0 or error > 1e-6 * np.abs(seen).max():
         return None
-    return Column(raw.name, "number", slope, seen[low] - slope * values[low])
+    return Column(name, "number", slope, seen[low] - slope * values[low])
 
 
 def _as_level(raw: pd.Series[Any], seen: Floats) -> Column | None:

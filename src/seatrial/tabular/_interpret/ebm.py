@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 import numpy as np
 import pandas as pd
 
-from seatrial.tabular._interpret.subject import Subject
+from seatrial.tabular._interpret.opened import Opened
 from seatrial.tabular._interpret.terms import INTERCEPT, REST, Term
 from seatrial.tabular._trees.ensemble import Floats
 
@@ -15,22 +15,22 @@ from seatrial.tabular._trees.ensemble import Floats
 class BoostingMachine:
     """An EBM's terms, merged where a pipeline has made several columns of one feature."""
 
-    def __init__(self, subject: Subject) -> None:
-        self.features = subject.features
-        self.scale = subject.scale(subject.final.link_)
-        self._subject = subject
+    def __init__(self, opened: Opened) -> None:
+        self.features = opened.features
+        self.scale = opened.scale(opened.final.link_)
+        self._opened = opened
         self._members: dict[Term, list[int]] = {}
-        for position, columns in enumerate(subject.final.term_features_):
-            term = tuple(sorted(set(subject.final_source[list(columns)].tolist())))
+        for position, columns in enumerate(opened.final.term_features_):
+            term = tuple(sorted(set(opened.final_source[list(columns)].tolist())))
             self._members.setdefault(term if len(term) <= 2 else REST, []).append(position)
 
     def terms(
         self, frame: pd.DataFrame, wanted: Collection[Term] | None = None
     ) -> Iterator[tuple[Term, Floats]]:
-        machine = self._subject.final
+        machine = self._opened.final
         intercepts = np.ravel(machine.intercept_)
-        output, sign = self._subject.output(len(intercepts))
-        scores = np.atleast_3d(machine.eval_terms(self._subject.final_inputs(frame)))[:, :, output]
+        output, sign = self._opened.output(len(intercepts))
+        scores = np.atleast_3d(machine.eval_terms(self._opened.final_inputs(frame)))[:, :, output]
         yield INTERCEPT, np.full(len(frame), sign * intercepts[output])
         for term, members in self._members.items():
             yield term, sign * scores[:, members].sum(axis=1)

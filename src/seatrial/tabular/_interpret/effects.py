@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from seatrial._arguments import require_count
 from seatrial.tabular._data.split import Split
-from seatrial.tabular._explain.grids import MOST_CELLS, MOST_POINTS, dependence_grid
-from seatrial.tabular._explain.selection import select_effects
+from seatrial.tabular._explain.engine import Grids
 from seatrial.tabular._interpret.terms import Additive, Term
 from seatrial.tabular._trees.ensemble import Floats
 
@@ -31,29 +29,20 @@ class EffectGrid:
     terms : list of tuple
     """
 
-    points: Mapping[Any, pd.Series[Any]]
+    points: Grids
     frame: pd.DataFrame
     terms: list[Term]
     is_batch: bool
 
     @classmethod
-    def of(cls, split: Split, features: Any, grid_size: int) -> EffectGrid:
-        size = require_count(grid_size, "grid_size", least=2, most=MOST_POINTS)
-        effects, is_batch = select_effects(_as_pair(features, split.features), split.features)
-        points = {
-            name: dependence_grid(split.X[name], split.has_levels(name), size)
-            for name in itertools.chain(*effects)
-        }
+    def of(
+        cls, split: Split, effects: Sequence[tuple[Any, ...]], points: Grids, *, is_batch: bool
+    ) -> EffectGrid:
         lengths = [len(grid) for grid in points.values()]
         if len(effects[0]) == 1:
             positions = [np.arange(max(1, *lengths)) % max(1, length) for length in lengths]
-        elif 0 < lengths[0] * lengths[1] <= MOST_CELLS:
-            positions = list(np.indices(lengths).reshape(2, -1))
         else:
-            raise ValueError(
-                f"The grid of {effects[0]} has {lengths[0]:,} × {lengths[1]:,} cells, and must "
-                f"have 1 to {MOST_CELLS:,}. Lower grid_size, or choose other features."
-            )
+            positions = list(np.indices(lengths).reshape(2, -1))
         frame = split.X.iloc[np.zeros_like(positions[0])].reset_index(drop=True)
         for (name, grid), chosen in zip(points.items(), positions, strict=True):
             if len(grid):
@@ -71,7 +60,7 @@ class EffectGrid:
         return np.array([found.get(term, np.zeros(len(self.frame))) for term in self.terms])
 
 
-def _as_pair(features: Any, known: Sequence[Any]) -> Any:
+def as_pair(features: Any, known: Sequence[Any]) -> Any:
     """Let a pair be asked for by the name that results give it."""
     if not isinstance(features, str) or features in known or " & " not in features:
         return features

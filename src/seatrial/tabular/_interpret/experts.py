@@ -10,7 +10,7 @@ import pandas as pd
 
 from seatrial._progress import track
 from seatrial.tabular._gates import Gate, gate_shares
-from seatrial.tabular._interpret.subject import Subject
+from seatrial.tabular._interpret.opened import Opened
 from seatrial.tabular._trees.boxes import leaf_boxes
 from seatrial.tabular._trees.ensemble import Floats, Ints
 from seatrial.tabular._trees.partition import partition
@@ -19,7 +19,7 @@ from seatrial.tabular._trees.reading import read_trees
 _CELLS_AT_ONCE = 1 << 19
 
 
-def experts(mixture: Subject) -> list[Subject]:
+def experts(mixture: Opened) -> list[Opened]:
     """Return each expert, reached from the user's table as the mixture reaches it."""
 
     def inputs(frame: pd.DataFrame) -> Floats:
@@ -31,13 +31,13 @@ def experts(mixture: Subject) -> list[Subject]:
     ]
 
 
-def gates(mixture: Subject, frame: pd.DataFrame) -> Floats:
+def gates(mixture: Opened, frame: pd.DataFrame) -> Floats:
     """Return each expert's share of each row, with shape (n_rows, n_experts)."""
     return np.asarray(mixture.final.predict_gates(mixture.final_inputs(frame)))
 
 
 def gate_dependence(
-    mixture: Subject,
+    mixture: Opened,
     rows: pd.DataFrame,
     weight: Floats | None,
     grid: pd.DataFrame,
@@ -65,7 +65,7 @@ def gate_dependence(
     return np.asarray(totals / weight.sum())
 
 
-def _matrix(mixture: Subject, frame: pd.DataFrame) -> Floats:
+def _matrix(mixture: Opened, frame: pd.DataFrame) -> Floats:
     return np.asarray(mixture.final.expert_inputs(mixture.final_inputs(frame)))
 
 

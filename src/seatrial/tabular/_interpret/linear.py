@@ -7,10 +7,11 @@ from collections.abc import Collection, Iterator
 import numpy as np
 import pandas as pd
 
+from seatrial.tabular._explain.response import scores_pairs
 from seatrial.tabular._interpret.design import Design
-from seatrial.tabular._interpret.subject import Subject, reproduces
+from seatrial.tabular._interpret.opened import Opened, reproduces
 from seatrial.tabular._interpret.terms import INTERCEPT, Term, row_values
-from seatrial.tabular._trees.ensemble import Encoding, Floats, Unreadable, respond
+from seatrial.tabular._trees.ensemble import Floats, Unreadable, as_matrix, respond
 
 _ROWS_CHECKED = 500
 
@@ -18,50 +19,50 @@ _ROWS_CHECKED = 500
 class Linear:
     """A linear model, with its coefficients in the user's units."""
 
-    def __init__(self, subject: Subject) -> None:
-        self.features = subject.features
-        self.design = design = Design(subject)
-        weights = np.atleast_2d(Encoding()(subject.final.coef_))
+    def __init__(self, opened: Opened) -> None:
+        self.features = opened.features
+        self.design = design = Design(opened)
+        weights = np.atleast_2d(as_matrix(opened.final.coef_))
         if weights.shape[1] != len(design.columns):
             raise Unreadable("it does not have one coefficient for each of its columns")
-        intercepts = np.ravel(subject.final.intercept_) + weights @ design.offset
+        if len(weights) > 1 and scores_pairs(opened.final):
+            raise Unreadable("its coefficients are for pairs of classes")
+        intercepts = np.ravel(opened.final.intercept_) + weights @ design.offset
         weights = weights * design.slope
 
-        rows = subject.rows.iloc[:_ROWS_CHECKED]
-        self.scale = _scale(subject, rows, design.values(rows) @ weights.T + intercepts)
-        output, sign = subject.output(len(weights))
+        rows = opened.rows.iloc[:_ROWS_CHECKED]
+        self.scale = _scale(opened, rows, design.values(rows) @ weights.T + intercepts)
+        output, sign = opened.output(len(weights))
         self.coefficients: Floats = sign * weights[output]
         self.intercept = float(sign * intercepts[output])
 
     def terms(
         self, frame: pd.DataFrame, wanted: Collection[Term] | None = None
     ) -> Iterator[tuple[Term, Floats]]:
-        values = self.design.values(frame)
         yield INTERCEPT, np.full(len(frame), self.intercept)
-        for j in range(len(self.features)):
-            own = self.design.source == j
-            yield (j,), values[:, own] @ self.coefficients[own]
+        for j, values in enumerate(self.design.contributions(frame, self.coefficients)):
+            yield (j,), values
 
     def at(self, values: Floats) -> tuple[Floats, float]:
         """Return the coefficients and intercept that hold at one row of the design."""
         return self.coefficients, self.intercept
 
 
-def _scale(subject: Subject, rows: pd.DataFrame, margins: Floats) -> str:
+def _scale(opened: Opened, rows: pd.DataFrame, margins: Floats) -> str:
     """Name the scale of `margins`, by finding the output of the model that they give."""
-    estimator, inputs = subject.estimator, subject.inputs(rows)
+    estimator, inputs = opened.estimator, opened.inputs(rows)
     has_odds = hasattr(estimator, "predict_proba") and margins.shape[1] == 1
     if has_odds and reproduces(respond(margins, "logit"), estimator.predict_proba(inputs)):
-        return subject.scale("logit")
+        return opened.scale("logit")
     if hasattr(estimator, "decision_function"):
         if reproduces(margins, estimator.decision_function(inputs)):
             return "class score" if margins.shape[1] > 1 else "decision score"
     elif not hasattr(estimator, "classes_"):
         predictions = estimator.predict(inputs)
         if reproduces(margins, predictions):
-            return subject.scale("identity")
+            return opened.scale("identity")
         if margins.max() < 700 and reproduces(np.exp(margins), predictions):
-            return subject.scale("log")
+            return opened.scale("log")
     raise Unreadable("its coefficients do not give its own predictions")
 
 
@@ -75,7 +76,7 @@ def local_linear(
 ) -> tuple[pd.DataFrame, float]:
     """Split a linear model's output at one row among the features, measuring from `centre`."""
     values = design.values(frame.iloc[[row]])[0]
-    features = design.subject.features
+    features = design.opened.features
     table = pd.DataFrame(
         {
             "Name": features,

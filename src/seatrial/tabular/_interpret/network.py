@@ -13,7 +13,7 @@ from scipy import special
 from seatrial._progress import track
 from seatrial.tabular._diagnose.metrics import group_means, group_scorer, ratio, score
 from seatrial.tabular._interpret.design import Design
-from seatrial.tabular._interpret.subject import Subject, reproduces
+from seatrial.tabular._interpret.opened import Opened, reproduces
 from seatrial.tabular._interpret.terms import shares
 from seatrial.tabular._trees.ensemble import Floats, Ints, Link, Unreadable, respond
 
@@ -29,21 +29,21 @@ _ROWS_CHECKED = 500
 class Network:
     """One of scikit-learn's ReLU networks, with any scaler folded into its first layer."""
 
-    def __init__(self, subject: Subject) -> None:
-        net = subject.final
-        self.design = design = Design(subject)
+    def __init__(self, opened: Opened) -> None:
+        net = opened.final
+        self.design = design = Design(opened)
         self._weights = [np.array(layer, dtype=np.float64) for layer in net.coefs_]
         self._biases = [np.array(layer, dtype=np.float64) for layer in net.intercepts_]
         self._biases[0] += design.offset @ self._weights[0]
         self._weights[0] *= design.slope[:, np.newaxis]
         self._link = _LINKS[net.out_activation_]
-        self.scale = subject.scale(self._link)
-        self.output, self.sign = subject.output(net.n_outputs_)
+        self.scale = opened.scale(self._link)
+        self.output, self.sign = opened.output(net.n_outputs_)
 
-        rows = subject.rows.iloc[:_ROWS_CHECKED]
-        predict = getattr(subject.estimator, "predict_proba", subject.estimator.predict)
+        rows = opened.rows.iloc[:_ROWS_CHECKED]
+        predict = getattr(opened.estimator, "predict_proba", opened.estimator.predict)
         ours = respond(self.forward(design.values(rows))[0].T, self._link).T
-        if not reproduces(ours, predict(subject.inputs(rows))):
+        if not reproduces(ours, predict(opened.inputs(rows))):
             raise Unreadable("its layers do not give its own predictions")
 
     def forward(self, values: Floats) -> tuple[Floats, list[NDArray[np.bool_]]]:

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from seatrial.tabular._interpret.ebm import BoostingMachine
 from seatrial.tabular._interpret.linear import Linear
-from seatrial.tabular._interpret.subject import Subject, kind_of_model
+from seatrial.tabular._interpret.opened import Opened, kind_of_model
 from seatrial.tabular._interpret.terms import Additive
 from seatrial.tabular._interpret.tree_terms import TreeTerms
 from seatrial.tabular._trees.ensemble import Floats
 
 
-def read_terms(subject: Subject, weight: Floats | None) -> Additive:
+def read_terms(opened: Opened, weight: Floats | None) -> Additive:
     """Read a linear model, an EBM, or trees, whose terms alone depend on the rows' weights."""
-    kind = kind_of_model(subject.estimator)
+    kind = kind_of_model(opened.estimator)
     if kind == "linear":
-        return Linear(subject)
-    return BoostingMachine(subject) if kind == "ebm" else TreeTerms(subject, weight)
+        return Linear(opened)
+    return BoostingMachine(opened) if kind == "ebm" else TreeTerms(opened, weight)

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from seatrial.tabular._diagnose.metrics import Floats, mean_and_sd
+from seatrial.tabular._explain.selection import effect_name
 
 # The sorted positions of the features that a term depends on.
 Term = tuple[int, ...]
@@ -42,7 +43,7 @@ def term_name(term: Term, features: Sequence[Any]) -> Any:
     """Name a term: a feature's own name, "a & b", or the rest."""
     if term == REST:
         return REST_NAME
-    return features[term[0]] if len(term) == 1 else " & ".join(str(features[j]) for j in term)
+    return effect_name(tuple(features[j] for j in term))
 
 
 @dataclass(frozen=True, eq=False)

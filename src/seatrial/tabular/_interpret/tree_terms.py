@@ -10,9 +10,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from seatrial._progress import track
+from seatrial.tabular._explain.limits import require_sparse_cells
 from seatrial.tabular._interpret.leaves import Leaves
+from seatrial.tabular._interpret.opened import Opened
 from seatrial.tabular._interpret.purification import purify
-from seatrial.tabular._interpret.subject import Subject
 from seatrial.tabular._interpret.terms import INTERCEPT, REST, Term
 from seatrial.tabular._trees.ensemble import LEAF, NUMERIC, Floats, Ints
 from seatrial.tabular._trees.partition import partition
@@ -43,21 +44,21 @@ class TreeTerms:
     The result at a row does not depend on the other rows that are evaluated with it.
     """
 
-    def __init__(self, subject: Subject, weight: Floats | None) -> None:
-        self.features = subject.features
-        self._inputs = subject.inputs
-        self._trees = read_trees(subject.estimator, subject.inputs(subject.rows), probe_steps=True)
-        self._source = subject.source[self._trees.source]
-        self.scale = subject.scale(self._trees.link)
+    def __init__(self, opened: Opened, weight: Floats | None) -> None:
+        self.features = opened.features
+        self._opened = opened
+        reading = read_trees(opened.estimator, opened.inputs(opened.rows), probe_steps=True)
+        self._trees = replace(reading, steps=None)
+        self._source = opened.source[self._trees.source]
+        self.scale = opened.scale(self._trees.link)
 
-        output, sign = subject.output(len(self._trees.ensembles))
+        output, sign = opened.output(len(self._trees.ensembles))
         trees = self._trees.ensembles[output]
         if sign < 0:
-            whole = 1.0 if self._trees.link == "identity" else 0.0
-            trees = replace(trees, scale=-trees.scale, intercept=whole - trees.intercept)
+            trees = trees.subtracted_from(1.0 if self._trees.link == "identity" else 0.0)
         self._ensemble = trees
 
-        train = subject.rows
+        train = opened.rows
         weight = np.ones(len(train)) if weight is None else weight / weight.mean()
         # Rows too light to alter any sum would only strain the purification.
         self._counted = weight > 1e-100
@@ -68,8 +69,9 @@ class TreeTerms:
         self, frame: pd.DataFrame, wanted: Collection[Term] | None = None
     ) -> Iterator[tuple[Term, Floats]]:
         # The train rows are encoded afresh, since a mixture would keep a copy for every expert.
-        encoded, n_train = self._encode(frame), len(self._weight)
-        stacked = np.vstack([self._encode(self._train)[self._counted], encoded])
+        train, encoded = self._encode(self._train)[self._counted], self._encode(frame)
+        stacked, n_train = np.vstack([train, encoded]), len(train)
+        del train
         missing = np.isnan(stacked[:n_train])
         states = partition(self._ensemble, stacked, self._source, len(self.features))
         leaves = Leaves(self._ensemble, states, self._weight)
@@ -100,7 +102,9 @@ class TreeTerms:
                 yield REST, self._ensemble.margin(np.ascontiguousarray(encoded)) - constant - total
 
     def _encode(self, frame: pd.DataFrame) -> Floats:
-        return self._trees.encode(self._inputs(frame))
+        inputs = self._opened.final_inputs(frame)
+        require_sparse_cells(inputs, self._opened.max_size)
+        return self._trees.encode(inputs)
 
     def _pairs(
         self, leaves: Leaves, wanted: Collection[Term] | None

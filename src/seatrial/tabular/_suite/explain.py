@@ -9,31 +9,29 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from seatrial._arguments import require_count
 from seatrial.tabular._data.split import Split
-from seatrial.tabular._explain import ale, dependence, grids, lime, paths, shapley
+from seatrial.tabular._explain import ale, dependence, grids, lime, limits, paths, shapley
 from seatrial.tabular._explain.engine import Engine, T
 from seatrial.tabular._explain.importance import permutation_importance
 from seatrial.tabular._explain.paths import Job, Notes
 from seatrial.tabular._explain.response import Response
 from seatrial.tabular._explain.selection import select_effects
 from seatrial.tabular._result import ValidationResult
-from seatrial.tabular._suite.base import SuiteBase, recorded
+from seatrial.tabular._sizes import MOST_REPEATS, require_limited
+from seatrial.tabular._suite.base import recorded
+from seatrial.tabular._suite.explain_base import EffectsBase, row_position
 from seatrial.tabular._suite.explain_results import (
+    attribution_result,
     effects_result,
     importance_result,
     interaction_result,
     joint_effect_result,
-    local_result,
 )
 
-_MOST_REPEATS = 10_000
-_MOST_PAIR_CELLS = 20_000_000
 
-
-class ExplainMethods(SuiteBase):
+class ExplainMethods(EffectsBase):
     """Post-hoc explanations. Each result's ``notes`` say whether the trees were read, and why."""
 
     @recorded
@@ -61,10 +59,10 @@ class ExplainMethods(SuiteBase):
             ``value`` has ``Name``, ``Importance`` (with negatives shown as 0) and the signed
             ``Raw``, in the order of the features.
         """
-        n_repeats = require_count(n_repeats, "n_repeats", most=_MOST_REPEATS)
+        n_repeats = require_limited(n_repeats, "n_repeats", MOST_REPEATS, self.max_size)
         response = self._to_explain("explain_pfi", all_classes=True)
         rng = np.random.default_rng(random_state)
-        rows = self._explained_rows(dataset, sample_size, rng)
+        rows = self._sampled_rows(dataset, sample_size, rng)
         metric, seed = self._metric(None), int(rng.integers(2**63))
         losses, notes = self._on_best_path(
             lambda engine: permutation_importance(engine, rows, metric, n_repeats, seed),
@@ -109,21 +107,23 @@ class ExplainMethods(SuiteBase):
             under each feature. A pair has two grids, the first along axis 0 of the effect.
         """
         response = self._to_explain("explain_pdp", response_method)
-        rows = self._explained_rows(dataset, sample_size, np.random.default_rng(random_state))
+        rows = self._sampled_rows(dataset, sample_size, np.random.default_rng(random_state))
         effects, is_batch = select_effects(features, rows.features)
-        grid = _grids(rows, itertools.chain(*effects), grid_resolution, percentiles)
+        ends = grids.require_percentiles(percentiles)
+        names = itertools.chain(*effects)
+        grid, codes = self._grids(rows, names, grid_resolution, "grid_resolution", ends)
         titles = "Partial dependence", f"Mean {response.name}"
         if len(effects[0]) == 2:
-            job = Job("two", len(rows) * _count_cells(*grid.values()))
-            work = partial(dependence.joint_dependence, grids=grid)
-            return joint_effect_result(
-                grid, *self._on_best_path(work, job, response, rows), *titles
-            )
+            grids.require_values(grid.values())
+            n_cells = limits.require_cells(grid.values(), self.max_size, "grid_resolution")
+            joint = partial(dependence.joint_dependence, grids=grid)
+            job = Job("two", len(rows) * n_cells)
+            surface, notes = self._on_best_path(joint, job, response, rows)
+            return joint_effect_result(grid, surface, notes | codes, *titles)
+        work = partial(dependence.partial_dependence, grids=grid)
         job = Job("one", len(rows) * sum(map(len, grid.values())))
-        found = self._on_best_path(
-            partial(dependence.partial_dependence, grids=grid), job, response, rows
-        )
-        return effects_result(rows, grid, *found, *titles, is_batch=is_batch)
+        curves, notes = self._on_best_path(work, job, response, rows)
+        return effects_result(rows, grid, curves, notes | codes, *titles, is_batch=is_batch)
 
     @recorded
     def explain_ale(
@@ -155,9 +155,11 @@ class ExplainMethods(SuiteBase):
             ``value`` has the bin edges or ordered levels, ``Value``, and the centred ``Effect``,
             laid out as in `explain_pdp`. A pair's effect is their interaction alone.
         """
-        n_bins = require_count(grid_resolution, "grid_resolution", most=grids.MOST_POINTS)
+        n_bins = require_limited(
+            grid_resolution, "grid_resolution", limits.MOST_POINTS, self.max_size
+        )
         response = self._to_explain("explain_ale", response_method)
-        rows = self._explained_rows(dataset, sample_size, np.random.default_rng(random_state))
+        rows = self._sampled_rows(dataset, sample_size, np.random.default_rng(random_state))
         effects, is_batch = select_effects(features, rows.features)
         titles = "Accumulated local effect", f"Change in {response.name}"
         if len(effects[0]) == 2:
@@ -167,14 +169,16 @@ class ExplainMethods(SuiteBase):
                     "categorical. Use explain_pdp for this pair."
                 )
             edges = {name: grids.quantile_edges(rows.X[name], n_bins) for name in effects[0]}
-            _count_cells(*edges.values())
+            grids.require_values(edges.values())
+            limits.require_cells(edges.values(), self.max_size, "grid_resolution")
             joint = partial(ale.joint_local_effects, X=rows.X, edges=edges, weight=rows.weight)
             surface = self._on_best_path(joint, Job("predict", 4 * len(rows)), response, rows)
             return joint_effect_result(edges, *surface, *titles, diverging=True)
-        axes = {name: ale.Axis.of(rows, name, n_bins) for (name,) in effects}
+        axes = {name: ale.Axis.of(rows, name, n_bins, self.max_size) for (name,) in effects}
+        points = {name: axis.points for name, axis in axes.items()}
+        limits.require_points(points.values(), self.max_size, "grid_resolution")
         work = partial(ale.local_effects, axes=axes, weight=rows.weight)
         found = self._on_best_path(work, Job("one", 2 * len(rows) * len(axes)), response, rows)
-        points = {name: axis.points for name, axis in axes.items()}
         return effects_result(rows, points, *found, *titles, is_batch=is_batch)
 
     @recorded
@@ -206,23 +210,24 @@ class ExplainMethods(SuiteBase):
             ``value[a][b]`` is the statistic of a pair. ``table`` is the symmetric matrix.
         """
         response = self._to_explain("explain_hstatistic", response_method)
-        rows = self._explained_rows(dataset, sample_size, np.random.default_rng(random_state))
+        rows = self._sampled_rows(dataset, sample_size, np.random.default_rng(random_state))
         names = self._features(features, rows)
         if len(names) < 2:
             raise ValueError(f"features={features!r} gives one feature, and a pair needs two.")
-        grid = _grids(rows, names, grid_resolution, percentiles)
-        grids.require_cells(*sorted(grid.values(), key=len)[-2:])
-        sizes = np.array([len(points) for points in grid.values()])
-        n_cells = int(sizes.sum() ** 2 - sizes @ sizes) // 2
-        if n_cells > _MOST_PAIR_CELLS:
-            raise ValueError(
-                f"The pairs of {len(names):,} features have {n_cells:,} grid cells; the limit is "
-                f"{_MOST_PAIR_CELLS:,}. Name fewer features=, or lower grid_resolution."
-            )
+        limits.require_pairs(len(names), self.max_size)
+        ends = grids.require_percentiles(percentiles)
+        grid, codes = self._grids(rows, names, grid_resolution, "grid_resolution", ends)
+        job = Job("two", len(rows) * limits.require_cells_of_pairs(grid.values(), self.max_size))
         snapped = {n: grids.snap(rows.X[n], grid[n], rows.has_levels(n)) for n in names}
-        work = partial(dependence.h_statistics, grids=grid, snapped=snapped, weight=rows.weight)
-        found = self._on_best_path(work, Job("two", len(rows) * n_cells), response, rows)
-        return interaction_result(names, *found)
+        work = partial(
+            dependence.h_statistics,
+            grids=grid,
+            snapped=snapped,
+            weight=rows.weight,
+            precision=response.model.precision,
+        )
+        statistics, notes = self._on_best_path(work, job, response, rows)
+        return interaction_result(names, statistics, notes | codes)
 
     @recorded
     def explain_lime(
@@ -251,17 +256,22 @@ class ExplainMethods(SuiteBase):
         """
         response = self._to_explain("explain_lime")
         split = self._split(dataset)
-        row = _one_row(split, sample_index, "sample_index")
+        row, train = _one_row(split, sample_index), self._train_or(split)
+        limits.require_local_features(len(response.model.features), self.max_size)
+        # A feature that the model does not take would get a coefficient by chance alone.
+        taken = row.X.columns.isin(response.model.features)
+        coded, codes = self._coded(train, row.X.columns[taken])
+        train = replace(train, categorical=train.categorical.union(coded))
         rng = np.random.default_rng(random_state)
-        around = lime.Neighbourhood(row.X, self._train_or(split), rng)
+        around = lime.Neighbourhood(row.X.loc[:, taken], train, rng)
         responses, notes = self._on_best_path(
-            lambda engine: engine.predict(around.frame),
-            Job("predict", lime.N_DRAWS),
-            response,
-            split,
+            around.responses, Job("predict", lime.N_DRAWS), response, split
         )
-        coefficient, effect = around.fit(responses, centered=bool(centered))
-        return local_result("LIME", row, effect, response, notes, Coefficient=coefficient.tolist())
+        coefficient, effect = np.zeros((2, len(taken)))
+        coefficient[taken], effect[taken] = around.fit(responses, centered=bool(centered))
+        return attribution_result(
+            "LIME", row, effect, response, notes | codes, Coefficient=coefficient.tolist()
+        )
 
     @recorded
     def explain_shap(
@@ -276,6 +286,7 @@ class ExplainMethods(SuiteBase):
         """Share one prediction's distance from the baseline among the features.
 
         These are interventional Shapley values: exact up to 11 features, and Kernel SHAP beyond.
+        A feature that cannot matter gets 0, and is not counted.
 
         Parameters
         ----------
@@ -296,24 +307,29 @@ class ExplainMethods(SuiteBase):
             effects add to give the prediction.
         """
         response = self._to_explain("explain_shap")
-        row = _one_row(self._split(dataset), sample_index, "sample_index")
+        row = _one_row(self._split(dataset), sample_index)
+        limits.require_local_features(len(response.model.features), self.max_size)
         rng = np.random.default_rng(random_state)
-        background = self._split(baseline_dataset, "baseline_dataset")
         if baseline_sample_index is not None:
-            background = _one_row(background, baseline_sample_index, "baseline_sample_index")
-            background = replace(background, weight=None)
-        elif baseline_sample_size is not None:
-            size = require_count(baseline_sample_size, "baseline_sample_size")
-            background = _with_weight(background.sample(size, rng))
-        coalitions, weights = shapley.choose_coalitions(len(row.features), rng)
+            baseline = self._split(baseline_dataset, "baseline_dataset")
+            background = _one_row(baseline, baseline_sample_index, "baseline_sample_index")
+        else:
+            size = baseline_sample_size
+            size = None if size is None else require_count(size, "baseline_sample_size")
+            background = self._sampled_rows(baseline_dataset, size, rng, "baseline_dataset")
+        playing = shapley.can_matter(row.X, background.X, set(response.model.features))
+        coalitions, weights = shapley.choose_coalitions(int(playing.sum()), rng)
+        members = np.zeros((len(coalitions), len(playing)), dtype=bool)
+        members[:, playing] = coalitions
         values, notes = self._on_best_path(
-            lambda engine: engine.coalition_values(row.X, coalitions),
+            lambda engine: engine.coalition_values(row.X, members),
             Job("coalitions", len(background) * len(coalitions)),
             response,
             background,
         )
-        effect = shapley.shapley_values(coalitions, weights, values)
-        return local_result("SHAP", row, effect, response, notes, Baseline=float(values[0]))
+        effect = np.zeros(len(playing))
+        effect[playing] = shapley.shapley_values(coalitions, weights, values)
+        return attribution_result("SHAP", row, effect, response, notes, Baseline=float(values[0]))
 
     def _to_explain(
         self, purpose: str, method: str = "auto", *, all_classes: bool = False
@@ -321,11 +337,6 @@ class ExplainMethods(SuiteBase):
         model = self._model()
         self._require_callable(model, purpose)
         return Response.choose(model, method, None if all_classes else self._positive_class())
-
-    def _explained_rows(
-        self, dataset: str, sample_size: int | None, rng: np.random.Generator
-    ) -> Split:
-        return _with_weight(self._split(dataset).sample(sample_size, rng))
 
     def _on_best_path(
         self, work: Callable[[Engine], T], job: Job, response: Response, rows: Split
@@ -342,28 +353,5 @@ class ExplainMethods(SuiteBase):
         )
 
 
-def _with_weight(rows: Split) -> Split:
-    if rows.weight is not None and not rows.weight.any():
-        raise ValueError(f"The {len(rows):,} rows drawn from {rows.name!r} all have weight 0.")
-    return rows
-
-
-def _one_row(split: Split, position: Any, argument: str) -> Split:
-    return split.take(np.array([require_count(position, argument, least=0, most=len(split) - 1)]))
-
-
-def _grids(rows: Split, names: Any, resolution: Any, percentiles: Any) -> dict[Any, pd.Series[Any]]:
-    resolution = require_count(resolution, "grid_resolution", least=2, most=grids.MOST_POINTS)
-    ends = grids.require_percentiles(percentiles)
-    return {
-        name: grids.dependence_grid(rows.X[name], rows.has_levels(name), resolution, ends)
-        for name in names
-    }
-
-
-def _count_cells(first: pd.Series[Any], second: pd.Series[Any]) -> int:
-    for points in (first, second):
-        if points.empty:
-            raise ValueError(f"{points.name!r} is missing in every row, so it has no joint effect.")
-    grids.require_cells(first, second)
-    return len(first) * len(second)
+def _one_row(split: Split, position: Any, argument: str = "sample_index") -> Split:
+    return replace(split.take(np.array([row_position(split, position, argument)])), weight=None)

@@ -10,7 +10,12 @@ import pandas as pd
 
 from seatrial._render import charts
 from seatrial.tabular._data.split import Split
-from seatrial.tabular._explain.charts import contribution_chart, effect_chart, joint_effect_chart
+from seatrial.tabular._explain.charts import (
+    effect_chart,
+    joint_effect_chart,
+    ranked_bars,
+    with_value,
+)
 from seatrial.tabular._explain.engine import Grids
 from seatrial.tabular._explain.paths import Notes
 from seatrial.tabular._explain.response import Response
@@ -26,12 +31,10 @@ def importance_result(
 ) -> ValidationResult:
     shown = np.maximum(raw, 0)
     value = {"Name": list(names), "Importance": shown.tolist(), "Raw": raw.tolist()}
-    order = np.argsort(-raw, kind="stable")
-    chart = charts.bar(
-        [names[at] for at in order],
-        shown[order],
+    chart = ranked_bars(
+        names,
+        shown,
         title="Permutation feature importance",
-        label_title=None,
         value_title=f"{'Fall' if metric == 'AUC' else 'Rise'} in {metric} when shuffled",
     )
     return ValidationResult(
@@ -123,19 +126,18 @@ def interaction_result(names: Sequence[Any], statistics: Floats, notes: Notes) -
     return ValidationResult(value=value, table=table, options={None: chart}, notes=notes)
 
 
-def local_result(
+def attribution_result(
     method: str, row: Split, effect: Floats, response: Response, notes: Notes, **more: Any
 ) -> ValidationResult:
     """Pack the effects at one row, and any `more` entries of the value."""
     names = list(row.features)
     own = [row.X[name].tolist()[0] for name in names]
     value = {"Name": names, "Value": own, "Effect": effect.tolist(), **more}
-    chart = contribution_chart(
-        names,
-        own,
+    chart = ranked_bars(
+        list(map(with_value, names, own)),
         effect,
         title=f"{method} for row {row.rows[0]} of {row.name}",
-        effect_title=f"Effect on the {response.name}",
+        value_title=f"Effect on the {response.name}",
     )
     table = pd.DataFrame(value)
     return ValidationResult(value=value, table=table, options={None: chart}, notes=notes)

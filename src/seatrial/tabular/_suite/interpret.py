@@ -14,8 +14,9 @@ from seatrial.tabular._interpret.diagram import Diagram
 from seatrial.tabular._interpret.residuals import booster_options, fit_residual_model, residual_data
 from seatrial.tabular._interpret.tree_chart import tree_diagram
 from seatrial.tabular._result import ValidationResult
+from seatrial.tabular._sizes import MOST_TREES, require_limited
 from seatrial.tabular._suite.base import recorded
-from seatrial.tabular._suite.interpret_base import row_position
+from seatrial.tabular._suite.explain_base import row_position
 from seatrial.tabular._suite.interpret_mixtures import MixtureMethods
 from seatrial.tabular._suite.interpret_networks import NetworkMethods
 from seatrial.tabular._suite.interpret_terms import TermMethods
@@ -97,7 +98,7 @@ class InterpretMethods(TermMethods, NetworkMethods, MixtureMethods):
             ``TestSuite`` on both for further reading.
         """
         options = {
-            "max_iter": require_count(n_estimators, "n_estimators"),
+            "max_iter": require_limited(n_estimators, "n_estimators", MOST_TREES, self.max_size),
             "max_depth": require_count(max_depth, "max_depth"),
             **booster_options(xgb_kwargs),
         }
@@ -109,7 +110,8 @@ class InterpretMethods(TermMethods, NetworkMethods, MixtureMethods):
                 sizes[name] = np.abs(self._residual(model, self._split(name)))
         booster = fit_residual_model(self._train_or(split), split, sizes[dataset], options)
         data = residual_data(self._data, split.features, sizes)
-        suite = type(self)(data, booster, name=f"{self.name}-residuals", n_jobs=self.n_jobs)
+        name = f"{self.name}-residuals"
+        suite = type(self)(data, booster, name=name, n_jobs=self.n_jobs, max_size=self.max_size)
         features, effects = suite.interpret_fi(dataset), suite.interpret_ei(dataset)
         scale = "absolute residual"
         return ValidationResult(

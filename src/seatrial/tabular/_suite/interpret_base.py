@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 
-from seatrial._arguments import require_count
 from seatrial.tabular._data.labels import sorted_labels
 from seatrial.tabular._data.model import Model, declared_classes
 from seatrial.tabular._data.split import Split
+from seatrial.tabular._explain.grids import require_values
+from seatrial.tabular._explain.limits import require_cells
+from seatrial.tabular._explain.paths import Notes
+from seatrial.tabular._explain.selection import select_effects
+from seatrial.tabular._interpret.effects import EffectGrid, as_pair
 from seatrial.tabular._interpret.experts import experts, gates
+from seatrial.tabular._interpret.opened import KINDS, Kind, Opened, kind_of_model
 from seatrial.tabular._interpret.reading import read_terms
-from seatrial.tabular._interpret.subject import KINDS, Kind, Subject, kind_of_model
 from seatrial.tabular._interpret.terms import Additive, Survey
-from seatrial.tabular._suite.base import SuiteBase
+from seatrial.tabular._sizes import require_room
+from seatrial.tabular._suite.explain_base import EffectsBase
 from seatrial.tabular._trees.ensemble import Floats, Unreadable
 
 T = TypeVar("T")
@@ -23,7 +29,7 @@ T = TypeVar("T")
 _ADDITIVE: tuple[Kind, ...] = ("linear", "tree", "ensemble", "ebm", "mixture")
 
 
-class InterpretBase(SuiteBase):
+class InterpretBase(EffectsBase):
     """In each method here, `instead` names the explain_* method that suits any model."""
 
     def _kind(self) -> Kind | None:
@@ -33,11 +39,11 @@ class InterpretBase(SuiteBase):
         self,
         kinds: Sequence[Kind],
         instead: str,
-        read: Callable[[Subject], T],
+        read: Callable[[Opened], T],
         *,
         needs_class: bool = True,
     ) -> T:
-        """Return ``read(subject)``, worked out once, if the model is of one of the `kinds`."""
+        """Return ``read(opened)``, worked out once, if the model is of one of the `kinds`."""
         model, kind = self._model(), self._kind()
         if not model.can_predict:
             raise ValueError(
@@ -53,7 +59,8 @@ class InterpretBase(SuiteBase):
                 "works on any model."
             )
         try:
-            return self._remember(model, read, lambda: read(self._subject(model, needs_class)))
+            key = read, self.max_size
+            return self._remember(model, key, lambda: read(self._open(model, needs_class)))
         except Unreadable as error:
             raise ValueError(
                 f"{model.name} cannot be interpreted, because {error}. Use {instead}, which works "
@@ -63,21 +70,23 @@ class InterpretBase(SuiteBase):
     def _train(self) -> Split:
         return self._train_or(self._split("main"))
 
-    def _subject(self, model: Model, needs_class: bool) -> Subject:
+    def _open(self, model: Model, needs_class: bool) -> Opened:
         train, classes, target = self._train(), self._classes, None
         if classes and (needs_class or len(classes) == 2 or self._positive_label is not None):
             own = declared_classes(model.estimator) or sorted_labels(classes)
             target = own.index(classes[self._positive_class()])
         features = list(train.features)
         source = np.array([features.index(name) for name in model.features])
-        return Subject(model.estimator, features, model.inputs, source, train.X, target)
+        return Opened(
+            model.estimator, features, model.inputs, source, train.X, target, self.max_size
+        )
 
     def _additive(self, instead: str) -> list[Additive]:
         """Return the model as terms or, for a mixture, each expert."""
         return self._read(_ADDITIVE, instead, self._read_additive)
 
-    def _read_additive(self, subject: Subject) -> list[Additive]:
-        parts = experts(subject) if self._kind() == "mixture" else [subject]
+    def _read_additive(self, opened: Opened) -> list[Additive]:
+        parts = experts(opened) if self._kind() == "mixture" else [opened]
         weights = self._weights(self._train())
         return [read_terms(part, weight) for part, weight in zip(parts, weights, strict=True)]
 
@@ -95,10 +104,18 @@ class InterpretBase(SuiteBase):
         """Return the rows' weights for each of `_additive`. An expert's follow its gate."""
         if self._kind() != "mixture":
             return [split.weight]
-        shares = gates(self._subject(self._model(), needs_class=False), split.X).T
+        shares = gates(self._open(self._model(), needs_class=False), split.X).T
         return list(shares if split.weight is None else shares * split.weight)
 
-
-def row_position(split: Split, sample_index: Any) -> int:
-    """Return the position of one row of a split."""
-    return require_count(sample_index, "sample_index", least=0, most=len(split) - 1)
+    def _effect_grid(self, split: Split, features: Any, grid_size: int) -> tuple[EffectGrid, Notes]:
+        effects, is_batch = select_effects(as_pair(features, split.features), split.features)
+        points, notes = self._grids(split, itertools.chain(*effects), grid_size, "grid_size")
+        n_rows = max(map(len, points.values()))
+        if len(effects[0]) == 2:
+            require_values(points.values())
+            n_rows = require_cells(points.values(), self.max_size, "grid_size")
+        # Each point is a whole row, held as a frame, as the model's inputs, and encoded.
+        what = f"{n_rows:,} grid points of {len(split.features):,} features"
+        n_numbers = 3 * n_rows * len(split.features)
+        require_room(n_numbers, self.max_size, what, way_out="Lower grid_size.")
+        return EffectGrid.of(split, effects, points, is_batch=is_batch), notes

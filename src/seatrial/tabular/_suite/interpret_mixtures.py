@@ -11,13 +11,13 @@ import pandas as pd
 from seatrial._render import charts
 from seatrial._render.words import count
 from seatrial.tabular._diagnose.metrics import group_scorer
-from seatrial.tabular._interpret.effects import EffectGrid
 from seatrial.tabular._interpret.experts import gate_dependence, gates
-from seatrial.tabular._interpret.subject import Subject
+from seatrial.tabular._interpret.opened import Opened
 from seatrial.tabular._interpret.terms import row_values
 from seatrial.tabular._result import ValidationResult
 from seatrial.tabular._suite.base import recorded
-from seatrial.tabular._suite.interpret_base import InterpretBase, row_position
+from seatrial.tabular._suite.explain_base import row_position
+from seatrial.tabular._suite.interpret_base import InterpretBase
 from seatrial.tabular._suite.interpret_results import shape_result
 
 
@@ -122,22 +122,19 @@ class MixtureMethods(InterpretBase):
             Laid out as `interpret_effects` is for a single model.
         """
         mixture, split = self._mixture("explain_pdp"), self._split(dataset)
-        grid = EffectGrid.of(split, features, grid_size)
-        rows = split.sample(sample_size, np.random.default_rng(random_state))
+        grid, codes = self._effect_grid(split, features, grid_size)
+        rows = self._sampled_rows(dataset, sample_size, np.random.default_rng(random_state))
         models = self._additive("explain_pdp")
         effects = np.array([grid.read(model) for model in models])
         shares = [gate_dependence(mixture, rows.X, rows.weight, grid.frame, t) for t in grid.terms]
         averaged = np.einsum("tkp,ktp->tp", shares, effects)
         result = shape_result(split, grid, averaged, models[0].scale, "Averaged effect")
-        return (
-            result
-            if grid.is_batch
-            else replace(result, options={None: next(iter(result.options.values()))})
-        )
+        options = result.options if grid.is_batch else {None: next(iter(result.options.values()))}
+        return replace(result, options=options, notes={**result.notes, **codes})
 
-    def _mixture(self, instead: str) -> Subject:
+    def _mixture(self, instead: str) -> Opened:
         return self._read(["mixture"], instead, _as_it_is, needs_class=False)
 
 
-def _as_it_is(subject: Subject) -> Subject:
-    return subject
+def _as_it_is(opened: Opened) -> Opened:
+    return opened

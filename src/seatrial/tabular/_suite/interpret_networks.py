@@ -13,7 +13,8 @@ from seatrial.tabular._interpret.linear import Linear, local_linear
 from seatrial.tabular._interpret.network import Network, Regions
 from seatrial.tabular._result import ValidationResult
 from seatrial.tabular._suite.base import recorded
-from seatrial.tabular._suite.interpret_base import InterpretBase, row_position
+from seatrial.tabular._suite.explain_base import row_position
+from seatrial.tabular._suite.interpret_base import InterpretBase
 from seatrial.tabular._suite.interpret_results import local_result
 
 
@@ -143,7 +144,7 @@ class NetworkMethods(InterpretBase):
         row, design = row_position(split, sample_index), model.design
         centre = np.zeros(len(design.names))
         if centered:
-            centre = np.average(design.values(split.X), axis=0, weights=split.weight)
+            centre = design.means(split.X, split.weight)
         coefficients, intercept = model.at(design.values(split.X.iloc[[row]])[0])
         table, intercept = local_linear(design, coefficients, intercept, split.X, row, centre)
         return local_result(

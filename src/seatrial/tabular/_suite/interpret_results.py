@@ -9,7 +9,7 @@ import pandas as pd
 
 from seatrial.tabular._data.split import Split
 from seatrial.tabular._explain.selection import effect_name
-from seatrial.tabular._interpret.charts import importance_bars, local_bars, panels
+from seatrial.tabular._interpret.charts import importance_bars, local_bars, two_abreast
 from seatrial.tabular._interpret.effects import EffectGrid
 from seatrial.tabular._result import ValidationResult
 from seatrial.tabular._suite.explain_results import effects_result, joint_effect_result
@@ -68,7 +68,7 @@ def by_expert(results: Sequence[ValidationResult]) -> ValidationResult:
         own = [
             {**each, "title": f"{each['title']}, expert {k}"} for each in result.options.values()
         ]
-        options[str(k)] = panels(own)
+        options[str(k)] = two_abreast(own)
     return replace(
         results[0],
         value={k: result.value for k, result in enumerate(results)},

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -12,13 +11,14 @@ import pandas as pd
 
 from seatrial._arguments import as_list
 from seatrial._render.words import percent
-from seatrial.tabular._interpret.charts import expert_effects, ranked_bars
-from seatrial.tabular._interpret.effects import EffectGrid
+from seatrial.tabular._explain.charts import ranked_bars
+from seatrial.tabular._interpret.charts import expert_effects
 from seatrial.tabular._interpret.linear import Linear
 from seatrial.tabular._interpret.terms import REST, REST_NAME, Survey, term_name
 from seatrial.tabular._result import ValidationResult
-from seatrial.tabular._suite.base import recorded
-from seatrial.tabular._suite.interpret_base import InterpretBase, row_position
+from seatrial.tabular._suite.base import recorded, warn
+from seatrial.tabular._suite.explain_base import row_position
+from seatrial.tabular._suite.interpret_base import InterpretBase
 from seatrial.tabular._suite.interpret_results import (
     by_expert,
     global_result,
@@ -141,14 +141,14 @@ class TermMethods(InterpretBase):
             figure for each expert, and ``"all"``.
         """
         models, split = self._additive("explain_pdp or explain_ale"), self._split(dataset)
-        grid = EffectGrid.of(split, features, grid_size)
+        grid, codes = self._effect_grid(split, features, grid_size)
         values = np.array([grid.read(model) for model in models])
         scale, title = models[0].scale, "Interaction" if grid.is_pair else "Main effect"
         result = self._joined([shape_result(split, grid, own, scale, title) for own in values])
         if self._kind() == "mixture":
             overview = expert_effects(split, grid, values, scale, list(result.options.values()))
             result = replace(result, options={**result.options, "all": overview})
-        return replace(result, key="interpret_effect")
+        return replace(result, key="interpret_effect", notes={**result.notes, **codes})
 
     @recorded
     def interpret_coef(self, features: Any = None) -> ValidationResult:
@@ -193,18 +193,17 @@ class TermMethods(InterpretBase):
         split = self._split(dataset)
         row = row_position(split, sample_index)
         surveys = self._surveys(split, "explain_shap or explain_lime")
-        _warn_of_rest([survey.effect_importance() for survey in surveys], stacklevel=5)
+        _warn_of_rest([survey.effect_importance() for survey in surveys])
         return surveys, row
 
     def _joined(self, results: Sequence[ValidationResult]) -> ValidationResult:
         return by_expert(results) if self._kind() == "mixture" else results[0]
 
 
-def _warn_of_rest(tables: Sequence[pd.DataFrame], stacklevel: int = 4) -> None:
+def _warn_of_rest(tables: Sequence[pd.DataFrame]) -> None:
     share = max(table["Importance"][table["Name"] == REST_NAME].sum() for table in tables)
     if share > _REST_WORTH_A_WARNING:
-        warnings.warn(
+        warn(
             f"{percent(share)} of the variance lies in {REST_NAME} terms, of three features or "
-            "more, which main effects and pairs miss. explain_pfi and explain_shap count it.",
-            stacklevel=stacklevel,
+            "more, which main effects and pairs miss. explain_pfi and explain_shap count it."
         )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -59,6 +59,10 @@ class Ensemble:
     value: Floats
     scale: float = 1.0
     intercept: float = 0.0
+
+    def subtracted_from(self, whole: float) -> Ensemble:
+        """Return the trees whose margin is `whole` less this one: that of the other class."""
+        return replace(self, scale=-self.scale, intercept=whole - self.intercept)
 
     def goes_left(self, nodes: Ints, x: Floats) -> NDArray[np.bool_]:
         """Say which way each value goes at each node; the two arrays broadcast."""
@@ -123,7 +127,7 @@ class Encoding:
 
     def __call__(self, data: Any) -> Floats:
         """Return a frame, array or sparse matrix as the trees see it, NaN for missing."""
-        values = self._numbers(data)
+        values = as_matrix(data, absent=self.absent, levels=self.levels)
         if self.single_precision:
             with np.errstate(over="ignore"):
                 values[:] = values.astype(np.float32)
@@ -133,23 +137,27 @@ class Encoding:
             values[values[:, position] == mark, position] = np.nan
         return values
 
-    def _numbers(self, data: Any) -> Floats:
-        if sparse.issparse(data):
-            entries = data.tocoo()
-            values = np.full(data.shape, self.absent, order="F")
-            values[entries.row, entries.col] = entries.data
-            return values
-        is_frame = isinstance(data, pd.DataFrame)
-        if not self.levels and (not is_frame or all(map(_is_plain, data.dtypes))):
-            return np.array(data, dtype=np.float64, order="F")
-        values = np.empty(data.shape, order="F")
-        for position, (_, column) in enumerate(pd.DataFrame(data).items()):
-            if position in self.levels:
-                codes = self.levels[position].get_indexer(pd.Index(column))
-                values[:, position] = np.where(codes < 0, np.nan, codes)
-            else:
-                values[:, position] = column.to_numpy(np.float64, na_value=np.nan)
+
+def as_matrix(
+    data: Any, *, absent: float = 0.0, levels: Mapping[int, pd.Index] | None = None
+) -> Floats:
+    """Copy a frame, array or sparse matrix into floats. `Encoding` describes the options."""
+    if sparse.issparse(data):
+        entries = data.tocoo()
+        values = np.full(data.shape, absent, order="F")
+        values[entries.row, entries.col] = entries.data
         return values
+    is_frame = isinstance(data, pd.DataFrame)
+    if not levels and (not is_frame or all(map(_is_plain, data.dtypes))):
+        return np.array(data, dtype=np.float64, order="F")
+    values = np.empty(data.shape, order="F")
+    for position, (_, column) in enumerate(pd.DataFrame(data).items()):
+        if levels and position in levels:
+            codes = levels[position].get_indexer(pd.Index(column))
+            values[:, position] = np.where(codes < 0, np.nan, codes)
+        else:
+            values[:, position] = column.to_numpy(np.float64, na_value=np.nan)
+    return values
 
 
 def _is_plain(dtype: Any) -> bool:

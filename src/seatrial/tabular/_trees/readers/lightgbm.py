@@ -44,6 +44,9 @@ _Fields = dict[str, str]
 def read(estimator: Any, sample: Any) -> TreeModel:
     """Read an estimator or a bare booster, up to its best iteration."""
     booster = getattr(estimator, "booster_", estimator)
+    if booster is not estimator and estimator.get_params().get("pred_early_stop"):
+        # Few rows may be cut short, so the self-check could miss them.
+        raise Unreadable("it skips trees once a row's margin is large (pred_early_stop)")
     text = booster.model_to_string().partition("\nend of trees")[0]
     header, *trees = map(_fields, text.split("\nTree="))
     if not trees:

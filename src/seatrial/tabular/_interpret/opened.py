@@ -48,7 +48,7 @@ def kind_of_model(estimator: Any) -> Kind | None:
 
 
 @dataclass(frozen=True, eq=False)
-class Subject:
+class Opened:
     """An estimator, and the way from the user's table to it.
 
     Attributes
@@ -64,6 +64,8 @@ class Subject:
         The train rows, on which a pipeline is traced and a reading is checked.
     target : int or None
         The position of the class of interest among the estimator's own. None for regression.
+    max_size : int
+        The suite's option, which scales the limits on size.
     """
 
     estimator: Any
@@ -72,6 +74,7 @@ class Subject:
     source: Ints
     rows: pd.DataFrame
     target: int | None
+    max_size: int
 
     @cached_property
     def steps(self) -> Any:

@@ -1,0 +1,73 @@
+"""What the explain_* and interpret_* methods share: their rows, and the grids of effects."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from seatrial._arguments import require_count
+from seatrial._render.words import listing
+from seatrial.tabular._data.split import Split
+from seatrial.tabular._explain import limits
+from seatrial.tabular._explain.fractions import keeps_single_precision, read_as_codes
+from seatrial.tabular._explain.grids import dependence_grid
+from seatrial.tabular._explain.paths import Notes
+from seatrial.tabular._sizes import require_limited
+from seatrial.tabular._suite.base import SuiteBase
+
+
+class EffectsBase(SuiteBase):
+    def _sampled_rows(
+        self,
+        dataset: str,
+        size: int | None,
+        rng: np.random.Generator,
+        argument: str = "dataset",
+    ) -> Split:
+        rows = self._split(dataset, argument).sample(size, rng)
+        if rows.weight is not None and not rows.weight.any():
+            raise ValueError(f"The {len(rows):,} rows drawn from {rows.name!r} all have weight 0.")
+        return rows
+
+    def _grids(
+        self,
+        rows: Split,
+        names: Iterable[Any],
+        size: Any,
+        argument: str,
+        percentiles: tuple[float, float] = (0, 1),
+    ) -> tuple[dict[Any, pd.Series[Any]], Notes]:
+        """Return each feature's grid, and a note of any that are not evenly spaced after all."""
+        size = require_limited(size, argument, limits.MOST_POINTS, self.max_size, least=2)
+        grids = {
+            name: dependence_grid(rows.X[name], rows.has_levels(name), size, percentiles)
+            for name in names
+        }
+        limits.require_points(grids.values(), self.max_size, argument)
+        # A shorter grid is of the feature's own values already.
+        spaced = [name for name, grid in grids.items() if len(grid) == size]
+        coded, notes = self._coded(self._split(rows.name), spaced)
+        for name in spaced:
+            if name in coded or keeps_single_precision(rows.X, name):
+                column, categorical = rows.X[name], rows.has_levels(name)
+                grids[name] = dependence_grid(column, categorical, size, percentiles, observed=True)
+        return grids, notes
+
+    def _coded(self, split: Split, names: Iterable[Any]) -> tuple[list[Any], Notes]:
+        """Return those of some numerical features that the model reads as codes, and a note."""
+        model = self._model()
+        coded = read_as_codes(model, split.X, [n for n in names if not split.has_levels(n)])
+        note = (
+            f"{model.name} reads {listing([*map(repr, coded)], most=12)} as codes, so only "
+            "observed values were used. Call set_feature_type(name, 'categorical') on the data "
+            "set to treat them as levels everywhere."
+        )
+        return coded, {"codes": note} if coded else {}
+
+
+def row_position(split: Split, position: Any, argument: str = "sample_index") -> int:
+    """Return the position of one row of a split."""
+    return require_count(position, argument, least=0, most=len(split) - 1)
