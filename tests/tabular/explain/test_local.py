@@ -114,8 +114,9 @@ def test_a_feature_that_the_baseline_shares_has_no_effect(
 ):
     X = normal(200, range(16))
     X.iloc[0, -1] = np.nan
+    X.iloc[0, :n_unlike], X.iloc[1, :n_unlike] = 1.5, -1.5
     X.iloc[1, n_unlike:] = X.iloc[0, n_unlike:]
-    model = ExtraTreesRegressor(3, random_state=0).fit(X, X.iloc[:, :8].sum(axis=1))
+    model = ExtraTreesRegressor(8, random_state=0).fit(X, X.iloc[:, :5].prod(axis=1))
     suite = make_suite(model, X)
 
     effect = force(path, suite.explain_shap, baseline_sample_index=1).value["Effect"]
