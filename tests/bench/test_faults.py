@@ -110,6 +110,40 @@ SOLVER_FAULTS = {
         "grid",
         "With k=0",
     ),
+    "edit later in the grid": (
+        "parameters = {'k': [1, 2]}\n"
+        "def set_objective(self, X, y): X /= self.k; self.X, self.y = X, y",
+        "grid",
+        "With k=2, solvers/gd.py edits the data",
+    ),
+    "unseeded later in the grid": (
+        "parameters = {'k': [0, 1]}\n"
+        "def run(self, n): self.w = self.descend(self.k * np.random.randn(3), n)",
+        "grid",
+        "With k=1, solvers/gd.py is not repeatable",
+    ),
+    "unseeded all over the grid": (
+        "parameters = {'k': [1, 2]}\n"
+        "def run(self, n): self.w = self.descend(np.random.randn(3) / 100, n)",
+        "repeatable",
+        "not repeatable",
+    ),
+    "hard exit at the end of a long grid": (
+        "parameters = {'k': list(range(10**4))}\ndef warm_up(self): self.k < 9999 or os._exit(1)",
+        "grid",
+        "With k=9999, solvers/gd.py: warm_up crashed",
+    ),
+    "resumes, but forgets at 0": (
+        "def run(self, n): self.w = self.descend(self.w if n else np.zeros(3), n)\nw = np.zeros(3)",
+        "restarts",
+        "the stop value 1 gave",
+    ),
+    "diverges after a good start": (
+        "def run(self, n): self.w = self.descend(np.zeros(3), n) * (1 if n < 4 else 1e9)",
+        "improves",
+        "diverges: the stop values 3 and 4",
+    ),
+    "skip returns nothing": ("def skip(self, X, y): pass", "run", "a flag and a reason"),
     "never calls back": (
         CALLBACK + "def run(self, go): self.w = self.descend(np.zeros(3), 5)",
         "sampling",
@@ -176,6 +210,16 @@ def test_a_hang_fails_that_solver_once_even_in_compiled_code(make, failures, loo
     assert "(gd.py, line" in detail
     assert report["test_solver_run[gd-b]"].status == "skip"
     assert report["test_solver_run[sound-Simulated]"].status == "pass"
+
+
+def test_only_the_end_of_a_flood_of_prints_is_kept(make, invoke):
+    flood = "def run(self, n): print('x' * 10**7, 'last words'); raise OSError"
+
+    output = invoke("test", make(flood), "-k", "solver_run").output
+
+    assert "earlier bytes are left out" in output
+    assert "x last words" in output
+    assert len(output) < 200_000
 
 
 def test_a_strategy_at_odds_with_the_criterion(make, failures):
@@ -296,6 +340,52 @@ def test_sound_solvers_that_look_odd_pass(make, failures):
             assert report[f"test_solver_{test}[{name}-Simulated]"].status == "pass"
     for name in map(str.lower, ABSENT_SOLVERS):
         assert report[f"test_solver_imports[{name}]"].status == "skip"
+
+
+def test_noise_from_a_hidden_generator_is_told_from_resuming(make, failures):
+    lines = """
+        def batches(rng):
+            while True: yield rng.integers(20, size=4)
+        ---
+        def set_objective(self, X, y):
+            self.X, self.y, self.w = X, y, np.zeros(3)
+            self.batches = batches(np.random.default_rng({seed}))
+        def run(self, n):
+            self.w = {start}
+            for _, rows in zip(range(n), self.batches):
+                self.w = self.w - 0.05 * self.X[rows].T @ (self.X[rows] @ self.w - self.y[rows])
+    """
+    starts = {"fresh": "np.zeros(3)", "resumes": "self.w"}
+    solvers = {
+        f"{name}{seed}": lines.format(seed=seed, start=start)
+        for name, start in starts.items()
+        for seed in range(12)
+    }
+
+    found = failures(validate_benchmark(make(solvers=solvers)))
+
+    assert {name for name in found if "restarts" in name} == {
+        f"test_solver_restarts[resumes{seed}-Simulated]" for seed in range(12)
+    }
+
+
+def test_a_value_that_no_criterion_minimises_may_rise(make, failures):
+    objective = """
+        stopping_criterion = NoCriterion()
+        def evaluate_result(self, w): return -((self.X @ w - self.y) ** 2).sum()
+    """
+    report = validate_benchmark(make("sampling_strategy = 'iteration'", objective=objective))
+
+    assert failures(report) == {}
+
+
+def test_a_value_in_an_array_of_one_entry_is_judged_as_a_number(make, failures):
+    objective = "def evaluate_result(self, w): r = (self.X @ w - self.y)[:, None]; return r.T @ r"
+    solvers = {"GD": "", "Idle": SOLVER_FAULTS["no progress"][0]}
+
+    report = validate_benchmark(make(objective=objective, solvers=solvers))
+
+    assert list(failures(report)) == ["test_solver_improves[idle-Simulated]"]
 
 
 def test_a_maximised_metric_and_an_infeasible_start_pass(make, failures):

@@ -227,10 +227,45 @@ def test_a_data_set_that_fails_is_tried_once(make, tmp_path):
 
 def test_a_solver_that_edits_the_data_spoils_no_other(make):
     vandal = "def set_objective(self, X, y): y *= 0; self.X, self.y = X, y"
-    table = run_benchmark(make(solvers={"A": "", "B": vandal, "C": ""}), max_runs=2).table
+    results = run_benchmark(make(solvers={"A": "", "B": vandal, "C": ""}), max_runs=2)
 
-    values = table.groupby("solver_name").objective_value.agg(list)
+    assert [run.detail[:18] for run in results.runs] == ["", "y changed in place", ""]
+    values = results.table.groupby("solver_name").objective_value.agg(list)
     assert values["A"] == values["C"] != values["B"]
+
+
+def test_a_template_does_not_merge_the_curves_of_two_settings(make):
+    solver = "parameters = {'a, b': [(1, 1), (1, 2), (2, 1)]}\nparameter_template = 'a is {a}'"
+
+    runs = run_benchmark(make(solver), max_runs=0).runs
+
+    assert [run.solver for run in runs] == ["GD[a=1,b=1]", "GD[a=1,b=2]", "GD[a is 2]"]
+
+
+def test_a_solver_may_send_its_own_code_to_joblibs_workers(make):
+    solver = """
+        from joblib import Parallel, delayed
+        from benchmark_utils import same
+        ---
+        def seed(self): return same(self.get_seed(use_solver=True))
+        def run(self, n):
+            [there] = Parallel(2)([delayed(self.seed)()])
+            self.w = dict(value=0, here=self.seed(), there=there)
+    """
+    files = {"benchmark_utils/__init__.py": "def same(x): return x"}
+
+    table = run_benchmark(make(solver, objective=ECHO, files=files), max_runs=0, seed=5).table
+
+    assert table.objective_there.item() == table.objective_here.item()
+
+
+def test_a_solver_that_goes_on_when_the_callback_says_stop_has_hung(make, monkeypatch):
+    monkeypatch.setattr("seatrial.bench._running.runner._LEAST_GRACE", 0)
+    deaf = f"stopping_criterion = NoCriterion()\n{STEPS}while True: go(); time.sleep(0.001)"
+
+    [run] = run_benchmark(make(deaf, objective=ECHO), timeout=0.5).runs
+
+    assert run.status == "hung"
 
 
 def test_failures_are_named_and_the_rest_go_on(make, invoke, tmp_path):
@@ -263,7 +298,9 @@ def test_failures_are_named_and_the_rest_go_on(make, invoke, tmp_path):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        (["-s", "GE"], "No solver is named 'GE'. There are: GD."),
+        (["-s", "GE"], "solver='GE' is not one of 'GD'."),
+        (["-s", "gd[fast=false]"], "write fast=False"),
+        (["--max-grid", "0"], "max_grid=0 must be"),
         (["-s", "gd[stepp=1]"], "Did you mean 'step'?"),
         (["-d", "simulated[1]"], "has 0 parameters"),
         (["-r", "1000000000"], "This run has 2,000,000,000 combinations"),
@@ -274,7 +311,7 @@ def test_failures_are_named_and_the_rest_go_on(make, invoke, tmp_path):
     ],
 )
 def test_bad_arguments(make, invoke, words, message):
-    result = invoke("run", make("parameters = {'step': [1, 2]}"), *words)
+    result = invoke("run", make("parameters = {'step': [1, 2], 'fast': True}"), *words)
 
     assert result.exit_code == 2
     assert message in result.output
@@ -309,12 +346,17 @@ def is_running(pid):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
-@pytest.mark.parametrize(("name", "code"), [("SIGINT", 130), ("SIGKILL", -9)])
+@pytest.mark.parametrize(("name", "code"), [("SIGINT", 130), ("SIGTERM", 130), ("SIGKILL", -9)])
 def test_finished_runs_survive_and_no_solver_is_left_running(make, tmp_path, name, code):
     started, output = tmp_path / "pid", tmp_path / "out.parquet"
-    endless = (
-        f"def run(self, n): open({str(started)!r}, 'w').write(str(os.getpid())); time.sleep(999)"
-    )
+    # Its run returns as soon as the command has gone, and leaves a program of its own behind.
+    endless = f"""
+        def run(self, n):
+            import subprocess
+            parent, own = os.getppid(), subprocess.Popen(["sleep", "99"], stderr=subprocess.DEVNULL)
+            open({str(started)!r}, "w").write(f"{{os.getpid()}} {{own.pid}}")
+            while os.getppid() == parent: time.sleep(0.2)
+    """
     folder = make(solvers={"A": "", "B": endless})
     # A test runner in the background may have been started with interrupts ignored.
     start = "import signal as s, seatrial._cli as c; s.signal(2, s.default_int_handler); c.main()"
@@ -327,4 +369,4 @@ def test_finished_runs_survive_and_no_solver_is_left_running(make, tmp_path, nam
 
     assert (process.returncode, complaints) == (code, b"")
     assert set(read(output).solver_name) == {"A"}
-    wait_for(lambda: not is_running(started.read_text()))
+    wait_for(lambda: not any(map(is_running, started.read_text().split())))

@@ -100,6 +100,26 @@ def test_deep_nesting_is_refused():
         Selector.parse("d" + "[" * 50_000 + "]" * 50_000)
 
 
+def test_overriding_one_of_several_joined_parameters_keeps_the_others_distinct():
+    grid = Grid.parse({"a, b, c": [(1, 2, 3), (4, 2, 3), (5, 2, 6)]})
+
+    def others(**overrides):
+        return [tuple(point.values()) for point in grid.overridden(Grid.parse(overrides))]
+
+    assert others(a=0) == [(2, 3, 0), (2, 6, 0)]
+    assert others(a=0, c=0) == [(2, 0, 0)]
+
+
+def test_a_grid_is_sized_and_sampled_without_being_listed():
+    class Vast(list):
+        __len__, __getitem__, __iter__ = lambda self: 10**9 + 1, lambda self, index: index, None
+
+    grid = Grid.parse({"a": Vast(), "b": [1, 2]}).overridden(Grid.parse({"b": 3}))
+
+    assert grid.size == 10**9 + 1
+    assert [point["a"] for point in grid.one_at_a_time(3)] == [0, 5 * 10**8, 10**9, 0]
+
+
 @given(grids, grids)
 def test_a_grid_is_the_product_of_its_lists(declared, overrides):
     merged = {

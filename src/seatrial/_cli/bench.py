@@ -1,8 +1,12 @@
 """``seatrial bench``."""
 
 import collections
+import contextlib
+import os
 import re
+import shlex
 import shutil
+import signal
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -34,6 +38,11 @@ def _pytest_exit_code(*_: object) -> int:
 @click.group("bench")
 def command() -> None:
     """Test and run benchmarks of optimisation solvers. Both run the benchmark's code."""
+    # `kill` and `timeout` then act as Ctrl-C does, and leave no worker or environment behind.
+    # Only the main thread may set a handler.
+    with contextlib.suppress(ValueError):
+        previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        click.get_current_context().call_on_close(lambda: signal.signal(signal.SIGTERM, previous))
 
 
 class _TestCommand(click.Command):
@@ -50,7 +59,10 @@ class _TestCommand(click.Command):
                 ours.append(word)
             else:
                 theirs.append(word)
-        return super().parse_args(ctx, [*ours, *args[:cut], "--", *theirs])
+        for word in args[:cut]:
+            # click would find its own -h in "-pno:cacheprovider", and its -j in "-kjacobi".
+            (theirs if re.match(r"-[kmoprW].*[hj]", word) else ours).append(word)
+        return super().parse_args(ctx, [*ours, "--", *theirs])
 
 
 @command.command("test", cls=_TestCommand, context_settings={"ignore_unknown_options": True})
@@ -69,10 +81,12 @@ class _TestCommand(click.Command):
     show_default=True,
     help="How long a call into a solver may take.",
 )
+@click.option("--name", help="The report's title.")
 @trial_command("bench", exit_code=_pytest_exit_code, quiet=True)
 def test_benchmark(
     arguments: tuple[str, ...],
     skip_install: bool,
+    name: str | None,
     limits: dict[str, Any],
     waive: dict[str, str],
     n_jobs: int | None,
@@ -88,7 +102,7 @@ def test_benchmark(
 
     from seatrial.bench._testing.session import Session
     from seatrial.bench._testing.trial import Options, Trial
-    from seatrial.bench._testing.validate import report_on, terms_of
+    from seatrial.bench._testing.validate import report_on, terms_of, untested
 
     folder, for_pytest = _find_folder(list(arguments))
     context = click.get_current_context()
@@ -98,17 +112,25 @@ def test_benchmark(
         code = context.meta[_EXIT_CODE] = session.run(for_pytest)
         if code == pytest.ExitCode.INTERRUPTED or not session.decided:
             context.exit(code)
-        return report_on(trial, terms, session.decided)
+        for note in untested(trial, session.decided):
+            tell(note)
+        return report_on(trial, terms, session.decided, name)
 
 
 def _find_folder(arguments: list[str]) -> tuple[str, list[str]]:
-    """Tell DIR from the values of pytest's flags: it comes first, or it holds a benchmark."""
+    """Tell DIR from the values of pytest's flags: it is first, last, or holds a benchmark."""
     for position, word in enumerate(arguments):
         after_k = arguments[position - 1 : position] == ["-k"]
-        holds_one = not after_k and position == len(arguments) - 1 and Path(word).is_dir()
-        if not word.startswith("-") and (position == 0 or holds_one):
+        is_last = position == len(arguments) - 1
+        likely = not after_k and _is_folder(word, holding="" if is_last else "objective.py")
+        if not word.startswith("-") and (position == 0 or likely):
             return word, arguments[:position] + arguments[position + 1 :]
     return ".", arguments
+
+
+def _is_folder(word: str, *, holding: str) -> bool:
+    # Unlike Path, os.path is not upset by a word that is too long to be a file's name.
+    return os.path.exists(f"{word}/{holding}")  # noqa: PTH110
 
 
 @command.command("run")
@@ -142,8 +164,6 @@ def run(
 
     The exit code is 1 if a run crashed or hung, or if there are no results.
     """
-    import contextlib
-
     from seatrial._parallel import cluster
     from seatrial._render.words import count, printable
     from seatrial.bench import run_benchmark
@@ -190,4 +210,4 @@ def init(folder: Path) -> None:
     shutil.copytree(
         STARTER, folder, ignore=shutil.ignore_patterns("__pycache__"), dirs_exist_ok=True
     )
-    tell(f"Made {folder}. Next: seatrial bench test {folder}")
+    tell(f"Made {folder}. Next: seatrial bench test {shlex.quote(str(folder))}")

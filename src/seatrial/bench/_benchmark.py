@@ -8,7 +8,7 @@ from seatrial._files import StrPath
 from seatrial.bench._api.aliases import COMPATIBLE_VERSION
 from seatrial.bench._child import Child, Crash
 from seatrial.bench._worker import folder
-from seatrial.bench._worker.messages import Component, Fault, Kind, spelling
+from seatrial.bench._worker.messages import Component, Fault, Goal, Kind, spelling
 
 OBJECTIVE = "objective.py"
 
@@ -51,14 +51,12 @@ class Benchmark:
         return cls(path, objective, _gather(child, "dataset"), _gather(child, "solver"))
 
     @property
-    def goal(self) -> tuple[str, bool] | None:
+    def goal(self) -> Goal | None:
         """The column that the benchmark optimises and whether it is minimised, if it says."""
         for component in (self.objective, *self.solvers):
             if component.monitors is not None:
                 return component.monitors
-        by_default = _names_no_sampling(self.objective) and any(
-            map(_names_no_sampling, self.solvers)
-        )
+        by_default = any(_has_default_criterion(each, self.objective) for each in self.solvers)
         return ("objective_value", True) if by_default else None
 
     def require_objective(self, *, hint: str = "") -> None:
@@ -107,9 +105,11 @@ def _gather(child: Child, kind: Kind) -> tuple[Component, ...]:
     return tuple(sorted(components, key=lambda component: component.name.lower()))
 
 
-def _names_no_sampling(component: Component) -> bool:
-    unset = (("sampling_strategy", None), ("stopping_criterion", None))
-    return all(entry in component.literals.items() for entry in unset)
+def _has_default_criterion(solver: Component, objective: Component) -> bool:
+    pair = (solver.literals, objective.literals)
+    strategy = pair[0].get("sampling_strategy") or pair[1].get("sampling_strategy")
+    unset = all(("stopping_criterion", None) in literals.items() for literals in pair)
+    return unset and strategy != "run_once"
 
 
 def _release(version: object) -> list[int]:

@@ -27,6 +27,8 @@ Result = TypeVar("Result")
 # The child ends itself on time. The parent steps in only if a solver has disarmed that.
 _BACKSTOP_SECONDS = 5
 _POLL_SECONDS = 0.25
+# An endless loop that prints can write a gigabyte before it is stopped.
+_MOST_OUTPUT = 100_000
 
 
 class Crash(Fault):
@@ -116,17 +118,10 @@ class _Process:
         self._replies: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
         listener = (self._popen.stdout, self._replies)
         threading.Thread(target=_listen, args=listener, daemon=True).start()
-        self._send(settings)
-
-    def _send(self, request: object) -> None:
-        # A dead child is noticed, and explained, while waiting for its reply.
-        with contextlib.suppress(BrokenPipeError):
-            if self._popen.stdin is not None:
-                self._popen.stdin.write(pickle.dumps(request, protocol=4))
-                self._popen.stdin.flush()
+        _send(self._popen, settings)
 
     def exchange(self, request: object, on_event: Callable[[str, Any], object]) -> tuple[str, Any]:
-        self._send(request)
+        _send(self._popen, request)
         step, begun = Step("", "", None), time.monotonic()
         while True:
             try:
@@ -172,15 +167,24 @@ class _Process:
 
     def read_output(self) -> str:
         with self._log.open("rb") as log:
-            log.seek(self._read_so_far)
-            fresh = log.read()
-        self._read_so_far += len(fresh)
-        return fresh.decode(errors="replace")
+            end = log.seek(0, os.SEEK_END)
+            start = log.seek(max(self._read_so_far, end - _MOST_OUTPUT))
+            fresh = log.read(end - start).decode(errors="replace")
+        dropped, self._read_so_far = start - self._read_so_far, end
+        return f"[{dropped:,} earlier bytes are left out]\n{fresh}" if dropped else fresh
 
     def stop(self, *, wait: bool) -> None:
         if not wait:
             _kill(self._popen)
         self._finish()
+
+
+def _send(popen: "subprocess.Popen[bytes]", request: object) -> None:
+    # A dead child is noticed, and explained, while waiting for its reply.
+    with contextlib.suppress(BrokenPipeError):
+        if popen.stdin is not None:
+            popen.stdin.write(pickle.dumps(request, protocol=4))
+            popen.stdin.flush()
 
 
 def _listen(stream: IO[bytes], replies: "queue.SimpleQueue[tuple[str, Any]]") -> None:
@@ -191,6 +195,7 @@ def _listen(stream: IO[bytes], replies: "queue.SimpleQueue[tuple[str, Any]]") ->
 
 
 def _finish(popen: "subprocess.Popen[bytes]", scratch: "tempfile.TemporaryDirectory[str]") -> None:
+    _send(popen, None)
     with contextlib.suppress(BrokenPipeError):
         if popen.stdin is not None:
             popen.stdin.close()

@@ -9,7 +9,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
-from seatrial.bench._api.context import current
+from seatrial.bench._api.context import Context, current
 from seatrial.bench._api.criteria import StoppingCriterion, choose_sampling
 from seatrial.bench._api.grid import Grid, Parameters, label
 from seatrial.bench._api.splits import choose_fold, take_rows
@@ -30,6 +30,7 @@ class Part:
 
     _kind: str
     _chosen: Mapping[str, Any] = _NOTHING
+    _context: Context = current
 
     def __init__(self, **parameters: Any) -> None:
         for name, value in parameters.items():
@@ -38,6 +39,8 @@ class Part:
 
     def _adopt(self, chosen: Parameters) -> None:
         """Make an attribute of every parameter, unless the constructor has."""
+        # On the instance, so that a copy in another process knows which run it belongs to.
+        self._context = current
         self._chosen = {**Grid.parse(type(self).parameters).first, **chosen}
         for name, value in self._chosen.items():
             if not hasattr(self, name):
@@ -56,9 +59,9 @@ class Part:
     ) -> int:
         """Return a 32-bit seed, fixed by the run's base seed and by whatever is switched on."""
         uses = (use_objective, use_dataset, use_solver, use_repetition)
-        seed = current.seed(self._kind, uses)
+        seed = self._context.seed(self._kind, uses)
         if self._kind == "dataset":
-            current.dataset_seeds[uses] = seed
+            self._context.dataset_seeds[uses] = seed
         return seed
 
 
@@ -156,7 +159,7 @@ class BaseObjective(Part, ABC):
         """Return the train rows and then the test rows of each array, for this repetition."""
         if getattr(self, "cv", None) is None:
             raise ValueError("get_split needs a splitter: set self.cv in set_data.")
-        fold = choose_fold(self.cv, arrays, self.cv_metadata, current.repetition)
+        fold = choose_fold(self.cv, arrays, self.cv_metadata, self._context.repetition)
         # A parameter may be called "split" too.
         if callable(own := getattr(self, "split", None)):
             return own(fold, *arrays)

@@ -11,6 +11,11 @@ STRATEGIES = ("iteration", "tolerance", "callback", "run_once")
 Rows = Sequence[Mapping[str, Any]]
 
 
+def metric_name(column: str) -> str:
+    """Return the key of ``evaluate_result`` that a column of the results holds."""
+    return column.removeprefix("objective_")
+
+
 class StoppingCriterion:
     """The base of all criteria. A subclass defines `check_convergence`.
 
@@ -46,7 +51,7 @@ class StoppingCriterion:
     def key_to_monitor_(self) -> str | None:
         """The column that holds the monitored metric."""
         key = self.key_to_monitor
-        return None if key is None else f"objective_{key.removeprefix('objective_')}"
+        return None if key is None else f"objective_{metric_name(key)}"
 
     def check_convergence(self, rows: Rows) -> tuple[bool, float]:
         """Return whether to stop, and the progress from 0 to 1, given a row per point so far."""

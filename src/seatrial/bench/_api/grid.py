@@ -1,8 +1,7 @@
 """Grids of parameters, and the names of their points."""
 
-import itertools
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,8 +11,30 @@ Parameters = dict[str, Any]
 
 
 @dataclass(frozen=True)
+class _Axis:
+    """Parameters that vary together. With several `names`, each of the `values` is a tuple."""
+
+    names: tuple[str, ...]
+    values: Sequence[Any]
+
+    def setting(self, index: int) -> Parameters:
+        value = self.values[index]
+        return dict(zip(self.names, value if self.names[1:] else [value], strict=True))
+
+    def without(self, dropped: Parameters) -> "_Axis":
+        names = tuple(name for name in self.names if name not in dropped)
+        if names == self.names:
+            return self
+        settings = map(self.setting, range(len(self.values)))
+        rest = ([setting[name] for name in names] for setting in settings)
+        # Without one of the names that varied together, settings may now coincide.
+        distinct = {repr(each): each for each in rest}.values()
+        return _Axis(names, [each if names[1:] else each[0] for each in distinct])
+
+
+@dataclass(frozen=True)
 class Grid:
-    """A product of axes. Each axis lists settings of the parameters that vary together.
+    """A product of axes, whose points are made only when they are asked for.
 
     Examples
     --------
@@ -21,7 +42,7 @@ class Grid:
     [{'n': 10, 'p': 2, 'rho': 0.5}, {'n': 20, 'p': 5, 'rho': 0.5}]
     """
 
-    axes: tuple[list[Parameters], ...]
+    axes: tuple[_Axis, ...]
 
     @classmethod
     def parse(cls, parameters: object) -> "Grid":
@@ -33,61 +54,53 @@ class Grid:
     @property
     def size(self) -> int:
         """The number of points, found without listing them."""
-        return math.prod(map(len, self.axes))
+        return math.prod(len(axis.values) for axis in self.axes)
 
     @property
     def first(self) -> Parameters:
         """The first value of every parameter."""
-        return _merge(*(axis[0] for axis in self.axes))
+        return self.point(0)
 
     def __iter__(self) -> Iterator[Parameters]:
-        return itertools.starmap(_merge, itertools.product(*self.axes))
+        return map(self.point, range(self.size))
 
     def point(self, position: int) -> Parameters:
         """Return the point that iteration gives at `position`."""
         settings = []
         for axis in reversed(self.axes):
-            position, index = divmod(position, len(axis))
-            settings.append(axis[index])
-        return _merge(*reversed(settings))
+            position, index = divmod(position, len(axis.values))
+            settings.append(axis.setting(index))
+        return {name: value for setting in reversed(settings) for name, value in setting.items()}
 
     def overridden(self, other: "Grid") -> "Grid":
         """Return the grid in which the parameters of `other` take its values instead."""
         replaced = other.first
-        kept = []
+        kept = (axis for axis in self.axes if set(axis.names) - set(replaced))
+        return Grid((*(axis.without(replaced) for axis in kept), *other.axes))
+
+    def one_at_a_time(self, most: int) -> Iterator[Parameters]:
+        """Yield the first point with one axis varied, over `most` of its values from end to end."""
         for axis in self.axes:
-            rest = [{k: v for k, v in each.items() if k not in replaced} for each in axis]
-            # Without one of the names that varied together, settings may now coincide.
-            shrunk = len(rest[0]) < len(axis[0])
-            kept.append(list({repr(each): each for each in rest}.values()) if shrunk else rest)
-        return Grid((*kept, *other.axes))
-
-    def one_at_a_time(self) -> Iterator[Parameters]:
-        """Yield the first point, then each other value of each axis beside first values."""
-        yield self.first
-        for axis in self.axes:
-            yield from ({**self.first, **setting} for setting in axis[1:])
+            last = len(axis.values) - 1
+            for index in sorted({step * last // (most - 1) for step in range(most)}):
+                yield {**self.first, **axis.setting(index)}
 
 
-def _axis(key: object, values: object) -> list[Parameters]:
+def _axis(key: object, values: object) -> _Axis:
     if not isinstance(key, str):
         raise TypeError(f"The name of a parameter must be a string, not {key!r}.")
-    names = [name.strip() for name in key.split(",")]
-    listed: list[Any] = list(values) if isinstance(values, (list, tuple)) else [values]
+    names = tuple(name.strip() for name in key.split(","))
+    listed = values if isinstance(values, (list, tuple)) else [values]
     if not listed:
         raise ValueError(f"The parameter {key!r} has no values.")
     if len(names) == 1:
-        return [{names[0]: value} for value in listed]
+        return _Axis(names, listed)
     if isinstance(values, tuple) and not isinstance(values[0], (list, tuple)):
         listed = [values]
     for value in listed:
         if not isinstance(value, (list, tuple)) or len(value) != len(names):
             raise ValueError(f"{key!r} takes tuples of {len(names)} values, not {value!r}.")
-    return [dict(zip(names, value, strict=True)) for value in listed]
-
-
-def _merge(*settings: Parameters) -> Parameters:
-    return {name: value for setting in settings for name, value in setting.items()}
+    return _Axis(names, listed)
 
 
 def label(name: str, parameters: Parameters, template: str | None = None) -> str:
@@ -103,7 +116,7 @@ def label(name: str, parameters: Parameters, template: str | None = None) -> str
     return f"{name}[{','.join(f'{key}={parameters[key]}' for key in sorted(parameters))}]"
 
 
-def require_size(size: int, limit: int, *, what: str) -> None:
+def require_combinations(size: int, limit: int, *, what: str) -> None:
     """Refuse more than `limit` combinations, before any is listed."""
     if size > limit:
         raise ValueError(

@@ -76,7 +76,7 @@ class Crew:
 
 def run_task(crew: Crew, task: Task) -> Done:
     """Make one run. Whatever the benchmark does wrong becomes the run's status."""
-    heard: dict[str, list[Any]] = {"point": [], "strategy": [""], "folds": [1]}
+    heard: dict[str, list[Any]] = {"point": [], "strategy": [""], "folds": [1], "edited": []}
     final, detail = None, ""
     with crew.child() as child:
         child.on_event = lambda kind, content: heard[kind].append(content)
@@ -85,24 +85,34 @@ def run_task(crew: Crew, task: Task) -> Done:
         except Skip as skip:
             status, detail = "skipped", str(skip)
         except Fault as fault:
-            status, detail = _judge(fault, heard["point"], crew.budget), str(fault)
+            status = _judge(fault, heard["strategy"][-1], heard["point"], crew.budget)
+            detail = "" if status == "timeout" else str(fault)
         except (RuntimeError, ValueError) as error:
             status, detail = "crashed", f"{task.solver.component.file} could not be run: {error}"
     points = heard["point"]
+    if edited := heard["edited"]:
+        detail = f"{edited[0]} changed in place, so these may be the scores of another problem."
     if status == "diverged":
         detail = f"At the stop value {points[-1].stop_val:g} it is NaN, or worse by over 1e5."
     if status in ("skipped", "diverged", "crashed"):
         points = []
     names = (task.dataset.label, task.objective.label, task.solver.label)
-    run = Run(*names, task.repetition, status, "" if status == "timeout" else detail, len(points))
+    run = Run(*names, task.repetition, status, detail, len(points))
     rows = rows_of(task, heard["strategy"][-1], points, final)
     return Done(run, [row | crew.machine() for row in rows], heard["folds"][-1])
 
 
-def _judge(fault: Fault, points: list[Point], budget: Budget) -> str:
+def _judge(fault: Fault, strategy: str, points: list[Point], budget: Budget) -> str:
     """Tell a crash from a hang, and a hang from a curve whose last point was merely too long."""
     if not isinstance(fault, Crash) or fault.hung_for is None:
         return "crashed"
-    # Stop values grow by half at a time, so an honest call takes little longer than the last.
-    expected = 4 * points[-1].time if points and budget.timeout is not None else 0
-    return "timeout" if fault.hung_for <= expected else "hung"
+    if not points or budget.grace is None:
+        return "hung"
+    last = points[-1]
+    if strategy == "callback":
+        # The callback ends the curve on time, unless one step outlasts the grace.
+        waited, usual = budget.grace, last.time / max(last.stop_val, 1)
+    else:
+        # Stop values grow by half at a time, so an honest call takes little longer than the last.
+        waited, usual = fault.hung_for, last.time
+    return "timeout" if waited <= 4 * usual else "hung"

@@ -4,9 +4,9 @@ import collections
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from seatrial.bench._api.grid import require_size
+from seatrial.bench._api.grid import require_combinations
 from seatrial.bench._benchmark import Benchmark
 from seatrial.bench._child import Child
 from seatrial.bench._requirements import excuse_import
@@ -40,7 +40,9 @@ class Planner:
             self._settings([self.benchmark.objective], objectives, "objective"),
             self._settings(self.benchmark.solvers, solvers, "solver"),
         ]
-        require_size(math.prod(map(len, grids)) * n_repetitions, self.max_grid, what="This run")
+        require_combinations(
+            math.prod(map(len, grids)) * n_repetitions, self.max_grid, what="This run"
+        )
         return list(itertools.starmap(Task, itertools.product(*grids)))
 
     def _settings(
@@ -56,7 +58,7 @@ class Planner:
                     values = repr(sorted(setting.columns.items()))
                     chosen.setdefault((component.file, values), setting)
         _require_distinct_labels(list(chosen.values()))
-        return list(chosen.values())
+        return _tell_apart(list(chosen.values()))
 
     def _expand(self, component: Component, selector: Selector) -> list[Setting]:
         try:
@@ -75,6 +77,14 @@ class Planner:
         if run not in self.left_out:
             self.left_out.append(run)
         return []
+
+
+def _tell_apart(settings: list[Setting]) -> list[Setting]:
+    """Name settings in full where a ``parameter_template`` would merge their curves."""
+    uses = collections.Counter(each.label for each in settings)
+    return [
+        replace(each, label=each.full_label) if uses[each.label] > 1 else each for each in settings
+    ]
 
 
 def _require_distinct_labels(settings: list[Setting]) -> None:

@@ -23,7 +23,7 @@ class Run:
         "done", "max_runs" and "timeout" leave rows in the table. "skipped", "diverged" and
         "crashed" leave none. "hung" keeps the points that came before the hang.
     detail : str
-        The reason for any of the last four.
+        The reason for any of the last four, or a warning that the run changed the data.
     points : int
         The number of points that it left in the table.
     """

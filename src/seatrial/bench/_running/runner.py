@@ -5,9 +5,10 @@ import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
+from seatrial._arguments import as_list, require_count, require_number
 from seatrial._files import StrPath
 from seatrial._parallel import as_finished
-from seatrial.bench._api.grid import MAX_GRID, require_size
+from seatrial.bench._api.grid import MAX_GRID, require_combinations
 from seatrial.bench._benchmark import Benchmark, locate
 from seatrial.bench._child import Child
 from seatrial.bench._config import read_config
@@ -73,9 +74,11 @@ def run_benchmark(
     """
     budget = _budget(max_runs, timeout)
     if n_repetitions is not None:
-        _require_count(n_repetitions, 1, argument="n_repetitions")
-    _require_count(seed, 0, argument="seed")
-    wanted = [_parse(texts) for texts in (datasets, objectives, solvers)]
+        n_repetitions = require_count(n_repetitions, "n_repetitions")
+    seed, max_grid = require_count(seed, "seed", least=0), require_count(max_grid, "max_grid")
+    wanted = [
+        list(map(Selector.parse, as_list(texts))) for texts in (datasets, objectives, solvers)
+    ]
     folder = locate(path)
     settings = Settings(str(folder), **read_config(folder))
     with contextlib.closing(Crew(settings, budget, seed)) as crew:
@@ -100,21 +103,11 @@ def run_benchmark(
     return BenchmarkResults(folder.name, table, in_order, saved, planner.benchmark.goal)
 
 
-def _parse(texts: str | Sequence[str]) -> list[Selector]:
-    return [Selector.parse(text) for text in ([texts] if isinstance(texts, str) else texts)]
-
-
-def _require_count(value: object, least: int, *, argument: str) -> None:
-    if not isinstance(value, int) or value < least:
-        raise ValueError(f"{argument}={value!r} must be a whole number, at least {least}.")
-
-
 def _budget(max_runs: int, timeout: float | None) -> Budget:
-    _require_count(max_runs, 0, argument="max_runs")
+    max_runs = require_count(max_runs, "max_runs", least=0)
     if timeout is None:
         return Budget(max_runs, None, None)
-    if not (isinstance(timeout, (int, float)) and 0 < timeout < 1e7):
-        raise ValueError(f"timeout={timeout!r} must be a positive number of seconds, or None.")
+    timeout = require_number(timeout, "timeout", "(0, 1e7)")
     return Budget(max_runs, timeout, min(max(timeout, _LEAST_GRACE), PATIENCE))
 
 
@@ -141,6 +134,8 @@ def _run_all(
             position, repetition = keys[index]
             # How many folds there are is known only once the objective has its data.
             if n_repetitions is None and repetition == 0 and done.rows:
-                require_size(len(tasks) + len(later) + done.folds - 1, max_grid, what="This run")
+                require_combinations(
+                    len(tasks) + len(later) + done.folds - 1, max_grid, what="This run"
+                )
                 later += [(position, fold) for fold in range(1, done.folds)]
         keys = sorted(later)

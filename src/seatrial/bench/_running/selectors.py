@@ -1,7 +1,6 @@
 """The syntax of ``-s``, ``-d`` and ``-o``, as in ``gd[step=[0.1, 0.5], rule=greedy]``."""
 
 import ast
-import difflib
 import fnmatch
 import re
 import warnings
@@ -9,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from seatrial._errors import require_choice
 from seatrial.bench._worker.messages import Component, spelling
 from seatrial.bench._worker.values import is_literal
 
@@ -53,11 +53,7 @@ class Selector:
         """Return the components whose names match, of which there must be one at least."""
         found = [each for each in components if self.matches(each.name)]
         if not found:
-            names = {each.name.lower(): each.name for each in components}
-            close = difflib.get_close_matches(self.pattern.lower(), names, n=1)
-            hint = f" Did you mean {names[close[0]]!r}?" if close else ""
-            known = ", ".join(names.values()) or "none"
-            raise ValueError(f"No {what} is named {self.pattern!r}. There are: {known}.{hint}")
+            require_choice(self.pattern, [each.name for each in components], argument=what)
         return found
 
     def matches(self, name: str) -> bool:

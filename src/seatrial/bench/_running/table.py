@@ -4,7 +4,6 @@ import datetime
 import importlib.metadata
 import itertools
 import json
-import math
 import os
 import platform
 import shutil
@@ -28,8 +27,8 @@ _FIRST_COLUMNS = (
     *("sampling_strategy", "stop_val", "time", "objective_", "p_dataset_", "p_obj_", "p_solver_"),
     "run_date",
 )
-# Rewriting a large file after every run would cost more than the runs.
-_CHEAP_SECONDS, _SHARE_OF_TIME = 0.5, 0.1
+# Rewriting the file after each of many short runs would cost more than the runs.
+_FREE_SECONDS, _SHARE_OF_TIME = 5.0, 0.1
 
 
 def rows_of(task: Task, strategy: str, points: Sequence[Point], final: bytes | None) -> list[Row]:
@@ -118,10 +117,10 @@ class Ledger:
         self._common = {"base_seed": seed, "run_date": datetime.datetime.now().isoformat()}
         self._curves: dict[tuple[int, int], list[Row]] = {}
         self._unsaved = False
-        self._next_save = -math.inf
+        self._next_save = time.monotonic() - _FREE_SECONDS / _SHARE_OF_TIME
 
     def add(self, key: tuple[int, int], rows: list[Row]) -> None:
-        """Take a curve, and save unless saving has become slow and was done just now."""
+        """Take a curve, and save unless saving has had more than its share of the time."""
         if rows:
             self._curves[key], self._unsaved = rows, True
         if time.monotonic() >= self._next_save:
@@ -146,8 +145,7 @@ class Ledger:
             connection.from_df(self.table()).write_parquet(str(draft))
             write_whole(self.path, draft.read_bytes())
         self._unsaved = False
-        if (cost := time.monotonic() - started) > _CHEAP_SECONDS:
-            self._next_save = time.monotonic() + cost / _SHARE_OF_TIME
+        self._next_save += (time.monotonic() - started) / _SHARE_OF_TIME
 
 
 def _place(column: str) -> int:
@@ -169,5 +167,10 @@ def _column(values: list[Any]) -> "pd.Series[Any]":
         return pd.Series(values, dtype="boolean" if None in values else "bool")
     if kinds == {bytes}:
         return pd.Series(values, dtype=object)
-    texts = [v if v is None or isinstance(v, str) else json.dumps(v, default=repr) for v in values]
-    return pd.Series(texts, dtype="str")
+    return pd.Series([None if value is None else _text(value) for value in values], dtype="str")
+
+
+def _text(value: Any) -> str:
+    text = value if isinstance(value, str) else json.dumps(value, default=repr)
+    # The name of a file may hold bytes that are not UTF-8, and Parquet takes nothing else.
+    return text.encode(errors="backslashreplace").decode()

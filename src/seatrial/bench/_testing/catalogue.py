@@ -6,12 +6,15 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from seatrial.bench._benchmark import OBJECTIVE, Benchmark
+from seatrial.bench._child import Crash
 from seatrial.bench._config import read_config
 from seatrial.bench._requirements import declared_by, excuse_import
 from seatrial.bench._testing.installer import install_script
 from seatrial.bench._testing.laboratory import Case, Laboratory, Test
 from seatrial.bench._worker import further, published
 from seatrial.bench._worker.messages import Fault, Skip, spelling
+
+_ON_GRID = ("finite", "keeps_data", "repeatable")
 
 
 def _dataset_class(lab: Laboratory, case: Case) -> str:
@@ -151,7 +154,18 @@ def _grid(lab: Laboratory, case: Case) -> str:
     sampling = lab.outcomes.get(f"test_solver_sampling{case.suffix}")
     if sampling is not None and sampling.status == "fail":
         raise Skip("test_solver_sampling fails.")
-    return lab.child.call(further.solver_grid, lab.bed(case), solver)
+    # What failed at the first setting, or was excused there, is not reported a second time.
+    earlier = {name: lab.outcomes.get(f"test_solver_{name}{case.suffix}") for name in _ON_GRID}
+    questions = [name for name, first in earlier.items() if first is None or first.status == "pass"]
+    settings: list[str] = []
+    lab.child.on_event = lambda kind, setting: settings.append(setting)
+    try:
+        goal = lab.benchmark.goal
+        return lab.child.call(further.solver_grid, lab.bed(case), solver, goal, questions)
+    except Crash as crash:
+        if settings:
+            crash.args = (f"With {settings[-1]}, {crash}",)
+        raise
 
 
 def _after_run(name: str, body: Callable[[Laboratory, Case], str] | None, method: str) -> Test:
@@ -215,7 +229,7 @@ FURTHER = (
     _after_run("keeps_data", None, "Compare checksums of the problem before and after each run."),
     _after_run("repeatable", None, "Compare the curves of two new instances."),
     _after_run("restarts", None, "Run one instance again, and compare with its first curve."),
-    _after_run("grid", _grid, "Sample three points at the other settings of its grid."),
+    _after_run("grid", _grid, "At its other settings, look for NaN, edits and randomness."),
 )
 # This one has no case until a solver has turned down all its test data sets.
 NEVER_RUNS = Test("test_solver_run", "solver", _never_runs, "Ask its skip about each test problem.")

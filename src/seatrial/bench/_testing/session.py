@@ -37,7 +37,8 @@ class Session:
             raise pytest.UsageError(f"Unexpected argument {extra[0]}. Select tests with -k.")
         path = self.trial.benchmark.path
         # With no name of its own, it matches no -k expression.
-        suite = _Suite.from_parent(session, name="", nodeid=path.name, path=path, plugin=self)
+        nodeid = printable(path.name)
+        suite = _Suite.from_parent(session, name="", nodeid=nodeid, path=path, plugin=self)
         session.items = list(session.genitems(suite))
         hook = session.config.hook
         hook.pytest_collection_modifyitems(
@@ -60,7 +61,7 @@ class Session:
         # A skip is about the benchmark's file, not about the line here that announced it.
         if isinstance(item, _Item) and isinstance(report.longrepr, tuple):
             file = self.trial.benchmark.path / item.case.file
-            report.longrepr = (str(file), 1, report.longrepr[2])
+            report.longrepr = (printable(file), 1, report.longrepr[2])
         return report
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
+from seatrial._arguments import require_number
 from seatrial._files import StrPath
 from seatrial._parallel import count_workers, parallel_map
 from seatrial.bench._benchmark import Benchmark, locate
@@ -32,15 +33,14 @@ class Options:
     timeout: float = PATIENCE
 
     def __post_init__(self) -> None:
-        if not (isinstance(self.timeout, (int, float)) and 0 < self.timeout < 1e7):
-            raise ValueError(f"timeout={self.timeout!r} must be a positive number of seconds.")
+        object.__setattr__(self, "timeout", require_number(self.timeout, "timeout", "(0, 1e7)"))
 
 
 class Trial:
     """The cases of a benchmark, each decided when it is asked for."""
 
-    def __init__(self, lab: Laboratory, hooks: Hooks) -> None:
-        self._lab, self._hooks = lab, hooks
+    def __init__(self, lab: Laboratory, hooks: Hooks, options: Options) -> None:
+        self._lab, self._hooks, self.options = lab, hooks, options
         self.benchmark = lab.benchmark
         tests = (*catalogue.PUBLISHED, *catalogue.FURTHER)
         self.cases = [case for test in tests for case in catalogue.list_cases(self.benchmark, test)]
@@ -74,7 +74,8 @@ class Trial:
             benchmark.require_objective(
                 hint="Install its requirements, or pass --env-name to have an environment made."
             )
-            yield cls(Laboratory(benchmark, child, installer if options.install else None), hooks)
+            lab = Laboratory(benchmark, child, installer if options.install else None)
+            yield cls(lab, hooks, options)
 
     def decide(self, case: Case) -> Outcome:
         """Return a case's outcome, carrying it out unless that is done or a hook forbids it."""
@@ -117,7 +118,7 @@ class Trial:
                 self.decide(case)
         pending = [c for c in cases if c.id not in lab.outcomes and not self._is_forestalled(c)]
         by_file = itertools.groupby(sorted(pending, key=lambda c: c.file), key=lambda c: c.file)
-        shared = (lab.benchmark, lab.child.settings, lab.child.interpreter)
+        shared = (lab.benchmark, lab.child.settings, lab.child.interpreter, dict(lab.outcomes))
         groups = [list(group) for _, group in by_file]
         for outcomes, refused in parallel_map(
             _carry_out, groups, shared=shared, n_jobs=n_jobs, label="Testing"
@@ -127,12 +128,13 @@ class Trial:
 
 
 def _carry_out(
-    shared: tuple[Benchmark, Settings, Interpreter], cases: list[Case]
+    shared: tuple[Benchmark, Settings, Interpreter, dict[str, Outcome]], cases: list[Case]
 ) -> tuple[dict[str, Outcome], set[str]]:
-    benchmark, settings, interpreter = shared
+    benchmark, settings, interpreter, decided = shared
     locate(settings.path)
     with _start(settings, interpreter) as child:
         lab = Laboratory(benchmark, child, None)
+        lab.outcomes.update(decided)
         return {case.id: lab.carry_out(case) for case in cases}, lab.refused
 
 

@@ -1,5 +1,6 @@
 """The verdict on a benchmark."""
 
+import dataclasses
 import hashlib
 from collections.abc import Sequence
 
@@ -7,11 +8,15 @@ from seatrial._files import StrPath
 from seatrial._progress import track
 from seatrial._render.words import count
 from seatrial._verdict import Check, Limits, Report, Status, Terms, Waiver, Waivers
+from seatrial.bench import _config
+from seatrial.bench._benchmark import Benchmark
+from seatrial.bench._testing import hooks
 from seatrial.bench._testing.laboratory import Case
 from seatrial.bench._testing.trial import Options, Trial
 from seatrial.bench._worker.messages import PATIENCE, Outcome
 
 _OUTPUT_KEPT = 2000
+_RUN = "test_solver_run"
 
 
 def validate_benchmark(
@@ -22,6 +27,7 @@ def validate_benchmark(
     test_env: str | None = None,
     recreate: bool = False,
     timeout: float = PATIENCE,
+    name: str | None = None,
     limits: Limits | None = None,
     waive: Waivers | None = None,
     n_jobs: int | None = None,
@@ -42,6 +48,8 @@ def validate_benchmark(
         Make the named environments anew.
     timeout : float, default=45
         The seconds after which a call into a solver counts as a hang.
+    name : str, optional
+        The report's title. By default, the name of the folder.
     limits : mapping, optional
         As for every trial. No test of a benchmark has a limit to set.
     waive : mapping of str to str, optional
@@ -67,7 +75,7 @@ def validate_benchmark(
             decided.append((case, trial.decide(case)))
             if (sequel := trial.sequel(case)) is not None:
                 decided.append((sequel, trial.decide(sequel)))
-        return report_on(trial, terms, decided)
+        return report_on(trial, terms, decided, name)
 
 
 def terms_of(trial: Trial, limits: Limits | None, waive: Waivers | None) -> Terms:
@@ -76,27 +84,48 @@ def terms_of(trial: Trial, limits: Limits | None, waive: Waivers | None) -> Term
     return Terms(dict.fromkeys(ids), limits=limits, waive=waive)
 
 
-def report_on(trial: Trial, terms: Terms, decided: Sequence[tuple[Case, Outcome]]) -> Report:
-    """Return the report on the cases that were decided."""
-    benchmark = trial.benchmark
-    components = (benchmark.objective, *benchmark.datasets, *benchmark.solvers)
+def untested(trial: Trial, decided: Sequence[tuple[Case, Outcome]]) -> list[str]:
+    """Name the files whose code no test ran, which a pass says nothing about."""
+    components = (*trial.benchmark.datasets, *trial.benchmark.solvers)
     notes = []
     if absent := [each.file for each in components if each.failure is not None]:
         notes.append(f"These files are not installed, so they were not run: {', '.join(absent)}.")
+    runs = [(case.file, outcome.status) for case, outcome in decided if case.test.name == _RUN]
+    accounted = {file for file, status in runs if status != "skip"}.union(absent)
+    if skipped := dict.fromkeys(file for file, _ in runs if file not in accounted):
+        notes.append(f"{_RUN} skips these solvers, so they were not run: {', '.join(skipped)}.")
+    return notes
+
+
+def report_on(
+    trial: Trial, terms: Terms, decided: Sequence[tuple[Case, Outcome]], name: str | None
+) -> Report:
+    """Return the report on the cases that were decided."""
+    benchmark = trial.benchmark
+    notes = untested(trial, decided)
     if left_out := len({case.id for case in trial.cases} - {case.id for case, _ in decided}):
         notes.append(f"{count(left_out, 'test')} of {len(trial.cases):,} did not run.")
-    paths = {each.file: benchmark.path / each.file for each in components}
     provenance = {
         "objective": benchmark.objective.name,
-        "files": {
-            file: hashlib.sha256(path.read_bytes()).hexdigest()[:16]
-            for file, path in paths.items()
-            if path.is_file()
-        },
+        "options": dataclasses.asdict(trial.options),
+        "sha256": _digests(benchmark),
         "notes": notes,
     }
     checks = [_as_check(case, outcome) for case, outcome in decided]
-    return terms.report("benchmark", benchmark.path.name, checks, provenance)
+    return terms.report("benchmark", name or benchmark.path.name, checks, provenance)
+
+
+def _digests(benchmark: Benchmark) -> dict[str, str]:
+    """Return the hash of each file that decides the verdict."""
+    root = benchmark.path
+    components = (benchmark.objective, *benchmark.datasets, *benchmark.solvers)
+    paths = [root / each.file for each in components]
+    paths += [root / _config.FILE, root / hooks.FILE, *sorted(root.glob("benchmark_utils/**/*.py"))]
+    return {
+        path.relative_to(root).as_posix(): hashlib.sha256(path.read_bytes()).hexdigest()
+        for path in paths
+        if path.is_file()
+    }
 
 
 def _as_check(case: Case, outcome: Outcome) -> Check:

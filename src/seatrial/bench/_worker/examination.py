@@ -3,22 +3,24 @@
 import math
 from collections.abc import Iterable
 
+from seatrial.bench._api.criteria import metric_name
+from seatrial.bench._api.grid import Parameters
 from seatrial.bench._worker.entry import Entry, enter
 from seatrial.bench._worker.folder import Folder
-from seatrial.bench._worker.messages import Bed, Component, Fault, Outcome, Point, Row, Skip
+from seatrial.bench._worker.messages import Bed, Component, Fault, Goal, Outcome, Point, Row, Skip
 from seatrial.bench._worker.randomness import bookmark
 from seatrial.bench._worker.sampling import Budget, Curve, require_agreement
 from seatrial.bench._worker.values import TOLERANCE, changed, checksums, holding_nan
 
 # A curve goes to 13 iterations, and beyond only until it beats the trivial result.
 _ENOUGH_POINTS, _MOST_POINTS = 8, 25
-_POINTS_RERUN = 3
+_FEW_POINTS = 3
+# A stochastic solver may once get as far in one step as it did in many, but not time after time.
+_RERUNS = 6
 _SECONDS = 5.0
 
-Goal = tuple[str, bool]
 
-
-def short_budget(folder: Folder, points: int) -> Budget:
+def _short_budget(folder: Folder, points: int) -> Budget:
     """Return the budget of a curve that is sampled only to be tested."""
     return Budget(points - 1, min(_SECONDS, folder.patience), folder.patience)
 
@@ -31,21 +33,32 @@ class Examination:
     goal : (str, bool) or None
         The column by which to judge a solver whose criterion monitors none, and whether it is
         minimised.
+    point : dict, optional
+        Another point of the solver's grid, at which the curve is shorter still.
     """
 
-    def __init__(self, folder: Folder, bed: Bed, solver: Component, goal: Goal | None) -> None:
+    def __init__(
+        self,
+        folder: Folder,
+        bed: Bed,
+        solver: Component,
+        goal: Goal | None,
+        point: Parameters | None = None,
+    ) -> None:
         self._folder, self._bed, self._solver, self._file = folder, bed, solver, solver.file
-        self._entry = entry = enter(folder, bed, solver)
+        self._point = point
+        self._entry = entry = enter(folder, bed, solver, point)
         require_agreement(self._file, entry.solver, entry.problem.objective)
         entry.warm_up()
         self._edits = dict.fromkeys(entry.edited(), "before its first run")
         self._trivial = self._score_trivial(entry)
         # What the objective itself changes as it scores is not the solver's doing.
         self._not_the_solvers = set(entry.edited()) - set(self._edits)
-        self._rewind = bookmark(entry.solver)
+        self._rewinds = [bookmark(entry.solver)]
 
         self._results: list[dict[str, int | None]] = []
-        self._curve = entry.curve(short_budget(folder, _MOST_POINTS), on_point=self._note)
+        points = _MOST_POINTS if point is None else _FEW_POINTS
+        self._curve = entry.curve(_short_budget(folder, points), on_point=self._note)
         key = self._curve.criterion.key_to_monitor_
         self._goal = goal if key is None else (key, self._curve.criterion.minimize)
         self._curve.sample().require_callback()
@@ -66,6 +79,8 @@ class Examination:
         if curve.strategy != "callback":
             # Edits in two runs may cancel out.
             self._note_edits("in run")
+            if len(curve.points) == 1:
+                self._rewinds.append(bookmark(self._entry.solver))
         undecided = self._goal is not None and self._trivial is not None and not self._wins()
         return len(curve.points) >= _ENOUGH_POINTS and not undecided
 
@@ -91,7 +106,7 @@ class Examination:
 
     def finite(self) -> str:
         """Require no NaN at any point, and a finite value at the last."""
-        require_finite(self._file, self._curve, self._nan_results)
+        _require_finite(self._file, self._curve, self._nan_results)
         return "No point is NaN, and the last is finite."
 
     def improves(self) -> str:
@@ -101,6 +116,14 @@ class Examination:
         trivial, *losses = self._losses([self._trivial, *_rows(self._curve)])
         if math.isnan(trivial) or all(map(math.isnan, losses)):
             raise Skip("There is no monitored value to compare.")
+        if self._curve.status == "diverged" and trivial < losses[-1] < math.inf:
+            before, after = self._curve.points[-2:]
+            raise Fault(
+                f"{self._file} diverges: the stop values {before.stop_val:.3g} and "
+                f"{after.stop_val:.3g} gave "
+                f"{_contrast(str(self._curve.criterion.key_to_monitor_), before, after)}. "
+                "A run that worsens by over 1e5 leaves no curve."
+            )
         if self._wins() and self._goal is not None:
             return "It does better than get_one_result."
         if self._goal is None and set(losses) != {trivial}:
@@ -112,8 +135,8 @@ class Examination:
         key, minimize = self._goal or ("objective_value", True)
         best = min(loss for loss in losses if not math.isnan(loss))
         raise Fault(
-            f"{self._file} never does better than get_one_result: its best {_metric(key)} up to "
-            f"the stop value {self._curve.points[-1].stop_val:.3g} is "
+            f"{self._file} never does better than get_one_result: its best {metric_name(key)} "
+            f"up to the stop value {self._curve.points[-1].stop_val:.3g} is "
             f"{best if minimize else -best:.6g}, against {self._trivial[key]:.6g}. If that trivial "
             "result is already optimal, choose another problem in test_config."
         )
@@ -130,7 +153,7 @@ class Examination:
 
     def repeatable(self) -> str:
         """Require a second instance, on the same problem, to draw the same curve."""
-        twin = enter(self._folder, self._bed, self._solver)
+        twin = enter(self._folder, self._bed, self._solver, self._point)
         if changed(self._entry.pristine, twin.pristine):
             raise Skip("The data set or the objective does not give the same problem twice.")
         twin.warm_up()
@@ -141,7 +164,7 @@ class Examination:
             results.append(checksums(curve.result))
             return False
 
-        curve = twin.curve(short_budget(self._folder, len(self._results)), on_point=note).sample()
+        curve = twin.curve(_short_budget(self._folder, len(self._results)), on_point=note).sample()
         pairs = zip(self._curve.points, curve.points, self._results, results, strict=False)
         for first, second, one, other in pairs:
             keys = self._differences(first, second)
@@ -163,21 +186,38 @@ class Examination:
             raise Skip("It is run only once.")
         if self._edits:
             raise Skip("It edits the data, so a second run meets another problem.")
-        # A seeded generator that moves on from run to run is no memory of the solution.
-        self._rewind()
-        again = self._entry.curve(short_budget(self._folder, _POINTS_RERUN)).sample()
-        last = self._curve.points[-1]
-        for first, second in zip(self._curve.points[:-1], again.points, strict=False):
-            for key in self._differences(first, second):
-                start, end, now = (point.rows[-1][key] for point in (first, last, second))
-                # Other differences are noise, which is `repeatable`'s business.
-                if end != start and (now - start) / (end - start) > 0.9:
-                    raise Fault(
-                        f"{self._file} resumes from its previous run: the stop value "
-                        f"{first.stop_val:.3g} gave {_contrast(key, first, second)} after a run to "
-                        f"{last.stop_val:.3g}. Start from scratch in run, not in set_objective."
-                    )
+        last = latest = self._curve.points[-1]
+        # The second point comes first, since a solver may forget its past at the stop value 0.
+        for position, first in reversed(list(enumerate(self._curve.points[:-1][:2]))):
+            for _ in range(_RERUNS):
+                previous, latest = latest, self._rerun(position)
+                if not (keys := self._carried_over(first, previous, latest)):
+                    break
+            else:
+                raise Fault(
+                    f"{self._file} resumes from its previous run: the stop value "
+                    f"{first.stop_val:.3g} gave {_contrast(keys[0], first, latest)} after a run to "
+                    f"{last.stop_val:.3g}. Start from scratch in run, not in set_objective."
+                )
         return "A second run starts from scratch."
+
+    def _rerun(self, position: int) -> Point:
+        # A seeded generator that moves on from run to run is no memory of the solution.
+        self._rewinds[min(position, len(self._rewinds) - 1)]()
+        stop_val = self._curve.points[position].stop_val
+        return self._entry.curve(_short_budget(self._folder, 1), only=stop_val).sample().points[-1]
+
+    def _carried_over(self, first: Point, previous: Point, again: Point) -> list[str]:
+        """Return the metrics that are now where the curve ended, or where the last run did."""
+        carried = []
+        for key in self._differences(first, again):
+            start, now = first.rows[-1][key], again.rows[-1][key]
+            end = _numbers(self._curve.points[-1].rows[-1], [key]).get(key, start)
+            # Other differences are noise, which is `repeatable`'s business.
+            at_the_end = end != start and (now - start) / (end - start) > 0.9
+            if at_the_end or now == previous.rows[-1].get(key):
+                carried.append(key)
+        return carried
 
     def _differences(self, first: Point, second: Point) -> list[str]:
         """Return the metrics on which two points at one stop value differ beyond rounding."""
@@ -194,7 +234,7 @@ class Examination:
         return not math.isclose(one, other, rel_tol=TOLERANCE, abs_tol=floor)
 
 
-def require_finite(file: str, curve: Curve, nan_results: list[str]) -> None:
+def _require_finite(file: str, curve: Curve, nan_results: list[str]) -> None:
     """Raise on NaN in the last result or in any point's value, and on a last value of infinity.
 
     Infinity earlier on is how an objective may mark a start that breaks its constraints.
@@ -208,7 +248,7 @@ def require_finite(file: str, curve: Curve, nan_results: list[str]) -> None:
         if keys and isinstance(row[keys[0]], float) and not sound:
             value = "NaN" if math.isnan(row[keys[0]]) else "infinite"
             raise Fault(
-                f"{file}: the objective's {_metric(keys[0])} is {value} for its result at the "
+                f"{file}: the objective's {metric_name(keys[0])} is {value} for its result at the "
                 f"stop value {point.stop_val:.3g}."
             )
     if nan_results:
@@ -224,12 +264,8 @@ def _numbers(row: Row, keys: Iterable[str]) -> dict[str, float]:
     return {k: v for k, v in values.items() if isinstance(v, (int, float)) and not math.isnan(v)}
 
 
-def _metric(key: str) -> str:
-    return key.removeprefix("objective_")
-
-
 def _contrast(key: str, first: Point, second: Point) -> str:
-    return f"the {_metric(key)} {first.rows[-1][key]:.10g} and then {second.rows[-1][key]:.10g}"
+    return f"the {metric_name(key)} {first.rows[-1][key]:.10g} and then {second.rows[-1][key]:.10g}"
 
 
 def examine(folder: Folder, bed: Bed, solver: Component, goal: Goal | None) -> dict[str, Outcome]:

@@ -1,6 +1,7 @@
 """Load a benchmark's files, and make instances of their classes."""
 
 import inspect
+import itertools
 import re
 import sys
 import types
@@ -11,13 +12,14 @@ from typing import Any
 
 from seatrial.bench._api import context
 from seatrial.bench._api.base import BaseDataset, BaseObjective, BaseSolver, Part
-from seatrial.bench._api.criteria import StoppingCriterion, choose_sampling
+from seatrial.bench._api.criteria import StoppingCriterion
 from seatrial.bench._api.grid import Grid, Parameters, label
 from seatrial.bench._api.imports import safe_import_context
 from seatrial.bench._worker.messages import (
     PATIENCE,
     Component,
     Fault,
+    Goal,
     ImportFailure,
     Kind,
     Settings,
@@ -64,8 +66,7 @@ class Folder:
         return self._loaded[file]
 
     def _execute(self, kind: Kind, file: str) -> tuple[type[Any] | None, ImportFailure | None]:
-        # A name of its own, so that solvers/sklearn.py does not shadow the library.
-        module = types.ModuleType("seatrial_benchmark_" + re.sub(r"\W", "_", file[:-3]))
+        module = types.ModuleType(_module_name(file))
         module.__file__ = str(self.path / file)
         sys.modules[module.__name__] = module
         raised = None
@@ -74,6 +75,7 @@ class Folder:
             exec(compile(source, module.__file__, "exec", dont_inherit=True), vars(module))
         except BaseException as error:
             raised = error
+        _send_by_value(*map(_module_name, [file, *self._loaded]), "benchmark_utils")
         contexts = [each for each in vars(module).values() if type(each) is safe_import_context]
         swallowed = [each.import_error for each in contexts if each.import_error is not None]
         # After a swallowed import, a NameError further down is only its echo.
@@ -103,10 +105,13 @@ class Folder:
 
     def label(self, component: Component, chosen: Parameters) -> str:
         """Return the name of the instance that `build` would make."""
+        return self.name_point(component, {**self.grid(component).first, **chosen})
+
+    def name_point(self, component: Component, point: Parameters) -> str:
+        """Return the name of a point that gives every parameter."""
         template = self.class_of(component).parameter_template
-        parameters = {**self.grid(component).first, **chosen}
         with blame(component.file, "filling parameter_template"):
-            return label(component.name, parameters, template)
+            return label(component.name, point, template)
 
     def build(self, component: Component, chosen: Parameters) -> Any:
         """Return an instance with the chosen parameters."""
@@ -118,6 +123,18 @@ class Folder:
             instance = found(**chosen)
             instance._adopt(chosen)
         return instance
+
+
+def _module_name(file: str) -> str:
+    # A name of its own, so that solvers/sklearn.py does not shadow the library.
+    return "seatrial_benchmark_" + re.sub(r"\W", "_", file[:-3])
+
+
+def _send_by_value(*names: str) -> None:
+    """Let a solver hand these modules' functions to joblib's workers, which cannot import them."""
+    picklers = filter(None, map(sys.modules.get, ("cloudpickle", "joblib.externals.cloudpickle")))
+    for pickler, module in itertools.product(picklers, filter(None, map(sys.modules.get, names))):
+        pickler.register_pickle_by_value(module)
 
 
 def _with_old_name(found: type[Any], method: str) -> str:
@@ -162,14 +179,9 @@ def _test_datasets(test_config: object) -> tuple[str, ...] | None:
     return tuple(map(str, names)) if isinstance(names, (list, tuple)) else (str(names),)
 
 
-def _monitors(found: type[Any]) -> tuple[str, bool] | None:
-    """Return what a class itself asks to have monitored, whatever the objective's default."""
-    if found.stopping_criterion is None and found.sampling_strategy is None:
+def _monitors(found: type[Any]) -> Goal | None:
+    """Return what a class's own criterion monitors, if it has one."""
+    criterion = found.stopping_criterion
+    if not isinstance(criterion, StoppingCriterion) or criterion.key_to_monitor_ is None:
         return None
-    try:
-        criterion: StoppingCriterion = choose_sampling(found, None)[1]
-    except (TypeError, ValueError):
-        # test_solver_class reports that.
-        return None
-    key = criterion.key_to_monitor_
-    return None if key is None else (key, bool(criterion.minimize))
+    return criterion.key_to_monitor_, bool(criterion.minimize)

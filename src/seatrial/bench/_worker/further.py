@@ -1,20 +1,20 @@
 """The further tests that each take a call of their own. Each returns what it saw."""
 
+import contextlib
 import json
 import sys
 from pathlib import Path
 
 from seatrial.bench._api.grid import label
 from seatrial.bench._worker.configuration import configurations, pose
-from seatrial.bench._worker.entry import enter
-from seatrial.bench._worker.examination import require_finite, short_budget
+from seatrial.bench._worker.examination import Examination
 from seatrial.bench._worker.folder import Folder
-from seatrial.bench._worker.messages import Bed, Component, Fault, Skip
+from seatrial.bench._worker.messages import Bed, Component, Fault, Goal, Skip
 from seatrial.bench._worker.published import dataset_data
 from seatrial.bench._worker.sampling import require_agreement
-from seatrial.bench._worker.values import differing, holding_nan
+from seatrial.bench._worker.values import differing
 
-_WHOLE_GRID, _POINTS = 16, 3
+_MOST_SETTINGS = 16
 
 
 def dataset_repeatable(folder: Folder, dataset: Component) -> str:
@@ -47,23 +47,30 @@ def solver_strategy(folder: Folder, objective: Component, solver: Component) -> 
     return f"Its strategy is {strategy!r}."
 
 
-def solver_grid(folder: Folder, bed: Bed, solver: Component) -> str:
-    """Require the start of a curve at the other points of a solver's grid."""
+def solver_grid(
+    folder: Folder, bed: Bed, solver: Component, goal: Goal | None, questions: list[str]
+) -> str:
+    """Ask an `Examination`'s `questions` again at the other points of a solver's grid."""
     grid = folder.grid(solver)
     pinned = next(configurations(folder, bed)).solver
     # The other tests took the first point, unless a constructor has defaults of its own.
     tested = folder.build(solver, pinned)
     seen = {repr({**{name: getattr(tested, name) for name in grid.first}, **pinned})}
     ran, faults = 0, []
-    for point in grid if grid.size <= _WHOLE_GRID else grid.one_at_a_time():
+    for point in grid if grid.size <= _MOST_SETTINGS else grid.one_at_a_time(_MOST_SETTINGS):
         if (chosen := repr(point | pinned)) in seen:
             continue
         seen.add(chosen)
+        setting = label("", point | pinned)[1:-1]
+        folder.watch.send("setting", setting)
         try:
-            _sample_briefly(folder, bed, solver, point)
+            examination = Examination(folder, bed, solver, goal, point)
+            for question in questions:
+                with contextlib.suppress(Skip):
+                    getattr(examination, question)()
             ran += 1
         except Fault as fault:
-            faults.append(Fault(f"With {label('', point | pinned)[1:-1]}, {fault}", fault.trace))
+            faults.append(Fault(f"With {setting}, {fault}", fault.trace))
         except Skip:
             continue
     if faults:
@@ -72,15 +79,6 @@ def solver_grid(folder: Folder, bed: Bed, solver: Component) -> str:
     if not ran:
         raise Skip("Its grid has no other setting that it accepts.")
     return f"It runs at {ran} more of its {grid.size:,} settings."
-
-
-def _sample_briefly(folder: Folder, bed: Bed, solver: Component, point: dict[str, object]) -> None:
-    entry = enter(folder, bed, solver, point)
-    require_agreement(solver.file, entry.solver, entry.problem.objective)
-    entry.warm_up()
-    curve = entry.curve(short_budget(folder, _POINTS)).sample()
-    curve.require_callback()
-    require_finite(solver.file, curve, holding_nan(curve.result))
 
 
 def installed_packages(folder: Folder) -> dict[str, str]:

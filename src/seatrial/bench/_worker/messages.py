@@ -8,6 +8,8 @@ from seatrial._errors import CheckFailed
 
 Kind = Literal["objective", "dataset", "solver"]
 Row = dict[str, Any]
+# The column that is optimised, and whether it is minimised.
+Goal = tuple[str, bool]
 
 PATIENCE = 45.0
 
@@ -79,7 +81,7 @@ class Component:
     test_datasets : tuple of str, or None
         The data sets that its ``test_config`` names.
     monitors : (str, bool) or None
-        The column that its criterion watches, and whether that is minimised.
+        The column that its own criterion watches, and whether that is minimised.
     knows_requirements : bool
         False if the file does not import and its requirements cannot be read from its source.
     """
@@ -90,7 +92,7 @@ class Component:
     literals: Mapping[str, Any]
     failure: ImportFailure | None = None
     test_datasets: tuple[str, ...] | None = None
-    monitors: tuple[str, bool] | None = None
+    monitors: Goal | None = None
     knows_requirements: bool = True
 
 

@@ -1,5 +1,6 @@
 """Pass the data to the objective, its problem to a solver, and the result back."""
 
+import math
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -38,6 +39,25 @@ def load_data(
     return require_dict(data, dataset.file, "get_data", "set_data")
 
 
+def _ask_skip(
+    component: Component, instance: Any, arguments: dict[str, Any], step: Stepper
+) -> tuple[bool, str]:
+    with step(component, "skip"):
+        answer = instance.skip(**arguments)
+        if isinstance(answer, (tuple, list)) and len(answer) == 2:
+            return bool(answer[0]), str(answer[1])
+    raise Fault(
+        f"{component.file}: skip must return a flag and a reason, such as (False, None). "
+        f"It returned {answer!r}."
+    )
+
+
+def _plain_metric(value: Any) -> Any:
+    """Return a metric as plain data. An array of one entry, such as ``r.T @ r``, is a number."""
+    is_single = hasattr(value, "item") and math.prod(getattr(value, "shape", [0])) == 1
+    return plain(value.item() if is_single else value)
+
+
 def _parameters_of(objective: Any) -> dict[str, object]:
     """Return an objective's parameters in a form that compares, and in which 1 is 1.0."""
     values = {name: getattr(objective, name, None) for name in objective._chosen}
@@ -58,8 +78,7 @@ class Problem:
         cls, component: Component, objective: Any, data: dict[str, Any], step: Stepper
     ) -> "Problem":
         """Give the data to the objective, or raise `Skip` if it turns them down."""
-        with step(component, "skip"):
-            skipped, reason = objective.skip(**data)
+        skipped, reason = _ask_skip(component, objective, data, step)
         if skipped:
             raise Skip(f"The objective skips these data: {reason}")
         before = _parameters_of(objective)
@@ -76,8 +95,7 @@ class Problem:
     def hand_to(self, component: Component, solver: Any, step: Stepper) -> None:
         """Give the problem to a solver, or raise `Refusal` if it turns it down."""
         solver._objective = self.objective
-        with step(component, "skip"):
-            skipped, reason = solver.skip(**self.arguments)
+        skipped, reason = _ask_skip(component, solver, self.arguments, step)
         if skipped:
             raise Refusal(f"The solver skips this problem: {reason}")
         with step(component, "set_objective"):
@@ -98,7 +116,8 @@ class Problem:
         with blame(source or self.file, f"evaluate_result, given {whose},"):
             scored = self.objective.evaluate_result(**result)
             listed = scored if isinstance(scored, list) else [scored]
-            rows = [plain(row if isinstance(row, Mapping) else {"value": row}) for row in listed]
+            named = [row if isinstance(row, Mapping) else {"value": row} for row in listed]
+            rows = [{str(key): _plain_metric(value) for key, value in row.items()} for row in named]
         if scored is None or not rows or not all(rows):
             raise Fault(f"{self.file}: evaluate_result returned {scored!r}, which has no metric.")
         if any("name" in row for row in rows):

@@ -3,14 +3,13 @@
 from typing import Any
 
 from seatrial.bench._api.context import current
-from seatrial.bench._api.criteria import StoppingCriterion, choose_sampling
+from seatrial.bench._api.criteria import StoppingCriterion, metric_name
 from seatrial.bench._worker.configuration import configurations, dataset_configurations, pose
 from seatrial.bench._worker.entry import Entry, enter
 from seatrial.bench._worker.folder import Folder
 from seatrial.bench._worker.messages import Bed, Component, Fault, Row, Skip
 from seatrial.bench._worker.problem import Problem, load_data
-from seatrial.bench._worker.sampling import Budget, monitored_value
-from seatrial.bench._worker.watch import blame
+from seatrial.bench._worker.sampling import Budget, monitored_value, sampling_of
 
 _PERTURBATIONS, _PERTURBATION_SCALE = 100, 1e-5
 # A sum of many terms is exact only to some ulps.
@@ -30,8 +29,7 @@ def solver_class(folder: Folder, solver: Component) -> str:
     """Require a usable name, strategy, criterion and ``get_next``."""
     found = folder.class_of(solver)
     _require_name(found, solver)
-    with blame(solver.file, "choosing the strategy"):
-        choose_sampling(found, None)
+    sampling_of(solver.file, found, None)
     if hasattr(found, "get_next"):
         instance = folder.build(solver, {})
         with folder.step(solver, "get_next(0)"):
@@ -62,14 +60,13 @@ def objective(folder: Folder, bed: Bed) -> str:
     row = _trivial_row(folder, bed)
     if row is None:
         raise Skip("The objective has no get_one_result.")
-    return f"It returns {', '.join(key.removeprefix('objective_') for key in row)}."
+    return f"It returns {', '.join(map(metric_name, row))}."
 
 
 def stopping_criterion(folder: Folder, bed: Bed, solver: Component) -> str:
     """Require the objective to return the metric that the solver's criterion monitors."""
     instance = folder.build(bed.objective, next(configurations(folder, bed)).objective)
-    with blame(solver.file, "choosing the strategy"):
-        _, criterion = choose_sampling(folder.class_of(solver), instance)
+    _, criterion = sampling_of(solver.file, folder.class_of(solver), instance)
     if criterion.key_to_monitor is None:
         return "Its criterion monitors no metric."
     row = _trivial_row(folder, bed)
@@ -91,8 +88,7 @@ def solver_run(folder: Folder, bed: Bed, solver: Component) -> str:
     """Require one short run and its evaluation. On a convex objective, require a minimum."""
     entry = enter(folder, bed, solver)
     convex = entry.problem.objective.is_convex
-    with blame(solver.file, "choosing the strategy"):
-        strategy, criterion = choose_sampling(entry.solver, entry.problem.objective)
+    strategy, criterion = sampling_of(solver.file, entry.solver, entry.problem.objective)
     if strategy in ("iteration", "callback"):
         stop_val: float = 5000 if convex else 2
     else:

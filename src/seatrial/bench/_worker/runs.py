@@ -10,12 +10,12 @@ from typing import Any
 from seatrial._errors import require_choice
 from seatrial.bench._api.base import BaseSolver
 from seatrial.bench._api.context import current
-from seatrial.bench._api.grid import Grid, Parameters, require_size
+from seatrial.bench._api.grid import Grid, Parameters, label, require_combinations
 from seatrial.bench._worker.folder import Folder
 from seatrial.bench._worker.messages import PATIENCE, Component, Fault, Row
 from seatrial.bench._worker.problem import Problem, Stepper, load_data
 from seatrial.bench._worker.sampling import Budget, Curve, require_agreement
-from seatrial.bench._worker.values import checksums, plain
+from seatrial.bench._worker.values import changed, checksums, plain
 
 _PREFIXES = {"dataset": "p_dataset_", "objective": "p_obj_", "solver": "p_solver_"}
 
@@ -39,6 +39,13 @@ class Setting:
     columns: Row
     description: str = ""
 
+    @property
+    def full_label(self) -> str:
+        """The name with every parameter, whatever ``parameter_template`` leaves out."""
+        prefix = _PREFIXES[self.component.kind]
+        point = {name.removeprefix(prefix): value for name, value in self.columns.items()}
+        return label(self.component.name, point)
+
 
 @dataclass(frozen=True)
 class Task:
@@ -54,7 +61,8 @@ def list_settings(
     folder: Folder, component: Component, overrides: Parameters, max_grid: int
 ) -> list[Setting]:
     """List the points of a class's grid. An override under the key "" is for a sole parameter."""
-    known = list(folder.grid(component).first)
+    declared = folder.grid(component).first
+    known = list(declared)
     if "" in overrides:
         if len(known) != 1:
             raise ValueError(
@@ -65,7 +73,9 @@ def list_settings(
     for name in Grid.parse(overrides).first:
         require_choice(name, known, argument=f"{component.name}: parameter")
     grid = _grid(folder, component, overrides)
-    require_size(grid.size, max_grid, what=f"The grid of {component.file}")
+    require_combinations(grid.size, max_grid, what=f"The grid of {component.file}")
+    for point in Grid.parse(overrides):
+        _require_flags(component, point, declared)
     prefix = _PREFIXES[component.kind]
     description = inspect.cleandoc(folder.class_of(component).__doc__ or "")
     return [
@@ -73,12 +83,20 @@ def list_settings(
             component,
             overrides,
             position,
-            folder.label(component, point),
+            folder.name_point(component, point),
             {prefix + name: plain(value) for name, value in point.items()},
             description,
         )
         for position, point in enumerate(grid)
     ]
+
+
+def _require_flags(component: Component, point: Parameters, declared: Parameters) -> None:
+    """Refuse ``fast=false``: it is a bare word, and Python takes any word for true."""
+    for name, value in point.items():
+        is_word = isinstance(value, str) and value.lower() in ("true", "false")
+        if is_word and isinstance(declared[name], bool):
+            raise ValueError(f"{component.name}: write {name}={value.title()}, not {value!r}.")
 
 
 def _grid(folder: Folder, component: Component, overrides: Parameters) -> Grid:
@@ -106,6 +124,7 @@ def run(folder: Folder, task: Task, budget: Budget, seed: int) -> tuple[str, byt
             folder.watch.send("folds", int(objective.cv.get_n_splits(**objective.cv_metadata)))
 
     file = task.solver.component.file
+    pristine = checksums(problem.arguments)
     solver = _ready_solver(folder, task, problem, step)
     folder.watch.send("strategy", require_agreement(file, solver, objective))
 
@@ -115,6 +134,8 @@ def run(folder: Folder, task: Task, budget: Budget, seed: int) -> tuple[str, byt
 
     curve = Curve(folder.watch, file, solver, problem, budget, on_point=report).sample()
     curve.require_callback()
+    for path in changed(pristine, checksums(problem.arguments)):
+        folder.watch.send("edited", path)
     with step(task.objective.component, "save_final_results"):
         final = objective.save_final_results(**curve.result)
         return curve.status, None if final is None else pickle.dumps(final)

@@ -14,6 +14,7 @@ from seatrial.bench._api.criteria import (
     SingleRunCriterion,
     StoppingCriterion,
     choose_sampling,
+    metric_name,
 )
 from seatrial.bench._worker.messages import Fault, Point, Row
 from seatrial.bench._worker.problem import Problem, require_dict
@@ -43,10 +44,17 @@ class Budget:
     grace: float | None
 
 
+def sampling_of(file: str, solver: Any, objective: Any) -> tuple[str, StoppingCriterion]:
+    """Return the strategy of the solver in `file`, and a copy of its criterion."""
+    with blame(file, "choosing the strategy"):
+        strategy, criterion = choose_sampling(solver, objective)
+        # A criterion may keep state, and its class attribute serves every run.
+        return strategy, copy.deepcopy(criterion)
+
+
 def require_agreement(file: str, solver: Any, objective: Any) -> str:
     """Return the strategy, unless the solver and its criterion name different ones."""
-    with blame(file, "choosing the strategy"):
-        strategy, _ = choose_sampling(solver, objective)
+    strategy, _ = sampling_of(file, solver, objective)
     if solver.sampling_strategy not in (None, strategy):
         raise Fault(
             f"{file}: sampling_strategy is {solver.sampling_strategy!r}, but the strategy of its "
@@ -61,14 +69,12 @@ def monitored_value(criterion: StoppingCriterion, row: Row, file: str) -> float 
     if key is None:
         return None
     if key not in row:
-        known = ", ".join(repr(name.removeprefix("objective_")) for name in row)
+        known = ", ".join(repr(metric_name(name)) for name in row)
         raise Fault(
             f"{file}: its stopping criterion monitors {criterion.key_to_monitor!r}, but "
             f"evaluate_result returns only {known}. Set key_to_monitor."
         )
     value = row[key]
-    while isinstance(value, list) and len(value) == 1:
-        value = value[0]
     if not isinstance(value, (int, float)):
         raise Fault(f"{file}: the monitored {criterion.key_to_monitor!r} is not one number.")
     return float(value)
@@ -105,10 +111,8 @@ class Curve:
     ) -> None:
         self._watch, self._file, self._solver, self._problem = watch, file, solver, problem
         self._budget, self._on_point = budget, on_point
-        with blame(file, "choosing the strategy"):
-            self.strategy, criterion = choose_sampling(solver, problem.objective)
-            # A criterion may keep state, and its class attribute serves every run.
-            self.criterion = copy.deepcopy(criterion) if only is None else SingleRunCriterion(only)
+        self.strategy, criterion = sampling_of(file, solver, problem.objective)
+        self.criterion = criterion if only is None else SingleRunCriterion(only)
         self.points: list[Point] = []
         self.result: dict[str, Any] = {}
         self.status = ""

@@ -1,9 +1,10 @@
-"""The child's main program: it answers one request after another, until its input closes."""
+"""The child's main program: it answers one request after another, until it is sent None."""
 
 import importlib.util
 import os
 import pickle
 import queue
+import shutil
 import signal
 import sys
 import threading
@@ -27,8 +28,9 @@ def main() -> None:
     from seatrial.bench._worker.watch import Watch
 
     requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(incoming, requests), daemon=True).start()
-    with Path(sys.argv.pop()).open("w") as last_words:
+    note = Path(sys.argv.pop())
+    threading.Thread(target=_listen, args=(incoming, requests, note.parent), daemon=True).start()
+    with note.open("w") as last_words:
         watch = Watch(replies, last_words)
         folder = Folder(requests.get(), watch)
         with aliased(folder.path):
@@ -67,16 +69,18 @@ def _answer(folder: Any, function: Any, arguments: Any, keywords: Any) -> tuple[
         sys.stderr.flush()
 
 
-def _listen(incoming: IO[bytes], requests: "queue.SimpleQueue[Any]") -> None:
+def _listen(incoming: IO[bytes], requests: "queue.SimpleQueue[Any]", scratch: Path) -> None:
     try:
-        while True:
-            requests.put(pickle.load(incoming))
-    except EOFError:
+        while (request := pickle.load(incoming)) is not None:
+            requests.put(request)
         requests.put(None)
         time.sleep(_SECONDS_TO_TIDY_UP)
+    except EOFError:
+        # The parent was killed, and cannot remove the folder that it made for this process.
+        shutil.rmtree(scratch, ignore_errors=True)
     except Exception:
         traceback.print_exc()
-    # The parent is gone, and a busy solver must not outlive it.
+    # Neither a busy solver nor anything that it started may outlive the parent.
     if hasattr(os, "killpg"):
         os.killpg(0, signal.SIGKILL)
     os._exit(1)
