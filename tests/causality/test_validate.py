@@ -90,7 +90,9 @@ def test_unseeded_randomness_warns():
 def test_the_command_passes_honest_code_on_a_file_that_is_newest_first(run):
     result = run("pipeline.py:features bars.csv --json -")
 
-    assert (result.exit_code, json.loads(result.stdout)["status"]) == (0, "pass")
+    report = json.loads(result.stdout)
+    assert (result.exit_code, report["status"]) == (0, "pass")
+    assert report["provenance"]["files"][0].startswith("bars.csv: 80 rows")
 
 
 def test_the_command_names_a_leak(run):

@@ -83,15 +83,12 @@ def command(
 
 
 def _read_in_time(path: str, reading: "ReadOptions", date: str | None) -> "Table":
-    from seatrial._intake import names_a_date, oldest_first, read_table, require_date_column
+    from seatrial._intake import has_dates, oldest_first, read_table
 
     table = read_table(path, reading, date=date)
     # A column that is only called a date must not pass in silence: the file may be newest first.
-    has_dates = any(
-        names_a_date(str(name)) or column.dtype.kind == "M" for name, column in table.frame.items()
-    )
-    if date is None and has_dates:
-        table = oldest_first(table, require_date_column(table))
+    if date is None and has_dates(table):
+        table = oldest_first(table)
     tell(table.summary)
     if table.date is None:
         tell("No column holds dates, so the first row is taken as the oldest.")

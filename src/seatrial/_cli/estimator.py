@@ -86,9 +86,8 @@ def command(
     given = {option: value for option, value in options.items() if value is not None}
     # Each call gives a new object, so that nothing forced into one view reaches the next.
     report = validate_estimator(estimator, lambda: copy.copy(view), name=name or kind, **given)
-    sources = {"returns": files.returns, "features": files.features, "reference": forecasts}
-    sources = {role: path for role, path in sources.items() if path is not None}
-    return replace(report, provenance={**report.provenance, "sources": sources})
+    summaries = [table.summary for table in files.tables]
+    return replace(report, provenance={"files": summaries, **report.provenance})
 
 
 def _load(reference: str, params: tuple[str, ...], *, has_features: bool) -> tuple[Any, str]:
