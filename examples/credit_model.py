@@ -40,9 +40,10 @@ results = {
 for name, result in results.items():
     print(f"\n{name}\n{result.table}")
     suite.register(name, result)
-suite.export_report("evidence.html")
 
 # Record a decision beside the alarm that it sets aside.
 report = suite.validate(**terms, waive={"fairness:white": "A pilot only; the cutoff drops to 0.7."})
+suite.register("verdict", report)
+suite.export_report("evidence.html")
 report.save("verdict.html")
 print(f"\nThe verdict is {report.status}, in run {report.register('mortgage approval')}.")

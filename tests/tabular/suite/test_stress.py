@@ -1,11 +1,15 @@
 """Reliability, robustness and resilience."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
 from lightgbm import LGBMClassifier
 from mapie.classification import SplitConformalClassifier
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 
 from seatrial import Predictions
 
@@ -152,3 +156,22 @@ def test_rankings_do_not_peek_at_a_rows_own_residual(make_suite, noisy, method):
 
     # Choosing by the residual itself gives over 3.
     assert table["MSE"][0.2] / table["MSE"][1] < 1.4
+
+
+@pytest.mark.filterwarnings("ignore:Normal noise")
+def test_fractions_of_a_one_hot_code_draw_a_warning(make_suite):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"hour": rng.integers(12, size=400), "sex": rng.integers(2, size=400)})
+    frame["y"] = np.sin(frame["hour"]) + rng.normal(scale=0.1, size=400)
+    model = make_pipeline(OneHotEncoder(handle_unknown="ignore"), LinearRegression())
+    suite = make_suite(frame, model.fit(frame[["hour"]], frame["y"]))
+    groups = {"sex": {"feature": "sex", "protected": 0, "reference": 1}}
+
+    with pytest.warns(UserWarning, match="reads 'hour' as codes"):
+        suite.diagnose_robustness(n_repeats=1)
+    with pytest.warns(UserWarning, match="reads 'hour' as codes"):
+        suite.diagnose_mitigate_unfair_binning(groups, bins=3)
+    suite.get_dataset().set_feature_type("hour", "categorical")
+    with warnings.catch_warnings(action="error"):
+        suite.diagnose_robustness(n_repeats=1)
+        suite.diagnose_mitigate_unfair_binning(groups, bins=3)

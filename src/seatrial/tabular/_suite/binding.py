@@ -30,6 +30,7 @@ class Binding:
         self._data, self._estimators = data, estimators
         self._version = data._version
         self._fitted = [part for estimator in estimators for part in _fitted_parts(estimator)]
+        self._lengths = _lengths(self._fitted)
         self._scores = {name for each in estimators for name in score_columns(each)}
         self._splits: dict[str, Split] = {}
         self._models: dict[tuple[int, str], Model] = {}
@@ -46,7 +47,8 @@ class Binding:
     def is_current(self) -> bool:
         fitted = [part for estimator in self._estimators for part in _fitted_parts(estimator)]
         same_fit = list(map(id, fitted)) == list(map(id, self._fitted))
-        return same_fit and self._version == self._data._version
+        same_size = _lengths(fitted) == self._lengths
+        return same_fit and same_size and self._version == self._data._version
 
     def split(self, name: str, argument: str) -> Split:
         self._data._frame(name, argument)
@@ -106,6 +108,11 @@ class Binding:
         if set(classes) < {0, 1}:
             classes = [0, 1]
         return ordered_classes(classes, self._data._target, positive_label)
+
+
+def _lengths(parts: list[Any]) -> list[int]:
+    """Measure the lists among some fitted parts, which a warm start extends in place."""
+    return [len(part) for part in parts if isinstance(part, list)]
 
 
 def _fitted_parts(estimator: Any, depth: int = 3) -> Iterator[Any]:

@@ -23,6 +23,7 @@ from seatrial.tabular._result import ValidationResult
 from seatrial.tabular._sizes import MOST_BINS, require_limited, require_size
 from seatrial.tabular._suite.base import recorded
 from seatrial.tabular._suite.fairness import FairnessMethods, GroupConfig, fairness_rules
+from seatrial.tabular._suite.robustness import warn_of_codes
 
 _N_CUTOFFS = 20
 _N_STUMPS = 1000
@@ -128,18 +129,22 @@ class MitigationMethods(FairnessMethods):
             max_size=self.max_size,
             argument="binning_method",
         )
+        numbers = [
+            name
+            for name in features
+            if name in model.features
+            and name not in split.categorical
+            and kind_of(split.frame[name]) == "number"
+        ]
         original = self._predict(model, split)
         outputs = {f"({_ORIGINAL})" if _ORIGINAL in features else _ORIGINAL: original}
-        for name in track(features, "Binning features"):
-            outputs[name], column = original, split.frame[name]
-            if (
-                name in model.features
-                and name not in split.categorical
-                and kind_of(column) == "number"
-            ):
-                coarse = split.frame.copy(deep=False)
-                coarse[name] = with_bin_means(column, binner.bins(name), split.weight)
-                outputs[name] = model.predict(coarse)
+        outputs |= dict.fromkeys(features, original)
+        for name in track(numbers, "Binning features"):
+            coarse = split.frame.copy(deep=False)
+            coarse[name] = with_bin_means(split.frame[name], binner.bins(name), split.weight)
+            if (coarse[name] != split.frame[name]).any():
+                warn_of_codes(model, split, [name])
+            outputs[name] = model.predict(coarse)
         value = {
             name: {
                 "Performance": {performance: score(performance, split.y, f, split.weight)},

@@ -24,6 +24,7 @@ from seatrial.tabular._diagnose.perturbation import Perturbation
 from seatrial.tabular._diagnose.ranking import top_fraction
 from seatrial.tabular._explain import paths
 from seatrial.tabular._explain.engine import Engine
+from seatrial.tabular._explain.fractions import read_as_codes
 from seatrial.tabular._explain.response import Response
 from seatrial.tabular._result import ValidationResult
 from seatrial.tabular._sizes import MOST_REPEATS, require_limited, require_room
@@ -51,6 +52,16 @@ def one_level(given: Any, argument: str = "noise_levels") -> list[float]:
     """Return the levels of a test that takes only one, by itself or in a tuple."""
     levels = as_list(given)
     return [require_number(levels[0] if len(levels) == 1 else given, argument, "[0, inf)")]
+
+
+def warn_of_codes(model: Model, split: Split, names: Sequence[Any]) -> None:
+    """Warn before a model is given fractions in features that it looks up as levels."""
+    if coded := read_as_codes(model, split.X, names):
+        warn(
+            f"{model.name} reads {listing([*map(repr, coded)])} as codes, so a fraction is an "
+            "unknown level to it, and the result will mislead. Call "
+            "set_feature_type(name, 'categorical') on the data set."
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -173,6 +184,8 @@ class RobustnessMethods(SuiteBase):
                 "fractions, and the least of it can cross a tree's split. Consider "
                 "perturb_method='quantile', which gives only observed values."
             )
+            for model in models:
+                warn_of_codes(model, split, whole)
         shared = perturbation, noise.levels
         if len(models) == 1:
             remember = partial(self._remember, models[0])
