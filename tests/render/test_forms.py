@@ -118,6 +118,13 @@ def test_text_cannot_drive_a_terminal(report):
     assert max(map(len, _render.as_text(report.to_dict(), width=60).splitlines()[1:-1])) <= 60
 
 
+def test_text_cannot_pass_for_a_line_of_the_verdict():
+    forged = "x\nPASS    drift"
+    report = Report("model", forged, (Check(forged, "fail", forged),), {"notes": [forged]})
+
+    assert not re.search("^PASS", str(report), re.M)
+
+
 @pytest.mark.parametrize(("strict", "failures"), [(False, "1"), (True, "2")])
 def test_junit_is_well_formed_and_counts_each_outcome(report, strict, failures):
     [suite] = ElementTree.fromstring(_render.as_junit(report.to_dict(), strict=strict))

@@ -66,8 +66,20 @@ def layer(mark: Chart, columns: Mapping[str, Iterable[Any] | None], **encoding: 
     """Return one layer, whose fields are `columns`. Columns and channels that are None drop out."""
     given = {name: map(_cell, cells) for name, cells in columns.items() if cells is not None}
     rows = [dict(zip(given, row, strict=True)) for row in zip(*given.values(), strict=True)]
-    channels = {name: value for name, value in encoding.items() if value is not None}
+    channels = {name: _escaped(name, each) for name, each in encoding.items() if each is not None}
     return {"data": {"values": rows}, "mark": {"tooltip": True, **mark}, "encoding": channels}
+
+
+def _escaped(name: str, definition: Any) -> Any:
+    """Vega-Lite pastes a channel's title into the tooltip's code, and escapes only its quotes."""
+    title = definition.get("title") if isinstance(definition, dict) else None
+    if not title or "\\" not in title:
+        return definition
+    escaped = {**definition, "title": title.replace("\\", "\\\\")}
+    guide = "axis" if name in ("x", "y") else "legend"
+    if (shown := definition.get(guide, {})) is not None:
+        escaped[guide] = {"title": title, **shown}
+    return escaped
 
 
 def _cell(value: Any) -> Any:
@@ -92,7 +104,7 @@ def channel(field: str, kind: str, title: str | None, **properties: Any) -> Char
     return {
         "field": field,
         "type": kind,
-        "title": title and printable(title),
+        "title": title and " ".join(printable(title).splitlines()),
         **order,
         **properties,
     }

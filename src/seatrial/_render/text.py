@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from seatrial._json import Document
 from seatrial._render.summary import reasons, waivers, worst_first
-from seatrial._render.words import printable
+from seatrial._render.words import one_line, printable
 
 _INDENT = " " * len("WAIVED  ")
 
@@ -31,12 +31,12 @@ def as_text(
             lines = [part for line in lines for part in textwrap.wrap(line, width - len(_INDENT))]
         return textwrap.indent("\n".join(lines), _INDENT)
 
-    lines = [badge(report["status"]) + printable(f"{report['subject']} {report['name']}")]
+    lines = [badge(report["status"]) + one_line(f"{report['subject']} {report['name']}")]
     lines += [paragraph(reasons(report)), ""]
     for check in worst_first(report):
         if not (alarms_only and check["status"] in ("pass", "skip")):
-            lines.append(badge(check["status"]) + printable(check["name"]))
+            lines.append(badge(check["status"]) + one_line(check["name"]))
             lines += [paragraph(text) for text in [check["detail"], *waivers(check)] if text]
     if notes := report["provenance"].get("notes"):
-        lines += ["", *(f"Note: {printable(note)}" for note in notes)]
+        lines += ["", *(f"Note: {one_line(note)}" for note in notes)]
     return "\n".join(lines).rstrip()

@@ -142,7 +142,8 @@ def _curves(
         row["order"] = position
     encoding["order"] = {"field": "order", "type": "quantitative"}
     encoding["x"]["axis"] = {"format": "~e", "tickCount": 5}
-    encoding["y"]["axis"] = {"format": "~e", "tickCount": 8} if log else {"format": ".6~g"}
+    ticks = {"format": "~e", "tickCount": 8} if log else {"format": ".6~g"}
+    encoding["y"].setdefault("axis", {}).update(ticks)
     encoding["color"]["legend"] = {"columns": 1, "labelLimit": charts.WIDTH}
     if medians["solver_name"].nunique() > len(charts.PALETTE):
         # Colours repeat from here on.

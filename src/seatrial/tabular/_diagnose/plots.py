@@ -105,7 +105,7 @@ def marked_grid(
 
 def with_slanted_labels(chart: Chart, n_labels: int) -> Chart:
     """Make room for many or long names along the x axis."""
-    chart["layer"][0]["encoding"]["x"]["axis"] = {"labelAngle": -45}
+    chart["layer"][0]["encoding"]["x"].setdefault("axis", {})["labelAngle"] = -45
     return {**chart, "width": max(chart["width"], 15 * n_labels)}
 
 
