@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from seatrial import Report, TestSuite
+from seatrial import DataSet, Predictions, Report, TestSuite
 from seatrial.tabular import _figures
 
 HOSTILE = '</script><img src=x onerror="alert(1)">\x1b[2J[/b]'
@@ -228,3 +228,14 @@ def test_an_empty_answer_names_the_suites_that_hold_runs(seatrial, suite, make_r
         assert "Other suites there: 'credit'" in seatrial("runs", *arguments).stderr
     suite.delete_registered_test("accuracy")
     assert "credit" not in seatrial("runs", "list").stderr
+
+
+@pytest.mark.parametrize("name", ["Credit\nlimit", "C:\\users\\", 'a\\"+(7*7)+\\"'])
+def test_a_columns_name_is_text_in_a_figure_too(store, name):
+    data = DataSet()
+    data.load_dataframe(pd.DataFrame({name: [1, 2, 1, 2], "p": 0.4, "y": [0, 0, 1, 1]}))
+    suite = TestSuite(data, Predictions("p"))
+    suite.register("slices", suite.diagnose_slicing_accuracy(name, "main"))
+    suite.export_report("page.html")
+
+    assert Path("page.html").read_text(encoding="utf-8").count("<svg") == 1

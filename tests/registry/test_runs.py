@@ -300,7 +300,7 @@ def test_the_entry_tag_keeps_its_first_format(suite, client, make_result):
         "name": "x",
         "kind": "result",
         "test": "diagnose_accuracy_table",
-        "subject": "test",
+        "on_trial": "test",
         "data": "test",
         "status": None,
         "description": "d",

@@ -132,7 +132,7 @@ def _choose(
 def _cells(entry: "Entry") -> Sequence[str]:
     from seatrial._render.words import one_line
 
-    cells = (entry.run_id, entry.when, entry.status or "-", entry.test, entry.name, entry.subject)
+    cells = (entry.run_id, entry.when, entry.status or "-", entry.test, entry.name, entry.on_trial)
     return [one_line(cell) for cell in cells]
 
 

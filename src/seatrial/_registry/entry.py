@@ -26,9 +26,9 @@ class Entry:
     ----------
     kind : {"report", "result"}
     test : str
-        A report's subject, or the method that gave a result.
-    subject : str
-        What was on trial: a report's name, or a result's models.
+        What was run: the kind of trial, such as "model", or the method that gave a result.
+    on_trial : str
+        A report's name, or a result's models.
     status : str or None
         A report's verdict.
     file, location : str
@@ -42,7 +42,7 @@ class Entry:
     name: str
     kind: str
     test: str
-    subject: str
+    on_trial: str
     data: str | None
     status: str | None
     description: str | None
@@ -62,15 +62,15 @@ def summarise(
     if not isinstance(tags, Mapping | None):
         raise TypeError(f"tags must be a mapping of names to values, not {type(tags).__name__}.")
     if document["kind"] == "report":
-        test, subject = document["subject"], document["name"]
+        test, on_trial = document["subject"], document["name"]
     else:
         test, model = document["func"] or document["key"], document["model"] or ""
-        subject = ", ".join(map(str, model)) if isinstance(model, list) else model
+        on_trial = ", ".join(map(str, model)) if isinstance(model, list) else model
     return {
         "name": name,
         "kind": document["kind"],
         "test": str(test),
-        "subject": str(subject),
+        "on_trial": str(on_trial),
         "data": document.get("data"),
         "status": document.get("status"),
         "description": description,

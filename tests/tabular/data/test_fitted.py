@@ -28,6 +28,7 @@ def test_a_statsmodels_fit_gets_its_columns_by_name(rows):
         Model(with_constant, rows[["a", "b"]], [0, 1])
 
 
+@pytest.mark.filterwarnings("ignore:Using ndarray")
 def test_a_statsmodels_formula_builds_its_own_columns(rows):
     fitted = pytest.importorskip("statsmodels.formula.api").ols("a ~ b + C(sex)", rows).fit()
 

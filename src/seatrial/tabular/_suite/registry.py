@@ -27,7 +27,7 @@ _COLUMNS = {
     "Run ID": "run_id",
     "Registered": "registered",
     "Test": "test",
-    "Model": "subject",
+    "Model": "on_trial",
     "Data": "data",
     "Status": "status",
     "Description": "description",
