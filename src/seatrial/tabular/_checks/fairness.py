@@ -55,7 +55,7 @@ def fairness(case: Case, limit: Limit) -> Check:
     compared = sorted(itertools.chain(*by_attribute), key=lambda each: severity(each[1], limit))
     labels, every_finding = zip(*compared, strict=True)
 
-    proxies = {str(each.groups.key): _proxies(case, each.groups) for each in attributes}
+    proxies = {each.groups.key: _proxies(case, each.groups) for each in attributes}
     reads = {str(name): _reads(case, name) for name in case.protected}
     value_title = (
         "Selection rate over the rival's" if decisions is not None else "Gap in standard deviations"
@@ -249,7 +249,7 @@ def _proxies(case: Case, groups: Slicing) -> dict[str, float]:
     found = {}
     large = np.bincount(groups.codes)[groups.codes] >= _FEWEST_GROUP_ROWS
     for name, slices in zip(case.features, case.slicings, strict=True):
-        if name not in groups.columns and large.any():
+        if name not in groups.columns:
             cells = groups.codes[large].astype(np.intp) * len(slices) + slices.codes[large]
             table = np.bincount(cells, minlength=len(groups) * len(slices)).reshape(len(groups), -1)
             table = table[table.any(axis=1)][:, table.any(axis=0)]

@@ -91,6 +91,8 @@ class Design:
             reach = _block_margin(deviation, codes, n_groups, blocks, alpha)
             as_if_independent = z * mass * np.sqrt(ratio(variance, size))
             inflation = np.fmax(inflation, ratio(reach, as_if_independent) ** 2)
+            # One block bounds nothing, even if its values agree and leave no variance to inflate.
+            inflation[np.isinf(reach)] = np.inf
         return Means(mean, variance, rows, size / inflation, inflation, z)
 
 
