@@ -21,6 +21,7 @@ _FEWEST_ROWS = 30
 _LEAST_SHARE = 0.02
 _FEATURES_PAIRED = 8
 _SLICES_NAMED = 3
+_NEAREST_SHOWN = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,9 +95,7 @@ def weak_slices(case: Case, limit: Limit) -> Check:
     if not first_ranking:
         return skip("weak_slices", "Each slice lies within one block of time or one group.")
 
-    shown = (
-        named or list({_name(each): each for each in reversed(first_ranking[:5])}.values())[::-1]
-    )
+    shown = named or _nearest(first_ranking)
     findings = [_finding(case, candidate) for candidate in shown]
     labels = [_name(candidate) for candidate in shown]
     chart = forest(
@@ -213,6 +212,14 @@ def _search(
 
 def _severity(candidate: _Candidate) -> tuple[int, float]:
     return rank(candidate.status), -candidate.strength
+
+
+def _nearest(ranking: list[_Candidate]) -> list[_Candidate]:
+    """Return the first candidates in order, with each slice under its worse measure alone."""
+    by_name: dict[str, _Candidate] = {}
+    for candidate in ranking[:_NEAREST_SHOWN]:
+        by_name.setdefault(_name(candidate), candidate)
+    return list(by_name.values())
 
 
 def _name(candidate: _Candidate) -> str:
