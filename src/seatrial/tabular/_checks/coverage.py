@@ -49,6 +49,8 @@ def coverage(case: Case, limit: Limit) -> Check:
     ranking = sorted(
         filter(None, worst), key=lambda each: (rank(each.finding.status), each.surplus)
     )
+    if not ranking:
+        return skip("coverage", f"No slice of {_FEWEST_SLICE_ROWS} test rows has any weight.")
     distinct: list[_Candidate] = []
     for candidate in ranking:
         if len(distinct) < _SLICES_NAMED and not any(_alike(candidate, each) for each in distinct):
