@@ -24,6 +24,12 @@ class Limit:
     fail: float | None = None
     low_is_bad: bool = False
 
+    @property
+    def levels(self) -> dict[str, float]:
+        """The levels that exist, by name."""
+        levels = {"warn": self.warn, "fail": self.fail}
+        return {name: level for name, level in levels.items() if level is not None}
+
     def grade(self, estimate: float, bound: float | None = None) -> Status:
         """Fail if `bound` reaches the fail level, and warn if `estimate` reaches the warn level.
 
@@ -118,9 +124,9 @@ class Terms:
         changed = {key: limit for key, limit in self._defaults.items() if limit != self.limit(key)}
         recorded = {
             **provenance,
-            "limits": {key: _levels(limit) for key, limit in self._limits.items()},
+            "limits": {key: limit.levels for key, limit in self._limits.items()},
             "changed_limits": {
-                key: {"default": _levels(default), "used": _levels(self.limit(key))}
+                key: {"default": default.levels, "used": self.limit(key).levels}
                 for key, default in changed.items()
             },
             "waivers": self._waivers,
@@ -149,8 +155,3 @@ def _entries(mapping: object, *, argument: str) -> list[tuple[str, Any]]:
     if not isinstance(mapping, Mapping):
         raise TypeError(f"{argument}={mapping!r} must be a mapping whose keys are check names.")
     return [(str(name), value) for name, value in mapping.items()]
-
-
-def _levels(limit: Limit) -> dict[str, float]:
-    levels = {"warn": limit.warn, "fail": limit.fail}
-    return {name: level for name, level in levels.items() if level is not None}

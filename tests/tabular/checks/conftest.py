@@ -94,3 +94,25 @@ def make_case():
 def limit_of():
     """Call it with a check's function for its default `Limit` (a classifier's, for fairness)."""
     return _CHECKS.__getitem__
+
+
+@pytest.fixture
+def forest_of():
+    """Call it with a forest chart for its titles, its rules and its rows.
+
+    A row is (label, value, low, high, status).
+    """
+
+    def read(chart):
+        dots, whiskers, *rules = (layer["data"]["values"] for layer in chart["layer"])
+        return {
+            "title": chart["title"],
+            "axis": chart["layer"][0]["encoding"]["x"]["title"],
+            "rows": [
+                (dot["label"], dot["value"], span["value"], span["high"], dot["status"])
+                for dot, span in zip(dots, whiskers, strict=True)
+            ],
+            "rules": {rule["label"]: rule["at"] for layer in rules for rule in layer},
+        }
+
+    return read

@@ -98,8 +98,6 @@ def forest(
     shown = findings[:_ROWS_IN_A_CHART]
     values = [each.observed or 0.0 for each in shown]
     spans = [each.interval or (value, value) for each, value in zip(shown, values, strict=True)]
-    levels = {"warn": limit.warn, "fail": limit.fail}
-    rules = {name: level for name, level in levels.items() if level is not None}
     return charts.forest(
         [each.key for each in shown] if labels is None else labels[: len(shown)],
         values,
@@ -107,5 +105,5 @@ def forest(
         statuses=[each.status for each in shown],
         title=title,
         value_title=value_title,
-        rules=rules if limit.warn != limit.fail else {"limit": rules["warn"]},
+        rules=limit.levels if limit.warn != limit.fail else {"limit": limit.levels["warn"]},
     )
