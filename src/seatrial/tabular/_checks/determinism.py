@@ -24,7 +24,6 @@ def deterministic(case: Case, limit: Limit) -> Check:
     sample, predict = case.test.at_most(_MOST_ROWS, case.rng()), case.model.predict
     frame, n_rows = sample.frame, len(sample)
     first = sample.f if sample is case.test else predict(frame)
-    cuts = sorted({0, n_rows, *(cut for cut in (2, 7, 40, n_rows // 3) if 2 <= cut <= n_rows - 2)})
 
     # In this order, since each fault would also show in the trials after its own.
     trials: dict[str, tuple[str, Callable[[], Floats]]] = {
@@ -36,7 +35,7 @@ def deterministic(case: Case, limit: Limit) -> Check:
         "batch size": (
             "predicted in smaller batches",
             lambda: np.concatenate(
-                [predict(frame.iloc[a:b].reset_index(drop=True)) for a, b in pairwise(cuts)]
+                [predict(frame.iloc[a:b].reset_index(drop=True)) for a, b in _batches(n_rows)]
             ),
         ),
     }
@@ -85,3 +84,12 @@ def deterministic(case: Case, limit: Limit) -> Check:
         advice=advice[cause],
         blind_spot="Differences between processes, machines or library versions.",
     )
+
+
+def _batches(n_rows: int) -> list[tuple[int, int]]:
+    """Cut the rows into runs of several sizes. None has one row, which many models squeeze."""
+    cuts = [0]
+    for cut in sorted([2, 7, 40, n_rows // 3]):
+        if cuts[-1] + 2 <= cut <= n_rows - 2:
+            cuts.append(cut)
+    return list(pairwise([*cuts, n_rows]))
