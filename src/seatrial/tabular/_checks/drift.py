@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,6 @@ from seatrial.tabular._checks.judging import conclude, finding, forest, skip, wo
 from seatrial.tabular._checks.noise import ALPHA
 from seatrial.tabular._data.columns import as_numbers, has_few_values, kind_of
 from seatrial.tabular._data.stability import SharedBins, share_bins
-from seatrial.tabular._diagnose.binning import MISSING
 from seatrial.tabular._diagnose.metrics import Floats
 
 _COLUMNS_DRAWN = 3
@@ -114,18 +114,18 @@ def _what_moved(before: pd.Series[Any], after: pd.Series[Any], bins: SharedBins)
     shares = bins.counts / bins.counts.sum(axis=1, keepdims=True)
     most = int(np.argmax(np.abs(shares[1] - shares[0])))
     old_share, new_share = map(percent, shares[:, most])
+    gaps = before.isna().to_numpy(), after.isna().to_numpy()
+    # By its rows and not by its label, since a level may well be called "Missing".
+    gap_codes = np.concatenate([codes[gap] for codes, gap in zip(bins.codes, gaps, strict=True)])
+    has_values = np.bincount(gap_codes, minlength=len(bins.labels)) < bins.counts.sum(axis=0)
     changes = []
-    if bins.labels[most] != MISSING:
+    if has_values[most]:
         changes.append(f"share of {bins.labels[most]} from {old_share} to {new_share}")
     if kind_of(before) == kind_of(after) == "number" and not has_few_values(before):
         changes = _quartiles_moved(as_numbers(before), as_numbers(after)) or changes
-    elif new_levels := [
-        label
-        for label, rows in zip(bins.labels, bins.counts[0], strict=True)
-        if not rows and label != MISSING
-    ]:
+    elif new_levels := list(compress(bins.labels, has_values & (bins.counts[0] == 0))):
         changes.append(f"new in test: {listing(new_levels, most=3)}")
-    old_gaps, new_gaps = before.isna().mean(), after.isna().mean()
+    old_gaps, new_gaps = (gap.mean() for gap in gaps)
     if abs(new_gaps - old_gaps) >= 0.02 or not changes:
         changes.append(f"missing from {percent(old_gaps)} to {percent(new_gaps)}")
     return ", ".join(changes)
