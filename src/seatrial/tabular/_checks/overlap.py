@@ -85,7 +85,8 @@ def train_test_overlap(case: Case, limit: Limit) -> Check:
 
 def _row_codes(case: Case, train: Sample) -> NDArray[np.intp]:
     """Number the train rows and then the test rows, so that equal rows get equal numbers."""
-    hashes = pd.util.hash_array(np.concatenate([train.y, case.test.y]) + 0.0)
+    targets = train.frame[case.target], case.test.frame[case.target]
+    hashes = pd.util.hash_array(_same_bits(np.concatenate([train.y, case.test.y]), *targets))
     for name in case.features:
         values = _comparable(train.frame[name], case.test.frame[name])
         hashes = pd.util.hash_array(hashes) ^ pd.util.hash_array(values)
@@ -96,8 +97,12 @@ def _comparable(first: pd.Series[Any], second: pd.Series[Any]) -> NDArray[Any]:
     """Join two columns so that equal values have equal bits, whatever their dtypes."""
     if "level" in (kind_of(first), kind_of(second)):
         return np.asarray(pd.concat([first, second]).factorize()[0])
-    values = np.concatenate([as_numbers(first), as_numbers(second)])
-    if np.float32 in (first.dtype, second.dtype):
+    return _same_bits(np.concatenate([as_numbers(first), as_numbers(second)]), first, second)
+
+
+def _same_bits(values: NDArray[Any], *sources: pd.Series[Any]) -> NDArray[Any]:
+    """Round numbers to the precision of the coarser column that they came from."""
+    if any(getattr(each.dtype, "numpy_dtype", each.dtype) == np.float32 for each in sources):
         values = values.astype(np.float32)
     # Zero and NaN each have several bit patterns.
     return np.where(np.isnan(values), np.nan, values + 0)
