@@ -74,9 +74,10 @@ def _examine(case: Case, name: Any, limit: Limit, alpha: float) -> Finding | Non
     status = limit.grade(share)
     if status is Status.PASS:
         return None
+    threshold = limit.threshold(status)
     detail = (
         f"{name} looks like an identifier: {kind}, {percent(share)} distinct in "
-        f"{count(len(column), 'row')}, against a limit of {percent(limit.warn or 0)}"
+        f"{count(len(column), 'row')}, against a limit of {percent(threshold or 0)}"
     )
     if case.train is not None:
         both = pd.concat([case.train.frame[name], case.test.frame[name]], ignore_index=True)
@@ -94,7 +95,7 @@ def _examine(case: Case, name: Any, limit: Limit, alpha: float) -> Finding | Non
                 ", and alone it predicts the target with skill "
                 f"{estimate(value, around(value, margin))}, over {number(_TELLING_SKILL)}"
             )
-    return Finding(str(name), status, detail, share, None, limit.warn)
+    return Finding(str(name), status, detail, share, None, threshold)
 
 
 def _identifier_kind(case: Case, name: Any, column: pd.Series[Any]) -> str | None:
