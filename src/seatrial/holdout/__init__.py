@@ -1,9 +1,14 @@
 """Score a frozen trading rule on small training slices and large held-out ones."""
 
-from ._validate import validate_strategy
-from .budget import BudgetVerdict, parameter_budget
-from .causality import LookaheadError, NondeterminismError, assert_causal, coerce_positions
-from .harness import (
+from seatrial.holdout._validate import validate_strategy
+from seatrial.holdout.budget import BudgetVerdict, parameter_budget
+from seatrial.holdout.causality import (
+    LookaheadError,
+    NondeterminismError,
+    assert_causal,
+    coerce_positions,
+)
+from seatrial.holdout.harness import (
     CellResult,
     Evaluation,
     EvaluationSettings,
@@ -12,7 +17,7 @@ from .harness import (
     SegmentMetrics,
     evaluate,
 )
-from .metrics import (
+from seatrial.holdout.metrics import (
     annualized_return,
     annualized_volatility,
     equity_curve,
@@ -24,8 +29,8 @@ from .metrics import (
     trade_count,
     turnover,
 )
-from .protocol import Strategy
-from .splits import Split, fraction_split, walk_forward_periods
+from seatrial.holdout.protocol import Strategy
+from seatrial.holdout.splits import Split, fraction_split, walk_forward_periods
 
 __all__ = [
     "BudgetVerdict",

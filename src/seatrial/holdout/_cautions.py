@@ -10,10 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from seatrial._render.words import listing, percent
-
-from ._panel import Instrument
-from ._segments import TINY_TRADE
-from ._trial import Trial
+from seatrial.holdout._panel import Instrument
+from seatrial.holdout._segments import TINY_TRADE
+from seatrial.holdout._trial import Trial
 
 TINY_TRADE_LIMIT = 0.10
 

@@ -11,8 +11,7 @@ import pandas as pd
 from seatrial._render import charts
 from seatrial._render.charts import Chart
 from seatrial._returns import Floats, drawdown, equity
-
-from ._evaluation import CellResult
+from seatrial.holdout._evaluation import CellResult
 
 # Each point is in a page twice, drawn and stored, and a page should stay light enough to send.
 _POINTS_IN_A_LINE = 250

@@ -10,12 +10,11 @@ import pandas as pd
 from seatrial._render.words import count, estimate, number, percent
 from seatrial._returns import newey_west_lags
 from seatrial._verdict import Check, Finding, Limit, Status
-
-from . import _cautions, _charts
-from ._evaluation import RuleVerdict
-from ._rules import describe_fault
-from ._significance import Estimate, alpha_and_beta, probabilistic_sharpe
-from ._trial import Trial
+from seatrial.holdout import _cautions, _charts
+from seatrial.holdout._evaluation import RuleVerdict
+from seatrial.holdout._rules import describe_fault
+from seatrial.holdout._significance import Estimate, alpha_and_beta, probabilistic_sharpe
+from seatrial.holdout._trial import Trial
 
 _MOST_SHOWN = 15
 

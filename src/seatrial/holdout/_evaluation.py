@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from ._record import Record
-from .budget import BudgetVerdict
-from .splits import Split
+from seatrial.holdout._record import Record
+from seatrial.holdout.budget import BudgetVerdict
+from seatrial.holdout.splits import Split
 
 
 @dataclass(frozen=True)

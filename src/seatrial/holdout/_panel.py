@@ -15,8 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 from seatrial._frames import as_frame
 from seatrial._render.words import date_label
 from seatrial._returns import Floats, infer_periods_per_year
-
-from ._arguments import as_prices, as_vector
+from seatrial.holdout._arguments import as_prices, as_vector
 
 Panel: TypeAlias = "Mapping[str, ArrayLike] | pd.DataFrame | pd.Series[Any]"
 

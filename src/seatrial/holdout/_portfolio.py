@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from ._panel import Instrument
-from ._trial import Run, Trial
-from .metrics import price_returns
+from seatrial.holdout._panel import Instrument
+from seatrial.holdout._trial import Run, Trial
+from seatrial.holdout.metrics import price_returns
 
 
 def pool(trial: Trial) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -13,11 +13,10 @@ from seatrial._errors import describe_exception
 from seatrial._returns import Floats
 from seatrial.causality import probe
 from seatrial.causality._isolation import Isolated
-
-from ._arguments import are_positions, as_positions_for, as_vector, is_vector
-from ._faults import Fault, LookaheadError, NondeterminismError
-from ._panel import Instrument
-from .protocol import Strategy
+from seatrial.holdout._arguments import are_positions, as_positions_for, as_vector, is_vector
+from seatrial.holdout._faults import Fault, LookaheadError, NondeterminismError
+from seatrial.holdout._panel import Instrument
+from seatrial.holdout.protocol import Strategy
 
 PREFIX_FRACTIONS = (0.35, 0.60, 0.85)
 TOLERANCE = 1e-10

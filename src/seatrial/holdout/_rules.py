@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from seatrial._render.words import count
-
-from ._evaluation import CellResult, RuleVerdict
-from ._faults import Fault, LookaheadError
-from ._panel import Instrument
-from .budget import BudgetVerdict
+from seatrial.holdout._evaluation import CellResult, RuleVerdict
+from seatrial.holdout._faults import Fault, LookaheadError
+from seatrial.holdout._panel import Instrument
+from seatrial.holdout.budget import BudgetVerdict
 
 
 def describe_fault(instrument: Instrument, fault: Fault) -> str:

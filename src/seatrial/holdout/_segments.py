@@ -9,9 +9,8 @@ from collections.abc import Callable
 import numpy as np
 
 from seatrial._returns import Floats, drawdown, equity, sample_sd, sharpe_of_moments, total
-
-from ._evaluation import SegmentMetrics
-from .metrics import TRADE_TOLERANCE, annualize_growth, trade_sizes
+from seatrial.holdout._evaluation import SegmentMetrics
+from seatrial.holdout.metrics import TRADE_TOLERANCE, annualize_growth, trade_sizes
 
 #: A change in position this small is jitter, not a decision.
 TINY_TRADE = 1e-5

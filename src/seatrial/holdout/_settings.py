@@ -7,11 +7,10 @@ from collections import Counter
 from collections.abc import Sequence
 
 from seatrial._arguments import require_count, require_number
-
-from ._arguments import NON_NEGATIVE, POSITIVE
-from ._evaluation import EvaluationSettings
-from ._panel import Instrument
-from .splits import Split, as_train_fraction, walk_forward_periods
+from seatrial.holdout._arguments import NON_NEGATIVE, POSITIVE
+from seatrial.holdout._evaluation import EvaluationSettings
+from seatrial.holdout._panel import Instrument
+from seatrial.holdout.splits import Split, as_train_fraction, walk_forward_periods
 
 _SHORTEST_SEGMENT = 3
 

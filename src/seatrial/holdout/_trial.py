@@ -14,18 +14,17 @@ from seatrial._arguments import require_count
 from seatrial._parallel import count_workers, parallel_map
 from seatrial._render.words import count, listing
 from seatrial._returns import Floats
-
-from . import _rules
-from ._evaluation import CellResult, Evaluation, EvaluationSettings
-from ._faults import Fault
-from ._panel import Instrument, Panel, read_panel
-from ._replay import Replay
-from ._segments import choose_scan, score_segment
-from ._settings import FROM_DATES, checked, read_calendar, split_instrument
-from .budget import parameter_budget
-from .metrics import net_returns
-from .protocol import Strategy
-from .splits import Split
+from seatrial.holdout import _rules
+from seatrial.holdout._evaluation import CellResult, Evaluation, EvaluationSettings
+from seatrial.holdout._faults import Fault
+from seatrial.holdout._panel import Instrument, Panel, read_panel
+from seatrial.holdout._replay import Replay
+from seatrial.holdout._segments import choose_scan, score_segment
+from seatrial.holdout._settings import FROM_DATES, checked, read_calendar, split_instrument
+from seatrial.holdout.budget import parameter_budget
+from seatrial.holdout.metrics import net_returns
+from seatrial.holdout.protocol import Strategy
+from seatrial.holdout.splits import Split
 
 # With fewer calls than this the probe barely samples each of its plans.
 _FEWEST_USEFUL_CALLS = 20

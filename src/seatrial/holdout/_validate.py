@@ -18,16 +18,15 @@ from seatrial._verdict import (
     fingerprint,
     run_checks,
 )
-
-from ._arguments import POSITIVE
-from ._cautions import TINY_TRADE_LIMIT
-from ._checks import CHECKS, Case
-from ._evaluation import EvaluationSettings
-from ._panel import Panel
-from ._portfolio import pool
-from ._trial import Trial, run_trial
-from .harness import evaluate
-from .protocol import Strategy
+from seatrial.holdout._arguments import POSITIVE
+from seatrial.holdout._cautions import TINY_TRADE_LIMIT
+from seatrial.holdout._checks import CHECKS, Case
+from seatrial.holdout._evaluation import EvaluationSettings
+from seatrial.holdout._panel import Panel
+from seatrial.holdout._portfolio import pool
+from seatrial.holdout._trial import Trial, run_trial
+from seatrial.holdout.harness import evaluate
+from seatrial.holdout.protocol import Strategy
 
 _DEFAULTS: Mapping[str, Any] = evaluate.__kwdefaults__ or {}
 

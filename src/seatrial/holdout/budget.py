@@ -6,9 +6,8 @@ import math
 from dataclasses import dataclass
 
 from seatrial._arguments import require_count, require_number
-
-from ._arguments import POSITIVE
-from ._record import Record
+from seatrial.holdout._arguments import POSITIVE
+from seatrial.holdout._record import Record
 
 __all__ = ["BudgetVerdict", "parameter_budget"]
 

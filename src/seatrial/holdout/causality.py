@@ -8,12 +8,11 @@ from numpy.typing import ArrayLike
 
 from seatrial._arguments import require_count, require_number
 from seatrial._returns import Floats
-
-from ._arguments import NON_NEGATIVE, as_positions_for, as_prices
-from ._faults import LookaheadError, NondeterminismError
-from ._panel import Instrument
-from ._replay import PREFIX_FRACTIONS, TOLERANCE, Replay
-from .protocol import Strategy
+from seatrial.holdout._arguments import NON_NEGATIVE, as_positions_for, as_prices
+from seatrial.holdout._faults import LookaheadError, NondeterminismError
+from seatrial.holdout._panel import Instrument
+from seatrial.holdout._replay import PREFIX_FRACTIONS, TOLERANCE, Replay
+from seatrial.holdout.protocol import Strategy
 
 __all__ = ["LookaheadError", "NondeterminismError", "assert_causal", "coerce_positions"]
 

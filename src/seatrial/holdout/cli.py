@@ -8,11 +8,11 @@ import os
 import sys
 from collections.abc import Sequence
 
-from ._evaluation import Evaluation
-from .causality import LookaheadError, assert_causal
-from .harness import evaluate
-from .splits import walk_forward_periods
-from .synthetic import MomentumRule, OverfittedLookup, PeekingRule, make_panel
+from seatrial.holdout._evaluation import Evaluation
+from seatrial.holdout.causality import LookaheadError, assert_causal
+from seatrial.holdout.harness import evaluate
+from seatrial.holdout.splits import walk_forward_periods
+from seatrial.holdout.synthetic import MomentumRule, OverfittedLookup, PeekingRule, make_panel
 
 __all__ = ["build_parser", "main", "run_demo"]
 

@@ -4,12 +4,18 @@ from __future__ import annotations
 
 import warnings
 
-from ._cautions import caution_messages
-from ._evaluation import CellResult, Evaluation, EvaluationSettings, RuleVerdict, SegmentMetrics
-from ._panel import Panel
-from ._settings import FROM_DATES
-from ._trial import run_trial
-from .protocol import Strategy
+from seatrial.holdout._cautions import caution_messages
+from seatrial.holdout._evaluation import (
+    CellResult,
+    Evaluation,
+    EvaluationSettings,
+    RuleVerdict,
+    SegmentMetrics,
+)
+from seatrial.holdout._panel import Panel
+from seatrial.holdout._settings import FROM_DATES
+from seatrial.holdout._trial import run_trial
+from seatrial.holdout.protocol import Strategy
 
 __all__ = [
     "CellResult",

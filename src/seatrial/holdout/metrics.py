@@ -14,8 +14,7 @@ from numpy.typing import ArrayLike
 
 from seatrial._arguments import require_number
 from seatrial._returns import Floats, drawdown, equity, mean_and_sd, sharpe_of_moments, total
-
-from ._arguments import NON_NEGATIVE, POSITIVE, as_positions, as_prices, as_returns
+from seatrial.holdout._arguments import NON_NEGATIVE, POSITIVE, as_positions, as_prices, as_returns
 
 __all__ = [
     "annualized_return",

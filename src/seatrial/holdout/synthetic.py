@@ -13,11 +13,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from seatrial._arguments import require_count, require_number
 from seatrial._returns import Floats
-
-from ._arguments import POSITIVE, as_positions, as_prices
-from ._panel import Panel, read_panel
-from .metrics import price_returns
-from .splits import Split
+from seatrial.holdout._arguments import POSITIVE, as_positions, as_prices
+from seatrial.holdout._panel import Panel, read_panel
+from seatrial.holdout.metrics import price_returns
+from seatrial.holdout.splits import Split
 
 __all__ = ["MomentumRule", "OverfittedLookup", "PeekingRule", "make_panel"]
 
