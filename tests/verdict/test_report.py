@@ -5,7 +5,7 @@ import pickle
 import pytest
 
 from seatrial import Check, CheckFailed, Finding, Report, Status
-from seatrial._verdict import Limit, Terms, describe_object, fingerprint, run_checks
+from seatrial._verdict import Limit, Terms, describe_object, fingerprint, run_checks, runner
 
 WORST_FIRST = ["error", "fail", "warn", "waived", "pass", "skip"]
 
@@ -107,6 +107,15 @@ def test_a_crashed_check_is_an_error_and_does_not_stop_the_others():
     assert "ZeroDivisionError: division by zero (test_report.py, line" in crashed.detail
     assert (failed.status, failed.detail) == ("fail", "it is unsound")
     assert (passed.status, passed.threshold) == ("pass", 2)
+
+
+def test_checks_are_shared_among_the_workers_under_a_label(monkeypatch):
+    asked = {}
+    monkeypatch.setattr(runner, "parallel_map", lambda *_, **options: asked.update(options))
+
+    run_checks({"passes": passes}, "it", Terms({}), n_jobs=3)
+
+    assert asked == {"shared": "it", "n_jobs": 3, "label": "Running checks"}
 
 
 def test_a_fingerprint_follows_values_and_labels():

@@ -131,3 +131,70 @@ def test_the_provenance_records_the_limits_and_what_was_changed():
         "gap": {"default": {"warn": 0.1}, "used": {"warn": 0.3}}
     }
     assert {"seatrial", "python", "numpy"} <= set(provenance["versions"])
+
+
+@pytest.mark.parametrize(
+    ("name", "thresholds"),
+    [
+        ("drift", [0.1, 0.1, 0.25]),
+        ("gap", [0.1, 0.1, None]),
+        ("repeat", [1e-5] * 3),
+        ("shape", [None] * 3),
+    ],
+)
+def test_the_threshold_is_the_level_crossed_or_else_the_first_to_be(name, thresholds):
+    limit = Terms(DEFAULTS).limit(name)
+
+    assert [limit.threshold(Status(status)) for status in ("pass", "warn", "fail")] == thresholds
+
+
+def test_a_pair_may_warn_and_fail_at_one_level_and_keeps_its_direction():
+    assert Terms(DEFAULTS, limits={"skill": (1, 1)}).limit("skill") == Limit(1, 1, low_is_bad=True)
+
+
+@pytest.mark.parametrize("given", [(0.1, "0.2"), (True, 2), (0.1,), {0.1, 0.2}])
+def test_a_pair_is_two_numbers_in_order(given):
+    with pytest.raises(ValueError, match=r"^limits\['drift'\]=.* must be a number, or a \(warn"):
+        Terms(DEFAULTS, limits={"drift": given})
+
+
+@pytest.mark.parametrize("argument", ["limits", "waive"])
+def test_terms_that_are_no_mapping_are_named(argument):
+    with pytest.raises(TypeError, match=f"^{argument}='drift' must be a mapping"):
+        Terms(DEFAULTS, **{argument: "drift"})
+
+
+def test_a_reason_is_text():
+    with pytest.raises(ValueError, match=r"waive\['drift'\]=True must give the reason"):
+        Terms(DEFAULTS, waive={"drift": True})
+
+
+@pytest.mark.parametrize("target", ["drift", "drift:x0", "drift:a:b", "gap:any", "odd:name"])
+def test_a_waiver_may_name_a_check_a_known_finding_or_one_that_cannot_be_known(target):
+    terms = Terms(
+        DEFAULTS | {"odd:name": None}, waive={target: "why"}, finding_keys={"drift": ["x0", "a:b"]}
+    )
+
+    provenance = terms.report("model", "m", [], {}).provenance
+
+    assert (provenance["waivers"], provenance["unused_waivers"]) == ({target: "why"}, [target])
+
+
+def test_a_waiver_of_one_finding_is_used_and_that_of_the_next_is_not():
+    check = drift("fail", "warn", "pass")
+
+    report = judged(check, waive={"drift:x0": "why", "drift:x2": "why"})
+
+    assert report.provenance["unused_waivers"] == ["drift:x2"]
+
+
+def test_a_check_with_nothing_waived_keeps_its_own_words():
+    check = Check("drift", Status.FAIL, "In my own words.", findings=drift("fail").findings)
+
+    assert judged(check, waive={"gap": "why"})["drift"] == check
+
+
+def test_a_report_keeps_the_trials_own_record():
+    report = Terms({}).report("strategy", "Crossover", [], {"rows": 3})
+
+    assert (report.subject, report.name, report.provenance["rows"]) == ("strategy", "Crossover", 3)
