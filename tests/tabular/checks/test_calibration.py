@@ -188,6 +188,14 @@ def test_a_regression_is_drawn_in_its_own_units(calibrated):
     assert check.blind_spot.endswith("of the target's standard deviation.")
 
 
+def test_a_bar_shows_the_spread_of_errors_and_not_of_predictions(calibrated):
+    f = np.arange(1000.0)
+
+    bars = drawn(calibrated({"y": f + np.resize([1, -1], 1000), "f": f}))[1]
+
+    assert list(bars.high - bars.y) == pytest.approx([2 * Z95 / 10] * 10, rel=1e-5)
+
+
 def test_a_regressions_finding_is_keyed_by_its_target(calibrated):
     check = calibrated({"price": np.arange(100.0), "f": np.arange(100.0) + 50}, target="price")
 
@@ -219,6 +227,8 @@ def test_every_layer_has_predictions_across_and_outcomes_up(calibrated, task):
     ]
     # A single decile has no line, so it shows only as a point.
     assert layers[0]["mark"]["point"]
+    # The band is drawn over the curve, and must not hide it.
+    assert layers[3]["mark"]["opacity"] < 0.5
     x, y = layers[0]["encoding"].values()
     assert (x["title"], y["title"]) == ("Mean prediction in the decile", "Mean outcome")
     assert x["scale"] == y["scale"] == {"zero": task == "classification"}

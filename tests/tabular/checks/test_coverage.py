@@ -111,6 +111,13 @@ def test_sets_hold_the_classes_whose_score_is_within_the_other_halfs_reach(make_
     assert covered.dtype == size.dtype == float
 
 
+def test_a_set_holds_a_class_whose_score_equals_the_reach(make_case):
+    # A class of probability zero scores exactly 1, and here it is always the true one.
+    covered, size = _cross_conformal(make_case({"y": ROW % 2, "f": 1.0 - ROW % 2}))
+
+    assert (covered.min(), size.min()) == (1, 2)
+
+
 def test_tied_classes_are_ranked_in_their_own_order():
     p = np.tile([0.01, 0.04], (2, 20))
 

@@ -104,6 +104,7 @@ def test_a_group_within_one_block_is_worth_nothing_even_if_its_values_agree(valu
     means = Design(None, (blocks,)).means(np.r_[values, 5, 5, 5], codes, 2)
 
     assert means.size.tolist() == [0, 3]
+    assert means.margin().tolist() == [np.inf, 0]
     assert means.margin(1.0) == pytest.approx([np.inf, Z / 3**0.5])
 
 

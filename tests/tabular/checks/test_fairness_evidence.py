@@ -143,9 +143,10 @@ def test_a_proxys_strength_is_cramers_v_less_what_chance_gives(proxies, shape):
 
 def agreeing(share):
     """Return a flag that agrees with SEX on `share` of each group: V is 2 × share − 1."""
-    return (SEX == "f") == (ROW % 100 < round(100 * share))
+    return (SEX == "f") == (round(100 * share) > ROW % 100)
 
 
+@pytest.mark.filterwarnings("error")
 def test_a_proxy_needs_an_association_of_three_tenths(proxies):
     found = proxies(SEX, none=agreeing(0.5), under=agreeing(0.65), over=agreeing(0.66), constant=1)
 
@@ -162,7 +163,7 @@ def test_the_three_strongest_proxies_are_kept_in_order(proxies):
 
 @pytest.mark.parametrize(("rows", "expected"), [(29, []), (30, ["x"])])
 def test_an_untested_group_makes_no_proxy(proxies, rows, expected):
-    g = np.where(np.arange(200) < rows, "x", SEX)
+    g = np.where(np.isin(ROW, range(rows)), "x", SEX)
 
     assert list(proxies(g, x=g == "x")) == expected
 

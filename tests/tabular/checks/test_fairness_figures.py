@@ -164,9 +164,9 @@ def test_each_attribute_has_one_finding_and_the_worst_comes_first(compared):
 
 def test_attributes_are_ordered_by_their_worst_group(compared):
     rows = selected(a=(50, 100), b=(50, 100), c=(40, 100))
-    rows["odd"] = rows.index % 4 == 0
+    rows["aged"] = rows.index % 4 == 0
 
-    assert compared(rows, protected=["odd", "g"]).observed == pytest.approx(0.8)
+    assert compared(rows, protected=["aged", "g"]).observed == pytest.approx(0.8)
 
 
 def test_weights_set_the_rates_and_the_groups_sizes(compared):

@@ -86,7 +86,14 @@ def test_the_baseline_is_the_train_mean_if_there_is_one(baseline):
 
 @pytest.mark.parametrize(
     ("value", "status"),
-    [(-0.5, "fail"), (0, "fail"), (1e-12, "fail"), (1e-9, "warn"), (0.01, "warn"), (0.011, "pass")],
+    [
+        (-0.5, "fail"),
+        (0, "fail"),
+        (4e-11, "fail"),
+        (1e-10, "warn"),
+        (0.01, "warn"),
+        (0.011, "pass"),
+    ],
 )
 def test_no_skill_fails_and_a_sliver_warns(baseline, value, status):
     check = baseline(with_skill(value))
