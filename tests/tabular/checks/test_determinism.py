@@ -191,6 +191,12 @@ def test_the_model_meets_plain_tables_of_several_sizes_but_never_one_row(trial, 
     assert all(batch.index.equals(pd.RangeIndex(len(batch))) for batch in batches)
 
 
+def test_columns_may_have_the_names_that_pandas_gives_an_index(make_case, limit_of):
+    case = make_case({"index": VALUES, "level_0": 1, "y": range(12)}, model=lambda X: X["index"])
+
+    assert deterministic(case, limit_of(deterministic)).status == "pass"
+
+
 @pytest.mark.parametrize(("n_rows", "words"), [(20_000, "rows stay"), (20_001, "rows sampled")])
 def test_a_large_test_set_is_sampled_and_says_so(trial, n_rows, words):
     check, _ = trial(np.arange(n_rows) / 2)

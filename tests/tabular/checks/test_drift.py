@@ -158,6 +158,7 @@ def test_the_design_effect_is_that_of_the_worst_blocking(make_case, present):
         assert _design_effect(sample, codes, 5) == pytest.approx(slow_design_effect(codes, shop))
 
 
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("codes", [np.arange(60) % 3, np.zeros(60, int)], ids=["even", "one bin"])
 def test_blocks_never_count_for_more_than_independent_rows(make_case, codes):
     sample = make_case(table({"shop": np.arange(60) // 6}), group="shop").test
@@ -240,7 +241,7 @@ EVEN = np.linspace(1000, 2000, 4001)
         (EVEN + 300, "median from 1,500 to 1,800"),
         (EVEN - 76, "median from 1,500 to 1,424"),
         (1500 + (EVEN - 1500) / 2, "interquartile range from 500 to 250"),
-        (3 * EVEN, "median from 1,500 to 4,500, interquartile range from 500 to 1,500"),
+        (3 * EVEN - 2900, "median from 1,500 to 1,600, interquartile range from 500 to 1,500"),
         (np.r_[EVEN + 300, [np.inf] * 1000], "median from 1,500 to 1,800"),
         (np.r_[EVEN + 300, [np.nan] * 1000], "median from 1,500 to 1,800, missing from 0% to 20%"),
         (EVEN * np.nan, "missing from 0% to 100%"),

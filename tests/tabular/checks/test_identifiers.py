@@ -122,11 +122,14 @@ def test_names_that_mark_a_label(name, is_label):
     assert _named_as_identifier(name) is is_label
 
 
-def test_a_limit_that_fails_is_the_one_that_is_quoted(examine):
-    check = examine(table(a=SERIAL), limit=Limit(0.5, 0.9))
+@pytest.mark.parametrize(
+    ("limit", "status", "level"), [(Limit(0.5, 0.9), "fail", 0.9), (Limit(0), "warn", 0)]
+)
+def test_the_limit_that_was_crossed_is_the_one_that_is_quoted(examine, limit, status, level):
+    check = examine(table(a=SERIAL), limit=limit)
 
-    assert (check.status, check.threshold) == ("fail", 0.9)
-    assert "against a limit of 90%" in check.detail
+    assert (check.status, check.threshold) == (status, level)
+    assert f"against a limit of {level:.0%}" in check.detail
 
 
 def test_the_time_column_counts_only_if_the_model_is_known_to_read_it(examine):

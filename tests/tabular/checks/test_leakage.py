@@ -307,6 +307,25 @@ def test_the_ranks_speak_only_where_they_say_worse_than_the_score(
     assert found.detail == f"a alone {wording} on 20 rows, against a limit of {limit}"
 
 
+@pytest.mark.parametrize(
+    ("limit", "score", "ranks", "status", "level"),
+    [
+        (Limit(0, 0.6), -0.1, 0.85, "warn", 0.8),
+        (Limit(-1, 0), -2, 0.85, "fail", 0.75),
+        (Limit(-1, 0), 0.1, 0.0, "fail", 0),
+    ],
+)
+def test_the_limits_on_ranks_follow_those_on_the_score(
+    make_case, limit, score, ranks, status, level
+):
+    case = make_case({"a": range(20), "y": np.arange(20) / 2, "f": 0.0})
+
+    found = _judge(case, case.test, case.test, _Suspect("a", score, ranks), 0, limit)
+
+    assert (found.status, found.threshold) == (status, pytest.approx(level))
+    assert found.detail.endswith(f"against a limit of {level}")
+
+
 def test_a_leak_that_the_bins_miss_is_found_by_its_ranks_and_comes_first(leakage):
     rows = np.arange(40.0)
     train = {"a": np.where(rows == 39, "u", "v"), "paid": rows, "y": rows}

@@ -96,25 +96,26 @@ def test_twins_in_train_are_subtracted_and_widen_the_interval(overlap):
     check = overlap(train, records(range(45, 65)))
 
     assert check.evidence["chance_share"] == pytest.approx(chance)
+    assert check.observed == pytest.approx(share - chance)
     assert check.interval == pytest.approx(stats.norm.interval(0.996, share - chance, error))
     assert "by chance, here 0.31, is subtracted" in check.method
 
 
 @pytest.mark.parametrize(
     ("n_distinct", "n_values", "copied_before_the_split"),
-    [(100, 100, True), (99, 99, False), (100, 98, True), (100, 97, False)],
+    [(100, 100, True), (99, 99, False), (100, 98, True), (100, 97, False), (6000, 4900, True)],
 )
 def test_twins_are_no_chance_where_two_columns_tell_a_hundred_rows_apart(
     overlap, n_distinct, n_values, copied_before_the_split
 ):
     rows = records(range(n_distinct)).assign(a=np.arange(n_distinct) % n_values)
-    train = pd.concat([rows[:50], rows])
+    train = pd.concat([rows[: n_distinct // 2], rows])
     # Five test rows repeat another test row, and only such repeats could still be chance.
-    test = pd.concat([rows[:15], rows[:5], records(range(200, 220))])
+    test = pd.concat([rows[:15], rows[:5], records(range(-20, 0))])
 
     check = overlap(train, test)
 
-    expected = 5 / 40 if copied_before_the_split else 100 / len(train)
+    expected = 5 / 40 if copied_before_the_split else n_distinct // 2 * 2 / len(train)
     assert check.evidence["chance_share"] == pytest.approx(expected)
 
 
