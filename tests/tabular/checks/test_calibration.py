@@ -134,6 +134,13 @@ def test_a_calibrated_model_passes(calibrated):
     assert check.headline == "Predictions do not stray from outcomes."
 
 
+def test_errors_in_a_trees_two_highest_leaves_do_not_cancel(calibrated):
+    check = calibrated(levels((0.1, 10, 100), (0.3, 70, 100), (0.7, 30, 100)))
+
+    assert check.evidence["observed"] == pytest.approx([0.1, 0.7, 0.3])
+    assert check.status == "fail"
+
+
 def test_a_decile_with_no_weight_is_left_out(calibrated):
     rows = levels((0.1, 20, 20), (0.3, 6, 20), (0.5, 10, 20), (0.9, 0, 2))
     rows["w"] = np.repeat([0, 0.1, 9, 0], [20, 20, 20, 2])
