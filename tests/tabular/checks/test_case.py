@@ -156,3 +156,10 @@ def test_tied_values_share_a_decile():
     codes, _ = deciles(np.r_[np.zeros(50), np.arange(1.0, 51)])
 
     assert set(codes[:50]) == {0}
+
+
+@pytest.mark.parametrize("counts", [(100, 100, 100), (10, 10, 80), (80, 10, 10)])
+def test_each_value_that_fills_a_decile_has_one_to_itself(counts):
+    codes, _ = deciles(np.repeat([0.1, 0.3, 0.7], counts))
+
+    assert np.unique(codes, return_counts=True)[1].tolist() == list(counts)

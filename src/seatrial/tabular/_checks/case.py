@@ -14,7 +14,7 @@ from seatrial._render.words import on_scale, percent
 from seatrial.tabular._checks.noise import Design
 from seatrial.tabular._checks.slicing import Slicing, slice_by
 from seatrial.tabular._data.model import Model
-from seatrial.tabular._diagnose.binning import quantile_bins
+from seatrial.tabular._data.stability import tie_aware_bins
 from seatrial.tabular._diagnose.metrics import Floats, row_scores
 
 NEEDS_TRAIN = "There is no train set to compare with."
@@ -159,7 +159,7 @@ class Case:
 
 
 def deciles(values: Floats) -> tuple[NDArray[np.intp], int]:
-    """Return each value's decile, with ties kept together, and the number of codes."""
+    """Return each value's decile and the number of codes. A tie that fills one stands alone."""
     column = pd.Series(values, copy=False)
-    bins = quantile_bins(column, 10)
+    bins = tie_aware_bins(column, 10)
     return bins.codes(column), len(bins)
