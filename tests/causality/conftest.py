@@ -3,6 +3,10 @@ import pandas as pd
 import pytest
 from arch.data import sp500
 
+from seatrial.causality._baseline import Difference
+from seatrial.causality._inputs import as_timeline
+from seatrial.causality._runner import Runner
+
 
 @pytest.fixture(scope="session")
 def bars():
@@ -32,3 +36,32 @@ def panel():
     wide = pd.DataFrame(prices, dates, pd.Index(list("ABCDE"), name="asset"))
     long = wide.stack().dropna().to_frame("price")
     return long.assign(size=rng.lognormal(size=len(long)))
+
+
+@pytest.fixture
+def difference_of():
+    """Build a difference from its gaps, with a row for each step unless `steps` says otherwise."""
+
+    def build(gaps, *, steps=None, expected=1.0, unmatched=()):
+        gaps = np.array(gaps, dtype=float).reshape(len(gaps), -1)
+        steps = np.arange(len(gaps)) if steps is None else np.array(steps)
+        expected = np.zeros(gaps.shape) + expected
+        columns, rows = list("abcdefgh"[: gaps.shape[1]]), pd.Index(steps + 100)
+        lone = np.isin(np.arange(len(gaps)), unmatched)
+        return Difference(columns, rows, steps, expected, expected + gaps, np.abs(gaps), lone)
+
+    return build
+
+
+@pytest.fixture
+def runner_of():
+    """Build a runner that lists in `edits` every edit that it makes after its opening calls."""
+
+    def build(fn, data, max_calls=400):
+        table = as_timeline(data)
+        runner = Runner(fn, table, max_calls=max_calls, on_call=lambda: None)
+        runner.edits, apply = [], table.build
+        table.build = lambda edit: runner.edits.append(edit) or apply(edit)
+        return runner
+
+    return build

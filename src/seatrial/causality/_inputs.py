@@ -16,6 +16,8 @@ from seatrial.causality._outputs import as_matrix
 from seatrial.causality._times import asset_column, time_column
 
 _FEWEST_STEPS = 2
+# From here on a float cannot hold every whole number.
+_INEXACT = 2**53
 
 
 class Timeline(Protocol):
@@ -81,7 +83,8 @@ class Table:
         return self._like_original(frame)
 
     def _moved(self, edit: Edit, chosen: Bools) -> Any:
-        if isinstance(self._original, np.ndarray) and self._blocks:
+        is_one_block = bool(self._blocks) and len(self._blocks[0][0]) == len(chosen)
+        if is_one_block and isinstance(self._original, np.ndarray):
             values = self._blocks[0][1].altered(edit, chosen)
             return values.astype(self._original.dtype).reshape(self._original.shape)
         cells: dict[int, Any] = {}
@@ -89,7 +92,7 @@ class Table:
             if not chosen[positions].any():
                 continue
             values = block.altered(edit)
-            if chosen.all() and len(positions) == len(chosen) and self._dtypes[0] is block.dtype:
+            if is_one_block and chosen.all() and self._dtypes[0] is block.dtype:
                 return self._labelled(values.astype(block.dtype, copy=False))
             for at in np.flatnonzero(chosen[positions]):
                 dtype, column = self._dtypes[positions[at]], values[:, at]
@@ -187,7 +190,7 @@ def _as_frame(data: Any) -> pd.DataFrame:
 def _numeric_blocks(frame: pd.DataFrame, clock: Clock) -> list[tuple[list[int], Numbers]]:
     by_type: dict[Any, list[int]] = {}
     for position, dtype in enumerate(frame.dtypes):
-        if dtype.kind in "iuf":
+        if dtype.kind == "f" or (dtype.kind in "iu" and _fits_floats(frame.iloc[:, position])):
             by_type.setdefault(dtype, []).append(position)
     blocks = []
     for dtype, positions in by_type.items():
@@ -195,3 +198,8 @@ def _numeric_blocks(frame: pd.DataFrame, clock: Clock) -> list[tuple[list[int], 
         plain = dtype if isinstance(dtype, np.dtype) else getattr(dtype, "numpy_dtype", np.float64)
         blocks.append((positions, Numbers(values, clock.steps, plain)))
     return blocks
+
+
+def _fits_floats(column: "pd.Series[Any]") -> bool:
+    """Tell counts from hashes and sentinels, whose earlier rows an edit would round."""
+    return bool(np.abs(column.to_numpy(dtype=np.float64, na_value=0.0)).max() < _INEXACT)

@@ -96,13 +96,14 @@ def _side_by_side(parts: Mapping[Any, Any]) -> tuple[pd.DataFrame, bool]:
     labelled = [frame.index for frame, is_labelled in read.values() if is_labelled]
     index = next((labels for labels in labelled if len(labels) == longest), None)
     rows = pd.RangeIndex(longest) if index is None else index
-    frames = []
+    # The longest part sets the order of the rows, wherever it comes.
+    frames = [pd.DataFrame(index=rows)]
     for key, (frame, is_labelled) in read.items():
         names = [key] if frame.shape[1] == 1 else [(key, name) for name in frame.columns]
         named = frame.set_axis(pd.Index(names, tupleize_cols=False), axis=1)
         keeps_labels = is_labelled and index is not None
         frames.append(named if keeps_labels else named.set_axis(rows[longest - len(frame) :]))
-    return pd.concat(frames, axis=1, sort=index is None), index is not None
+    return pd.concat(frames, axis=1, sort=False), index is not None
 
 
 def as_matrix(frame: pd.DataFrame) -> tuple[Floats, Bools]:
