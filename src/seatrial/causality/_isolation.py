@@ -6,6 +6,7 @@ and class attributes. These are found once, and swapped for copies around each c
 """
 
 import copy
+import copyreg
 import dis
 import enum
 import functools
@@ -318,6 +319,8 @@ def _is_flat(subject: object) -> bool:
     return (
         all(getattr(cls, hook) is getattr(object, hook) for hook in hooks)
         and not any(hasattr(cls, hook) for hook in ("__deepcopy__", "__setstate__", "__slots__"))
+        # Where NumPy says how to copy a ufunc, which has a dictionary but cannot be made anew.
+        and cls not in copyreg.dispatch_table
         and hasattr(subject, "__dict__")
         and all(map(_is_fixed, vars(subject).values()))
     )
