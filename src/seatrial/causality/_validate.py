@@ -121,8 +121,6 @@ def _no_lookahead(found: Investigation) -> Check:
         "no_lookahead",
         Status.PASS if report.passed else Status.ERROR,
         report.describe(),
-        observed=len(report.leaks),
-        threshold=1,
         evidence=evidence | ({"table": leak_table(leaks)} if leaks else {}),
         charts={
             f"divergence {show_label(difference.columns[position])}": divergence_chart(
@@ -137,7 +135,7 @@ def _no_lookahead(found: Investigation) -> Check:
     findings = [
         Finding(str(leak.column), Status.FAIL, f"Output {leak.describe()}") for leak in leaks
     ]
-    return replace(check.with_findings(findings), observed=check.observed, threshold=1)
+    return replace(check.with_findings(findings), observed=len(leaks), threshold=1)
 
 
 def _determinism(report: ProbeReport) -> Check:
