@@ -106,7 +106,7 @@ def test_a_leak_is_named_by_its_date_or_the_callers_row(panel):
         (lambda f: pd.concat({"Close": f}, axis=1), ValueError, "levels of columns"),
         (lambda f: f.stack(), ValueError, "Unstack"),
         (lambda f: f.assign(gone=np.nan), ValueError, "'gone' are all missing"),
-        (lambda f: f.assign(sector="oil"), TypeError, "'sector' must be numbers"),
+        (lambda f: f.assign(sector="oil"), TypeError, "'sector' must hold prices"),
         (lambda f: {"a": f["SYN_00"], "b": np.ones(600)}, ValueError, "'a' has dates and 'b'"),
         (lambda f: {"a": f["SYN_00"], "b": f["SYN_01"][:20]}, ValueError, "'b' has 20 bar"),
         (lambda f: f.stack().reset_index(), TypeError, "pivot"),

@@ -119,12 +119,12 @@ def _frame_columns(frame: pd.DataFrame) -> list[tuple[str, object]]:
             "is taken as an instrument. Select one, as in frame[['Close']]."
         )
     frame = frame.set_axis(names, axis="columns")
-    labels = [name for name in names if _holds_dates(frame[name]) or _holds_text(frame[name])]
+    labels = [name for name in names if _holds_labels(frame[name])]
     if len(labels) == 1 and pd.api.types.is_numeric_dtype(frame.index):
         frame = frame.set_index(labels[0])
     elif labels:
         raise TypeError(
-            f"Each column of panel is an instrument, so {labels[-1]!r} must be numbers. Drop it "
+            f"Each column of panel is an instrument, so {labels[-1]!r} must hold prices. Drop it "
             "or, if the table has a row for each date and instrument, pivot it."
         )
     return [(str(name), column) for name, column in frame.items()]
@@ -134,8 +134,17 @@ def _holds_dates(values: pd.Series[Any] | pd.Index[Any]) -> bool:
     return pd.api.types.infer_dtype(values) in {"datetime64", "datetime", "date", "period"}
 
 
-def _holds_text(values: pd.Series[Any]) -> bool:
-    return pd.api.types.infer_dtype(values) in {"string", "categorical"}
+def _holds_labels(values: pd.Series[Any]) -> bool:
+    is_text = pd.api.types.infer_dtype(values) in {"string", "categorical"}
+    return is_text or _holds_dates(values) or _numbered_days(values) is not None
+
+
+def _numbered_days(values: pd.Series[Any] | pd.Index[Any]) -> pd.DatetimeIndex | None:
+    """Read whole numbers that are all YYYYMMDD, which would pass for prices or row numbers."""
+    if values.dtype.kind in "iu" and not values.hasnans and values.min() >= 10**7:
+        days = pd.to_datetime(pd.Index(values).astype(str), format="%Y%m%d", errors="coerce")
+        return None if days.hasnans else days
+    return None
 
 
 def _instrument(name: str, values: object) -> Instrument:
@@ -156,12 +165,8 @@ def _dates(name: str, index: pd.Index[Any]) -> pd.DatetimeIndex | None:
         return index.to_timestamp()
     if _holds_dates(index):
         return pd.DatetimeIndex(index)
-    if index.dtype.kind in "iu" and index.min() >= 10**7:
-        # Perhaps YYYYMMDD, which must not be taken for row numbers if the newest comes first.
-        days = pd.to_datetime(index.astype(str), format="%Y%m%d", errors="coerce")
-        return None if days.hasnans else days
     if pd.api.types.is_numeric_dtype(index) or pd.api.types.is_timedelta64_dtype(index):
-        return None
+        return _numbered_days(index)
     try:
         return pd.DatetimeIndex(pd.to_datetime(index, format="ISO8601"))
     except ValueError:
