@@ -77,7 +77,8 @@ def retention_chart(cells: Sequence[CellResult], minimum: float) -> Chart:
 def _curve(returns: pd.Series[float]) -> Floats:
     # A rule that peeks can outgrow a float, and a ruined one stays at nothing.
     with np.errstate(over="ignore", invalid="ignore"):
-        return np.nan_to_num(equity(np.maximum(returns.to_numpy(), -1.0)), posinf=1e300)
+        curve = equity(np.maximum(returns.to_numpy(), -1.0))
+    return np.minimum(np.nan_to_num(curve), 1e300)
 
 
 def _axis(portfolio: pd.DataFrame) -> pd.Index[Any]:
