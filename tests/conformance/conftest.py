@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from seatrial.conformance._case import Case
 from seatrial.walkforward import CrossSectionView, FeatureBlock, TimeSeriesView, VintagedBlock
 
 DATES = pd.date_range("2010-01-31", periods=48, freq="ME")
@@ -55,3 +56,93 @@ def views():
         "gaps": with_gaps,
         "panel": panel,
     }
+
+
+@pytest.fixture
+def dates():
+    """The calendar of every view in this folder."""
+    return DATES
+
+
+def short_series(n_dates=12, assets="abc", horizon=1):
+    return TimeSeriesView(draw(0, [*assets], 0.04).iloc[:n_dates], horizon=horizon)
+
+
+@pytest.fixture
+def short():
+    """Build a view of a few dates."""
+    return short_series
+
+
+@pytest.fixture
+def short_panel():
+    """Twelve dates. Asset 2 lists on the fourth, and asset 3 leaves after the ninth."""
+    returns = draw(0, [1, 2, 3], 0.04).iloc[:12].rename_axis(index="date", columns="asset")
+    returns.iloc[:3, 1] = returns.iloc[9:, 2] = np.nan
+    table = returns.stack().dropna().rename("ret").reset_index()
+    return CrossSectionView(table.assign(size=np.arange(len(table)) + 0.5), chars=["size"])
+
+
+@pytest.fixture
+def own_view():
+    """A view of the user's own class, with no more than the protocol asks."""
+
+    class OwnView:
+        def __init__(self, calendar):
+            self.calendar = calendar
+
+        def window(self, end):
+            return OwnView(self.calendar[self.calendar <= end])
+
+    return OwnView(DATES[:12])
+
+
+class LatestReturn:
+    def fit(self, view):
+        return self
+
+    def to_weights(self, view):
+        if isinstance(view, CrossSectionView):
+            return view.panel_frame()["ret"]
+        return view.returns_frame().fillna(0)
+
+    def expected_returns(self, view):
+        if isinstance(view, CrossSectionView):
+            return view.panel_frame()["ret"].unstack()
+        return view.returns_frame()
+
+    def forecast(self, view):
+        return LatestReturn.expected_returns(self, view).iloc[-1]
+
+
+@pytest.fixture
+def stub():
+    """Build a sound estimator that repeats the latest return, but for the methods given."""
+
+    def build(*declared, **methods):
+        methods.setdefault("capabilities", lambda self: set(declared or ["to_weights"]))
+        return type("Stub", (LatestReturn,), methods)()
+
+    return build
+
+
+@pytest.fixture
+def make_case(stub):
+    """Build a case, by default of the plain stub on twelve dates."""
+
+    def build(estimator=None, view=None, **options):
+        view = view or short_series()
+        return Case(estimator or stub(), lambda: view, **options)
+
+    return build
+
+
+class Log(list):
+    def __deepcopy__(self, memo):
+        return self
+
+
+@pytest.fixture
+def log():
+    """A list that every copy of an estimator shares, and that isolation does not reset."""
+    return Log()

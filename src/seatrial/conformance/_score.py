@@ -113,6 +113,8 @@ def _sharpe_terms(returns: np.ndarray, periods: float) -> np.ndarray:
 
 def _score_predictions(case: Case, output: Any) -> Score:
     predicted, is_forecast = predictions(output), output.capability == TO_FORECAST
+    # The evaluators drop an infinite prediction as they do a missing one, and so must the lead.
+    predicted = predicted.where(np.isfinite(predicted))
     benchmark = output.benchmark if is_forecast else _historical_means(case, predicted)
     ours, theirs = ((table - output.realized) ** 2 for table in (predicted, benchmark))
     saved = (theirs - ours).sum(axis=1, min_count=1).dropna()
@@ -148,16 +150,29 @@ def _value(evaluator: Any, output: Any) -> float:
 
 
 def _judge(score: Score, limit: Limit, horizon: int) -> Check:
+    check = _unjudged(score)
+    told = f"{check.detail} The {score.lead_name} is"
     leads = score.lead.round(_DECIMALS).to_numpy()
+    if not np.isfinite(leads).all():
+        return replace(check, detail=f"{told} undefined, as the baseline makes no error.")
     lead, interval = float(leads.mean()), _interval(leads, horizon)
     # The limit is the least that is good enough, so a rule that equals its baseline passes.
     status = Status.PASS if interval is None else limit.grade(math.nextafter(interval[1], math.inf))
-    if interval is None:
-        outcome = "too few dates to tell them apart"
-    elif interval[1] < 0:
-        outcome = "it trails beyond chance"
-    else:
-        outcome = "it leads beyond chance" if interval[0] > 0 else "chance explains the gap"
+    outcome, threshold = _outcome(interval), limit.threshold(status)
+    if threshold and status is not Status.PASS:
+        outcome += f", and the limit is {number(threshold)}"
+    return replace(
+        check,
+        status=status,
+        detail=f"{told} {estimate(lead, interval)}: {outcome}.",
+        observed=lead,
+        interval=interval,
+        threshold=threshold,
+    )
+
+
+def _unjudged(score: Score) -> Check:
+    """Return the figures, the evidence and the chart, with no status yet."""
     row = {
         "metric": score.metric,
         "value": score.value,
@@ -167,13 +182,9 @@ def _judge(score: Score, limit: Limit, horizon: int) -> Check:
     }
     return Check(
         NAME,
-        status,
+        Status.SKIP,
         f"Over {count(len(score.lead), 'date')} out of sample, the {score.metric} is "
-        f"{_shown(score.value)}, against {_shown(score.baseline_value)} for {score.baseline}. "
-        f"The {score.lead_name} is {estimate(lead, interval)}: {outcome}.",
-        observed=lead,
-        interval=interval,
-        threshold=limit.threshold(status),
+        f"{_shown(score.value)}, against {_shown(score.baseline_value)} for {score.baseline}.",
         evidence={"table": [row]},
         charts={score.metric: _chart(score)},
         method="The estimator is walked forward, and compared with the baseline date by date. The "
@@ -181,6 +192,14 @@ def _judge(score: Score, limit: Limit, horizon: int) -> Check:
         advice="Sound code can still be a poor method: try the baseline instead.",
         blind_spot="Trading costs, and how many variants were tried before this one.",
     )
+
+
+def _outcome(interval: tuple[float, float] | None) -> str:
+    if interval is None:
+        return "too few dates to tell them apart"
+    if interval[1] < 0:
+        return "it trails beyond chance"
+    return "it leads beyond chance" if interval[0] > 0 else "chance explains the gap"
 
 
 def _shown(value: float) -> str:
@@ -191,7 +210,7 @@ def _interval(lead: np.ndarray, horizon: int) -> tuple[float, float] | None:
     from statsmodels.stats.sandwich_covariance import S_hac_simple
 
     n, mean = len(lead), float(lead.mean())
-    if n < _FEWEST_DATES * horizon or not math.isfinite(mean):
+    if n < _FEWEST_DATES * horizon:
         return None
     lags = max(2 * (horizon - 1), newey_west_lags(n))
     margin = stats.t.isf(_ALPHA, n - 1) * math.sqrt(S_hac_simple(lead - mean, lags).item()) / n
