@@ -1,0 +1,194 @@
+"""What the look-ahead check asks of the probe, and how it tells the answer."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from seatrial import CheckFailed
+from seatrial.causality import Leak, LookaheadError, ProbeReport
+from seatrial.causality._edits import Edit
+from seatrial.conformance import _lookahead
+from seatrial.conformance._lookahead import UNTESTED, no_lookahead
+
+
+@pytest.fixture
+def probe(monkeypatch):
+    """Stand in for the probe: keep each request, and answer it with `report`."""
+    stand_in = SimpleNamespace(requests=[], report=ProbeReport((), 10, 0, 9))
+
+    def investigate(outputs, timeline, **options):
+        stand_in.requests.append(SimpleNamespace(outputs=outputs, timeline=timeline, **options))
+        return stand_in
+
+    monkeypatch.setattr(_lookahead, "investigate", investigate)
+    return stand_in
+
+
+def leak(column, source):
+    return Leak(column, 3, source, 1, 3, 4, "scale", 0.5, 0.25)
+
+
+def test_it_needs_a_known_view_of_eight_dates(make_case, short, own_view, probe):
+    assert no_lookahead(make_case(view=short(8)))
+    with pytest.raises(ValueError, match="check_no_lookahead needs at least 8 dates"):
+        no_lookahead(make_case(view=short(7)))
+    with pytest.raises(TypeError, match="check_no_lookahead needs a TimeSeriesView"):
+        no_lookahead(make_case(view=own_view))
+
+
+def test_a_pass_counts_every_call_that_the_probes_made(make_case, stub, log):
+    def to_weights(self, view):
+        log.append(view)
+        return view.returns_frame()
+
+    told = no_lookahead(make_case(stub(to_weights=to_weights), max_calls=8))
+
+    # The last call is the test of foresight.
+    assert told == f"No look-ahead found in {len(log) - 1} calls."
+
+
+def test_a_forecaster_is_only_refitted_and_is_partly_untested(make_case, stub, probe):
+    told = no_lookahead(make_case(stub("to_forecast")))
+
+    assert told == f"No look-ahead found in 10 calls. {UNTESTED}"
+
+
+def test_a_reference_closes_that_gap_and_is_only_for_forecasts(make_case, stub, short, probe):
+    reference = short().returns_frame()
+
+    told = no_lookahead(make_case(stub("to_forecast", "to_pricing"), reference=reference))
+
+    assert told == (
+        "No look-ahead found in 30 calls. "
+        "The reference matches the driver's forecasts at 6 origins."
+    )
+    with pytest.raises(ValueError, match="is for forecasts, which Stub does not make"):
+        no_lookahead(make_case(reference=reference))
+
+
+@pytest.mark.parametrize(
+    ("on_panel", "tested"), [(False, ["to_weights", "to_forecast"]), (True, ["to_weights"])]
+)
+def test_foresight_is_tested_wherever_a_driver_can_run(
+    on_panel, tested, make_case, stub, short_panel, probe, monkeypatch, log
+):
+    monkeypatch.setattr(_lookahead, "require_no_foresight", lambda case, each: log.append(each))
+
+    no_lookahead(make_case(stub("to_weights", "to_forecast"), short_panel if on_panel else None))
+
+    assert log == tested
+
+
+@pytest.mark.parametrize(
+    ("max_calls", "allowed", "n_windows"),
+    [(400, [112, 16], 11), (112, [112, 16], 11), (111, [111, 16], 0), (9, [9, 9], 0)],
+)
+def test_every_window_is_tried_latest_first_if_a_hundred_calls_are_left(
+    max_calls, allowed, n_windows, make_case, probe
+):
+    no_lookahead(make_case(max_calls=max_calls))
+
+    one_fit, refits = probe.requests
+    twin, windows = Edit("redraw", 8), [Edit("truncate", cut) for cut in range(n_windows, 0, -1)]
+    assert [one_fit.max_calls, refits.max_calls] == allowed
+    assert (one_fit.first, refits.first) == ([twin, *windows], [twin])
+
+
+def test_the_probes_take_the_seed_and_redraw_every_other_twin(make_case, probe):
+    no_lookahead(make_case(random_state=7))
+
+    assert [(each.random_state, each.redraw_every) for each in probe.requests] == [(7, 2)] * 2
+
+
+def test_one_model_is_fitted_to_the_past_and_then_one_for_each_twin(make_case, stub, short, probe):
+    def fit(self, view):
+        self.seen = view.returns_frame()["a"].sum()
+        return self
+
+    no_lookahead(make_case(stub(fit=fit, to_weights=lambda self, view: (self.seen, view))))
+
+    other = short(assets="ab")
+    real_past, other_past = (view.returns_frame()["a"][:8].sum() for view in (short(), other))
+    assert [each.outputs(other) for each in probe.requests] == [
+        (real_past, other),
+        (other_past, other),
+    ]
+
+
+def test_refits_may_alter_only_what_follows_the_training_window(make_case, short, probe):
+    no_lookahead(make_case())
+
+    timeline = probe.requests[1].timeline
+    assert len(timeline.build(Edit("truncate", 8)).calendar) == 8
+    with pytest.raises(LookupError):
+        timeline.build(Edit("truncate", 7))
+
+
+def test_a_refitted_forecast_is_dated_at_its_origin(make_case, stub, short, probe):
+    no_lookahead(
+        make_case(stub("to_forecast", forecast=lambda self, view: {"a": len(view.calendar)}))
+    )
+
+    (refits,) = probe.requests
+    assert refits.outputs(short()).to_dict() == {"a": {short().calendar[7]: 8}}
+
+
+def test_the_model_fitted_to_the_past_must_be_a_model_too(make_case, stub, probe):
+    estimator = stub(fit=lambda self, view: self if len(view.calendar) == 12 else None)
+
+    with pytest.raises(CheckFailed, match="must return a model with capabilities"):
+        no_lookahead(make_case(estimator))
+
+
+def test_expected_returns_count_only_while_an_asset_is_listed(stub, short_panel):
+    wide = short_panel.panel_frame()["ret"].unstack()
+    model = stub(expected_returns=lambda self, view: wide.fillna(9).iloc[1:, ::-1])
+
+    judged = _lookahead._dated_output(model, "to_pricing", short_panel)
+
+    assert list(judged) == ["3", "2", "1"]
+    np.testing.assert_array_equal(judged, wide.iloc[1:, ::-1])
+
+
+def test_other_outputs_are_judged_as_they_are(stub, short, short_panel):
+    gaps = short().returns_frame().shift()
+    model = stub(expected_returns=lambda self, view: gaps, to_weights=lambda self, view: gaps)
+
+    assert _lookahead._dated_output(model, "to_pricing", short()) is gaps
+    assert _lookahead._dated_output(model, "to_weights", short_panel) is gaps
+
+
+@pytest.mark.parametrize(
+    ("leaks", "also"),
+    [
+        ([leak("b", ("returns",))], ""),
+        (
+            [leak("a", ()), leak("b", ("returns",)), leak("c", "length")],
+            " It also shows in 'c' and 'a'.",
+        ),
+    ],
+)
+def test_the_first_leak_with_a_known_source_is_told_in_full(leaks, also, make_case, probe):
+    probe.report = ProbeReport(tuple(leaks), 10, 0, 9)
+
+    with pytest.raises(LookaheadError) as caught:
+        no_lookahead(make_case())
+
+    assert caught.value.leaks == tuple(leaks)
+    assert str(caught.value) == (
+        "Look-ahead in to_weights: column 'b' at row 3 depends on input 'returns' 1 step ahead "
+        f"(0.5 becomes 0.25 when later rows are altered).{also}"
+    )
+
+
+def test_a_model_that_could_never_be_compared_has_not_passed(make_case, probe):
+    probe.report = ProbeReport((), 10, 9, 0)
+
+    with pytest.raises(CheckFailed, match="to_weights gave no value to compare on any window"):
+        no_lookahead(make_case())
+
+
+def test_an_exception_on_the_real_view_fails_the_check(make_case, stub):
+    with pytest.raises(CheckFailed, match="Probing to_weights raised ZeroDivisionError"):
+        no_lookahead(make_case(stub(to_weights=lambda self, view: 1 / 0)))
