@@ -17,6 +17,7 @@ def levels(**named):
 def placed(clock, labels):
     """Each row's step, with a half for a row stamped between that and the next."""
     found = clock.place(labels if isinstance(labels, pd.Index) else pd.Index(labels))
+    assert found is None or found[1].dtype == bool
     return found and (found[0] + found[1] / 2).tolist()
 
 

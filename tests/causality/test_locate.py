@@ -93,6 +93,20 @@ def test_a_later_first_row_is_found_by_bisection(locate):
     assert (leak.row, leak.cut, cuts(edits)) == (10, 11, [1, 17, 9, 13, 11, 10, 99, 12])
 
 
+@pytest.mark.parametrize("first", [1, 2, 3, 8, 9, 16, 31, 32])
+def test_the_first_row_is_exact_and_takes_few_cuts(locate, first):
+    (leak,), edits = locate(lead(1, rows=range(first, 100)))
+
+    assert leak.row == first
+    assert cuts(edits).index(99) <= 1 + np.log2(32)
+
+
+def test_bisection_halves_the_rows_that_are_left(locate):
+    _, edits = locate(lead(1, rows=range(7, 100)), edit=Edit("truncate", 8))
+
+    assert cuts(edits) == [1, 4, 6, 7, 99, 9]
+
+
 def test_the_second_row_can_be_the_first_bad_one(locate):
     assert locate(lead(1, rows=[1, 2]), edit=Edit("truncate", 3))[0][0].row == 1
 

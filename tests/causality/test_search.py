@@ -79,6 +79,16 @@ def test_a_later_call_that_convicts_is_repeated_and_ends_the_search(searched):
     assert search.witnesses[0].edit == SHORT
 
 
+def test_a_conviction_leaves_the_other_columns_to_be_searched(searched):
+    def rare_beside_plain(x):
+        rare = x * (len(x) != 9)
+        return np.c_[rare, x * len(x), rare]
+
+    search, _ = searched(rare_beside_plain, first=[SHORT])
+
+    assert {key: found.edit.cut for key, found in search.witnesses.items()} == {1: 150, 0: 9, 2: 9}
+
+
 @pytest.mark.parametrize(("max_calls", "first"), [(3, Edit("truncate", 1)), (4, UNCHANGED)])
 def test_the_real_data_is_repeated_first_if_there_are_four_calls(searched, max_calls, first):
     assert searched(abs, max_calls=max_calls)[1].edits[0] == first

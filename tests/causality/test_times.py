@@ -113,6 +113,7 @@ TWO_ASSETS = list("aaabbb")
         ({"asset": list("aaabbcc"), "when": days(0, 1, 2, 0, 1, 0, 1)}, "when"),
         ({"asset": list("aaabbbb"), "when": days(0, 1, 2, 0, 1, 2).insert(6, pd.NaT)}, None),
         ({"asset": [1.0] * 3 + [2.0] * 3, "when": days(0, 1, 2, 0, 1, 2)}, None),
+        ({"asset": TWO_ASSETS, "tick": pd.to_datetime([0, 1, 2] * 2, unit="ns")}, "tick"),
         ({"period": [1, 1, 2, 2]}, "period"),
         ({"period": [1, 2, 3, 4]}, None),
         ({"period": [2, 2, 1, 1]}, None),

@@ -420,11 +420,12 @@ def test_each_column_is_judged_on_its_own_responses(script):
     assert function.convicts(SHORT, both(DOUBTFUL, DOUBTFUL))
 
 
-def test_a_dose_convicts_only_a_column_that_was_in_doubt(script):
+def test_a_dose_convicts_only_a_column_that_was_in_doubt(script, difference_of):
     response = np.full((N_ROWS, 2), LOUD)
 
     assert script(up=response, up_twin=response).convicts(SHORT, DOUBTFUL)
-    assert script(shock_twin=DOUBTFUL, last=response).convicts(SHOCK, DOUBTFUL)
+    judge, undecided = script(shock=response, shock_twin=response).judge, np.array([False, True])
+    assert judge.convict(SHOCK, difference_of(response), undecided) == [1]
 
 
 @pytest.mark.parametrize("n_known", [0, 1])
@@ -433,3 +434,7 @@ def test_a_past_of_one_row_or_none_is_never_diffuse(script, n_known):
     function = script(values=values, tiny=in_rows(1, 0.5), up=LOUD, up_twin=LOUD)
 
     assert function.convicts(SHORT, DOUBTFUL)
+
+
+def test_a_few_rows_are_counted_in_each_column_apart(script):
+    assert script(up=FLOOR).convicts(SHOCK, np.c_[in_rows(4, 16 * ULP), in_rows(2, 0.5)])

@@ -183,6 +183,17 @@ def test_the_verdict_is_named_for_the_function(fn, name, expected):
     assert validate_causality(fn, PRICES, max_calls=2, name=name).name == expected
 
 
+def test_the_verdict_draws_each_leak_under_its_columns_name():
+    def features(close):
+        return pd.DataFrame({"lag": close.shift(), "lead": close.shift(-1)})
+
+    charts = validate_causality(features, PRICES, max_calls=16)["no_lookahead"].charts
+
+    assert {name: chart["title"] for name, chart in charts.items()} == {
+        "divergence lead": "Column 'lead' changes when rows after 2024-03-03 are removed"
+    }
+
+
 def test_a_function_that_raises_is_an_error_in_the_verdict():
     (check,) = validate_causality(lambda x: 1 / 0, PRICES).checks
 
