@@ -92,6 +92,15 @@ def test_the_scores_warnings_become_notes_once_each(scoring, stub, short):
     assert validate_estimator(stub(), short).provenance["notes"] == ["Gaps.", "Ties."]
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_warning_of_another_kind_that_is_silenced_is_no_note(stub, short):
+    def to_weights(self, view):
+        warnings.warn("An old spelling.", DeprecationWarning, stacklevel=1)
+        return view.returns_frame()
+
+    assert validate_estimator(stub(to_weights=to_weights), short).provenance["notes"] == []
+
+
 def test_a_failure_keeps_its_words_and_leaves_the_score_alone(failing, scoring, stub, short):
     failing("determinism", CheckFailed("It drifts."))
 

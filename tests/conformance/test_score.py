@@ -271,13 +271,15 @@ def test_a_limit_is_the_least_lead_that_is_good_enough(lead, status, threshold, 
     assert check.detail.endswith(ending)
 
 
-def test_a_baseline_with_no_error_leaves_nothing_to_save(make_case, stub, returns):
-    wrong = stub("to_forecast", forecast=lambda self, view: pd.Series(0.1, view.assets))
+@pytest.mark.filterwarnings("ignore:overflow")
+@pytest.mark.parametrize(("scale", "forecast"), [(0, 0.1), (1, 1e200)])
+def test_a_lead_that_is_not_finite_earns_no_pass(scale, forecast, make_case, stub, returns):
+    wrong = stub("to_forecast", forecast=lambda self, view: pd.Series(forecast, view.assets))
 
-    check = score(make_case(wrong, TimeSeriesView(returns * 0)))
+    check = score(make_case(wrong, TimeSeriesView(returns * scale)))
 
     assert (check.status, check.observed) == ("skip", None)
-    assert check.detail.endswith("is undefined, as the baseline makes no error.")
+    assert "is undefined: the baseline makes no error, or the errors are too large" in check.detail
 
 
 def test_the_check_gives_its_figures_method_advice_and_blind_spot():

@@ -154,7 +154,8 @@ def _judge(score: Score, limit: Limit, horizon: int) -> Check:
     told = f"{check.detail} The {score.lead_name} is"
     leads = score.lead.round(_DECIMALS).to_numpy()
     if not np.isfinite(leads).all():
-        return replace(check, detail=f"{told} undefined, as the baseline makes no error.")
+        cause = "the baseline makes no error, or the errors are too large to square"
+        return replace(check, detail=f"{told} undefined: {cause}.")
     lead, interval = float(leads.mean()), _interval(leads, horizon)
     # The limit is the least that is good enough, so a rule that equals its baseline passes.
     status = Status.PASS if interval is None else limit.grade(math.nextafter(interval[1], math.inf))
