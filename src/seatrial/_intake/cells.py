@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from seatrial._arrays import Ints
+
 # A row's number in its file, and its cells.
 Row = tuple[int, list[str]]
 
@@ -110,7 +112,7 @@ class Cells:
     def is_empty(self) -> bool:
         return len(self.joined) == len(self.rows) + 1
 
-    def distinct(self) -> tuple[NDArray[np.intp], list[str]]:
+    def distinct(self) -> tuple[Ints, list[str]]:
         """Return each row's code, and the distinct cells in order of first appearance."""
         known: dict[str, int] = {}
         codes = []

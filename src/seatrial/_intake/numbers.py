@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from seatrial._arrays import Floats, Ints
 from seatrial._intake.cells import END, Cells, replace_cells, runs, spells_missing, split
 
 MARKS = (".", ",")
@@ -93,7 +94,7 @@ class Numerals:
         """Return the shapes that are numbers with none of these decimal marks."""
         return frozenset(s for s in self.shapes if not any(_fits(s, mark) for mark in marks))
 
-    def positions(self, shapes: Iterable[str]) -> NDArray[np.intp]:
+    def positions(self, shapes: Iterable[str]) -> Ints:
         """Return the positions of the cells that have one of these shapes."""
         wanted = set(shapes)
         return np.flatnonzero([shape in wanted for shape in _shapes(self.cells.joined)])
@@ -118,7 +119,7 @@ class Numerals:
         whole = (np.abs(numbers) < _LARGEST_EXACT).all() and (numbers == np.rint(numbers)).all()
         return numbers.astype(np.int64) if whole else numbers
 
-    def _parse(self, text: str) -> NDArray[np.float64]:
+    def _parse(self, text: str) -> Floats:
         # pandas is four times as quick once started.
         if len(self.cells.rows) < _LONG_COLUMN:
             return np.fromstring(text, sep=END)

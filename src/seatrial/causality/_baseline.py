@@ -8,8 +8,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from seatrial._arrays import Bools, Floats, Ints
 from seatrial.causality._clock import Clock
-from seatrial.causality._edits import Bools, Edit, Floats, Ints
+from seatrial.causality._edits import Edit
 from seatrial.causality._outputs import Output
 
 _SCALE_PERCENTILE = 90

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from seatrial.causality._edits import Bools, Ints
+from seatrial._arrays import Bools, Ints
 from seatrial.causality._times import as_array, as_times, input_times, levels_of, require_order
 
 

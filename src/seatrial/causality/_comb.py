@@ -12,8 +12,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from seatrial._arrays import Bools, Floats
 from seatrial.causality._baseline import Difference
-from seatrial.causality._edits import Bools, Edit, Floats
+from seatrial.causality._edits import Edit
 from seatrial.causality._events import by_step
 
 # The second pass goes the other way, for leaks behind a sign. It has another spacing, so that no

@@ -4,11 +4,10 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.intp]
-Bools = NDArray[np.bool_]
+from seatrial._arrays import Bools, Floats, Ints
+
 Kind = Literal["none", "truncate", "scale", "redraw", "hold", "blank", "comb", "jitter"]
 
 # Whole numbers up to here may be flags or codes, which code compares exactly.

@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from seatrial.causality._edits import Floats, Ints
+from seatrial._arrays import Floats, Ints
 from seatrial.causality._times import as_array
 
 T = TypeVar("T")

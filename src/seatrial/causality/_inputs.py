@@ -9,9 +9,10 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 
+from seatrial._arrays import Bools, Floats
 from seatrial._frames import as_frame
 from seatrial.causality._clock import Clock
-from seatrial.causality._edits import Bools, Edit, Floats, Numbers
+from seatrial.causality._edits import Edit, Numbers
 from seatrial.causality._outputs import as_matrix
 from seatrial.causality._times import asset_column, time_column
 

@@ -9,8 +9,8 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 
+from seatrial._arrays import Bools, Floats
 from seatrial._frames import as_frame
-from seatrial.causality._edits import Bools, Floats
 
 
 @dataclass(frozen=True)

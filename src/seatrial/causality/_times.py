@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
-from seatrial.causality._edits import Ints
+from seatrial._arrays import Ints
 from seatrial.causality._report import show_label
 
 _NAMES_OF_TIME = ("date", "time", "datetime", "timestamp", "period")

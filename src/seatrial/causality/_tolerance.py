@@ -11,8 +11,9 @@ from functools import cached_property
 
 import numpy as np
 
+from seatrial._arrays import Bools, Floats
 from seatrial.causality._baseline import Difference
-from seatrial.causality._edits import UNCHANGED, Bools, Edit, Floats
+from seatrial.causality._edits import UNCHANGED, Edit
 from seatrial.causality._runner import Runner
 
 ULP = float(np.finfo(np.float64).eps)

@@ -10,12 +10,12 @@ import pandas as pd
 
 from seatrial import walkforward
 from seatrial._arguments import require_count
+from seatrial._arrays import Floats
 from seatrial._errors import CheckFailed, describe_exception
 from seatrial.causality._isolation import Isolated
 from seatrial.causality._probe import require_options
 from seatrial.walkforward import DataView, MissingReturnPolicy, Splitter
 from seatrial.walkforward._folds import FixedFolds, read_folds
-from seatrial.walkforward._inputs import Floats
 from seatrial.walkforward._missing import require_policy
 from seatrial.walkforward._protocols import CORE_METHODS
 from seatrial.walkforward._twin import digest_view

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from seatrial._arrays import Floats
 from seatrial._errors import CheckFailed
 from seatrial._render.words import count
 from seatrial.causality import LookaheadError
@@ -14,7 +15,6 @@ from seatrial.conformance._agreement import disagreement, snapshot
 from seatrial.conformance._case import Case, predictions
 from seatrial.walkforward import WalkForwardSplitter
 from seatrial.walkforward._dates import positions_in
-from seatrial.walkforward._inputs import Floats
 from seatrial.walkforward._protocols import CORE_METHODS
 from seatrial.walkforward._twin import redraw_future
 from seatrial.walkforward.capabilities import TO_FORECAST

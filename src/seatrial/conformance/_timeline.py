@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from seatrial._arrays import Floats, Ints
 from seatrial.causality._clock import Clock
-from seatrial.causality._edits import Edit, Floats, Ints, Numbers
+from seatrial.causality._edits import Edit, Numbers
 from seatrial.walkforward import CrossSectionView
 from seatrial.walkforward._blocks import Releases
 from seatrial.walkforward._dates import counts_until

@@ -8,7 +8,7 @@ from typing import TypeGuard
 
 import numpy as np
 
-from seatrial._returns import Floats
+from seatrial._arrays import Floats
 
 #: Turns a position in an array into words for a message, such as "row 7 (2020-01-10)".
 Locate = Callable[[int], str]

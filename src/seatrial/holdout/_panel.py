@@ -10,11 +10,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from seatrial._arrays import Floats, Ints
 from seatrial._frames import as_frame
 from seatrial._render.words import date_label
-from seatrial._returns import Floats, infer_periods_per_year
+from seatrial._returns import infer_periods_per_year
 from seatrial.holdout._arguments import as_prices, as_vector
 
 Panel: TypeAlias = "Mapping[str, ArrayLike] | pd.DataFrame | pd.Series[Any]"
@@ -30,7 +31,7 @@ class Instrument:
     prices: Floats
     dates: pd.DatetimeIndex | None = None
     #: Where each bar sits in the caller's data, if not at its own position.
-    rows: NDArray[np.intp] | None = None
+    rows: Ints | None = None
     #: The length of the caller's data, if it had empty rows.
     n_rows: int | None = None
     #: Dates inside the span that had no price.
@@ -176,7 +177,7 @@ def _dates(name: str, index: pd.Index[Any]) -> pd.DatetimeIndex | None:
         ) from None
 
 
-def _priced_rows(label: str, prices: Floats) -> NDArray[np.intp]:
+def _priced_rows(label: str, prices: Floats) -> Ints:
     rows = np.flatnonzero(~np.isnan(prices))
     if not len(rows):
         raise ValueError(f"{label} are all missing.")

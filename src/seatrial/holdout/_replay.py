@@ -9,8 +9,8 @@ from typing import cast
 
 import numpy as np
 
+from seatrial._arrays import Floats
 from seatrial._errors import describe_exception
-from seatrial._returns import Floats
 from seatrial.causality import probe
 from seatrial.causality._isolation import Isolated
 from seatrial.holdout._arguments import are_positions, as_positions_for, as_vector, is_vector

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from seatrial._returns import Floats, mean_and_sd, newey_west_lags
+from seatrial._arrays import Floats
+from seatrial._returns import mean_and_sd, newey_west_lags
 
 
 @dataclass(frozen=True)

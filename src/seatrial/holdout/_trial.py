@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from seatrial._arguments import require_count
+from seatrial._arrays import Floats
 from seatrial._parallel import count_workers, parallel_map
 from seatrial._render.words import count, listing
-from seatrial._returns import Floats
 from seatrial.holdout import _rules
 from seatrial.holdout._evaluation import CellResult, Evaluation, EvaluationSettings
 from seatrial.holdout._faults import Fault

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from numpy.typing import ArrayLike
 
 from seatrial._arguments import require_count, require_number
-from seatrial._returns import Floats
+from seatrial._arrays import Floats
 from seatrial.holdout._arguments import NON_NEGATIVE, as_positions_for, as_prices
 from seatrial.holdout._faults import LookaheadError, NondeterminismError
 from seatrial.holdout._panel import Instrument

@@ -6,7 +6,7 @@ from typing import Protocol, runtime_checkable
 
 from numpy.typing import ArrayLike
 
-from seatrial._returns import Floats
+from seatrial._arrays import Floats
 
 __all__ = ["Strategy"]
 

@@ -9,10 +9,10 @@ from typing import Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from seatrial._arguments import require_count, require_number
-from seatrial._returns import Floats
+from seatrial._arrays import Floats, Ints
 from seatrial.holdout._arguments import POSITIVE, as_positions, as_prices
 from seatrial.holdout._panel import Panel, read_panel
 from seatrial.holdout.metrics import price_returns
@@ -166,7 +166,7 @@ class OverfittedLookup:
         return held
 
 
-def _buckets(prices: Floats) -> NDArray[np.intp]:
+def _buckets(prices: Floats) -> Ints:
     """Return the bucket of every bar that has a full window of returns before its own."""
     if len(prices) <= _FIRST_BUCKETED_BAR:
         return np.zeros(0, dtype=np.intp)
@@ -174,5 +174,5 @@ def _buckets(prices: Floats) -> NDArray[np.intp]:
     sd = windows[:, :-1].std(axis=1, ddof=1)
     moves = np.divide(windows[:, -1], sd, out=np.zeros(len(sd)), where=sd > 0)
     signs = (windows[:, -4:] > 0) @ np.array([1, 2, 4, 8])
-    buckets: NDArray[np.intp] = 8 * signs + np.searchsorted(_MOVE_EDGES, moves, side="right")
+    buckets: Ints = 8 * signs + np.searchsorted(_MOVE_EDGES, moves, side="right")
     return buckets

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.model_selection import StratifiedKFold
 
-from seatrial.tabular._trees.ensemble import Floats, Ints, respond
+from seatrial._arrays import Bools, Floats, Ints
+from seatrial.tabular._trees.ensemble import respond
 
 Splits = Sequence[tuple[Ints, Ints]]
 
@@ -34,7 +34,7 @@ class Gate:
         booster: Any,
         columns: list[int],
         inputs: Floats,
-        inside: NDArray[np.bool_],
+        inside: Bools,
         weight: Floats | None,
         splits: Splits,
     ) -> Gate:
@@ -55,7 +55,7 @@ class Gate:
         return np.asarray(self.slope * margin + self.offset)
 
 
-def calibration_splits(inside: NDArray[np.bool_], folds: int | Ints, random_state: Any) -> Splits:
+def calibration_splits(inside: Bools, folds: int | Ints, random_state: Any) -> Splits:
     """Split by a number of folds, or by each row's fold. A tiny cluster gets no splits."""
     fewest = min(inside.sum(), (~inside).sum())
     if fewest < _ROWS_TO_CALIBRATE:

@@ -21,6 +21,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 from seatrial._arguments import as_list, require_count
+from seatrial._arrays import Floats, Ints
 from seatrial._errors import require_choice
 from seatrial._frames import as_frame
 from seatrial._render.words import count
@@ -28,10 +29,9 @@ from seatrial.tabular._data.columns import as_numbers, kind_of
 from seatrial.tabular._diagnose.auxiliary import fit_weight
 from seatrial.tabular._diagnose.binning import LevelBins, level_bins
 from seatrial.tabular._diagnose.encoding import Encoder
-from seatrial.tabular._diagnose.metrics import Floats, mean_and_sd
+from seatrial.tabular._diagnose.metrics import mean_and_sd
 from seatrial.tabular._gates import Gate, calibration_splits, gate_shares
 from seatrial.tabular._prebinning import prebinned
-from seatrial.tabular._trees.ensemble import Ints
 
 
 class Mixture(BaseEstimator):  # type: ignore[misc]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from seatrial.tabular._trees.ensemble import Floats
+from seatrial._arrays import Floats
 
 
 def prebinned(X: Floats, weight: Floats | None, max_bins: int = 255) -> Floats:

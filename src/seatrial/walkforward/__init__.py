@@ -4,17 +4,26 @@ A view holds the data, a splitter cuts it into folds, a driver runs the estimato
 evaluator scores the output.
 """
 
-from . import baselines, capabilities
-from ._blocks import CharBlock, FeatureBlock, VintagedBlock
-from ._config import config_hash
-from ._dispatch import backtest
-from ._evaluators import CrossSectionalR2Evaluator, OutOfSampleR2Evaluator, SharpeEvaluator
-from ._forecast import backtest_forecast
-from ._missing import MissingReturnPolicy
-from ._outputs import ForecastOutput, PanelWeightsOutput, PricingOutput, WeightsOutput
-from ._panel import CrossSectionView, PanelTensor
-from ._pricing import backtest_pricing, backtest_pricing_in_sample
-from ._protocols import (
+from seatrial.walkforward import baselines, capabilities
+from seatrial.walkforward._blocks import CharBlock, FeatureBlock, VintagedBlock
+from seatrial.walkforward._config import config_hash
+from seatrial.walkforward._dispatch import backtest
+from seatrial.walkforward._evaluators import (
+    CrossSectionalR2Evaluator,
+    OutOfSampleR2Evaluator,
+    SharpeEvaluator,
+)
+from seatrial.walkforward._forecast import backtest_forecast
+from seatrial.walkforward._missing import MissingReturnPolicy
+from seatrial.walkforward._outputs import (
+    ForecastOutput,
+    PanelWeightsOutput,
+    PricingOutput,
+    WeightsOutput,
+)
+from seatrial.walkforward._panel import CrossSectionView, PanelTensor
+from seatrial.walkforward._pricing import backtest_pricing, backtest_pricing_in_sample
+from seatrial.walkforward._protocols import (
     DataView,
     Estimator,
     Evaluator,
@@ -24,11 +33,11 @@ from ._protocols import (
     SupportsPricing,
     SupportsWeights,
 )
-from ._results import RESULT_COLUMNS, validate_result
-from ._series import TimeSeriesView
-from ._sklearn import from_sklearn
-from ._splitters import WalkForwardSplitter, validation_split
-from ._weights import backtest_panel, backtest_weights
+from seatrial.walkforward._results import RESULT_COLUMNS, validate_result
+from seatrial.walkforward._series import TimeSeriesView
+from seatrial.walkforward._sklearn import from_sklearn
+from seatrial.walkforward._splitters import WalkForwardSplitter, validation_split
+from seatrial.walkforward._weights import backtest_panel, backtest_weights
 
 __all__ = [
     "RESULT_COLUMNS",

@@ -13,9 +13,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from .._arguments import require_count
-from .._render.words import date_label
-from ._dates import (
+from seatrial._arguments import require_count
+from seatrial._arrays import Floats, Ints
+from seatrial._render.words import date_label
+from seatrial.walkforward._dates import (
     DateLike,
     as_stamps,
     as_timestamp,
@@ -23,9 +24,7 @@ from ._dates import (
     counts_until,
     require_timeline,
 )
-from ._inputs import (
-    Floats,
-    Ints,
+from seatrial.walkforward._inputs import (
     as_columns,
     as_dated_frame,
     as_floats,
@@ -33,7 +32,7 @@ from ._inputs import (
     read_only,
     require_columns,
 )
-from ._protocols import Block
+from seatrial.walkforward._protocols import Block
 
 
 class Releases:

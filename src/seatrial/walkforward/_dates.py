@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._render.words import date_label
-from ._inputs import Ints
+from seatrial._arrays import Ints
+from seatrial._render.words import date_label
 
 DateLike = dt.date | np.datetime64 | str
 

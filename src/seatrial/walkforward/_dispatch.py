@@ -4,18 +4,23 @@ from __future__ import annotations
 
 from typing import Any
 
-from ._dates import date_span
-from ._fitting import blame, declared_capabilities, fresh_copy, require_view
-from ._folds import FixedFolds, read_folds
-from ._forecast import DEFAULT_MIN_TRAIN, backtest_forecast, origin_view, warm_up
-from ._outputs import Output
-from ._panel import CrossSectionView
-from ._pricing import backtest_pricing, backtest_pricing_in_sample
-from ._protocols import CORE_METHODS, Estimator, Splitter
-from ._series import TimeSeriesView
-from ._view import View
-from ._weights import backtest_panel, backtest_weights
-from .capabilities import TO_FORECAST, TO_PRICING
+from seatrial.walkforward._dates import date_span
+from seatrial.walkforward._fitting import blame, declared_capabilities, fresh_copy, require_view
+from seatrial.walkforward._folds import FixedFolds, read_folds
+from seatrial.walkforward._forecast import (
+    DEFAULT_MIN_TRAIN,
+    backtest_forecast,
+    origin_view,
+    warm_up,
+)
+from seatrial.walkforward._outputs import Output
+from seatrial.walkforward._panel import CrossSectionView
+from seatrial.walkforward._pricing import backtest_pricing, backtest_pricing_in_sample
+from seatrial.walkforward._protocols import CORE_METHODS, Estimator, Splitter
+from seatrial.walkforward._series import TimeSeriesView
+from seatrial.walkforward._view import View
+from seatrial.walkforward._weights import backtest_panel, backtest_weights
+from seatrial.walkforward.capabilities import TO_FORECAST, TO_PRICING
 
 
 def backtest(

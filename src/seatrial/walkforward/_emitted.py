@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from .._render.words import date_label
-from ._dates import date_span, positions_in
-from ._inputs import Floats, Ints, Rows, as_floats
-from ._panel import KEY_NAMES, CrossSectionView
-from ._view import View
+from seatrial._arrays import Floats, Ints
+from seatrial._render.words import date_label
+from seatrial.walkforward._dates import date_span, positions_in
+from seatrial.walkforward._inputs import Rows, as_floats
+from seatrial.walkforward._panel import KEY_NAMES, CrossSectionView
+from seatrial.walkforward._view import View
 
 
 class Grid(NamedTuple):

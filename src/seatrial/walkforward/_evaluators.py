@@ -9,16 +9,21 @@ from typing import ClassVar, Literal
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from .._arguments import require_number
-from .._errors import require_choice
-from .._returns import sharpe_ratio
-from ._frequency import periods_per_year
-from ._inputs import Floats, as_floats
-from ._outputs import ForecastOutput, PanelWeightsOutput, PricingOutput, WeightsOutput
-from ._results import result_row
-from .capabilities import TO_FORECAST, TO_PRICING, TO_WEIGHTS
+from seatrial._arguments import require_number
+from seatrial._arrays import Bools, Floats
+from seatrial._errors import require_choice
+from seatrial._returns import sharpe_ratio
+from seatrial.walkforward._frequency import periods_per_year
+from seatrial.walkforward._inputs import as_floats
+from seatrial.walkforward._outputs import (
+    ForecastOutput,
+    PanelWeightsOutput,
+    PricingOutput,
+    WeightsOutput,
+)
+from seatrial.walkforward._results import result_row
+from seatrial.walkforward.capabilities import TO_FORECAST, TO_PRICING, TO_WEIGHTS
 
 
 @dataclass(frozen=True)
@@ -146,8 +151,8 @@ def _require_output(evaluator: object, output: object, *kinds: type) -> None:
 
 
 def _common_cells(
-    tables: dict[str, Floats], candidates: NDArray[np.bool_], method: str
-) -> tuple[NDArray[np.bool_], dict[str, int]]:
+    tables: dict[str, Floats], candidates: Bools, method: str
+) -> tuple[Bools, dict[str, int]]:
     """Mark the cells that are finite in every table, so that all are scored on the same ones."""
     finite = {name: np.isfinite(table) for name, table in tables.items()}
     used = np.logical_and.reduce(list(finite.values()))

@@ -6,9 +6,9 @@ import copy
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from .._parallel import count_workers, parallel_map
-from ._protocols import CORE_METHODS, Estimator
-from ._view import View
+from seatrial._parallel import count_workers, parallel_map
+from seatrial.walkforward._protocols import CORE_METHODS, Estimator
+from seatrial.walkforward._view import View
 
 Job = TypeVar("Job")
 Item = TypeVar("Item")

@@ -9,13 +9,13 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 import pandas as pd
 
-from .._parallel import count_workers
-from .._render.words import date_label
-from ._dates import date_span, positions_in
-from ._fitting import blame, fit_for, fresh_copy, spread
-from ._inputs import Ints
-from ._protocols import Estimator, Splitter
-from ._view import Span, View
+from seatrial._arrays import Ints
+from seatrial._parallel import count_workers
+from seatrial._render.words import date_label
+from seatrial.walkforward._dates import date_span, positions_in
+from seatrial.walkforward._fitting import blame, fit_for, fresh_copy, spread
+from seatrial.walkforward._protocols import Estimator, Splitter
+from seatrial.walkforward._view import Span, View
 
 Emitted = TypeVar("Emitted")
 

@@ -9,20 +9,20 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from .._arguments import require_count
-from .._parallel import count_workers
-from .._render.words import date_label
-from ._config import Config, label_run
-from ._dates import date_span
-from ._emitted import positions_of, read_forecast
-from ._fitting import blame, fit_for, fresh_copy, require_view, spread
-from ._frequency import timing
-from ._inputs import Floats
-from ._outputs import ForecastOutput
-from ._protocols import Estimator
-from ._series import TimeSeriesView
-from ._view import Span
-from .capabilities import TO_FORECAST
+from seatrial._arguments import require_count
+from seatrial._arrays import Floats
+from seatrial._parallel import count_workers
+from seatrial._render.words import date_label
+from seatrial.walkforward._config import Config, label_run
+from seatrial.walkforward._dates import date_span
+from seatrial.walkforward._emitted import positions_of, read_forecast
+from seatrial.walkforward._fitting import blame, fit_for, fresh_copy, require_view, spread
+from seatrial.walkforward._frequency import timing
+from seatrial.walkforward._outputs import ForecastOutput
+from seatrial.walkforward._protocols import Estimator
+from seatrial.walkforward._series import TimeSeriesView
+from seatrial.walkforward._view import Span
+from seatrial.walkforward.capabilities import TO_FORECAST
 
 DEFAULT_MIN_TRAIN = 20
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from .._returns import infer_periods_per_year
-from ._dates import date_span
+from seatrial._returns import infer_periods_per_year
+from seatrial.walkforward._dates import date_span
 
 # Case matters: "ms" is milliseconds and "MS" the start of a month.
 _PERIODS_PER_YEAR = {

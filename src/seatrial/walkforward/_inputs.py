@@ -10,11 +10,10 @@ import pandas as pd
 from narwhals.stable.v2.dependencies import is_polars_dataframe
 from numpy.typing import NDArray
 
-from .. import _frames
-from .._errors import require_choice
+from seatrial import _frames
+from seatrial._arrays import Floats, Ints
+from seatrial._errors import require_choice
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.intp]
 Rows = slice | Ints  # A slice where possible, as it selects without copying.
 ReturnType = Literal["simple", "log"]
 

@@ -6,11 +6,10 @@ from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from .._errors import require_choice
-from .._render.words import date_label, listing
-from ._inputs import Floats, Ints
+from seatrial._arrays import Bools, Floats, Ints
+from seatrial._errors import require_choice
+from seatrial._render.words import date_label, listing
 
 MissingReturnPolicy = Literal["error", "zero", "renormalize_legs"]
 
@@ -33,7 +32,7 @@ class Holdings(NamedTuple):
     assets: pd.Index[Any]
     method: str
 
-    def missing(self) -> NDArray[np.bool_]:
+    def missing(self) -> Bools:
         """Mark the cells where a non-zero weight meets a non-finite target."""
         return np.asarray((self.weights != 0) & ~np.isfinite(self.targets))
 
@@ -79,7 +78,7 @@ class Holdings(NamedTuple):
         legs = 2 * self.date_codes.astype(np.intp) + (self.weights > 0)
         return np.bincount(legs, weights).astype(np.float64)[legs]
 
-    def _first(self, cells: NDArray[np.bool_]) -> str:
+    def _first(self, cells: Bools) -> str:
         code = min(np.unique(self.date_codes[cells]), key=lambda code: self.dates[code])
         assets = self.assets[self.asset_codes[cells & (self.date_codes == code)]]
         named = listing([repr(str(asset)) for asset in assets], most=_ASSETS_NAMED)

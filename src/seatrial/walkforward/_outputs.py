@@ -9,12 +9,13 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from .._arguments import require_count
-from .._errors import require_choice
-from ._inputs import Floats, as_floats, unique_names
-from ._missing import Holdings, MissingReturnPolicy, require_policy
-from ._panel import KEY_NAMES
-from .capabilities import TO_FORECAST, TO_PRICING, TO_WEIGHTS
+from seatrial._arguments import require_count
+from seatrial._arrays import Floats
+from seatrial._errors import require_choice
+from seatrial.walkforward._inputs import as_floats, unique_names
+from seatrial.walkforward._missing import Holdings, MissingReturnPolicy, require_policy
+from seatrial.walkforward._panel import KEY_NAMES
+from seatrial.walkforward.capabilities import TO_FORECAST, TO_PRICING, TO_WEIGHTS
 
 PricingProtocol = Literal["walk_forward", "in_sample"]
 

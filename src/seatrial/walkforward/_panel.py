@@ -10,12 +10,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .._render.words import date_label
-from ._blocks import CharBlock, factorize_assets
-from ._dates import DateLike, as_stamps, as_timestamp, date_span
-from ._inputs import (
-    Floats,
-    Ints,
+from seatrial._arrays import Bools, Floats, Ints
+from seatrial._render.words import date_label
+from seatrial.walkforward._blocks import CharBlock, factorize_assets
+from seatrial.walkforward._dates import DateLike, as_stamps, as_timestamp, date_span
+from seatrial.walkforward._inputs import (
     ReturnType,
     Rows,
     as_columns,
@@ -26,7 +25,7 @@ from ._inputs import (
     simple_returns,
     unique_names,
 )
-from ._view import Span, View
+from seatrial.walkforward._view import Span, View
 
 KEY_NAMES = ["date", "asset"]
 
@@ -51,7 +50,7 @@ class PanelTensor:
     chars: list[str]
     features: Floats
     returns: Floats
-    mask: NDArray[np.bool_]
+    mask: Bools
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)

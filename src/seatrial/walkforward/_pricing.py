@@ -5,17 +5,17 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from ._config import Config, RunLabels, label_run
-from ._emitted import Grid, read_expected_returns
-from ._fitting import require_view
-from ._folds import Fold, FoldJob, fold_counts, read_folds
-from ._frequency import timing
-from ._outputs import PricingOutput, PricingProtocol
-from ._panel import CrossSectionView
-from ._protocols import Estimator, Splitter
-from ._series import TimeSeriesView
-from ._view import View
-from .capabilities import TO_PRICING
+from seatrial.walkforward._config import Config, RunLabels, label_run
+from seatrial.walkforward._emitted import Grid, read_expected_returns
+from seatrial.walkforward._fitting import require_view
+from seatrial.walkforward._folds import Fold, FoldJob, fold_counts, read_folds
+from seatrial.walkforward._frequency import timing
+from seatrial.walkforward._outputs import PricingOutput, PricingProtocol
+from seatrial.walkforward._panel import CrossSectionView
+from seatrial.walkforward._protocols import Estimator, Splitter
+from seatrial.walkforward._series import TimeSeriesView
+from seatrial.walkforward._view import View
+from seatrial.walkforward.capabilities import TO_PRICING
 
 
 def backtest_pricing(

@@ -7,9 +7,9 @@ from typing import Any, Final, Protocol, runtime_checkable
 
 import pandas as pd
 
-from ._dates import DateLike
-from ._inputs import Floats
-from .capabilities import TO_FORECAST, TO_PRICING, TO_WEIGHTS
+from seatrial._arrays import Floats
+from seatrial.walkforward._dates import DateLike
+from seatrial.walkforward.capabilities import TO_FORECAST, TO_PRICING, TO_WEIGHTS
 
 # The core capabilities, and the method that each one promises.
 CORE_METHODS: Final = {

@@ -8,7 +8,7 @@ from typing import Final
 import numpy as np
 import pandas as pd
 
-from ._outputs import Output
+from seatrial.walkforward._outputs import Output
 
 RESULT_COLUMNS: Final = (
     "run_id",

@@ -9,13 +9,12 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from .._arguments import require_count
-from .._render.words import date_label
-from ._blocks import FeatureBlock, resolve
-from ._dates import DateLike, positions_in, require_timeline
-from ._inputs import (
-    Floats,
-    Ints,
+from seatrial._arguments import require_count
+from seatrial._arrays import Floats, Ints
+from seatrial._render.words import date_label
+from seatrial.walkforward._blocks import FeatureBlock, resolve
+from seatrial.walkforward._dates import DateLike, positions_in, require_timeline
+from seatrial.walkforward._inputs import (
     ReturnType,
     as_dated_frame,
     as_floats,
@@ -23,8 +22,8 @@ from ._inputs import (
     simple_returns,
     unique_names,
 )
-from ._protocols import Block
-from ._view import Span, View
+from seatrial.walkforward._protocols import Block
+from seatrial.walkforward._view import Span, View
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)

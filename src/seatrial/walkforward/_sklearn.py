@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ._fitting import require_view
-from ._inputs import Floats
-from ._protocols import Estimator
-from ._series import TimeSeriesView
-from .capabilities import TO_FORECAST
+from seatrial._arrays import Bools, Floats
+from seatrial.walkforward._fitting import require_view
+from seatrial.walkforward._protocols import Estimator
+from seatrial.walkforward._series import TimeSeriesView
+from seatrial.walkforward.capabilities import TO_FORECAST
 
 
 def from_sklearn(regressor: Any) -> Estimator:
@@ -110,7 +110,7 @@ def _accepts_nan(regressor: Any) -> bool:
     return hasattr(regressor, "__sklearn_tags__") and bool(get_tags(regressor).input_tags.allow_nan)
 
 
-def _usable(features: Floats, accepts_nan: bool) -> np.typing.NDArray[np.bool_]:
+def _usable(features: Floats, accepts_nan: bool) -> Bools:
     unusable = np.isinf(features) if accepts_nan else ~np.isfinite(features)
     return np.asarray(~unusable.any(axis=1))
 

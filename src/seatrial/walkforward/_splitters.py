@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TypeVar
 
-from .._arguments import require_count
-from ._dates import date_span
-from ._view import Span, View
+from seatrial._arguments import require_count
+from seatrial.walkforward._dates import date_span
+from seatrial.walkforward._view import Span, View
 
 _View = TypeVar("_View", bound=View)
 

@@ -9,12 +9,12 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from ._blocks import Releases, resolve
-from ._dates import DateLike, count_until
-from ._inputs import Floats, Ints
-from ._panel import CrossSectionView
-from ._protocols import Block
-from ._series import TimeSeriesView
+from seatrial._arrays import Bools, Floats, Ints
+from seatrial.walkforward._blocks import Releases, resolve
+from seatrial.walkforward._dates import DateLike, count_until
+from seatrial.walkforward._panel import CrossSectionView
+from seatrial.walkforward._protocols import Block
+from seatrial.walkforward._series import TimeSeriesView
 
 AnyView = TypeVar("AnyView", TimeSeriesView, CrossSectionView)
 
@@ -142,7 +142,7 @@ def _resample(values: Floats, n_past: int, rng: np.random.Generator) -> Floats:
 
 def _redraw_membership(
     row_date: Ints, row_asset: Ints, n_past: int, rng: np.random.Generator
-) -> tuple[Ints, np.typing.NDArray[np.bool_]]:
+) -> tuple[Ints, Bools]:
     """Swap the assets' futures, so that leavers stay and stayers leave, and add some exits."""
     known = np.unique(row_asset)
     dates = row_date[n_past:]

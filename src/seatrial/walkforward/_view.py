@@ -9,9 +9,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from .._arguments import require_count
-from ._dates import DateLike, as_timestamp, count_until, date_span
-from ._inputs import Floats, ReturnType, read_only
+from seatrial._arguments import require_count
+from seatrial._arrays import Floats
+from seatrial.walkforward._dates import DateLike, as_timestamp, count_until, date_span
+from seatrial.walkforward._inputs import ReturnType, read_only
 
 
 class Span(NamedTuple):

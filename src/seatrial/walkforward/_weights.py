@@ -9,20 +9,21 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from ._config import Config, label_run
-from ._dates import positions_in
-from ._emitted import Cells, read_panel_weights, read_weights
-from ._fitting import require_view
-from ._folds import Fold, FoldJob, fold_counts, read_folds
-from ._frequency import timing
-from ._inputs import Floats, Ints, Rows
-from ._missing import MissingReturnPolicy, require_policy
-from ._outputs import PanelWeightsOutput, WeightsOutput
-from ._panel import CrossSectionView
-from ._protocols import Estimator, Splitter
-from ._series import TimeSeriesView
-from ._view import View
-from .capabilities import TO_WEIGHTS
+from seatrial._arrays import Floats, Ints
+from seatrial.walkforward._config import Config, label_run
+from seatrial.walkforward._dates import positions_in
+from seatrial.walkforward._emitted import Cells, read_panel_weights, read_weights
+from seatrial.walkforward._fitting import require_view
+from seatrial.walkforward._folds import Fold, FoldJob, fold_counts, read_folds
+from seatrial.walkforward._frequency import timing
+from seatrial.walkforward._inputs import Rows
+from seatrial.walkforward._missing import MissingReturnPolicy, require_policy
+from seatrial.walkforward._outputs import PanelWeightsOutput, WeightsOutput
+from seatrial.walkforward._panel import CrossSectionView
+from seatrial.walkforward._protocols import Estimator, Splitter
+from seatrial.walkforward._series import TimeSeriesView
+from seatrial.walkforward._view import View
+from seatrial.walkforward.capabilities import TO_WEIGHTS
 
 _Output = TypeVar("_Output", WeightsOutput, PanelWeightsOutput)
 

@@ -14,12 +14,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from .._arguments import require_count
-from .._errors import require_choice
-from .._render.words import date_label
-from ._inputs import Floats
-from ._series import TimeSeriesView
-from .capabilities import TO_FORECAST, TO_WEIGHTS
+from seatrial._arguments import require_count
+from seatrial._arrays import Floats
+from seatrial._errors import require_choice
+from seatrial._render.words import date_label
+from seatrial.walkforward._series import TimeSeriesView
+from seatrial.walkforward.capabilities import TO_FORECAST, TO_WEIGHTS
 
 __all__ = [
     "EqualWeight",

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from seatrial._arrays import Floats
 from seatrial.tabular._checks.case import Case, Sample
 from seatrial.tabular._data.columns import as_numbers, factorize, kind_of
-from seatrial.tabular._diagnose.metrics import Floats
 
 _MOST_ROWS = 20_000
 # A column that is fixed on each date fits any field until that field has come round this often.

@@ -5,15 +5,15 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from seatrial._arrays import Floats, Ints
 from seatrial._render import charts
 from seatrial._render.words import count, number
 from seatrial._verdict import Check, Finding, Limit
 from seatrial.tabular._checks.case import Case, deciles
 from seatrial.tabular._checks.judging import around, conclude, finding, skip, worst_first
 from seatrial.tabular._checks.noise import ALPHA, z_score
-from seatrial.tabular._diagnose.metrics import Floats, group_means
+from seatrial.tabular._diagnose.metrics import group_means
 
 _SIMULATIONS = 200
 # The bars of one decile are a guide for the eye; the verdict rests on all ten together.
@@ -26,7 +26,7 @@ class _Curve:
     predicted: Floats
     observed: Floats
     margin: Floats
-    rows: NDArray[np.intp]
+    rows: Ints
     allowance: float
 
 

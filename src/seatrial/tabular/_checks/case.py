@@ -10,12 +10,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from seatrial._arrays import Floats, Ints
 from seatrial._render.words import on_scale, percent
 from seatrial.tabular._checks.noise import Design
 from seatrial.tabular._checks.slicing import Slicing, slice_by
 from seatrial.tabular._data.model import Model
 from seatrial.tabular._data.stability import tie_aware_bins
-from seatrial.tabular._diagnose.metrics import Floats, row_scores
+from seatrial.tabular._diagnose.metrics import row_scores
 
 NEEDS_TRAIN = "There is no train set to compare with."
 NEEDS_MODEL = "This check must call the model, and only its predictions were given."
@@ -158,7 +159,7 @@ class Case:
         return "the rarer outcome's share"
 
 
-def deciles(values: Floats) -> tuple[NDArray[np.intp], int]:
+def deciles(values: Floats) -> tuple[Ints, int]:
     """Return each value's decile and the number of codes. A tie that fills one stands alone."""
     column = pd.Series(values, copy=False)
     bins = tie_aware_bins(column, 10)

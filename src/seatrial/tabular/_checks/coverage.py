@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import special
 
+from seatrial._arrays import Bools, Floats
 from seatrial._render.words import count, number, percent
 from seatrial._verdict import Check, Finding, Limit, Status, rank
 from seatrial.tabular._checks.case import Case, deciles
@@ -15,7 +15,7 @@ from seatrial.tabular._checks.judging import conclude, finding, forest, skip
 from seatrial.tabular._checks.noise import ALPHA
 from seatrial.tabular._checks.slicing import Slicing
 from seatrial.tabular._diagnose.conformal import conformal_quantile
-from seatrial.tabular._diagnose.metrics import Floats, group_means, true_class_probability
+from seatrial.tabular._diagnose.metrics import group_means, true_class_probability
 
 _NOMINAL = 0.9
 _FEWEST_TEST_ROWS = 200
@@ -27,7 +27,7 @@ _SLICES_NAMED = 3
 class _Candidate:
     column: object
     name: str
-    rows: NDArray[np.bool_]
+    rows: Bools
     finding: Finding
     surplus: float
 

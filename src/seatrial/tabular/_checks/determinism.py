@@ -7,11 +7,11 @@ from itertools import pairwise
 
 import numpy as np
 
+from seatrial._arrays import Floats
 from seatrial._render.words import count, number
 from seatrial._verdict import Check, Finding, Limit, Status
 from seatrial.tabular._checks.case import NEEDS_MODEL, Case
 from seatrial.tabular._checks.judging import conclude, skip
-from seatrial.tabular._diagnose.metrics import Floats
 
 _MOST_ROWS = 20_000
 _ULPS = 16

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from seatrial._arrays import Floats
 from seatrial._render import charts
 from seatrial._render.words import count, listing, number, on_scale, percent
 from seatrial._verdict import ALARMS, Check, Finding, Limit
@@ -18,7 +19,6 @@ from seatrial.tabular._checks.judging import conclude, finding, forest, skip, wo
 from seatrial.tabular._checks.noise import ALPHA
 from seatrial.tabular._data.columns import as_numbers, has_few_values, kind_of
 from seatrial.tabular._data.stability import SharedBins, share_bins
-from seatrial.tabular._diagnose.metrics import Floats
 
 _COLUMNS_DRAWN = 3
 _BINS_DRAWN = 14

@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 from scipy.stats import contingency
 
+from seatrial._arrays import Floats
 from seatrial._render.words import count, listing, percent
 from seatrial._verdict import Check, Finding, Limit, Status
 from seatrial.tabular._checks.case import Case
 from seatrial.tabular._checks.judging import around, conclude, finding, forest, severity, skip
 from seatrial.tabular._checks.noise import ALPHA, Means
 from seatrial.tabular._checks.slicing import Slicing, slice_by
-from seatrial.tabular._diagnose.metrics import Floats, group_means
+from seatrial.tabular._diagnose.metrics import group_means
 
 _FEWEST_GROUP_ROWS = 30
 _ONE_LABEL_SHARE = 0.02

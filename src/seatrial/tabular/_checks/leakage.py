@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from seatrial._arrays import Floats
 from seatrial._render.words import count, number
 from seatrial._verdict import Check, Finding, Limit, Status
 from seatrial.tabular._checks.case import NEEDS_TRAIN, Case, Sample
@@ -17,7 +18,7 @@ from seatrial.tabular._checks.skill import skill
 from seatrial.tabular._data.columns import as_numbers, has_few_values, kind_of
 from seatrial.tabular._data.stability import tie_aware_bins
 from seatrial.tabular._diagnose.binning import Bins, level_bins
-from seatrial.tabular._diagnose.metrics import Floats, group_means, score
+from seatrial.tabular._diagnose.metrics import group_means, score
 
 _BINS = 32
 _MOST_LEVELS = 1000

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
-from seatrial.tabular._diagnose.metrics import Codes, Floats, group_means, ratio
+from seatrial._arrays import Floats, Integers, Ints
+from seatrial.tabular._diagnose.metrics import group_means, ratio
 
 # Each check's one-sided chance of a false alarm, which it divides among its comparisons.
 ALPHA = 0.002
@@ -36,7 +37,7 @@ class Means:
 
     mean: Floats
     variance: Floats
-    rows: NDArray[np.intp]
+    rows: Ints
     size: Floats
     inflation: Floats
     z: float
@@ -53,7 +54,7 @@ class Design:
     """The weights of a sample's rows, and the ways in which they fall into dependent blocks."""
 
     weight: Floats | None = None
-    blockings: tuple[NDArray[np.intp], ...] = ()
+    blockings: tuple[Ints, ...] = ()
 
     def take(self, rows: NDArray[Any]) -> Design:
         """Return the design of some of the rows."""
@@ -72,7 +73,7 @@ class Design:
         """Return how far chance could have moved the mean of all the rows."""
         return float(self.means(values, np.zeros(len(values), np.intp), 1, alpha).margin()[0])
 
-    def means(self, values: Floats, codes: Codes, n_groups: int, alpha: float = ALPHA) -> Means:
+    def means(self, values: Floats, codes: Integers, n_groups: int, alpha: float = ALPHA) -> Means:
         """Return each group's weighted mean, with what is needed to bound it at level `alpha`."""
         codes = codes.astype(np.intp, copy=False)
         mean = group_means(values, self.weight, codes, n_groups)
@@ -98,9 +99,9 @@ class Design:
 
 def _block_margin(
     deviation: Floats,
-    codes: NDArray[np.intp],
+    codes: Ints,
     n_groups: int,
-    blocks: NDArray[np.intp],
+    blocks: Ints,
     alpha: float,
 ) -> Floats:
     """Bound each group's total by the spread of its blocks' totals, on Student's t."""

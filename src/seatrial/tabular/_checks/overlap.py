@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from seatrial._arrays import Ints
 from seatrial._render.words import count, listing, number
 from seatrial._verdict import Check, Limit, Status
 from seatrial.tabular._checks.case import NEEDS_TRAIN, Case, Sample
@@ -83,7 +84,7 @@ def train_test_overlap(case: Case, limit: Limit) -> Check:
     )
 
 
-def _row_codes(case: Case, train: Sample) -> NDArray[np.intp]:
+def _row_codes(case: Case, train: Sample) -> Ints:
     """Number the train rows and then the test rows, so that equal rows get equal numbers."""
     targets = train.frame[case.target], case.test.frame[case.target]
     hashes = pd.util.hash_array(_same_bits(np.concatenate([train.y, case.test.y]), *targets))
@@ -108,7 +109,7 @@ def _same_bits(values: NDArray[Any], *sources: pd.Series[Any]) -> NDArray[Any]:
     return np.where(np.isnan(values), np.nan, values + 0)
 
 
-def _too_fine_to_repeat(case: Case, train: Sample, rows: NDArray[np.intp]) -> bool:
+def _too_fine_to_repeat(case: Case, train: Sample, rows: Ints) -> bool:
     """Say whether two columns each tell nearly all the distinct rows apart."""
     distinct = train.frame[[*case.features, case.target]].iloc[
         np.unique(rows, return_index=True)[1][:5_000]

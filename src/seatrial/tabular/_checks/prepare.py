@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from seatrial._arguments import as_list, require_count, require_number
+from seatrial._arrays import Floats, Ints
 from seatrial._errors import require_choice
 from seatrial._frames import as_frame
 from seatrial._render.words import listing
@@ -216,7 +217,7 @@ def _sample(
     return Sample(frame, y, f, design, times)
 
 
-def _predict(model: Model, frame: pd.DataFrame, side: str) -> NDArray[np.float64]:
+def _predict(model: Model, frame: pd.DataFrame, side: str) -> Floats:
     """Predict a table. Scores made elsewhere often leave out the train rows, which then get NaN."""
     scores = frame.filter(score_columns(model.estimator))
     if side == "train" and not model.can_predict and not scores.notna().any(axis=None):
@@ -228,7 +229,7 @@ def _predict(model: Model, frame: pd.DataFrame, side: str) -> NDArray[np.float64
         raise ValueError(f"On the {side} table: {error}") from error
 
 
-def as_weights(column: pd.Series[Any], side: str) -> NDArray[np.float64]:
+def as_weights(column: pd.Series[Any], side: str) -> Floats:
     """Return a column of weights, scaled to a mean of 1."""
     weights = weights_in(column, f"In the {side} table, weight={column.name!r}")
     return np.asarray(weights / weights.mean())
@@ -251,7 +252,7 @@ def as_times(column: pd.Series[Any]) -> pd.Series[Any]:
         ) from None
 
 
-def _time_blocks(times: pd.Series[Any]) -> NDArray[np.intp]:
+def _time_blocks(times: pd.Series[Any]) -> Ints:
     """Cut time into runs of steps, so that both their number and their length grow with it."""
     moments, step = np.unique(as_numbers(times), return_inverse=True)
     n_blocks = min(len(moments), _MOST_BLOCKS, max(30, math.isqrt(len(moments))))

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from seatrial._arrays import Integers
 from seatrial._errors import require_choice
 from seatrial.tabular._data.columns import has_few_values
 from seatrial.tabular._diagnose.binning import Bins, LevelBins, fit_bins
-from seatrial.tabular._diagnose.metrics import Codes
 
 # A slice must hold 2% of the rows, so no more levels than this can count.
 _MOST_LEVELS = 50
@@ -25,7 +25,7 @@ class Slicing:
     """A division of the rows. `codes` gives each row's position in `names`."""
 
     columns: tuple[Any, ...]
-    codes: Codes
+    codes: Integers
     names: list[str]
 
     def __len__(self) -> int:

@@ -7,15 +7,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
+from seatrial._arrays import Bools, Floats
 from seatrial._render.words import count, number
 from seatrial._verdict import Check, Finding, Limit, Status, rank
 from seatrial.tabular._checks.case import Case, deciles
 from seatrial.tabular._checks.judging import around, conclude, finding, forest, grade, skip
 from seatrial.tabular._checks.noise import ALPHA, Design
 from seatrial.tabular._checks.slicing import Slicing
-from seatrial.tabular._diagnose.metrics import Floats, group_means
+from seatrial.tabular._diagnose.metrics import group_means
 
 _FEWEST_ROWS = 30
 _LEAST_SHARE = 0.02
@@ -42,7 +42,7 @@ class _Candidate:
     effect: float
     margin: float
     strength: float
-    searched: NDArray[np.bool_]
+    searched: Bools
 
     @property
     def size(self) -> float:
@@ -53,7 +53,7 @@ class _Candidate:
         return grade(self.size, self.size - self.margin, self.measure.limit)
 
     @property
-    def rows(self) -> NDArray[np.bool_]:
+    def rows(self) -> Bools:
         """The slice's rows on which it was measured: those that no earlier finding took."""
         return np.asarray((self.slicing.codes == self.code) & self.searched)
 
@@ -77,7 +77,7 @@ def weak_slices(case: Case, limit: Limit) -> Check:
     alpha = ALPHA / (possible * (1 + 2 * case.test.n_outputs))
     confidence = _confidence(case)
 
-    def search(rows: NDArray[np.bool_]) -> list[_Candidate]:
+    def search(rows: Bools) -> list[_Candidate]:
         measures = _measures(case, rows, confidence[rows], limit)
         return _search(case.test.design.take(rows), singles, measures, rows, fewest, alpha)
 
@@ -126,9 +126,7 @@ def weak_slices(case: Case, limit: Limit) -> Check:
     )
 
 
-def _measures(
-    case: Case, rows: NDArray[np.bool_], confidence: Floats, limit: Limit
-) -> list[_Measure]:
+def _measures(case: Case, rows: Bools, confidence: Floats, limit: Limit) -> list[_Measure]:
     design, loss = case.test.design.take(rows), case.test.loss[rows]
     outputs = [(y[rows], f[rows]) for y, f in map(case.test.output, range(case.test.n_outputs))]
     probabilities = case.model.has_probabilities
@@ -167,7 +165,7 @@ def _search(
     design: Design,
     singles: list[Slicing],
     measures: list[_Measure],
-    remaining: NDArray[np.bool_],
+    remaining: Bools,
     fewest: int,
     alpha: float,
 ) -> list[_Candidate]:

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from seatrial._arrays import Floats, Ints
+
 Kind = Literal["number", "datetime", "timedelta", "level"]
 
 # A column of numbers with fewer distinct values than this is read as codes for categories.
@@ -54,7 +56,7 @@ def is_categorical(column: pd.Series[Any]) -> bool:
     return has_few_values(column, FEW_LEVELS - 1)
 
 
-def as_numbers(column: pd.Series[Any]) -> NDArray[np.float64]:
+def as_numbers(column: pd.Series[Any]) -> Floats:
     """Return a column as floats, with NaN for missing. The result may be a read-only view.
 
     Times become microseconds (since 1970 in UTC, for dates), which floats hold exactly.
@@ -76,7 +78,7 @@ def as_numbers(column: pd.Series[Any]) -> NDArray[np.float64]:
     return column.to_numpy(dtype=np.float64, na_value=np.nan)
 
 
-def factorize(column: pd.Series[Any]) -> tuple[NDArray[np.intp], list[Any]]:
+def factorize(column: pd.Series[Any]) -> tuple[Ints, list[Any]]:
     """Return each row's code (-1 for missing) and the levels in use, as plain values.
 
     Levels are sorted; those of a category dtype keep that dtype's order.

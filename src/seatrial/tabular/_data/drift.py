@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.special import rel_entr
 
-Floats = NDArray[np.float64]
+from seatrial._arrays import Floats
 
 # Added to every count, so that a bin that is empty on one side has a finite logarithm.
 _SMOOTHING = 1e-6

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from seatrial._arrays import Ints
 from seatrial._errors import require_choice
 from seatrial._render.words import count, listing
 from seatrial.tabular._data.columns import factorize
@@ -36,9 +36,7 @@ def ordered_classes(labels: Iterable[Any], target: Any, positive_label: Any) -> 
     return classes
 
 
-def class_positions(
-    labels: pd.Series[Any], classes: Sequence[Any], *, what: str
-) -> NDArray[np.intp]:
+def class_positions(labels: pd.Series[Any], classes: Sequence[Any], *, what: str) -> Ints:
     """Return each label's position in `classes`, refusing a label that is not there."""
     codes, levels = factorize(labels)
     if (codes < 0).any():

@@ -10,13 +10,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from seatrial._arrays import Bools, Floats
 from seatrial._errors import describe_exception, require_choice
 from seatrial._render.words import count, listing
 from seatrial.tabular._data.columns import as_numbers, kind_of
 from seatrial.tabular._data.fitted import fitted_columns, fitted_width
 from seatrial.tabular._data.labels import class_positions, sorted_labels
-
-Floats = NDArray[np.float64]
 
 _TRIAL_ROWS = 256
 # Room for probabilities that were saved with two decimals.
@@ -285,7 +284,7 @@ class Model:
         return np.ascontiguousarray(scores[:, 1]) if len(classes) == 2 else scores
 
 
-def _refuse(bad: NDArray[np.bool_], values: Floats, problem: str) -> None:
+def _refuse(bad: Bools, values: Floats, problem: str) -> None:
     if bad.any():
         rows = np.flatnonzero(bad.reshape(len(bad), -1).any(axis=1))
         first = f"the first is {values[bad][0]:.6g}, at row position {rows[0]}"

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from seatrial._arrays import Floats
 from seatrial._render.words import count
 from seatrial.tabular._data.columns import as_numbers, kind_of
 
@@ -23,7 +23,7 @@ def require_complete(column: pd.Series[Any], what: str) -> None:
         )
 
 
-def numbers_in(column: pd.Series[Any], what: str) -> NDArray[np.float64]:
+def numbers_in(column: pd.Series[Any], what: str) -> Floats:
     """Return a column as floats, refusing one that holds anything else."""
     try:
         return as_numbers(column)
@@ -31,7 +31,7 @@ def numbers_in(column: pd.Series[Any], what: str) -> NDArray[np.float64]:
         raise ValueError(f"{what} must hold numbers, not {column.dtype}: {error}.") from None
 
 
-def weights_in(column: pd.Series[Any], what: str) -> NDArray[np.float64]:
+def weights_in(column: pd.Series[Any], what: str) -> Floats:
     """Return a column of finite weights, none negative and not all zero."""
     weights = numbers_in(column, what)
     require_complete(pd.Series(weights, copy=False), what)

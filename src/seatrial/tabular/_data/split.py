@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from seatrial._arguments import require_count
+from seatrial._arrays import Floats, Ints
 from seatrial.tabular._data.columns import cuts_by_level
 
 
@@ -42,9 +43,9 @@ class Split:
     features: tuple[Any, ...]
     categorical: frozenset[Any]
     y: NDArray[Any]
-    weight: NDArray[np.float64] | None
-    rows: NDArray[np.intp]
-    origin: NDArray[np.intp]
+    weight: Floats | None
+    rows: Ints
+    origin: Ints
     protected: pd.DataFrame | None = None
 
     def __len__(self) -> int:
@@ -59,7 +60,7 @@ class Split:
         """Say whether to bin a column by level. Times that are many are cut into ranges."""
         return column in self.categorical and cuts_by_level(self.frame[column])
 
-    def take(self, positions: NDArray[np.intp]) -> Split:
+    def take(self, positions: Ints) -> Split:
         """Return the rows at some positions."""
         return replace(
             self,
@@ -79,7 +80,7 @@ class Split:
             return self
         return self.take(np.sort(rng.choice(len(self), sample_size, replace=False)))
 
-    def positions_in(self, other: Split) -> NDArray[np.intp]:
+    def positions_in(self, other: Split) -> Ints:
         """Return where each row stands in another split, or -1 if it is not there."""
         position = np.full(max(self.origin.max(), other.origin.max()) + 1, -1, dtype=np.intp)
         position[other.origin] = np.arange(len(other))
@@ -94,8 +95,8 @@ class Split:
 
 def data_info(
     dataset: str,
-    flagged: NDArray[np.intp],
-    others: NDArray[np.intp],
+    flagged: Ints,
+    others: Ints,
     name1: str,
     name2: str = "Remaining",
 ) -> dict[str, Any]:

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from seatrial._arrays import Ints
 from seatrial.tabular._data.columns import as_numbers, has_few_values, kind_of
 from seatrial.tabular._data.drift import psi
 from seatrial.tabular._diagnose.binning import Bins, RangeBins, cut_bins, level_bins, quantile_cuts
@@ -29,8 +30,8 @@ class SharedBins:
     """
 
     labels: list[str]
-    codes: tuple[NDArray[np.intp], NDArray[np.intp]]
-    counts: NDArray[np.intp]
+    codes: tuple[Ints, Ints]
+    counts: Ints
 
     @property
     def psi(self) -> float:

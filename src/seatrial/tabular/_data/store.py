@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from seatrial._arguments import as_list, require_number
+from seatrial._arrays import Floats, Ints
 from seatrial._errors import require_choice
 from seatrial._files import StrPath
 from seatrial._frames import as_frame
@@ -220,7 +221,7 @@ class DataStore:
         targets = [self._frame(name)[self._target] for name in own]
         return sorted_labels(label for target in targets for label in factorize(target)[1])
 
-    def _weights(self, name: str) -> NDArray[np.float64] | None:
+    def _weights(self, name: str) -> Floats | None:
         frame = self._frame(name)
         if self._weight is None:
             return None
@@ -254,7 +255,7 @@ class DataStore:
             protected=protected,
         )
 
-    def _set_rows(self, name: str, positions: NDArray[np.intp]) -> None:
+    def _set_rows(self, name: str, positions: Ints) -> None:
         if not len(positions):
             raise ValueError(f"{name}_idx selects no rows.")
         self._frames[name] = self._main.take(positions).reset_index(drop=True)
@@ -286,7 +287,7 @@ class DataStore:
             raise ValueError(f"The split {name!r} lacks {listing(absent)}.")
 
 
-def as_positions(given: ArrayLike, n_rows: int, argument: str) -> NDArray[np.intp]:
+def as_positions(given: ArrayLike, n_rows: int, argument: str) -> Ints:
     """Return row positions, given as such or as a mask."""
     positions = np.asarray(given)
     if positions.dtype == bool and positions.shape == (n_rows,):

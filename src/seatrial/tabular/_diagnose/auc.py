@@ -3,27 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Codes = NDArray[np.integer[Any]]
-PairCounter = Callable[[Codes, int], Floats]
+from seatrial._arrays import Bools, Floats, Integers
+
+PairCounter = Callable[[Integers, int], Floats]
 
 # Below this many rows, NumPy has finished before a compiled kernel is loaded.
 KERNEL_ROWS = 200_000
 
 
-def pair_counter(positive: NDArray[np.bool_], f: Floats, weight: Floats | None) -> PairCounter:
+def pair_counter(positive: Bools, f: Floats, weight: Floats | None) -> PairCounter:
     """Return ``count(codes, n_groups)``: each group's weight of concordant pairs, and of all pairs.
 
     A pair is one positive row and one negative. If they share a score, it is half concordant.
     """
     prepared: PairCounter | None = None
 
-    def count(codes: Codes, n: int) -> Floats:
+    def count(codes: Integers, n: int) -> Floats:
         nonlocal prepared
         if not len(codes):
             return np.zeros((2, n))
@@ -50,7 +48,7 @@ def _plain(signed: Floats, f: Floats) -> PairCounter:
     order = np.argsort(f)
     ranked, signed = f[order], signed[order]
 
-    def count(codes: Codes, n: int) -> Floats:
+    def count(codes: Integers, n: int) -> Floats:
         group = codes[order]
         by_group = np.argsort(group, kind="stable") if n > 1 else slice(None)
         group, score, mass = group[by_group], ranked[by_group], signed[by_group]

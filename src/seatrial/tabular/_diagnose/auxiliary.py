@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
-from seatrial.tabular._diagnose.metrics import Floats
+from seatrial._arrays import Floats
 from seatrial.tabular._prebinning import prebinned
 
 

@@ -15,8 +15,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from seatrial._arrays import Floats, Integers, Ints
 from seatrial.tabular._data.columns import Kind, as_numbers, factorize, is_categorical, kind_of
 
 MISSING = "Missing"
@@ -39,7 +40,7 @@ class RangeBins:
         column had no value. Times are in microseconds, as ``as_numbers`` gives them.
     """
 
-    edges: NDArray[np.float64]
+    edges: Floats
     kind: Kind = "number"
     timezone: Any = None
 
@@ -50,11 +51,11 @@ class RangeBins:
     def __len__(self) -> int:
         return self.missing_code + 1
 
-    def codes(self, column: pd.Series[Any]) -> NDArray[np.intp]:
+    def codes(self, column: pd.Series[Any]) -> Ints:
         """Return each row's position in ``labels``."""
         return self.compact_codes(column).astype(np.intp, copy=False)
 
-    def compact_codes(self, column: pd.Series[Any]) -> NDArray[np.integer[Any]]:
+    def compact_codes(self, column: pd.Series[Any]) -> Integers:
         """Return ``codes`` in a dtype that may be too small for arithmetic."""
         values, cuts = as_numbers(column), self.edges[1:-1]
         if len(cuts) > _FEW_CUTS:
@@ -132,14 +133,14 @@ class LevelBins:
     def __len__(self) -> int:
         return len(self.levels) + 2
 
-    def codes(self, column: pd.Series[Any]) -> NDArray[np.intp]:
+    def codes(self, column: pd.Series[Any]) -> Ints:
         """Return each row's position in ``labels``."""
         own_codes, own_levels = factorize(column)
         known = {level: code for code, level in enumerate(self.levels)}
         recode = [known.get(level, self.other_code) for level in own_levels]
         return np.array([*recode, self.missing_code], dtype=np.intp)[own_codes]
 
-    def compact_codes(self, column: pd.Series[Any]) -> NDArray[np.integer[Any]]:
+    def compact_codes(self, column: pd.Series[Any]) -> Integers:
         """Return ``codes`` in a dtype that may be too small for arithmetic."""
         return self.codes(column).astype(np.min_scalar_type(len(self)))
 
@@ -213,7 +214,7 @@ def quantile_bins(column: pd.Series[Any], n_bins: int) -> RangeBins:
     return _ranges(column, _span(values), quantile_cuts(np.sort(values), n_bins))
 
 
-def quantile_cuts(ordered: NDArray[np.float64], n_bins: int) -> NDArray[np.float64]:
+def quantile_cuts(ordered: Floats, n_bins: int) -> Floats:
     """Return the inner edges of `quantile_bins`, from sorted values."""
     finite = _finite(ordered)
     if not len(finite) or finite[0] == finite[-1]:
@@ -240,7 +241,7 @@ def edge_bins(column: pd.Series[Any], edges: Sequence[Any]) -> RangeBins:
     return _like(column, np.maximum.accumulate(np.r_[below, given, above]))
 
 
-def _edge_numbers(column: pd.Series[Any], edges: Sequence[Any]) -> NDArray[np.float64]:
+def _edge_numbers(column: pd.Series[Any], edges: Sequence[Any]) -> Floats:
     """Read edges in the column's own terms. Dates with no time zone are in the column's."""
     given: pd.Series[Any] = pd.Series(list(edges))
     try:
@@ -264,13 +265,13 @@ def _ranges(column: pd.Series[Any], span: tuple[float, float] | None, cuts: Arra
     return _like(column, np.r_[span[0], inner[(inner > span[0]) & (inner <= span[1])], span[1]])
 
 
-def _like(column: pd.Series[Any], edges: NDArray[np.float64]) -> RangeBins:
+def _like(column: pd.Series[Any], edges: Floats) -> RangeBins:
     kind = kind_of(column)
     timezone = getattr(column.dtype, "tz", None)
     return RangeBins(edges, "number" if kind == "level" else kind, timezone)
 
 
-def _span(values: NDArray[np.float64]) -> tuple[float, float] | None:
+def _span(values: Floats) -> tuple[float, float] | None:
     """Return the least and greatest value, infinite or not, or None if all are missing."""
     if not len(values):
         return None
@@ -280,14 +281,12 @@ def _span(values: NDArray[np.float64]) -> tuple[float, float] | None:
     return None if np.isnan(low) else (float(low), float(high))
 
 
-def _finite(values: NDArray[np.float64]) -> NDArray[np.float64]:
+def _finite(values: Floats) -> Floats:
     keep = np.isfinite(values)
     return values if keep.all() else values[keep]
 
 
-def _sorted_quantiles(
-    ordered: NDArray[np.float64], shares: NDArray[np.float64]
-) -> NDArray[np.float64]:
+def _sorted_quantiles(ordered: Floats, shares: Floats) -> Floats:
     """Interpolate linearly, rounding as ``np.quantile`` does."""
     position = shares * (len(ordered) - 1)
     below = np.floor(position).astype(np.intp)

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import auc, precision_recall_curve, roc_curve
 
+from seatrial._arrays import Floats
 from seatrial._render.charts import Chart
 from seatrial.tabular._data.split import Split
 from seatrial.tabular._diagnose import plots
-from seatrial.tabular._diagnose.metrics import Floats, predicted_labels
+from seatrial.tabular._diagnose.metrics import predicted_labels
 
 
 def roc(split: Split, f: Floats, classes: Sequence[Any]) -> Chart:

@@ -7,17 +7,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from sklearn.cluster import KMeans
 from sklearn.ensemble import RandomForestRegressor
 
+from seatrial._arrays import Floats, Integers, Ints
 from seatrial.tabular._diagnose.auxiliary import booster_splits, fit_booster, fit_weight, seed_from
 from seatrial.tabular._diagnose.encoding import Encoder
 from seatrial.tabular._diagnose.medoids import k_medoids
-from seatrial.tabular._diagnose.metrics import Floats, group_means, ratio
+from seatrial.tabular._diagnose.metrics import group_means, ratio
 from seatrial.tabular._diagnose.ranking import count_of, partition
-
-Labels = NDArray[np.intp]
 
 # Trajectories and leaves take a value per row and tree, so only this many rows are held at once.
 BLOCK = 50_000
@@ -76,7 +74,7 @@ class TrajectoryClusters:
         self._kmeans = KMeans(n_clusters, n_init=10, random_state=seed_from(rng))
         self._kmeans.fit((paths - self._centre) @ self._axes, sample_weight=weight)
 
-    def label_block(self, X: Floats) -> Labels:
+    def label_block(self, X: Floats) -> Ints:
         components = (self._trajectories(X) - self._centre) @ self._axes
         return np.asarray(self._kmeans.predict(components), dtype=np.intp)
 
@@ -113,7 +111,7 @@ class ProximityClusters:
         distances = _partings(leaves, leaves)
         self._medoids = leaves[k_medoids(distances, settings.n_clusters, settings.kmedoids_method)]
 
-    def label_block(self, X: Floats) -> Labels:
+    def label_block(self, X: Floats) -> Ints:
         return np.asarray(_partings(self._forest.apply(X), self._medoids).argmin(axis=1))
 
 
@@ -124,13 +122,13 @@ class ClusterAssigner:
     encoder: Encoder
     clusters: TrajectoryClusters | ProximityClusters
 
-    def __call__(self, X: Any) -> Labels:
+    def __call__(self, X: Any) -> Ints:
         features = list(self.encoder.features)
         frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(np.asarray(X), columns=features)
         return assign(self.clusters, self.encoder.encode(frame))
 
 
-def assign(clusters: TrajectoryClusters | ProximityClusters, X: Floats) -> Labels:
+def assign(clusters: TrajectoryClusters | ProximityClusters, X: Floats) -> Ints:
     """Return the cluster of each encoded row."""
     starts = range(0, len(X), BLOCK)
     return np.concatenate([clusters.label_block(X[start : start + BLOCK]) for start in starts])
@@ -160,7 +158,7 @@ def holdout_lift(
     return float(ratio(lifted, np.average(response[held], weights=held_weight)))
 
 
-def _partings(leaves: NDArray[np.intp], others: NDArray[np.intp]) -> NDArray[np.integer[Any]]:
+def _partings(leaves: Ints, others: Ints) -> Integers:
     counts = np.zeros((len(leaves), len(others)), dtype=np.min_scalar_type(leaves.shape[1]))
     compact = np.min_scalar_type(max(leaves.max(), others.max()))
     for mine, theirs in zip(

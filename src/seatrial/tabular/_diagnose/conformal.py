@@ -5,12 +5,11 @@ from __future__ import annotations
 import math
 
 import numpy as np
-from numpy.typing import NDArray
+
+from seatrial._arrays import Floats
 
 
-def conformal_quantile(
-    scores: NDArray[np.float64], alpha: float, weight: NDArray[np.float64] | None = None
-) -> float:
+def conformal_quantile(scores: Floats, alpha: float, weight: Floats | None = None) -> float:
     """Return the score that a new row stays within with probability at least ``1 - alpha``.
 
     Of m scores it is the ``ceil((m + 1)(1 - alpha))``-th smallest. With weights, the new row

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from seatrial._arrays import Bools, Floats, Ints
 from seatrial.tabular._data.columns import as_numbers, cuts_by_level
 from seatrial.tabular._data.split import Split
 from seatrial.tabular._diagnose.binning import LevelBins, level_bins
-from seatrial.tabular._diagnose.metrics import Floats, mean_and_sd
+from seatrial.tabular._diagnose.metrics import mean_and_sd
 
 # Rarer levels share one column, or an identifier would make the matrix square.
 MAX_LEVELS = 64
@@ -50,7 +50,7 @@ class _Standardised:
 @dataclass(frozen=True, eq=False)
 class _OneHot:
     bins: LevelBins
-    used: NDArray[np.intp]
+    used: Ints
 
     @classmethod
     def fit(cls, column: pd.Series[Any]) -> _OneHot:
@@ -61,7 +61,7 @@ class _OneHot:
     def width(self) -> int:
         return len(self.used)
 
-    def encode(self, column: pd.Series[Any]) -> NDArray[np.bool_]:
+    def encode(self, column: pd.Series[Any]) -> Bools:
         return np.asarray(self.bins.codes(column)[:, np.newaxis] == self.used)
 
 

@@ -7,20 +7,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from seatrial._arrays import Bools, Floats, Integers
 from seatrial.tabular._data.columns import as_numbers
 from seatrial.tabular._diagnose.binning import Bins
 from seatrial.tabular._diagnose.groups import Group
-from seatrial.tabular._diagnose.metrics import (
-    Codes,
-    Floats,
-    GroupScorer,
-    group_means,
-    mean_and_sd,
-    overall,
-    ratio,
-)
+from seatrial.tabular._diagnose.metrics import GroupScorer, group_means, mean_and_sd, overall, ratio
 from seatrial.tabular._diagnose.perturbation import floats_like
 
 PARITY = {"AIR": 1.0, "PR": 1.0, "RR": 1.0, "SMD": 0.0}
@@ -42,8 +34,8 @@ class Outcomes:
 
     f: Floats
     sign: int
-    granted: NDArray[np.bool_]
-    deserved: NDArray[np.bool_]
+    granted: Bools
+    deserved: Bools
     weight: Floats | None
 
     def scorer(self, metric: str, group: Group) -> GroupScorer:
@@ -52,7 +44,7 @@ class Outcomes:
         if metric == "SMD":
             unit = self.sign * mean_and_sd(self.f, self.weight)[1] / 100
 
-            def difference(codes: Codes, n: int) -> Floats:
+            def difference(codes: Integers, n: int) -> Floats:
                 protected, reference = (group_means(self.f, side, codes, n) for side in sides)
                 return ratio(protected - reference, unit)
 

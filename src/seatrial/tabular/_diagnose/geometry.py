@@ -5,14 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import ndtr
 from sklearn.ensemble import RandomForestClassifier
 
+from seatrial._arrays import Floats, Ints
 from seatrial._progress import track
 from seatrial.tabular._diagnose.auxiliary import seed_from
 from seatrial.tabular._diagnose.encoding import Encoder
-from seatrial.tabular._diagnose.metrics import Floats
 
 # Each tree draws at most this many rows, which bounds the time of a fit.
 ROWS_PER_TREE = 10_000
@@ -88,7 +87,7 @@ def _discriminate(
     return forest, np.divide(votes, voters, out=np.full(len(X), 0.5), where=voters > 0)
 
 
-def _gather(real: Floats, donors: NDArray[np.intp], encoder: Encoder) -> Floats:
+def _gather(real: Floats, donors: Ints, encoder: Encoder) -> Floats:
     """Take each feature from its own donor row, keeping a feature's one-hot columns together."""
     return np.take_along_axis(real, donors[:, encoder.sources], axis=0)
 

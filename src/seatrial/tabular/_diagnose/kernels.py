@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
+from seatrial._arrays import Floats, Integers, Ints
 from seatrial.tabular._trees.kernels.compiling import helper, kernel
-
-Floats = NDArray[np.float64]
-Codes = NDArray[np.integer[Any]]
 
 # Each group's running totals: over all rows so far, and within the latest run of tied scores.
 _AREA = _RUN = 0
@@ -34,14 +30,14 @@ def sort_scores(f: Floats) -> tuple[NDArray[np.int32], Floats]:
     return order.take(mended), rough.take(mended)
 
 
-def sort_by_code(codes: Codes, rows: NDArray[np.intp], n_groups: int) -> list[NDArray[np.int32]]:
+def sort_by_code(codes: Integers, rows: Ints, n_groups: int) -> list[NDArray[np.int32]]:
     """Return the rows of each group, by counting sort."""
     ordered, ends = np.empty(len(codes), dtype=np.int32), np.zeros(n_groups, dtype=np.intp)
     _counting_sort(codes, rows, ordered, ends)
     return np.split(ordered, ends[:-1])
 
 
-def count_pairs(codes: Codes, order: Codes, run: Codes, signed: Floats, n: int) -> Floats:
+def count_pairs(codes: Integers, order: Integers, run: Integers, signed: Floats, n: int) -> Floats:
     """Return each group's weight of correctly ordered pairs, and of all pairs.
 
     `order` lists the rows by rising score. In that order, `run` numbers each set of rows that
@@ -54,7 +50,7 @@ def count_pairs(codes: Codes, order: Codes, run: Codes, signed: Floats, n: int) 
 
 
 @kernel
-def _radix_pass(keys: Codes, shift: int, place: NDArray[np.intp], ordered: Codes) -> None:
+def _radix_pass(keys: Integers, shift: int, place: Ints, ordered: Integers) -> None:
     last = len(place) - 1
     for digit in range(len(place)):
         place[digit] = 0
@@ -68,16 +64,14 @@ def _radix_pass(keys: Codes, shift: int, place: NDArray[np.intp], ordered: Codes
 
 
 @helper
-def _counts_to_starts(place: NDArray[np.intp]) -> None:
+def _counts_to_starts(place: Ints) -> None:
     start = 0
     for i in range(len(place)):
         start, place[i] = start + place[i], start
 
 
 @kernel
-def _counting_sort(
-    codes: Codes, rows: NDArray[np.intp], ordered: NDArray[np.int32], place: NDArray[np.intp]
-) -> None:
+def _counting_sort(codes: Integers, rows: Ints, ordered: NDArray[np.int32], place: Ints) -> None:
     for i in range(len(codes)):
         place[codes[i]] += 1
     _counts_to_starts(place)
@@ -88,7 +82,13 @@ def _counting_sort(
 
 @kernel
 def _count_pairs(
-    codes: Codes, order: Codes, run: Codes, signed: Floats, group: Codes, sums: Floats, ties: Floats
+    codes: Integers,
+    order: Integers,
+    run: Integers,
+    signed: Floats,
+    group: Integers,
+    sums: Floats,
+    ties: Floats,
 ) -> None:
     # Scattered reads take half the time in a loop of their own. Unsigned indices spare the test
     # for negative ones.

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
-Distances = NDArray[np.integer[Any]]
+from seatrial._arrays import Integers, Ints
 
 
-def k_medoids(distances: Distances, k: int, method: str) -> NDArray[np.intp]:
+def k_medoids(distances: Integers, k: int, method: str) -> Ints:
     """Return up to k medoids: fewer only if every row already coincides with one.
 
     ``"pam"`` makes the best swap of a medoid for another row until none helps. ``"alternate"``
@@ -26,16 +24,16 @@ def k_medoids(distances: Distances, k: int, method: str) -> NDArray[np.intp]:
     return medoids
 
 
-def _cost(distances: Distances, medoids: NDArray[np.intp]) -> int:
+def _cost(distances: Integers, medoids: Ints) -> int:
     return int(distances[medoids].min(axis=0).sum(dtype=np.int64))
 
 
-def _capped_sums(distances: Distances, cap: Distances) -> NDArray[np.int64]:
+def _capped_sums(distances: Integers, cap: Integers) -> NDArray[np.int64]:
     """Return the rows' total distance if each may choose between its cap and each candidate."""
     return np.asarray(np.minimum(distances, cap[:, np.newaxis]).sum(axis=0, dtype=np.int64))
 
 
-def _greedy_start(distances: Distances, k: int) -> NDArray[np.intp]:
+def _greedy_start(distances: Integers, k: int) -> Ints:
     medoids: list[np.intp] = []
     nearest = np.full(len(distances), max(distances.max(), 1), dtype=distances.dtype)
     while len(medoids) < k and nearest.any():
@@ -44,7 +42,7 @@ def _greedy_start(distances: Distances, k: int) -> NDArray[np.intp]:
     return np.array(medoids)
 
 
-def _best_swap(distances: Distances, medoids: NDArray[np.intp]) -> NDArray[np.intp]:
+def _best_swap(distances: Integers, medoids: Ints) -> Ints:
     owner = distances[medoids].argmin(axis=0)
     nearest, second = np.sort(distances[medoids], axis=0)[:2]
     # A cluster's cost with each candidate added, if its own medoid stays and if it goes.
@@ -58,7 +56,7 @@ def _best_swap(distances: Distances, medoids: NDArray[np.intp]) -> NDArray[np.in
     return swapped
 
 
-def _recentre(distances: Distances, medoids: NDArray[np.intp]) -> NDArray[np.intp]:
+def _recentre(distances: Integers, medoids: Ints) -> Ints:
     owner = distances[medoids].argmin(axis=0)
     moved = medoids.copy()
     for m in np.unique(owner):

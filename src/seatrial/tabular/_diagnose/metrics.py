@@ -13,11 +13,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from seatrial._arrays import Bools, Floats, Integers, Ints
 from seatrial.tabular._diagnose.auc import pair_counter
 
-Floats = NDArray[np.float64]
-Codes = NDArray[np.integer[Any]]
-GroupScorer = Callable[[Codes, int], Floats]
+GroupScorer = Callable[[Integers, int], Floats]
 
 REGRESSION_METRICS = ("MSE", "MAE", "R2")
 CLASSIFICATION_METRICS = ("AUC", "ACC", "F1", "LogLoss", "Precision", "Recall", "Brier")
@@ -73,7 +72,7 @@ def row_scores(metric: str, y: NDArray[Any], f: Floats) -> Floats:
     raise ValueError(f"{metric} is not an average over rows.")
 
 
-def predicted_labels(f: Floats) -> NDArray[np.intp]:
+def predicted_labels(f: Floats) -> Ints:
     """Return each row's most probable class. An even chance of two classes gives class 0."""
     return (f > 0.5).astype(np.intp) if f.ndim == 1 else f.argmax(axis=1)
 
@@ -103,7 +102,7 @@ def weighted_mean(values: NDArray[Any], weight: Floats | None) -> float:
     return overall(mean_scorer(values.astype(np.float64), weight), len(values))
 
 
-def group_means(values: Floats, weight: Floats | None, codes: Codes, n_groups: int) -> Floats:
+def group_means(values: Floats, weight: Floats | None, codes: Integers, n_groups: int) -> Floats:
     """Return each group's weighted mean."""
     totals = np.bincount(codes, values if weight is None else values * weight, n_groups)
     return ratio(totals, np.bincount(codes, weight, n_groups))
@@ -137,18 +136,18 @@ def badness(metric: str, values: Any) -> Floats:
     return np.asarray(values, dtype=np.float64) * (1 if metric in HIGHER_IS_WORSE else -1)
 
 
-def is_worse(metric: str, values: Any, threshold: float) -> NDArray[np.bool_]:
+def is_worse(metric: str, values: Any, threshold: float) -> Bools:
     """Say which values are worse than the threshold. Ties and NaN are not."""
     with np.errstate(invalid="ignore"):  # Two infinite widths.
         return np.asarray(badness(metric, values) - badness(metric, threshold) > _TIE)
 
 
-def worst_first(metric: str, values: Any) -> NDArray[np.intp]:
+def worst_first(metric: str, values: Any) -> Ints:
     """Return the order from worst to best, with NaN last."""
     return np.argsort(-badness(metric, values), kind="stable")
 
 
-def _r2(y: Floats, f: Floats, weight: Floats | None, codes: Codes, n: int) -> Floats:
+def _r2(y: Floats, f: Floats, weight: Floats | None, codes: Integers, n: int) -> Floats:
     # Measured from one of its own targets, a constant group's spread is exactly zero.
     anchor = np.zeros(n)
     counted = slice(None) if weight is None else weight > 0
@@ -159,12 +158,10 @@ def _r2(y: Floats, f: Floats, weight: Floats | None, codes: Codes, n: int) -> Fl
     return 1 - ratio(group_means((y - f) ** 2, weight, codes, n), spread)
 
 
-def _rate_scorer(
-    metric: str, actual: NDArray[np.bool_], called: NDArray[np.bool_], weight: Floats | None
-) -> GroupScorer:
+def _rate_scorer(metric: str, actual: Bools, called: Bools, weight: Floats | None) -> GroupScorer:
     outcome = 2 * actual + called
 
-    def scores(codes: Codes, n: int) -> Floats:
+    def scores(codes: Integers, n: int) -> Floats:
         cells = np.bincount(4 * codes.astype(np.intp) + outcome, weight, 4 * n).reshape(n, 4)
         _, false_alarms, misses, hits = cells.T
         errors = {"Precision": false_alarms, "Recall": misses, "F1": (false_alarms + misses) / 2}
@@ -173,6 +170,6 @@ def _rate_scorer(
     return scores
 
 
-def _auc_scorer(positive: NDArray[np.bool_], f: Floats, weight: Floats | None) -> GroupScorer:
+def _auc_scorer(positive: Bools, f: Floats, weight: Floats | None) -> GroupScorer:
     count = pair_counter(positive, f, weight)
     return lambda codes, n: ratio(*count(codes, n))

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from seatrial._arrays import Floats, Ints
 from seatrial.tabular._data.columns import as_numbers, kind_of
 from seatrial.tabular._data.split import Split
 from seatrial.tabular._diagnose.metrics import mean_and_sd
@@ -38,7 +38,7 @@ def add_normal_noise(
     return noisy
 
 
-def floats_like(column: pd.Series[Any], values: NDArray[np.float64]) -> pd.Series[Any]:
+def floats_like(column: pd.Series[Any], values: Floats) -> pd.Series[Any]:
     """Wrap new values for a column, in its own dtype if that is a float."""
     floats = pd.Series(values, index=column.index, copy=False)
     if column.dtype.kind != "f":
@@ -100,7 +100,7 @@ class _Redraw:
         self.n_rows = len(column)
         self.present = np.flatnonzero(column.notna())
 
-    def __call__(self, level: float, rng: np.random.Generator) -> NDArray[np.intp]:
+    def __call__(self, level: float, rng: np.random.Generator) -> Ints:
         donors, n = np.arange(self.n_rows), len(self.present)
         redrawn, drawn = rng.random(n) < level, self.present[(rng.random(n) * n).astype(np.intp)]
         donors[self.present[redrawn]] = drawn[redrawn]
@@ -118,7 +118,7 @@ class _QuantileShift:
         self.first_tied = np.searchsorted(ordered, ordered, side="left")
         self.n_tied = np.searchsorted(ordered, ordered, side="right") - self.first_tied
 
-    def __call__(self, level: float, rng: np.random.Generator) -> NDArray[np.intp]:
+    def __call__(self, level: float, rng: np.random.Generator) -> Ints:
         donors, n = np.arange(self.n_rows), len(self.ranked)
         rank = self.first_tied + self.n_tied * rng.random(n) + level * n * rng.uniform(-1, 1, n)
         # Reflecting at the ends keeps the distribution. Clipping would pile rows on the extremes.

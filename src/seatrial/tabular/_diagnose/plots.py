@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from seatrial._arrays import Bools, Floats
 from seatrial._render import charts
 from seatrial._render.charts import BLUE, GREY, RED, Chart, Rules, channel, layer, layered
 from seatrial._render.words import number, printable
-from seatrial.tabular._diagnose.metrics import Floats
 
 _LONGEST_LABEL = 36
 _MOST_CELLS_WRITTEN = 170
@@ -47,9 +46,7 @@ def grouped_bars(
     )
 
 
-def marked_bars(
-    labels: Sequence[str], values: Floats, weak: NDArray[np.bool_], **titles: Any
-) -> Chart:
+def marked_bars(labels: Sequence[str], values: Floats, weak: Bools, **titles: Any) -> Chart:
     """Bars, with the weak ones in red."""
     chart = charts.bar(labels, values, **titles)
     bars = chart["layer"][0]
@@ -66,7 +63,7 @@ def marked_grid(
     x: Sequence[Any],
     y: Sequence[Any],
     values: Floats,
-    weak: NDArray[np.bool_] | None = None,
+    weak: Bools | None = None,
     *,
     subtitle: str | None = None,
     **titles: Any,

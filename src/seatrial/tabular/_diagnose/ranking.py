@@ -6,9 +6,8 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
-Positions = NDArray[np.intp]
+from seatrial._arrays import Floats, Ints
 
 
 def count_of(share: float, n: int) -> int:
@@ -22,24 +21,24 @@ def count_of(share: float, n: int) -> int:
     return math.ceil(share * n - 1e-9)
 
 
-def highest_first(values: NDArray[np.float64], rng: np.random.Generator) -> Positions:
+def highest_first(values: Floats, rng: np.random.Generator) -> Ints:
     """Order positions by falling value, with ties at random and NaN last."""
     shuffled = rng.permutation(len(values))
     return shuffled[np.argsort(-values[shuffled], kind="stable")]
 
 
-def top_fraction(values: NDArray[np.float64], share: float, rng: np.random.Generator) -> Positions:
+def top_fraction(values: Floats, share: float, rng: np.random.Generator) -> Ints:
     """Return the positions of the highest values."""
     return highest_first(values, rng)[: count_of(share, len(values))]
 
 
-def partition(n: int, share: float, rng: np.random.Generator) -> tuple[Positions, Positions]:
+def partition(n: int, share: float, rng: np.random.Generator) -> tuple[Ints, Ints]:
     """Return a random fraction of n positions, and the rest, each sorted."""
     chosen = rng.permutation(n) < count_of(share, n)
     return np.flatnonzero(chosen), np.flatnonzero(~chosen)
 
 
-def folds(n: int, n_folds: int, rng: np.random.Generator) -> Iterator[tuple[Positions, Positions]]:
+def folds(n: int, n_folds: int, rng: np.random.Generator) -> Iterator[tuple[Ints, Ints]]:
     """Yield the fitting and the held-out positions of each random fold."""
     if n < 2:
         raise ValueError(f"Out-of-fold scores need at least 2 rows; there is {n}.")

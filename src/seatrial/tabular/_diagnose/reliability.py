@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from seatrial._arrays import Bools, Floats
 from seatrial.tabular._data.split import Split
 from seatrial.tabular._diagnose.auxiliary import fit_booster
 from seatrial.tabular._diagnose.conformal import conformal_quantile
 from seatrial.tabular._diagnose.encoding import Encoder
-from seatrial.tabular._diagnose.metrics import Floats, true_class_probability
+from seatrial.tabular._diagnose.metrics import true_class_probability
 from seatrial.tabular._diagnose.ranking import partition
 
 
@@ -30,7 +31,7 @@ class Conformal:
 
     bounds: NDArray[Any]
     width: Floats
-    covered: NDArray[np.bool_]
+    covered: Bools
     quantile: float
 
 

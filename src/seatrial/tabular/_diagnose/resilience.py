@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.cluster import KMeans
 
+from seatrial._arrays import Floats, Ints
 from seatrial._progress import track
 from seatrial.tabular._data.split import Split
 from seatrial.tabular._diagnose.auxiliary import (
@@ -17,16 +18,14 @@ from seatrial.tabular._diagnose.auxiliary import (
     seed_from,
 )
 from seatrial.tabular._diagnose.encoding import Encoder
-from seatrial.tabular._diagnose.metrics import Floats, true_class_probability, worst_first
+from seatrial.tabular._diagnose.metrics import true_class_probability, worst_first
 from seatrial.tabular._diagnose.ranking import folds, top_fraction
 
 _HARD_SHARE = 0.3
 _N_FOLDS = 5
 
 
-def cluster_labels(
-    train: Split, split: Split, n_clusters: int, rng: np.random.Generator
-) -> NDArray[np.intp]:
+def cluster_labels(train: Split, split: Split, n_clusters: int, rng: np.random.Generator) -> Ints:
     """Assign rows to the k-means clusters of the train split."""
     encoder = Encoder.of(train)
     kmeans = KMeans(n_clusters, n_init=10, random_state=seed_from(rng))
@@ -34,7 +33,7 @@ def cluster_labels(
     return np.asarray(kmeans.predict(encoder.encode(split.frame)), dtype=np.intp)
 
 
-def cluster_adversity(metric: str, scores: Floats, labels: NDArray[np.intp]) -> Floats:
+def cluster_adversity(metric: str, scores: Floats, labels: Ints) -> Floats:
     """Give each row a figure that is higher the worse its cluster scores, and lowest for NaN."""
     place = np.argsort(worst_first(metric, scores))
     return -place[labels].astype(np.float64)

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from seatrial._arrays import Ints
 from seatrial._render import charts
 from seatrial.tabular._data import drift
 from seatrial.tabular._data.columns import as_numbers
@@ -27,7 +27,7 @@ class Shift:
     first: pd.Series[Any]
     second: pd.Series[Any]
     bins: Bins
-    counts: NDArray[np.intp]
+    counts: Ints
 
     def distance(self, metric: str) -> float:
         """Return one of `DISTANCES`. KS and WD1 leave out missing values."""

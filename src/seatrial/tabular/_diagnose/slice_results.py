@@ -11,12 +11,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from seatrial._arrays import Bools, Floats, Ints
 from seatrial._progress import track
 from seatrial._render import charts
 from seatrial._render.charts import Chart
 from seatrial._render.words import number
 from seatrial.tabular._diagnose import plots
-from seatrial.tabular._diagnose.metrics import Floats, GroupScorer, is_worse, overall, worst_first
+from seatrial.tabular._diagnose.metrics import GroupScorer, is_worse, overall, worst_first
 from seatrial.tabular._diagnose.slicing import Segments
 
 _MOST_SHOWN = 50
@@ -44,7 +45,7 @@ class Scored:
     threshold: float | None
 
     @cached_property
-    def weak(self) -> NDArray[np.bool_]:
+    def weak(self) -> Bools:
         return is_worse(
             self.metric, self.values, np.nan if self.threshold is None else self.threshold
         )
@@ -198,7 +199,7 @@ def comparison_chart(by_model: Mapping[str, Scored]) -> Chart:
     return plots.with_slanted_labels(lines, len(shown))
 
 
-def _largest(segments: Segments) -> tuple[NDArray[np.intp], str]:
+def _largest(segments: Segments) -> tuple[Ints, str]:
     """Choose the cells to draw: each feature's largest bins, if it has too many to read."""
     sizes = segments.sizes.reshape(segments.shape[0], -1)
     kept = [np.sort(np.argsort(-sizes.sum(axis), kind="stable")[:_MOST_SHOWN]) for axis in (1, 0)]

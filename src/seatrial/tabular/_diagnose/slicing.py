@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seatrial._arguments import as_list
+from seatrial._arrays import Floats, Integers, Ints
 from seatrial._errors import require_choice
 from seatrial.tabular._data.columns import as_numbers
 from seatrial.tabular._data.split import Split
@@ -21,7 +22,6 @@ from seatrial.tabular._diagnose.auc import KERNEL_ROWS
 from seatrial.tabular._diagnose.auxiliary import booster_splits, fit_booster
 from seatrial.tabular._diagnose.binning import Bins
 from seatrial.tabular._diagnose.encoding import Encoder
-from seatrial.tabular._diagnose.metrics import Codes, Floats
 from seatrial.tabular._sizes import MOST_BINS, MOST_TREES, require_limited
 
 METHODS = ("uniform", "quantile", "auto-xgb1", "precompute")
@@ -128,7 +128,7 @@ class Segments:
     features: tuple[Any, ...]
     bins: tuple[Bins, ...]
     shape: tuple[int, ...]
-    codes: Codes
+    codes: Integers
 
     def __len__(self) -> int:
         return math.prod(self.shape)
@@ -144,7 +144,7 @@ class Segments:
         return np.split(ordered, np.cumsum(np.bincount(self.codes, minlength=len(self)))[:-1])
 
     @property
-    def sizes(self) -> NDArray[np.intp]:
+    def sizes(self) -> Ints:
         return np.array([len(rows) for rows in self.members])
 
     @cached_property

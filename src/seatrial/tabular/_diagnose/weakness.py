@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy.special import rel_entr
 from sklearn.ensemble import RandomForestClassifier
 
+from seatrial._arrays import Bools, Floats, Ints
 from seatrial._progress import track
 from seatrial.tabular._data.split import Split
 from seatrial.tabular._diagnose.auxiliary import class_probabilities, fit_weight, seed_from
 from seatrial.tabular._diagnose.binning import quantile_bins
-from seatrial.tabular._diagnose.metrics import Floats, badness, group_scorer
+from seatrial.tabular._diagnose.metrics import badness, group_scorer
 from seatrial.tabular._diagnose.ranking import count_of, folds, highest_first
 
 # Each tree draws at most this many rows: by default a thousand trees are fitted.
@@ -29,14 +29,14 @@ class Grid:
     geometry: Floats
     information: Floats
     edges: dict[str, Floats]
-    cells: NDArray[np.intp]
-    counts: NDArray[np.intp]
+    cells: Ints
+    counts: Ints
     scores: Floats
 
 
 def information_scores(
     train: Floats,
-    labels: NDArray[np.intp],
+    labels: Ints,
     weight: Floats | None,
     test: Floats,
     rng: np.random.Generator,
@@ -89,9 +89,7 @@ def score_grid(
     )
 
 
-def weak_cells(
-    metric: str, scores: Floats, share: float, rng: np.random.Generator
-) -> NDArray[np.bool_]:
+def weak_cells(metric: str, scores: Floats, share: float, rng: np.random.Generator) -> Bools:
     """Mark the worst share of the scored cells."""
     weak = np.zeros(scores.size, dtype=bool)
     n_weak = count_of(share, int(np.count_nonzero(~np.isnan(scores))))

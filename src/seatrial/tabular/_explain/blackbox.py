@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from seatrial._arrays import Bools, Floats, Ints
 from seatrial._parallel import parallel_map
 from seatrial.tabular._explain.columns import join, locate, pick, rows_holding
-from seatrial.tabular._explain.engine import Candidates, Grids, Mask, Pair, T
+from seatrial.tabular._explain.engine import Candidates, Grids, Pair, T
 from seatrial.tabular._explain.feeding import Feed
-from seatrial.tabular._trees.ensemble import Floats, Ints
 
 # Enough rows to hide the cost of a call, which is higher for a frame, and few enough for a
 # network's layers to stay in cache.
@@ -33,7 +33,7 @@ class BlackBox:
         return self._feed.respond(self._feed.encode(frame))
 
     def dependence(
-        self, grids: Grids, pairs: Mapping[Pair, Mask]
+        self, grids: Grids, pairs: Mapping[Pair, Bools]
     ) -> tuple[dict[Any, Floats], dict[Pair, Floats]]:
         inputs, values = self._encode(self._X), self._encode(rows_holding(self._X, grids))
         singles = {(name,): np.ones(len(grid), dtype=bool) for name, grid in grids.items()}
@@ -54,7 +54,7 @@ class BlackBox:
         ]
         return dict(zip(candidates, self._map(BlackBox._summary, tasks), strict=True))
 
-    def coalition_values(self, row: pd.DataFrame, coalitions: Mask) -> Floats:
+    def coalition_values(self, row: pd.DataFrame, coalitions: Bools) -> Floats:
         parents = self._encode(pd.DataFrame({name: join(self._X[name], row[name]) for name in row}))
         members = coalitions[:, self._source]
         step = max(1, 10 * _FRAME_BATCH // len(self._X))
@@ -74,7 +74,9 @@ class BlackBox:
         by_copy = responses.reshape(-1, len(self._X))
         return np.asarray(np.average(by_copy, axis=1, weights=self._weight))
 
-    def _grid_means(self, inputs: Any, values: Any, names: tuple[Any, ...], needed: Mask) -> Floats:
+    def _grid_means(
+        self, inputs: Any, values: Any, names: tuple[Any, ...], needed: Bools
+    ) -> Floats:
         n_rows = len(self._X)
         means = np.zeros(needed.shape)
         cells = np.argwhere(needed)
@@ -130,7 +132,7 @@ class BlackBox:
             responses.append(self._feed.respond(batch))
         return np.concatenate(responses)
 
-    def _hybrid_means(self, parents: Any, coalitions: Mask) -> Floats:
+    def _hybrid_means(self, parents: Any, coalitions: Bools) -> Floats:
         step = max(1, _batch_size(parents) // len(self._X))
         responses = []
         for start in range(0, len(coalitions), step):
@@ -148,7 +150,7 @@ def _batch_size(inputs: Any) -> int:
     return _ARRAY_BATCH if isinstance(inputs, np.ndarray) else _FRAME_BATCH
 
 
-def _hybrids(parents: Any, coalitions: Mask) -> Any:
+def _hybrids(parents: Any, coalitions: Bools) -> Any:
     """For each coalition, give its columns of the last row to each of the other rows."""
     if isinstance(parents, np.ndarray):
         mixed = np.where(coalitions[:, None], parents[-1], parents[:-1])

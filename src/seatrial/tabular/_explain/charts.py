@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from seatrial._arrays import Floats, Ints
 from seatrial._render import charts
 from seatrial._render.charts import Chart
 from seatrial._render.words import number
 from seatrial.tabular._data.columns import kind_of
-from seatrial.tabular._trees.ensemble import Floats, Ints
 
 _MOST_BARS = 50
 _MOST_CELLS_ACROSS = 40

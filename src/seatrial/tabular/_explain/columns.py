@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from seatrial.tabular._trees.ensemble import Ints
+from seatrial._arrays import Ints
 
 
 def locate(names: Sequence[Any], X: pd.DataFrame) -> Ints:

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from seatrial._arrays import Floats, Ints
 from seatrial.tabular._explain.engine import Engine, Grids, Pair
-from seatrial.tabular._trees.ensemble import Floats, Ints
 
 _POINTS_AT_ONCE = 4096
 # A joint effect this small, beside the response itself, is rounding even in float64.

@@ -6,14 +6,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from seatrial.tabular._trees.ensemble import Floats, Ints
+from seatrial._arrays import Bools, Floats, Ints
 
 T = TypeVar("T")
-Mask = NDArray[np.bool_]
 Pair = tuple[Any, Any]
 Grids = Mapping[Any, "pd.Series[Any]"]
 
@@ -41,7 +38,7 @@ class Engine(Protocol):
         """Return the response to new rows."""
 
     def dependence(
-        self, grids: Grids, pairs: Mapping[Pair, Mask]
+        self, grids: Grids, pairs: Mapping[Pair, Bools]
     ) -> tuple[dict[Any, Floats], dict[Pair, Floats]]:
         """Return the mean response along each feature's grid, and over the grids of each pair.
 
@@ -56,5 +53,5 @@ class Engine(Protocol):
         The responses have shape (n_candidates, n_rows), and a last axis for many classes.
         """
 
-    def coalition_values(self, row: pd.DataFrame, coalitions: Mask) -> Floats:
+    def coalition_values(self, row: pd.DataFrame, coalitions: Bools) -> Floats:
         """Return the mean response when each coalition's features are set to those of `row`."""

@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
+from seatrial._arrays import Floats, Ints
 from seatrial.tabular._explain.response import Response
-from seatrial.tabular._trees.ensemble import Floats, Ints, Unreadable
+from seatrial.tabular._trees.ensemble import Unreadable
 from seatrial.tabular._trees.pipelines import split_pipeline, trace_sources
 
 _TRIAL_ROWS = 256

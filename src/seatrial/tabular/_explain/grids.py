@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arguments import as_list, require_number
+from seatrial._arrays import Floats, Ints
 from seatrial.tabular._data.columns import as_numbers, factorize, kind_of
 from seatrial.tabular._explain.columns import pick
-from seatrial.tabular._trees.ensemble import Floats, Ints
 
 
 def require_percentiles(percentiles: Any) -> tuple[float, float]:

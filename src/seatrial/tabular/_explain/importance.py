@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from seatrial._arrays import Bools, Floats, Ints
 from seatrial.tabular._data.split import Split
 from seatrial.tabular._diagnose.metrics import badness, ratio, score
-from seatrial.tabular._explain.engine import Candidates, Engine, Mask
-from seatrial.tabular._trees.ensemble import Floats, Ints
+from seatrial.tabular._explain.engine import Candidates, Engine
 
 _RESPONSES_AT_ONCE = 1 << 21
 
@@ -52,7 +52,7 @@ def _without_rounding_noise(scores: Floats) -> Floats:
     return (((scores + 0.0).view(np.int64) + spare // 2) & -spare).view(np.float64)
 
 
-def _areas(positive: Mask, scores: Floats) -> Floats:
+def _areas(positive: Bools, scores: Floats) -> Floats:
     """Return the AUC of each row of rounded scores.
 
     The label rides in a spare bit, so a plain sort will do, in place of an argsort.
@@ -60,7 +60,7 @@ def _areas(positive: Mask, scores: Floats) -> Floats:
     ranks = np.arange(len(positive))
     n_positive, n_negative = positive.sum(), (~positive).sum()
 
-    def sorted_keys(rows: Floats, marked: Mask) -> Ints:
+    def sorted_keys(rows: Floats, marked: Bools) -> Ints:
         keys = rows.view(np.int64) | marked
         keys.view(np.float64).sort()
         return keys

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from seatrial._arrays import Floats
 from seatrial.tabular._data.columns import as_numbers, factorize, kind_of
 from seatrial.tabular._data.split import Split
 from seatrial.tabular._diagnose.metrics import mean_and_sd
@@ -16,7 +17,7 @@ from seatrial.tabular._explain.columns import join, pick
 from seatrial.tabular._explain.engine import Engine
 from seatrial.tabular._explain.fractions import keeps_single_precision
 from seatrial.tabular._explain.grids import nearest
-from seatrial.tabular._trees.ensemble import Floats, Unreadable
+from seatrial.tabular._trees.ensemble import Unreadable
 
 N_DRAWS = 5000
 _KERNEL_WIDTH = 0.75

@@ -10,13 +10,14 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from seatrial._arrays import Floats
 from seatrial._errors import require_choice
 from seatrial.tabular._data.model import declared_classes
 from seatrial.tabular._explain.blackbox import BlackBox
 from seatrial.tabular._explain.engine import Engine, T
 from seatrial.tabular._explain.feeding import Feed
 from seatrial.tabular._explain.response import Response
-from seatrial.tabular._trees.ensemble import Floats, TreeModel, Unreadable, respond
+from seatrial.tabular._trees.ensemble import TreeModel, Unreadable, respond
 from seatrial.tabular._trees.pipelines import split_pipeline
 from seatrial.tabular._trees.reading import agrees, find_reader, read_trees
 

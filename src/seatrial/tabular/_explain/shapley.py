@@ -10,15 +10,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from seatrial._arrays import Bools, Floats
 from seatrial.tabular._explain.columns import join
-from seatrial.tabular._explain.engine import Mask
-from seatrial.tabular._trees.ensemble import Floats
 
 MOST_FEATURES_ENUMERATED = 11
 _EXTRA_COALITIONS = 2048
 
 
-def can_matter(row: pd.DataFrame, background: pd.DataFrame, taken: Collection[Any]) -> Mask:
+def can_matter(row: pd.DataFrame, background: pd.DataFrame, taken: Collection[Any]) -> Bools:
     """Mark the features that the model takes, and in which the row is unlike some background row.
 
     The others have a Shapley value of 0, where sampled coalitions would leave them some noise.
@@ -31,7 +30,7 @@ def can_matter(row: pd.DataFrame, background: pd.DataFrame, taken: Collection[An
     return np.array([name in taken and varies(name) for name in row.columns])
 
 
-def choose_coalitions(n_features: int, rng: np.random.Generator) -> tuple[Mask, Floats]:
+def choose_coalitions(n_features: int, rng: np.random.Generator) -> tuple[Bools, Floats]:
     """Return coalitions and their regression weights. The first is empty and the second full.
 
     Sizes are listed whole, from the outside in, while their share of the budget allows. The rest
@@ -65,7 +64,7 @@ def choose_coalitions(n_features: int, rng: np.random.Generator) -> tuple[Mask, 
 
 def _draw_pairs(
     d: int, mass: dict[int, float], n_pairs: int, rng: np.random.Generator
-) -> tuple[Mask, Floats]:
+) -> tuple[Bools, Floats]:
     """Draw until there are `n_pairs` different pairs, and count how often each came up."""
     chance = np.array(list(mass.values())) / sum(mass.values())
     drawn = np.zeros((0, d), dtype=bool)
@@ -83,7 +82,7 @@ def _draw_pairs(
             return drawn[first[times > 0]], times[times > 0].astype(np.float64)
 
 
-def shapley_values(coalitions: Mask, weights: Floats, values: Floats) -> Floats:
+def shapley_values(coalitions: Bools, weights: Floats, values: Floats) -> Floats:
     """Fit the coalitions' values by effects that add up to the full value less the empty one.
 
     With every coalition listed, the solution is exactly the Shapley value.

@@ -14,12 +14,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from seatrial._arrays import Bools, Floats, Ints
 from seatrial._parallel import parallel_map
 from seatrial.tabular._explain.columns import locate, rows_holding
-from seatrial.tabular._explain.engine import Candidates, Grids, Mask, Pair, T
+from seatrial.tabular._explain.engine import Candidates, Grids, Pair, T
 from seatrial.tabular._explain.response import Response
 from seatrial.tabular._trees.boxes import Boxes
-from seatrial.tabular._trees.ensemble import Ensemble, Floats, Ints, TreeModel, respond
+from seatrial.tabular._trees.ensemble import Ensemble, TreeModel, respond
 from seatrial.tabular._trees.kernels import coalitions as hybrids
 from seatrial.tabular._trees.kernels.boxes import compiled_boxes
 from seatrial.tabular._trees.kernels.candidates import candidate_margins
@@ -150,7 +151,7 @@ class Sweeps:
         groups = (summaries(names[at : at + step]) for at in range(0, len(names), step))
         return dict(zip(names, itertools.chain.from_iterable(groups), strict=True))
 
-    def coalition_values(self, row: pd.DataFrame, coalitions: Mask) -> Floats:
+    def coalition_values(self, row: pd.DataFrame, coalitions: Bools) -> Floats:
         parts, ensembles = self._prepare(self._X, row)
         own_states, demands = parts.states[:, -1].copy(), hybrids.list_demands(coalitions)
         share = self._shares()
@@ -163,7 +164,7 @@ class Sweeps:
         return self._sum(weighted_sum, _pieces(len(self._X), hybrids.BACKGROUND_ROWS))
 
     def dependence(
-        self, grids: Grids, pairs: Mapping[Pair, Mask]
+        self, grids: Grids, pairs: Mapping[Pair, Bools]
     ) -> tuple[dict[Any, Floats], dict[Pair, Floats]]:
         parts, ensembles = self._prepare(self._X, rows_holding(self._X, grids))
         # Grid points that the trees cannot tell apart share a slot.

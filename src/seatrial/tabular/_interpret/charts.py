@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from seatrial._arrays import Floats
 from seatrial._render import charts
 from seatrial._render.charts import Chart
 from seatrial._render.words import number
@@ -15,7 +16,6 @@ from seatrial.tabular._data.split import Split
 from seatrial.tabular._explain.charts import ranked_bars, with_value
 from seatrial.tabular._interpret.effects import EffectGrid
 from seatrial.tabular._interpret.terms import REST_NAME
-from seatrial.tabular._trees.ensemble import Floats
 
 
 def importance_bars(table: pd.DataFrame, title: str, scale: str) -> Chart:

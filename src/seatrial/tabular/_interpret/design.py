@@ -12,12 +12,13 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from seatrial._arrays import Floats, Ints
 from seatrial._errors import require_choice
 from seatrial.tabular._data.columns import as_numbers, factorize
 from seatrial.tabular._diagnose.binning import MISSING
 from seatrial.tabular._explain.limits import require_sparse_cells
 from seatrial.tabular._interpret.opened import Opened
-from seatrial.tabular._trees.ensemble import Floats, Ints, as_matrix
+from seatrial.tabular._trees.ensemble import as_matrix
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from collections.abc import Collection, Iterator
 import numpy as np
 import pandas as pd
 
+from seatrial._arrays import Floats
 from seatrial.tabular._interpret.opened import Opened
 from seatrial.tabular._interpret.terms import INTERCEPT, REST, Term
-from seatrial.tabular._trees.ensemble import Floats
 
 
 class BoostingMachine:

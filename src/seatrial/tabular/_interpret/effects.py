@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from seatrial._arrays import Floats
 from seatrial.tabular._data.split import Split
 from seatrial.tabular._explain.engine import Grids
 from seatrial.tabular._interpret.terms import Additive, Term
-from seatrial.tabular._trees.ensemble import Floats
 
 
 @dataclass(frozen=True, eq=False)

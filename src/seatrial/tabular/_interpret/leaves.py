@@ -10,12 +10,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
-from seatrial.tabular._interpret.rectangles import Integers, cover, cover_points
+from seatrial._arrays import Bools, Floats, Integers, Ints
+from seatrial.tabular._interpret.rectangles import cover, cover_points
 from seatrial.tabular._trees.boxes import Boxes, leaf_boxes
-from seatrial.tabular._trees.ensemble import Ensemble, Floats, Ints
+from seatrial.tabular._trees.ensemble import Ensemble
 from seatrial.tabular._trees.partition import Partition
 
 _NODES_TO_COMPILE = 200_000
@@ -68,7 +68,7 @@ class Leaves:
         effect = self._cover(feature, sides, self._alone[sides])
         return np.asarray(effect - effect @ self.shares[feature])
 
-    def pairs(self, feature: int, partners: NDArray[np.bool_]) -> Iterator[tuple[int, Floats]]:
+    def pairs(self, feature: int, partners: Bools) -> Iterator[tuple[int, Floats]]:
         """Yield each of the `partners` that shares a leaf with `feature`, and the pair by row."""
         places = np.flatnonzero(self._path_features == feature)
         if not len(places) or not partners.any():

@@ -7,11 +7,12 @@ from collections.abc import Collection, Iterator
 import numpy as np
 import pandas as pd
 
+from seatrial._arrays import Floats
 from seatrial.tabular._explain.response import scores_pairs
 from seatrial.tabular._interpret.design import Design
 from seatrial.tabular._interpret.opened import Opened, reproduces
 from seatrial.tabular._interpret.terms import INTERCEPT, Term, row_values
-from seatrial.tabular._trees.ensemble import Floats, Unreadable, as_matrix, respond
+from seatrial.tabular._trees.ensemble import Unreadable, as_matrix, respond
 
 _ROWS_CHECKED = 500
 

@@ -7,15 +7,15 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy import special
 
+from seatrial._arrays import Bools, Floats, Ints
 from seatrial._progress import track
 from seatrial.tabular._diagnose.metrics import group_means, group_scorer, ratio, score
 from seatrial.tabular._interpret.design import Design
 from seatrial.tabular._interpret.opened import Opened, reproduces
 from seatrial.tabular._interpret.terms import shares
-from seatrial.tabular._trees.ensemble import Floats, Ints, Link, Unreadable, respond
+from seatrial.tabular._trees.ensemble import Link, Unreadable, respond
 
 _LINKS: dict[str, Link] = {
     "identity": "identity",
@@ -46,7 +46,7 @@ class Network:
         if not reproduces(ours, predict(opened.inputs(rows))):
             raise Unreadable("its layers do not give its own predictions")
 
-    def forward(self, values: Floats) -> tuple[Floats, list[NDArray[np.bool_]]]:
+    def forward(self, values: Floats) -> tuple[Floats, list[Bools]]:
         """Return the raw outputs, and which units of each hidden layer are on."""
         patterns = []
         for weights, biases in zip(self._weights[:-1], self._biases[:-1], strict=True):

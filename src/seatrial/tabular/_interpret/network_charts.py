@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from scipy import ndimage
 
+from seatrial._arrays import Ints
 from seatrial._render import charts
 from seatrial._render.charts import BLUE, GREY, Chart, channel, layer
 from seatrial.tabular._data.columns import kind_of
 from seatrial.tabular._interpret.network import Regions
-from seatrial.tabular._trees.ensemble import Ints
 
 _MOST_COLUMNS = 20
 _MOST_LINES = 100

@@ -12,8 +12,9 @@ import pandas as pd
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.tree import BaseDecisionTree
 
+from seatrial._arrays import Floats, Ints
 from seatrial.tabular._mixture import Mixture
-from seatrial.tabular._trees.ensemble import Floats, Ints, Unreadable
+from seatrial.tabular._trees.ensemble import Unreadable
 from seatrial.tabular._trees.pipelines import split_pipeline, trace_sources
 from seatrial.tabular._trees.reading import find_reader
 

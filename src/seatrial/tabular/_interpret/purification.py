@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy import linalg
 
-from seatrial.tabular._trees.ensemble import Floats, Ints
+from seatrial._arrays import Floats, Ints
 
 
 def purify(values: Floats, first: Ints, second: Ints, weight: Floats) -> tuple[Floats, Floats]:

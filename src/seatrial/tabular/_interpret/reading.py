@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from seatrial._arrays import Floats
 from seatrial.tabular._interpret.ebm import BoostingMachine
 from seatrial.tabular._interpret.linear import Linear
 from seatrial.tabular._interpret.opened import Opened, kind_of_model
 from seatrial.tabular._interpret.terms import Additive
 from seatrial.tabular._interpret.tree_terms import TreeTerms
-from seatrial.tabular._trees.ensemble import Floats
 
 
 def read_terms(opened: Opened, weight: Floats | None) -> Additive:

@@ -2,14 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
-from seatrial.tabular._trees.ensemble import Floats, Ints
-
-Integers = NDArray[np.integer[Any]]
+from seatrial._arrays import Floats, Integers, Ints
 
 # A booster's table is never larger, so only a large forest waits for the compiler.
 _LARGEST_TABLE = 1 << 21

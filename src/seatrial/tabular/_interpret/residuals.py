@@ -15,13 +15,13 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from seatrial._arguments import require_count, require_number
+from seatrial._arrays import Floats
 from seatrial._errors import require_choice
 from seatrial.tabular._data.dataset import DataSet
 from seatrial.tabular._data.split import Split
 from seatrial.tabular._data.store import REGRESSION
 from seatrial.tabular._diagnose.auxiliary import fit_weight
 from seatrial.tabular._diagnose.encoding import Encoder
-from seatrial.tabular._diagnose.metrics import Floats
 from seatrial.tabular._prebinning import prebinned
 
 _XGBOOST_NAMES = {

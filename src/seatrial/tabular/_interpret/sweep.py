@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from seatrial.tabular._trees.ensemble import Floats, Ints
+from seatrial._arrays import Floats, Ints
 from seatrial.tabular._trees.kernels.compiling import kernel
 
 

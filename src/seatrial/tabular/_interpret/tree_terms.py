@@ -7,15 +7,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from seatrial._arrays import Bools, Floats, Ints
 from seatrial._progress import track
 from seatrial.tabular._explain.limits import require_sparse_cells
 from seatrial.tabular._interpret.leaves import Leaves
 from seatrial.tabular._interpret.opened import Opened
 from seatrial.tabular._interpret.purification import purify
 from seatrial.tabular._interpret.terms import INTERCEPT, REST, Term
-from seatrial.tabular._trees.ensemble import LEAF, NUMERIC, Floats, Ints
+from seatrial.tabular._trees.ensemble import LEAF, NUMERIC
 from seatrial.tabular._trees.partition import partition
 from seatrial.tabular._trees.reading import read_trees
 
@@ -126,7 +126,7 @@ class TreeTerms:
         owner, cuts = self._source[trees.column[splits]], trees.threshold[splits]
         return [len(np.unique(cuts[owner == j])) for j in range(len(self.features))]
 
-    def _bins(self, feature: int, leaves: Leaves, missing: NDArray[np.bool_]) -> _Bins:
+    def _bins(self, feature: int, leaves: Leaves, missing: Bools) -> _Bins:
         shares, train = leaves.shares[feature], leaves.states[feature, : len(missing)]
         occupied = shares > 0
         most = _MOST_BINS if len(self.features) <= _WIDE else _MOST_BINS_IF_WIDE

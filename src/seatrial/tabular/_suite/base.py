@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arguments import as_list, require_count
+from seatrial._arrays import Floats
 from seatrial._errors import require_choice
 from seatrial._parallel import count_workers, parallel_map
 from seatrial._progress import track
@@ -23,7 +24,7 @@ from seatrial._render.words import listing
 from seatrial.tabular._data.dataset import DataSet
 from seatrial.tabular._data.model import Model
 from seatrial.tabular._data.split import Split
-from seatrial.tabular._diagnose.metrics import CLASSIFICATION_METRICS, REGRESSION_METRICS, Floats
+from seatrial.tabular._diagnose.metrics import CLASSIFICATION_METRICS, REGRESSION_METRICS
 from seatrial.tabular._result import ValidationResult
 from seatrial.tabular._sizes import MAX_SIZE
 from seatrial.tabular._suite.binding import Binding

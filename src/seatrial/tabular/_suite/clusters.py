@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arguments import require_count
+from seatrial._arrays import Floats, Ints
 from seatrial._errors import require_choice
 from seatrial._progress import progress
 from seatrial._render import charts
@@ -20,12 +21,11 @@ from seatrial.tabular._diagnose.clusters import (
     BLOCK,
     ClusterAssigner,
     ClusterSettings,
-    Labels,
     assign,
     holdout_lift,
 )
 from seatrial.tabular._diagnose.encoding import Encoder
-from seatrial.tabular._diagnose.metrics import Floats, group_means, group_scorer, weighted_mean
+from seatrial.tabular._diagnose.metrics import group_means, group_scorer, weighted_mean
 from seatrial.tabular._result import ValidationResult
 from seatrial.tabular._sizes import MOST_TREES, require_limited, require_room, require_size
 from seatrial.tabular._suite.base import recorded, side_by_side
@@ -49,7 +49,7 @@ class _Clustering:
     """Clustered rows. `means` is each cluster's mean response, highest first."""
 
     rows: Split
-    labels: Labels
+    labels: Ints
     means: pd.Series[float]
     shared_value: dict[str, Any]
 

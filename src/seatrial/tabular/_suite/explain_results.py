@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from seatrial._arrays import Floats
 from seatrial._render import charts
 from seatrial.tabular._data.split import Split
 from seatrial.tabular._explain.charts import (
@@ -21,7 +22,6 @@ from seatrial.tabular._explain.paths import Notes
 from seatrial.tabular._explain.response import Response
 from seatrial.tabular._explain.selection import effect_name
 from seatrial.tabular._result import ValidationResult
-from seatrial.tabular._trees.ensemble import Floats
 
 _MOST_PAIRS_DRAWN = 30
 

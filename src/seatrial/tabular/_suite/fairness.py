@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arguments import require_number
+from seatrial._arrays import Floats
 from seatrial._errors import require_choice
 from seatrial._render import charts
 from seatrial._render.words import number
@@ -19,7 +20,7 @@ from seatrial.tabular._data.split import Split
 from seatrial.tabular._diagnose import plots
 from seatrial.tabular._diagnose.fairness import PARITY, Outcomes
 from seatrial.tabular._diagnose.groups import Group, read_groups
-from seatrial.tabular._diagnose.metrics import Floats, predicted_labels
+from seatrial.tabular._diagnose.metrics import predicted_labels
 from seatrial.tabular._result import ValidationResult
 from seatrial.tabular._suite.base import SuiteBase, recorded, side_by_side
 

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from seatrial._arrays import Floats
 from seatrial.tabular._data.labels import sorted_labels
 from seatrial.tabular._data.model import Model, declared_classes
 from seatrial.tabular._data.split import Split
@@ -22,7 +23,7 @@ from seatrial.tabular._interpret.reading import read_terms
 from seatrial.tabular._interpret.terms import Additive, Survey
 from seatrial.tabular._sizes import require_room
 from seatrial.tabular._suite.explain_base import EffectsBase
-from seatrial.tabular._trees.ensemble import Floats, Unreadable
+from seatrial.tabular._trees.ensemble import Unreadable
 
 T = TypeVar("T")
 

@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arguments import require_count, require_numbers
+from seatrial._arrays import Floats
 from seatrial._errors import require_choice
 from seatrial._render import charts
 from seatrial.tabular._data.model import Model
 from seatrial.tabular._data.split import Split
 from seatrial.tabular._diagnose import resilience
-from seatrial.tabular._diagnose.metrics import Floats, group_scorer, score
+from seatrial.tabular._diagnose.metrics import group_scorer, score
 from seatrial.tabular._diagnose.ranking import count_of, highest_first
 from seatrial.tabular._result import ValidationResult
 from seatrial.tabular._sizes import require_room

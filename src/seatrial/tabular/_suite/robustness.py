@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arguments import as_list, require_number, require_numbers
+from seatrial._arrays import Floats
 from seatrial._errors import require_choice
 from seatrial._parallel import parallel_map
 from seatrial._progress import track
@@ -19,7 +20,7 @@ from seatrial._render.words import count, listing
 from seatrial.tabular._data.model import Model
 from seatrial.tabular._data.split import Split
 from seatrial.tabular._diagnose import plots
-from seatrial.tabular._diagnose.metrics import Floats, score
+from seatrial.tabular._diagnose.metrics import score
 from seatrial.tabular._diagnose.perturbation import Perturbation
 from seatrial.tabular._diagnose.ranking import top_fraction
 from seatrial.tabular._explain import paths

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from seatrial._arguments import require_count, require_number
+from seatrial._arrays import Bools, Floats
 from seatrial._errors import require_choice
 from seatrial._render import charts
 from seatrial.tabular._data.drift import js_divergence
@@ -18,7 +18,6 @@ from seatrial.tabular._data.split import Split
 from seatrial.tabular._diagnose import classifier_plots, geometry, plots, shift
 from seatrial.tabular._diagnose.binning import quantile_bins
 from seatrial.tabular._diagnose.encoding import Encoder
-from seatrial.tabular._diagnose.metrics import Floats
 from seatrial.tabular._diagnose.weakness import Grid, information_scores, score_grid, weak_cells
 from seatrial.tabular._result import ValidationResult
 from seatrial.tabular._sizes import MOST_TREES, require_limited, require_size
@@ -182,7 +181,7 @@ class WeaknessMethods(SuiteBase):
         shares = dict(zip(encoder.features, encoder.shares_by_feature(gains), strict=True))
         return list(zip(typical, telling, strict=True)), _ranked(shares)
 
-    def _confusions(self, test: Split, f: Floats, in_weak: NDArray[np.bool_]) -> dict[Any, Any]:
+    def _confusions(self, test: Split, f: Floats, in_weak: Bools) -> dict[Any, Any]:
         if (classes := self._classes) is None:
             return {}
         return {
@@ -197,7 +196,7 @@ def _ranked(values: Mapping[Any, float]) -> pd.Series[float]:
     return pd.Series(values).sort_values(ascending=False, kind="stable")
 
 
-def _table(grids: Mapping[str, Grid], weak: NDArray[np.bool_], metric: str) -> pd.DataFrame:
+def _table(grids: Mapping[str, Grid], weak: Bools, metric: str) -> pd.DataFrame:
     cells = np.nonzero(grids["train"].counts + grids["test"].counts)
     return pd.DataFrame(
         {
@@ -211,7 +210,7 @@ def _table(grids: Mapping[str, Grid], weak: NDArray[np.bool_], metric: str) -> p
     )
 
 
-def _grid_charts(grids: Mapping[str, Grid], weak: NDArray[np.bool_], metric: str) -> dict[Any, Any]:
+def _grid_charts(grids: Mapping[str, Grid], weak: Bools, metric: str) -> dict[Any, Any]:
     across, down = np.indices(weak.shape).reshape(2, -1).tolist()
     figures: dict[Any, Any] = {
         ("performance", role): plots.marked_grid(

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seatrial.tabular._trees.ensemble import LEAF, Ensemble, Ints
+from seatrial._arrays import Ints
+from seatrial.tabular._trees.ensemble import LEAF, Ensemble
 from seatrial.tabular._trees.partition import Int32s, Partition
 
 

@@ -11,8 +11,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse, special
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.intp]
+from seatrial._arrays import Bools, Floats, Ints
+
 Link = Literal["identity", "logit", "log", "softmax"]
 
 LEAF = -1
@@ -53,9 +53,9 @@ class Ensemble:
     right: Ints
     column: Ints
     threshold: Floats
-    missing_left: NDArray[np.bool_]
+    missing_left: Bools
     subset: Ints
-    subsets: NDArray[np.bool_]
+    subsets: Bools
     value: Floats
     scale: float = 1.0
     intercept: float = 0.0
@@ -64,7 +64,7 @@ class Ensemble:
         """Return the trees whose margin is `whole` less this one: that of the other class."""
         return replace(self, scale=-self.scale, intercept=whole - self.intercept)
 
-    def goes_left(self, nodes: Ints, x: Floats) -> NDArray[np.bool_]:
+    def goes_left(self, nodes: Ints, x: Floats) -> Bools:
         """Say which way each value goes at each node; the two arrays broadcast."""
         left = x <= self.threshold[nodes]
         if len(self.subsets):
@@ -233,7 +233,7 @@ def number_nodes(sizes: Sequence[int] | Ints) -> tuple[Ints, Ints]:
     return roots, np.repeat(roots, sizes)
 
 
-def subset_table(members: Sequence[Ints]) -> NDArray[np.bool_]:
+def subset_table(members: Sequence[Ints]) -> Bools:
     """Tabulate the category codes that each categorical split sends left."""
     width = 1 + max((int(codes.max()) for codes in members if len(codes)), default=0)
     if width * len(members) > 1 << 27:

@@ -12,7 +12,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from seatrial.tabular._trees.ensemble import LEAF, NUMERIC, Ensemble, Floats, Ints
+from seatrial._arrays import Floats, Ints
+from seatrial.tabular._trees.ensemble import LEAF, NUMERIC, Ensemble
 
 Int32s = NDArray[np.int32]
 

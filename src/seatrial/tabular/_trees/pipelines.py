@@ -14,7 +14,8 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.impute import MissingIndicator, SimpleImputer
 from sklearn.pipeline import FeatureUnion, Pipeline
 
-from seatrial.tabular._trees.ensemble import Floats, Ints, Unreadable
+from seatrial._arrays import Floats, Ints
+from seatrial.tabular._trees.ensemble import Unreadable
 
 _ONE_TO_ONE = (
     preprocessing.Binarizer,

@@ -11,14 +11,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from seatrial.tabular._trees.ensemble import (
-    LEAF,
-    NUMERIC,
-    Floats,
-    TreeModel,
-    Unreadable,
-    respond,
-)
+from seatrial._arrays import Floats
+from seatrial.tabular._trees.ensemble import LEAF, NUMERIC, TreeModel, Unreadable, respond
 from seatrial.tabular._trees.pipelines import split_pipeline, trace_sources
 from seatrial.tabular._trees.readers import lightgbm, sklearn, xgboost
 

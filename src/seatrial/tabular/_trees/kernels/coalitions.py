@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from seatrial._arrays import Bools, Floats
 from seatrial.tabular._trees.boxes import Boxes
-from seatrial.tabular._trees.ensemble import Floats
 from seatrial.tabular._trees.kernels.compiling import helper, kernel
 from seatrial.tabular._trees.kernels.rows import Words, aligned, bitsets, passing
 from seatrial.tabular._trees.kernels.vectors import (
@@ -49,7 +49,7 @@ class Demands(NamedTuple):
     code: Words
 
 
-def list_demands(coalitions: NDArray[np.bool_]) -> Demands:
+def list_demands(coalitions: Bools) -> Demands:
     """Prepare coalitions, given with shape (n_coalitions, n_features)."""
     n_coalitions, n_features = coalitions.shape
     n_blocks = -(-n_coalitions // BLOCK)

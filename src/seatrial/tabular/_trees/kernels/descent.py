@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import numpy as np
-from numpy.typing import NDArray
 
-from seatrial.tabular._trees.ensemble import LEAF, NUMERIC, Ensemble, Floats, Ints
+from seatrial._arrays import Bools, Floats, Ints
+from seatrial.tabular._trees.ensemble import LEAF, NUMERIC, Ensemble
 from seatrial.tabular._trees.kernels.compiling import helper, kernel
 from seatrial.tabular._trees.kernels.rows import (
     RowList,
@@ -30,8 +30,6 @@ from seatrial.tabular._trees.kernels.vectors import (
     with_word,
     word,
 )
-
-Flags = NDArray[np.bool_]
 
 # The larger child waits while the smaller goes on, so the rows halve with each entry.
 _STACK = BLOCK.bit_length() + 1
@@ -68,9 +66,9 @@ def _descend(
     right: Ints,
     column: Ints,
     threshold: Floats,
-    missing_left: Flags,
+    missing_left: Bools,
     subset: Ints,
-    subsets: Flags,
+    subsets: Bools,
     value: Floats,
     columns: Floats,
     waiting: Ints,
@@ -115,7 +113,7 @@ def _below(rows: Bits, x: Floats, threshold: float, missing_left: bool) -> Bits:
 
 
 @helper
-def _members(rows: Bits, x: Floats, members: Flags, missing_left: bool, listed: RowList) -> Bits:
+def _members(rows: Bits, x: Floats, members: Bools, missing_left: bool, listed: RowList) -> Bits:
     lefts = no_bits()
     for i in range(list_rows(rows, listed)):
         row = np.intp(listed[i])

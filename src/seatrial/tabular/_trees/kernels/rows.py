@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from seatrial._arrays import Floats
 from seatrial.tabular._trees.boxes import Boxes
-from seatrial.tabular._trees.ensemble import Floats
 from seatrial.tabular._trees.kernels.compiling import helper, kernel
 from seatrial.tabular._trees.kernels.vectors import (
     BLOCK,

@@ -12,13 +12,12 @@ from sklearn import ensemble, tree
 from sklearn.base import is_classifier
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
+from seatrial._arrays import Floats, Ints
 from seatrial.tabular._trees.ensemble import (
     LEAF,
     NUMERIC,
     Encoding,
     Ensemble,
-    Floats,
-    Ints,
     Link,
     TreeModel,
     Unreadable,

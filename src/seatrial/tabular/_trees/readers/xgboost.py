@@ -11,12 +11,12 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import special
 
+from seatrial._arrays import Floats, Ints
 from seatrial.tabular._trees.ensemble import (
     LEAF,
     NUMERIC,
     Encoding,
     Ensemble,
-    Floats,
     Link,
     TreeModel,
     Unreadable,
@@ -105,7 +105,7 @@ def _ensemble(trees: list[_Document], weights: Any) -> Ensemble:
     condition = gathered("split_conditions", np.float64)
 
     subset = np.full(len(left), NUMERIC)
-    members: list[NDArray[np.intp]] = []
+    members: list[Ints] = []
     for root, tree in zip(roots, trees, strict=True):
         spans = tree["categories_nodes"], tree["categories_segments"], tree["categories_sizes"]
         for node, start, size in zip(*spans, strict=True):
