@@ -36,8 +36,9 @@ class Session:
         if extra := session.config.option.file_or_dir:
             raise pytest.UsageError(f"Unexpected argument {extra[0]}. Select tests with -k.")
         path = self.trial.benchmark.path
+        # An older pytest takes the first square bracket in an id for the start of its parameters.
+        nodeid = printable(path.name).translate(str.maketrans("[]", "()"))
         # With no name of its own, it matches no -k expression.
-        nodeid = printable(path.name)
         suite = _Suite.from_parent(session, name="", nodeid=nodeid, path=path, plugin=self)
         session.items = list(session.genitems(suite))
         hook = session.config.hook
