@@ -41,5 +41,5 @@ def test_the_table_ranks_by_the_goal_and_takes_the_median_of_a_points_rows():
 
     page = as_page(BenchmarkResults("b", table, runs, None, ("objective_value", False)))
 
-    assert re.findall('<td class="figure">(.*?)</td>', page)[4::5] == ["0.25", "0"]
+    assert re.findall('<td class="figure">(.*?)</td>', page)[3::4] == ["0.25", "0"]
     assert "y changed in place" in page
