@@ -1,17 +1,14 @@
 """How many small faults, planted one at a time, the tests notice.
 
 A seeded sample is drawn from every mutant of the five parts. Each mutant meets those tests of its
-own part that reach its line, quickest first. `equivalent.toml` lists the mutants that change no
-behaviour, each with its reason; they are left out of the rate unless a test kills them.
+own part that reach its line, quickest first. A mutant that changes no behaviour counts as a
+survivor, so the rate is a lower bound.
 """
 
 import argparse
-import itertools
-import math
 import os
 import re
 import sys
-import tomllib
 from collections import Counter, defaultdict
 from hashlib import sha256
 from pathlib import Path
@@ -19,8 +16,7 @@ from pathlib import Path
 from forks import killer, survey
 from mutants import mutants_of
 
-HERE = Path(__file__).resolve().parent
-ROOT = HERE.parents[1]
+ROOT = Path(__file__).resolve().parents[2]
 SOURCE = ROOT / "src"
 PARTS = {
     "_verdict": ("tests/verdict", "tests/render"),
@@ -50,7 +46,7 @@ def draw(mutants, options):
     return [each for each in shuffled[: options.size] if re.search(options.module, each.module)]
 
 
-def try_all(mutants, paths, patience):
+def try_all(mutants, paths):
     """Yield each mutant with the test that kills it, or None."""
     seconds, lines = survey(paths, SOURCE)
     kills = Counter()
@@ -61,8 +57,6 @@ def try_all(mutants, paths, patience):
             reaching = set().union(*(of_file.get(line, ()) for line in mutant.statement))
         # A test that killed a neighbour is likely to kill again.
         tests = sorted(reaching, key=lambda test: (-kills[mutant.path, test], seconds[test]))
-        spent = itertools.accumulate(map(seconds.get, tests), initial=0)
-        tests = [test for test, before in zip(tests, spent, strict=False) if before < patience]
         by = killer(mutant, tests, seconds=seconds) if tests else None
         kills[mutant.path, by] += 1
         yield mutant, by
@@ -75,29 +69,27 @@ def main():
     parser.add_argument("--module", default="", help="keep those whose module matches this regex")
     parser.add_argument("--only", nargs="+", metavar="ID", help="these mutants, not a sample")
     parser.add_argument("--tests", nargs="+", metavar="FILE", help="these tests, not the part's")
-    parser.add_argument("--patience", type=float, default=math.inf, help="most seconds of tests")
     options = parser.parse_args()
     os.chdir(ROOT)
     sys.path.insert(0, str(SOURCE))
 
     parts = population()
     sample = draw(parts, options)
-    equivalent = tomllib.loads((HERE / "equivalent.toml").read_text("utf-8"))
     counts = defaultdict(Counter)
     for part, folders in PARTS.items():
         own = [mutant for mutant in sample if parts[mutant] == part]
         paths = options.tests or [*folders, f"src/seatrial/{part}"]
-        for mutant, by in try_all(own, paths, options.patience) if own else ():
-            outcome = "killed" if by else "equivalent" if mutant.id in equivalent else "survived"
+        for mutant, by in try_all(own, paths) if own else ():
+            outcome = "killed" if by else "survived"
             counts[part][outcome] += 1
             print(outcome, mutant, by or "", sep="\t", file=sys.stderr, flush=True)
 
     print(f"{len(sample):,} of {len(parts):,} mutants, seed {options.seed}\n")
-    print("| Part | Killed | Survived | Equivalent | Rate (target 90%) |\n|---|---|---|---|---|")
+    print("| Part | Killed | Survived | Rate (target 90%) |\n|---|---|---|---|")
     for part, count in {**counts, "All": sum(counts.values(), Counter())}.items():
         killed, survived = count["killed"], count["survived"]
         rate = killed / max(killed + survived, 1)
-        print(f"| {part} | {killed} | {survived} | {count['equivalent']} | {rate:.1%} |")
+        print(f"| {part} | {killed} | {survived} | {rate:.1%} |")
 
 
 main()
