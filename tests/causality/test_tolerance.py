@@ -438,3 +438,13 @@ def test_a_past_of_one_row_or_none_is_never_diffuse(script, n_known):
 
 def test_a_few_rows_are_counted_in_each_column_apart(script):
     assert script(up=FLOOR).convicts(SHOCK, np.c_[in_rows(4, 16 * ULP), in_rows(2, 0.5)])
+
+
+def test_a_steady_leak_in_one_column_does_not_vouch_for_noise_in_another(script):
+    up, twin = (np.tile([1e3, noise], (N_ROWS, 1)) for noise in (DOUBTFUL, 3 * DOUBTFUL))
+    function = script(up=up, up_twin=twin)
+    doubtful = function.difference(np.full((N_ROWS, 2), DOUBTFUL))
+
+    found = function.judge.convict(SHORT, doubtful, np.ones(2, dtype=bool), repeatable=False)
+
+    assert found == [0]

@@ -221,3 +221,11 @@ def test_the_gap_needs_predictions_for_train_rows(gap, train, reason):
     check = gap(with_skill(0.5), train)
 
     assert (check.name, check.status, check.detail) == ("overfit", "skip", reason)
+
+
+def test_no_limit_lets_a_constant_pass(make_case):
+    case = make_case(with_skill(0), task="regression")
+
+    check = beats_baseline(case, Limit(warn=-1, fail=-1, low_is_bad=True))
+
+    assert (check.observed, check.status) == (0, "warn")
