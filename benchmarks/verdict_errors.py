@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
-from scipy.special import expit, logit, softmax
+from scipy import special
 
 import seatrial
 
@@ -39,8 +39,8 @@ class TrueMean:
     def predict(self, X):
         margin = self.margin(X)
         if self.task == "multiclass":
-            return softmax(margin, axis=1)
-        return margin[:, 0] if self.task == "regression" else expit(margin[:, 0])
+            return special.softmax(margin, axis=1)
+        return margin[:, 0] if self.task == "regression" else special.expit(margin[:, 0])
 
     def features(self, n, rng):
         kinds = [
@@ -83,7 +83,7 @@ def population(task, rng, *, n_numeric=6, strength=1.5, base_rate=0.3):
         axis=0
     )
     if task == "binary":
-        world.intercept += logit(base_rate) * np.sqrt(1 + strength**2 / 3)
+        world.intercept += special.logit(base_rate) * np.sqrt(1 + strength**2 / 3)
     return world
 
 
@@ -150,7 +150,7 @@ def plant(defect, world, train, test, rng):
         case "overfit":
             train = train.assign(y=train.y - 0.7 * (train.y - world.predict(train)))
         case "calibration":
-            return Altered(world, lambda f, X: expit(logit(f) + 0.7)), train, test
+            return Altered(world, lambda f, X: special.expit(special.logit(f) + 0.7)), train, test
         case "weak_slices":
             return (
                 Altered(world, lambda f, X: f + 0.6 * train.y.std() * (X.x2.to_numpy() > 1)),

@@ -2,6 +2,7 @@
 
 import io
 import marshal
+import pkgutil
 import sys
 import threading
 import warnings
@@ -13,17 +14,30 @@ from types import CodeType
 from typing import Any, ClassVar
 
 import cloudpickle
+import numpy as np
 
 from seatrial._errors import is_users_file
 
 # Per thread, so that tasks which run side by side in one worker share no object.
 _opened = threading.local()
+_SCRIPT = {"__main__", "__mp_main__"}
+
+
+def _reduce_ufunc(ufunc: np.ufunc) -> Any:
+    """SciPy's name no module, and pickle would credit them to the script that imported them."""
+    for name, module in list(sys.modules.items()):
+        names = getattr(module, "__dict__", {})
+        if names.get(ufunc.__name__) is ufunc and name not in _SCRIPT:
+            file = names.get("__file__")
+            if isinstance(file, str) and not is_users_file(file):
+                return pkgutil.resolve_name, (f"{name}:{ufunc.__name__}",)
+    return ufunc.__name__
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     # cloudpickle's own reducer blanks the file name, by which an error finds the user's line.
     dispatch_table: ClassVar[Mapping[type, Any]] = ChainMap(
-        {CodeType: lambda code: (marshal.loads, (marshal.dumps(code),))},
+        {CodeType: lambda code: (marshal.loads, (marshal.dumps(code),)), np.ufunc: _reduce_ufunc},
         cloudpickle.Pickler.dispatch_table,
     )
 
@@ -43,7 +57,7 @@ def users_packages() -> dict[str, str | None]:
         for name, file in files.items()
         if isinstance(file, str) and is_users_file(file)
     }
-    return {name: files[name] for name in own.intersection(files) - {"__main__", "__mp_main__"}}
+    return {name: files[name] for name in own.intersection(files) - _SCRIPT}
 
 
 def unimportable(packages: Mapping[str, str | None]) -> list[str]:

@@ -1,5 +1,6 @@
 import importlib.util
 import os
+import subprocess
 import sys
 import threading
 import uuid
@@ -75,3 +76,17 @@ def test_an_error_in_a_worker_keeps_the_users_line():
             return describe_exception(error)
 
     assert parallel_map(describe, [1, 2], shared=0, n_jobs=2) == [describe(0, None)] * 2
+
+
+def test_a_script_sends_the_scipy_function_that_it_imported(tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text(
+        "import multiprocessing\n"
+        "from scipy.special import expit\n"
+        "from seatrial._parallel import parallel_map\n"
+        "print(*parallel_map(lambda _, x: expit(x), [0, 0], shared=None, n_jobs=2, label=''))\n"
+    )
+
+    done = subprocess.run([sys.executable, script], capture_output=True, text=True)
+
+    assert (done.stdout, done.stderr) == ("0.5 0.5\n", "")
