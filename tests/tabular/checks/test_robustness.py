@@ -165,7 +165,7 @@ def test_only_numbers_with_over_twenty_values_and_a_spread_get_noise(make_case):
 
     noise = _noise(make_case(rows | {"y": row}, model=model, group="customer"))
 
-    assert list(noise) == ["twenty_one", "amount"]
+    assert list(noise) == ["amount", "twenty_one"]
 
 
 @pytest.mark.parametrize("dtype", ["float32", "int32", "Int64"])
@@ -193,3 +193,13 @@ def test_it_needs_a_model_and_a_feature_to_perturb(make_case, model, reason):
     check = robustness(make_case({"y": [0.5, 1.5, 2], "f": 1.0}, model=model), ALWAYS_ALARM)
 
     assert (check.name, check.status, check.detail) == ("robustness", "skip", reason)
+
+
+def test_the_order_of_the_columns_changes_nothing(tried):
+    forward, backward = Spy(a=1, b=3), Spy(b=3, a=1)
+    test = forward.rows(error=0.1)
+
+    one, other = tried(forward, test), tried(backward, test[["y", "b", "a"]])
+
+    assert one.observed == pytest.approx(other.observed, rel=1e-9)
+    assert one.detail == other.detail

@@ -83,7 +83,8 @@ def robustness(case: Case, limit: Limit) -> Check:
 
 def _noise(case: Case) -> _Noise:
     noise = {}
-    for name in case.features:
+    # By name, so that a feature gets the same draws wherever its column stands.
+    for name in sorted(case.features, key=str):
         column = case.known.frame[name]
         if kind_of(column) != "number" or name == case.group or has_few_values(column, 20):
             continue
