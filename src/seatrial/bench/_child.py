@@ -17,6 +17,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any, Concatenate, ParamSpec, TypeVar
 
+from seatrial._arguments import require_number
 from seatrial.bench._worker import serve
 from seatrial.bench._worker.folder import Folder
 from seatrial.bench._worker.messages import Fault, Settings, Step
@@ -29,6 +30,11 @@ _BACKSTOP_SECONDS = 5
 _POLL_SECONDS = 0.25
 # An endless loop that prints can write a gigabyte before it is stopped.
 _MOST_OUTPUT = 100_000
+
+
+def require_timeout(seconds: Any) -> float:
+    """Return a time limit for the child's work."""
+    return require_number(seconds, "timeout", "(0, 1e7)")
 
 
 class Crash(Fault):

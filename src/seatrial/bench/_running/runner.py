@@ -5,12 +5,12 @@ import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from seatrial._arguments import as_list, require_count, require_number
+from seatrial._arguments import as_list, require_count
 from seatrial._files import StrPath
 from seatrial._parallel import as_finished
 from seatrial.bench._api.grid import MAX_GRID, require_combinations
 from seatrial.bench._benchmark import Benchmark, locate
-from seatrial.bench._child import Child
+from seatrial.bench._child import Child, require_timeout
 from seatrial.bench._config import read_config
 from seatrial.bench._running.crew import Crew, Done, run_task
 from seatrial.bench._running.plan import Planner
@@ -107,7 +107,7 @@ def _budget(max_runs: int, timeout: float | None) -> Budget:
     max_runs = require_count(max_runs, "max_runs", least=0)
     if timeout is None:
         return Budget(max_runs, None, None)
-    timeout = require_number(timeout, "timeout", "(0, 1e7)")
+    timeout = require_timeout(timeout)
     return Budget(max_runs, timeout, min(max(timeout, _LEAST_GRACE), PATIENCE))
 
 

@@ -6,11 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-from seatrial._arguments import require_number
 from seatrial._files import StrPath
 from seatrial._parallel import count_workers, parallel_map
 from seatrial.bench._benchmark import Benchmark, locate
-from seatrial.bench._child import Child, Interpreter
+from seatrial.bench._child import Child, Interpreter, require_timeout
 from seatrial.bench._config import read_config
 from seatrial.bench._testing import catalogue
 from seatrial.bench._testing.hooks import Hooks
@@ -33,7 +32,7 @@ class Options:
     timeout: float = PATIENCE
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "timeout", require_number(self.timeout, "timeout", "(0, 1e7)"))
+        object.__setattr__(self, "timeout", require_timeout(self.timeout))
 
 
 class Trial:
