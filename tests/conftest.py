@@ -2,6 +2,7 @@ import contextlib
 import importlib.metadata
 import os
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -26,6 +27,17 @@ def data_dir():
     if not folder or not Path(folder).is_dir():
         pytest.skip("set SEATRIAL_DATA to the folder of sample data")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def free_port():
+    """Call it for a port on loopback where nothing listens."""
+
+    def find():
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            return probe.getsockname()[1]
+
+    return find
 
 
 def mlflow_command():

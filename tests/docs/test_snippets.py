@@ -5,7 +5,6 @@ import re
 import runpy
 import shlex
 import shutil
-import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -75,11 +74,12 @@ def test_the_python_on_a_page_runs_in_order(page):
 
 
 @pages_with("console")
-def test_the_commands_on_a_page_run_in_order(page, stand_ins, folder, monkeypatch, start_mlflow):
+def test_the_commands_on_a_page_run_in_order(
+    page, stand_ins, folder, monkeypatch, start_mlflow, free_port
+):
     shutil.copytree(stand_ins, folder, dirs_exist_ok=True)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = str(probe.getsockname()[1])
+    port = str(free_port())
 
     for line, shown in commands(page):
         match shlex.split(re.sub(r"(?<=--port )\d+|(?<=127.0.0.1:)\d+", port, line), comments=True):

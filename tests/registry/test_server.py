@@ -10,13 +10,8 @@ from seatrial import Report, TestSuite
 from seatrial._registry import store as stores
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
-
-
 @pytest.fixture(scope="module")
-def address(start_mlflow, tmp_path_factory):
+def address(start_mlflow, free_port, tmp_path_factory):
     arguments = ["server", "--host", "127.0.0.1", "--port", str(free_port())]
     arguments += ["--backend-store-uri", "sqlite:///server.db"]
     return start_mlflow(arguments, tmp_path_factory.mktemp("server"))
@@ -65,7 +60,7 @@ def test_a_verdict_on_a_server_opens_in_another_process(
 
 
 @pytest.mark.parametrize("scheme", ["http", "postgresql"])
-def test_a_closed_port_is_named_without_the_password(use, make_report, folder, scheme):
+def test_a_closed_port_is_named_without_the_password(use, free_port, make_report, folder, scheme):
     port = free_port()
     use(f"{scheme}://ann:s3cret@127.0.0.1:{port}")
 
@@ -76,7 +71,7 @@ def test_a_closed_port_is_named_without_the_password(use, make_report, folder, s
     assert not list(folder.iterdir())
 
 
-def test_the_reason_is_not_an_exception_that_the_caller_was_handling(use, make_report):
+def test_the_reason_is_not_an_exception_that_the_caller_was_handling(use, free_port, make_report):
     use(f"http://127.0.0.1:{free_port()}")
     report = make_report(status="fail")
 
@@ -110,7 +105,7 @@ def test_a_server_that_never_answers_is_tried_for_under_15_seconds(use, monkeypa
 
 
 @pytest.mark.parametrize("uri", ["localhost:{}", "sqlite://", "sqlite:runs.db"])
-def test_a_malformed_address_is_named(use, uri):
+def test_a_malformed_address_is_named(use, free_port, uri):
     uri = uri.format(free_port())
     use(uri)
 
@@ -118,7 +113,9 @@ def test_a_malformed_address_is_named(use, uri):
         TestSuite.list()
 
 
-def test_a_verdict_is_printed_and_saved_though_it_cannot_be_registered(use, seatrial, folder):
+def test_a_verdict_is_printed_and_saved_though_it_cannot_be_registered(
+    use, free_port, seatrial, folder
+):
     address = f"http://127.0.0.1:{free_port()}"
     use(address)
     (folder / "feature.py").write_text("def lagged(table):\n    return table.shift(1)\n")
