@@ -19,7 +19,7 @@ TEXT = HEADER + BODY
         TEXT.replace("\n", "\r\n", 2),
         TEXT.rstrip(),
         "\ufeff" + TEXT,
-        gzip.compress(TEXT.encode()),
+        gzip.compress(TEXT.encode(), mtime=0),
         TEXT.replace(",", "\t"),
         TEXT.replace(",", "|"),
         TEXT.replace(",", " , "),
@@ -111,7 +111,7 @@ def test_a_fault_deep_in_a_long_file_is_placed(read):
         (HEADER + ",EUR,%\n" + BODY, "row 2, column 'amount' holds 'EUR'.*--header-rows"),
         (TEXT.encode("utf-16-le"), "--encoding utf-16-le"),
         (TEXT.replace("Ann", "Zoë").encode("cp1252"), "not UTF-8.*--encoding"),
-        (gzip.compress(TEXT.encode())[:-9], "cut short"),
+        (gzip.compress(TEXT.encode(), mtime=0)[:-9], "cut short"),
     ],
 )
 def test_refusals_name_the_cause(read, content, message):
