@@ -1,7 +1,9 @@
 """The one parallel map: in this process, on joblib, or on a Dask cluster."""
 
 import pickle
+import queue
 import sys
+import time
 import uuid
 import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
@@ -22,6 +24,8 @@ Task = Callable[[Any, Any], Any]
 Finished = Generator[tuple[int, Any], None, None]
 
 _PATIENCE_SECONDS = 8
+# Time for a nanny to restart a worker, on a busy machine.
+_SECONDS_WITHOUT_WORKERS = 30
 
 _client: ContextVar[Any] = ContextVar("client", default=None)
 
@@ -40,7 +44,9 @@ def cluster(address_or_client: Any) -> Iterator[None]:
     Raises
     ------
     ConnectionError
-        If no scheduler with a worker answers at the address within seconds.
+        If no scheduler with a worker answers at the address within seconds, or if work is left
+        without any worker for 30 s. Dask's setting ``distributed.scheduler.no-workers-timeout``
+        changes that time.
     """
     if not address_or_client:
         raise ValueError("cluster needs a scheduler's address or a distributed.Client.")
@@ -139,10 +145,9 @@ def _numbered(position: int, fn: Callable[..., Result], *arguments: Any) -> tupl
 def _on_joblib(
     n_jobs: int | None, fn: Task, shared: Any, items: Sequence[Any], *, threads: bool
 ) -> Finished:
-    import tempfile
-
     from joblib import Parallel, delayed, parallel
 
+    from seatrial._leftovers import scratch_folder, scratch_prefix
     from seatrial._shipping import packing, run_packed, unimportable, unpack, users_packages
 
     pool = Parallel(
@@ -155,7 +160,7 @@ def _on_joblib(
         return
 
     # Through a file, which each worker reads once: joblib would send the data with every task.
-    with tempfile.TemporaryDirectory(prefix="seatrial-") as folder:
+    with scratch_folder() as folder:
         job = Path(folder, "job")
         try:
             with packing(unimportable(users_packages())) as pack:
@@ -167,21 +172,38 @@ def _on_joblib(
             yield from _in_turn(fn, shared, items)
             return
         tasks = (
-            delayed(_numbered)(place, run_packed, folder, job, item, sys.path)
+            delayed(_numbered)(place, run_packed, folder, job, item, sys.path, scratch_prefix())
             for place, item in enumerate(packed)
         )
-        for position, result in pool(tasks):
+        results = pool(tasks)
+        _end_workers_with_us()
+        for position, result in results:
+            # The pool replaces a worker that has grown too large.
+            _end_workers_with_us()
             yield position, unpack(result)
+
+
+def _end_workers_with_us() -> None:
+    """joblib's workers would finish their tasks for a dead caller, and then wait for more."""
+    import multiprocessing
+
+    from seatrial._leftovers import end_with_us
+
+    for child in multiprocessing.active_children():
+        if child.name.startswith("LokyProcess") and child.pid is not None:
+            end_with_us(child.pid)
 
 
 def _on_dask(client: Any, fn: Task, shared: Any, items: Sequence[Any]) -> Finished:
     """Use Dask's own client: joblib's backend hangs when the scheduler gives up on a task."""
     from concurrent.futures import CancelledError
 
-    from distributed import KilledWorker, as_completed
+    from distributed import KilledWorker
 
     from seatrial._shipping import packing, run_packed, unimportable, unpack, users_packages
 
+    address = client.scheduler.address
+    _await_a_worker(client, address)
     absent = client.run(unimportable, users_packages(), on_error="ignore").values()
     with packing(name for names in absent for name in names) as pack:
         job, packed = pack((fn, shared)), [pack(item) for item in items]
@@ -193,9 +215,8 @@ def _on_dask(client: Any, fn: Task, shared: Any, items: Sequence[Any]) -> Finish
             partial(run_packed, sent.key), [sent] * len(packed), packed, pure=False
         )
     positions = {future.key: position for position, future in enumerate(futures)}
-    address = client.scheduler.address
     try:
-        for future in as_completed(futures, loop=client.loop):
+        for future in _as_completed(client, address, futures):
             yield positions[future.key], unpack(future.result())
     except KilledWorker as error:
         raise RuntimeError(f"A task killed each worker of {address} that tried it.") from error
@@ -204,3 +225,45 @@ def _on_dask(client: Any, fn: Task, shared: Any, items: Sequence[Any]) -> Finish
     finally:
         if client.status == "running":
             client.cancel(futures)
+
+
+def _as_completed(client: Any, address: str, futures: Sequence[Any]) -> Iterator[Any]:
+    """Dask's own waits for ever once the last worker is gone."""
+    done: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    for future in futures:
+        future.add_done_callback(done.put)
+    left = len(futures)
+    while left:
+        try:
+            future = done.get(timeout=1)
+        except queue.Empty:
+            _await_a_worker(client, address)
+        else:
+            left -= 1
+            yield future
+
+
+def _await_a_worker(client: Any, address: str) -> None:
+    """Return once the cluster has a worker, as it soon will if one is being restarted."""
+    from dask import config
+    from dask.utils import parse_timedelta
+
+    chosen = config.get("distributed.scheduler.no-workers-timeout", None)
+    seconds = parse_timedelta(chosen) if chosen else _SECONDS_WITHOUT_WORKERS
+    deadline = time.monotonic() + seconds
+    while not _has_workers(client, address):
+        if time.monotonic() > deadline:
+            raise ConnectionError(
+                f"The Dask scheduler at {address} has had no workers for "
+                f"{seconds:g} s. See their logs. To wait longer, set Dask's "
+                "distributed.scheduler.no-workers-timeout."
+            )
+        time.sleep(0.2)
+
+
+def _has_workers(client: Any, address: str) -> bool:
+    try:
+        return bool(client.nthreads())
+    except (OSError, RuntimeError, AttributeError) as error:
+        # A client that has lost its scheduler raises any of these, by how far it has closed.
+        raise ConnectionError(f"The Dask scheduler at {address} was lost midway.") from error

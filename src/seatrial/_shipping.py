@@ -17,6 +17,7 @@ import cloudpickle
 import numpy as np
 
 from seatrial._errors import is_users_file
+from seatrial._leftovers import work_for
 
 # Per thread, so that tasks which run side by side in one worker share no object.
 _opened = threading.local()
@@ -84,11 +85,14 @@ def packing(by_value: Iterable[str]) -> Iterator[Callable[[object], bytes]]:
             cloudpickle.unregister_pickle_by_value(module)
 
 
-def run_packed(key: str, job: bytes | Path, item: bytes, search_path: Iterable[str] = ()) -> bytes:
+def run_packed(
+    key: str, job: bytes | Path, item: bytes, search_path: Iterable[str] = (), prefix: str = ""
+) -> bytes:
     """In a worker: open the job unless it is open already, and return its result for one item."""
     if getattr(_opened, "key", None) != key:
         # A pool outlives the call that started it, and so misses folders that were added since.
         sys.path += [folder for folder in search_path if folder not in sys.path]
+        work_for(prefix)
         _opened.__dict__.clear()
         _opened.job = cloudpickle.loads(job.read_bytes() if isinstance(job, Path) else job)
         _opened.key = key

@@ -1,13 +1,17 @@
 """The ``seatrial`` command. Heavy libraries are imported inside commands, so that help is quick."""
 
+import contextlib
 import importlib
 import os
+import sys
 import warnings
+from pathlib import Path
 from typing import Any
 
 import click
 
 from seatrial import __version__
+from seatrial._console import encodable, tolerate_any_text
 from seatrial._errors import describe_exception
 
 _COMMANDS = (
@@ -22,10 +26,15 @@ _COMMANDS = (
     "report",
 )
 _INTERRUPTED = 130
+_STARTING_FOLDER = "seatrial.starting_folder"
 
 
 class _FrontDoor(click.Group):
     """Loads each command from its own module, and turns exceptions into one message."""
+
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        tolerate_any_text()
+        return super().main(*arguments, **options)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
@@ -52,11 +61,29 @@ class _FrontDoor(click.Group):
             ctx.exit(2)
 
 
+def in_starting_folder() -> "contextlib.chdir[Path]":
+    """Return to the folder that the command's paths start from, for the length of a block.
+
+    The user's code may have left it, and may count on staying where it went. The first call, which
+    comes before any such code, notes the folder.
+    """
+    meta = click.get_current_context().meta
+    if _STARTING_FOLDER not in meta:
+        meta[_STARTING_FOLDER] = Path.cwd()
+    return contextlib.chdir(meta[_STARTING_FOLDER])
+
+
+def say(text: str = "") -> None:
+    """Print a line on standard output."""
+    # Left to itself, click writes UTF-8 to a stream that was declared to be ASCII.
+    click.echo(encodable(text))
+
+
 def tell(message: str) -> None:
     """Print a line for the user on standard error."""
     from seatrial._render.words import printable
 
-    click.echo(printable(message), err=True)
+    click.echo(encodable(printable(message), sys.stderr), err=True)
 
 
 def _explain(error: Exception) -> str:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from seatrial._cli import tell
+from seatrial._cli import in_starting_folder, say, tell
 from seatrial._cli.settings import read_terms
 from seatrial._files import require_writable, write_whole
 
@@ -77,23 +77,30 @@ class Outputs:
         from seatrial import _render
 
         document = report.to_dict()
-        forms: list[tuple[str | None, Callable[[Any], str]]] = [
-            (self.json, _render.as_json),
-            (self.junit, functools.partial(_render.as_junit, strict=self.strict)),
-            (self.html, _render.as_page),
-        ]
-        try:
-            for path, form in forms:
-                if path not in (None, "-"):
-                    write_whole(str(path), form(document))
-        finally:
+
+        def save(path: str | None, form: Callable[[Any], str]) -> None:
+            if path is not None and path != "-":
+                write_whole(path, form(document))
+
+        def announce() -> None:
             if self.json == "-":
-                click.echo(_render.as_json(document))
+                say(_render.as_json(document))
             elif not quiet:
                 show(report)
-        if self.register is not None:
-            run_id = report.register(self.register)
-            tell(f"Registered as {self.register}, run {run_id}.")
+
+        def register() -> None:
+            if self.register is not None:
+                tell(f"Registered as {self.register}, run {report.register(self.register)}.")
+
+        # The stack runs these from the last to the first, each even if an earlier one failed.
+        with contextlib.ExitStack() as steps:
+            steps.callback(register)
+            steps.callback(save, self.html, _render.as_page)
+            steps.callback(announce)
+            steps.callback(
+                save, self.junit, functools.partial(_render.as_junit, strict=self.strict)
+            )
+            save(self.json, _render.as_json)
 
     def exit_code(self, report: "Report") -> int:
         """Return 2 for an error, 1 for a failure, and otherwise 0."""
@@ -108,7 +115,7 @@ def show(report: "Report", *, alarms_only: bool = False) -> None:
         return click.style(text, fg=_COLOURS.get(status), bold=True)
 
     width = max(40, min(110, shutil.get_terminal_size().columns)) if sys.stdout.isatty() else None
-    click.echo(as_text(report.to_dict(), alarms_only=alarms_only, width=width, paint=paint))
+    say(as_text(report.to_dict(), alarms_only=alarms_only, width=width, paint=paint))
 
 
 def trial_command(
@@ -130,7 +137,7 @@ def trial_command(
             outputs = Outputs(**{key: given.pop(key) for key in Outputs.__dataclass_fields__})
             outputs.spare(given.values())
             limits, waive = read_terms(name, given.pop("limit"), given.pop("waive"))
-            with contextlib.ExitStack() as stack:
+            with in_starting_folder(), contextlib.ExitStack() as stack:
                 if outputs.json == "-":
                     stack.enter_context(_prints_to_stderr())
                 if scheduler is not None:

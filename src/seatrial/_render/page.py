@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import logging
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,9 @@ from seatrial._render.charts import Chart
 
 if TYPE_CHECKING:
     import jinja2
+
+# The first loss may be one chart's fault. After the second, a page does not wait for more.
+_MOST_ENGINES_LOST = 2
 
 
 def as_page(*reports: Document) -> str:
@@ -25,8 +29,47 @@ def as_notebook_cell(report: Document) -> str:
 
 
 def render(template: str, **context: Any) -> str:
-    """Fill a template, in which ``chart | svg`` draws a chart and all text is escaped."""
-    return _environment().get_template(template).render(context, chart_ids=itertools.count())
+    """Fill a template, in which ``chart | drawn(name)`` is a figure and all text is escaped."""
+    drawings = _Drawings()
+    text = _environment().get_template(template).render(context, drawings=drawings)
+    if drawings.failures:
+        # Not a warning, which a filter could turn into an error that costs the page.
+        logging.getLogger("seatrial").warning(
+            "The page lacks %s. %s",
+            words.count(len(drawings.failures), "chart"),
+            drawings.failures[0],
+        )
+    return text
+
+
+class _Drawings:
+    """The charts of one page. In the place of one that cannot be drawn, the page says why."""
+
+    def __init__(self) -> None:
+        self.failures: list[str] = []
+        self._losses: list[str] = []
+        self._ids = itertools.count()
+
+    def figure(self, chart: Chart, name: object) -> str:
+        from markupsafe import Markup
+
+        name = words.printable(name)
+        if len(self._losses) >= _MOST_ENGINES_LOST:
+            reason = self._losses[-1]
+        else:
+            try:
+                svg = Markup(draw.as_inline_svg(chart, prefix=f"c{next(self._ids)}"))
+            except draw.EngineLost as error:
+                self._losses.append(reason := str(error))
+            except (ValueError, TypeError):
+                # The engine's own words may quote the data.
+                reason = "The chart engine did not accept it."
+            else:
+                figure = Markup('<figure role="img" aria-label="Chart: {}">{}</figure>')
+                return figure.format(name, svg)
+        self.failures.append(reason)
+        notice = Markup('<p class="undrawn">The chart “{}” could not be drawn. {}</p>')
+        return notice.format(name, reason)
 
 
 @functools.cache
@@ -35,8 +78,8 @@ def _environment() -> "jinja2.Environment":
     from markupsafe import Markup
 
     @jinja2.pass_context
-    def svg(context: Any, chart: Chart) -> Markup:
-        return Markup(draw.as_inline_svg(chart, prefix=f"c{next(context['chart_ids'])}"))
+    def drawn(context: Any, chart: Chart, name: object) -> Any:
+        return context["drawings"].figure(chart, name)
 
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
@@ -49,7 +92,7 @@ def _environment() -> "jinja2.Environment":
     environment.policies["json.dumps_kwargs"] = {"allow_nan": False, "separators": (",", ":")}
     environment.tests["list"] = lambda value: isinstance(value, list)
     environment.filters.update(
-        svg=svg,
+        drawn=drawn,
         figure=_figure,
         phrase=_phrase,
         reasons=summary.reasons,

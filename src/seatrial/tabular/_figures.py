@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import html
 import importlib
 import sys
@@ -11,7 +10,6 @@ import warnings
 import webbrowser
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from seatrial._render import draw, page
 from seatrial._render.charts import HEIGHT, Chart
@@ -29,8 +27,15 @@ class Figures:
 
     def to_html(self) -> str:
         """Return a page that needs no network."""
+        from markupsafe import Markup
+
+        bundle, failure = None, None
+        try:
+            bundle = Markup(draw.browser_script().replace("</script", "<\\/script"))
+        except (draw.EngineLost, ValueError) as error:
+            failure = str(error)
         return page.render(
-            "figures.html.j2", title=self.title, figures=self.charts, bundle=_bundle()
+            "figures.html.j2", title=self.title, figures=self.charts, bundle=bundle, failure=failure
         )
 
     def _repr_html_(self) -> str:
@@ -98,11 +103,3 @@ def with_top_bars(chart: Chart, n_bars: int) -> Chart:
 
     height = max(60, round(chart["height"] * len(kept) / max(len(length), 1)))
     return {**chart, "layer": [trimmed(layer) for layer in layers], "height": height}
-
-
-@functools.cache
-def _bundle() -> Any:
-    import vl_convert
-    from markupsafe import Markup
-
-    return Markup(vl_convert.javascript_bundle().replace("</script", "<\\/script"))  # type: ignore[call-arg]

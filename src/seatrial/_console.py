@@ -1,0 +1,38 @@
+"""Text for a stream that may lack some characters, as redirected output on Windows does."""
+
+import codecs
+import io
+import sys
+
+_HANDLER = "seatrial.spell"
+_PLAIN = str.maketrans(
+    {"−": "-", "–": "-", "×": "x", "²": "^2", "…": "...", "≤": "<=", "≥": ">=", "≠": "!="}  # noqa: RUF001
+)
+
+
+def _spell(error: UnicodeError) -> tuple[str, int]:
+    if not isinstance(error, UnicodeEncodeError):
+        raise error
+    lacking = error.object[error.start : error.end].translate(_PLAIN)
+    # Escapes, unlike question marks, keep two names apart.
+    return lacking.encode("ascii", "backslashreplace").decode(), error.end
+
+
+codecs.register_error(_HANDLER, _spell)
+
+
+def encodable(text: str, stream: object = None) -> str:
+    r"""Spell in ASCII the characters that a stream lacks: by default, standard output.
+
+    >>> print(encodable("Łódź ≤ 3", io.TextIOWrapper(io.BytesIO(), "cp1252")))
+    \u0141ód\u017a <= 3
+    """
+    encoding = getattr(stream or sys.stdout, "encoding", None) or "utf-8"
+    return text.encode(encoding, _HANDLER).decode(encoding)
+
+
+def tolerate_any_text() -> None:
+    """Make the standard streams spell what they lack. For processes that are seatrial's own."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors=_HANDLER)

@@ -1,0 +1,44 @@
+"""The main program of the process that tidies up after another, however that one ends."""
+
+import contextlib
+import json
+import shutil
+import sys
+from pathlib import Path
+
+
+def main() -> None:
+    """Read what there is to remove until the line closes, which not even SIGKILL can prevent."""
+    orders = [json.loads(line) for line in sys.stdin.buffer]
+    # Processes go first, or they might write again.
+    if processes := [order["process"] for order in orders if "process" in order]:
+        _kill(processes)
+    for stem in (Path(order["folders"]) for order in orders if "folders" in order):
+        for folder in stem.parent.glob(f"{stem.name}*"):
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def _kill(processes: list[tuple[int, float]]) -> None:
+    import psutil
+
+    doomed = []
+    for pid, start in processes:
+        with contextlib.suppress(psutil.Error):
+            process = psutil.Process(pid)
+            # The number of a process that has ended may since have been given to a stranger.
+            if abs(started(pid) - start) < 0.005:
+                doomed += [process, *process.children(recursive=True)]
+    for process in doomed:
+        with contextlib.suppress(psutil.Error):
+            process.kill()
+
+
+def started(pid: int) -> float:
+    """Return when a process began, in a way that setting the clock does not change."""
+    import psutil
+
+    return float(psutil.Process(pid).create_time() - psutil.boot_time() * psutil.LINUX)
+
+
+if __name__ == "__main__":
+    main()
