@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from seatrial._arguments import WrongType
+from seatrial._guard import guarded
 from seatrial._progress import progress
 
 Shared = TypeVar("Shared")
@@ -138,6 +139,7 @@ def _in_turn(fn: Task, shared: Any, items: Sequence[Any]) -> Finished:
     return ((position, fn(shared, item)) for position, item in enumerate(items))
 
 
+@guarded
 def _numbered(position: int, fn: Callable[..., Result], *arguments: Any) -> tuple[int, Result]:
     return position, fn(*arguments)
 

@@ -17,6 +17,7 @@ import cloudpickle
 import numpy as np
 
 from seatrial._errors import is_users_file
+from seatrial._guard import guarded
 from seatrial._leftovers import work_for
 
 # Per thread, so that tasks which run side by side in one worker share no object.
@@ -85,6 +86,7 @@ def packing(by_value: Iterable[str]) -> Iterator[Callable[[object], bytes]]:
             cloudpickle.unregister_pickle_by_value(module)
 
 
+@guarded
 def run_packed(
     key: str, job: bytes | Path, item: bytes, search_path: Iterable[str] = (), prefix: str = ""
 ) -> bytes:
