@@ -12,7 +12,8 @@ from typing import Any
 import click
 
 from seatrial._cli.settings import split_pairs
-from seatrial._errors import describe_exception, require_choice
+from seatrial._errors import require_choice
+from seatrial._guard import guard, guarded
 
 param_option = click.option(
     "--param",
@@ -23,6 +24,7 @@ param_option = click.option(
 )
 
 
+@guarded
 def load_reference(reference: str, params: Sequence[str] = ()) -> Any:
     """Return the object that a reference names.
 
@@ -40,10 +42,8 @@ def load_reference(reference: str, params: Sequence[str] = ()) -> Any:
 
     arguments = {key: parse_value(text) for key, text in split_pairs(params, "--param").items()}
     if isinstance(found, type):
-        try:
+        with guard(f"Cannot build {reference}"):
             return found(**arguments)
-        except Exception as error:
-            raise ValueError(f"Cannot build {reference}: {describe_exception(error)}") from error
     return _bind(found, arguments, reference) if arguments else found
 
 
@@ -84,10 +84,8 @@ def _import(location: str) -> ModuleType:
     if path is not None and not path.is_file():
         raise FileNotFoundError(f"There is no file {location}.")
     allow_imports_from(path.parent if path else Path.cwd())
-    try:
+    with guard(f"Cannot import {location}"):
         return _run_file(path) if path else importlib.import_module(location)
-    except (Exception, SystemExit) as error:
-        raise ValueError(f"Cannot import {location}: {describe_exception(error)}") from error
 
 
 def _run_file(path: Path) -> ModuleType:

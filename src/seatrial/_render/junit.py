@@ -1,14 +1,23 @@
 """A report as JUnit XML, for CI systems."""
 
+import hashlib
+import json
+from collections.abc import Sequence
 from xml.etree import ElementTree
 
 from seatrial._json import Document
 from seatrial._render.summary import reasons, waivers
 from seatrial._render.words import printable
 
+# Where the provenance of each subject describes the code on trial.
+_CODE = ("model", "strategy", "function", "estimator")
 
-def as_junit(report: Document, *, strict: bool = False) -> str:
-    """Return one test case per check. With `strict`, a warning is a failure."""
+
+def as_junit(report: Document, *, strict: bool = False, arguments: Sequence[str] = ()) -> str:
+    """Return one test case per check. With `strict`, a warning is a failure.
+
+    `arguments` are those of the command that held the trial, if one did.
+    """
     tags = {"error": "error", "fail": "failure", "skip": "skipped", "waived": "skipped"}
     if strict:
         tags["warn"] = "failure"
@@ -20,7 +29,7 @@ def as_junit(report: Document, *, strict: bool = False) -> str:
         # A file of skips alone would turn the build green.
         outcomes.append(("verdict", "error", reasons(report)))
 
-    title = printable(f"{report['subject']}.{report['name']}")
+    title = printable(f"{report['subject']}.{report['name']}{_mark(report, arguments)}")
     root = ElementTree.Element("testsuites", name="seatrial")
     suite = ElementTree.SubElement(root, "testsuite", name=title, tests=str(len(outcomes)))
     for name, status, detail in outcomes:
@@ -34,3 +43,22 @@ def as_junit(report: Document, *, strict: bool = False) -> str:
         suite.set(attribute, str(len(suite.findall(f"testcase/{tag}"))))
     ElementTree.indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
+
+
+def _mark(report: Document, arguments: Sequence[str]) -> str:
+    """Tell apart two trials of one class, as GitLab keeps only the first test of each name.
+
+    Dates, versions, results and test rows are left out, so that a trial keeps its history.
+    """
+    provenance = report["provenance"]
+    if not (code := {key: provenance[key] for key in _CODE if key in provenance}):
+        return ""
+    data = provenance.get("data")
+    # A command names its inputs. Python does not, and there a model is known by its train rows.
+    inputs = list(arguments) or [
+        provenance.get("train"),
+        data.get("instruments") if isinstance(data, dict) else None,
+    ]
+    identity = [code, provenance.get("features"), provenance.get("options"), inputs]
+    digest = hashlib.sha256(json.dumps(identity, sort_keys=True).encode())
+    return f"-{digest.hexdigest()[:8]}"

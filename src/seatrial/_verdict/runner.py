@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 from seatrial._errors import CheckFailed, describe_exception
+from seatrial._guard import guard
 from seatrial._parallel import parallel_map
 from seatrial._verdict.check import Check, Status
 from seatrial._verdict.terms import Limit, Terms
@@ -14,7 +15,8 @@ Case = TypeVar("Case")
 def attempt(name: str, check: Callable[[], Check]) -> Check:
     """Run a check. `CheckFailed` makes it fail, and any other exception makes it an error."""
     try:
-        return check()
+        with guard():
+            return check()
     except CheckFailed as failure:
         return Check(name, Status.FAIL, str(failure))
     except Exception as error:

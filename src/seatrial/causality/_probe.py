@@ -9,6 +9,7 @@ import numpy as np
 
 from seatrial._arguments import require_count
 from seatrial._errors import CheckFailed
+from seatrial._guard import guarded
 from seatrial._progress import progress
 from seatrial._render.words import listing
 from seatrial.causality._baseline import Baseline, Difference
@@ -21,6 +22,7 @@ from seatrial.causality._search import Search
 from seatrial.causality._tolerance import Judge
 
 
+@guarded
 def probe(
     fn: Callable[[Any], Any], data: Any, *, random_state: int | None = 0, max_calls: int = 400
 ) -> ProbeReport:
@@ -53,6 +55,8 @@ def probe(
     ------
     Exception
         Whatever `fn` raises on the real data. On other input, such a call is skipped.
+    RuntimeError
+        If `fn` tries to end the run, as ``sys.exit`` does, on any input.
 
     Examples
     --------

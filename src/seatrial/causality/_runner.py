@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from seatrial._guard import tolerated
 from seatrial.causality._baseline import Baseline, Difference
 from seatrial.causality._edits import UNCHANGED, Edit
 from seatrial.causality._inputs import Timeline
@@ -83,11 +84,9 @@ class Runner:
     def _attempt(self, edit: Edit) -> Output | None:
         # What a function says about odd input that the user never gave it is of no interest.
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-            calls = self.calls
-            try:
+            calls, output = self.calls, None
+            with tolerated():
                 output = self._call(self.timeline.build(edit))
-            except Exception:
-                output = None
         self.skipped += output is None and self.calls > calls
         return output
 

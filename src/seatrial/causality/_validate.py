@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from seatrial._errors import describe_exception
+from seatrial._guard import guard, guarded
 from seatrial._verdict import (
     Check,
     Finding,
@@ -38,6 +39,7 @@ BLIND_SPOT = (
 )
 
 
+@guarded
 def validate_causality(
     fn: Callable[[Any], Any],
     data: Any,
@@ -81,7 +83,8 @@ def validate_causality(
     require_options(random_state, max_calls)
     table = as_timeline(data)
     try:
-        found = investigate(fn, table, random_state=random_state, max_calls=max_calls)
+        with guard():
+            found = investigate(fn, table, random_state=random_state, max_calls=max_calls)
     except Exception as error:
         detail = f"The function could not be probed: {describe_exception(error)}"
         checks = [Check("no_lookahead", Status.ERROR, detail)]

@@ -12,6 +12,7 @@ from seatrial import walkforward
 from seatrial._arguments import require_count
 from seatrial._arrays import Floats
 from seatrial._errors import CheckFailed, describe_exception
+from seatrial._guard import ExitAttempt, guard
 from seatrial.causality._isolation import Isolated
 from seatrial.causality._probe import require_options
 from seatrial.walkforward import DataView, MissingReturnPolicy, Splitter
@@ -31,8 +32,9 @@ _FEWEST_DATES, FEWEST_DATES_TO_PROBE = 3, 8
 def blamed(action: str) -> Iterator[None]:
     """Make an exception in the estimator, or a driver's refusal of it, a failed check."""
     try:
-        yield
-    except CheckFailed:
+        with guard():
+            yield
+    except (CheckFailed, ExitAttempt):
         raise
     except Exception as error:
         raise CheckFailed(f"{action} raised {describe_exception(error)}") from error

@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from seatrial._guard import guarded
 from seatrial.conformance import _contracts, _lookahead, _state
 from seatrial.conformance._case import Case
 from seatrial.walkforward import Estimator, MissingReturnPolicy, Splitter
@@ -27,6 +28,7 @@ CHECKS: dict[str, Callable[[Case], str]] = {
 }
 
 
+@guarded
 def check_estimator(
     estimator: Estimator,
     view_factory: ViewFactory,
@@ -96,11 +98,13 @@ def check_estimator(
     )
 
 
+@guarded
 def check_fit_independence(estimator: Estimator, view_factory: ViewFactory) -> None:
     """Require a fit to give the same bits alone as after other fits. See `check_estimator`."""
     _run(Case(estimator, view_factory), "fit_independence")
 
 
+@guarded
 def check_fold_isolation(
     estimator: Estimator,
     view_factory: ViewFactory,
@@ -124,21 +128,25 @@ def check_fold_isolation(
     )
 
 
+@guarded
 def check_capabilities(estimator: Estimator, view_factory: ViewFactory) -> None:
     """Require a set with a core capability, and the methods to match. See `check_estimator`."""
     _run(Case(estimator, view_factory), "capabilities")
 
 
+@guarded
 def check_output_shapes(estimator: Estimator, view_factory: ViewFactory) -> None:
     """Require outputs of the types and labels that the drivers read. See `check_estimator`."""
     _run(Case(estimator, view_factory), "output_shapes")
 
 
+@guarded
 def check_determinism(estimator: Estimator, view_factory: ViewFactory) -> None:
     """Require repeated fits and repeated predictions to agree. See `check_estimator`."""
     _run(Case(estimator, view_factory), "determinism")
 
 
+@guarded
 def check_no_lookahead(
     estimator: Estimator,
     view_factory: ViewFactory,
@@ -167,6 +175,7 @@ def check_no_lookahead(
     )
 
 
+@guarded
 def check_engine_roundtrip(
     estimator: Estimator,
     view_factory: ViewFactory,
@@ -240,4 +249,4 @@ def _run(case: Case, *names: str) -> None:
             failure.args = (f"check_{name}: {failure}",)
             raise
         if name == "no_lookahead" and _lookahead.is_partly_untested(case):
-            warnings.warn(_lookahead.UNTESTED, stacklevel=3)
+            warnings.warn(_lookahead.UNTESTED, stacklevel=4)

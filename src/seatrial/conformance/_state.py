@@ -11,6 +11,7 @@ import joblib
 import numpy as np
 
 from seatrial._errors import CheckFailed
+from seatrial._guard import guard
 from seatrial.causality._outputs import Output
 from seatrial.conformance._agreement import disagreement, snapshot
 from seatrial.conformance._case import VIEWS, Case, predictions
@@ -89,12 +90,8 @@ def _require_copies_apart(case: Case) -> None:
     """Fit a second copy between two predictions, as a race between threads only might."""
     with case.pristine() as estimator:
         state = dict(getattr(estimator, "__dict__", {}))
-        try:
+        with guard(f"Each fold fits a deepcopy of {case.name}, but copying failed", CheckFailed):
             first, second = copy.deepcopy(estimator), copy.deepcopy(estimator)
-        except Exception as error:
-            raise CheckFailed(
-                f"Each fold fits a deepcopy of {case.name}, but copying failed ({error})."
-            ) from error
         model = case.fit(first, case.new_view().window(case.cut(_WINDOW_SHARE)))
         after = getattr(estimator, "__dict__", {})
         if after.keys() != state.keys() or any(after[key] is not state[key] for key in state):

@@ -7,6 +7,7 @@ from typing import Any
 
 from seatrial._arguments import require_number
 from seatrial._errors import CheckFailed
+from seatrial._guard import guarded
 from seatrial._parallel import count_workers
 from seatrial._progress import track
 from seatrial._render.words import date_label
@@ -58,6 +59,7 @@ _ABOUT = {
 }
 
 
+@guarded
 def validate_estimator(
     estimator: Estimator,
     view_factory: ViewFactory,

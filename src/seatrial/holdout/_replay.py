@@ -11,6 +11,7 @@ import numpy as np
 
 from seatrial._arrays import Floats
 from seatrial._errors import describe_exception
+from seatrial._guard import guard
 from seatrial.causality import probe
 from seatrial.causality._isolation import Isolated
 from seatrial.holdout._arguments import are_positions, as_positions_for, as_vector, is_vector
@@ -101,7 +102,8 @@ class Replay:
     def _call(self, instrument: Instrument, length: int) -> bytes:
         with self._isolated.fresh() as strategy:
             try:
-                raw = strategy.positions(instrument.prices[:length].copy())
+                with guard():
+                    raw = strategy.positions(instrument.prices[:length].copy())
             except Exception as error:
                 shown = _bars_shown(instrument, length)
                 error.add_note(f"{RULE_FAILED}{shown}: {describe_exception(error)}")

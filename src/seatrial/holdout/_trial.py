@@ -12,6 +12,7 @@ import numpy as np
 
 from seatrial._arguments import require_count
 from seatrial._arrays import Floats
+from seatrial._guard import guarded
 from seatrial._parallel import count_workers, parallel_map
 from seatrial._render.words import count, listing
 from seatrial.holdout import _rules
@@ -57,6 +58,7 @@ class Trial:
     notes: list[str]
 
 
+@guarded
 def run_trial(
     strategy: Strategy,
     panel: Panel,

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from seatrial._arguments import require_count, require_number
+from seatrial._guard import guarded
 from seatrial._verdict import (
     Limit,
     Limits,
@@ -46,6 +47,7 @@ _LIMITS: Mapping[str, Limit | None] = {
 }
 
 
+@guarded
 def validate_strategy(
     strategy: Strategy,
     panel: Panel,

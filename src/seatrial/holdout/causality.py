@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from seatrial._arguments import require_count, require_number
 from seatrial._arrays import Floats
+from seatrial._guard import guarded
 from seatrial.holdout._arguments import NON_NEGATIVE, as_positions_for, as_prices
 from seatrial.holdout._faults import LookaheadError, NondeterminismError
 from seatrial.holdout._panel import Instrument
@@ -32,6 +33,7 @@ def coerce_positions(raw: object, expected_length: int, *, label: str = "positio
     ).copy()
 
 
+@guarded
 def assert_causal(
     strategy: Strategy,
     prices: ArrayLike,

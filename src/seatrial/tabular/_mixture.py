@@ -26,6 +26,7 @@ from seatrial._errors import require_choice
 from seatrial._frames import as_frame
 from seatrial._render.words import count
 from seatrial.tabular._data.columns import as_numbers, kind_of
+from seatrial.tabular._data.labels import require_class_count
 from seatrial.tabular._diagnose.auxiliary import fit_weight
 from seatrial.tabular._diagnose.binning import LevelBins, level_bins
 from seatrial.tabular._diagnose.encoding import Encoder
@@ -401,4 +402,5 @@ class MoEClassifier(ClassifierMixin, Mixture):  # type: ignore[misc]
         self.classes_ = np.unique(y)
         if len(self.classes_) < 2:
             raise ValueError(f"y holds one class, {y[:1].tolist()[0]!r}. A classifier needs two.")
+        require_class_count(len(self.classes_), "y")
         return y

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from seatrial._guard import guarded
 from seatrial.walkforward._dates import date_span
 from seatrial.walkforward._fitting import blame, declared_capabilities, fresh_copy, require_view
 from seatrial.walkforward._folds import FixedFolds, read_folds
@@ -23,6 +24,7 @@ from seatrial.walkforward._weights import backtest_panel, backtest_weights
 from seatrial.walkforward.capabilities import TO_FORECAST, TO_PRICING
 
 
+@guarded
 def backtest(
     estimator: Estimator,
     view: TimeSeriesView | CrossSectionView,

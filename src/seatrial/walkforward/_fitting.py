@@ -6,6 +6,7 @@ import copy
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
+from seatrial._guard import tolerated
 from seatrial._parallel import count_workers, parallel_map
 from seatrial.walkforward._protocols import CORE_METHODS, Estimator
 from seatrial.walkforward._view import View
@@ -84,9 +85,8 @@ def spread(
 def _can_send(work: object) -> bool:
     import cloudpickle
 
-    try:
+    with tolerated():
         # The callback takes the arrays out of band, so the trial does not copy them.
         cloudpickle.dumps(work, protocol=5, buffer_callback=lambda buffer: None)
-    except Exception:
-        return False
-    return True
+        return True
+    return False

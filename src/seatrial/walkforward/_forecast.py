@@ -11,6 +11,7 @@ import pandas as pd
 
 from seatrial._arguments import require_count
 from seatrial._arrays import Floats
+from seatrial._guard import guarded
 from seatrial._parallel import count_workers
 from seatrial._render.words import date_label
 from seatrial.walkforward._config import Config, label_run
@@ -30,6 +31,7 @@ DEFAULT_MIN_TRAIN = 20
 _TASKS_PER_WORKER = 16
 
 
+@guarded
 def backtest_forecast(
     estimator: Estimator,
     view: TimeSeriesView,
@@ -160,5 +162,5 @@ def _warn_of_gaps(view: TimeSeriesView, benchmark: Floats) -> None:
             f"The return of {view._assets[column]!r} on {date_label(view._dates[row])} is missing "
             f"(NaN). Such gaps make {gaps.sum()} of {gaps.size} benchmark values NaN, and those "
             "forecasts are not scored. Pass skipna=True to average the returns that are present.",
-            stacklevel=3,
+            stacklevel=4,
         )

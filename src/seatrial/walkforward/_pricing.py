@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from seatrial._guard import guarded
 from seatrial.walkforward._config import Config, RunLabels, label_run
 from seatrial.walkforward._emitted import Grid, read_expected_returns
 from seatrial.walkforward._fitting import require_view
@@ -18,6 +19,7 @@ from seatrial.walkforward._view import View
 from seatrial.walkforward.capabilities import TO_PRICING
 
 
+@guarded
 def backtest_pricing(
     estimator: Estimator,
     view: TimeSeriesView | CrossSectionView,
@@ -46,6 +48,7 @@ def backtest_pricing(
     return output
 
 
+@guarded
 def backtest_pricing_in_sample(
     estimator: Estimator,
     view: TimeSeriesView | CrossSectionView,

@@ -9,12 +9,14 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arrays import Bools, Floats
+from seatrial._guard import guarded
 from seatrial.walkforward._fitting import require_view
 from seatrial.walkforward._protocols import Estimator
 from seatrial.walkforward._series import TimeSeriesView
 from seatrial.walkforward.capabilities import TO_FORECAST
 
 
+@guarded
 def from_sklearn(regressor: Any) -> Estimator:
     """Return a forecaster that regresses each asset's target on the view's features.
 

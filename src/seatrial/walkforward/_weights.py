@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arrays import Floats, Ints
+from seatrial._guard import guarded
 from seatrial.walkforward._config import Config, label_run
 from seatrial.walkforward._dates import positions_in
 from seatrial.walkforward._emitted import Cells, read_panel_weights, read_weights
@@ -28,6 +29,7 @@ from seatrial.walkforward.capabilities import TO_WEIGHTS
 _Output = TypeVar("_Output", WeightsOutput, PanelWeightsOutput)
 
 
+@guarded
 def backtest_weights(
     estimator: Estimator,
     view: TimeSeriesView,
@@ -92,6 +94,7 @@ def backtest_weights(
     return _describe(output, view, folds, rows)
 
 
+@guarded
 def backtest_panel(
     estimator: Estimator,
     view: CrossSectionView,
@@ -158,6 +161,6 @@ def _describe(output: _Output, view: View, folds: list[Fold], rows: Ints) -> _Ou
             f"{output.method} decides every {gap:g} rows, but each decision earns only the next "
             f"horizon={view.horizon}, so the rows between are not scored. Emit weights on every "
             "date, or set the view's horizon to the holding period.",
-            stacklevel=3,
+            stacklevel=4,
         )
     return output

@@ -10,6 +10,7 @@ from typing import Any
 import pytest
 
 from seatrial._errors import describe_exception
+from seatrial._guard import guard
 from seatrial.bench._api.aliases import aliased
 from seatrial.bench._worker.folder import stand_in
 from seatrial.bench._worker.messages import Component, Outcome
@@ -32,8 +33,9 @@ class Hooks:
         if (path / FILE).is_file():
             with aliased(path):
                 try:
-                    self._functions = runpy.run_path(str(path / FILE))
-                except (Exception, SystemExit) as error:
+                    with guard():
+                        self._functions = runpy.run_path(str(path / FILE))
+                except Exception as error:
                     raise ValueError(f"{explain_failure(error, path, FILE).message}.") from None
 
     def consult(
@@ -47,19 +49,21 @@ class Hooks:
         offered: dict[str, object] = {**self._shared, "test_dataset_name": test_dataset_name}
         for component in components:
             offered[component.kind] = offered[f"{component.kind}_class"] = stand_in(component)
-        with aliased(self._path):
-            try:
-                _call(hook, offered)
-            except pytest.skip.Exception as skip:
-                return Outcome("skip", skip.msg or f"{name} skips it.")
-            except pytest.xfail.Exception as excuse:
-                return Outcome("xfail", excuse.msg or f"{name} expects it to fail.")
-            except (Exception, SystemExit, pytest.fail.Exception) as error:
-                return Outcome("fail", f"{FILE}: {name} raised {describe_exception(error)}")
-        return None
+        try:
+            with aliased(self._path), guard():
+                return _call(hook, name, offered)
+        except Exception as error:
+            return Outcome("fail", f"{FILE}: {name} raised {describe_exception(error)}")
 
 
-def _call(hook: Callable[..., object], offered: Mapping[str, object]) -> None:
+def _call(hook: Callable[..., object], name: str, offered: Mapping[str, object]) -> Outcome | None:
+    """Call a hook, whose very purpose is to skip a test or to expect it to fail."""
     parameters = inspect.signature(hook).parameters
     takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
-    hook(**{name: value for name, value in offered.items() if takes_any or name in parameters})
+    try:
+        hook(**{key: value for key, value in offered.items() if takes_any or key in parameters})
+    except pytest.skip.Exception as skip:
+        return Outcome("skip", skip.msg or f"{name} skips it.")
+    except pytest.xfail.Exception as excuse:
+        return Outcome("xfail", excuse.msg or f"{name} expects it to fail.")
+    return None

@@ -21,14 +21,19 @@ def sorted_labels(labels: Iterable[Any]) -> list[Any]:
     return factorize(pd.Series(list(labels), dtype=object))[1]
 
 
+def require_class_count(n_classes: int, what: str) -> None:
+    """Refuse too few classes, or too many. Whatever fits a classifier asks first."""
+    if not 2 <= n_classes <= _MOST_CLASSES:
+        raise ValueError(
+            f"{what} has {count(n_classes, 'distinct value')}, and a "
+            f"classification needs 2 to {_MOST_CLASSES:,}."
+        )
+
+
 def ordered_classes(labels: Iterable[Any], target: Any, positive_label: Any) -> list[Any]:
     """Return a classification's labels in sorted order, but of two the positive one second."""
     classes = sorted_labels(labels)
-    if not 2 <= len(classes) <= _MOST_CLASSES:
-        raise ValueError(
-            f"target={target!r} has {count(len(classes), 'distinct value')}, and a "
-            f"classification needs 2 to {_MOST_CLASSES:,}."
-        )
+    require_class_count(len(classes), f"target={target!r}")
     if positive_label is not None:
         require_choice(positive_label, classes, argument="positive_label")
         if len(classes) == 2 and positive_label == classes[0]:

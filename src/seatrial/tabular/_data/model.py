@@ -11,7 +11,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from seatrial._arrays import Bools, Floats
-from seatrial._errors import describe_exception, require_choice
+from seatrial._errors import require_choice
+from seatrial._guard import guard
 from seatrial._render.words import count, listing
 from seatrial.tabular._data.columns import as_numbers, kind_of
 from seatrial.tabular._data.fitted import fitted_columns, fitted_width
@@ -208,16 +209,13 @@ class Model:
 
     def _call(self, inputs: Any) -> NDArray[Any]:
         estimator = self.estimator
-        try:
+        with guard(f"{self.name} could not predict on these columns"):
             if self.classes is not None and hasattr(estimator, "predict_proba"):
                 output = np.array(estimator.predict_proba(inputs))
             elif hasattr(estimator, "inplace_predict"):  # XGBoost's own Booster.
                 output = np.array(estimator.inplace_predict(inputs))
             else:
                 output = np.array(estimator.predict(inputs))
-        except Exception as error:
-            reason = describe_exception(error)
-            raise ValueError(f"{self.name} could not predict on these columns: {reason}") from error
         if output.ndim not in (1, 2) or len(output) != len(inputs):
             rows = count(len(inputs), "row")
             raise ValueError(f"{self.name} returned an array of shape {output.shape} for {rows}.")
