@@ -79,7 +79,7 @@ def command(
     )
     if report.status == "error" and form == "frame" and table.date is not None:
         tell(f"The function got {table.date!r} as its index. To keep it a column, give --as table.")
-    return replace(report, provenance={"files": [table.summary], **report.provenance})
+    return replace(report, provenance={"files": [table.provenance], **report.provenance})
 
 
 def _read_in_time(path: str, reading: "ReadOptions", date: str | None) -> "Table":

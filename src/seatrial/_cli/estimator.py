@@ -86,7 +86,7 @@ def command(
     given = {option: value for option, value in options.items() if value is not None}
     # Each call gives a new object, so that nothing forced into one view reaches the next.
     report = validate_estimator(estimator, lambda: copy.copy(view), name=name or kind, **given)
-    summaries = [table.summary for table in files.tables]
+    summaries = [table.provenance for table in files.tables]
     return replace(report, provenance={"files": summaries, **report.provenance})
 
 

@@ -96,7 +96,7 @@ def run(
         **options,
     )
     provenance = {
-        "files": [table.summary for table in tables],
+        "files": [table.provenance for table in tables],
         **({"dropped": dropped} if dropped else {}),
         **report.provenance,
         "notes": [*notes, *report.provenance["notes"]],

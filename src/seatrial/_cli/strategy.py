@@ -79,5 +79,5 @@ def command(
                 raise ValueError(note) from error
         raise
     sources = {name: f"{q.table.path}: {q.column}" for name, q in quotes.items()}
-    files = list(dict.fromkeys(q.table.summary for q in quotes.values()))
+    files = list({q.table.path: q.table.provenance for q in quotes.values()}.values())
     return replace(report, provenance={"files": files, "sources": sources, **report.provenance})

@@ -16,7 +16,7 @@ from seatrial._intake.cells import (
     spells_total,
     tidy,
 )
-from seatrial._intake.header import HEAD_ROWS, Header, describe_rows, find_header, n_filled
+from seatrial._intake.header import HEAD_ROWS, Header, find_header, n_filled, note_skipped
 from seatrial._intake.options import ReadOptions
 from seatrial._render.words import count
 
@@ -119,7 +119,7 @@ def _drop_notes(rows: list[Row], header: Header) -> list[str]:
         end += 1
     dropped = rows[end:]
     del rows[end:]
-    return [f"skipped {describe_rows(dropped)} below the table"] if dropped else []
+    return [note_skipped(dropped, "below the table")] if dropped else []
 
 
 def _may_be_note(cells: list[str], header: Header) -> bool:
@@ -148,9 +148,7 @@ def _drop_totals(rows: list[Row], n_earlier: int) -> list[str]:
     end = totals.index(True) if any(totals) else 0
     if end < 2 or not all(totals[end:]) or len(rows) - end > 3 or len(rows[-1][1]) == 1:
         return []
-    note = (
-        f"skipped {describe_rows(rows[end:])} as a total (--rows {n_earlier + len(rows)} keeps it)"
-    )
+    note = note_skipped(rows[end:], f"as a total (--rows {n_earlier + len(rows)} keeps it)")
     del rows[end:]
     return [note]
 

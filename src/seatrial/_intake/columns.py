@@ -20,6 +20,7 @@ from seatrial._intake.cells import (
     spells_total,
 )
 from seatrial._intake.dates import ISO, names_a_date, read_dates
+from seatrial._intake.notes import Quoting, without_cells
 from seatrial._intake.numbers import MARKS, Numerals, survey
 from seatrial._intake.options import SERIAL_DAYS, ReadOptions
 from seatrial._render.words import listing
@@ -91,8 +92,11 @@ class Typist:
 
     @property
     def notes(self) -> list[str]:
-        assumed = [f"{what} in {listing(names)}" for what, names in self._assumed.items()]
-        return assumed + self._remarks
+        assumed = [
+            Quoting(f"{what} in {listing(names)}", f"{without_cells(what)} in {listing(names)}")
+            for what, names in self._assumed.items()
+        ]
+        return [*assumed, *self._remarks]
 
     def _assume(self, what: str, cells: Cells) -> None:
         self._assumed[what].append(repr(cells.name))
@@ -222,10 +226,12 @@ class Typist:
     def _text(self, cells: Cells) -> Any:
         codes, distinct = cells.distinct()
         if len(distinct) <= _MOST_CATEGORIES and (twins := _near_twins(distinct)):
-            self._assume(f"kept {quote(twins[0])} and {quote(twins[1])} apart", cells)
+            note = f"kept {quote(twins[0])} and {quote(twins[1])} apart"
+            self._assume(Quoting(note, "kept nearly equal spellings apart"), cells)
         for cell in distinct[:_MOST_CATEGORIES]:
             if cell and (spells_missing(cell) or (spells_total(cell) and "total" in cell.lower())):
-                self._assume(f"kept {quote(cell)} as a category", cells)
+                stored = "kept a word for a gap or a total as a category"
+                self._assume(Quoting(f"kept {quote(cell)} as a category", stored), cells)
         return pd.array([cell or None for cell in distinct], dtype="str")[codes]
 
 

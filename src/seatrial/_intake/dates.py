@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from seatrial._intake.cells import END, Ambiguous, Cells, spells_missing
+from seatrial._intake.notes import Quoting
 from seatrial._intake.options import COUNTS, SERIAL_DAYS, UNIX_TIME, ReadOptions
 
 ISO = "ISO8601"
@@ -232,7 +233,7 @@ def _place_years(cells: Cells, dates: pd.DatetimeIndex) -> tuple[pd.DatetimeInde
         )
     placed = dates.where(dates.year < 2000 + first, dates - pd.DateOffset(years=100))
     span = " to ".join(map(str, sorted({placed.min().year, placed.max().year})))
-    return placed, [f"took two-digit years as {span}"]
+    return placed, [Quoting(f"took two-digit years as {span}", "gave two-digit years a century")]
 
 
 def _apply_offsets(

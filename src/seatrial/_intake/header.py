@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from seatrial._intake.cells import Row, looks_like_label, looks_like_value, quote, tidy
+from seatrial._intake.notes import Quoting
 from seatrial._intake.options import ReadOptions
 
 HEAD_ROWS = 120
@@ -54,11 +55,12 @@ def n_filled(cells: list[str]) -> int:
     return sum(1 for cell in cells if cell.strip())
 
 
-def describe_rows(rows: list[Row]) -> str:
-    """Give the numbers of some rows, and how the first begins."""
+def note_skipped(rows: list[Row], why: str) -> str:
+    """Give the numbers of rows that were left out, and how the first begins."""
     first, last = rows[0][0], rows[-1][0]
     opening = quote(next(cell.strip() for cell in rows[0][1] if cell.strip()))
-    return f"row {first} ({opening})" if first == last else f"rows {first} to {last} ({opening})"
+    which = f"row {first}" if first == last else f"rows {first} to {last}"
+    return Quoting(f"skipped {which} ({opening}) {why}", f"skipped {which} {why}")
 
 
 def find_header(head: list[Row], options: ReadOptions) -> Header:
@@ -74,7 +76,7 @@ def find_header(head: list[Row], options: ReadOptions) -> Header:
     if start + depth >= len(head):
         raise ValueError("it has no rows of data.")
 
-    notes = [f"skipped {describe_rows(head[:start])} above the table"] if start else []
+    notes = [note_skipped(head[:start], "above the table")] if start else []
     if depth > 1:
         notes.append(f"joined the names in rows {lines[0][0]} to {lines[-1][0]}")
     if options.names is not None:

@@ -1,6 +1,6 @@
 """A table that has been read, with what was assumed on the way."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from seatrial._errors import require_choice
 from seatrial._intake.cells import tidy
+from seatrial._intake.notes import stored_notes
 from seatrial._render.words import count, listing
 
 
@@ -75,13 +76,26 @@ class Table:
 
     @property
     def summary(self) -> str:
-        """The table's size, the notes and the missing counts, in one line."""
+        """The table's size, the notes and the missing counts, in one line for the terminal."""
+        return self._describe(str(self.path), self.notes)
+
+    @property
+    def stored_notes(self) -> list[str]:
+        """The notes without the cells that they quote."""
+        return stored_notes(self.notes)
+
+    @property
+    def provenance(self) -> str:
+        """The summary as a document may hold it: with no cell, and the file's name alone."""
+        return self._describe(self.path.name, self.stored_notes)
+
+    def _describe(self, file: str, notes: Sequence[str]) -> str:
         n_rows, n_columns = self.frame.shape
         counts = self.frame.isna().sum()
         missing = [f"{n:,} in {name!r}" for name, n in counts[counts > 0].items()]
         parts = [
             f"{count(n_rows, 'row')}, {count(n_columns, 'column')}",
-            *self.notes,
+            *notes,
             f"missing {listing(missing)}" if missing else "nothing missing",
         ]
-        return f"{self.path}: {'; '.join(parts)}."
+        return f"{file}: {'; '.join(parts)}."

@@ -8,6 +8,7 @@ from typing import Any, Self
 from seatrial import _json, _registry, _render
 from seatrial._errors import CheckFailed, require_choice
 from seatrial._files import StrPath, write_whole
+from seatrial._folders import Folders
 from seatrial._verdict.check import Check, Status, from_document, rank, to_document
 
 
@@ -62,10 +63,14 @@ class Report:
         With `strict`, a warning raises too.
         """
         if not self.passed or (strict and self.status is Status.WARN):
-            raise CheckFailed(_render.as_text(self.to_dict(), alarms_only=True))
+            raise CheckFailed(_render.as_text(self._with_folders(), alarms_only=True))
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the report as a strict JSON document."""
+        """Return the report as a strict JSON document, which names no folder of this machine."""
+        document: dict[str, Any] = Folders().hide(self._with_folders())
+        return document
+
+    def _with_folders(self) -> dict[str, Any]:
         return {
             "format": _json.FORMAT,
             "kind": "report",
@@ -135,7 +140,7 @@ class Report:
         return cls.from_dict(experiment.load(experiment.find(name, run_id)))
 
     def __repr__(self) -> str:
-        return _render.as_text(self.to_dict())
+        return _render.as_text(self._with_folders())
 
     def _repr_html_(self) -> str:
         return _render.as_notebook_cell(self.to_dict())

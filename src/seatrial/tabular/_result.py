@@ -16,6 +16,7 @@ from seatrial import _json
 from seatrial._arguments import as_list, require_count, require_number
 from seatrial._errors import require_choice
 from seatrial._files import StrPath, write_whole
+from seatrial._folders import Folders
 from seatrial._render.charts import Chart
 from seatrial._render.words import listing, printable
 from seatrial.tabular import _figures
@@ -132,13 +133,13 @@ class ValidationResult:
         paths = [Path(stem + suffix + extension) for suffix in suffixes]
         for path, chart in zip(paths, charts.values(), strict=True):
             path.parent.mkdir(parents=True, exist_ok=True)
-            write_whole(path, _figures.as_file(chart, format, self.key))
+            write_whole(path, _figures.as_file(Folders().hide(chart), format, self.key))
         return paths
 
     def to_dict(self) -> _json.Document:
-        """Return the result in JSON's own types. Live objects become placeholders."""
+        """Return the result in JSON's own types. Live objects and folders become placeholders."""
         stored = {each.name: _json.encode(getattr(self, each.name)) for each in fields(self)}
-        return {"format": _json.FORMAT, "kind": "result", **stored}
+        return {"format": _json.FORMAT, "kind": "result", **Folders().hide(stored)}
 
     @classmethod
     def from_dict(cls, document: _json.Document) -> ValidationResult:

@@ -2,15 +2,18 @@
 
 import collections
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from seatrial._folders import Folders
 from seatrial._render import charts
 from seatrial._render.page import render
 from seatrial.bench._api.criteria import metric_name
-from seatrial.bench._running.results import BenchmarkResults
+from seatrial.bench._running.results import BenchmarkResults, Run
+from seatrial.bench._running.table import without_folders
 from seatrial.bench._worker.messages import Goal
 
 _MOST_PROBLEMS, _MOST_METRICS = 60, 6
@@ -20,6 +23,12 @@ _BADGES |= dict.fromkeys(("done", "max_runs", "timeout"), "warn")
 
 def as_page(results: BenchmarkResults) -> str:
     """Return a page with the runs that went wrong, and then charts for each problem."""
+    folders = Folders()
+    results = replace(
+        results,
+        table=without_folders(results.table, folders),
+        runs=tuple(Run(**folders.hide(vars(run))) for run in results.runs),
+    )
     groups = list(results.table.groupby(["dataset_name", "objective_name"], sort=False))
     problems = [
         {"dataset": dataset, "objective": objective, **_summarise(rows, results.goal)}

@@ -18,6 +18,7 @@ import numpy as np
 import pandas as pd
 
 from seatrial._files import StrPath, require_writable, write_whole
+from seatrial._folders import Folders
 from seatrial.bench._api.tools import get_cuda_version
 from seatrial.bench._worker.messages import Point, Row
 from seatrial.bench._worker.runs import Task
@@ -142,10 +143,17 @@ class Ledger:
         started = time.monotonic()
         with tempfile.TemporaryDirectory() as scratch, duckdb.connect() as connection:
             draft = Path(scratch, "table.parquet")
-            connection.from_df(self.table()).write_parquet(str(draft))
+            connection.from_df(without_folders(self.table(), Folders())).write_parquet(str(draft))
             write_whole(self.path, draft.read_bytes())
         self._unsaved = False
         self._next_save += (time.monotonic() - started) / _SHARE_OF_TIME
+
+
+def without_folders(table: pd.DataFrame, folders: Folders) -> pd.DataFrame:
+    """Return the table as it may be stored: parameters, and so names, may hold paths."""
+    texts = [name for name in table.columns if table[name].dtype == "str"]
+    hidden = {name: table[name].map(folders.hide).astype("str") for name in texts}
+    return table.assign(**hidden).rename(columns=folders.hide)
 
 
 def _place(column: str) -> int:
