@@ -66,7 +66,7 @@ def test_a_relative_path_is_one_if_it_exists(folder, tmp_path):
 @pytest.mark.parametrize(
     "text",
     [
-        *("%d/%m/%Y", "N/A", "1 / 2", "debt/income", "a/b/c/d", "./", "/", r"\x1b[2J\n", "x\0/y"),
+        *("%d/%m/%Y", "N/A", "1 / 2", "debt/income", "a/b/c/d", "../a", "/", r"\x1b[2J\n", "x\0/y"),
         *("page = /home", "page = /home/offers", "/shop/shoes/red.html", "</script>"),
         *("https://example.org/tmp/a/b.json", "solvers/newton.py", "/" + "x" * 5000),
     ],

@@ -66,7 +66,8 @@ class Folders:
         while start := _START.search(text, position):
             position = start.end()
             end = position if start["windows"] else _end_of_folder(text, start)
-            if end is not None:
+            # Dots alone name no folder.
+            if end is not None and text[start.start() : end].strip("./\\"):
                 folder = text[start.start() : end].rstrip("/\\")
                 number = self._numbers.setdefault(folder, len(self._numbers) + 1)
                 slash = "/" if text[end - 1] in "/\\" else ""

@@ -33,8 +33,8 @@ def rival_spellings(tables: Sequence[Table], columns: Sequence[str]) -> list[str
         own = [train[~train.index.isin(test.index)], test[~test.index.isin(train.index)]]
         if all(len(counts) and counts.iloc[0] >= _FEWEST_ROWS for counts in own):
             notes.append(
-                f"In {name!r}, only the train file has {quote(own[0].index[0])} and only "
-                f"the test file has {quote(own[1].index[0])}. If the files spell or encode "
-                "their values differently, save both alike."
+                f"In {name!r}, only {tables[0].path.name} has {quote(own[0].index[0])} and "
+                f"only {tables[1].path.name} has {quote(own[1].index[0])}. If the files spell "
+                "or encode their values differently, save both alike."
             )
     return notes
