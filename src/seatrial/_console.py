@@ -3,6 +3,9 @@
 import codecs
 import io
 import sys
+from typing import Any, TypeVar
+
+Class = TypeVar("Class", bound=type)
 
 _HANDLER = "seatrial.spell"
 _PLAIN = str.maketrans(
@@ -29,6 +32,13 @@ def encodable(text: str, stream: object = None) -> str:
     """
     encoding = getattr(stream or sys.stdout, "encoding", None) or "utf-8"
     return text.encode(encoding, _HANDLER).decode(encoding)
+
+
+def prints_anywhere(cls: Class) -> Class:
+    """Make a class's repr `encodable`, so that printing one of its objects cannot fail."""
+    describe: Any = cls.__repr__
+    cls.__repr__ = lambda self: encodable(describe(self))  # type: ignore[method-assign, assignment]
+    return cls
 
 
 def tolerate_any_text() -> None:

@@ -70,6 +70,11 @@ def end_with_us(pid: int) -> None:
         _line.send(process=[pid, _sweeper.started(pid)])
 
 
+def end_now(pid: int) -> None:
+    """Kill a child process that has not been waited for, and those that it started."""
+    _sweeper.kill([(pid, _sweeper.started(pid))])
+
+
 def scratch_prefix() -> str:
     """Return how the names of this process's folders begin."""
     return _line.prefix

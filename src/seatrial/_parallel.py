@@ -14,6 +14,7 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any, TypeVar
 
+from seatrial._addresses import show_address
 from seatrial._arguments import WrongType
 from seatrial._guard import guarded
 from seatrial._progress import progress
@@ -63,10 +64,11 @@ def cluster(address_or_client: Any) -> Iterator[None]:
                 client = Client(address_or_client, timeout=_PATIENCE_SECONDS, set_as_default=False)
                 cleanup.callback(client.close)
                 client.wait_for_workers(1, timeout=_PATIENCE_SECONDS)
-            except (OSError, ValueError) as error:
+            except (OSError, ValueError):
                 problem = "has no workers" if isinstance(client, Client) else "cannot be reached"
-                message = f"The Dask scheduler at {address_or_client} {problem}."
-                raise ConnectionError(message) from error
+                message = f"The Dask scheduler at {show_address(str(address_or_client))} {problem}."
+                # Dask's own error quotes the address whole.
+                raise ConnectionError(message) from None
         cleanup.callback(_client.reset, _client.set(client))
         yield
 
@@ -204,7 +206,7 @@ def _on_dask(client: Any, fn: Task, shared: Any, items: Sequence[Any]) -> Finish
 
     from seatrial._shipping import packing, run_packed, unimportable, unpack, users_packages
 
-    address = client.scheduler.address
+    address = show_address(client.scheduler.address)
     _await_a_worker(client, address)
     absent = client.run(unimportable, users_packages(), on_error="ignore").values()
     with packing(name for names in absent for name in names) as pack:

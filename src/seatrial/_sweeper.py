@@ -12,13 +12,14 @@ def main() -> None:
     orders = [json.loads(line) for line in sys.stdin.buffer]
     # Processes go first, or they might write again.
     if processes := [order["process"] for order in orders if "process" in order]:
-        _kill(processes)
+        kill(processes)
     for stem in (Path(order["folders"]) for order in orders if "folders" in order):
         for folder in stem.parent.glob(f"{stem.name}*"):
             shutil.rmtree(folder, ignore_errors=True)
 
 
-def _kill(processes: list[tuple[int, float]]) -> None:
+def kill(processes: list[tuple[int, float]]) -> None:
+    """Kill processes, each given by its number and when it `started`, and their descendants."""
     import psutil
 
     doomed = []

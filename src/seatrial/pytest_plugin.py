@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Generator
 from typing import TYPE_CHECKING, Any
 
@@ -36,6 +37,7 @@ def trial(request: pytest.FixtureRequest) -> Callable[..., Report]:
 
     With ``strict=True`` a warning fails the test too. The report is returned.
     """
+    from seatrial._console import encodable
     from seatrial._errors import CheckFailed
     from seatrial._verdict import Report
 
@@ -47,7 +49,9 @@ def trial(request: pytest.FixtureRequest) -> Callable[..., Report]:
         try:
             report.raise_for_status(strict=strict)
         except CheckFailed as failure:
-            raise pytest.fail.Exception(str(failure), pytrace=False) from None
+            # For one character that the terminal lacks, pytest would escape the line breaks too.
+            findings = encodable(str(failure), sys.__stdout__)
+            raise pytest.fail.Exception(findings, pytrace=False) from None
         return report
 
     return judge

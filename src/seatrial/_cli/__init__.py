@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 from seatrial import __version__
+from seatrial._addresses import hide_credentials
 from seatrial._console import encodable, tolerate_any_text
 from seatrial._errors import describe_exception
 
@@ -83,7 +84,7 @@ def tell(message: str) -> None:
     """Print a line for the user on standard error."""
     from seatrial._render.words import printable
 
-    click.echo(encodable(printable(message), sys.stderr), err=True)
+    click.echo(encodable(printable(hide_credentials(message)), sys.stderr), err=True)
 
 
 def _explain(error: Exception) -> str:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from seatrial._cli import tell
+from seatrial._cli import say, tell
 from seatrial._cli.trial import trial_command
 from seatrial._files import require_writable
 
@@ -177,12 +177,12 @@ def run(
         results = run_benchmark(folder, timeout=seconds, on_run=_show, **options)
     statuses = collections.Counter(each.status for each in results.runs)
     tally = ", ".join(f"{number} {status}" for status, number in statuses.items())
-    click.echo(f"{count(len(results.runs), 'run')}: {tally}.")
+    say(f"{count(len(results.runs), 'run')}: {tally}.")
     if results.path is not None:
-        click.echo(printable(f"The results are in {results.path}."))
+        say(printable(f"The results are in {results.path}."))
     if html is not None:
         results.save_page(html)
-        click.echo(printable(f"The curves are in {html}."))
+        say(printable(f"The curves are in {html}."))
     if failed := dict.fromkeys(r.solver or r.dataset or r.objective for r in results.failures):
         tell(f"Crashed or hung: {', '.join(failed)}.")
     elif results.path is None:
@@ -196,7 +196,7 @@ def _show(ended: "Run") -> None:
     names = " | ".join(filter(None, (ended.dataset, ended.objective, ended.solver)))
     again = f", repetition {ended.repetition}" if ended.repetition else ""
     reason = f"\n{'':10}{ended.detail}" if ended.detail else ""
-    click.echo(printable(f"{ended.status:10}{names}{again}{reason}"))
+    say(printable(f"{ended.status:10}{names}{again}{reason}"))
 
 
 @command.command("init")

@@ -4,6 +4,7 @@ import importlib
 
 import click
 
+from seatrial._cli import say
 from seatrial._cli.trial import show
 from seatrial._files import require_writable, write_whole
 
@@ -27,7 +28,7 @@ def command(subject: str | None, html: str) -> None:
     for name in [subject] if subject else _SUBJECTS:
         for report in importlib.import_module(f"seatrial._demo.{name}").run():
             show(report, alarms_only=subject is None)
-            click.echo()
+            say()
             documents.append(report.to_dict())
     write_whole(html, as_page(*documents))
-    click.echo(f"The evidence is in {html}.")
+    say(f"The evidence is in {html}.")

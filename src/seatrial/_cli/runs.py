@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from seatrial._cli import tell
+from seatrial._cli import say, tell
 from seatrial._files import write_whole
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def list_runs(name: str | None, run_id: str | None, suite: str | None) -> None:
     experiment = _experiment(suite)
     entries = experiment.entries(name) if run_id is None else [experiment.find(name, run_id)]
     if entries:
-        click.echo(_as_columns([_HEADINGS, *map(_cells, entries)]))
+        say(_as_columns([_HEADINGS, *map(_cells, entries)]))
     else:
         tell(experiment.say_empty(name))
 
@@ -60,7 +60,7 @@ def show_run(name: str | None, run_id: str | None, suite: str | None) -> None:
     else:
         from seatrial.tabular._result import ValidationResult
 
-        click.echo(repr(ValidationResult.from_dict(document)))
+        say(repr(ValidationResult.from_dict(document)))
 
 
 @command.command("export")
@@ -89,7 +89,7 @@ def export_runs(
     if json is not None and len(entries) > 1:
         raise click.UsageError("--json holds one run. Choose it by NAME or --run-id.")
     if json == "-":
-        click.echo(dumps(experiment.load(entries[0])))
+        say(dumps(experiment.load(entries[0])))
     elif json is not None:
         write_whole(json, dumps(experiment.load(entries[0])))
     if html is not None:
@@ -109,7 +109,7 @@ def delete_runs(name: str | None, run_id: str | None, suite: str | None, every: 
     experiment = _experiment(suite)
     for entry in _choose(experiment, name, run_id, every=every):
         experiment.delete(entry)
-        click.echo(f"Deleted {one_line(entry.name)}, run {entry.run_id}.")
+        say(f"Deleted {one_line(entry.name)}, run {entry.run_id}.")
 
 
 def _experiment(suite: str | None) -> "Experiment":

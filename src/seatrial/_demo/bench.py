@@ -1,11 +1,11 @@
 """A small benchmark of logistic regression: as it is, and with a faulty solver."""
 
 import shutil
-import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from seatrial import bench
+from seatrial._leftovers import scratch_folder
 
 if TYPE_CHECKING:
     from seatrial._verdict import Report
@@ -38,7 +38,7 @@ class Solver(BaseSolver):
 
 def run() -> list["Report"]:
     """Test the benchmark, and then a copy whose only solver is faulty."""
-    with tempfile.TemporaryDirectory() as scratch:
+    with scratch_folder() as scratch:
         sound, faulty = Path(scratch, "logistic"), Path(scratch, "logistic-with-a-fault")
         shutil.copytree(STARTER, sound)
         shutil.copytree(STARTER, faulty, ignore=shutil.ignore_patterns("solvers"))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, fields, replace
 from enum import StrEnum
 from typing import Any, Self
 
+from seatrial._console import prints_anywhere
 from seatrial._json import Document, decode, encode
 from seatrial._render.words import listing
 
@@ -61,6 +62,7 @@ class Finding:
     waiver: Waiver | None = None
 
 
+@prints_anywhere
 @dataclass(frozen=True)
 class Check:
     """The outcome of one check, with its evidence.

@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import IO, Any, Concatenate, ParamSpec, TypeVar
 
 from seatrial._arguments import require_number
+from seatrial._leftovers import end_with_us, scratch_folder
 from seatrial.bench._worker import serve
 from seatrial.bench._worker.folder import Folder
 from seatrial.bench._worker.messages import Fault, Settings, Step
@@ -106,7 +107,7 @@ class Child:
 class _Process:
     def __init__(self, settings: Settings, interpreter: Interpreter, capture: bool) -> None:
         self._folder = settings.path
-        scratch = tempfile.TemporaryDirectory(prefix="seatrial-", ignore_cleanup_errors=True)
+        scratch = scratch_folder()
         self._log, self._last_words = Path(scratch.name, "log"), Path(scratch.name, "last-words")
         self._last_words.touch()
         self._read_so_far = 0
@@ -120,6 +121,8 @@ class _Process:
                 # A group of its own, so that whatever a solver starts can be ended with it.
                 start_new_session=True,
             )
+        # It notices our end by itself, but not while compiled code holds the GIL.
+        end_with_us(self._popen.pid)
         self._finish = weakref.finalize(self, _finish, self._popen, scratch)
         self._replies: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
         listener = (self._popen.stdout, self._replies)

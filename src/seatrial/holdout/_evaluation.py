@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
+from seatrial._console import encodable, prints_anywhere
 from seatrial.holdout._record import Record
 from seatrial.holdout.budget import BudgetVerdict
 from seatrial.holdout.splits import Split
@@ -71,6 +72,7 @@ class EvaluationSettings(Record):
     min_sharpe_retention: float
 
 
+@prints_anywhere
 @dataclass(frozen=True)
 class Evaluation(Record):
     """The cells and rules of one strategy on one panel. It ``survived`` if every rule passed."""
@@ -120,7 +122,7 @@ class Evaluation(Record):
             f"verdict: {verdict}",
         ]
         body = (f"  {line}".rstrip() for line in lines)
-        return "\n".join([f"seatrial holdout report: {self.strategy_name}", *body])
+        return encodable("\n".join([f"seatrial holdout report: {self.strategy_name}", *body]))
 
     def _settings_lines(self) -> list[str]:
         settings = self.settings

@@ -8,6 +8,7 @@ import os
 import sys
 from collections.abc import Sequence
 
+from seatrial._console import tolerate_any_text
 from seatrial.holdout._evaluation import Evaluation
 from seatrial.holdout.causality import LookaheadError, assert_causal
 from seatrial.holdout.harness import evaluate
@@ -56,6 +57,7 @@ def run_demo(seed: int) -> Demo:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the demo. Return 0 if each rule fares as it should, else 1; bad usage exits with 2."""
+    tolerate_any_text()
     options = build_parser().parse_args(argv)
     try:
         demo = run_demo(options.seed)

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import os
 import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -237,7 +238,9 @@ class CommandLineSolver(BaseSolver):
 
     @functools.cached_property
     def _scratch(self) -> "tempfile.TemporaryDirectory[str]":
-        return tempfile.TemporaryDirectory(prefix="seatrial-solver-")
+        # Inside the folder that the parent made for this process, and removes however it ends.
+        parent = os.environ.get("SEATRIAL_SCRATCH")
+        return tempfile.TemporaryDirectory(prefix="seatrial-solver-", dir=parent)
 
     def _scratch_file(self, name: str) -> str:
         path = Path(self._scratch.name, name)

@@ -4,12 +4,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from seatrial._console import prints_anywhere
 from seatrial._files import StrPath, write_whole
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
+@prints_anywhere
 @dataclass(frozen=True)
 class Run:
     """How one repetition of one solver on one problem ended.
@@ -42,6 +44,7 @@ class Run:
         return self.status in ("crashed", "hung")
 
 
+@prints_anywhere
 @dataclass(frozen=True, repr=False, eq=False)
 class BenchmarkResults:
     """The curves of a benchmark, and how each run ended.

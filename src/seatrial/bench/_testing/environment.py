@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from seatrial._leftovers import end_now, end_with_us, scratch_folder
 from seatrial.bench._child import Interpreter
 from seatrial.bench._requirements import Requirement
 from seatrial.bench._worker.messages import Fault, Skip
@@ -128,17 +129,26 @@ class Environment:
         self._run([tool, verb, *options, *specs], variables=dict(os.environ))
 
     def _run(self, command: list[str], variables: dict[str, str] | None = None) -> None:
-        done = subprocess.run(
-            command,
-            cwd=self.folder,
-            env=variables or self._variables,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            errors="replace",
-        )
+        with (
+            scratch_folder() as scratch,
+            subprocess.Popen(
+                command,
+                cwd=self.folder,
+                env={**(variables or self._variables), "TMPDIR": scratch},
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                text=True,
+                errors="replace",
+            ) as done,
+        ):
+            end_with_us(done.pid)
+            try:
+                output, _ = done.communicate()
+            finally:
+                if done.poll() is None:
+                    end_now(done.pid)
         if done.returncode:
-            ending = "\n".join(done.stdout.strip().splitlines()[-_LINES_SHOWN:])
+            ending = "\n".join(output.strip().splitlines()[-_LINES_SHOWN:])
             words = " ".join([Path(command[0]).name, *command[1:]])
             raise Fault(f"`{words}` exited with {done.returncode}:\n{ending}")

@@ -8,6 +8,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
+from seatrial._leftovers import scratch_folder
 from seatrial.bench._benchmark import Benchmark, describe
 from seatrial.bench._child import Child
 from seatrial.bench._requirements import declared_by
@@ -137,7 +138,7 @@ class Installer:
     def _make(self, is_conda: bool, groundwork: list[Component]) -> Environment:
         path = self._benchmark.path
         if self._name is None:
-            self._scratch = self._scratch or tempfile.TemporaryDirectory(prefix="seatrial-")
+            self._scratch = self._scratch or scratch_folder()
             prefix = Path(self._scratch.name, "conda" if is_conda else "venv")
         else:
             prefix = cache_folder() / "environments" / self._name

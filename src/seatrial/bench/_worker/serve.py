@@ -23,12 +23,15 @@ def main() -> None:
     os.dup2(2, 1)
     _find_seatrial()
 
+    from seatrial._console import tolerate_any_text
     from seatrial.bench._api.aliases import aliased
     from seatrial.bench._worker.folder import Folder
     from seatrial.bench._worker.watch import Watch
 
+    tolerate_any_text()
     requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
     note = Path(sys.argv.pop())
+    os.environ["SEATRIAL_SCRATCH"] = str(note.parent)
     threading.Thread(target=_listen, args=(incoming, requests, note.parent), daemon=True).start()
     with note.open("w") as last_words:
         watch = Watch(replies, last_words)

@@ -13,6 +13,7 @@ import pandas as pd
 
 from seatrial import _registry
 from seatrial._arguments import as_list
+from seatrial._console import prints_anywhere
 from seatrial._errors import require_choice
 from seatrial._files import StrPath, require_writable, write_whole
 from seatrial._registry import Entry, Experiment
@@ -238,6 +239,7 @@ class _Panel:
         return list(self.result.options.values())
 
 
+@prints_anywhere
 class _Display(list[Any]):
     """A list of results that shows itself."""
 
