@@ -20,6 +20,7 @@ from seatrial._verdict import Report
 from seatrial.tabular._checks import validate_model
 from seatrial.tabular._checks.prepare import as_weights, evident_task
 from seatrial.tabular._data.columns import factorize
+from seatrial.tabular._data.labels import require_class_count
 from seatrial.tabular._data.model import Predictions, declared_task, score_columns
 from seatrial.tabular._reference import reference_booster, split_rows
 
@@ -193,6 +194,9 @@ def _split_and_fit(
     target, seed, notes = options["target"], options["random_state"], []
     task = options["task"] or declared_task(estimator) or evident_task(frames[0][target])
     classify = task != "regression"
+    n_labels = pd.concat([frame[target] for frame in frames]).nunique()
+    if classify and n_labels > 1:  # A constant target is refused below, whatever the task.
+        require_class_count(n_labels, f"--target {target!r}")
     if task is None:
         notes.append(f"The few whole numbers in {target} were taken as classes; see --task.")
     if len(frames) == 1:
