@@ -10,6 +10,7 @@ from contextlib import ExitStack
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 from click.testing import CliRunner
 from sklearn.linear_model import LinearRegression, Ridge
@@ -22,6 +23,7 @@ from seatrial._parallel import parallel_map
 from seatrial.holdout.synthetic import MomentumRule, make_panel
 
 distributed = pytest.importorskip("distributed", reason="needs the extra `dask`")
+dask = pytest.importorskip("dask")
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
@@ -144,7 +146,7 @@ def test_a_worker_killed_midway_changes_nothing(address, tmp_path):
     def square_or_die(marker, k):
         if k == 10 and not os.path.exists(marker):  # noqa: PTH110
             os.mkdir(marker)  # noqa: PTH102
-            os._exit(1)
+            psutil.Process().kill()
         return k * k
 
     with seatrial.cluster(address):
@@ -152,6 +154,43 @@ def test_a_worker_killed_midway_changes_nothing(address, tmp_path):
 
     assert (tmp_path / "died").exists()
     assert squares == [k * k for k in range(20)]
+
+
+@pytest.mark.parametrize("restarted", [True, False])
+def test_the_last_worker_is_awaited_only_while_it_may_come_back(tmp_path, restarted):
+    def square_or_die(marker, k):
+        if k == 2 and not marker.exists():
+            marker.touch()
+            if not restarted:
+                psutil.Process().parent().kill()
+            psutil.Process().kill()
+        return k * k
+
+    def squares():
+        return parallel_map(square_or_die, range(5), shared=tmp_path / "died")
+
+    setting = {} if restarted else {"distributed.scheduler.no-workers-timeout": "1s"}
+    with distributed.LocalCluster(
+        n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    ) as local:
+        address = local.scheduler_address
+        command = [sys.executable, "-m", "dask", "worker", address, "--nthreads", "1", *LOOPBACK]
+        with ExitStack() as cleanup:
+            nanny = subprocess.Popen(command, stderr=subprocess.DEVNULL)
+            cleanup.callback(nanny.wait, 60)
+            cleanup.callback(nanny.terminate)
+            client = cleanup.enter_context(distributed.Client(address, set_as_default=False))
+            client.wait_for_workers(1, timeout=120)
+            cleanup.enter_context(seatrial.cluster(client))
+            cleanup.enter_context(dask.config.set(setting))
+            if restarted:
+                assert squares() == [0, 1, 4, 9, 16]
+            else:
+                # Once midway, and once with nobody there from the start.
+                for _ in range(2):
+                    with pytest.raises(ConnectionError, match=f"{address} has had no workers"):
+                        squares()
+    assert (tmp_path / "died").exists()
 
 
 def test_an_unreachable_scheduler_is_exit_2_with_its_address(monkeypatch):
