@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from seatrial._cli import tell
+from seatrial._cli import in_starting_folder, tell
 from seatrial._cli.reading import table_options
 from seatrial._cli.reference import load_reference, param_option
 from seatrial._cli.trial import trial_command
@@ -64,7 +64,8 @@ def command(
     from seatrial.causality import validate_causality
 
     fn = load_reference(reference, params)
-    table = _read_in_time(data, reading, date)
+    with in_starting_folder():
+        table = _read_in_time(data, reading, date)
     frame = _indexed(table, asset and table.column(asset, argument="--asset"))
     if columns:
         frame = _chosen(frame, [table.column(column, argument="--column") for column in columns])

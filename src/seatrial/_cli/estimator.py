@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from seatrial._cli import in_starting_folder
 from seatrial._cli.reading import table_options
 from seatrial._cli.reference import load_reference, param_option
 from seatrial._cli.trial import trial_command
@@ -78,9 +79,11 @@ def command(
     about_files = [field.name for field in fields(ReturnFiles) if field.init]
     files = ReturnFiles(**{option: options.pop(option) for option in about_files})
     estimator, kind = _load(reference, params, has_features=files.features is not None)
-    view = files.view()
+    with in_starting_folder():
+        view = files.view()
     if forecasts is not None:
-        options["reference"] = by_date(files.read_beside(forecasts))
+        with in_starting_folder():
+            options["reference"] = by_date(files.read_beside(forecasts))
     if test_size or rolling or embargo:
         options |= _schedule(len(view.calendar), options["min_train"], test_size, rolling, embargo)
     given = {option: value for option, value in options.items() if value is not None}

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from seatrial._cli import tell
+from seatrial._cli import in_starting_folder, tell
 from seatrial._cli.model_files import fit, is_fitted, load_model, with_own_types
 from seatrial._cli.model_tables import SAVED_INDEX, has_saved_index, rival_spellings
 from seatrial._cli.reading import read_alike
@@ -47,7 +47,10 @@ def run(
     if params and model is None:
         raise ValueError("--param needs a --model to pass it to.")
     estimator = None if model is None else load_model(model, params, trust)
-    tables = read_alike([train] if test is None else [train, test], reading, time=options["time"])
+    with in_starting_folder():
+        tables = read_alike(
+            [train] if test is None else [train, test], reading, time=options["time"]
+        )
     for role in ("target", "weight", "time", "group"):
         if options[role] is not None:
             options[role] = _column(tables, options[role], role, complete=role != "group")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from seatrial._cli import in_starting_folder
 from seatrial._cli.reading import table_options
 from seatrial._cli.reference import load_reference, param_option
 from seatrial._cli.trial import trial_command
@@ -66,7 +67,8 @@ def command(
     from seatrial.holdout._replay import RULE_FAILED
 
     strategy = load_reference(reference, params)
-    quotes = read_prices(prices, reading, date=date, asset=asset, columns=columns)
+    with in_starting_folder():
+        quotes = read_prices(prices, reading, date=date, asset=asset, columns=columns)
     given = {name: value for name, value in options.items() if value is not None}
     try:
         report = validate_strategy(

@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import Any, Self
 
 from seatrial import _json, _registry, _render
+from seatrial._console import prints_anywhere
 from seatrial._errors import CheckFailed, require_choice
 from seatrial._files import StrPath, write_whole
 from seatrial._folders import Folders
 from seatrial._verdict.check import Check, Status, from_document, rank, to_document
 
 
+@prints_anywhere
 @dataclass(frozen=True, repr=False)
 class Report:
     """The verdict of one trial, with its evidence.

@@ -14,6 +14,7 @@ import numpy as np
 
 from seatrial import _json
 from seatrial._arguments import as_list, require_count, require_number
+from seatrial._console import prints_anywhere
 from seatrial._errors import require_choice
 from seatrial._files import StrPath, write_whole
 from seatrial._folders import Folders
@@ -25,6 +26,7 @@ from seatrial.tabular._data.split import data_info
 _LONGEST_SUFFIX = 80
 
 
+@prints_anywhere
 @dataclass(frozen=True, eq=False, repr=False)
 class ValidationResult:
     """The figures, tables and charts of one test.

@@ -8,7 +8,6 @@ import os
 import platform
 import shutil
 import subprocess
-import tempfile
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,6 +18,7 @@ import pandas as pd
 
 from seatrial._files import StrPath, require_writable, write_whole
 from seatrial._folders import Folders
+from seatrial._leftovers import scratch_folder
 from seatrial.bench._api.tools import get_cuda_version
 from seatrial.bench._worker.messages import Point, Row
 from seatrial.bench._worker.runs import Task
@@ -141,7 +141,7 @@ class Ledger:
         import duckdb
 
         started = time.monotonic()
-        with tempfile.TemporaryDirectory() as scratch, duckdb.connect() as connection:
+        with scratch_folder() as scratch, duckdb.connect() as connection:
             draft = Path(scratch, "table.parquet")
             connection.from_df(without_folders(self.table(), Folders())).write_parquet(str(draft))
             write_whole(self.path, draft.read_bytes())
