@@ -14,6 +14,7 @@ from seatrial import __version__
 from seatrial._addresses import hide_credentials
 from seatrial._console import encodable, tolerate_any_text
 from seatrial._errors import describe_exception
+from seatrial._guard import keeping_exit_code
 
 _COMMANDS = (
     "demo",
@@ -36,6 +37,11 @@ class _FrontDoor(click.Group):
     def main(self, *arguments: Any, **options: Any) -> Any:
         tolerate_any_text()
         return super().main(*arguments, **options)
+
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        # Not in `main`, which test runners call in a process that is not the command's own.
+        with keeping_exit_code():
+            return super().__call__(*arguments, **options)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)

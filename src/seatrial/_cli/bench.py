@@ -82,7 +82,7 @@ class _TestCommand(click.Command):
     help="How long a call into a solver may take.",
 )
 @click.option("--name", help="The report's title.")
-@trial_command("bench", exit_code=_pytest_exit_code, quiet=True)
+@trial_command("bench", exit_code=_pytest_exit_code, quiet=True, guarded=False)
 def test_benchmark(
     arguments: tuple[str, ...],
     skip_install: bool,

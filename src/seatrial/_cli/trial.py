@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,6 +16,7 @@ import click
 from seatrial._cli import in_starting_folder, say, tell
 from seatrial._cli.settings import read_terms
 from seatrial._files import require_writable, write_whole
+from seatrial._guard import guard
 
 if TYPE_CHECKING:
     from seatrial._verdict import Report
@@ -72,7 +73,9 @@ class Outputs:
                 if os.path.isfile(name) and Path(name).resolve() in outputs:  # noqa: PTH113
                     raise ValueError(f"{name} is also an input. Name another file to write.")
 
-    def publish(self, report: "Report", *, quiet: bool = False) -> None:
+    def publish(
+        self, report: "Report", *, quiet: bool = False, arguments: Sequence[str] = ()
+    ) -> None:
         """Save, print and register the report, in the order that loses least to a failure."""
         from seatrial import _render
 
@@ -97,9 +100,8 @@ class Outputs:
             steps.callback(register)
             steps.callback(save, self.html, _render.as_page)
             steps.callback(announce)
-            steps.callback(
-                save, self.junit, functools.partial(_render.as_junit, strict=self.strict)
-            )
+            as_junit = functools.partial(_render.as_junit, strict=self.strict, arguments=arguments)
+            steps.callback(save, self.junit, as_junit)
             save(self.json, _render.as_json)
 
     def exit_code(self, report: "Report") -> int:
@@ -122,13 +124,14 @@ def trial_command(
     name: str,
     *,
     quiet: bool = False,
+    guarded: bool = True,
     exit_code: Callable[[Outputs, "Report"], int] = Outputs.exit_code,
 ) -> Callable[[Callable[..., "Report"]], Callable[..., None]]:
     """Give a function that returns a report the options of a trial, and publish that report.
 
     Put it directly above the function, which receives `limits`, `waive` and `n_jobs` beside its
     own parameters. `name` is its table in ``pyproject.toml``. A `quiet` trial has printed
-    its own outcomes.
+    its own outcomes. One that is not `guarded` guards users' code itself, and may exit early.
     """
 
     def decorate(run: Callable[..., "Report"]) -> Callable[..., None]:
@@ -137,6 +140,7 @@ def trial_command(
             outputs = Outputs(**{key: given.pop(key) for key in Outputs.__dataclass_fields__})
             outputs.spare(given.values())
             limits, waive = read_terms(name, given.pop("limit"), given.pop("waive"))
+            spelled = _portable(given)
             with in_starting_folder(), contextlib.ExitStack() as stack:
                 if outputs.json == "-":
                     stack.enter_context(_prints_to_stderr())
@@ -144,13 +148,28 @@ def trial_command(
                     from seatrial._parallel import cluster
 
                     stack.enter_context(cluster(scheduler))
+                if guarded:
+                    stack.enter_context(guard())
                 report = run(*arguments, **given, limits=limits, waive=waive, n_jobs=jobs)
-            outputs.publish(report, quiet=quiet)
+            outputs.publish(report, quiet=quiet, arguments=spelled)
             click.get_current_context().exit(exit_code(outputs, report))
 
         return functools.reduce(lambda inner, option: option(inner), reversed(_OPTIONS), command)
 
     return decorate
+
+
+def _portable(given: Mapping[str, Any]) -> list[str]:
+    """Spell the arguments that were given as they would be in any checkout of the project."""
+    words = []
+    for option, argument in sorted(given.items()):
+        for value in argument if isinstance(argument, tuple) else [argument]:
+            if isinstance(value, str | int | float) and value is not False:
+                path = Path(str(value))
+                if path.is_relative_to(Path.cwd()):
+                    path = path.relative_to(Path.cwd())
+                words.append(f"{option}={path.name if path.is_absolute() else path.as_posix()}")
+    return words
 
 
 @contextlib.contextmanager
