@@ -44,7 +44,7 @@ def stored(text):
         ("PATH=x:{}/a.csv", "PATH=x:<folder 1>/a.csv"),
         (r"'Output:\n{}/a.csv'", r"'Output:\n<folder 1>/a.csv'"),
         ("no ~/clients/a.csv", "no <folder 1>/a.csv"),
-        ("no ../clients/a.csv", "no <folder 1>/a.csv"),
+        (f"in ./The {SECRET} (2024), draft/{SECRET} files/a.csv", "in <folder 1>/a.csv"),
         ("on /Users/risk/a.csv", "on <folder 1>/a.csv"),
         (r"in C:\Users\Risk Team\a.csv and", "in <folder 1>/a.csv and"),
         (r"'C:\\Users\\risk\\a.csv'", "'<folder 1>/a.csv'"),
@@ -66,7 +66,17 @@ def test_a_relative_path_is_one_if_it_exists(folder, tmp_path):
 @pytest.mark.parametrize(
     "text",
     [
-        *("%d/%m/%Y", "N/A", "1 / 2", "debt/income", "a/b/c/d", "../a", "/", r"\x1b[2J\n", "x\0/y"),
+        *(
+            "%d/%m/%Y",
+            "N/A",
+            "1 / 2",
+            "debt/income",
+            "a/b/c/d",
+            "../a/b",
+            "/",
+            r"\x1b[2J\n",
+            "x\0/y",
+        ),
         *("page = /home", "page = /home/offers", "/shop/shoes/red.html", "</script>"),
         *("https://example.org/tmp/a/b.json", "solvers/newton.py", "/" + "x" * 5000),
     ],

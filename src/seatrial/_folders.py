@@ -95,7 +95,8 @@ def _end_of_folder(text: str, start: re.Match[str]) -> int | None:
     if name is not None and os.path.isdir(os.path.join(folder, name)):
         folder, after = os.path.join(folder, name), end + len(name)
     if not start["root"]:
-        return after if name is not None or start["first"] in ("~", "..") else None
+        # Such as train/test, in a folder that has a train.
+        return after if name is not None or start["first"] == "~" else None
     # One name after the root, as in the web page /home/offers, is too little to go by.
     depth = text.count("/", start.end("root") - 1, after)
     ours = os.path.realpath(folder) in (tempfile.gettempdir(), os.path.expanduser("~"))

@@ -239,7 +239,7 @@ EVEN = np.linspace(1000, 2000, 4001)
     ("after", "words"),
     [
         (EVEN + 300, "median from 1,500 to 1,800"),
-        (EVEN - 76, "median from 1,500 to 1,424"),
+        (EVEN - 76, "median from 1,500 to 1,420"),
         (1500 + (EVEN - 1500) / 2, "interquartile range from 500 to 250"),
         (3 * EVEN - 2900, "median from 1,500 to 1,600, interquartile range from 500 to 1,500"),
         (np.r_[EVEN + 300, [np.inf] * 1000], "median from 1,500 to 1,800"),

@@ -114,7 +114,7 @@ def test_a_numeric_attribute_is_cut_at_its_quartiles(world):
     check = world("binary").trial(protected=["a", "d"], favorable_label=1)["fairness"]
 
     assert [finding.key for finding in check.findings] == ["a"]
-    assert "where a in [-" in check.detail
+    assert "where a < -0.67" in check.detail
 
 
 @pytest.mark.parametrize(("lean", "status"), [(0.08, "pass"), (0.35, "warn"), (2.0, "fail")])

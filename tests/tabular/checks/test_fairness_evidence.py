@@ -49,9 +49,9 @@ def test_without_an_attribute_it_says_how_to_name_one(compared):
 def test_groups_under_thirty_rows_are_listed_as_untested(compared):
     check = compared(people(a=30, b=29, c=30, d=1), favorable_label=1)
 
-    assert check.evidence["untested"] == ["g = b", "g = d"]
+    assert check.evidence["untested"] == ["1 group of g too small to name", "g = b"]
     assert [row["group"] for row in check.evidence["table"]] == ["g = a", "g = c"]
-    caveat = "Untested, with under 30 rows: g = b and g = d."
+    caveat = "Untested, with under 30 rows: 1 group of g too small to name and g = b."
     assert check.headline == f"No group is disfavoured. {caveat}"
     assert check.method == f"Each group is compared with the most favoured group. {caveat}"
 

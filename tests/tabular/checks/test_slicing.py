@@ -25,20 +25,16 @@ def names(values, **options):
 
 def test_a_measurement_is_cut_at_its_quartiles_and_missing_is_a_slice():
     assert names([*range(13), np.nan]) == [
-        *["x in [0, 3)"] * 3,
+        *["x < 3"] * 3,
         *["x in [3, 6)"] * 3,
         *["x in [6, 9)"] * 3,
-        *["x in [9, 12]"] * 4,
+        *["x >= 9"] * 4,
         "x is missing",
     ]
 
 
 def test_twelve_numbers_are_levels():
     assert names(range(12)) == [f"x = {value}" for value in range(12)]
-
-
-def test_only_whole_edges_lose_their_decimals():
-    assert names(np.arange(13) * 0.35 + 10)[0] == "x in [10, 11.05)"
 
 
 def test_a_levels_text_is_left_as_it_is():
@@ -73,9 +69,9 @@ def test_crossed_slices_name_both_columns_however_many_they_are():
         (["wed", "sex", "kids"], 1, ["wed = 1", "kids = 1"]),
         (["wed"], 0, ["wed = 0"]),
         (["age", "kids"], 2, ["kids = 2"]),
-        (["sex", "age", "pay"], 10, ["age in [10, 15)", "pay in [0, 25)"]),
+        (["sex", "age", "pay"], 10, ["age in [10, 15)", "pay < 20"]),
         (["age", "pay"], 7.5, ["age in [5, 10)"]),
-        (["age", "sex", "wed"], {"sex": "f", "age": 20}, ["sex = f", "age in [15, 20]"]),
+        (["age", "sex", "wed"], {"sex": "f", "age": 20}, ["sex = f", "age >= 15"]),
     ],
 )
 def test_a_reference_names_a_level_or_else_a_quartile(protected, reference, expected):

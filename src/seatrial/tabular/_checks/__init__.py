@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +13,7 @@ from seatrial._verdict import (
     Limit,
     Limits,
     Report,
+    Status,
     Terms,
     Waivers,
     describe_object,
@@ -23,6 +24,7 @@ from seatrial.tabular._checks.calibration import calibration
 from seatrial.tabular._checks.case import Case
 from seatrial.tabular._checks.coverage import coverage
 from seatrial.tabular._checks.determinism import deterministic
+from seatrial.tabular._checks.disclosure import WITHHELD, is_rare
 from seatrial.tabular._checks.drift import drift
 from seatrial.tabular._checks.fairness import fairness
 from seatrial.tabular._checks.identifiers import identifier_feature
@@ -142,15 +144,48 @@ def validate_model(
     defaults = {check.__name__: limit for check, limit in _CHECKS.items()}
     if case.classes is None:
         defaults["fairness"] = _FAIRNESS_OF_A_REGRESSION
+    waive = _by_stored_label(case, waive)
     terms = Terms(
         defaults, limits=limits, waive=waive, finding_keys=_finding_keys(case) if waive else None
     )
     checks = run_checks({check.__name__: check for check in _CHECKS}, case, terms, n_jobs=n_jobs)
-    given = {key: value for key, value in options.items() if value is not None}
-    provenance = _provenance(
-        case, given | ({"protected": case.protected} if case.protected else {})
-    )
+    checks = [
+        # The model's own message may quote the cell that upset it.
+        replace(check, detail=case.without_cells(check.detail))
+        if check.status is Status.ERROR
+        else check
+        for check in checks
+    ]
+    provenance = _provenance(case, _stored_options(case, options))
     return terms.report("model", name or _title(case), _connect(checks), provenance)
+
+
+def _by_stored_label(case: Case, waive: Waivers | None) -> Waivers | None:
+    """Let a waiver name a rare class, though its finding does not."""
+    if not isinstance(waive, Mapping):
+        return waive
+    pairs = zip(case.classes or [], case.labels, strict=True)
+    keys = {f"calibration:{label}": f"calibration:{stored}" for label, stored in pairs}
+    return {keys.get(target, target): reason for target, reason in waive.items()}
+
+
+def _stored_options(case: Case, options: dict[str, Any]) -> dict[str, Any]:
+    """Return the options that were given, without any value that few rows hold."""
+    given = {key: value for key, value in options.items() if value is not None}
+    if case.protected:
+        given["protected"] = case.protected
+    for key in given.keys() & {"favorable_label", "positive_label"}:
+        if case.classes and given[key] in case.classes:
+            given[key] = case.labels[case.classes.index(given[key])]
+
+    def stored(value: Any, *columns: Any) -> Any:
+        return WITHHELD if any(is_rare(value, case.test.frame[name]) for name in columns) else value
+
+    if isinstance(reference := given.get("reference"), Mapping):
+        given["reference"] = {name: stored(value, name) for name, value in reference.items()}
+    elif reference is not None:
+        given["reference"] = stored(reference, *case.reference)
+    return given
 
 
 def _finding_keys(case: Case) -> dict[str, list[str]]:
@@ -160,7 +195,7 @@ def _finding_keys(case: Case) -> dict[str, list[str]]:
     return {
         "beats_baseline": ["skill"],
         "overfit": ["gap"],
-        "calibration": [str(label) for label in case.classes or [case.target]],
+        "calibration": [str(label) for label in case.labels or [case.target]],
         "weak_slices": [*columns, *pairs],
         "robustness": ["noise"],
         "train_test_overlap": ["rows"],

@@ -11,6 +11,7 @@ from seatrial._render import charts
 from seatrial._render.words import count, number
 from seatrial._verdict import Check, Finding, Limit
 from seatrial.tabular._checks.case import Case, deciles
+from seatrial.tabular._checks.disclosure import FEWEST_ROWS
 from seatrial.tabular._checks.judging import around, conclude, finding, skip, worst_first
 from seatrial.tabular._checks.noise import ALPHA, z_score
 from seatrial.tabular._diagnose.metrics import group_means
@@ -34,6 +35,8 @@ def calibration(case: Case, limit: Limit) -> Check:
     """Compare predicted with observed over the deciles of the prediction."""
     if case.classes is not None and not case.model.has_probabilities:
         return skip("calibration", "The model gives labels, not probabilities.")
+    if len(case.test) < FEWEST_ROWS:
+        return skip("calibration", f"It needs {FEWEST_ROWS} test rows, and has {len(case.test)}.")
     rng = case.rng()
     curves = [_curve(case, k, limit, rng) for k in range(case.test.n_outputs)]
     findings = worst_first((curve.finding for curve in curves), limit)
@@ -93,17 +96,32 @@ def _curve(case: Case, k: int, limit: Limit, rng: np.random.Generator) -> _Curve
     )
     key = case.target if case.classes is None else case.class_name(k)
     found = finding(key, wording, value, around(value, margin), limit)
+    codes = _points(codes, n_bins, design.weight)
+    used = np.bincount(codes, design.weight, n_bins) > 0
     centres = group_means(predicted, design.weight, codes, n_bins)
     bars = design.means(observed - predicted, codes, n_bins, _CHART_ALPHA)
     expected_variance = 0.0 if case.classes is None else centres * (1 - centres)
     return _Curve(
         finding=found,
         predicted=centres[used],
-        observed=(centres + residual.mean)[used],
+        observed=(centres + bars.mean)[used],
         margin=bars.margin(expected_variance)[used],
-        rows=residual.rows[used],
+        rows=bars.rows[used],
         allowance=(found.threshold or 0.0) * scale,
     )
+
+
+def _points(codes: Ints, n_bins: int, weight: Floats | None) -> Ints:
+    """Join neighbouring deciles for the chart, until no point is the outcome of a few rows."""
+    rows = np.bincount(codes if weight is None else codes[weight > 0], minlength=n_bins)
+    points = np.zeros(n_bins, dtype=np.intp)
+    point = held = 0
+    for code in range(n_bins):
+        if held >= FEWEST_ROWS and rows[code:].sum() >= FEWEST_ROWS:
+            point, held = point + 1, 0
+        points[code] = point
+        held += rows[code]
+    return points[codes]
 
 
 def _chart(case: Case, curve: _Curve) -> charts.Chart:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from seatrial._arrays import Floats, Ints
 from seatrial._render.words import on_scale, percent
+from seatrial.tabular._checks.disclosure import FEWEST_ROWS, withhold_cells
 from seatrial.tabular._checks.noise import Design
 from seatrial.tabular._checks.slicing import Slicing, slice_by
 from seatrial.tabular._data.model import Model
@@ -123,6 +124,28 @@ class Case:
         return self.model.classes
 
     @property
+    def samples(self) -> list[Sample]:
+        """The train rows, if there are any, and the test rows."""
+        return [self.test] if self.train is None else [self.train, self.test]
+
+    @cached_property
+    def labels(self) -> list[Any]:
+        """The classes as a verdict names them: one that few rows hold goes by its position."""
+        if self.classes is None:
+            return []
+        rows = sum(np.bincount(each.y, minlength=len(self.classes)) for each in self.samples)
+        return [
+            label if n_rows >= FEWEST_ROWS or label in (0, 1, position) else f"#{position}"
+            for position, (label, n_rows) in enumerate(
+                zip(self.classes, np.asarray(rows), strict=True)
+            )
+        ]
+
+    def without_cells(self, message: str) -> str:
+        """Return the text of an exception as a verdict may quote it."""
+        return withhold_cells(message, [sample.frame for sample in self.samples])
+
+    @property
     def baseline(self) -> Floats:
         """The prediction that needs no model."""
         return self.known.constant
@@ -134,7 +157,7 @@ class Case:
 
     def class_name(self, k: int) -> str:
         """Return the label whose probability is output `k`."""
-        return str((self.classes or [])[1 if self.test.n_outputs == 1 else k])
+        return str(self.labels[1 if self.test.n_outputs == 1 else k])
 
     def bias_scale(self, k: int) -> float:
         """Return the unit of bias: the rarer outcome's share, or the target's deviation."""

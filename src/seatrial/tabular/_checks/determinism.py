@@ -49,7 +49,7 @@ def deterministic(case: Case, limit: Limit) -> Check:
         except ValueError as error:
             # These very rows were predicted a moment ago, so the fault is the model's.
             status, observed = Status.FAIL, None
-            reason = str(error).removesuffix(".")
+            reason = case.without_cells(str(error)).removesuffix(".")
             detail = f"The cause is {cause}: {rows} that can be predicted cannot be {how}. {reason}"
             break
         gap[gap <= _ULPS * case.model.precision * np.abs(first)] = 0

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from itertools import compress
 from typing import Any
 
@@ -143,8 +144,12 @@ def _quartiles_moved(*sides: Floats) -> list[str]:
     )
     spread = upper - lower
     moved = {"median": median, "interquartile range": spread}
+    # A median is some row's value, so it gets only the digits that show a telling move.
+    scale = spread[0] or spread[1] or np.abs(median).max() or 1.0
+    places = -math.floor(math.log10(scale * _TELLING_MOVE / 3))
     return [
-        f"{what} from {on_scale(old, spread[0])} to {on_scale(new, spread[0])}"
+        f"{what} from {on_scale(round(old, places), scale)} to "
+        f"{on_scale(round(new, places), scale)}"
         for what, (old, new) in moved.items()
         if abs(new - old) > _TELLING_MOVE * spread[0]
     ]

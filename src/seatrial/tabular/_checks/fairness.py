@@ -14,6 +14,7 @@ from seatrial._arrays import Floats
 from seatrial._render.words import count, listing, percent
 from seatrial._verdict import Check, Finding, Limit, Status
 from seatrial.tabular._checks.case import Case
+from seatrial.tabular._checks.disclosure import FEWEST_ROWS
 from seatrial.tabular._checks.judging import around, conclude, finding, forest, severity, skip
 from seatrial.tabular._checks.noise import ALPHA, Means
 from seatrial.tabular._checks.slicing import Slicing, slice_by
@@ -95,7 +96,11 @@ def _attribute(case: Case, name: Any) -> _Attribute:
     rows = np.bincount(groups.codes, minlength=len(groups))
     mass = np.bincount(groups.codes, case.test.design.weight, len(groups))
     tested = np.flatnonzero((rows >= _FEWEST_GROUP_ROWS) & (mass > 0)).tolist()
-    untested = [groups.names[code] for code in np.flatnonzero(rows) if code not in tested]
+    named = np.flatnonzero(rows >= FEWEST_ROWS)
+    untested = [groups.names[code] for code in named if code not in tested]
+    if unnamed := np.count_nonzero(rows) - len(named):
+        # First, since a long list is cut short.
+        untested.insert(0, f"{count(unnamed, 'group')} of {name} too small to name")
     pairs = list(itertools.permutations(tested, 2))
     if (reference := case.reference.get(name)) is not None:
         either_way = case.favorable_label is None
@@ -124,7 +129,7 @@ def _one_label(case: Case, decisions: np.ndarray) -> str | None:
     rows = np.bincount(decisions)
     if len(decisions) - rows.max() >= min(_ONE_LABEL_SHARE * len(decisions), _ONE_LABEL_ROWS):
         return None
-    label = (case.classes or [])[rows.argmax()]
+    label = case.labels[rows.argmax()]
     fact = f"{percent(rows.max() / len(decisions))} of rows get the label {label!r}"
     if not _uses_cutoff(case):
         return f"{fact}, so there are no decisions to compare."
@@ -136,7 +141,7 @@ def _outcomes(case: Case, decisions: np.ndarray | None) -> dict[str, Floats]:
     if decisions is None:
         return {"prediction": -case.test.f if case.favorable_label == 0 else case.test.f}
     return {
-        f"label {label!r}": (decisions == position).astype(np.float64)
+        f"label {case.labels[position]!r}": (decisions == position).astype(np.float64)
         for position, label in enumerate(case.classes or [])
         if case.favorable_label is None or label == case.favorable_label
     }

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -12,12 +11,12 @@ import pandas as pd
 
 from seatrial._arrays import Integers
 from seatrial._errors import require_choice
-from seatrial.tabular._data.columns import has_few_values
+from seatrial.tabular._data.columns import as_numbers, has_few_values
+from seatrial.tabular._data.edges import rounded_labels
 from seatrial.tabular._diagnose.binning import Bins, LevelBins, fit_bins
 
 # A slice must hold 2% of the rows, so no more levels than this can count.
 _MOST_LEVELS = 50
-_NEEDLESS_ZEROS = re.compile(r"\.0+(?=[,)\]])")
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,14 +45,13 @@ class Slicing:
 def slice_by(column: pd.Series[Any], *, max_levels: int | None = _MOST_LEVELS) -> Slicing:
     """Divide rows by quartile or level, named in the data's units. Missing is a slice too."""
     bins = _bins(column, max_levels)
-    relation = "=" if isinstance(bins, LevelBins) else "in"
-    labels = [
-        _NEEDLESS_ZEROS.sub("", label) if relation == "in" else label for label in bins.labels
-    ]
-    names = [f"{column.name} {relation} {label}" for label in labels]
-    names[bins.missing_code] = f"{column.name} is missing"
     if isinstance(bins, LevelBins):
+        names = [f"{column.name} = {label}" for label in bins.labels]
         names[bins.other_code] = f"{column.name} is a rare level"
+    else:
+        labels = rounded_labels(bins, as_numbers(column))
+        names = [f"{column.name} {'in ' if label[0] == '[' else ''}{label}" for label in labels]
+    names[bins.missing_code] = f"{column.name} is missing"
     return Slicing((column.name,), bins.compact_codes(column), names)
 
 

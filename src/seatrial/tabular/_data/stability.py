@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from seatrial._arrays import Ints
 from seatrial.tabular._data.columns import as_numbers, has_few_values, kind_of
 from seatrial.tabular._data.drift import psi
+from seatrial.tabular._data.edges import rounded_labels
 from seatrial.tabular._diagnose.binning import Bins, RangeBins, cut_bins, level_bins, quantile_cuts
 
 _LEAST_EXPECTED = 5
@@ -41,12 +42,17 @@ class SharedBins:
 
 
 def share_bins(first: pd.Series[Any], second: pd.Series[Any]) -> SharedBins:
-    """Bin two samples alike, pooling the bins that expect under five rows of the smaller."""
+    """Bin two samples alike, pooling the bins that expect under five rows of the smaller.
+
+    A bin that is left alone thus holds ten rows or more, and so may be named in a verdict.
+    """
     if has_few_values(first) or kind_of(second) == "level":
         both = pd.concat([first, second], ignore_index=True)
         bins: Bins = level_bins(both, max_levels=_MOST_LEVELS)
+        names = bins.labels
     else:
         bins = tie_aware_bins(first, 10).covering(second)
+        names = rounded_labels(bins, np.r_[as_numbers(first), as_numbers(second)])
     codes = bins.codes(first), bins.codes(second)
     totals = sum(np.bincount(side, minlength=len(bins)) for side in codes)
     expected = np.asarray(totals) * min(len(first), len(second)) / (len(first) + len(second))
@@ -57,9 +63,9 @@ def share_bins(first: pd.Series[Any], second: pd.Series[Any]) -> SharedBins:
         rare[bins.other_code] = True
     if 0 < expected[rare].sum() < _LEAST_EXPECTED:
         rare[np.argmin(np.where(rare, np.inf, expected))] = True
-    labels = [label for label, pooled in zip(bins.labels, rare, strict=True) if not pooled]
+    labels = [label for label, pooled in zip(names, rare, strict=True) if not pooled]
     recode = np.where(rare, len(labels), np.cumsum(~rare) - 1)
-    if pooled := [bins.labels[code] for code in np.flatnonzero(rare & (expected > 0))]:
+    if pooled := [names[code] for code in np.flatnonzero(rare & (expected > 0))]:
         labels.append(pooled[0] if len(pooled) == 1 else f"({len(pooled)} bins pooled)")
     recoded = recode[codes[0]], recode[codes[1]]
     counts = np.array([np.bincount(side, minlength=len(labels)) for side in recoded])
