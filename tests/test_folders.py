@@ -61,6 +61,7 @@ def test_a_relative_path_is_one_if_it_exists(folder, tmp_path):
     (tmp_path / "train" / "a.csv").touch()
 
     assert stored("a train/test split of train/a.csv") == "a train/test split of <folder 1>/a.csv"
+    assert stored("no train/old/b.csv") == "no <folder 1>/b.csv"
 
 
 @pytest.mark.parametrize(

@@ -23,6 +23,7 @@ _START = re.compile(
     re.VERBOSE,
 )
 _FURTHER_FOLDERS = re.compile(rf"(?:{_NAME}{_SLASH})*")
+_FILE = re.compile(rf"{_NAME}\.[A-Za-z]")
 _SEGMENT = re.compile(r"([^/\\\n]{0,255})(/|\\{1,2})?")
 _END_OF_NAME = re.compile(r"(?<=\S)(?![\w-]|\.\w)")
 # A benchmark's files go by these names on every machine.
@@ -95,8 +96,9 @@ def _end_of_folder(text: str, start: re.Match[str]) -> int | None:
     if name is not None and os.path.isdir(os.path.join(folder, name)):
         folder, after = os.path.join(folder, name), end + len(name)
     if not start["root"]:
-        # Such as train/test, in a folder that has a train.
-        return after if name is not None or start["first"] == "~" else None
+        # The words train/test are no path, even beside a folder called train.
+        is_path = name is not None or _FILE.match(text, after) or start["first"] == "~"
+        return after if is_path else None
     # One name after the root, as in the web page /home/offers, is too little to go by.
     depth = text.count("/", start.end("root") - 1, after)
     ours = os.path.realpath(folder) in (tempfile.gettempdir(), os.path.expanduser("~"))

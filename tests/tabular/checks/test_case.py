@@ -94,11 +94,13 @@ def test_the_test_rows_are_sliced_by_each_feature(make_case):
 
 
 def test_an_output_is_named_for_its_class(make_case):
-    grades = make_case(GRADES, model=BY_GRADE)
+    many, events = (pd.concat([pd.DataFrame(each)] * 10) for each in (GRADES, EVENTS))
+    grades, few = (make_case(each, model=BY_GRADE) for each in (many, GRADES))
 
     assert [grades.class_name(k) for k in range(3)] == ["a", "b", "c"]
-    assert make_case(EVENTS).class_name(0) == "yes"
-    assert make_case(EVENTS, positive_label="no").class_name(0) == "no"
+    assert [few.class_name(k) for k in range(3)] == ["#0", "#1", "#2"]
+    assert make_case(events).class_name(0) == "yes"
+    assert make_case(events, positive_label="no").class_name(0) == "no"
 
 
 @pytest.mark.parametrize(

@@ -27,8 +27,8 @@ def test_a_measurement_is_cut_at_its_quartiles_and_missing_is_a_slice():
     assert names([*range(13), np.nan]) == [
         *["x < 3"] * 3,
         *["x in [3, 6)"] * 3,
-        *["x in [6, 9)"] * 3,
-        *["x >= 9"] * 4,
+        *["x in [6, 10)"] * 3,
+        *["x >= 10"] * 4,
         "x is missing",
     ]
 

@@ -75,7 +75,7 @@ def test_each_check_declares_the_findings_that_it_can_have(make_case):
     assert _finding_keys(make_case(EVENTS, protected="sex")) == {
         "beats_baseline": ["skill"],
         "overfit": ["gap"],
-        "calibration": ["no", "yes"],
+        "calibration": ["#0", "#1"],
         "weak_slices": [*columns, "a & b", "a & sex", "b & sex"],
         "robustness": ["noise"],
         "coverage": columns,
@@ -111,7 +111,9 @@ def test_the_provenance_holds_every_option_that_was_given():
 
     provenance = scored(EVENTS, EVENTS[1:], protected="sex", random_state=3, **options).provenance
 
-    assert provenance["options"] == options | {"target": "y", "protected": ["sex"]}
+    # In so small a table, under ten rows hold each value.
+    rare = {"reference": "<withheld>", "favorable_label": "#1", "positive_label": "#1"}
+    assert provenance["options"] == options | rare | {"target": "y", "protected": ["sex"]}
     assert (provenance["task"], provenance["random_state"]) == ("classification", 3)
     assert provenance["train"] == {"rows": 3, "sha256": fingerprint(EVENTS[1:], index=False)}
     assert len(provenance["notes"]) == 2

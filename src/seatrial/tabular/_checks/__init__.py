@@ -7,6 +7,7 @@ from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from seatrial._guard import guarded
 from seatrial._verdict import (
     ALARMS,
     Check,
@@ -55,6 +56,7 @@ _CHECKS = {
 _FAIRNESS_OF_A_REGRESSION = Limit(warn=0.2, fail=0.5)
 
 
+@guarded
 def validate_model(
     model: Any,
     train: Any,
