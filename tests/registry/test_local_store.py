@@ -283,16 +283,6 @@ def test_registering_has_no_telemetry_makes_no_noise_and_leaves_no_variable(pyth
     assert (done.stdout, done.stderr) == ("None []\non by default: True\n", "")
 
 
-def test_a_local_store_is_read_without_importing_mlflow(store, make_report, python):
-    make_report(0.25).register("x")
-    script = """
-    import sys, seatrial
-    print(seatrial.Report.load_registered("x")["drift"].observed, "mlflow" in sys.modules)
-    """
-
-    assert python(script).stdout == "0.25 False\n"
-
-
 def test_a_variable_that_the_user_set_is_respected(store, monkeypatch):
     from seatrial._registry.store import connect
 

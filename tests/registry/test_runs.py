@@ -15,7 +15,6 @@ from hypothesis import strategies as st
 from seatrial import Check, Report, TestSuite
 from seatrial._registry import search
 from seatrial._registry.names import with_legal_keys
-from seatrial._registry.store import local_store
 
 AWKWARD = [
     "O'Brien",
@@ -224,14 +223,14 @@ def test_reading_the_tables_finds_what_mlflows_search_does(suite, client, make_r
     client.delete_experiment(gone.experiment_id)
     client.set_terminated(client.create_run(client.get_run(ids[0]).info.experiment_id).info.run_id)
 
-    everything = search.Search("credit").through_mlflow()
+    everything = search.Search("credit")._through_mlflow()
 
     assert [found.run_id for found in everything] == [ids[n] for n in (0, 6, 5, 4, 1)]
     for wanted in itertools.product(
         ["credit", "gone", "never"], [None, "O'Brien", "b"], [None, ids[1], ids[2]], [None, 1]
     ):
         query = search.Search(*wanted)
-        assert query.in_sqlite(local_store()) == query.through_mlflow(), wanted
+        assert query._in_tables() == query._through_mlflow(), wanted
 
 
 def test_other_runs_in_the_experiment_are_left_alone(suite, client, make_result):

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import socket
+import traceback
 
 import pytest
 
@@ -60,14 +61,19 @@ def test_a_verdict_on_a_server_opens_in_another_process(
 
 
 @pytest.mark.parametrize("scheme", ["http", "postgresql"])
-def test_a_closed_port_is_named_without_the_password(use, free_port, make_report, folder, scheme):
+@pytest.mark.parametrize(
+    ("user", "query"), [("ann:s3cret@", ""), ("s3cret@", ""), ("ann@", "/db?password=s3cret")]
+)
+def test_a_closed_port_is_named_without_credentials(
+    use, free_port, make_report, folder, scheme, user, query
+):
     port = free_port()
-    use(f"{scheme}://ann:s3cret@127.0.0.1:{port}")
+    use(f"{scheme}://{user}127.0.0.1:{port}{query}")
 
-    with pytest.raises(ConnectionError, match=rf"ann:\*\*\*@127.0.0.1:{port}.*refused") as caught:
+    with pytest.raises(ConnectionError, match=rf"//\*\*\*@127.0.0.1:{port}.*refused") as caught:
         make_report().register("x")
 
-    assert "s3cret" not in str(caught.value)
+    assert "s3cret" not in "".join(traceback.format_exception(caught.value))
     assert not list(folder.iterdir())
 
 

@@ -10,16 +10,8 @@ import pandas as pd
 import pytest
 
 import seatrial
-from seatrial._verdict import describe_object, fingerprint
+from seatrial._verdict import fingerprint
 from seatrial._verdict.provenance import environment
-
-
-class Estimator:
-    def __init__(self, **parameters):
-        self.parameters = parameters
-
-    def get_params(self):
-        return self.parameters
 
 
 def test_the_date_is_now_in_utc_to_the_second():
@@ -58,25 +50,3 @@ def test_an_empty_table_is_known_by_its_columns():
 
     assert len({fingerprint(table) for table in tables}) == 3
     assert len(bytes.fromhex(fingerprint(tables[0]))) == 32
-
-
-def test_an_estimator_is_its_class_and_its_parameters_on_one_line_each():
-    assert describe_object(Estimator(depth=3, grid=np.eye(2), marker=object())) == {
-        "class": f"{__name__}.Estimator",
-        "parameters": {
-            "depth": "3",
-            "grid": "array([[1., 0.], [0., 1.]])",
-            "marker": "<object object>",
-        },
-    }
-
-
-def test_a_class_is_not_asked_for_an_instances_parameters():
-    assert describe_object(Estimator) == {"class": f"{__name__}.Estimator", "parameters": {}}
-
-
-@pytest.mark.parametrize(("length", "is_whole"), [(118, True), (119, False)])
-def test_a_parameter_is_cut_to_120_characters(length, is_whole):
-    shown = describe_object(Estimator(formula="x" * length))["parameters"]["formula"]
-
-    assert (len(shown), "..." not in shown) == (120, is_whole)

@@ -24,6 +24,7 @@ from seatrial._registry.search import (
     Found,
     Search,
     every_page,
+    experiments,
     local_experiments,
 )
 from seatrial._render.words import listing, printable
@@ -31,7 +32,6 @@ from seatrial._render.words import listing, printable
 REPORTS = "seatrial"
 
 _LONGEST_RUN_NAME = 250
-_DEFAULT_EXPERIMENT_ID = "0"
 _FIELDS = frozenset(each.name for each in fields(Entry))
 
 
@@ -59,7 +59,7 @@ class Experiment:
         text, figures = _json.dumps(document), headline_figures(document)
         # Refuse now what could never be loaded.
         _json.loads(text, source=f"The {document['kind']}")
-        with store.connect(write=True) as client:
+        with store.connect() as client:
             run = (
                 client.create_run(self._create(client), run_name=_run_name(name))
                 if replacing is None
@@ -105,7 +105,7 @@ class Experiment:
 
     def delete(self, entry: Entry) -> None:
         """Mark a run as deleted. It stays in the store until MLflow collects its garbage."""
-        with store.connect(write=True) as client:
+        with store.connect() as client:
             client.delete_run(entry.run_id)
 
     def say_empty(self, name: str | None) -> str:
@@ -154,16 +154,7 @@ class Experiment:
 
 def list_experiments() -> list[tuple[str, str, datetime.datetime]]:
     """Return the name, id and time of creation of each experiment, newest first."""
-    if not store.exists():
-        return []
-    with store.connect() as client:
-        return [
-            (each.name, each.experiment_id, _moment(each.creation_time or 0))
-            for each in every_page(client.search_experiments, order_by=["creation_time DESC"])
-            # MLflow makes this one by itself.
-            if each.experiment_id != _DEFAULT_EXPERIMENT_ID
-            or client.search_runs([each.experiment_id], max_results=1)
-        ]
+    return [(name, key, _moment(created)) for name, key, created in experiments()]
 
 
 def _restore(client: Any, experiment: Any) -> None:

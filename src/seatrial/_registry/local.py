@@ -1,22 +1,19 @@
-"""A SQLite store: created, upgraded and moved without losing anything."""
+"""A SQLite store: created and moved without losing anything, and upgraded if it is our own."""
 
 import contextlib
-import functools
-import hashlib
-import importlib.metadata
 import os
+import shutil
 import sqlite3
 import tempfile
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from seatrial._files import write_whole
+from seatrial._registry import schema
 
+OWN_FOLDER = ".seatrial"
 _DOCUMENTS = "seatrial-documents"
-_PATIENCE_SECONDS = 300
 
 
 @dataclass(frozen=True)
@@ -35,79 +32,64 @@ class LocalStore:
     def documents(self) -> Path:
         return self.path.with_name(_DOCUMENTS)
 
-    def artifacts_of(self, run_id: str, location: str) -> Path | None:
-        """Return a run's folder, wherever the store has moved, or None if it is kept elsewhere."""
-        if not location.endswith(f"/{_DOCUMENTS}/{run_id}/artifacts"):
-            return None
-        return self.documents / run_id / "artifacts"
+    @property
+    def is_own(self) -> bool:
+        """Whether seatrial keeps this store. Any other may be in use by another MLflow."""
+        return self.path.parent.name == OWN_FOLDER
 
     def is_writable(self) -> bool:
         return all(
             os.access(each, os.W_OK) for each in (self.path.parent, self.path) if each.exists()
         )
 
-    def is_ready(self) -> bool:
-        """Say whether this MLflow has opened this schema in this place, without importing it."""
-        return self._stamp.is_file() and self._stamp.read_bytes() == self._circumstances()
+    def folders_of(self, run_id: str, location: str) -> list[Path]:
+        """Return the folders that hold a run's files, wherever the project has moved."""
+        # Release 0.1.0 left the files of an experiment that it had not made where MLflow chose:
+        # in mlruns/EXPERIMENT/RUN/artifacts, under the folder in which the store was created.
+        chosen = location.split("/")[-4:]
+        folders = [self._folder(run_id)]
+        if chosen[0] == "mlruns" and chosen[2:] == [run_id, "artifacts"]:
+            folders += [home.joinpath(*chosen) for home in (self.path.parent.parent, Path.cwd())]
+        return [folder for folder in folders if folder.is_dir()]
+
+    def take_in(self, run_id: str, location: str) -> Path:
+        """Return a run's folder in this store, which becomes its folder for MLflow too."""
+        folder = self._folder(run_id)
+        if not folder.is_dir():
+            for earlier in self.folders_of(run_id, location):
+                shutil.copytree(earlier, folder, dirs_exist_ok=True)
+            folder.mkdir(parents=True, exist_ok=True)
+        if location != folder.as_uri():
+            self._relink([run_id])
+        return folder
 
     @contextlib.contextmanager
-    def opened(self, *, write: bool) -> Iterator[None]:
+    def opened(self) -> Iterator[None]:
         """Make the store ready for MLflow, and keep other processes out meanwhile.
 
         MLflow alone crashes when several processes create one store or one experiment.
         """
         import filelock
 
-        if write:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
+        self.path.parent.mkdir(parents=True, exist_ok=True)
         if not self.is_writable():
-            if write:
-                raise PermissionError(f"The registry at {self.path} is read-only.")
-            yield
-            return
-        with filelock.FileLock(f"{self.path}.lock", timeout=_PATIENCE_SECONDS):
-            if not self.is_ready():
-                self._migrate()
-                self._follow_move()
-                write_whole(self._stamp, self._circumstances())
+            raise PermissionError(f"The registry at {self.path} is read-only.")
+        # Before the lock, so that a refusal leaves no file behind.
+        if not self.is_own and self.path.exists():
+            schema.require_current(self.uri, str(self.path))
+        with filelock.FileLock(f"{self.path}.lock", timeout=schema.PATIENCE_SECONDS):
+            self._migrate()
+            self._follow_move()
             yield
 
-    def query(self, statement: str, arguments: Mapping[str, Any]) -> list[Any]:
-        with _connected(self.path) as database:
-            return database.execute(statement, arguments).fetchall()
-
-    @property
-    def _stamp(self) -> Path:
-        return self.path.with_name(f"{self.path.name}.checked")
-
-    def _circumstances(self) -> bytes:
-        # The place is hashed, since a store may be shared and a path can name its owner.
-        place = hashlib.sha256(os.fsencode(self.path)).hexdigest()
-        return f"{_mlflow_version()} {self._revision()} {place}\n".encode()
-
-    def _revision(self) -> str | None:
-        """Return the version of the schema, or None for a database with no tables."""
-        with _connected(self.path) as database:
-            tables = [name for (name,) in database.execute("SELECT name FROM sqlite_master")]
-            if not tables:
-                return None
-            found = (
-                "alembic_version" in tables
-                and database.execute("SELECT version_num FROM alembic_version").fetchone()
-            )
-        if not found or "experiments" not in tables:
-            raise ValueError(f"{self.path} is a database, but not an MLflow store.")
-        return str(found[0])
+    def _folder(self, run_id: str) -> Path:
+        return self.documents / run_id / "artifacts"
 
     def _migrate(self) -> None:
-        revision, known = self._revision(), _revisions()
-        if revision == known[0]:
+        with schema.connected(self.uri) as connection:
+            revision = schema.revision(connection)
+        if revision is not None and not schema.is_outdated(revision, str(self.path)):
             return
-        if revision is not None and revision not in known:
-            raise ValueError(
-                f"The registry at {self.path} was made by a newer MLflow than this one. "
-                "Upgrade mlflow-skinny."
-            )
         import mlflow.db
 
         backup = self.path.with_name(f"{self.path.name}.{revision}.backup")
@@ -133,38 +115,30 @@ class LocalStore:
         with _connected(self.path) as database, database:
             moved = "artifact_location LIKE ? AND artifact_location != ?"
             arguments = (f"file:%/{_DOCUMENTS}", here)
-            if not database.execute(
-                f"SELECT 1 FROM experiments WHERE {moved}", arguments
-            ).fetchone():
-                return
-            database.execute(
-                f"UPDATE experiments SET artifact_location = ? WHERE {moved}", (here, *arguments)
-            )
-            # A database that was moved without its documents keeps its links to them.
-            present = [folder.name for folder in self.documents.glob("*")]
+            if database.execute(f"SELECT 1 FROM experiments WHERE {moved}", arguments).fetchone():
+                database.execute(
+                    f"UPDATE experiments SET artifact_location = ? WHERE {moved}",
+                    (here, *arguments),
+                )
+            astray = database.execute(
+                "SELECT run_uuid FROM runs "
+                "WHERE artifact_uri LIKE ? AND instr(artifact_uri, ?) != 1",
+                (f"file:%/{_DOCUMENTS}/%", f"{here}/"),
+            ).fetchall()
+        # A database that was moved without its documents keeps its links to them.
+        self._relink([run_id for (run_id,) in astray if self._folder(run_id).is_dir()])
+
+    def _relink(self, run_ids: list[str]) -> None:
+        # MLflow's API can neither choose nor change where a run's artifacts are.
+        with _connected(self.path) as database, database:
             database.executemany(
                 "UPDATE runs SET artifact_uri = ? WHERE run_uuid = ?",
-                [(f"{here}/{run_id}/artifacts", run_id) for run_id in present],
+                [(self._folder(run_id).as_uri(), run_id) for run_id in run_ids],
             )
-
-
-@functools.cache
-def _mlflow_version() -> str:
-    return importlib.metadata.version("mlflow-skinny")
-
-
-@functools.cache
-def _revisions() -> list[str]:
-    """Return the versions of the schema that the installed MLflow knows, newest first."""
-    from alembic.script import ScriptDirectory
-    from mlflow.store import db_migrations
-
-    scripts = ScriptDirectory(db_migrations.__path__[0])
-    return [script.revision for script in scripts.walk_revisions()]
 
 
 def _connected(path: Path) -> contextlib.closing[sqlite3.Connection]:
-    return contextlib.closing(sqlite3.connect(path, timeout=_PATIENCE_SECONDS))
+    return contextlib.closing(sqlite3.connect(path, timeout=schema.PATIENCE_SECONDS))
 
 
 def _copy(source: Path, target: Path) -> None:

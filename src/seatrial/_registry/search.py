@@ -1,37 +1,21 @@
-"""Find the runs that hold a whole document."""
+"""Find experiments, and the runs that hold a whole document.
+
+MLflow's client does so wherever it may. It cannot open a database without being free to change
+it, nor one of another version at all, so the tables of users' databases are read directly.
+"""
 
 import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from seatrial._registry import store
-from seatrial._registry.local import LocalStore
 from seatrial._registry.names import name_hash
 
 NAME_TAG = "seatrial.name_hash"
 ENTRY_TAG = "seatrial.entry"
 _PAGE = 10_000
 
-_QUERY = """
-SELECT runs.run_uuid, runs.end_time, runs.artifact_uri, entry.value
-FROM runs
-JOIN experiments USING (experiment_id)
-JOIN tags AS entry ON entry.run_uuid = runs.run_uuid AND entry.key = :entry_tag
-JOIN tags AS hash ON hash.run_uuid = runs.run_uuid AND hash.key = :name_tag
-WHERE experiments.name = :experiment AND experiments.lifecycle_stage = 'active'
-  AND runs.status = 'FINISHED' AND runs.lifecycle_stage = 'active'
-  AND (:hash IS NULL OR hash.value = :hash) AND (:run_id IS NULL OR runs.run_uuid = :run_id)
-ORDER BY runs.end_time DESC, runs.start_time DESC, runs.run_uuid
-LIMIT coalesce(:most, -1)
-"""
-_EXPERIMENTS_QUERY = """
-SELECT DISTINCT experiments.name
-FROM runs
-JOIN experiments USING (experiment_id)
-JOIN tags ON tags.run_uuid = runs.run_uuid AND tags.key = :entry_tag
-WHERE experiments.lifecycle_stage = 'active' AND runs.lifecycle_stage = 'active'
-ORDER BY experiments.name
-"""
+_DEFAULT_EXPERIMENT_ID = "0"
 
 
 class Found(NamedTuple):
@@ -58,19 +42,30 @@ class Search(NamedTuple):
             return []
         if not store.exists():
             return []
-        local = store.local_store()
-        return self.through_mlflow() if local is None else self.in_sqlite(local)
+        return self._in_tables() if store.is_read_as_it_is() else self._through_mlflow()
 
-    def in_sqlite(self, local: LocalStore) -> list[Found]:
-        """Read the tables directly. MLflow takes seconds to import, and loads every metric."""
-        arguments = self._asdict() | {
-            "hash": self.name and name_hash(self.name),
-            "name_tag": NAME_TAG,
-            "entry_tag": ENTRY_TAG,
-        }
-        return [Found(*row) for row in store.query(local, _QUERY, arguments)]
+    def _in_tables(self) -> list[Found]:
+        from sqlalchemy import select
 
-    def through_mlflow(self) -> list[Found]:
+        experiments, runs, tags = _tables()
+        entry, named = tags.alias(), tags.alias()
+        statement = (
+            select(runs.c.run_uuid, runs.c.end_time, runs.c.artifact_uri, entry.c.value)
+            .join_from(runs, experiments, experiments.c.experiment_id == runs.c.experiment_id)
+            .join(entry, (entry.c.run_uuid == runs.c.run_uuid) & (entry.c.key == ENTRY_TAG))
+            .join(named, (named.c.run_uuid == runs.c.run_uuid) & (named.c.key == NAME_TAG))
+            .where(experiments.c.name == self.experiment, experiments.c.lifecycle_stage == "active")
+            .where(runs.c.status == "FINISHED", runs.c.lifecycle_stage == "active")
+            .order_by(runs.c.end_time.desc(), runs.c.start_time.desc(), runs.c.run_uuid)
+            .limit(self.most)
+        )
+        if self.name is not None:
+            statement = statement.where(named.c.value == name_hash(self.name))
+        if self.run_id is not None:
+            statement = statement.where(runs.c.run_uuid == self.run_id)
+        return [Found(*row) for row in store.query(statement)]
+
+    def _through_mlflow(self) -> list[Found]:
         conditions = ["attributes.status = 'FINISHED'", f"tags.`{ENTRY_TAG}` != ''"]
         if self.name is not None:
             conditions.append(f"tags.`{NAME_TAG}` = '{name_hash(self.name)}'")
@@ -98,12 +93,57 @@ class Search(NamedTuple):
         return list(dict.fromkeys(found))
 
 
+def experiments() -> list[tuple[str, str, int]]:
+    """Return the name, id and time of creation of each experiment, newest first."""
+    if not store.exists():
+        return []
+    if store.is_read_as_it_is():
+        found, default_is_used = _experiments_in_tables()
+    else:
+        with store.connect() as client:
+            found = [
+                (each.name, each.experiment_id, each.creation_time or 0)
+                for each in every_page(client.search_experiments)
+            ]
+            default = [each[1] for each in found if each[1] == _DEFAULT_EXPERIMENT_ID]
+            default_is_used = bool(default and client.search_runs(default, max_results=1))
+    # MLflow makes this one by itself.
+    found = [each for each in found if default_is_used or each[1] != _DEFAULT_EXPERIMENT_ID]
+    return sorted(found, key=lambda each: -each[2])
+
+
 def local_experiments() -> list[str]:
     """Name the experiments of a local store that hold a run. A server's may be anybody's."""
-    local = store.local_store()
-    if local is None or not store.exists():
+    if store.local_store() is None:
         return []
-    return [name for (name,) in store.query(local, _EXPERIMENTS_QUERY, {"entry_tag": ENTRY_TAG})]
+    return sorted(name for name, _, _ in experiments() if Search(name, most=1).run())
+
+
+def _experiments_in_tables() -> tuple[list[tuple[str, str, int]], bool]:
+    from sqlalchemy import select, text
+
+    table, runs, _ = _tables()
+    # Every column, since early schemas have no time of creation.
+    active = select(text("*")).select_from(table).where(table.c.lifecycle_stage == "active")
+    found = [
+        (row.name, str(row.experiment_id), getattr(row, "creation_time", None) or 0)
+        for row in store.query(active)
+    ]
+    in_default = select(runs.c.run_uuid).where(
+        runs.c.experiment_id == int(_DEFAULT_EXPERIMENT_ID), runs.c.lifecycle_stage == "active"
+    )
+    return found, bool(store.query(in_default.limit(1)))
+
+
+def _tables() -> list[Any]:
+    from sqlalchemy import column, table
+
+    columns = {
+        "experiments": "experiment_id name lifecycle_stage",
+        "runs": "run_uuid experiment_id status lifecycle_stage start_time end_time artifact_uri",
+        "tags": "run_uuid key value",
+    }
+    return [table(name, *map(column, names.split())) for name, names in columns.items()]
 
 
 def every_page(search: Callable[..., Any], **query: Any) -> Iterator[Any]:

@@ -13,9 +13,11 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from seatrial._registry.local import LocalStore
+from seatrial._addresses import hide_credentials, show_address
+from seatrial._registry import schema
+from seatrial._registry.local import OWN_FOLDER, LocalStore
 
-_DEFAULT = Path(".seatrial", "mlflow.db")
+_DEFAULT = Path(OWN_FOLDER, "mlflow.db")
 _SETTINGS = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_DISABLE_AGENT_HINT": "true",
@@ -38,7 +40,7 @@ _configuring = threading.RLock()
 def address() -> str:
     """Return where the registry is, for a message."""
     local = local_store()
-    return _redact(_tracking_uri()) if local is None else str(local.path)
+    return show_address(_tracking_uri()) if local is None else str(local.path)
 
 
 def exists() -> bool:
@@ -47,33 +49,50 @@ def exists() -> bool:
     return local is None or local.path.exists()
 
 
-@contextlib.contextmanager
-def connect(*, write: bool = False) -> Iterator[Any]:
-    """Yield MLflow's client, for a few requests."""
-    with _configuring, _defaults(_SETTINGS), contextlib.ExitStack() as stack:
-        from mlflow import MlflowClient
-        from mlflow.exceptions import MlflowException
-        from sqlalchemy.exc import SQLAlchemyError
+def is_read_as_it_is() -> bool:
+    """Say whether reads must avoid MLflow's client, which alters the databases that it opens."""
+    if local := local_store():
+        return not (local.is_own and local.is_writable())
+    return _database_port() is not None
 
-        # The import itself sets this logger's level, so it must come first.
-        stack.enter_context(_silenced("mlflow"))
-        stack.enter_context(_worded(MlflowException, SQLAlchemyError, sqlite3.Error))
+
+@contextlib.contextmanager
+def connect() -> Iterator[Any]:
+    """Yield MLflow's client, for a few requests."""
+    with using_mlflow():
+        from mlflow import MlflowClient
+
         if local := local_store():
-            stack.enter_context(local.opened(write=write))
-            yield MlflowClient(local.uri)
+            with local.opened():
+                yield MlflowClient(local.uri)
         else:
             client = _greet(_tracking_uri())
             with _timeout(_REQUEST_SECONDS):
                 yield client
 
 
-def query(local: LocalStore, statement: str, arguments: Mapping[str, Any]) -> list[Any]:
-    """Read from a local store, with MLflow's help only if it must first be upgraded or relinked."""
-    with _worded(sqlite3.Error):
-        if local.is_writable() and not local.is_ready():
-            with connect():
-                pass
-        return local.query(statement, arguments)
+@contextlib.contextmanager
+def using_mlflow() -> Iterator[None]:
+    """Import MLflow, and keep it quiet for a while."""
+    with _configuring, _defaults(_SETTINGS):
+        from mlflow.exceptions import MlflowException
+
+        # The import itself sets this logger's level, so it must come first.
+        with _silenced("mlflow"), _worded(MlflowException):
+            yield
+
+
+def query(statement: Any) -> list[Any]:
+    """Read rows from a database as it is, whichever MLflow made it."""
+    if local := local_store():
+        uri = local.uri
+    else:
+        with _reaching():
+            _knock_on_database(uri := _tracking_uri())
+    with _worded(), schema.connected(uri) as connection:
+        if schema.revision(connection) is None:
+            return []
+        return list(connection.execute(statement))
 
 
 def _tracking_uri() -> str:
@@ -90,7 +109,9 @@ def local_store() -> LocalStore | None:
 
     file = make_url(uri).database if uri.startswith("sqlite:///") else None
     if file in (None, "", ":memory:"):
-        raise ValueError(f"MLFLOW_TRACKING_URI={uri!r} must name a file, as in sqlite:///runs.db.")
+        raise ValueError(
+            f"MLFLOW_TRACKING_URI={show_address(uri)!r} must name a file, as in sqlite:///runs.db."
+        )
     return LocalStore(Path(str(file)).resolve())
 
 
@@ -99,39 +120,57 @@ def _greet(uri: str) -> Any:
     from mlflow import MlflowClient
     from mlflow.exceptions import MlflowException
 
-    handled = sys.exception()
-    try:
-        _knock_on_database(uri)
+    with _reaching(MlflowException):
+        if _database_port():
+            _knock_on_database(uri)
+            schema.require_current(uri, address())
         with _timeout(_GREETING_SECONDS):
             client = MlflowClient(uri)
             client.search_experiments(max_results=1)
-    except (MlflowException, OSError) as error:
-        raise ConnectionError(
-            f"Cannot reach the registry at {address()}: {_reason(error, handled)} Check "
-            f"MLFLOW_TRACKING_URI, or unset it to use {_DEFAULT.parent}/ in this folder."
-        ) from error
     return client
+
+
+def _database_port() -> int | None:
+    return _DATABASE_PORTS.get(re.split("[+:]", _tracking_uri())[0])
 
 
 def _knock_on_database(uri: str) -> None:
     # MLflow would retry a database that is down for 100 seconds, and has no setting for it.
-    if port := _DATABASE_PORTS.get(re.split("[+:]", uri)[0]):
-        from sqlalchemy import make_url
+    from sqlalchemy import make_url
 
+    try:
         url = make_url(uri)
-        if url.host:
-            socket.create_connection((url.host, url.port or port), _GREETING_SECONDS).close()
+    except ValueError:  # Its message quotes what it took for the port, which may be a password.
+        raise ValueError(f"The port in MLFLOW_TRACKING_URI={address()!r} is no number.") from None
+    if url.host:
+        place = (url.host, url.port or _database_port())
+        socket.create_connection(place, _GREETING_SECONDS).close()
+
+
+# These two drop the libraries' own errors, whose tracebacks would show the address whole.
+@contextlib.contextmanager
+def _reaching(*kinds: type[Exception]) -> Iterator[None]:
+    handled = sys.exception()
+    try:
+        yield
+    except (OSError, *kinds) as error:
+        raise ConnectionError(
+            f"Cannot reach the registry at {address()}: {_reason(error, handled)} Check "
+            f"MLFLOW_TRACKING_URI, or unset it to use {_DEFAULT.parent}/ in this folder."
+        ) from None
 
 
 @contextlib.contextmanager
 def _worded(*kinds: type[Exception]) -> Iterator[None]:
+    from sqlalchemy.exc import SQLAlchemyError
+
     handled = sys.exception()
     try:
         yield
-    except kinds as error:
+    except (SQLAlchemyError, sqlite3.Error, *kinds) as error:
         raise OSError(
             f"Cannot use the registry at {address()}: {_reason(error, handled)}"
-        ) from error
+        ) from None
 
 
 def _reason(error: BaseException, handled: BaseException | None) -> str:
@@ -141,18 +180,13 @@ def _reason(error: BaseException, handled: BaseException | None) -> str:
     """
     while (cause := error.__cause__ or error.__context__) and cause is not handled:
         error = cause
-    text = _redact(str(getattr(error, "strerror", None) or error))
+    text = str(getattr(error, "strerror", None) or error)
+    if local_store() is None:
+        # Whole first, since a password may hold what would end an address in a sentence.
+        text = text.replace(_tracking_uri(), address())
+    text = hide_credentials(text)
     # A proxy may answer with a whole web page.
     return textwrap.shorten(text, 800).rstrip(".") + "."
-
-
-def _redact(text: str) -> str:
-    """Hide passwords, since messages end up in build logs.
-
-    >>> _redact("https://ann:p@ss@tracking.example/mlflow")
-    'https://ann:***@tracking.example/mlflow'
-    """
-    return re.sub(r"(://[^:/@\s]*):\S*@", r"\1:***@", text)
 
 
 def _timeout(seconds: int) -> contextlib.AbstractContextManager[None]:

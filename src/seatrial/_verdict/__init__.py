@@ -1,7 +1,8 @@
 """What every trial ends in: checks, their limits and waivers, and the report."""
 
 from seatrial._verdict.check import ALARMS, Check, Finding, Status, Waiver, rank
-from seatrial._verdict.provenance import describe_object, fingerprint
+from seatrial._verdict.parameters import describe_arguments, describe_object
+from seatrial._verdict.provenance import fingerprint
 from seatrial._verdict.report import Report
 from seatrial._verdict.runner import attempt, run_checks
 from seatrial._verdict.terms import Limit, Limits, Terms, Waivers
@@ -18,6 +19,7 @@ __all__ = [
     "Waiver",
     "Waivers",
     "attempt",
+    "describe_arguments",
     "describe_object",
     "fingerprint",
     "rank",

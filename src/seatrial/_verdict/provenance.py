@@ -3,17 +3,12 @@
 import datetime
 import hashlib
 import platform
-import re
-import reprlib
 import sys
 from typing import Any
 
 import seatrial
 
 _LIBRARIES = ("numpy", "pandas", "scipy", "sklearn", "statsmodels", "arch", "xgboost", "lightgbm")
-
-_brief = reprlib.Repr()
-_brief.maxother = _brief.maxstring = 120
 
 
 def environment() -> dict[str, Any]:
@@ -43,27 +38,3 @@ def fingerprint(data: Any, *, index: bool = True) -> str:
             hashes = pd.util.hash_pandas_object(frame.astype(str), index=index)
         digest.update(hashes.to_numpy().tobytes())
     return digest.hexdigest()
-
-
-def describe_object(subject: Any) -> dict[str, Any]:
-    """Return the class of a model or an estimator, or a function's name, with its parameters."""
-    named = subject if hasattr(subject, "__qualname__") else type(subject)
-    if hasattr(subject, "get_params") and not isinstance(subject, type):
-        parameters = subject.get_params()
-    else:
-        # Other attributes may hold data, which must not travel with a report.
-        attributes = getattr(subject, "__dict__", {}).items()
-        parameters = {
-            name: value
-            for name, value in attributes
-            if isinstance(value, (int, float, str)) and not name.startswith("_")
-        }
-    return {
-        "class": f"{named.__module__}.{named.__qualname__}",
-        "parameters": {str(name): _show(value) for name, value in parameters.items()},
-    }
-
-
-def _show(value: object) -> str:
-    # Addresses differ between runs that are otherwise the same.
-    return re.sub(r" at 0x[0-9a-fA-F]+", "", " ".join(_brief.repr(value).split()))
