@@ -2,10 +2,13 @@
 
 import difflib
 import os
+import re
 import sysconfig
 import traceback
 from collections.abc import Collection
 from pathlib import Path
+
+from seatrial._addresses import hide_credentials
 
 _NOT_THE_USERS = (
     f"{Path(__file__).parent}{os.sep}",
@@ -51,7 +54,21 @@ def describe_exception(error: BaseException) -> str:
     described = f"{type(error).__name__}: {error}".removesuffix(": ")
     frames = traceback.extract_tb(error.__traceback__)
     own = [frame for frame in frames if is_users_file(frame.filename)]
-    if not own:
-        return described
-    code = f": {own[-1].line}" if own[-1].line else ""
-    return f"{described} ({Path(own[-1].filename).name}, line {own[-1].lineno}{code})"
+    if own:
+        code = f": {_without_literals(own[-1].line, described)}" if own[-1].line else ""
+        described += f" ({Path(own[-1].filename).name}, line {own[-1].lineno}{code})"
+    return hide_credentials(described)
+
+
+def _without_literals(code: str, message: str) -> str:
+    """Blank the texts in a line of code, which may be keys, unless the message has them anyway.
+
+    >>> _without_literals('post(X["age"], key="abc")', "KeyError: 'age'")
+    'post(X["age"], key="...")'
+    """
+
+    def blank(text: re.Match[str]) -> str:
+        is_safe = text[2] in message or not re.search(r"\w", text[2])
+        return text[0] if is_safe else f"{text[1]}...{text[3]}"
+
+    return re.sub(r"""(["'])((?:\\.|[^\\])*?)(\1|$)""", blank, code)

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NoReturn, ParamSpec, TypeVar
 
+from seatrial._autolog import unlogged
 from seatrial._errors import describe_exception
 
 Arguments = ParamSpec("Arguments")
@@ -43,7 +44,8 @@ def guard(failure: str | None = None, kind: type[Exception] = ValueError) -> Ite
     """Run users' code, and turn any attempt to end the run into an `ExitAttempt`.
 
     Its ordinary exceptions pass as they are or, given the opening words of a `failure`, become
-    a `kind` of error that names the user's line. Ctrl-C always interrupts.
+    a `kind` of error that names the user's line. Ctrl-C always interrupts. MLflow's autologging
+    is paused, since a trial's many fits would overwrite the figures of the user's own.
 
     Examples
     --------
@@ -56,7 +58,8 @@ def guard(failure: str | None = None, kind: type[Exception] = ValueError) -> Ite
     _open.append(here)
     os._exit = _exit
     try:
-        yield
+        with unlogged():
+            yield
     except ExitAttempt:
         raise
     except BaseException as error:

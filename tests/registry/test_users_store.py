@@ -34,7 +34,7 @@ def age(path, version):
         # MLflow's client would make the missing table, by migrating.
         execute(path, "UPDATE alembic_version SET version_num = 'bd07f7e963c5'")
         execute(path, "DROP TABLE trace_tags")
-        execute(path, "ALTER TABLE experiments DROP COLUMN creation_time")
+        execute(path, "ALTER TABLE experiments RENAME COLUMN creation_time TO unknown")
 
 
 @pytest.mark.parametrize("version", ["older", "current", "newer"])

@@ -69,7 +69,7 @@ def test_each_step_of_a_pipeline_is_judged_by_itself():
         make_pipeline(
             FunctionTransformer(scale, kw_args={"key": SECRET}),
             FunctionTransformer(functools.partial(scale, key=SECRET)),
-            ColumnTransformer([("own", FunctionTransformer(kw_args={SECRET: 1}), [0, 1])]),
+            ColumnTransformer([("own", FunctionTransformer(inv_kw_args={SECRET: 1}), [0, 1])]),
             SimpleImputer(strategy="median", fill_value=SECRET),
             Remote(),
         )

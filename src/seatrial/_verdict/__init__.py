@@ -1,7 +1,7 @@
 """What every trial ends in: checks, their limits and waivers, and the report."""
 
 from seatrial._verdict.check import ALARMS, Check, Finding, Status, Waiver, rank
-from seatrial._verdict.parameters import describe_arguments, describe_object
+from seatrial._verdict.parameters import describe_arguments, describe_object, show_object
 from seatrial._verdict.provenance import fingerprint
 from seatrial._verdict.report import Report
 from seatrial._verdict.runner import attempt, run_checks
@@ -24,4 +24,5 @@ __all__ = [
     "fingerprint",
     "rank",
     "run_checks",
+    "show_object",
 ]

@@ -12,6 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from seatrial._addresses import hide_credentials
+
 _MOST_ITEMS = 10
 
 # Where these libraries choose among their own words. They take other text, and any keyword.
@@ -42,6 +44,19 @@ def describe_object(subject: Any) -> dict[str, Any]:
         "class": f"{named.__module__}.{named.__qualname__}",
         "parameters": _parameters(subject) | describe_arguments(bound),
     }
+
+
+def show_object(subject: Any) -> str:
+    """Return what stands for ``repr`` in a message about a user's object.
+
+    >>> show_object(functools.partial(round, ndigits=2, token="abc")), show_object(int)
+    ('round(ndigits=2, token=<str>)', "<class 'int'>")
+    """
+    if subject is None or isinstance(subject, type) or type(subject) in (str, int, float):
+        return hide_credentials(repr(subject))
+    described = describe_object(subject)
+    arguments = ", ".join(f"{name}={value}" for name, value in described["parameters"].items())
+    return f"{described['class'].rpartition('.')[2]}({arguments})"
 
 
 def describe_arguments(arguments: Mapping[str, Any]) -> dict[str, str]:
@@ -108,9 +123,8 @@ def _show(value: Any, words: Collection[str] = ()) -> str:
             return str.__repr__(value)
         case list() | tuple() if len(value) <= _MOST_ITEMS:
             items = ", ".join(_show(item, words) for item in value)
-            return (
-                f"[{items}]" if isinstance(value, list) else f"({items}{',' * (len(value) == 1)})"
-            )
+            comma = "," if len(value) == 1 else ""
+            return f"[{items}]" if isinstance(value, list) else f"({items}{comma})"
         case dict() if len(value) <= _MOST_ITEMS:
             pairs = (f"{_show(key)}: {_show(item)}" for key, item in value.items())
             return f"{{{', '.join(pairs)}}}"

@@ -13,6 +13,7 @@ from seatrial._arguments import require_count
 from seatrial._arrays import Floats
 from seatrial._errors import CheckFailed, describe_exception
 from seatrial._guard import ExitAttempt, guard
+from seatrial._verdict import show_object
 from seatrial.causality._isolation import Isolated
 from seatrial.causality._probe import require_options
 from seatrial.walkforward import DataView, MissingReturnPolicy, Splitter
@@ -57,7 +58,9 @@ class Case:
         max_calls: int = 400,
     ) -> None:
         if isinstance(estimator, type) or not callable(getattr(estimator, "fit", None)):
-            raise TypeError(f"estimator must be an instance with fit(view), not {estimator!r}.")
+            raise TypeError(
+                f"estimator must be an instance with fit(view), not {show_object(estimator)}."
+            )
         require_options(random_state, max_calls)
         self.estimator, self.name = estimator, type(estimator).__name__
         self.new_view = view_factory

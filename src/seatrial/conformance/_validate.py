@@ -19,6 +19,7 @@ from seatrial._verdict import (
     Terms,
     Waivers,
     attempt,
+    describe_arguments,
     describe_object,
     fingerprint,
 )
@@ -181,7 +182,7 @@ def _describe_options(case: Case) -> dict[str, Any]:
     return {
         "splitter": None if case.splitter is None else describe_object(case.splitter),
         "min_train": case.min_train,
-        "forecast_kwargs": {key: repr(value) for key, value in case.forecast_kwargs.items()},
+        "forecast_kwargs": describe_arguments(case.forecast_kwargs),
         "missing_returns": case.missing_returns,
         "reference": None if case.reference is None else {"sha256": fingerprint(case.reference)},
         "max_calls": case.max_calls,

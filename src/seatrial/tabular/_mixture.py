@@ -22,6 +22,7 @@ from sklearn.utils.validation import _check_sample_weight, check_is_fitted, vali
 
 from seatrial._arguments import as_list, require_count
 from seatrial._arrays import Floats, Ints
+from seatrial._autolog import unlogged
 from seatrial._errors import require_choice
 from seatrial._frames import as_frame
 from seatrial._render.words import count
@@ -105,8 +106,9 @@ class Mixture(BaseEstimator):  # type: ignore[misc]
         matrix = self._matrix(frame)
         # The booster cannot bin an empty column, and never splits a constant one.
         matrix[:, np.isnan(matrix).all(axis=0)] = 0.0
-        self._fit_gates(frame, matrix, weight, folds)
-        self._fit_experts(matrix, target, weight)
+        with unlogged():
+            self._fit_gates(frame, matrix, weight, folds)
+            self._fit_experts(matrix, target, weight)
         return self
 
     def predict_gates(self, X: Any) -> Floats:

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from seatrial._guard import tolerated
 from seatrial._parallel import count_workers, parallel_map
+from seatrial._verdict import show_object
 from seatrial.walkforward._protocols import CORE_METHODS, Estimator
 from seatrial.walkforward._view import View
 
@@ -27,7 +28,8 @@ def fresh_copy(estimator: Estimator, method: str) -> Estimator:
     """Return a deep copy, so that no fit can leave anything for the next."""
     if isinstance(estimator, type) or not callable(getattr(estimator, "fit", None)):
         raise TypeError(
-            f"{method}: the estimator must be an object with fit(view), not {estimator!r}."
+            f"{method}: the estimator must be an object with fit(view), "
+            f"not {show_object(estimator)}."
         )
     try:
         return copy.deepcopy(estimator)

@@ -12,6 +12,7 @@ import pandas as pd
 from seatrial._arrays import Ints
 from seatrial._parallel import count_workers
 from seatrial._render.words import date_label
+from seatrial._verdict import show_object
 from seatrial.walkforward._dates import date_span, positions_in
 from seatrial.walkforward._fitting import blame, fit_for, fresh_copy, spread
 from seatrial.walkforward._protocols import Estimator, Splitter
@@ -41,11 +42,11 @@ class FixedFolds:
 def read_folds(splitter: Splitter, view: View, method: str) -> list[Fold]:
     """Call ``split`` once, and return its folds if each tests new dates after its training data."""
     if isinstance(splitter, str) or not isinstance(splitter, Splitter):
-        raise TypeError(f"splitter must have split(view), which {splitter!r} lacks.")
+        raise TypeError(f"splitter must have split(view), which {show_object(splitter)} lacks.")
     folds = [Fold(train, test) for train, test in splitter.split(view)]
     if not folds:
         raise ValueError(
-            f"{method}: too little history: {splitter!r} makes no folds from "
+            f"{method}: too little history: {show_object(splitter)} makes no folds from "
             f"{len(view.calendar)} dates ({date_span(view.calendar)})."
         )
     tested_by = np.zeros(view._span.stop, dtype=np.intp)

@@ -10,6 +10,7 @@ import pandas as pd
 
 from seatrial._arrays import Bools, Floats
 from seatrial._guard import guarded
+from seatrial._verdict import show_object
 from seatrial.walkforward._fitting import require_view
 from seatrial.walkforward._protocols import Estimator
 from seatrial.walkforward._series import TimeSeriesView
@@ -42,7 +43,9 @@ def from_sklearn(regressor: Any) -> Estimator:
     from sklearn.base import clone, is_classifier
 
     if isinstance(regressor, type) or not all(hasattr(regressor, m) for m in ("fit", "predict")):
-        raise TypeError(f"regressor must be an object with fit and predict, not {regressor!r}.")
+        raise TypeError(
+            f"regressor must be an object with fit and predict, not {show_object(regressor)}."
+        )
     if hasattr(regressor, "__sklearn_tags__") and is_classifier(regressor):
         raise TypeError(f"{type(regressor).__name__} is a classifier, but targets are returns.")
     return SklearnForecaster(clone(regressor, safe=False))
