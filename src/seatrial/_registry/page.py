@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from seatrial._folders import Folders
 from seatrial._json import Document, decode
 from seatrial._progress import track
 from seatrial._registry.entry import Entry
@@ -24,7 +25,8 @@ def export_page(experiment: Experiment, entries: Sequence[Entry]) -> str:
     for entry in reversed(entries):
         by_name.setdefault(entry.name, []).insert(0, entry)
     ordered = [entry for runs in by_name.values() for entry in runs]
-    documents = [experiment.load(entry) for entry in track(ordered, "Loading")]
+    # Runs of release 0.1 name folders, and this page is a new document.
+    documents = [Folders().hide(experiment.load(entry)) for entry in track(ordered, "Loading")]
     sections = [
         {"entry": entry, "superseded": entry is not by_name[entry.name][0], **_contents(document)}
         for entry, document in zip(ordered, documents, strict=True)
