@@ -22,6 +22,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from seatrial._errors import is_users_file
+from seatrial._guard import tolerated
 
 T = TypeVar("T")
 
@@ -197,11 +198,11 @@ class _Reach:
 
     def share_if_uncopyable(self, value: object) -> bool:
         """Return whether `value` is shared between calls, as it is from now if copying fails."""
-        try:
+        with tolerated():
             copy.deepcopy(value, dict(self.shared))
-        except Exception:
-            self.shared[id(value)] = value
-        return id(value) in self.shared
+            return id(value) in self.shared
+        self.shared[id(value)] = value
+        return True
 
     def _visit(self, item: Any) -> Iterable[Any]:
         if isinstance(item, FunctionType):
@@ -262,10 +263,11 @@ class _Reach:
             return []
         if hasattr(type(item), "__deepcopy__"):
             return [type(item)]
-        try:
+        parts = None
+        with tolerated():
             # What pickle would store is also what deepcopy will follow.
             parts = item.__reduce_ex__(4)
-        except Exception:
+        if parts is None:
             self.shared[id(item)] = item
             return [type(item)]
         if isinstance(parts, str):
