@@ -63,7 +63,8 @@ def guard(failure: str | None = None, kind: type[Exception] = ValueError) -> Ite
     except ExitAttempt:
         raise
     except BaseException as error:
-        if _is_interruption(error):
+        # A child that the code forked must end, not carry on with a copy of the trial.
+        if _is_interruption(error) or os.getpid() != here[0]:
             raise
         if _ends_the_run(error):
             # Code that answers Ctrl-C with sys.exit() was still interrupted.

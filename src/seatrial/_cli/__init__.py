@@ -59,7 +59,8 @@ class _FrontDoor(click.Group):
                 return super().invoke(ctx)
         except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
             raise
-        except (KeyboardInterrupt, click.Abort):
+        # The guard lets an exit through only from the handler of a signal.
+        except (KeyboardInterrupt, click.Abort, SystemExit):
             ctx.exit(_INTERRUPTED)
         except Exception as error:
             if os.environ.get("SEATRIAL_TRACEBACK"):

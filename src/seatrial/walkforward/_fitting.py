@@ -6,7 +6,7 @@ import copy
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from seatrial._guard import tolerated
+from seatrial._guard import guard, tolerated
 from seatrial._parallel import count_workers, parallel_map
 from seatrial._verdict import show_object
 from seatrial.walkforward._protocols import CORE_METHODS, Estimator
@@ -31,14 +31,12 @@ def fresh_copy(estimator: Estimator, method: str) -> Estimator:
             f"{method}: the estimator must be an object with fit(view), "
             f"not {show_object(estimator)}."
         )
-    try:
+    failure = (
+        f"{method}: every fit runs on a deepcopy of the estimator, so open files, locks and "
+        f"connections inside fit, or define __deepcopy__. Copying {type(estimator).__name__} failed"
+    )
+    with guard(failure, TypeError):
         return copy.deepcopy(estimator)
-    except Exception as error:
-        raise TypeError(
-            f"{method}: every fit runs on a deepcopy of the estimator, but copying "
-            f"{type(estimator).__name__} failed ({error}). Open files, locks and connections "
-            "inside fit, or define __deepcopy__."
-        ) from error
 
 
 def declared_capabilities(model: Any, method: str) -> set[str]:
