@@ -167,7 +167,7 @@ class DataSet(DataStore):
             value={name: table.to_dict("index") for name, table in tables.items()},
             table=tables,
             func="summary",
-            notes=dict(self._notes),
+            notes=self._notes | self._target_notes,
         )
 
     def data_drift_test(
@@ -241,6 +241,7 @@ class DataSet(DataStore):
             table=scores.to_frame("Distance_Scores"),
             func="data_drift_test",
             options={"summary": shift.summary_chart(scores, distance_metric, names), **figures},
+            notes=self._target_notes,
         )
 
     def __repr__(self) -> str:
@@ -248,7 +249,8 @@ class DataSet(DataStore):
             return f"DataSet({self.name!r}, empty)"
         splits = ", ".join(f"{name} {len(frame):,}" for name, frame in self._frames.items())
         features = count(len(self._features), "feature")
-        return f"DataSet({self.name!r}, {features}, target {self._target!r}, rows: {splits})"
+        target = f"target {self._target!r}" + (" (guessed)" if self._target_is_guessed else "")
+        return f"DataSet({self.name!r}, {features}, {target}, rows: {splits})"
 
     def _x(self, name: str) -> Array:
         features = self._frame(name)[self._features]

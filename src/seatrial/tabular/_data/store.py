@@ -32,8 +32,6 @@ class DataStore:
 
     def __init__(self, name: str = "data") -> None:
         self.name = name
-        # Counts the changes, so that a suite knows when its predictions are stale.
-        self._version = 0
         self._reset({})
 
     def _reset(self, frames: dict[str, pd.DataFrame]) -> None:
@@ -42,18 +40,19 @@ class DataStore:
         columns = frames["main"] if frames else pd.DataFrame()
         self._categorical = {name for name, values in columns.items() if is_categorical(values)}
         self._target: Any = columns.columns[-1] if frames else None
+        self._target_is_guessed = bool(frames)
         self._task: str | None = None
         self._weight: Any = None
         self._inactive: set[Any] = set()
         self._protected: pd.DataFrame | None = None
         self._notes: dict[str, str] = {}
-        self._version += 1
 
     def load_dataframe(self, data: Any) -> None:
         """Load a copy of a pandas or Polars frame, or of an array, and forget earlier settings.
 
         The index is dropped. An array's columns are named X0, X1 and so on. The last column is
-        the target until `set_target` names another.
+        the target until `set_target` names another. Results say so, and a suite refuses that guess
+        if its model reads the column or plainly does not predict it.
         """
         self._reset({"main": _as_table(data, "data")})
 
@@ -92,14 +91,12 @@ class DataStore:
         """Name the column to predict. It may have no missing value."""
         name = self._one_column(feature)
         require_complete(self._main[name], f"The target {name!r}")
-        self._target = name
-        self._version += 1
+        self._target, self._target_is_guessed = name, False
 
     def set_task_type(self, task_type: str) -> None:
         """Choose ``"Regression"`` or ``"Classification"``, in place of the inferred task."""
         require_choice(task_type, (REGRESSION, CLASSIFICATION), argument="task_type")
         self._task = task_type
-        self._version += 1
 
     def set_random_split(
         self, test_ratio: float = 0.2, shuffle: bool = True, random_state: int = 0
@@ -133,12 +130,10 @@ class DataStore:
         """
         chosen = self._main.columns if features is None else self._columns(features)
         self._inactive = {*self._main.columns} - {*chosen}
-        self._version += 1
 
     def set_inactive_features(self, features: Any = None) -> None:
         """Offer the model all columns but these, which can still define slices and groups."""
         self._inactive = set() if features is None else {*self._columns(features)}
-        self._version += 1
 
     def set_sample_weight(self, feature: Any) -> None:
         """Name the column of row weights, which stops being a feature. None removes them."""
@@ -146,7 +141,6 @@ class DataStore:
         if name is not None:
             weights_in(self._main[name], f"The sample weight {name!r}")
         self._weight = name
-        self._version += 1
 
     def set_feature_type(self, feature: Any, feature_type: str) -> None:
         """Declare a column, or several, ``"numerical"`` or ``"categorical"``."""
@@ -158,7 +152,6 @@ class DataStore:
             for name in names:
                 numbers_in(self._main[name], f"To be numerical, feature={name!r}")
             self._categorical.difference_update(names)
-        self._version += 1
 
     def set_protected_data(self, data: Any) -> None:
         """Attach group columns, aligned with the data by position, that no model is shown."""
@@ -169,7 +162,6 @@ class DataStore:
                 f"{len(self._main):,}. They are aligned by position, so must be as long."
             )
         self._protected = protected
-        self._version += 1
 
     def set_raw_extra_data(self, name: str, data: Any) -> None:
         """Add a further split, such as ``"oot"``, whose name then works wherever "test" does."""
@@ -182,7 +174,6 @@ class DataStore:
         first_unused = max(origin.max() for origin in self._origins.values()) + 1
         self._frames[name] = _with_dtypes_of(self._main, extra)
         self._origins[name] = first_unused + np.arange(len(extra))
-        self._version += 1
 
     @property
     def _main(self) -> pd.DataFrame:
@@ -194,6 +185,15 @@ class DataStore:
     def _features(self) -> list[Any]:
         others = {self._target, self._weight, *self._inactive}
         return [name for name in self._main.columns if name not in others]
+
+    @property
+    def _target_notes(self) -> dict[str, str]:
+        """What every result says of a target that nobody named."""
+        note = (
+            f"{self._target!r} was taken as the target because it is the last column. Call "
+            "set_target on the data set to name the target."
+        )
+        return {"target": note} if self._target_is_guessed else {}
 
     def _frame(self, name: str, argument: str = "dataset") -> pd.DataFrame:
         if name == "main" or not self._frames:
@@ -260,7 +260,6 @@ class DataStore:
             raise ValueError(f"{name}_idx selects no rows.")
         self._frames[name] = self._main.take(positions).reset_index(drop=True)
         self._origins[name] = positions
-        self._version += 1
 
     def _warn_of_overlap(self) -> None:
         if {"train", "test"} <= self._origins.keys():

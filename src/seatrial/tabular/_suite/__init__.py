@@ -30,8 +30,8 @@ class TestSuite(
 ):
     """Diagnose, compare, explain and interpret fitted models on a `DataSet`.
 
-    Models are never refitted or changed. Each split is predicted once per model, until the data
-    set changes or the model is replaced or refitted.
+    Models are never refitted or changed. Every call judges the data and the models as they are
+    then: nothing is kept from an earlier call.
 
     Parameters
     ----------

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import functools
 import inspect
 import traceback
@@ -10,7 +11,7 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import takewhile
-from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,7 @@ from seatrial._progress import track
 from seatrial._render.words import listing
 from seatrial.tabular._data.dataset import DataSet
 from seatrial.tabular._data.model import Model
+from seatrial.tabular._data.releases import describe_releases, kept_releases
 from seatrial.tabular._data.split import Split
 from seatrial.tabular._diagnose.metrics import CLASSIFICATION_METRICS, REGRESSION_METRICS
 from seatrial.tabular._result import ValidationResult
@@ -67,30 +69,32 @@ class SuiteBase:
         return self._dataset
 
     def set_dataset(self, dataset: DataSet) -> None:
-        """Replace the data set, and forget every prediction."""
+        """Replace the data set."""
         if not isinstance(dataset, DataSet):
             raise TypeError(
                 f"dataset must be a DataSet, not {type(dataset).__name__}. Make one with "
                 "DataSet(name), then load_dataframe."
             )
-        self._dataset, self._bound = dataset, None
+        self._dataset = dataset
 
     def get_model(self) -> Any:
         """Return the model, as it was given."""
         return self._estimator
 
     def set_model(self, model: Any) -> None:
-        """Replace the model, and forget every prediction."""
-        self._estimator, self._bound = model, None
+        """Replace the model."""
+        self._estimator = model
 
     def __repr__(self) -> str:
         model = None if self._estimator is None else self._model_name()
         models, name = list(self._compared), self.name
         return f"TestSuite({self._dataset!r}, {model=}, {models=}, {name=})"
 
-    def __getstate__(self) -> dict[str, Any]:
-        # The binding knows its models by identity, which a copy does not keep.
-        return {**vars(self), "_bound": None}
+    def _for_one_call(self) -> Self:
+        """Return the copy on which a public method runs, so that all it remembers dies with it."""
+        call = copy.copy(self)
+        call._bound = self._binding
+        return call
 
     @property
     def _data(self) -> DataSet:
@@ -100,11 +104,12 @@ class SuiteBase:
 
     @property
     def _binding(self) -> Binding:
-        if self._bound is None or not self._bound.is_current():
-            estimators = [self._estimator, *self._compared.values()]
-            present = [estimator for estimator in estimators if estimator is not None]
-            self._bound = Binding(self._data, present, self._positive_label)
-        return self._bound
+        """The binding of this call. The user's own suite never keeps one."""
+        if self._bound is not None:
+            return self._bound
+        estimators = [self._estimator, *self._compared.values()]
+        present = [estimator for estimator in estimators if estimator is not None]
+        return Binding(self._data, present, self._positive_label)
 
     @property
     def _classes(self) -> list[Any] | None:
@@ -130,7 +135,7 @@ class SuiteBase:
         if self._estimator is None:
             hint = " The models= are for the compare_* methods." if self._compared else ""
             raise ValueError(f"This suite has no model. Pass model=, or call set_model.{hint}")
-        return self._binding.model(self._estimator, self._model_name())
+        return self._binding.models({self._model_name(): self._estimator})[0]
 
     def _model_name(self) -> str:
         names = [name for name, each in self._compared.items() if each is self._estimator]
@@ -140,8 +145,7 @@ class SuiteBase:
         """Return the models to compare: those of ``models``, or else the one on trial."""
         if not self._compared and self._estimator is None:
             raise ValueError("This suite has no models to compare. Pass models=.")
-        binding = self._binding
-        return [binding.model(e, name) for name, e in self._compared.items()] or [self._model()]
+        return self._binding.models(self._compared) if self._compared else [self._model()]
 
     def _require_callable(self, model: Model, purpose: str) -> None:
         if not model.can_predict:
@@ -151,7 +155,7 @@ class SuiteBase:
             )
 
     def _remember(self, model: Model, key: Any, compute: Callable[[], T]) -> T:
-        """Return ``compute()``, worked out once until the data or the model changes."""
+        """Return ``compute()``, worked out once in this call."""
         memo = self._binding.memo(model)
         if key not in memo:
             memo[key] = compute()
@@ -235,7 +239,7 @@ class SuiteBase:
 def recorded(
     method: Callable[Concatenate[Suite, Arguments], ValidationResult],
 ) -> Callable[Concatenate[Suite, Arguments], ValidationResult]:
-    """Fill in a result's data, model, inputs and func, and its key unless the method set one."""
+    """Run a method afresh, and fill in its result's data, model, inputs, func and missing key."""
     signature = inspect.signature(method)
 
     @functools.wraps(method)
@@ -244,6 +248,7 @@ def recorded(
     ) -> ValidationResult:
         if (seed := kwargs.get("random_state")) is not None:
             require_count(seed, "random_state", least=0)
+        suite = suite._for_one_call()
         result = method(suite, *args, **kwargs)
         call = signature.bind(suite, *args, **kwargs)
         call.apply_defaults()
@@ -253,7 +258,9 @@ def recorded(
             inputs |= value if gathered else {name: value}
         compares = method.__name__.startswith("compare_")
         models = suite._models() if compares else [suite._model()]
-        notes = dict(result.notes)
+        notes = result.notes | suite._data._target_notes
+        if saved := [each for model in models for each in kept_releases(model.estimator)]:
+            notes["release"] = " ".join(describe_releases(saved))
         labels_only = [
             model.name for model in models if model.classes and not model.has_probabilities
         ]

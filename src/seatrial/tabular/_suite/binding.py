@@ -1,16 +1,18 @@
-"""A suite's models bound to its data: the task, the classes, and all that is remembered."""
+"""A suite's models bound to its data: the task, the classes, and what one call works out."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
+import pandas as pd
 
 from seatrial._errors import require_choice
 from seatrial._render.words import listing
 from seatrial.tabular._data.dataset import DataSet
+from seatrial.tabular._data.guessed import objection
 from seatrial.tabular._data.labels import ordered_classes
 from seatrial.tabular._data.model import Model, declared_classes, declared_task, score_columns
 from seatrial.tabular._data.split import Split
@@ -18,7 +20,9 @@ from seatrial.tabular._data.store import CLASSIFICATION, REGRESSION
 
 
 class Binding:
-    """What holds until the data changes, or a model is replaced or refitted.
+    """What holds for one call of a suite's method.
+
+    It must not outlive the call: a model can change in ways that nothing on the object shows.
 
     Attributes
     ----------
@@ -28,51 +32,78 @@ class Binding:
 
     def __init__(self, data: DataSet, estimators: Sequence[Any], positive_label: Any) -> None:
         self._data, self._estimators = data, estimators
-        self._version = data._version
-        self._fitted = [part for estimator in estimators for part in _fitted_parts(estimator)]
-        self._lengths = _lengths(self._fitted)
         self._scores = {name for each in estimators for name in score_columns(each)}
         self._splits: dict[str, Split] = {}
         self._models: dict[tuple[int, str], Model] = {}
         self._memos: dict[int, dict[Any, Any]] = {}
-        if data._target in self._scores:
-            raise ValueError(
-                f"{data._target!r} holds the predictions, so cannot be the target, which is the "
-                "last column by default. Call set_target on the data set."
-            )
-        self.classes = self._find_classes(positive_label) if self._is_classification() else None
+        self._vetted: set[tuple[Model, ...]] = set()
+        with self._naming_a_guess():
+            if data._target in self._scores:
+                raise ValueError(
+                    f"{data._target!r} holds the predictions, so cannot be the target."
+                )
+            self.classes = self._find_classes(positive_label) if self._is_classification() else None
         if positive_label is not None and self.classes is None:
             raise ValueError(f"positive_label={positive_label!r} does not apply to regression.")
-
-    def is_current(self) -> bool:
-        fitted = [part for estimator in self._estimators for part in _fitted_parts(estimator)]
-        same_fit = list(map(id, fitted)) == list(map(id, self._fitted))
-        same_size = _lengths(fitted) == self._lengths
-        return same_fit and same_size and self._version == self._data._version
 
     def split(self, name: str, argument: str) -> Split:
         self._data._frame(name, argument)
         if name not in self._splits:
-            split = self._data._split(name, self.classes, argument)
+            with self._naming_a_guess():
+                split = self._data._split(name, self.classes, argument)
             features = tuple(each for each in split.features if each not in self._scores)
             self._splits[name] = replace(split, features=features)
         return self._splits[name]
 
-    def model(self, estimator: Any, name: str) -> Model:
+    def models(self, estimators: Mapping[str, Any]) -> list[Model]:
+        """Bind some models by name, refusing a guessed target that none of them can have."""
+        with self._naming_a_guess():
+            models = tuple(self._model(estimator, name) for name, estimator in estimators.items())
+            if self._data._target_is_guessed and models not in self._vetted:
+                self._vet_target(models)
+                self._vetted.add(models)
+        return list(models)
+
+    def memo(self, model: Model) -> dict[Any, Any]:
+        return self._memos.setdefault(id(model.estimator), {})
+
+    def _model(self, estimator: Any, name: str) -> Model:
         if (id(estimator), name) not in self._models:
             data, own = self._data, score_columns(estimator)
             for column in own:
                 require_choice(column, data._main.columns, argument="predictions")
             offered = [each for each in data._features if each not in self._scores] + own
-            # Scores made elsewhere often cover only the test rows.
-            table = data._frame("test" if own and "test" in data._frames else "main")[offered]
+            table = self._rows(estimator, "main")[offered]
             model = Model(estimator, table, self.classes, prefer_array=True)
             model.name = name
             self._models[id(estimator), name] = model
         return self._models[id(estimator), name]
 
-    def memo(self, model: Model) -> dict[Any, Any]:
-        return self._memos.setdefault(id(model.estimator), {})
+    def _rows(self, estimator: Any, preferred: str) -> pd.DataFrame:
+        # Scores made elsewhere often cover only the test rows.
+        name = "test" if score_columns(estimator) else preferred
+        return self._data._frame(name if name in self._data._frames else "main")
+
+    def _vet_target(self, models: Sequence[Model]) -> None:
+        data, objections = self._data, []
+        features = [name for name in data._features if name not in self._scores]
+        for model in models:
+            # On its train rows, neither overfitting nor drift hides what a model was fitted to.
+            found = objection(model, self._rows(model.estimator, "train"), data._target, features)
+            if found is None:
+                return
+            objections.append(found)
+        raise ValueError(" ".join(objections))
+
+    @contextmanager
+    def _naming_a_guess(self) -> Iterator[None]:
+        """Where the data and a model do not fit, a guessed target is the likeliest cause."""
+        try:
+            yield
+        except ValueError as error:
+            if note := self._data._target_notes.get("target"):
+                error.args = (f"{error} {note}",)
+            raise
 
     def _is_classification(self) -> bool:
         """Follow the task that the user set, else what the models are, else the target."""
@@ -108,21 +139,3 @@ class Binding:
         if set(classes) < {0, 1}:
             classes = [0, 1]
         return ordered_classes(classes, self._data._target, positive_label)
-
-
-def _lengths(parts: list[Any]) -> list[int]:
-    """Measure the lists among some fitted parts, which a warm start extends in place."""
-    return [len(part) for part in parts if isinstance(part, list)]
-
-
-def _fitted_parts(estimator: Any, depth: int = 3) -> Iterator[Any]:
-    """Yield the objects that fitting replaces, by scikit-learn's naming and the boosters'."""
-    for name, part in getattr(estimator, "__dict__", {}).items():
-        learnt = name.endswith("_") or name in ("_Booster", "_predictors")
-        if learnt and not np.isscalar(part):
-            yield part
-        if depth and (name == "steps" or hasattr(type(part), "fit")):
-            for inner in part if isinstance(part, list) else [part]:
-                yield from _fitted_parts(
-                    inner[-1] if isinstance(inner, tuple) else inner, depth - 1
-                )

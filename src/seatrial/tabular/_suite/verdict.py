@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import copy
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from seatrial._arguments import as_list
+from seatrial._errors import require_choice
 from seatrial._verdict import Report
 from seatrial.tabular._data.model import score_columns
 from seatrial.tabular._suite.base import SuiteBase
@@ -25,6 +28,16 @@ class VerdictMethods(SuiteBase):
             default to the suite's. ``protected``, ``time`` and ``group`` may name inactive
             columns, or columns of the protected data.
         """
+        suite, data = copy.copy(self), self._data
+        if data._target_is_guessed and "target" in options:
+            suite._dataset = copy.copy(data)
+            require_choice(options["target"], data._main.columns, argument="target")
+            suite._dataset.set_target([options["target"]])
+        report = suite._for_one_call()._validate(options)
+        notes = [*suite._data._target_notes.values(), *report.provenance["notes"]]
+        return replace(report, provenance={**report.provenance, "notes": notes})
+
+    def _validate(self, options: dict[str, Any]) -> Report:
         from seatrial.tabular._checks import validate_model
 
         model, data = self._model(), self._data

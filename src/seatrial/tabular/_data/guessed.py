@@ -1,0 +1,105 @@
+"""Whether a target that nobody named is plainly not the one that a model predicts."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from seatrial._arrays import Floats
+from seatrial.tabular._data.labels import class_positions
+from seatrial.tabular._data.model import Model, score_columns
+from seatrial.tabular._data.roles import numbers_in, require_complete
+
+_FEWEST_ROWS, _MOST_ROWS = 20, 2000
+# Each costs a call of the model. A target stands near one end of a wide table.
+_RIVALS_AT_EACH_END = 25
+# Less than this share of the variance is no sign that a column is the target.
+_SOME_SKILL = 0.01
+
+
+class _Agreement(NamedTuple):
+    """How predictions follow a column: R2 or the Brier skill, and a correlation with its z."""
+
+    skill: float
+    correlation: float
+    z: float
+
+
+def objection(model: Model, rows: pd.DataFrame, target: Any, features: Sequence[Any]) -> str | None:
+    """Say why `target` cannot be what the model predicts, or return None if it may be.
+
+    A model that is merely useless draws no objection, since showing that is a suite's job.
+    """
+    if len(rows) < _FEWEST_ROWS:
+        return None
+    if len(rows) > _MOST_ROWS:
+        rows = rows.sample(_MOST_ROWS, random_state=0)
+    predicted = model.predict(rows)
+    own = _agreement(predicted, rows[target], model.classes)
+    if not own.skill < _SOME_SKILL:  # NaN too: a constant column settles nothing.
+        return None
+
+    regression = model.classes is None
+    follows = own.correlation > 0.5 if regression else own.z > 2
+    # Class weights spoil a Brier score, and a sound score may follow an unread flag more closely.
+    unread = [] if follows and not regression else rows.columns.drop([target, *model.features])
+    scores = score_columns(model.estimator)
+    candidates = [(name, predicted) for name in unread if name not in scores]
+    if not model.can_predict and (regression or not follows):
+        candidates += [(name, predicted) for name in model.features]
+    elif model.can_predict and not model.names_its_inputs:
+        candidates += _with_target_as_input(model, rows, {*features, target}, target)
+
+    rivals = {}
+    for name, output in candidates:
+        with contextlib.suppress(ValueError):  # The column holds other things than it predicts.
+            rival = _agreement(output, rows[name], model.classes)
+            if rival.skill > _SOME_SKILL and rival.z > max(own.z, 4):
+                rivals[name] = rival.skill
+    measure = "R2" if regression else "Brier skill"
+    finding = f"{model.name} does not predict {target!r} ({measure} {own.skill:.2f})"
+    if rivals:
+        best = max(rivals, key=rivals.__getitem__)
+        return f"{finding}, but does predict {best!r} ({rivals[best]:.2f})."
+    return f"{finding}." if own.skill < -1 and not follows else None
+
+
+def _with_target_as_input(
+    model: Model, rows: pd.DataFrame, columns: set[Any], target: Any
+) -> Iterator[tuple[Any, Floats]]:
+    """Yield what a model with no column names would predict, were each feature the target."""
+    table = rows[[name for name in rows.columns if name in columns]]
+    names = list(table.columns.drop(target))
+    for name in dict.fromkeys(names[:_RIVALS_AT_EACH_END] + names[-_RIVALS_AT_EACH_END:]):
+        others = table.drop(columns=[name])
+        with contextlib.suppress(ValueError):
+            _outcomes(rows[name], model.classes)
+            rebound = Model(model.estimator, others, model.classes, prefer_array=model.takes_array)
+            yield name, rebound.predict(others)
+
+
+def _outcomes(column: pd.Series[Any], classes: Sequence[Any] | None) -> Floats:
+    """Return a column in the shape of a model's predictions."""
+    what = f"The target {column.name!r}"
+    require_complete(column, what)
+    if classes is None:
+        return numbers_in(column, f"{what} of a regression")
+    positions = class_positions(column, classes, what=what)
+    return positions.astype(float) if len(classes) == 2 else np.eye(len(classes))[positions]
+
+
+def _agreement(
+    predicted: Floats, column: pd.Series[Any], classes: Sequence[Any] | None
+) -> _Agreement:
+    actual = _outcomes(column, classes)
+    y, f = actual - actual.mean(axis=0), predicted - predicted.mean(axis=0)
+    if not np.ptp(actual, axis=0).any():
+        return _Agreement(np.nan, np.nan, np.nan)
+    with np.errstate(all="ignore"):
+        skill = 1 - np.sum((actual - predicted) ** 2) / np.sum(y**2)
+        correlation = np.nan_to_num(np.sum(y * f) / np.sqrt(np.sum(y**2) * np.sum(f**2)))
+    return _Agreement(float(skill), float(correlation), float(correlation * len(y) ** 0.5))
