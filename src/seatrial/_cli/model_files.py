@@ -13,8 +13,9 @@ import pandas as pd
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
+from seatrial._autolog import unlogged
 from seatrial._cli.reference import allow_imports_from, load_reference
-from seatrial._errors import describe_exception
+from seatrial._guard import guard, guarded, tolerated
 from seatrial._render.words import listing
 from seatrial.tabular._data.model import declared_classes
 
@@ -22,6 +23,7 @@ from seatrial.tabular._data.model import declared_classes
 _BOOSTERS = ("lightgbm", "xgboost")
 
 
+@guarded
 def load_model(reference: str, params: Sequence[str], trust: Sequence[str]) -> Any:
     """Return the model in a file, or the one that a reference names or builds."""
     path = Path(reference)
@@ -36,20 +38,13 @@ def load_model(reference: str, params: Sequence[str], trust: Sequence[str]) -> A
         allow_imports_from(folder)
     if path.suffix == ".skops":
         return _load_skops(path, trust)
-    try:
+    with guard(f"Cannot load {path} with joblib"):
         return joblib.load(path)
-    except Exception as error:
-        raise ValueError(f"Cannot load {path} with joblib: {describe_exception(error)}") from error
 
 
 def _build(factory: Any, reference: str) -> Any:
-    try:
+    with guard(f"{reference} is a function, so it was called to build the model"):
         return factory()
-    except Exception as error:
-        raise ValueError(
-            f"{reference} is a function, so it was called to build the model: "
-            f"{describe_exception(error)}"
-        ) from error
 
 
 def _load_skops(path: Path, trust: Sequence[str]) -> Any:
@@ -81,11 +76,10 @@ def is_fitted(model: Any, features: pd.DataFrame) -> bool:
     ):
         return True
     # Outside scikit-learn's conventions, only an attempt can tell.
-    try:
+    with tolerated():
         (getattr(model, "predict", None) or model.predict_proba)(features.head())
-    except Exception:
-        return False
-    return True
+        return True
+    return False
 
 
 def fit(model: Any, X: pd.DataFrame, y: pd.Series[Any], *, weights: Any, random_state: int) -> bool:
@@ -100,11 +94,8 @@ def fit(model: Any, X: pd.DataFrame, y: pd.Series[Any], *, weights: Any, random_
     step, final = model.steps[-1] if hasattr(model, "steps") else (None, model)
     weighted = weights is not None and has_fit_parameter(final, "sample_weight")
     keyword = "sample_weight" if step is None else f"{step}__sample_weight"
-    try:
+    with guard(f"{type(model).__name__} could not be fitted"), unlogged():
         model.fit(X, y, **({keyword: weights} if weighted else {}))
-    except Exception as error:
-        name = type(model).__name__
-        raise ValueError(f"{name} could not be fitted: {describe_exception(error)}") from error
     return weighted or weights is None
 
 

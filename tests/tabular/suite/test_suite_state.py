@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
-from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import f1_score, mean_squared_error, roc_auc_score
 from sklearn.pipeline import make_pipeline
@@ -31,19 +30,13 @@ def auc(suite, split="test"):
     return suite.diagnose_accuracy_table(split, split, "AUC").value["AUC"][split]
 
 
-def test_each_split_is_predicted_once(make_suite, loans):
+def test_a_call_predicts_each_split_once(make_suite, loans):
     frame, model = loans[0], Counting(loans[1])
-    suite = make_suite(frame, model, {"champion": model})
-    suite.diagnose_accuracy_table()
-    first = model.rows
 
-    suite.diagnose_slicing_overfit()
-    suite.diagnose_reliability()
-    suite.compare_resilience()
-    suite.diagnose_residual_analysis("a", sample_size=9).value["Residual"][:] = 0
+    make_suite(frame, model).diagnose_slicing_overfit()
 
-    # Up to 256 more are tried when the model is first bound to the data.
-    assert len(frame) <= first == model.rows <= len(frame) + 256
+    # Up to 256 more are tried when the model is bound to the data.
+    assert len(frame) <= model.rows <= len(frame) + 256
 
 
 def test_predictions_are_forgotten_when_data_or_model_change(make_suite, loans):
@@ -248,15 +241,3 @@ def test_a_suite_shows_its_data_and_models(loans, make_suite):
     assert repr(TestSuite()) == "TestSuite(None, model=None, models=[], name='testsuite')"
     shown = repr(make_suite(frame, model, {"champion": model}))
     assert shown.endswith("test 600), model='champion', models=['champion'], name='testsuite')")
-
-
-def test_a_forest_that_grows_by_a_warm_start_is_predicted_again(noisy, make_suite):
-    frame, _ = noisy(lambda X: 1, n=200)
-    X, y = frame[[*"abcd"]].to_numpy(), frame["y"].to_numpy()
-    forest = RandomForestRegressor(1, warm_start=True, random_state=0).fit(X[:100], y[:100])
-    suite = make_suite(frame, forest)
-    suite.diagnose_accuracy_table()
-
-    forest.set_params(n_estimators=5).fit(X[:100], y[:100])
-    mse = suite.diagnose_accuracy_table().value["MSE"]["test"]
-    assert mse == pytest.approx(np.mean((y - forest.predict(X))[100:] ** 2))

@@ -65,7 +65,14 @@ def objection(model: Model, rows: pd.DataFrame, target: Any, features: Sequence[
     if rivals:
         best = max(rivals, key=rivals.__getitem__)
         return f"{finding}, but does predict {best!r} ({rivals[best]:.2f})."
-    return f"{finding}." if own.skill < -1 and not follows else None
+    plain = own.skill < -1 if regression else _is_sure(model, predicted, rows[target])
+    return f"{finding}." if plain and not follows else None
+
+
+def _is_sure(model: Model, predicted: Floats, labels: pd.Series[Any]) -> bool:
+    """Say whether a classifier's scores vary so much that its own target would have to follow."""
+    enough = len(labels) - labels.value_counts().max() >= _FEWEST_ROWS
+    return bool(model.has_probabilities and enough and predicted.std(axis=0).max() > 0.25)
 
 
 def _with_target_as_input(

@@ -8,7 +8,7 @@ import functools
 import inspect
 import traceback
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import takewhile
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
@@ -18,7 +18,9 @@ import pandas as pd
 
 from seatrial._arguments import as_list, require_count
 from seatrial._arrays import Floats
+from seatrial._autolog import unlogged
 from seatrial._errors import require_choice
+from seatrial._guard import guard
 from seatrial._parallel import count_workers, parallel_map
 from seatrial._progress import track
 from seatrial._render.words import listing
@@ -90,11 +92,13 @@ class SuiteBase:
         models, name = list(self._compared), self.name
         return f"TestSuite({self._dataset!r}, {model=}, {models=}, {name=})"
 
-    def _for_one_call(self) -> Self:
-        """Return the copy on which a public method runs, so that all it remembers dies with it."""
-        call = copy.copy(self)
-        call._bound = self._binding
-        return call
+    @contextlib.contextmanager
+    def _one_call(self) -> Iterator[Self]:
+        """Give the copy on which a public method runs, so that all it remembers dies with it."""
+        with guard(), unlogged():
+            call = copy.copy(self)
+            call._bound = self._binding
+            yield call
 
     @property
     def _data(self) -> DataSet:
@@ -248,26 +252,17 @@ def recorded(
     ) -> ValidationResult:
         if (seed := kwargs.get("random_state")) is not None:
             require_count(seed, "random_state", least=0)
-        suite = suite._for_one_call()
-        result = method(suite, *args, **kwargs)
+        with suite._one_call() as running:
+            result = method(running, *args, **kwargs)
+            compares = method.__name__.startswith("compare_")
+            models = running._models() if compares else [running._model()]
+            notes = result.notes | suite._data._target_notes | _model_notes(models, method.__name__)
         call = signature.bind(suite, *args, **kwargs)
         call.apply_defaults()
         inputs: dict[str, Any] = {}
         for name, value in list(call.arguments.items())[1:]:
             gathered = signature.parameters[name].kind is inspect.Parameter.VAR_KEYWORD
             inputs |= value if gathered else {name: value}
-        compares = method.__name__.startswith("compare_")
-        models = suite._models() if compares else [suite._model()]
-        notes = result.notes | suite._data._target_notes
-        if saved := [each for model in models for each in kept_releases(model.estimator)]:
-            notes["release"] = " ".join(describe_releases(saved))
-        labels_only = [
-            model.name for model in models if model.classes and not model.has_probabilities
-        ]
-        if labels_only and method.__name__.startswith(("compare_", "diagnose_")):
-            notes["scores"] = (
-                f"{listing(labels_only)} gave labels, taken as probabilities of 0 and 1"
-            )
         return replace(
             result,
             key=result.key or method.__name__,
@@ -279,6 +274,16 @@ def recorded(
         )
 
     return record
+
+
+def _model_notes(models: Sequence[Model], method: str) -> dict[str, str]:
+    notes = {}
+    if saved := [each for model in models for each in kept_releases(model.estimator)]:
+        notes["release"] = " ".join(describe_releases(saved))
+    labels_only = [model.name for model in models if model.classes and not model.has_probabilities]
+    if labels_only and method.startswith(("compare_", "diagnose_")):
+        notes["scores"] = f"{listing(labels_only)} gave labels, taken as probabilities of 0 and 1"
+    return notes
 
 
 def warn(message: str) -> None:

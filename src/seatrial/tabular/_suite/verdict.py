@@ -33,7 +33,8 @@ class VerdictMethods(SuiteBase):
             suite._dataset = copy.copy(data)
             require_choice(options["target"], data._main.columns, argument="target")
             suite._dataset.set_target([options["target"]])
-        report = suite._for_one_call()._validate(options)
+        with suite._one_call() as running:
+            report = running._validate(options)
         notes = [*suite._data._target_notes.values(), *report.provenance["notes"]]
         return replace(report, provenance={**report.provenance, "notes": notes})
 
