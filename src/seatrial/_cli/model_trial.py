@@ -22,6 +22,7 @@ from seatrial.tabular._checks.prepare import as_weights, evident_task
 from seatrial.tabular._data.columns import factorize
 from seatrial.tabular._data.labels import require_class_count
 from seatrial.tabular._data.model import Predictions, declared_task, score_columns
+from seatrial.tabular._data.releases import watching_loads, with_releases
 from seatrial.tabular._reference import reference_booster, split_rows
 
 
@@ -46,7 +47,8 @@ def run(
         raise ValueError("Give --model or --predictions, not both.")
     if params and model is None:
         raise ValueError("--param needs a --model to pass it to.")
-    estimator = None if model is None else load_model(model, params, trust)
+    with watching_loads() as saved:
+        estimator = None if model is None else load_model(model, params, trust)
     with in_starting_folder():
         tables = read_alike(
             [train] if test is None else [train, test], reading, time=options["time"]
@@ -105,7 +107,7 @@ def run(
         **report.provenance,
         "notes": [*notes, *report.provenance["notes"]],
     }
-    return replace(report, provenance=provenance)
+    return with_releases(replace(report, provenance=provenance), saved)
 
 
 def _column(tables: list[Table], name: str, option: str, *, complete: bool) -> str:

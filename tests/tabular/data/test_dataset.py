@@ -202,4 +202,4 @@ def test_the_summary_says_what_the_reader_left_out(tmp_path):
 
     assert "above the table" in data.summary().notes["the file"]
     data.load_dataframe(data.raw_data)
-    assert data.summary().notes == {}
+    assert "the file" not in data.summary().notes

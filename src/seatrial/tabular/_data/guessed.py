@@ -29,10 +29,13 @@ class _Agreement(NamedTuple):
     z: float
 
 
-def objection(model: Model, rows: pd.DataFrame, target: Any, features: Sequence[Any]) -> str | None:
+def objection(
+    model: Model, rows: pd.DataFrame, target: Any, features: Sequence[Any], *, scored: bool
+) -> str | None:
     """Say why `target` cannot be what the model predicts, or return None if it may be.
 
-    A model that is merely useless draws no objection, since showing that is a suite's job.
+    A model that is merely useless draws no objection, since showing that is a suite's job. Unless
+    the model is to be `scored`, only a column that it predicts in place of `target` counts.
     """
     if len(rows) < _FEWEST_ROWS:
         return None
@@ -66,7 +69,7 @@ def objection(model: Model, rows: pd.DataFrame, target: Any, features: Sequence[
         best = max(rivals, key=rivals.__getitem__)
         return f"{finding}, but does predict {best!r} ({rivals[best]:.2f})."
     plain = own.skill < -1 if regression else _is_sure(model, predicted, rows[target])
-    return f"{finding}." if plain and not follows else None
+    return f"{finding}." if scored and plain and not follows else None
 
 
 def _is_sure(model: Model, predicted: Floats, labels: pd.Series[Any]) -> bool:

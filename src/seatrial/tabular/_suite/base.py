@@ -43,6 +43,9 @@ _BATCH = 100_000
 class SuiteBase:
     """The data and the models. Mixins add methods, and keep no state of their own."""
 
+    # Only the copy that `_one_call` gives has one.
+    _binding: Binding
+
     def __init__(
         self,
         dataset: DataSet | None = None,
@@ -62,7 +65,6 @@ class SuiteBase:
         self._dataset: DataSet | None = None
         self._estimator = model
         self._compared = _by_name(models)
-        self._bound: Binding | None = None
         if dataset is not None:
             self.set_dataset(dataset)
 
@@ -93,11 +95,16 @@ class SuiteBase:
         return f"TestSuite({self._dataset!r}, {model=}, {models=}, {name=})"
 
     @contextlib.contextmanager
-    def _one_call(self) -> Iterator[Self]:
-        """Give the copy on which a public method runs, so that all it remembers dies with it."""
+    def _one_call(self, *, scored: bool) -> Iterator[Self]:
+        """Give the copy on which a public method runs, so that all it remembers dies with it.
+
+        `scored` says whether the method sets the model against the target, or only reads it.
+        """
+        estimators = [self._estimator, *self._compared.values()]
+        present = [estimator for estimator in estimators if estimator is not None]
         with guard(), unlogged():
             call = copy.copy(self)
-            call._bound = self._binding
+            call._binding = Binding(self._data, present, self._positive_label, scored=scored)
             yield call
 
     @property
@@ -105,15 +112,6 @@ class SuiteBase:
         if self._dataset is None:
             raise ValueError("This suite has no data. Pass dataset=, or call set_dataset.")
         return self._dataset
-
-    @property
-    def _binding(self) -> Binding:
-        """The binding of this call. The user's own suite never keeps one."""
-        if self._bound is not None:
-            return self._bound
-        estimators = [self._estimator, *self._compared.values()]
-        present = [estimator for estimator in estimators if estimator is not None]
-        return Binding(self._data, present, self._positive_label)
 
     @property
     def _classes(self) -> list[Any] | None:
@@ -245,6 +243,7 @@ def recorded(
 ) -> Callable[Concatenate[Suite, Arguments], ValidationResult]:
     """Run a method afresh, and fill in its result's data, model, inputs, func and missing key."""
     signature = inspect.signature(method)
+    scored = method.__name__.startswith(("compare_", "diagnose_"))
 
     @functools.wraps(method)
     def record(
@@ -252,11 +251,11 @@ def recorded(
     ) -> ValidationResult:
         if (seed := kwargs.get("random_state")) is not None:
             require_count(seed, "random_state", least=0)
-        with suite._one_call() as running:
+        with suite._one_call(scored=scored) as running:
             result = method(running, *args, **kwargs)
             compares = method.__name__.startswith("compare_")
             models = running._models() if compares else [running._model()]
-            notes = result.notes | suite._data._target_notes | _model_notes(models, method.__name__)
+            notes = result.notes | suite._data._target_notes | _model_notes(models, scored)
         call = signature.bind(suite, *args, **kwargs)
         call.apply_defaults()
         inputs: dict[str, Any] = {}
@@ -276,12 +275,12 @@ def recorded(
     return record
 
 
-def _model_notes(models: Sequence[Model], method: str) -> dict[str, str]:
+def _model_notes(models: Sequence[Model], scored: bool) -> dict[str, str]:
     notes = {}
     if saved := [each for model in models for each in kept_releases(model.estimator)]:
         notes["release"] = " ".join(describe_releases(saved))
     labels_only = [model.name for model in models if model.classes and not model.has_probabilities]
-    if labels_only and method.startswith(("compare_", "diagnose_")):
+    if labels_only and scored:
         notes["scores"] = f"{listing(labels_only)} gave labels, taken as probabilities of 0 and 1"
     return notes
 

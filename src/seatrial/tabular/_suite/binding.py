@@ -30,8 +30,10 @@ class Binding:
         None for regression. Of two classes, the positive one is second.
     """
 
-    def __init__(self, data: DataSet, estimators: Sequence[Any], positive_label: Any) -> None:
-        self._data, self._estimators = data, estimators
+    def __init__(
+        self, data: DataSet, estimators: Sequence[Any], positive_label: Any, *, scored: bool
+    ) -> None:
+        self._data, self._estimators, self._scored = data, estimators, scored
         self._scores = {name for each in estimators for name in score_columns(each)}
         self._splits: dict[str, Split] = {}
         self._models: dict[tuple[int, str], Model] = {}
@@ -89,7 +91,8 @@ class Binding:
         features = [name for name in data._features if name not in self._scores]
         for model in models:
             # On its train rows, neither overfitting nor drift hides what a model was fitted to.
-            found = objection(model, self._rows(model.estimator, "train"), data._target, features)
+            rows = self._rows(model.estimator, "train")
+            found = objection(model, rows, data._target, features, scored=self._scored)
             if found is None:
                 return
             objections.append(found)

@@ -38,12 +38,12 @@ class TermMethods(InterpretBase):
 
     def get_main_effects(self) -> list[Any]:
         """Return the features whose main effect is not zero on the train rows."""
-        with self._one_call() as running:
+        with self._one_call(scored=False) as running:
             return running._term_names(1, "explain_pfi")
 
     def get_interactions(self) -> list[str]:
         """Return the pairs, each named ``"a & b"``, whose term is not zero on the train rows."""
-        with self._one_call() as running:
+        with self._one_call(scored=False) as running:
             return running._term_names(2, "explain_hstatistic")
 
     @recorded

@@ -33,7 +33,7 @@ class VerdictMethods(SuiteBase):
             suite._dataset = copy.copy(data)
             require_choice(options["target"], data._main.columns, argument="target")
             suite._dataset.set_target([options["target"]])
-        with suite._one_call() as running:
+        with suite._one_call(scored=True) as running:
             report = running._validate(options)
         notes = [*suite._data._target_notes.values(), *report.provenance["notes"]]
         return replace(report, provenance={**report.provenance, "notes": notes})
