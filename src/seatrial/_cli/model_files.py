@@ -13,7 +13,6 @@ import pandas as pd
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-from seatrial._autolog import unlogged
 from seatrial._cli.reference import allow_imports_from, load_reference
 from seatrial._guard import guard, guarded, tolerated
 from seatrial._render.words import listing
@@ -94,7 +93,7 @@ def fit(model: Any, X: pd.DataFrame, y: pd.Series[Any], *, weights: Any, random_
     step, final = model.steps[-1] if hasattr(model, "steps") else (None, model)
     weighted = weights is not None and has_fit_parameter(final, "sample_weight")
     keyword = "sample_weight" if step is None else f"{step}__sample_weight"
-    with guard(f"{type(model).__name__} could not be fitted"), unlogged():
+    with guard(f"{type(model).__name__} could not be fitted"):
         model.fit(X, y, **({keyword: weights} if weighted else {}))
     return weighted or weights is None
 

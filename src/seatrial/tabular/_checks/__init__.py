@@ -36,6 +36,7 @@ from seatrial.tabular._checks.robustness import robustness
 from seatrial.tabular._checks.skill import beats_baseline, overfit
 from seatrial.tabular._checks.weak_slices import weak_slices
 from seatrial.tabular._data.model import score_columns
+from seatrial.tabular._data.releases import kept_releases, with_releases
 
 __all__ = ["validate_model"]
 
@@ -159,7 +160,8 @@ def validate_model(
         for check in checks
     ]
     provenance = _provenance(case, _stored_options(case, options))
-    return terms.report("model", name or _title(case), _connect(checks), provenance)
+    report = terms.report("model", name or _title(case), _connect(checks), provenance)
+    return with_releases(report, kept_releases(case.model.estimator))
 
 
 def _by_stored_label(case: Case, waive: Waivers | None) -> Waivers | None:

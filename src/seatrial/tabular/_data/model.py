@@ -56,7 +56,8 @@ def declared_classes(estimator: Any) -> list[Any] | None:
     if isinstance(estimator, Predictions):
         return list(estimator.columns) if isinstance(estimator.columns, Mapping) else None
     classes = getattr(estimator, "classes_", None)
-    return None if classes is None else np.asarray(classes, dtype=object).tolist()
+    # CatBoost's regressors have an empty list of them.
+    return None if classes is None else np.asarray(classes, dtype=object).tolist() or None
 
 
 def declared_task(estimator: Any) -> str | None:

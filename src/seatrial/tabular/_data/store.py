@@ -72,7 +72,7 @@ class DataStore:
         else:
             table = read_table(data_path, ReadOptions(**kwargs))
             self.load_dataframe(table.frame)
-            self._notes = {"the file": "; ".join(table.notes)} if table.notes else {}
+            self._notes = {"the file": "; ".join(table.stored_notes)} if table.notes else {}
 
     def load_dataframe_train_test(self, train: Any, test: Any) -> None:
         """Load two tables with the same columns as the train and test splits."""

@@ -18,7 +18,6 @@ import pandas as pd
 
 from seatrial._arguments import as_list, require_count
 from seatrial._arrays import Floats
-from seatrial._autolog import unlogged
 from seatrial._errors import require_choice
 from seatrial._guard import guard
 from seatrial._parallel import count_workers, parallel_map
@@ -102,7 +101,7 @@ class SuiteBase:
         """
         estimators = [self._estimator, *self._compared.values()]
         present = [estimator for estimator in estimators if estimator is not None]
-        with guard(), unlogged():
+        with guard():
             call = copy.copy(self)
             call._binding = Binding(self._data, present, self._positive_label, scored=scored)
             yield call
