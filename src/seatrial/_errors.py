@@ -55,15 +55,15 @@ def describe_exception(error: BaseException) -> str:
     frames = traceback.extract_tb(error.__traceback__)
     own = [frame for frame in frames if is_users_file(frame.filename)]
     if own:
-        code = f": {_without_literals(own[-1].line, described)}" if own[-1].line else ""
+        code = f": {without_literals(own[-1].line, described)}" if own[-1].line else ""
         described += f" ({Path(own[-1].filename).name}, line {own[-1].lineno}{code})"
     return hide_credentials(described)
 
 
-def _without_literals(code: str, message: str) -> str:
+def without_literals(code: str, message: str) -> str:
     """Blank the texts in a line of code, which may be keys, unless the message has them anyway.
 
-    >>> _without_literals('post(X["age"], key="abc")', "KeyError: 'age'")
+    >>> without_literals('post(X["age"], key="abc")', "KeyError: 'age'")
     'post(X["age"], key="...")'
     """
 

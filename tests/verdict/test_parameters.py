@@ -1,6 +1,8 @@
 """A report records what is known to be safe of its subject, and nothing else."""
 
+import dataclasses
 import functools
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -146,3 +148,36 @@ def test_an_address_that_the_users_exception_quotes_loses_its_credentials():
 
     recorded(report, "function")
     assert "feed.invalid/v1" in report["no_lookahead"].detail
+
+
+def test_a_key_in_the_line_that_failed_is_not_quoted():
+    def fetch(table):
+        return table.rolling(3, token="zq81d3b6")
+
+    report = seatrial.validate_causality(fetch, RETURNS)
+
+    recorded(report, "function")
+    assert "table.rolling(3, token=" in report["no_lookahead"].detail
+
+
+def test_neither_a_warning_nor_a_splitter_without_folds_gives_a_key_away():
+    class Noisy(baselines.HistoricalMean):
+        def fit(self, view):
+            warnings.warn(f"Retrying https://feed.invalid/?key={SECRET}", stacklevel=1)
+            return super().fit(view)
+
+    @dataclasses.dataclass
+    class Barren:
+        calendar: str = SECRET
+
+        def split(self, view):
+            return []
+
+    with warnings.catch_warnings(action="ignore"):
+        noisy = validate_estimator(Noisy(), lambda: TimeSeriesView(RETURNS), min_train=110)
+    with pytest.raises(ValueError, match=r"Barren\(calendar=<str>\)"):
+        validate_estimator(
+            baselines.EqualWeight(), lambda: TimeSeriesView(RETURNS), splitter=Barren()
+        )
+
+    assert "Retrying https://feed.invalid/?***" in noisy.provenance["notes"]

@@ -5,6 +5,7 @@ import warnings
 from dataclasses import replace
 from typing import Any
 
+from seatrial._addresses import hide_credentials
 from seatrial._arguments import require_number
 from seatrial._errors import CheckFailed
 from seatrial._guard import guarded
@@ -121,7 +122,7 @@ def validate_estimator(
         "data": _describe_view(case),
         "options": {**_describe_options(case), "periods_per_year": periods_per_year},
         "random_state": case.random_state,
-        "notes": list(dict.fromkeys(str(warning.message) for warning in caught)),
+        "notes": list(dict.fromkeys(hide_credentials(str(each.message)) for each in caught)),
     }
     return terms.report(
         "estimator", name or case.name, [*checks, _qualified(score, checks)], provenance

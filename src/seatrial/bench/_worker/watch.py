@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from seatrial._errors import describe_exception
+from seatrial._errors import describe_exception, without_literals
 from seatrial.bench._worker.messages import Fault, Skip, Step
 
 _MACHINERY = tuple(str(Path(__file__).parents[1] / part) for part in ("_api", "_worker"))
@@ -51,10 +51,14 @@ def blame(file: str, action: str) -> Iterator[None]:
         raise
     except BaseException as error:
         message = f"{file}: {action} raised {describe_exception(error)}"
-        raise Fault(message, _their_frames(error)) from None
+        raise Fault(message, _their_frames(error, message)) from None
 
 
-def _their_frames(error: BaseException) -> str:
+def _their_frames(error: BaseException, message: str) -> str:
     frames = traceback.extract_tb(error.__traceback__)
-    theirs = [frame for frame in frames if not frame.filename.startswith(_MACHINERY)]
+    theirs = [
+        (frame.filename, frame.lineno or 0, frame.name, without_literals(frame.line or "", message))
+        for frame in frames
+        if not frame.filename.startswith(_MACHINERY)
+    ]
     return "".join(traceback.format_list(theirs))
