@@ -25,7 +25,7 @@ def test_a_shifted_feature_is_named_with_its_psi(world, shift, status):
     assert check.evidence["psi"]["d"] == pytest.approx(psi)
     assert check.observed == pytest.approx(psi - 9 * unit)
     assert check.interval[0] == pytest.approx(psi - unit * stats.chi2.isf(0.002 / 6, 9))
-    assert f"median from {w.train.d.median():.3g} to {w.test.d.median():.3g}" in check.detail
+    assert f"median from 0 to {w.test.d.median():.2f}" in check.detail
 
 
 @pytest.mark.parametrize(

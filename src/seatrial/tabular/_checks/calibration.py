@@ -35,8 +35,9 @@ def calibration(case: Case, limit: Limit) -> Check:
     """Compare predicted with observed over the deciles of the prediction."""
     if case.classes is not None and not case.model.has_probabilities:
         return skip("calibration", "The model gives labels, not probabilities.")
-    if len(case.test) < FEWEST_ROWS:
-        return skip("calibration", f"It needs {FEWEST_ROWS} test rows, and has {len(case.test)}.")
+    if len(case.test) == 1:
+        # The mean outcome would be that row's own.
+        return skip("calibration", "It needs more than one test row.")
     rng = case.rng()
     curves = [_curve(case, k, limit, rng) for k in range(case.test.n_outputs)]
     findings = worst_first((curve.finding for curve in curves), limit)

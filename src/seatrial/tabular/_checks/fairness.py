@@ -98,7 +98,7 @@ def _attribute(case: Case, name: Any) -> _Attribute:
     tested = np.flatnonzero((rows >= _FEWEST_GROUP_ROWS) & (mass > 0)).tolist()
     named = np.flatnonzero(rows >= FEWEST_ROWS)
     untested = [groups.names[code] for code in named if code not in tested]
-    if unnamed := np.count_nonzero(rows) - len(named):
+    if unnamed := int(np.count_nonzero(rows)) - len(named):
         # First, since a long list is cut short.
         untested.insert(0, f"{count(unnamed, 'group')} of {name} too small to name")
     pairs = list(itertools.permutations(tested, 2))
