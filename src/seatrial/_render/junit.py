@@ -55,7 +55,7 @@ def _mark(report: Document, arguments: Sequence[str]) -> str:
         return ""
     data = provenance.get("data")
     # A command names its inputs. Python does not, and there a model is known by its train rows.
-    inputs = list(arguments) or [
+    inputs: Sequence[object] = arguments or [
         provenance.get("train"),
         data.get("instruments") if isinstance(data, dict) else None,
     ]
