@@ -2,11 +2,13 @@
 
 import dataclasses
 import functools
+import sys
 import warnings
 
 import numpy as np
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import Ridge
@@ -14,6 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import seatrial
+from seatrial._cli import main
 from seatrial.conformance import validate_estimator
 from seatrial.walkforward import TimeSeriesView, WalkForwardSplitter, baselines
 
@@ -102,6 +105,30 @@ def test_a_function_gives_the_numbers_that_are_bound_to_it():
 
     assert recorded(report, "function") == {"key": "<str>", "factor": "2"}
     assert report.provenance["function"]["class"].endswith(".scale")
+
+
+def test_a_commands_parameters_are_treated_alike(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    RETURNS.to_csv("rows.csv", index_label="date")
+    (tmp_path / "keyed.py").write_text("def lag(rows, key, by):\n    return rows.shift(by)\n")
+    words = f"causality keyed.py:lag rows.csv --param key={SECRET} --param by=2 --json r.json"
+
+    done = CliRunner().invoke(main, words.split())
+
+    assert SECRET not in done.output
+    assert recorded(seatrial.Report.load("r.json"), "function") == {"key": "<str>", "by": "2"}
+
+
+def test_a_suites_results_hold_no_text_of_the_model():
+    data = seatrial.DataSet("rows")
+    data.load_dataframe_train_test(TABLE[:60], TABLE[60:])
+    data.set_target("y")
+    suite = seatrial.TestSuite(data, Remote().fit(TABLE[["x", "z"]], TABLE["y"]))
+
+    results = [suite.diagnose_accuracy_table(), suite.interpret_coef(), suite.validate()]
+
+    assert SECRET not in str([result.to_dict() for result in results])
 
 
 def test_a_rule_gives_its_numbers():

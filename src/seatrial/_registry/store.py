@@ -151,9 +151,10 @@ def _knock_on_database(uri: str) -> None:
 @contextlib.contextmanager
 def _reaching(*kinds: type[Exception]) -> Iterator[None]:
     handled = sys.exception()
+    kinds = (OSError, *kinds)
     try:
         yield
-    except (OSError, *kinds) as error:
+    except kinds as error:
         raise ConnectionError(
             f"Cannot reach the registry at {address()}: {_reason(error, handled)} Check "
             f"MLFLOW_TRACKING_URI, or unset it to use {_DEFAULT.parent}/ in this folder."
@@ -165,9 +166,10 @@ def _worded(*kinds: type[Exception]) -> Iterator[None]:
     from sqlalchemy.exc import SQLAlchemyError
 
     handled = sys.exception()
+    kinds = (SQLAlchemyError, sqlite3.Error, *kinds)
     try:
         yield
-    except (SQLAlchemyError, sqlite3.Error, *kinds) as error:
+    except kinds as error:
         raise OSError(
             f"Cannot use the registry at {address()}: {_reason(error, handled)}"
         ) from None
