@@ -22,7 +22,7 @@ from seatrial.tabular._checks.prepare import as_weights, evident_task
 from seatrial.tabular._data.columns import factorize
 from seatrial.tabular._data.labels import require_class_count
 from seatrial.tabular._data.model import Predictions, declared_task, score_columns
-from seatrial.tabular._data.releases import watching_loads, with_releases
+from seatrial.tabular._data.releases import describe_releases, watching_loads, with_releases
 from seatrial.tabular._reference import reference_booster, split_rows
 
 
@@ -49,6 +49,9 @@ def run(
         raise ValueError("--param needs a --model to pass it to.")
     with watching_loads() as saved:
         estimator = None if model is None else load_model(model, params, trust)
+    # Said at once too, since such a model often fails before there is a report.
+    for note in describe_releases(saved):
+        tell(note)
     with in_starting_folder():
         tables = read_alike(
             [train] if test is None else [train, test], reading, time=options["time"]

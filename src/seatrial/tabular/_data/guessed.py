@@ -49,7 +49,8 @@ def objection(
     regression = model.classes is None
     follows = own.correlation > 0.5 if regression else own.z > 2
     # Class weights spoil a Brier score, and a sound score may follow an unread flag more closely.
-    unread = [] if follows and not regression else rows.columns.drop([target, *model.features])
+    others = list(rows.columns.drop([target, *model.features]))
+    unread = others if regression or not follows else []
     scores = score_columns(model.estimator)
     candidates = [(name, predicted) for name in unread if name not in scores]
     if not model.can_predict and (regression or not follows):
