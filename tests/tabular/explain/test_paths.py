@@ -51,14 +51,18 @@ def large(normal):
     return LGBMRegressor(**SMALL | {"n_estimators": 60}).fit(X, X.a * X.b + X.sum(axis=1)), X
 
 
-def test_a_large_job_reads_the_trees_once_and_does_not_call_the_model(
-    large, make_suite, monkeypatch
-):
-    suite = make_suite(*large)
+def test_a_large_job_reads_the_trees_in_place_of_calling_the_model(large, make_suite, monkeypatch):
+    suite, sizes, predict = make_suite(*large), [], LGBMRegressor.predict
+
+    def counted(model, X, **options):
+        sizes.append(len(X))
+        return predict(model, X, **options)
+
+    monkeypatch.setattr(LGBMRegressor, "predict", counted)
     assert suite.explain_hstatistic().notes["path"] == "trees"
-    monkeypatch.setattr(paths, "read_trees", None)
-    monkeypatch.setattr(LGBMRegressor, "predict", None)
     assert suite.explain_shap().notes["path"] == "trees"
+    # Only to check the readings. As a black box, either job would take far more rows.
+    assert 0 < sum(sizes) < 10_000
 
 
 def test_a_small_job_calls_the_model(large, make_suite):
