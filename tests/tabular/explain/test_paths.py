@@ -15,7 +15,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
-from seatrial.tabular._explain import paths, sweeps
+from seatrial.tabular._explain import sweeps
 
 SMALL = {"n_estimators": 5, "verbose": -1, "n_jobs": 1}
 
@@ -62,7 +62,7 @@ def test_a_large_job_reads_the_trees_in_place_of_calling_the_model(large, make_s
     assert suite.explain_hstatistic().notes["path"] == "trees"
     assert suite.explain_shap().notes["path"] == "trees"
     # Only to check the readings. As a black box, either job would take far more rows.
-    assert 0 < sum(sizes) < 10_000
+    assert 0 < sum(sizes) < 10 * len(large[1])
 
 
 def test_a_small_job_calls_the_model(large, make_suite):

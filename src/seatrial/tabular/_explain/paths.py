@@ -71,7 +71,7 @@ def run(
     """Return ``work(engine)`` from the quicker engine for the rows `X`, and which that was.
 
     `work` may be started twice, so it must draw no random numbers. The reading of the model is
-    checked on `known_rows`, by default `X`, and kept for a suite's call by `remember(key, compute)`.
+    checked on `known_rows`, by default `X`, and kept for one call by `remember(key, compute)`.
     """
     choice = os.environ.get(VARIABLE) or "auto"
     require_choice(choice, ("auto", "trees", "black-box"), argument=VARIABLE)
