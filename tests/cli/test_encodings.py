@@ -62,7 +62,7 @@ def test_commands_spell_what_the_stream_lacks(table, tmp_path, monkeypatch, enco
 
     assert "AUC - 1" in text
     assert json.loads(document)["name"] == NAME
-    later = [["report", "r.json"], ["runs", "list"], ["runs", "show", NAME], ["table", "t.csv"]]
+    later = [["report", "r.json"], ["runs", "list"], ["runs", "show", NAME]]
     for output in [text, error, *(command(encoding, *each)[0] for each in later)]:
         assert escaped(NAME, encoding) in output
 

@@ -91,8 +91,8 @@ def test_every_door_that_draws_outlives_the_engine(engine_that, tmp_path, monkey
         done = CliRunner().invoke(main, [*command, "--html", f"{number}.html"])
         assert done.exit_code == 0, done.output
         assert UNDRAWN in Path(f"{number}.html").read_text(encoding="utf-8")
-    assert UNDRAWN in report._repr_html_()
-    assert UNDRAWN in result.plot(popup=False).to_html()
+    assert all(check.name in report._repr_html_() for check in report)
+    assert "could not be drawn" in result.plot(popup=False)._repr_html_()
     with pytest.raises(RuntimeError, match="chart engine"):
         result.plot_save(file_name="figure")
 

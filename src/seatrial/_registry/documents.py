@@ -1,11 +1,11 @@
 """A run's files. Those of a local store are found beside its database, wherever that has moved."""
 
 import hashlib
-import tempfile
 from pathlib import Path
 from typing import Any
 
 from seatrial._files import write_whole
+from seatrial._leftovers import scratch_folder
 from seatrial._registry import store
 
 
@@ -28,7 +28,7 @@ def read(run_id: str, location: str, file: str) -> bytes:
         if (folder / file).is_file():
             return (folder / file).read_bytes()
     try:
-        with tempfile.TemporaryDirectory() as scratch:
+        with scratch_folder() as scratch:
             return Path(_download(run_id, location, file, scratch)).read_bytes()
     except OSError as error:
         raise OSError(f"The document of run {run_id} cannot be read. {error}") from error

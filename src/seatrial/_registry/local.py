@@ -4,12 +4,12 @@ import contextlib
 import os
 import shutil
 import sqlite3
-import tempfile
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from seatrial._leftovers import scratch_folder
 from seatrial._registry import schema
 
 OWN_FOLDER = ".seatrial"
@@ -94,7 +94,7 @@ class LocalStore:
 
         backup = self.path.with_name(f"{self.path.name}.{revision}.backup")
         # Migrations are not transactions, so they run on a draft that then goes in whole.
-        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        with scratch_folder() as scratch:
             draft = LocalStore(Path(scratch, "draft.db"))
             if revision is not None:
                 _copy(self.path, backup)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from seatrial._console import prints_anywhere
 from seatrial._errors import require_choice
 from seatrial._progress import track
 from seatrial._render.words import count
@@ -28,6 +29,7 @@ from seatrial.tabular._sizes import MAX_SIZE, MOST_BINS, require_limited
 Array = NDArray[Any]
 
 
+@prints_anywhere
 class DataSet(DataStore):
     """A table, with its splits and the roles of its columns, for a `TestSuite`.
 

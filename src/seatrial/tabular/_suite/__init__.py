@@ -1,5 +1,6 @@
 """TestSuite: thin methods over the diagnoses, explanations and interpretations."""
 
+from seatrial._console import prints_anywhere
 from seatrial.tabular._suite.accuracy import AccuracyMethods
 from seatrial.tabular._suite.clusters import ClusterMethods
 from seatrial.tabular._suite.explain import ExplainMethods
@@ -15,6 +16,7 @@ from seatrial.tabular._suite.weakness import WeaknessMethods
 __all__ = ["TestSuite"]
 
 
+@prints_anywhere
 class TestSuite(
     AccuracyMethods,
     ClusterMethods,
