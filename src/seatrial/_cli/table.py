@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from seatrial._cli import tell
+from seatrial._cli import say, tell
 from seatrial._cli.reading import table_options
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def command(
         write_csv(frame, sys.stdout.buffer, for_spreadsheet=for_spreadsheet)
         sys.stdout.flush()
     else:
-        click.echo(_describe(table.frame))
+        say(_describe(table.frame))
 
 
 def _describe(frame: "pd.DataFrame") -> str:
