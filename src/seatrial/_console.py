@@ -36,8 +36,9 @@ def encodable(text: str, stream: object = None) -> str:
 
 def prints_anywhere(cls: Class) -> Class:
     """Make a class's repr `encodable`, so that printing one of its objects cannot fail."""
-    describe: Any = cls.__repr__
-    cls.__repr__ = lambda self: encodable(describe(self))  # type: ignore[method-assign, assignment]
+    changed: Any = cls
+    describe = changed.__repr__
+    changed.__repr__ = lambda self: encodable(describe(self))
     return cls
 
 

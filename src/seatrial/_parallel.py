@@ -3,6 +3,7 @@
 import pickle
 import queue
 import sys
+import threading
 import time
 import uuid
 import warnings
@@ -220,8 +221,8 @@ def _on_dask(client: Any, fn: Task, shared: Any, items: Sequence[Any]) -> Finish
         )
     positions = {future.key: position for position, future in enumerate(futures)}
     try:
-        for future in _as_completed(client, address, futures):
-            yield positions[future.key], unpack(future.result())
+        for key, result in _as_completed(client, address, futures):
+            yield positions[key], unpack(result)
     except KilledWorker as error:
         raise RuntimeError(f"A task killed each worker of {address} that tried it.") from error
     except CancelledError as error:
@@ -231,20 +232,34 @@ def _on_dask(client: Any, fn: Task, shared: Any, items: Sequence[Any]) -> Finish
             client.cancel(futures)
 
 
-def _as_completed(client: Any, address: str, futures: Sequence[Any]) -> Iterator[Any]:
-    """Dask's own waits for ever once the last worker is gone."""
-    done: queue.SimpleQueue[Any] = queue.SimpleQueue()
-    for future in futures:
-        future.add_done_callback(done.put)
+def _as_completed(client: Any, address: str, futures: Sequence[Any]) -> Iterator[tuple[str, bytes]]:
+    """Yield each task's key and result, for as long as there are workers."""
+    from distributed import as_completed
+
+    done: queue.SimpleQueue[tuple[str, bytes] | BaseException] = queue.SimpleQueue()
+
+    # Without workers Dask waits for ever, even for a finished result, which died with its worker.
+    def fetch() -> None:
+        try:
+            for future in as_completed(futures, loop=client.loop):
+                done.put((future.key, future.result()))
+        except BaseException as error:
+            done.put(error)
+
+    threading.Thread(target=fetch, daemon=True).start()
     left = len(futures)
     while left:
         try:
-            future = done.get(timeout=1)
+            outcome = done.get(timeout=1)
         except queue.Empty:
+            outcome = None
+        if outcome is None:
             _await_a_worker(client, address)
+        elif isinstance(outcome, BaseException):
+            raise outcome
         else:
             left -= 1
-            yield future
+            yield outcome
 
 
 def _await_a_worker(client: Any, address: str) -> None:
