@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from seatrial._demo.prices import index_prices
-from seatrial._returns import infer_periods_per_year, sharpe_ratio
+from seatrial._series.returns import infer_periods_per_year, sharpe_ratio
 
 
 @given(st.lists(st.integers(-300, 300), min_size=2, unique=True))

@@ -15,10 +15,10 @@ from .causality import validate_causality as validate_causality
 from .conformance import validate_estimator as validate_estimator
 from .holdout import validate_strategy as validate_strategy
 from .tabular._checks import validate_model as validate_model
-from .tabular._data.dataset import DataSet as DataSet
-from .tabular._data.model import Predictions as Predictions
-from .tabular._result import ValidationResult as ValidationResult
-from .tabular._result import get_data_info as get_data_info
-from .tabular._suite import TestSuite as TestSuite
+from .tabular._core.model import Predictions as Predictions
+from .tabular._suite.dataset import DataSet as DataSet
+from .tabular._suite.result import ValidationResult as ValidationResult
+from .tabular._suite.result import get_data_info as get_data_info
+from .tabular._suite.suite import TestSuite as TestSuite
 
 __version__: str

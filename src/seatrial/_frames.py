@@ -7,7 +7,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import pandas as pd
 
-from seatrial._render.words import listing
+from seatrial._words import listing
 
 
 def as_frame(table: Any, *, argument: str) -> pd.DataFrame:

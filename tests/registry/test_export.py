@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 from seatrial import DataSet, Predictions, Report, TestSuite
-from seatrial.tabular import _figures
+from seatrial.tabular._suite import figures as _figures
 
 HOSTILE = '</script><img src=x onerror="alert(1)">\x1b[2J[/b]'
 AS_TEXT = HOSTILE.replace("\x1b", r"\x1b")

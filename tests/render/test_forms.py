@@ -12,7 +12,8 @@ import pandas as pd
 import pytest
 
 from seatrial import Check, Finding, Report, Status, _render
-from seatrial._render import charts, draw, words
+from seatrial import _words as words
+from seatrial._render import charts, draw
 from seatrial._verdict import Terms
 
 MARKUP = "</script><b>x"

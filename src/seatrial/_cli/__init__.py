@@ -89,7 +89,7 @@ def say(text: str = "") -> None:
 
 def tell(message: str) -> None:
     """Print a line for the user on standard error."""
-    from seatrial._render.words import printable
+    from seatrial._words import printable
 
     click.echo(encodable(printable(hide_credentials(message)), sys.stderr), err=True)
 

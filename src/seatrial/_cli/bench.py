@@ -165,7 +165,7 @@ def run(
     The exit code is 1 if a run crashed or hung, or if there are no results.
     """
     from seatrial._parallel import cluster
-    from seatrial._render.words import count, printable
+    from seatrial._words import count, printable
     from seatrial.bench import run_benchmark
 
     if no_timeout and timeout is not None:
@@ -191,7 +191,7 @@ def run(
 
 
 def _show(ended: "Run") -> None:
-    from seatrial._render.words import printable
+    from seatrial._words import printable
 
     names = " | ".join(filter(None, (ended.dataset, ended.objective, ended.solver)))
     again = f", repetition {ended.repetition}" if ended.repetition else ""

@@ -15,8 +15,8 @@ from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from seatrial._cli.reference import allow_imports_from, load_reference
 from seatrial._guard import guard, guarded, tolerated
-from seatrial._render.words import listing
-from seatrial.tabular._data.model import declared_classes
+from seatrial._words import listing
+from seatrial.tabular._core.model import declared_classes
 
 # Their models take the category dtype, and refuse text.
 _BOOSTERS = ("lightgbm", "xgboost")

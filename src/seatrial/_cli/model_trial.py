@@ -15,15 +15,15 @@ from seatrial._cli.reading import read_alike
 from seatrial._cli.settings import split_pairs
 from seatrial._intake import ReadOptions, Table
 from seatrial._intake.table import match_column
-from seatrial._render.words import count, listing
 from seatrial._verdict import Report
+from seatrial._words import count, listing
 from seatrial.tabular._checks import validate_model
 from seatrial.tabular._checks.prepare import as_weights, evident_task
-from seatrial.tabular._data.columns import factorize
-from seatrial.tabular._data.labels import require_class_count
-from seatrial.tabular._data.model import Predictions, declared_task, score_columns
-from seatrial.tabular._data.releases import describe_releases, watching_loads, with_releases
-from seatrial.tabular._reference import reference_booster, split_rows
+from seatrial.tabular._core.columns import factorize
+from seatrial.tabular._core.labels import require_class_count
+from seatrial.tabular._core.model import Predictions, declared_task, score_columns
+from seatrial.tabular._core.releases import describe_releases, watching_loads, with_releases
+from seatrial.tabular._fitting.reference import reference_booster, split_rows
 
 
 def run(

@@ -4,7 +4,7 @@ import pandas as pd
 
 from seatrial._intake import ReadOptions, Table
 from seatrial._intake.sizes import require_size
-from seatrial._render.words import date_label
+from seatrial._words import date_label
 
 
 def widen(table: Table, reading: ReadOptions, *, asset: str, value: str) -> pd.DataFrame:

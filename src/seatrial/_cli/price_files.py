@@ -18,7 +18,7 @@ from seatrial._intake import (
     match_column,
     oldest_first,
 )
-from seatrial._render.words import listing
+from seatrial._words import listing
 
 _ASSET_HEADINGS = ("ticker", "symbol", "asset", "instrument")
 

@@ -10,7 +10,7 @@ from seatrial._cli import tell
 from seatrial._cli.panels import numbers, numbers_the_rows, refuse_repeats, widen
 from seatrial._cli.reading import read
 from seatrial._intake import ReadOptions, Table, match_column
-from seatrial._render.words import count, date_label, listing
+from seatrial._words import count, date_label, listing
 from seatrial.walkforward import CharBlock, CrossSectionView, FeatureBlock, TimeSeriesView
 from seatrial.walkforward._dates import positions_in
 from seatrial.walkforward._inputs import ReturnType

@@ -58,7 +58,7 @@ def show_run(name: str | None, run_id: str | None, suite: str | None) -> None:
     if entry.kind == "report":
         show(Report.from_dict(document))
     else:
-        from seatrial.tabular._result import ValidationResult
+        from seatrial.tabular._suite.result import ValidationResult
 
         say(repr(ValidationResult.from_dict(document)))
 
@@ -102,7 +102,7 @@ def export_runs(
 @click.option("--all", "every", is_flag=True, help="Every run of NAME, not only the latest.")
 def delete_runs(name: str | None, run_id: str | None, suite: str | None, every: bool) -> None:
     """Delete the latest run of NAME. MLflow can restore it."""
-    from seatrial._render.words import one_line
+    from seatrial._words import one_line
 
     if every and name is None:
         raise click.UsageError("--all needs a NAME.")
@@ -130,7 +130,7 @@ def _choose(
 
 
 def _cells(entry: "Entry") -> Sequence[str]:
-    from seatrial._render.words import one_line
+    from seatrial._words import one_line
 
     cells = (entry.run_id, entry.when, entry.status or "-", entry.test, entry.name, entry.on_trial)
     return [one_line(cell) for cell in cells]

@@ -33,7 +33,7 @@ def command(
     FILE is delimited text (gzipped or not), an Excel workbook or a Parquet file.
     """
     from seatrial._intake import map_text, oldest_first, plain_date_column, read_table, write_csv
-    from seatrial._render.words import printable
+    from seatrial._words import printable
 
     table = read_table(file, reading, date=date)
     plain = None if date else plain_date_column(table)
@@ -51,7 +51,7 @@ def command(
 def _describe(frame: "pd.DataFrame") -> str:
     from rich.cells import cell_len
 
-    from seatrial._render.words import one_line
+    from seatrial._words import one_line
 
     lines = [["column", "type", "missing", "distinct", "values"]]
     for name, column in frame.items():
@@ -72,7 +72,7 @@ def _describe(frame: "pd.DataFrame") -> str:
 def _values(column: "pd.Series") -> str:
     """Give a column's range, or its first few categories."""
     from seatrial._intake.cells import quote
-    from seatrial._render.words import listing
+    from seatrial._words import listing
 
     if column.empty:
         return ""

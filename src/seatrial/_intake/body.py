@@ -18,7 +18,7 @@ from seatrial._intake.cells import (
 )
 from seatrial._intake.header import HEAD_ROWS, Header, find_header, n_filled, note_skipped
 from seatrial._intake.options import ReadOptions
-from seatrial._render.words import count
+from seatrial._words import count
 
 # Small batches stay in the processor's cache, and are freed before the garbage collector runs.
 _BATCH_ROWS = 120

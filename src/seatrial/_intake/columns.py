@@ -23,7 +23,7 @@ from seatrial._intake.dates import ISO, names_a_date, read_dates
 from seatrial._intake.notes import Quoting, without_cells
 from seatrial._intake.numbers import MARKS, Numerals, survey
 from seatrial._intake.options import SERIAL_DAYS, ReadOptions
-from seatrial._render.words import listing
+from seatrial._words import listing
 
 _TRUTH = {"true": True, "false": False}
 # Excel writes truth values in its own language, and in capitals.

@@ -5,7 +5,7 @@ from dataclasses import replace
 from seatrial._intake.dates import names_a_date
 from seatrial._intake.options import SERIAL_DAYS, UNIX_TIME
 from seatrial._intake.table import Table
-from seatrial._render.words import listing
+from seatrial._words import listing
 
 
 def _date_columns(table: Table) -> list[str]:

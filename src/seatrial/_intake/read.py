@@ -18,7 +18,7 @@ from seatrial._intake.options import ReadOptions
 from seatrial._intake.order import oldest_first
 from seatrial._intake.source import Source, open_source
 from seatrial._intake.table import Table, find_column, match_column
-from seatrial._render.words import listing
+from seatrial._words import listing
 
 
 def read_table(

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from seatrial._errors import require_choice
 from seatrial._intake.cells import tidy
 from seatrial._intake.notes import stored_notes
-from seatrial._render.words import count, listing
+from seatrial._words import count, listing
 
 
 def match_column(name: str, columns: Collection[str]) -> str | None:

@@ -15,7 +15,7 @@ from seatrial._intake.options import ReadOptions
 from seatrial._intake.sizes import require_width
 from seatrial._intake.table import match_column
 from seatrial._intake.xlsx import Archive, Faults
-from seatrial._render.words import listing
+from seatrial._words import listing
 
 _DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, ExpatError, ParseError, LookupError)
 

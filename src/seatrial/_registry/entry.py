@@ -11,7 +11,7 @@ from typing import Any
 
 from seatrial._json import Document, decode, encode
 from seatrial._registry.names import with_legal_keys
-from seatrial._render.words import printable
+from seatrial._words import printable
 
 # The length of a tag that every database behind MLflow keeps whole.
 LONGEST_TAG = 5000

@@ -27,7 +27,7 @@ from seatrial._registry.search import (
     experiments,
     local_experiments,
 )
-from seatrial._render.words import listing, printable
+from seatrial._words import listing, printable
 
 REPORTS = "seatrial"
 

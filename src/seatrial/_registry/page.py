@@ -3,12 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from seatrial import _words as words
 from seatrial._folders import Folders
 from seatrial._json import Document, decode
 from seatrial._progress import track
 from seatrial._registry.entry import Entry
 from seatrial._registry.experiment import REPORTS, Experiment
-from seatrial._render import page, words
+from seatrial._render import page
 
 _DIGITS = 5
 _MOST_COLUMNS = 10

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from seatrial._render.words import printable
+from seatrial._words import printable
 
 Chart = dict[str, Any]
 Rules = Mapping[str, float]

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 from seatrial._json import Document
 from seatrial._render.summary import reasons, waivers
-from seatrial._render.words import printable
+from seatrial._words import printable
 
 # Where the provenance of each subject describes the code on trial.
 _CODE = ("model", "strategy", "function", "estimator")

@@ -6,8 +6,9 @@ import logging
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from seatrial import _words as words
 from seatrial._json import Document, decode
-from seatrial._render import draw, summary, words
+from seatrial._render import draw, summary
 from seatrial._render.charts import Chart
 
 if TYPE_CHECKING:

@@ -1,7 +1,7 @@
 """The order and the headline that every form of a report shares."""
 
 from seatrial._json import Document
-from seatrial._render.words import count, listing
+from seatrial._words import count, listing
 
 _VERBS = {
     "error": "could not run",

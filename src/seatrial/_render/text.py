@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from seatrial._json import Document
 from seatrial._render.summary import reasons, waivers, worst_first
-from seatrial._render.words import one_line, printable
+from seatrial._words import one_line, printable
 
 _INDENT = " " * len("WAIVED  ")
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from seatrial._console import prints_anywhere
 from seatrial._json import Document, decode, encode
-from seatrial._render.words import listing
+from seatrial._words import listing
 
 _FINDINGS_TOLD_IN_FULL = 3
 

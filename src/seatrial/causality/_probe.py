@@ -11,7 +11,7 @@ from seatrial._arguments import require_count
 from seatrial._errors import CheckFailed
 from seatrial._guard import guarded
 from seatrial._progress import progress
-from seatrial._render.words import listing
+from seatrial._words import listing
 from seatrial.causality._baseline import Baseline, Difference
 from seatrial.causality._edits import Edit
 from seatrial.causality._inputs import Timeline, as_timeline

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from seatrial._errors import CheckFailed
-from seatrial._render.words import apart, count, date_label, listing, printable
+from seatrial._words import apart, count, date_label, listing, printable
 
 WHOLE_ROWS = (
     "Rows are kept or dropped because of later data, as when dropna() follows a forward-looking "

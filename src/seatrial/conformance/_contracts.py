@@ -5,7 +5,7 @@ from typing import Any
 
 from seatrial import walkforward
 from seatrial._errors import CheckFailed
-from seatrial._render.words import listing
+from seatrial._words import listing
 from seatrial.conformance._agreement import snapshot
 from seatrial.conformance._case import ORIGIN_SHARE, Case, blamed, predictions
 from seatrial.walkforward import _emitted

@@ -9,7 +9,7 @@ from scipy import stats
 
 from seatrial._arrays import Floats
 from seatrial._errors import CheckFailed
-from seatrial._render.words import count
+from seatrial._words import count
 from seatrial.causality import LookaheadError
 from seatrial.conformance._agreement import disagreement, snapshot
 from seatrial.conformance._case import Case, predictions

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from seatrial._errors import CheckFailed
-from seatrial._render.words import count, listing
+from seatrial._words import count, listing
 from seatrial.causality import LookaheadError, ProbeReport
 from seatrial.causality._edits import Edit
 from seatrial.causality._plans import every_prefix

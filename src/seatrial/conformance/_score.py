@@ -11,10 +11,10 @@ from scipy import stats
 
 from seatrial import walkforward
 from seatrial._render import charts
-from seatrial._render.words import count, estimate, number
-from seatrial._returns import newey_west_lags, sharpe_ratio
+from seatrial._series.returns import newey_west_lags, sharpe_ratio
 from seatrial._verdict import Check, Limit, Status
 from seatrial._verdict.check import rank
+from seatrial._words import count, estimate, number
 from seatrial.conformance._case import Case, blamed, predictions
 from seatrial.walkforward._frequency import periods_per_year as infer_periods
 from seatrial.walkforward.capabilities import TO_FORECAST, TO_WEIGHTS

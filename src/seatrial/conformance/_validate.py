@@ -11,7 +11,6 @@ from seatrial._errors import CheckFailed
 from seatrial._guard import guarded
 from seatrial._parallel import count_workers
 from seatrial._progress import track
-from seatrial._render.words import date_label
 from seatrial._verdict import (
     Check,
     Limits,
@@ -24,6 +23,7 @@ from seatrial._verdict import (
     describe_object,
     fingerprint,
 )
+from seatrial._words import date_label
 from seatrial.causality import LookaheadError
 from seatrial.causality._validate import BLIND_SPOT, METHOD, leak_table
 from seatrial.conformance import _score

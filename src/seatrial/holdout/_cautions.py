@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seatrial._render.words import listing, percent
+from seatrial._words import listing, percent
 from seatrial.holdout._panel import Instrument
 from seatrial.holdout._segments import TINY_TRADE
 from seatrial.holdout._trial import Trial

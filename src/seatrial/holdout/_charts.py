@@ -11,7 +11,7 @@ import pandas as pd
 from seatrial._arrays import Floats
 from seatrial._render import charts
 from seatrial._render.charts import Chart
-from seatrial._returns import drawdown, equity
+from seatrial._series.returns import drawdown, equity
 from seatrial.holdout._evaluation import CellResult
 
 # Each point is in a page twice, drawn and stored, and a page should stay light enough to send.

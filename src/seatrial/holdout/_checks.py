@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from seatrial._render.words import count, estimate, number, percent
-from seatrial._returns import newey_west_lags
+from seatrial._series.returns import newey_west_lags
 from seatrial._verdict import Check, Finding, Limit, Status
+from seatrial._words import count, estimate, number, percent
 from seatrial.holdout import _cautions, _charts
 from seatrial.holdout._evaluation import RuleVerdict
 from seatrial.holdout._rules import describe_fault

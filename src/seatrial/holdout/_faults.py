@@ -7,7 +7,7 @@ from typing import Any
 
 from seatrial import causality
 from seatrial._errors import CheckFailed
-from seatrial._render.words import apart
+from seatrial._words import apart
 
 
 class LookaheadError(causality.LookaheadError):

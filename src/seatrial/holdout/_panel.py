@@ -14,8 +14,8 @@ from numpy.typing import ArrayLike
 
 from seatrial._arrays import Floats, Ints
 from seatrial._frames import as_frame
-from seatrial._render.words import date_label
-from seatrial._returns import infer_periods_per_year
+from seatrial._series.returns import infer_periods_per_year
+from seatrial._words import date_label
 from seatrial.holdout._arguments import as_prices, as_vector
 
 Panel: TypeAlias = "Mapping[str, ArrayLike] | pd.DataFrame | pd.Series[Any]"

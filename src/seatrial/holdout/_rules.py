@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from statistics import fmean
 
-from seatrial._render.words import count
+from seatrial._words import count
 from seatrial.holdout._evaluation import CellResult, RuleVerdict
 from seatrial.holdout._faults import Fault, LookaheadError
 from seatrial.holdout._panel import Instrument

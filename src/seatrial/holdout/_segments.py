@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from seatrial._arrays import Floats
-from seatrial._returns import drawdown, equity, sample_sd, sharpe_of_moments, total
+from seatrial._series.returns import drawdown, equity, sample_sd, sharpe_of_moments, total
 from seatrial.holdout._evaluation import SegmentMetrics
 from seatrial.holdout.metrics import TRADE_TOLERANCE, annualize_growth, trade_sizes
 

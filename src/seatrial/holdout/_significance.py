@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from seatrial._arrays import Floats
-from seatrial._returns import mean_and_sd, newey_west_lags
+from seatrial._series.returns import mean_and_sd, newey_west_lags
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from seatrial._arguments import require_count
 from seatrial._arrays import Floats
 from seatrial._guard import guarded
 from seatrial._parallel import count_workers, parallel_map
-from seatrial._render.words import count, listing
+from seatrial._words import count, listing
 from seatrial.holdout import _rules
 from seatrial.holdout._evaluation import CellResult, Evaluation, EvaluationSettings
 from seatrial.holdout._faults import Fault

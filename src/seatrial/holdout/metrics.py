@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from seatrial._arguments import require_number
 from seatrial._arrays import Floats
-from seatrial._returns import drawdown, equity, mean_and_sd, sharpe_of_moments, total
+from seatrial._series.returns import drawdown, equity, mean_and_sd, sharpe_of_moments, total
 from seatrial.holdout._arguments import NON_NEGATIVE, POSITIVE, as_positions, as_prices, as_returns
 
 __all__ = [

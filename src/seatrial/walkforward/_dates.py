@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arrays import Ints
-from seatrial._render.words import date_label
+from seatrial._words import date_label
 
 DateLike = dt.date | np.datetime64 | str
 

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arrays import Floats, Ints
-from seatrial._render.words import date_label
+from seatrial._words import date_label
 from seatrial.walkforward._dates import date_span, positions_in
 from seatrial.walkforward._inputs import Rows, as_floats
 from seatrial.walkforward._panel import KEY_NAMES, CrossSectionView

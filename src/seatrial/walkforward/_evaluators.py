@@ -13,7 +13,7 @@ import pandas as pd
 from seatrial._arguments import require_number
 from seatrial._arrays import Bools, Floats
 from seatrial._errors import require_choice
-from seatrial._returns import sharpe_ratio
+from seatrial._series.returns import sharpe_ratio
 from seatrial.walkforward._frequency import periods_per_year
 from seatrial.walkforward._inputs import as_floats
 from seatrial.walkforward._outputs import (

@@ -11,8 +11,8 @@ import pandas as pd
 
 from seatrial._arrays import Ints
 from seatrial._parallel import count_workers
-from seatrial._render.words import date_label
 from seatrial._verdict import show_object
+from seatrial._words import date_label
 from seatrial.walkforward._dates import date_span, positions_in
 from seatrial.walkforward._fitting import blame, fit_for, fresh_copy, spread
 from seatrial.walkforward._protocols import Estimator, Splitter

@@ -13,7 +13,7 @@ from seatrial._arguments import require_count
 from seatrial._arrays import Floats
 from seatrial._guard import guarded
 from seatrial._parallel import count_workers
-from seatrial._render.words import date_label
+from seatrial._words import date_label
 from seatrial.walkforward._config import Config, label_run
 from seatrial.walkforward._dates import date_span
 from seatrial.walkforward._emitted import positions_of, read_forecast

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from seatrial._returns import infer_periods_per_year
+from seatrial._series.returns import infer_periods_per_year
 from seatrial.walkforward._dates import date_span
 
 # Case matters: "ms" is milliseconds and "MS" the start of a month.

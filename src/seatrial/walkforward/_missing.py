@@ -9,7 +9,7 @@ import pandas as pd
 
 from seatrial._arrays import Bools, Floats, Ints
 from seatrial._errors import require_choice
-from seatrial._render.words import date_label, listing
+from seatrial._words import date_label, listing
 
 MissingReturnPolicy = Literal["error", "zero", "renormalize_legs"]
 

@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from seatrial._arrays import Bools, Floats, Ints
-from seatrial._render.words import date_label
+from seatrial._words import date_label
 from seatrial.walkforward._blocks import CharBlock, factorize_assets
 from seatrial.walkforward._dates import DateLike, as_stamps, as_timestamp, date_span
 from seatrial.walkforward._inputs import (

@@ -11,7 +11,7 @@ import pandas as pd
 
 from seatrial._arguments import require_count
 from seatrial._arrays import Floats, Ints
-from seatrial._render.words import date_label
+from seatrial._words import date_label
 from seatrial.walkforward._blocks import FeatureBlock, resolve
 from seatrial.walkforward._dates import DateLike, positions_in, require_timeline
 from seatrial.walkforward._inputs import (

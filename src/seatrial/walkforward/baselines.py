@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike
 from seatrial._arguments import require_count
 from seatrial._arrays import Floats
 from seatrial._errors import require_choice
-from seatrial._render.words import date_label
+from seatrial._words import date_label
 from seatrial.walkforward._series import TimeSeriesView
 from seatrial.walkforward.capabilities import TO_FORECAST, TO_WEIGHTS
 

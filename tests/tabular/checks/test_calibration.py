@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from seatrial._render.words import estimate
+from seatrial._words import estimate
 from seatrial.tabular._checks.calibration import calibration
 
 CLASSES = {"a": "pa", "b": "pb", "c": "pc"}

@@ -10,7 +10,7 @@ from statsmodels.stats.proportion import proportion_confint
 
 from seatrial._verdict import Limit
 from seatrial.tabular._checks.coverage import _adaptive_scores, _cross_conformal, coverage
-from seatrial.tabular._diagnose.conformal import conformal_quantile
+from seatrial.tabular._core.conformal import conformal_quantile
 
 ROW = np.arange(1000)
 

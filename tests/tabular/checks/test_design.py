@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from seatrial.tabular._checks.noise import Design, z_score
+from seatrial._stats.means import Design, z_score
 
 VALUES = np.array([1.0, 3.0, 10.0, 20.0, 60.0, 7.0])
 CODES = np.array([0, 0, 1, 1, 1, 2], dtype=np.uint8)

@@ -7,7 +7,7 @@ from scipy import stats
 
 from seatrial._verdict import Limit
 from seatrial.tabular._checks.fairness import _proxies, _reads, fairness
-from seatrial.tabular._checks.slicing import slice_by
+from seatrial.tabular._core.slices import slice_by
 
 ROW = np.arange(200)
 SEX = np.repeat(["f", "m"], 100)

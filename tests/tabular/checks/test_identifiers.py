@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from seatrial._render.words import estimate
 from seatrial._verdict import Limit
+from seatrial._words import estimate
 from seatrial.tabular._checks.identifiers import _named_as_identifier, identifier_feature
 
 SERIAL = np.arange(100)

@@ -5,7 +5,7 @@ import pytest
 
 from seatrial import Finding, Status
 from seatrial._verdict import Limit
-from seatrial.tabular._checks.judging import (
+from seatrial._verdict.judging import (
     around,
     conclude,
     finding,

@@ -3,7 +3,7 @@ import pytest
 import statsmodels.api as sm
 from scipy import stats
 
-from seatrial.tabular._checks.noise import Design
+from seatrial._stats.means import Design
 
 rng = np.random.default_rng(0)
 BLOCKS = np.arange(600) // 20

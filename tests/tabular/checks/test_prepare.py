@@ -11,7 +11,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 from seatrial import Predictions
 from seatrial.tabular._checks.prepare import as_times, evident_task
-from seatrial.tabular._data.model import Model
+from seatrial.tabular._core.model import Model
 
 AMOUNTS = pd.DataFrame(
     {"a": [1, 2, 3, 4], "b": [4, 1, 1, 2], "k": [0, 1, 0, 1], "y": [0.5, 1.5, 2.5, 4.5]}

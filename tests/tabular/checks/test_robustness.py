@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from seatrial._render.words import estimate
 from seatrial._verdict import Limit
+from seatrial._words import estimate
 from seatrial.tabular._checks.robustness import _noise, robustness
 
 ALWAYS_ALARM = Limit(warn=1e-9, fail=1e3)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from seatrial.tabular._checks.slicing import reference_groups, slice_by
+from seatrial.tabular._core.slices import reference_groups, slice_by
 
 PEOPLE = pd.DataFrame(
     {

@@ -7,7 +7,7 @@ from scipy import stats
 from scipy.spatial.distance import jensenshannon
 
 from seatrial import DataSet
-from seatrial.tabular._data import drift
+from seatrial.tabular._core import drift
 
 SAMPLES = st.lists(st.integers(-5, 5).map(float) | st.floats(-9, 9), min_size=1).map(np.array)
 

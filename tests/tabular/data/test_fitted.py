@@ -5,7 +5,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from seatrial import DataSet, Predictions, TestSuite, validate_model
-from seatrial.tabular._data.model import Model
+from seatrial.tabular._core.model import Model
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seatrial.tabular._diagnose.binning import (
+from seatrial.tabular._core.bins import (
     edge_bins,
     fit_bins,
     level_bins,

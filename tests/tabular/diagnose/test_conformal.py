@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mapie.regression import ConformalizedQuantileRegressor
 
-from seatrial.tabular._diagnose.conformal import conformal_quantile
+from seatrial.tabular._core.conformal import conformal_quantile
 from seatrial.tabular._diagnose.reliability import ResidualBand
 
 

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as sk
 
-from seatrial.tabular._diagnose import auc
-from seatrial.tabular._diagnose.metrics import group_scorer, is_worse, score, worst_first
+from seatrial.tabular._core import auc
+from seatrial.tabular._core.metrics import group_scorer, is_worse, score, worst_first
 
 UNDEFINED = {"zero_division": np.nan}
 BINARY = {

@@ -9,7 +9,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from seatrial import Predictions
-from seatrial.tabular._result import ValidationResult
+from seatrial.tabular._suite.result import ValidationResult
 
 METHODS = [f"explain_{name}" for name in ("pfi", "pdp", "ale", "hstatistic", "lime", "shap")]
 

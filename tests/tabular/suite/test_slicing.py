@@ -4,7 +4,8 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from seatrial import Predictions, get_data_info
-from seatrial.tabular._diagnose import auc, slicing
+from seatrial.tabular._core import auc
+from seatrial.tabular._diagnose import slicing
 
 
 def inside(column, entry, suffix=""):

@@ -9,7 +9,7 @@ from typing import Any
 
 import pytest
 
-from seatrial._render.words import printable
+from seatrial._words import printable
 from seatrial.bench._testing.installer import cache_folder
 from seatrial.bench._testing.laboratory import Case
 from seatrial.bench._testing.trial import Trial

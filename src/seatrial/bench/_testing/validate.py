@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from seatrial._files import StrPath
 from seatrial._progress import track
-from seatrial._render.words import count
 from seatrial._verdict import Check, Limits, Report, Status, Terms, Waiver, Waivers
+from seatrial._words import count
 from seatrial.bench import _config
 from seatrial.bench._benchmark import Benchmark
 from seatrial.bench._testing import hooks

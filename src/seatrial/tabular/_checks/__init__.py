@@ -35,8 +35,8 @@ from seatrial.tabular._checks.prepare import build_case
 from seatrial.tabular._checks.robustness import robustness
 from seatrial.tabular._checks.skill import beats_baseline, overfit
 from seatrial.tabular._checks.weak_slices import weak_slices
-from seatrial.tabular._data.model import score_columns
-from seatrial.tabular._data.releases import kept_releases, with_releases
+from seatrial.tabular._core.model import score_columns
+from seatrial.tabular._core.releases import kept_releases, with_releases
 
 __all__ = ["validate_model"]
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from seatrial._arrays import Floats
 from seatrial.tabular._checks.case import Case, Sample
-from seatrial.tabular._data.columns import as_numbers, factorize, kind_of
+from seatrial.tabular._core.columns import as_numbers, factorize, kind_of
 
 _MOST_ROWS = 20_000
 # A column that is fixed on each date fits any field until that field has come round this often.

@@ -8,13 +8,12 @@ import numpy as np
 
 from seatrial._arrays import Floats, Ints
 from seatrial._render import charts
-from seatrial._render.words import count, number
+from seatrial._stats.means import ALPHA, group_means, z_score
 from seatrial._verdict import Check, Finding, Limit
+from seatrial._verdict.judging import around, conclude, finding, skip, worst_first
+from seatrial._words import count, number
 from seatrial.tabular._checks.case import Case, deciles
 from seatrial.tabular._checks.disclosure import FEWEST_ROWS
-from seatrial.tabular._checks.judging import around, conclude, finding, skip, worst_first
-from seatrial.tabular._checks.noise import ALPHA, z_score
-from seatrial.tabular._diagnose.metrics import group_means
 
 _SIMULATIONS = 200
 # The bars of one decile are a guide for the eye; the verdict rests on all ten together.

@@ -11,13 +11,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from seatrial._arrays import Floats, Ints
-from seatrial._render.words import on_scale, percent
+from seatrial._stats.means import Design
+from seatrial._words import on_scale, percent
 from seatrial.tabular._checks.disclosure import FEWEST_ROWS, withhold_cells
-from seatrial.tabular._checks.noise import Design
-from seatrial.tabular._checks.slicing import Slicing, slice_by
-from seatrial.tabular._data.model import Model
-from seatrial.tabular._data.stability import tie_aware_bins
-from seatrial.tabular._diagnose.metrics import row_scores
+from seatrial.tabular._core.metrics import row_scores
+from seatrial.tabular._core.model import Model
+from seatrial.tabular._core.slices import Slicing, slice_by
+from seatrial.tabular._core.stability import tie_aware_bins
 
 NEEDS_TRAIN = "There is no train set to compare with."
 NEEDS_MODEL = "This check must call the model, and only its predictions were given."

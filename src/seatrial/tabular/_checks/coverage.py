@@ -8,14 +8,14 @@ import numpy as np
 from scipy import special
 
 from seatrial._arrays import Bools, Floats
-from seatrial._render.words import count, number, percent
+from seatrial._stats.means import ALPHA, group_means
 from seatrial._verdict import Check, Finding, Limit, Status, rank
+from seatrial._verdict.judging import conclude, finding, forest, skip
+from seatrial._words import count, number, percent
 from seatrial.tabular._checks.case import Case, deciles
-from seatrial.tabular._checks.judging import conclude, finding, forest, skip
-from seatrial.tabular._checks.noise import ALPHA
-from seatrial.tabular._checks.slicing import Slicing
-from seatrial.tabular._diagnose.conformal import conformal_quantile
-from seatrial.tabular._diagnose.metrics import group_means, true_class_probability
+from seatrial.tabular._core.conformal import conformal_quantile
+from seatrial.tabular._core.metrics import true_class_probability
+from seatrial.tabular._core.slices import Slicing
 
 _NOMINAL = 0.9
 _FEWEST_TEST_ROWS = 200

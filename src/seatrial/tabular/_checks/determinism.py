@@ -8,10 +8,10 @@ from itertools import pairwise
 import numpy as np
 
 from seatrial._arrays import Floats
-from seatrial._render.words import count, number
 from seatrial._verdict import Check, Finding, Limit, Status
+from seatrial._verdict.judging import conclude, skip
+from seatrial._words import count, number
 from seatrial.tabular._checks.case import NEEDS_MODEL, Case
-from seatrial.tabular._checks.judging import conclude, skip
 
 _MOST_ROWS = 20_000
 _ULPS = 16

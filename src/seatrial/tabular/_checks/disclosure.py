@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arrays import Floats
-from seatrial.tabular._data.columns import as_numbers, kind_of
+from seatrial.tabular._core.columns import as_numbers, kind_of
 
 FEWEST_ROWS = 10
 WITHHELD = "<withheld>"

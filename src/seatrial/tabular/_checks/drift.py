@@ -12,14 +12,14 @@ from scipy import special
 
 from seatrial._arrays import Floats
 from seatrial._render import charts
-from seatrial._render.words import count, listing, number, on_scale, percent
+from seatrial._stats.means import ALPHA
 from seatrial._verdict import ALARMS, Check, Finding, Limit
+from seatrial._verdict.judging import conclude, finding, forest, skip, worst_first
+from seatrial._words import count, listing, number, on_scale, percent
 from seatrial.tabular._checks.calendar import follows_the_calendar
 from seatrial.tabular._checks.case import NEEDS_TRAIN, Case, Sample
-from seatrial.tabular._checks.judging import conclude, finding, forest, skip, worst_first
-from seatrial.tabular._checks.noise import ALPHA
-from seatrial.tabular._data.columns import as_numbers, has_few_values, kind_of
-from seatrial.tabular._data.stability import SharedBins, share_bins
+from seatrial.tabular._core.columns import as_numbers, has_few_values, kind_of
+from seatrial.tabular._core.stability import SharedBins, share_bins
 
 _COLUMNS_DRAWN = 3
 _BINS_DRAWN = 14

@@ -11,14 +11,13 @@ import numpy as np
 from scipy.stats import contingency
 
 from seatrial._arrays import Floats
-from seatrial._render.words import count, listing, percent
+from seatrial._stats.means import ALPHA, Means, group_means
 from seatrial._verdict import Check, Finding, Limit, Status
+from seatrial._verdict.judging import around, conclude, finding, forest, severity, skip
+from seatrial._words import count, listing, percent
 from seatrial.tabular._checks.case import Case
 from seatrial.tabular._checks.disclosure import FEWEST_ROWS
-from seatrial.tabular._checks.judging import around, conclude, finding, forest, severity, skip
-from seatrial.tabular._checks.noise import ALPHA, Means
-from seatrial.tabular._checks.slicing import Slicing, slice_by
-from seatrial.tabular._diagnose.metrics import group_means
+from seatrial.tabular._core.slices import Slicing, slice_by
 
 _FEWEST_GROUP_ROWS = 30
 _ONE_LABEL_SHARE = 0.02

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from seatrial._render.words import count, estimate, number, percent
+from seatrial._stats.means import ALPHA
 from seatrial._verdict import Check, Finding, Limit, Status
+from seatrial._verdict.judging import around, forest, skip
+from seatrial._words import count, estimate, number, percent
 from seatrial.tabular._checks.case import Case
-from seatrial.tabular._checks.judging import around, forest, skip
 from seatrial.tabular._checks.leakage import predict_from
-from seatrial.tabular._checks.noise import ALPHA
 from seatrial.tabular._checks.skill import skill
-from seatrial.tabular._data.columns import as_numbers, kind_of
+from seatrial.tabular._core.columns import as_numbers, kind_of
 
 _FEWEST_ROWS = 100
 _DENSE = 0.5

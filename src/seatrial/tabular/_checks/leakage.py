@@ -10,15 +10,16 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from seatrial._arrays import Floats
-from seatrial._render.words import count, number
+from seatrial._stats.means import group_means
 from seatrial._verdict import Check, Finding, Limit, Status
+from seatrial._verdict.judging import conclude, forest, skip, worst_first
+from seatrial._words import count, number
 from seatrial.tabular._checks.case import NEEDS_TRAIN, Case, Sample
-from seatrial.tabular._checks.judging import conclude, forest, skip, worst_first
 from seatrial.tabular._checks.skill import skill
-from seatrial.tabular._data.columns import as_numbers, has_few_values, kind_of
-from seatrial.tabular._data.stability import tie_aware_bins
-from seatrial.tabular._diagnose.binning import Bins, level_bins
-from seatrial.tabular._diagnose.metrics import group_means, score
+from seatrial.tabular._core.bins import Bins, level_bins
+from seatrial.tabular._core.columns import as_numbers, has_few_values, kind_of
+from seatrial.tabular._core.metrics import score
+from seatrial.tabular._core.stability import tie_aware_bins
 
 _BINS = 32
 _MOST_LEVELS = 1000

@@ -9,13 +9,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from seatrial._arrays import Ints
-from seatrial._render.words import count, listing, number
+from seatrial._stats.means import ALPHA, z_score
 from seatrial._verdict import Check, Limit, Status
+from seatrial._verdict.judging import around, conclude, finding, forest, skip
+from seatrial._words import count, listing, number
 from seatrial.tabular._checks.case import NEEDS_TRAIN, Case, Sample
-from seatrial.tabular._checks.judging import around, conclude, finding, forest, skip
-from seatrial.tabular._checks.noise import ALPHA, z_score
 from seatrial.tabular._checks.skill import skill
-from seatrial.tabular._data.columns import as_numbers, kind_of
+from seatrial.tabular._core.columns import as_numbers, kind_of
 
 _POSITIONS_SHOWN = 5
 _NEARLY_ALL = 0.98

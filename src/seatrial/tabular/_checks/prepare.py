@@ -14,14 +14,14 @@ from seatrial._arguments import as_list, require_count, require_number
 from seatrial._arrays import Floats, Ints
 from seatrial._errors import require_choice
 from seatrial._frames import as_frame
-from seatrial._render.words import listing
+from seatrial._stats.means import Design
+from seatrial._words import listing
 from seatrial.tabular._checks.case import Case, Sample
-from seatrial.tabular._checks.noise import Design
-from seatrial.tabular._checks.slicing import reference_groups
-from seatrial.tabular._data.columns import as_numbers, factorize, has_few_values, kind_of
-from seatrial.tabular._data.labels import class_positions, ordered_classes
-from seatrial.tabular._data.model import Model, declared_classes, declared_task, score_columns
-from seatrial.tabular._data.roles import numbers_in, require_complete, weights_in
+from seatrial.tabular._core.columns import as_numbers, factorize, has_few_values, kind_of
+from seatrial.tabular._core.labels import class_positions, ordered_classes
+from seatrial.tabular._core.model import Model, declared_classes, declared_task, score_columns
+from seatrial.tabular._core.roles import numbers_in, require_complete, weights_in
+from seatrial.tabular._core.slices import reference_groups
 
 TASKS = ("classification", "regression")
 

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arrays import Floats
-from seatrial._render.words import count, listing, number
 from seatrial._verdict import Check, Finding, Limit, Status
+from seatrial._verdict.judging import around, conclude, finding, forest, skip
+from seatrial._words import count, listing, number
 from seatrial.tabular._checks.case import NEEDS_MODEL, Case, Sample
-from seatrial.tabular._checks.judging import around, conclude, finding, forest, skip
-from seatrial.tabular._data.columns import as_numbers, has_few_values, kind_of
-from seatrial.tabular._diagnose.perturbation import add_normal_noise
+from seatrial.tabular._core.columns import as_numbers, has_few_values, kind_of
+from seatrial.tabular._core.perturbation import add_normal_noise
 
 _NOISE = 0.05
 _IQR_OF_A_NORMAL = 1.349

@@ -8,12 +8,12 @@ import numpy as np
 
 from seatrial._arrays import Floats
 from seatrial._render import charts
-from seatrial._render.words import count, number
+from seatrial._stats.means import ALPHA
 from seatrial._verdict import Check, Limit, Status
+from seatrial._verdict.judging import around, conclude, finding, forest, skip
+from seatrial._words import count, number
 from seatrial.tabular._checks.case import NEEDS_TRAIN, Case, Sample
-from seatrial.tabular._checks.judging import around, conclude, finding, forest, skip
-from seatrial.tabular._checks.noise import ALPHA
-from seatrial.tabular._diagnose.metrics import score
+from seatrial.tabular._core.metrics import score
 
 _BASELINE_ALPHA = 0.01
 _GOOD_RANKING = 0.6

@@ -9,13 +9,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from seatrial._arrays import Bools, Floats
-from seatrial._render.words import count, number
+from seatrial._stats.means import ALPHA, Design, group_means
 from seatrial._verdict import Check, Finding, Limit, Status, rank
+from seatrial._verdict.judging import around, conclude, finding, forest, grade, skip
+from seatrial._words import count, number
 from seatrial.tabular._checks.case import Case, deciles
-from seatrial.tabular._checks.judging import around, conclude, finding, forest, grade, skip
-from seatrial.tabular._checks.noise import ALPHA, Design
-from seatrial.tabular._checks.slicing import Slicing
-from seatrial.tabular._diagnose.metrics import group_means
+from seatrial.tabular._core.slices import Slicing
 
 _FEWEST_ROWS = 30
 _LEAST_SHARE = 0.02

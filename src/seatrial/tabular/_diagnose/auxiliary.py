@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
 from seatrial._arrays import Floats
-from seatrial.tabular._prebinning import prebinned
+from seatrial.tabular._core.prebinning import prebinned
 
 
 def seed_from(rng: np.random.Generator) -> int:

@@ -10,9 +10,9 @@ from sklearn.metrics import auc, precision_recall_curve, roc_curve
 
 from seatrial._arrays import Floats
 from seatrial._render.charts import Chart
-from seatrial.tabular._data.split import Split
+from seatrial.tabular._core.metrics import predicted_labels
+from seatrial.tabular._core.rows import Split
 from seatrial.tabular._diagnose import plots
-from seatrial.tabular._diagnose.metrics import predicted_labels
 
 
 def roc(split: Split, f: Floats, classes: Sequence[Any]) -> Chart:

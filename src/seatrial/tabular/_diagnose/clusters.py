@@ -11,10 +11,10 @@ from sklearn.cluster import KMeans
 from sklearn.ensemble import RandomForestRegressor
 
 from seatrial._arrays import Floats, Integers, Ints
+from seatrial._stats.means import group_means, ratio
 from seatrial.tabular._diagnose.auxiliary import booster_splits, fit_booster, fit_weight, seed_from
 from seatrial.tabular._diagnose.encoding import Encoder
 from seatrial.tabular._diagnose.medoids import k_medoids
-from seatrial.tabular._diagnose.metrics import group_means, ratio
 from seatrial.tabular._diagnose.ranking import count_of, partition
 
 # Trajectories and leaves take a value per row and tree, so only this many rows are held at once.

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arrays import Bools, Floats, Ints
-from seatrial.tabular._data.columns import as_numbers, cuts_by_level
-from seatrial.tabular._data.split import Split
-from seatrial.tabular._diagnose.binning import LevelBins, level_bins
-from seatrial.tabular._diagnose.metrics import mean_and_sd
+from seatrial.tabular._core.bins import LevelBins, level_bins
+from seatrial.tabular._core.columns import as_numbers, cuts_by_level
+from seatrial.tabular._core.metrics import mean_and_sd
+from seatrial.tabular._core.rows import Split
 
 # Rarer levels share one column, or an identifier would make the matrix square.
 MAX_LEVELS = 64

@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arrays import Bools, Floats, Integers
-from seatrial.tabular._data.columns import as_numbers
-from seatrial.tabular._diagnose.binning import Bins
+from seatrial._stats.means import group_means, ratio
+from seatrial.tabular._core.bins import Bins
+from seatrial.tabular._core.columns import as_numbers
+from seatrial.tabular._core.metrics import GroupScorer, mean_and_sd, overall
+from seatrial.tabular._core.perturbation import floats_like
 from seatrial.tabular._diagnose.groups import Group
-from seatrial.tabular._diagnose.metrics import GroupScorer, group_means, mean_and_sd, overall, ratio
-from seatrial.tabular._diagnose.perturbation import floats_like
 
 PARITY = {"AIR": 1.0, "PR": 1.0, "RR": 1.0, "SMD": 0.0}
 

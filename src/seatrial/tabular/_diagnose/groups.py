@@ -13,9 +13,9 @@ import pandas as pd
 from seatrial._arguments import as_list
 from seatrial._arrays import Floats
 from seatrial._errors import require_choice
-from seatrial._render.words import count
-from seatrial.tabular._data.columns import as_numbers, factorize, kind_of
-from seatrial.tabular._data.split import Split, data_info
+from seatrial._words import count
+from seatrial.tabular._core.columns import as_numbers, factorize, kind_of
+from seatrial.tabular._core.rows import Split, data_info
 
 _SIDES = ("protected", "reference")
 _BOUNDS = {"lower": (operator.gt, operator.ge), "upper": (operator.lt, operator.le)}

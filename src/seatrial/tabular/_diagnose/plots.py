@@ -11,7 +11,7 @@ import pandas as pd
 from seatrial._arrays import Bools, Floats
 from seatrial._render import charts
 from seatrial._render.charts import BLUE, GREY, RED, Chart, Rules, channel, layer, layered
-from seatrial._render.words import number, printable
+from seatrial._words import number, printable
 
 _LONGEST_LABEL = 36
 _MOST_CELLS_WRITTEN = 170

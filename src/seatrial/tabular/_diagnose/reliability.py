@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seatrial._arrays import Bools, Floats
-from seatrial.tabular._data.split import Split
+from seatrial.tabular._core.conformal import conformal_quantile
+from seatrial.tabular._core.metrics import true_class_probability
+from seatrial.tabular._core.rows import Split
 from seatrial.tabular._diagnose.auxiliary import fit_booster
-from seatrial.tabular._diagnose.conformal import conformal_quantile
 from seatrial.tabular._diagnose.encoding import Encoder
-from seatrial.tabular._diagnose.metrics import true_class_probability
 from seatrial.tabular._diagnose.ranking import partition
 
 

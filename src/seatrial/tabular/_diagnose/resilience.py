@@ -10,7 +10,8 @@ from sklearn.cluster import KMeans
 
 from seatrial._arrays import Floats, Ints
 from seatrial._progress import track
-from seatrial.tabular._data.split import Split
+from seatrial.tabular._core.metrics import true_class_probability, worst_first
+from seatrial.tabular._core.rows import Split
 from seatrial.tabular._diagnose.auxiliary import (
     class_probabilities,
     fit_booster,
@@ -18,7 +19,6 @@ from seatrial.tabular._diagnose.auxiliary import (
     seed_from,
 )
 from seatrial.tabular._diagnose.encoding import Encoder
-from seatrial.tabular._diagnose.metrics import true_class_probability, worst_first
 from seatrial.tabular._diagnose.ranking import folds, top_fraction
 
 _HARD_SHARE = 0.3

@@ -11,10 +11,10 @@ import pandas as pd
 
 from seatrial._arrays import Ints
 from seatrial._render import charts
-from seatrial.tabular._data import drift
-from seatrial.tabular._data.columns import as_numbers
-from seatrial.tabular._diagnose.binning import Bins, LevelBins, fit_bins
-from seatrial.tabular._diagnose.metrics import ratio
+from seatrial._stats.means import ratio
+from seatrial.tabular._core import drift
+from seatrial.tabular._core.bins import Bins, LevelBins, fit_bins
+from seatrial.tabular._core.columns import as_numbers
 
 DISTANCES = ("PSI", "KS", "WD1")
 _MOST_BINS_SHOWN = 30

@@ -15,9 +15,9 @@ from seatrial._arrays import Bools, Floats, Ints
 from seatrial._progress import track
 from seatrial._render import charts
 from seatrial._render.charts import Chart
-from seatrial._render.words import number
+from seatrial._words import number
+from seatrial.tabular._core.metrics import GroupScorer, is_worse, overall, worst_first
 from seatrial.tabular._diagnose import plots
-from seatrial.tabular._diagnose.metrics import GroupScorer, is_worse, overall, worst_first
 from seatrial.tabular._diagnose.slicing import Segments
 
 _MOST_SHOWN = 50

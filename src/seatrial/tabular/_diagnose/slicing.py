@@ -15,12 +15,12 @@ from numpy.typing import NDArray
 from seatrial._arguments import as_list
 from seatrial._arrays import Floats, Integers, Ints
 from seatrial._errors import require_choice
-from seatrial.tabular._data.columns import as_numbers
-from seatrial.tabular._data.split import Split
-from seatrial.tabular._diagnose import binning
-from seatrial.tabular._diagnose.auc import KERNEL_ROWS
+from seatrial.tabular._core import bins as binning
+from seatrial.tabular._core.auc import KERNEL_ROWS
+from seatrial.tabular._core.bins import Bins
+from seatrial.tabular._core.columns import as_numbers
+from seatrial.tabular._core.rows import Split
 from seatrial.tabular._diagnose.auxiliary import booster_splits, fit_booster
-from seatrial.tabular._diagnose.binning import Bins
 from seatrial.tabular._diagnose.encoding import Encoder
 from seatrial.tabular._sizes import MOST_BINS, MOST_TREES, require_limited
 
@@ -137,7 +137,7 @@ class Segments:
     def members(self) -> list[NDArray[np.int32]]:
         """Each segment's rows, as positions within the named split."""
         if len(self.codes) >= KERNEL_ROWS:
-            from seatrial.tabular._diagnose.kernels import sort_by_code
+            from seatrial.tabular._core.kernels import sort_by_code
 
             return sort_by_code(self.codes, self.split.rows, len(self))
         ordered = self.split.rows[np.argsort(self.codes, kind="stable")].astype(np.int32)

@@ -12,10 +12,10 @@ from sklearn.ensemble import RandomForestClassifier
 
 from seatrial._arrays import Bools, Floats, Ints
 from seatrial._progress import track
-from seatrial.tabular._data.split import Split
+from seatrial.tabular._core.bins import quantile_bins
+from seatrial.tabular._core.metrics import badness, group_scorer
+from seatrial.tabular._core.rows import Split
 from seatrial.tabular._diagnose.auxiliary import class_probabilities, fit_weight, seed_from
-from seatrial.tabular._diagnose.binning import quantile_bins
-from seatrial.tabular._diagnose.metrics import badness, group_scorer
 from seatrial.tabular._diagnose.ranking import count_of, folds, highest_first
 
 # Each tree draws at most this many rows: by default a thousand trees are fitted.

@@ -13,8 +13,8 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from seatrial._arrays import Floats, Ints
-from seatrial.tabular._data.columns import as_numbers, factorize
-from seatrial.tabular._data.split import Split
+from seatrial.tabular._core.columns import as_numbers, factorize
+from seatrial.tabular._core.rows import Split
 from seatrial.tabular._explain.columns import pick
 from seatrial.tabular._explain.engine import Candidates, Engine, Grids
 from seatrial.tabular._explain.grids import levels, quantile_edges

@@ -11,8 +11,8 @@ import pandas as pd
 from seatrial._arrays import Floats, Ints
 from seatrial._render import charts
 from seatrial._render.charts import Chart
-from seatrial._render.words import number
-from seatrial.tabular._data.columns import kind_of
+from seatrial._words import number
+from seatrial.tabular._core.columns import kind_of
 
 _MOST_BARS = 50
 _MOST_CELLS_ACROSS = 40

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arrays import Floats
-from seatrial.tabular._data.columns import as_numbers, kind_of
-from seatrial.tabular._data.model import Model
+from seatrial.tabular._core.columns import as_numbers, kind_of
+from seatrial.tabular._core.model import Model
 from seatrial.tabular._trees.readers.sklearn import KINDS
 from seatrial.tabular._trees.reading import library_of
 

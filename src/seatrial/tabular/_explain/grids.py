@@ -10,7 +10,7 @@ import pandas as pd
 
 from seatrial._arguments import as_list, require_number
 from seatrial._arrays import Floats, Ints
-from seatrial.tabular._data.columns import as_numbers, factorize, kind_of
+from seatrial.tabular._core.columns import as_numbers, factorize, kind_of
 from seatrial.tabular._explain.columns import pick
 
 

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from seatrial._arrays import Bools, Floats, Ints
-from seatrial.tabular._data.split import Split
-from seatrial.tabular._diagnose.metrics import badness, ratio, score
+from seatrial._stats.means import ratio
+from seatrial.tabular._core.metrics import badness, score
+from seatrial.tabular._core.rows import Split
 from seatrial.tabular._explain.engine import Candidates, Engine
 
 _RESPONSES_AT_ONCE = 1 << 21

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arrays import Floats
-from seatrial.tabular._data.columns import as_numbers, factorize, kind_of
-from seatrial.tabular._data.split import Split
-from seatrial.tabular._diagnose.metrics import mean_and_sd
-from seatrial.tabular._diagnose.perturbation import floats_like
+from seatrial.tabular._core.columns import as_numbers, factorize, kind_of
+from seatrial.tabular._core.metrics import mean_and_sd
+from seatrial.tabular._core.perturbation import floats_like
+from seatrial.tabular._core.rows import Split
 from seatrial.tabular._explain.columns import join, pick
 from seatrial.tabular._explain.engine import Engine
 from seatrial.tabular._explain.fractions import keeps_single_precision

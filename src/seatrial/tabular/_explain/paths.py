@@ -12,7 +12,7 @@ import pandas as pd
 
 from seatrial._arrays import Floats
 from seatrial._errors import require_choice
-from seatrial.tabular._data.model import declared_classes
+from seatrial.tabular._core.model import declared_classes
 from seatrial.tabular._explain.blackbox import BlackBox
 from seatrial.tabular._explain.engine import Engine, T
 from seatrial.tabular._explain.feeding import Feed

@@ -11,8 +11,8 @@ import pandas as pd
 from seatrial._arrays import Floats
 from seatrial._render import charts
 from seatrial._render.charts import Chart
-from seatrial._render.words import number
-from seatrial.tabular._data.split import Split
+from seatrial._words import number
+from seatrial.tabular._core.rows import Split
 from seatrial.tabular._explain.charts import ranked_bars, with_value
 from seatrial.tabular._interpret.effects import EffectGrid
 from seatrial.tabular._interpret.terms import REST_NAME

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arrays import Floats
-from seatrial.tabular._data.columns import as_numbers
-from seatrial.tabular._diagnose.binning import MISSING
+from seatrial.tabular._core.bins import MISSING
+from seatrial.tabular._core.columns import as_numbers
 from seatrial.tabular._interpret.design import Column, Design
 from seatrial.tabular._interpret.opened import Opened
 from seatrial.tabular._trees.ensemble import LEAF

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arrays import Floats
-from seatrial.tabular._data.split import Split
+from seatrial.tabular._core.rows import Split
 from seatrial.tabular._explain.engine import Grids
 from seatrial.tabular._interpret.terms import Additive, Term
 

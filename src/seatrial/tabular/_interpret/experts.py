@@ -10,8 +10,8 @@ import pandas as pd
 
 from seatrial._arrays import Floats, Ints
 from seatrial._progress import track
-from seatrial.tabular._gates import Gate, gate_shares
 from seatrial.tabular._interpret.opened import Opened
+from seatrial.tabular._mixture.gates import Gate, gate_shares
 from seatrial.tabular._trees.boxes import leaf_boxes
 from seatrial.tabular._trees.partition import partition
 from seatrial.tabular._trees.reading import read_trees

@@ -11,7 +11,8 @@ from scipy import special
 
 from seatrial._arrays import Bools, Floats, Ints
 from seatrial._progress import track
-from seatrial.tabular._diagnose.metrics import group_means, group_scorer, ratio, score
+from seatrial._stats.means import group_means, ratio
+from seatrial.tabular._core.metrics import group_scorer, score
 from seatrial.tabular._interpret.design import Design
 from seatrial.tabular._interpret.opened import Opened, reproduces
 from seatrial.tabular._interpret.terms import shares

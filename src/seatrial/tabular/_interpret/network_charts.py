@@ -11,7 +11,7 @@ from scipy import ndimage
 from seatrial._arrays import Ints
 from seatrial._render import charts
 from seatrial._render.charts import BLUE, GREY, Chart, channel, layer
-from seatrial.tabular._data.columns import kind_of
+from seatrial.tabular._core.columns import kind_of
 from seatrial.tabular._interpret.network import Regions
 
 _MOST_COLUMNS = 20

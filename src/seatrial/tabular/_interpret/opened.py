@@ -13,7 +13,7 @@ from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.tree import BaseDecisionTree
 
 from seatrial._arrays import Floats, Ints
-from seatrial.tabular._mixture import Mixture
+from seatrial.tabular._mixture.estimators import Mixture
 from seatrial.tabular._trees.ensemble import Unreadable
 from seatrial.tabular._trees.pipelines import split_pipeline, trace_sources
 from seatrial.tabular._trees.reading import find_reader

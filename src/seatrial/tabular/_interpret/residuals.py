@@ -17,12 +17,12 @@ from sklearn.preprocessing import FunctionTransformer
 from seatrial._arguments import require_count, require_number
 from seatrial._arrays import Floats
 from seatrial._errors import require_choice
-from seatrial.tabular._data.dataset import DataSet
-from seatrial.tabular._data.split import Split
-from seatrial.tabular._data.store import REGRESSION
+from seatrial.tabular._core.prebinning import prebinned
+from seatrial.tabular._core.rows import Split
 from seatrial.tabular._diagnose.auxiliary import fit_weight
 from seatrial.tabular._diagnose.encoding import Encoder
-from seatrial.tabular._prebinning import prebinned
+from seatrial.tabular._suite.dataset import DataSet
+from seatrial.tabular._suite.store import REGRESSION
 
 _XGBOOST_NAMES = {
     "eta": "learning_rate",

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arrays import Floats
-from seatrial.tabular._diagnose.metrics import mean_and_sd
+from seatrial.tabular._core.metrics import mean_and_sd
 from seatrial.tabular._explain.selection import effect_name
 
 # The sorted positions of the features that a term depends on.

@@ -8,7 +8,7 @@ import numpy as np
 
 from seatrial._render import charts
 from seatrial._render.charts import AMBER, BLUE, GREY, Chart, channel, layer
-from seatrial._render.words import count, number
+from seatrial._words import count, number
 from seatrial.tabular._interpret.diagram import Node
 
 _MOST_LEAVES = 64

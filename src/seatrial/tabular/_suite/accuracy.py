@@ -10,14 +10,14 @@ import pandas as pd
 
 from seatrial._arguments import as_list
 from seatrial._render import charts
-from seatrial.tabular._data.columns import as_numbers, kind_of
-from seatrial.tabular._data.model import Model
-from seatrial.tabular._data.split import Split
+from seatrial.tabular._core.bins import level_bins
+from seatrial.tabular._core.columns import as_numbers, kind_of
+from seatrial.tabular._core.metrics import score
+from seatrial.tabular._core.model import Model
+from seatrial.tabular._core.rows import Split
 from seatrial.tabular._diagnose import classifier_plots, plots
-from seatrial.tabular._diagnose.binning import level_bins
-from seatrial.tabular._diagnose.metrics import score
-from seatrial.tabular._result import ValidationResult
 from seatrial.tabular._suite.base import SuiteBase, recorded, side_by_side
+from seatrial.tabular._suite.result import ValidationResult
 
 _CLASSIFIER_FIGURES = {
     "roc_auc": classifier_plots.roc,

@@ -22,15 +22,15 @@ from seatrial._errors import require_choice
 from seatrial._guard import guard
 from seatrial._parallel import count_workers, parallel_map
 from seatrial._progress import track
-from seatrial._render.words import listing
-from seatrial.tabular._data.dataset import DataSet
-from seatrial.tabular._data.model import Model
-from seatrial.tabular._data.releases import describe_releases, kept_releases
-from seatrial.tabular._data.split import Split
-from seatrial.tabular._diagnose.metrics import CLASSIFICATION_METRICS, REGRESSION_METRICS
-from seatrial.tabular._result import ValidationResult
+from seatrial._words import listing
+from seatrial.tabular._core.metrics import CLASSIFICATION_METRICS, REGRESSION_METRICS
+from seatrial.tabular._core.model import Model
+from seatrial.tabular._core.releases import describe_releases, kept_releases
+from seatrial.tabular._core.rows import Split
 from seatrial.tabular._sizes import MAX_SIZE
 from seatrial.tabular._suite.binding import Binding
+from seatrial.tabular._suite.dataset import DataSet
+from seatrial.tabular._suite.result import ValidationResult
 
 Suite = TypeVar("Suite", bound="SuiteBase")
 Arguments = ParamSpec("Arguments")

@@ -10,13 +10,13 @@ from typing import Any
 import pandas as pd
 
 from seatrial._errors import require_choice
-from seatrial._render.words import listing
-from seatrial.tabular._data.dataset import DataSet
-from seatrial.tabular._data.guessed import objection
-from seatrial.tabular._data.labels import ordered_classes
-from seatrial.tabular._data.model import Model, declared_classes, declared_task, score_columns
-from seatrial.tabular._data.split import Split
-from seatrial.tabular._data.store import CLASSIFICATION, REGRESSION
+from seatrial._words import listing
+from seatrial.tabular._core.labels import ordered_classes
+from seatrial.tabular._core.model import Model, declared_classes, declared_task, score_columns
+from seatrial.tabular._core.rows import Split
+from seatrial.tabular._suite.dataset import DataSet
+from seatrial.tabular._suite.guessed import objection
+from seatrial.tabular._suite.store import CLASSIFICATION, REGRESSION
 
 
 class Binding:

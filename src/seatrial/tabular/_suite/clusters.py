@@ -14,8 +14,10 @@ from seatrial._arrays import Floats, Ints
 from seatrial._errors import require_choice
 from seatrial._progress import progress
 from seatrial._render import charts
-from seatrial.tabular._data.model import Model
-from seatrial.tabular._data.split import Split
+from seatrial._stats.means import group_means
+from seatrial.tabular._core.metrics import group_scorer, weighted_mean
+from seatrial.tabular._core.model import Model
+from seatrial.tabular._core.rows import Split
 from seatrial.tabular._diagnose import plots
 from seatrial.tabular._diagnose.clusters import (
     BLOCK,
@@ -25,11 +27,10 @@ from seatrial.tabular._diagnose.clusters import (
     holdout_lift,
 )
 from seatrial.tabular._diagnose.encoding import Encoder
-from seatrial.tabular._diagnose.metrics import group_means, group_scorer, weighted_mean
-from seatrial.tabular._result import ValidationResult
 from seatrial.tabular._sizes import MOST_TREES, require_limited, require_room, require_size
 from seatrial.tabular._suite.base import recorded, side_by_side
 from seatrial.tabular._suite.reliability import ReliabilityMethods
+from seatrial.tabular._suite.result import ValidationResult
 from seatrial.tabular._suite.robustness import Noise, RobustnessMethods, one_level
 
 _RESPONSES = (

@@ -11,14 +11,13 @@ from typing import Any
 import numpy as np
 
 from seatrial._arguments import require_count
-from seatrial.tabular._data.split import Split
+from seatrial.tabular._core.rows import Split
 from seatrial.tabular._explain import ale, dependence, grids, lime, limits, paths, shapley
 from seatrial.tabular._explain.engine import Engine, T
 from seatrial.tabular._explain.importance import permutation_importance
 from seatrial.tabular._explain.paths import Job, Notes
 from seatrial.tabular._explain.response import Response
 from seatrial.tabular._explain.selection import select_effects
-from seatrial.tabular._result import ValidationResult
 from seatrial.tabular._sizes import MOST_REPEATS, require_limited
 from seatrial.tabular._suite.base import recorded
 from seatrial.tabular._suite.explain_base import EffectsBase, row_position
@@ -29,6 +28,7 @@ from seatrial.tabular._suite.explain_results import (
     interaction_result,
     joint_effect_result,
 )
+from seatrial.tabular._suite.result import ValidationResult
 
 
 class ExplainMethods(EffectsBase):

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arguments import require_count
-from seatrial._render.words import listing
-from seatrial.tabular._data.split import Split
+from seatrial._words import listing
+from seatrial.tabular._core.rows import Split
 from seatrial.tabular._explain import limits
 from seatrial.tabular._explain.fractions import keeps_single_precision, read_as_codes
 from seatrial.tabular._explain.grids import dependence_grid

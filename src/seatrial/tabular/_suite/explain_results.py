@@ -10,7 +10,7 @@ import pandas as pd
 
 from seatrial._arrays import Floats
 from seatrial._render import charts
-from seatrial.tabular._data.split import Split
+from seatrial.tabular._core.rows import Split
 from seatrial.tabular._explain.charts import (
     effect_chart,
     joint_effect_chart,
@@ -21,7 +21,7 @@ from seatrial.tabular._explain.engine import Grids
 from seatrial.tabular._explain.paths import Notes
 from seatrial.tabular._explain.response import Response
 from seatrial.tabular._explain.selection import effect_name
-from seatrial.tabular._result import ValidationResult
+from seatrial.tabular._suite.result import ValidationResult
 
 _MOST_PAIRS_DRAWN = 30
 

@@ -12,17 +12,17 @@ from seatrial._arguments import require_number
 from seatrial._arrays import Floats
 from seatrial._errors import require_choice
 from seatrial._render import charts
-from seatrial._render.words import number
-from seatrial.tabular._data.drift import ks_distance
-from seatrial.tabular._data.labels import sorted_labels
-from seatrial.tabular._data.model import Model
-from seatrial.tabular._data.split import Split
+from seatrial._words import number
+from seatrial.tabular._core.drift import ks_distance
+from seatrial.tabular._core.labels import sorted_labels
+from seatrial.tabular._core.metrics import predicted_labels
+from seatrial.tabular._core.model import Model
+from seatrial.tabular._core.rows import Split
 from seatrial.tabular._diagnose import plots
 from seatrial.tabular._diagnose.fairness import PARITY, Outcomes
 from seatrial.tabular._diagnose.groups import Group, read_groups
-from seatrial.tabular._diagnose.metrics import predicted_labels
-from seatrial.tabular._result import ValidationResult
 from seatrial.tabular._suite.base import SuiteBase, recorded, side_by_side
+from seatrial.tabular._suite.result import ValidationResult
 
 GroupConfig = Mapping[Any, Mapping[str, Any]]
 

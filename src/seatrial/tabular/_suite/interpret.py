@@ -13,13 +13,13 @@ from seatrial.tabular._interpret.charts import importance_bars
 from seatrial.tabular._interpret.diagram import Diagram
 from seatrial.tabular._interpret.residuals import booster_options, fit_residual_model, residual_data
 from seatrial.tabular._interpret.tree_chart import tree_diagram
-from seatrial.tabular._result import ValidationResult
 from seatrial.tabular._sizes import MOST_TREES, require_limited
 from seatrial.tabular._suite.base import recorded
 from seatrial.tabular._suite.explain_base import row_position
 from seatrial.tabular._suite.interpret_mixtures import MixtureMethods
 from seatrial.tabular._suite.interpret_networks import NetworkMethods
 from seatrial.tabular._suite.interpret_terms import TermMethods
+from seatrial.tabular._suite.result import ValidationResult
 
 
 class InterpretMethods(TermMethods, NetworkMethods, MixtureMethods):

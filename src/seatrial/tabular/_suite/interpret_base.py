@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from seatrial._arrays import Floats
-from seatrial.tabular._data.labels import sorted_labels
-from seatrial.tabular._data.model import Model, declared_classes
-from seatrial.tabular._data.split import Split
+from seatrial.tabular._core.labels import sorted_labels
+from seatrial.tabular._core.model import Model, declared_classes
+from seatrial.tabular._core.rows import Split
 from seatrial.tabular._explain.grids import require_values
 from seatrial.tabular._explain.limits import require_cells
 from seatrial.tabular._explain.paths import Notes

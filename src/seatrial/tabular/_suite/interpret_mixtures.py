@@ -9,16 +9,16 @@ import numpy as np
 import pandas as pd
 
 from seatrial._render import charts
-from seatrial._render.words import count
-from seatrial.tabular._diagnose.metrics import group_scorer
+from seatrial._words import count
+from seatrial.tabular._core.metrics import group_scorer
 from seatrial.tabular._interpret.experts import gate_dependence, gates
 from seatrial.tabular._interpret.opened import Opened
 from seatrial.tabular._interpret.terms import row_values
-from seatrial.tabular._result import ValidationResult
 from seatrial.tabular._suite.base import recorded
 from seatrial.tabular._suite.explain_base import row_position
 from seatrial.tabular._suite.interpret_base import InterpretBase
 from seatrial.tabular._suite.interpret_results import shape_result
+from seatrial.tabular._suite.result import ValidationResult
 
 
 class MixtureMethods(InterpretBase):

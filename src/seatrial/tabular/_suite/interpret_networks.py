@@ -11,11 +11,11 @@ from seatrial._arguments import require_count
 from seatrial.tabular._interpret import network_charts
 from seatrial.tabular._interpret.linear import Linear, local_linear
 from seatrial.tabular._interpret.network import Network, Regions
-from seatrial.tabular._result import ValidationResult
 from seatrial.tabular._suite.base import recorded
 from seatrial.tabular._suite.explain_base import row_position
 from seatrial.tabular._suite.interpret_base import InterpretBase
 from seatrial.tabular._suite.interpret_results import local_result
+from seatrial.tabular._suite.result import ValidationResult
 
 
 class NetworkMethods(InterpretBase):

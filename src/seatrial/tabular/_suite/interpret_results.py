@@ -8,12 +8,12 @@ from dataclasses import replace
 import pandas as pd
 
 from seatrial._arrays import Floats
-from seatrial.tabular._data.split import Split
+from seatrial.tabular._core.rows import Split
 from seatrial.tabular._explain.selection import effect_name
 from seatrial.tabular._interpret.charts import importance_bars, local_bars, two_abreast
 from seatrial.tabular._interpret.effects import EffectGrid
-from seatrial.tabular._result import ValidationResult
 from seatrial.tabular._suite.explain_results import effects_result, joint_effect_result
+from seatrial.tabular._suite.result import ValidationResult
 
 
 def global_result(table: pd.DataFrame, scale: str, title: str) -> ValidationResult:

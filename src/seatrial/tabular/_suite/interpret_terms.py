@@ -10,12 +10,11 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arguments import as_list
-from seatrial._render.words import percent
+from seatrial._words import percent
 from seatrial.tabular._explain.charts import ranked_bars
 from seatrial.tabular._interpret.charts import expert_effects
 from seatrial.tabular._interpret.linear import Linear
 from seatrial.tabular._interpret.terms import REST, REST_NAME, Survey, term_name
-from seatrial.tabular._result import ValidationResult
 from seatrial.tabular._suite.base import recorded, warn
 from seatrial.tabular._suite.explain_base import row_position
 from seatrial.tabular._suite.interpret_base import InterpretBase
@@ -25,6 +24,7 @@ from seatrial.tabular._suite.interpret_results import (
     local_result,
     shape_result,
 )
+from seatrial.tabular._suite.result import ValidationResult
 
 _REST_WORTH_A_WARNING = 0.1
 

@@ -13,16 +13,16 @@ import pandas as pd
 from seatrial._arguments import require_numbers
 from seatrial._progress import track
 from seatrial._render import charts
-from seatrial.tabular._data.columns import kind_of
+from seatrial.tabular._core.columns import kind_of
+from seatrial.tabular._core.metrics import score
 from seatrial.tabular._diagnose import plots
 from seatrial.tabular._diagnose.fairness import Outcomes, with_bin_means
 from seatrial.tabular._diagnose.groups import Group
-from seatrial.tabular._diagnose.metrics import score
 from seatrial.tabular._diagnose.slicing import Binner
-from seatrial.tabular._result import ValidationResult
 from seatrial.tabular._sizes import MOST_BINS, require_limited, require_size
 from seatrial.tabular._suite.base import recorded
 from seatrial.tabular._suite.fairness import FairnessMethods, GroupConfig, fairness_rules
+from seatrial.tabular._suite.result import ValidationResult
 from seatrial.tabular._suite.robustness import warn_of_codes
 
 _N_CUTOFFS = 20

@@ -17,11 +17,11 @@ from seatrial._console import prints_anywhere
 from seatrial._errors import require_choice
 from seatrial._files import StrPath, require_writable, write_whole
 from seatrial._registry import Entry, Experiment
-from seatrial._render.words import printable
 from seatrial._verdict import Report
-from seatrial.tabular import _figures
-from seatrial.tabular._result import ValidationResult
+from seatrial._words import printable
+from seatrial.tabular._suite import figures as _figures
 from seatrial.tabular._suite.base import SuiteBase
+from seatrial.tabular._suite.result import ValidationResult
 
 _COLUMNS = {
     "Name": "name",

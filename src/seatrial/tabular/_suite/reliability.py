@@ -11,16 +11,16 @@ import pandas as pd
 from seatrial._arguments import require_count, require_number
 from seatrial._parallel import parallel_map
 from seatrial._render import charts
-from seatrial._render.words import count, percent
-from seatrial.tabular._data.model import Model
-from seatrial.tabular._data.split import Split
+from seatrial._words import count, percent
+from seatrial.tabular._core.metrics import weighted_mean
+from seatrial.tabular._core.model import Model
+from seatrial.tabular._core.rows import Split
 from seatrial.tabular._diagnose import plots
 from seatrial.tabular._diagnose.encoding import Encoder
-from seatrial.tabular._diagnose.metrics import weighted_mean
 from seatrial.tabular._diagnose.ranking import partition, top_fraction
 from seatrial.tabular._diagnose.reliability import Calibration, Conformal
-from seatrial.tabular._result import ValidationResult
 from seatrial.tabular._suite.base import SuiteBase, recorded, side_by_side, warn
+from seatrial.tabular._suite.result import ValidationResult
 
 _WIDEST_SHARE = 0.1
 

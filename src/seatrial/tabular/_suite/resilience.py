@@ -12,14 +12,14 @@ from seatrial._arguments import require_count, require_numbers
 from seatrial._arrays import Floats
 from seatrial._errors import require_choice
 from seatrial._render import charts
-from seatrial.tabular._data.model import Model
-from seatrial.tabular._data.split import Split
+from seatrial.tabular._core.metrics import group_scorer, score
+from seatrial.tabular._core.model import Model
+from seatrial.tabular._core.rows import Split
 from seatrial.tabular._diagnose import resilience
-from seatrial.tabular._diagnose.metrics import group_scorer, score
 from seatrial.tabular._diagnose.ranking import count_of, highest_first
-from seatrial.tabular._result import ValidationResult
 from seatrial.tabular._sizes import require_room
 from seatrial.tabular._suite.base import SuiteBase, recorded, side_by_side
+from seatrial.tabular._suite.result import ValidationResult
 
 _METHODS = ("worst-sample", "worst-cluster", "outer-sample", "hard-sample")
 _ALPHAS = tuple(tenths / 10 for tenths in range(1, 11))

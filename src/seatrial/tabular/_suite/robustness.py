@@ -16,20 +16,20 @@ from seatrial._errors import require_choice
 from seatrial._parallel import parallel_map
 from seatrial._progress import track
 from seatrial._render import charts
-from seatrial._render.words import count, listing
-from seatrial.tabular._data.model import Model
-from seatrial.tabular._data.split import Split
+from seatrial._words import count, listing
+from seatrial.tabular._core.metrics import score
+from seatrial.tabular._core.model import Model
+from seatrial.tabular._core.perturbation import Perturbation
+from seatrial.tabular._core.rows import Split
 from seatrial.tabular._diagnose import plots
-from seatrial.tabular._diagnose.metrics import score
-from seatrial.tabular._diagnose.perturbation import Perturbation
 from seatrial.tabular._diagnose.ranking import top_fraction
 from seatrial.tabular._explain import paths
 from seatrial.tabular._explain.engine import Engine
 from seatrial.tabular._explain.fractions import read_as_codes
 from seatrial.tabular._explain.response import Response
-from seatrial.tabular._result import ValidationResult
 from seatrial.tabular._sizes import MOST_REPEATS, require_limited, require_room
 from seatrial.tabular._suite.base import SuiteBase, recorded, side_by_side, warn
+from seatrial.tabular._suite.result import ValidationResult
 
 _NON_ROBUST_SHARE = 0.1
 _LABEL = "Predicting noisy rows"

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from seatrial.tabular._diagnose.slice_results import chart, entries, table
-from seatrial.tabular._result import ValidationResult
 from seatrial.tabular._suite.base import recorded
 from seatrial.tabular._suite.fairness import GroupConfig
+from seatrial.tabular._suite.result import ValidationResult
 from seatrial.tabular._suite.robustness import Noise, one_level
 from seatrial.tabular._suite.slicing_base import BinsArgument, ByModel, SliceOptions, SlicingBase
 

@@ -11,10 +11,10 @@ import numpy as np
 from seatrial._arguments import require_number
 from seatrial._errors import require_choice
 from seatrial._progress import track
-from seatrial._render.words import count
-from seatrial.tabular._data.model import Model
-from seatrial.tabular._data.split import Split
-from seatrial.tabular._diagnose.metrics import GroupScorer, group_scorer, mean_scorer
+from seatrial._words import count
+from seatrial.tabular._core.metrics import GroupScorer, group_scorer, mean_scorer
+from seatrial.tabular._core.model import Model
+from seatrial.tabular._core.rows import Split
 from seatrial.tabular._diagnose.reliability import Calibration
 from seatrial.tabular._diagnose.slice_results import Scored, score_gaps, score_segments
 from seatrial.tabular._diagnose.slicing import Binner, Segments, cut

@@ -11,7 +11,7 @@ import pandas as pd
 from seatrial._arguments import as_list
 from seatrial._errors import require_choice
 from seatrial._verdict import Report
-from seatrial.tabular._data.model import score_columns
+from seatrial.tabular._core.model import score_columns
 from seatrial.tabular._suite.base import SuiteBase
 
 _COLUMN_OPTIONS = ("target", "protected", "weight", "time", "group")

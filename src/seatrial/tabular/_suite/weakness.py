@@ -13,15 +13,15 @@ from seatrial._arguments import require_count, require_number
 from seatrial._arrays import Bools, Floats
 from seatrial._errors import require_choice
 from seatrial._render import charts
-from seatrial.tabular._data.drift import js_divergence
-from seatrial.tabular._data.split import Split
+from seatrial.tabular._core.bins import quantile_bins
+from seatrial.tabular._core.drift import js_divergence
+from seatrial.tabular._core.rows import Split
 from seatrial.tabular._diagnose import classifier_plots, geometry, plots, shift
-from seatrial.tabular._diagnose.binning import quantile_bins
 from seatrial.tabular._diagnose.encoding import Encoder
 from seatrial.tabular._diagnose.weakness import Grid, information_scores, score_grid, weak_cells
-from seatrial.tabular._result import ValidationResult
 from seatrial.tabular._sizes import MOST_TREES, require_limited, require_size
 from seatrial.tabular._suite.base import SuiteBase, recorded, warn
+from seatrial.tabular._suite.result import ValidationResult
 
 _MOST_CELLS = 100**2
 _SIDES = ["Weak", "Remaining"]

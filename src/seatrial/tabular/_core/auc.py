@@ -35,7 +35,7 @@ def pair_counter(positive: Bools, f: Floats, weight: Floats | None) -> PairCount
 
 
 def _compiled(signed: Floats, f: Floats) -> PairCounter:
-    from seatrial.tabular._diagnose import kernels
+    from seatrial.tabular._core import kernels
 
     order, ranked = kernels.sort_scores(f)
     differs = np.r_[True, ranked[1:] != ranked[:-1], True]

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arrays import Floats
-from seatrial._render.words import count
-from seatrial.tabular._data.columns import as_numbers, kind_of
+from seatrial._words import count
+from seatrial.tabular._core.columns import as_numbers, kind_of
 
 
 def require_complete(column: pd.Series[Any], what: str) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arrays import Floats
-from seatrial.tabular._diagnose.binning import MISSING, RangeBins
+from seatrial.tabular._core.bins import MISSING, RangeBins
 
 # A rounded edge may put this many rows, or this share of them, on the wrong side of its name.
 _SLACK_ROWS, _SLACK_SHARE = 5, 0.005

@@ -10,10 +10,20 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 from seatrial._arrays import Floats, Integers, Ints
-from seatrial.tabular._diagnose.metrics import group_means, ratio
 
 # Each check's one-sided chance of a false alarm, which it divides among its comparisons.
 ALPHA = 0.002
+
+
+def ratio(numerator: Any, denominator: Any) -> Floats:
+    """Divide, giving NaN for a zero denominator."""
+    return np.asarray(numerator / np.where(denominator == 0, np.nan, denominator), np.float64)
+
+
+def group_means(values: Floats, weight: Floats | None, codes: Integers, n_groups: int) -> Floats:
+    """Return each group's weighted mean."""
+    totals = np.bincount(codes, values if weight is None else values * weight, n_groups)
+    return ratio(totals, np.bincount(codes, weight, n_groups))
 
 
 def z_score(alpha: float) -> float:

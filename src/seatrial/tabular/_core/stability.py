@@ -10,10 +10,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from seatrial._arrays import Ints
-from seatrial.tabular._data.columns import as_numbers, has_few_values, kind_of
-from seatrial.tabular._data.drift import psi
-from seatrial.tabular._data.edges import rounded_labels
-from seatrial.tabular._diagnose.binning import Bins, RangeBins, cut_bins, level_bins, quantile_cuts
+from seatrial.tabular._core.bins import Bins, RangeBins, cut_bins, level_bins, quantile_cuts
+from seatrial.tabular._core.columns import as_numbers, has_few_values, kind_of
+from seatrial.tabular._core.drift import psi
+from seatrial.tabular._core.edges import rounded_labels
 
 _LEAST_EXPECTED = 5
 _MOST_LEVELS = 100

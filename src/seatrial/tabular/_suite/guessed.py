@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arrays import Floats
-from seatrial.tabular._data.labels import class_positions
-from seatrial.tabular._data.model import Model, score_columns
-from seatrial.tabular._data.roles import numbers_in, require_complete
+from seatrial.tabular._core.labels import class_positions
+from seatrial.tabular._core.model import Model, score_columns
+from seatrial.tabular._core.roles import numbers_in, require_complete
 
 _FEWEST_ROWS, _MOST_ROWS = 20, 2000
 # Each costs a call of the model. A target stands near one end of a wide table.

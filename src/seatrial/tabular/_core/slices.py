@@ -11,9 +11,9 @@ import pandas as pd
 
 from seatrial._arrays import Integers
 from seatrial._errors import require_choice
-from seatrial.tabular._data.columns import as_numbers, has_few_values
-from seatrial.tabular._data.edges import rounded_labels
-from seatrial.tabular._diagnose.binning import Bins, LevelBins, fit_bins
+from seatrial.tabular._core.bins import Bins, LevelBins, fit_bins
+from seatrial.tabular._core.columns import as_numbers, has_few_values
+from seatrial.tabular._core.edges import rounded_labels
 
 # A slice must hold 2% of the rows, so no more levels than this can count.
 _MOST_LEVELS = 50

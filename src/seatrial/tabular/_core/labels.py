@@ -10,8 +10,8 @@ import pandas as pd
 
 from seatrial._arrays import Ints
 from seatrial._errors import require_choice
-from seatrial._render.words import count, listing
-from seatrial.tabular._data.columns import factorize
+from seatrial._words import count, listing
+from seatrial.tabular._core.columns import factorize
 
 _MOST_CLASSES = 1000
 

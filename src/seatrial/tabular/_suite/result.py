@@ -19,9 +19,9 @@ from seatrial._errors import require_choice
 from seatrial._files import StrPath, write_whole
 from seatrial._folders import Folders
 from seatrial._render.charts import Chart
-from seatrial._render.words import listing, printable
-from seatrial.tabular import _figures
-from seatrial.tabular._data.split import data_info
+from seatrial._words import listing, printable
+from seatrial.tabular._core.rows import data_info
+from seatrial.tabular._suite import figures as _figures
 
 _LONGEST_SUFFIX = 80
 

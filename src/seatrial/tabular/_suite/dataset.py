@@ -11,20 +11,20 @@ from numpy.typing import ArrayLike, NDArray
 from seatrial._console import prints_anywhere
 from seatrial._errors import require_choice
 from seatrial._progress import track
-from seatrial._render.words import count
-from seatrial.tabular._data.columns import cuts_by_level, kind_of
-from seatrial.tabular._data.stability import share_bins
-from seatrial.tabular._data.store import (
+from seatrial._words import count
+from seatrial.tabular._core.columns import cuts_by_level, kind_of
+from seatrial.tabular._core.stability import share_bins
+from seatrial.tabular._diagnose import shift
+from seatrial.tabular._sizes import MAX_SIZE, MOST_BINS, require_limited
+from seatrial.tabular._suite.result import ValidationResult
+from seatrial.tabular._suite.store import (
     CATEGORICAL,
     CLASSIFICATION,
     NUMERICAL,
     DataStore,
     as_positions,
 )
-from seatrial.tabular._data.summary import summary_tables
-from seatrial.tabular._diagnose import shift
-from seatrial.tabular._result import ValidationResult
-from seatrial.tabular._sizes import MAX_SIZE, MOST_BINS, require_limited
+from seatrial.tabular._suite.summary import summary_tables
 
 Array = NDArray[Any]
 

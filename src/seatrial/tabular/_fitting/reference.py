@@ -12,8 +12,8 @@ from sklearn.model_selection import GroupShuffleSplit, train_test_split
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OrdinalEncoder
 
-from seatrial._render.words import date_label
-from seatrial.tabular._data.columns import as_numbers, kind_of
+from seatrial._words import date_label
+from seatrial.tabular._core.columns import as_numbers, kind_of
 
 TEST_SHARE = 0.3
 

@@ -14,7 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seatrial._arrays import Bools, Floats, Integers, Ints
-from seatrial.tabular._diagnose.auc import pair_counter
+from seatrial._stats.means import group_means, ratio
+from seatrial.tabular._core.auc import pair_counter
 
 GroupScorer = Callable[[Integers, int], Floats]
 
@@ -102,12 +103,6 @@ def weighted_mean(values: NDArray[Any], weight: Floats | None) -> float:
     return overall(mean_scorer(values.astype(np.float64), weight), len(values))
 
 
-def group_means(values: Floats, weight: Floats | None, codes: Integers, n_groups: int) -> Floats:
-    """Return each group's weighted mean."""
-    totals = np.bincount(codes, values if weight is None else values * weight, n_groups)
-    return ratio(totals, np.bincount(codes, weight, n_groups))
-
-
 def mean_and_sd(values: Floats, weight: Floats | None) -> tuple[float, float]:
     """Return the weighted mean and standard deviation (ddof 0) of the finite values."""
     counted = np.isfinite(values) if weight is None else np.isfinite(values) & (weight > 0)
@@ -119,11 +114,6 @@ def mean_and_sd(values: Floats, weight: Floats | None) -> tuple[float, float]:
     offset = np.average(shifted, weights=weight)
     variance = np.average((shifted - offset) ** 2, weights=weight)
     return float(values[0] + offset), float(np.sqrt(variance))
-
-
-def ratio(numerator: Any, denominator: Any) -> Floats:
-    """Divide, giving NaN for a zero denominator."""
-    return np.asarray(numerator / np.where(denominator == 0, np.nan, denominator), np.float64)
 
 
 def defined_mean(values: Floats) -> Floats:

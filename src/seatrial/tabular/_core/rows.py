@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from seatrial._arguments import require_count
 from seatrial._arrays import Floats, Ints
-from seatrial.tabular._data.columns import cuts_by_level
+from seatrial.tabular._core.columns import cuts_by_level
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from seatrial._render.words import listing
+from seatrial._words import listing
 
 # What LightGBM, InterpretML and CatBoost call the columns of an array.
 _MADE_UP_NAMES = ("Column_{}", "feature_{:04}", "{}")

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from seatrial.tabular._data.columns import as_numbers, factorize, kind_of
+from seatrial.tabular._core.columns import as_numbers, factorize, kind_of
 
 _QUANTILES = {"min": 0, "25%": 0.25, "median": 0.5, "75%": 0.75, "max": 1}
 _COLUMNS = {

@@ -18,7 +18,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from seatrial._arrays import Floats, Integers, Ints
-from seatrial.tabular._data.columns import Kind, as_numbers, factorize, is_categorical, kind_of
+from seatrial.tabular._core.columns import Kind, as_numbers, factorize, is_categorical, kind_of
 
 MISSING = "Missing"
 OTHER = "Other"

@@ -25,15 +25,15 @@ from seatrial._arrays import Floats, Ints
 from seatrial._autolog import unlogged
 from seatrial._errors import require_choice
 from seatrial._frames import as_frame
-from seatrial._render.words import count
-from seatrial.tabular._data.columns import as_numbers, kind_of
-from seatrial.tabular._data.labels import require_class_count
+from seatrial._words import count
+from seatrial.tabular._core.bins import LevelBins, level_bins
+from seatrial.tabular._core.columns import as_numbers, kind_of
+from seatrial.tabular._core.labels import require_class_count
+from seatrial.tabular._core.metrics import mean_and_sd
+from seatrial.tabular._core.prebinning import prebinned
 from seatrial.tabular._diagnose.auxiliary import fit_weight
-from seatrial.tabular._diagnose.binning import LevelBins, level_bins
 from seatrial.tabular._diagnose.encoding import Encoder
-from seatrial.tabular._diagnose.metrics import mean_and_sd
-from seatrial.tabular._gates import Gate, calibration_splits, gate_shares
-from seatrial.tabular._prebinning import prebinned
+from seatrial.tabular._mixture.gates import Gate, calibration_splits, gate_shares
 
 
 class Mixture(BaseEstimator):  # type: ignore[misc]

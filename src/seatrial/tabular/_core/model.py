@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from seatrial._arrays import Bools, Floats
 from seatrial._errors import require_choice
 from seatrial._guard import guard
-from seatrial._render.words import count, listing
-from seatrial.tabular._data.columns import as_numbers, kind_of
-from seatrial.tabular._data.fitted import fitted_columns, fitted_width
-from seatrial.tabular._data.labels import class_positions, sorted_labels
+from seatrial._words import count, listing
+from seatrial.tabular._core.columns import as_numbers, kind_of
+from seatrial.tabular._core.fitted import fitted_columns, fitted_width
+from seatrial.tabular._core.labels import class_positions, sorted_labels
 
 _TRIAL_ROWS = 256
 # Room for probabilities that were saved with two decimals.

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arrays import Floats, Ints
-from seatrial.tabular._data.columns import as_numbers, kind_of
-from seatrial.tabular._data.split import Split
-from seatrial.tabular._diagnose.metrics import mean_and_sd
+from seatrial.tabular._core.columns import as_numbers, kind_of
+from seatrial.tabular._core.metrics import mean_and_sd
+from seatrial.tabular._core.rows import Split
 
 
 def add_normal_noise(

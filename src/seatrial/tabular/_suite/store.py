@@ -16,11 +16,11 @@ from seatrial._arrays import Floats, Ints
 from seatrial._errors import require_choice
 from seatrial._files import StrPath
 from seatrial._frames import as_frame
-from seatrial._render.words import count, listing
-from seatrial.tabular._data.columns import factorize, is_categorical, kind_of
-from seatrial.tabular._data.labels import class_positions, sorted_labels
-from seatrial.tabular._data.roles import numbers_in, require_complete, weights_in
-from seatrial.tabular._data.split import Split
+from seatrial._words import count, listing
+from seatrial.tabular._core.columns import factorize, is_categorical, kind_of
+from seatrial.tabular._core.labels import class_positions, sorted_labels
+from seatrial.tabular._core.roles import numbers_in, require_complete, weights_in
+from seatrial.tabular._core.rows import Split
 
 REGRESSION, CLASSIFICATION = "Regression", "Classification"
 NUMERICAL, CATEGORICAL = "numerical", "categorical"

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from seatrial._render import charts
-from seatrial._render.words import estimate, number
 from seatrial._verdict import ALARMS, Check, Finding, Limit, Status, rank
+from seatrial._words import estimate, number
 
 _ROWS_IN_A_CHART = 10
 _TOO_SMALL = ", but the test set is too small to tell"

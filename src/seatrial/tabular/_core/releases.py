@@ -16,8 +16,8 @@ from dataclasses import replace
 from types import FrameType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
-from seatrial._render.words import listing
 from seatrial._verdict import Report
+from seatrial._words import listing
 
 # A wrapper may hold any amount of data. The search goes level by level, so finds models first.
 _MOST_PARTS = 50_000

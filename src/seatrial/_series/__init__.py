@@ -1,0 +1,1 @@
+"""Times, frequency, panels, returns and their guards."""

@@ -1,0 +1,1 @@
+"""How sure a figure is, given weights, blocks and serial correlation."""

@@ -1,0 +1,1 @@
+"""What every part of `tabular` stands on: columns, models, rows, bins and metrics."""

@@ -1,1 +1,0 @@
-"""Tables, their splits, and the models that read them."""

@@ -1,0 +1,1 @@
+"""Split a table, and fit a model to it."""

@@ -1,0 +1,66 @@
+"""TestSuite: thin methods over the diagnoses, explanations and interpretations."""
+
+from seatrial._console import prints_anywhere
+from seatrial.tabular._suite.accuracy import AccuracyMethods
+from seatrial.tabular._suite.clusters import ClusterMethods
+from seatrial.tabular._suite.explain import ExplainMethods
+from seatrial.tabular._suite.interpret import InterpretMethods
+from seatrial.tabular._suite.mitigation import MitigationMethods
+from seatrial.tabular._suite.registry import RegistryMethods
+from seatrial.tabular._suite.resilience import ResilienceMethods
+from seatrial.tabular._suite.slicing import SlicingMethods
+from seatrial.tabular._suite.slicing_compare import SlicingComparisonMethods
+from seatrial.tabular._suite.verdict import VerdictMethods
+from seatrial.tabular._suite.weakness import WeaknessMethods
+
+
+@prints_anywhere
+class TestSuite(
+    AccuracyMethods,
+    ClusterMethods,
+    MitigationMethods,
+    ResilienceMethods,
+    SlicingMethods,
+    SlicingComparisonMethods,
+    VerdictMethods,
+    WeaknessMethods,
+    InterpretMethods,
+    ExplainMethods,
+    RegistryMethods,
+):
+    """Diagnose, compare, explain and interpret fitted models on a `DataSet`.
+
+    Models are never refitted or changed. Every call judges the data and the models as they are
+    then: nothing is kept from an earlier call.
+
+    Parameters
+    ----------
+    dataset : DataSet, optional
+    model : fitted model or Predictions, optional
+        The model on trial: any object with ``predict`` or ``predict_proba``.
+    models : list of models, or mapping of names to models, optional
+        What the ``compare_*`` methods compare. In a list, each is named after its class.
+    name : str, default="testsuite"
+        The experiment under which results are registered.
+    positive_label : optional
+        The class whose probability is the score. Of two classes it defaults to the second in
+        sorted order. With more, methods that need one score a row require it.
+    n_jobs : int, optional
+        How many workers to use, or -1 for every core. Results do not depend on it.
+    max_size : int, default=2000
+        Raises the limits on size: bins, segments, grids and repeats. Each grows in proportion,
+        and a refusal names the value that it needs. The unit is roughly a megabyte of memory.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from seatrial import DataSet, Predictions
+    >>> data = DataSet("loans")
+    >>> data.load_dataframe(pd.DataFrame({"p": [0.1, 0.6, 0.4, 0.8], "default": [0, 0, 1, 1]}))
+    >>> suite = TestSuite(data, Predictions("p"))
+    >>> suite.diagnose_accuracy_table("main", "main", metric="AUC").value["AUC"]["main"]
+    0.75
+    """
+
+    # Despite its name, pytest must not collect this class.
+    __test__ = False
