@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from seatrial.bench._api.grid import Grid, label
+from seatrial.bench._api.grid import ParameterGrid, label
 from seatrial.bench._running.selectors import Selector
 
 names = st.from_regex(r"[a-z][a-z_0-9]{0,5}", fullmatch=True)
@@ -33,7 +33,7 @@ def test_any_literals_survive_being_written_as_a_selector(grid, spaced):
 
 @given(st.dictionaries(names, numbers | words | st.tuples(numbers, numbers), max_size=4))
 def test_the_name_of_an_instance_selects_it(point):
-    assert list(Grid.parse(Selector.parse(label("GD", point)).overrides)) == [point]
+    assert list(ParameterGrid.parse(Selector.parse(label("GD", point)).overrides)) == [point]
 
 
 @settings(max_examples=500)
@@ -101,10 +101,10 @@ def test_deep_nesting_is_refused():
 
 
 def test_overriding_one_of_several_joined_parameters_keeps_the_others_distinct():
-    grid = Grid.parse({"a, b, c": [(1, 2, 3), (4, 2, 3), (5, 2, 6)]})
+    grid = ParameterGrid.parse({"a, b, c": [(1, 2, 3), (4, 2, 3), (5, 2, 6)]})
 
     def others(**overrides):
-        return [tuple(point.values()) for point in grid.overridden(Grid.parse(overrides))]
+        return [tuple(point.values()) for point in grid.overridden(ParameterGrid.parse(overrides))]
 
     assert others(a=0) == [(2, 3, 0), (2, 6, 0)]
     assert others(a=0, c=0) == [(2, 0, 0)]
@@ -114,7 +114,7 @@ def test_a_grid_is_sized_and_sampled_without_being_listed():
     class Vast(list):
         __len__, __getitem__, __iter__ = lambda self: 10**9 + 1, lambda self, index: index, None
 
-    grid = Grid.parse({"a": Vast(), "b": [1, 2]}).overridden(Grid.parse({"b": 3}))
+    grid = ParameterGrid.parse({"a": Vast(), "b": [1, 2]}).overridden(ParameterGrid.parse({"b": 3}))
 
     assert grid.size == 10**9 + 1
     assert [point["a"] for point in grid.one_at_a_time(3)] == [0, 5 * 10**8, 10**9, 0]
@@ -129,6 +129,6 @@ def test_a_grid_is_the_product_of_its_lists(declared, overrides):
         dict(zip(merged, point, strict=True)) for point in itertools.product(*merged.values())
     ]
 
-    grid = Grid.parse(declared).overridden(Grid.parse(overrides))
+    grid = ParameterGrid.parse(declared).overridden(ParameterGrid.parse(overrides))
 
     assert list(grid) == [grid.point(position) for position in range(grid.size)] == product

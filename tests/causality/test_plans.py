@@ -8,7 +8,7 @@ import pytest
 
 from seatrial.causality import _plans
 from seatrial.causality._edits import Edit
-from seatrial.causality._inputs import Table
+from seatrial.causality._inputs import TableInput
 
 
 def spread(n_steps, seed=0, redraw_every=5):
@@ -38,14 +38,14 @@ def test_every_prefix_is_neither_empty_nor_whole():
 
 
 def test_an_input_event_is_cut_on_both_sides():
-    edits = _plans.input_events(Table(np.repeat([0.0, 1.0], 5)), np.random.default_rng(0))
+    edits = _plans.input_events(TableInput(np.repeat([0.0, 1.0], 5)), np.random.default_rng(0))
 
     assert list(edits) == [Edit("truncate", 6), Edit("truncate", 5)]
 
 
 def test_the_calendar_gets_every_fourth_turn():
     times = pd.date_range("2024-03-13", periods=21, freq="h").delete(18)
-    table = Table(pd.Series([0.0, 1.0] * 4 + [1.0] * 12, times))
+    table = TableInput(pd.Series([0.0, 1.0] * 4 + [1.0] * 12, times))
 
     edits = list(_plans.input_events(table, np.random.default_rng(0)))
 

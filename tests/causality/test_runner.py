@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from seatrial.causality._edits import UNCHANGED, Edit
-from seatrial.causality._inputs import Table
+from seatrial.causality._inputs import TableInput
 from seatrial.causality._runner import Runner
 
 PRICES = np.arange(20) + 0.5
@@ -31,7 +31,7 @@ def counts(runner):
 def test_rising_prefixes_run_before_the_whole_if_calls_allow(n_rows, max_calls, lengths, capsys):
     runner = Runner(
         lambda x: print(len(x)) or x,
-        Table(PRICES[:n_rows]),
+        TableInput(PRICES[:n_rows]),
         max_calls=max_calls,
         on_call=lambda: print("call"),
     )

@@ -13,7 +13,7 @@ from seatrial import CheckFailed, validate_causality
 from seatrial._verdict import describe_object, fingerprint
 from seatrial.causality import Leak, LookaheadError, ProbeReport, _probe, assert_causal, probe
 from seatrial.causality._edits import Edit
-from seatrial.causality._inputs import Table
+from seatrial.causality._inputs import TableInput
 from seatrial.causality._report import WHOLE_ROWS
 from seatrial.causality._validate import BLIND_SPOT, METHOD, _determinism, _no_lookahead
 
@@ -239,7 +239,7 @@ def test_the_search_gets_seed_0_and_400_calls_unless_told_otherwise(door, option
 
 
 def test_an_investigation_starts_with_the_given_edits_and_redraws_every_fifth_alteration():
-    table, edits, first = Table(np.full(400, 0.5)), [], Edit("scale", 77, 3.0)
+    table, edits, first = TableInput(np.full(400, 0.5)), [], Edit("scale", 77, 3.0)
     build = table.build
     table.build = lambda edit: edits.append(edit) or build(edit)
 

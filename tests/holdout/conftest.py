@@ -3,7 +3,7 @@ import pytest
 
 from seatrial._demo.prices import index_prices
 from seatrial.holdout import CellResult, EvaluationSettings, SegmentMetrics, Split
-from seatrial.holdout._trial import run_trial
+from seatrial.holdout._backtest import run_backtest
 from seatrial.holdout.synthetic import make_panel
 
 
@@ -94,13 +94,13 @@ def make_settings():
 
 
 @pytest.fixture(scope="session")
-def make_trial(make_settings):
+def make_backtest(make_settings):
     """Run a strategy on a small panel, with the settings of `make_settings`."""
 
     def make(strategy, panel, *, probe_calls=0, **changes):
         options = {"allow_large_train": False, "n_jobs": None, "keep_returns": True}
         settings = make_settings(**changes)
-        return run_trial(strategy, panel, settings, probe_calls=probe_calls, **options)
+        return run_backtest(strategy, panel, settings, probe_calls=probe_calls, **options)
 
     return make
 

@@ -14,14 +14,14 @@ def twins(**panel):
     return duplicates([Instrument(name, np.array(p, dtype=float)) for name, p in panel.items()])
 
 
-def test_tiny_trades_are_counted_over_all_training_ranges_alone(scripted, make_trial, walk):
+def test_tiny_trades_are_counted_over_all_training_ranges_alone(scripted, make_backtest, walk):
     # Training ranges are bars 0 to 3 and 10 to 13.
     held = np.ones(20)
     held[[3, 6, 11]] -= JITTER
 
-    trial = make_trial(scripted(held), {"a": walk(0, 20), "b": walk(1, 20)}, n_periods=2)
+    backtest = make_backtest(scripted(held), {"a": walk(0, 20), "b": walk(1, 20)}, n_periods=2)
 
-    assert tiny_trades(trial) == (
+    assert tiny_trades(backtest) == (
         0.6,
         "6 of 10 training trades (60%) are tiny, moving the position by under 1e-05; such jitter "
         "counts towards the parameter budget",
@@ -29,20 +29,20 @@ def test_tiny_trades_are_counted_over_all_training_ranges_alone(scripted, make_t
 
 
 @pytest.mark.parametrize(("size", "share"), [(0, 0), (JITTER, 1)])
-def test_the_share_of_tiny_trades_among_none_or_one(scripted, make_trial, size, share):
-    assert tiny_trades(make_trial(scripted([size] * 10), {"a": np.ones(10)})).share == share
+def test_the_share_of_tiny_trades_among_none_or_one(scripted, make_backtest, size, share):
+    assert tiny_trades(make_backtest(scripted([size] * 10), {"a": np.ones(10)})).share == share
 
 
 @pytest.mark.parametrize(("n_real", "warns"), [(9, True), (10, False)])
-def test_jitter_is_a_caution_from_one_trade_in_ten(scripted, make_trial, n_real, warns):
+def test_jitter_is_a_caution_from_one_trade_in_ten(scripted, make_backtest, n_real, warns):
     held = np.ones(30)
     held[:n_real][::-2] = 0.5
     held[n_real:] = 0.5 + JITTER
 
-    trial = make_trial(scripted(held), {"a": np.ones(30)})
+    backtest = make_backtest(scripted(held), {"a": np.ones(30)})
 
-    assert tiny_trades(trial).share == 1 / (n_real + 1)
-    assert caution_messages(trial) == [f"{tiny_trades(trial).detail}."] * warns
+    assert tiny_trades(backtest).share == 1 / (n_real + 1)
+    assert caution_messages(backtest) == [f"{tiny_trades(backtest).detail}."] * warns
 
 
 @pytest.mark.parametrize(
@@ -58,27 +58,27 @@ def test_jitter_is_a_caution_from_one_trade_in_ten(scripted, make_trial, n_real,
     ids=["held", "raised", "cut", "opened", "reversed", "flat"],
 )
 def test_an_opening_is_unpaid_as_far_as_it_exceeds_the_real_trade(
-    scripted, make_trial, before, opening, share
+    scripted, make_backtest, before, opening, share
 ):
     held = [0, 0, 0, before] + [opening] * 6
 
-    trial = make_trial(scripted(held), {"a": np.ones(10)}, fees=0.001)
+    backtest = make_backtest(scripted(held), {"a": np.ones(10)}, fees=0.001)
 
-    assert unpaid_openings(trial).share == pytest.approx(share)
-    assert len(caution_messages(trial)) == (share > 0)
+    assert unpaid_openings(backtest).share == pytest.approx(share)
+    assert len(caution_messages(backtest)) == (share > 0)
 
 
-def test_the_opening_trade_is_compared_with_the_bar_before_it(scripted, make_trial):
+def test_the_opening_trade_is_compared_with_the_bar_before_it(scripted, make_backtest):
     held = [0, 0, 0, 0, 1, 0.75, 0.75, 0.75, 0.75, 0.75]
 
-    assert unpaid_openings(make_trial(scripted(held), {"a": np.ones(10)}, fees=0.001)).share == 0
+    assert unpaid_openings(make_backtest(scripted(held), {"a": np.ones(10)}, fees=0.001)).share == 0
 
 
-def test_only_the_first_opening_of_a_fixed_position_is_paid(scripted, make_trial):
+def test_only_the_first_opening_of_a_fixed_position_is_paid(scripted, make_backtest):
     strategy, panel = scripted([1] * 20), {"a": np.ones(20)}
 
-    assert caution_messages(make_trial(strategy, panel, n_periods=2)) == []
-    assert caution_messages(make_trial(strategy, panel, n_periods=2, fees=0.001)) == [
+    assert caution_messages(make_backtest(strategy, panel, n_periods=2)) == []
+    assert caution_messages(make_backtest(strategy, panel, n_periods=2, fees=0.001)) == [
         "75% of the counted turnover pays no fee: each segment counts an opening trade from flat, "
         "but fees follow the continuous positions."
     ]
@@ -113,8 +113,8 @@ def test_only_instruments_of_the_same_length_and_growth_are_compared_in_full(mon
     assert compared == ["ae"]
 
 
-def test_three_duplicates_are_named_and_the_rest_counted(scripted, make_trial):
-    trial = make_trial(scripted([1] * 10), dict.fromkeys("abcde", np.ones(10)))
+def test_three_duplicates_are_named_and_the_rest_counted(scripted, make_backtest):
+    backtest = make_backtest(scripted([1] * 10), dict.fromkeys("abcde", np.ones(10)))
     b, c, d = (f"'{n}' is a duplicate of 'a', so its trades and cells count twice" for n in "bcd")
 
-    assert caution_messages(trial) == [f"{b}, {c}, {d} and 1 more."]
+    assert caution_messages(backtest) == [f"{b}, {c}, {d} and 1 more."]

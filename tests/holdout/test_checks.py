@@ -19,18 +19,18 @@ LEVEL = Limit(fail=0.05)
 
 
 @pytest.fixture
-def make_case(make_trial, scripted):
+def make_case(make_backtest, scripted):
     def make(held=HELD, panel=None, *, n_parameters=1, trials=1, **options):
         strategy = held if hasattr(held, "positions") else scripted(held, n_parameters)
-        trial = make_trial(strategy, panel or {"a": PRICES}, **options)
-        return Case(trial, trials, *pool(trial))
+        backtest = make_backtest(strategy, panel or {"a": PRICES}, **options)
+        return Case(backtest, trials, *pool(backtest))
 
     return make
 
 
 def with_evaluation(case, **changes):
-    evaluation = replace(case.trial.evaluation, **changes)
-    return replace(case, trial=replace(case.trial, evaluation=evaluation))
+    evaluation = replace(case.backtest.evaluation, **changes)
+    return replace(case, backtest=replace(case.backtest, evaluation=evaluation))
 
 
 def figures(check):
@@ -54,7 +54,9 @@ def test_each_check_bears_its_name_and_explains_itself(make_case, name):
 def test_a_causal_rule_passes_with_the_effort_spent_on_it(make_case, probed, effort):
     case = make_case(panel=dict.fromkeys("abc", PRICES))
 
-    check = _checks.causality(replace(case, trial=replace(case.trial, probed=probed)), Limit())
+    check = _checks.causality(
+        replace(case, backtest=replace(case.backtest, probed=probed)), Limit()
+    )
 
     assert figures(check) == ("pass", 3, 3)
     assert check.detail == (
@@ -114,7 +116,7 @@ def test_the_budget_is_told_in_trades(make_case, n_parameters, status, ratio, wo
 
     assert figures(check) == (status, ratio, 2)
     assert check.detail == f"3 training trades for {words}"
-    assert check.evidence == case.trial.evaluation.budget.to_dict()
+    assert check.evidence == case.backtest.evaluation.budget.to_dict()
 
 
 @pytest.mark.parametrize("name", ["test_sharpe_positive", "sharpe_retention"])
@@ -158,7 +160,7 @@ def test_the_charts_draw_what_was_judged(make_case):
     case = make_case()
 
     assert _checks.sharpe_retention(case, Limit()).charts == {
-        "train_against_test": _charts.retention_chart(case.trial.evaluation.cells, 0.25)
+        "train_against_test": _charts.retention_chart(case.backtest.evaluation.cells, 0.25)
     }
     assert _checks.luck(case, LEVEL).charts == {
         "equity": _charts.equity_chart(case.portfolio),

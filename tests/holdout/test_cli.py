@@ -15,9 +15,9 @@ LEAK = LookaheadError(6, 7, 0.0, 1.0)
 
 
 @pytest.fixture
-def stage(monkeypatch, make_trial, scripted):
+def stage(monkeypatch, make_backtest, scripted):
     """Have the demo end as the test says, and return its two evaluations."""
-    evaluation = make_trial(scripted([0] * 10), {"a": np.ones(10)}).evaluation
+    evaluation = make_backtest(scripted([0] * 10), {"a": np.ones(10)}).evaluation
 
     def outcomes(honest=True, overfitted=False, leak=LEAK):
         first = replace(evaluation, strategy_name="Honest", survived=honest)

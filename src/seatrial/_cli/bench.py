@@ -101,12 +101,12 @@ def test_benchmark(
     import pytest
 
     from seatrial.bench._testing.session import Session
-    from seatrial.bench._testing.trial import Options, Trial
+    from seatrial.bench._testing.suite import BenchmarkSuite, Options
     from seatrial.bench._testing.validate import report_on, terms_of, untested
 
     folder, for_pytest = _find_folder(list(arguments))
     context = click.get_current_context()
-    with Trial.open(folder, Options(install=not skip_install, **options)) as trial:
+    with BenchmarkSuite.open(folder, Options(install=not skip_install, **options)) as trial:
         terms = terms_of(trial, limits, waive)
         session = Session(trial, waive, n_jobs)
         code = context.meta[_EXIT_CODE] = session.run(for_pytest)

@@ -36,7 +36,7 @@ class Timeline(Protocol):
         """Return a matrix with a row for each of the clock's, in which to look for events."""
 
 
-class Table:
+class TableInput:
     """An array, a series or a frame."""
 
     def __init__(self, data: Any) -> None:
@@ -141,7 +141,7 @@ class Table:
         return chosen
 
 
-class ForeignTable(Table):
+class ForeignTable(TableInput):
     """A Polars or Arrow frame, which the function gets in its own kind and with its own types."""
 
     def __init__(self, data: nw.DataFrame[Any]) -> None:
@@ -166,7 +166,7 @@ class ForeignTable(Table):
         return original.zip_with(make(is_kept.tolist()), values)
 
 
-def as_timeline(data: Any) -> Table:
+def as_timeline(data: Any) -> TableInput:
     """Wrap what the user passed, or say why it cannot be probed."""
     foreign = nw.from_native(data, pass_through=True, eager_only=True)
     if isinstance(foreign, nw.DataFrame) and not isinstance(data, pd.DataFrame):
@@ -178,7 +178,7 @@ def as_timeline(data: Any) -> Table:
             "data must be an array, a pandas Series, or a pandas, Polars or Arrow frame, "
             f"not {type(data).__name__}."
         )
-    return Table(data)
+    return TableInput(data)
 
 
 def _as_frame(data: Any) -> pd.DataFrame:

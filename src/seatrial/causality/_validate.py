@@ -18,7 +18,7 @@ from seatrial._verdict import (
     fingerprint,
 )
 from seatrial.causality._chart import divergence_chart
-from seatrial.causality._inputs import Table, as_timeline
+from seatrial.causality._inputs import TableInput, as_timeline
 from seatrial.causality._probe import (
     Investigation,
     describe_randomness,
@@ -153,7 +153,7 @@ def _determinism(report: ProbeReport) -> Check:
     )
 
 
-def _describe_data(table: Table) -> dict[str, Any]:
+def _describe_data(table: TableInput) -> dict[str, Any]:
     described = {
         "rows": len(table.frame),
         "columns": len(table.columns),

@@ -18,9 +18,9 @@ from seatrial.causality._isolation import Isolated
 from seatrial.causality._probe import require_options
 from seatrial.walkforward import DataView, MissingReturnPolicy, Splitter
 from seatrial.walkforward._folds import FixedFolds, read_folds
+from seatrial.walkforward._futures import digest_view
 from seatrial.walkforward._missing import require_policy
 from seatrial.walkforward._protocols import CORE_METHODS
-from seatrial.walkforward._twin import digest_view
 from seatrial.walkforward.baselines import HistoricalMean
 from seatrial.walkforward.capabilities import TO_FORECAST, TO_PRICING
 

@@ -12,7 +12,7 @@ from seatrial.causality._edits import Edit, Numbers
 from seatrial.walkforward import CrossSectionView
 from seatrial.walkforward._blocks import Releases
 from seatrial.walkforward._dates import counts_until
-from seatrial.walkforward._twin import Alteration, alter_future, redraw_future
+from seatrial.walkforward._futures import Alteration, alter_future, redraw_future
 from seatrial.walkforward._view import Span
 
 _RETURNS, _FEATURES, _MEMBERSHIP = range(3)

@@ -30,7 +30,7 @@ from seatrial.conformance import _score
 from seatrial.conformance._case import Case
 from seatrial.conformance._checks import CHECKS, ViewFactory
 from seatrial.walkforward import Estimator
-from seatrial.walkforward._twin import digest_view
+from seatrial.walkforward._futures import digest_view
 
 # How each check works, and what its pass could have missed.
 _ABOUT = {

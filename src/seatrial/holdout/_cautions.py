@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from seatrial._words import listing, percent
+from seatrial.holdout._backtest import Backtest
 from seatrial.holdout._panel import Instrument
 from seatrial.holdout._segments import TINY_TRADE
-from seatrial.holdout._trial import Trial
 
 TINY_TRADE_LIMIT = 0.10
 
@@ -25,10 +25,10 @@ class Caution(NamedTuple):
     detail: str
 
 
-def tiny_trades(trial: Trial) -> Caution:
+def tiny_trades(backtest: Backtest) -> Caution:
     """Measure the share of training trades that are only jitter."""
-    n_tiny = sum(run.n_tiny_train_trades for run in trial.runs)
-    n_trades = trial.evaluation.budget.n_trades
+    n_tiny = sum(run.n_tiny_train_trades for run in backtest.runs)
+    n_trades = backtest.evaluation.budget.n_trades
     share = n_tiny / max(n_trades, 1)
     return Caution(
         share,
@@ -37,10 +37,10 @@ def tiny_trades(trial: Trial) -> Caution:
     )
 
 
-def unpaid_openings(trial: Trial) -> Caution:
+def unpaid_openings(backtest: Backtest) -> Caution:
     """Measure the share of counted turnover that paid no fee."""
-    counted = sum(cell.train.turnover + cell.test.turnover for cell in trial.evaluation.cells)
-    share = sum(run.unpaid_turnover for run in trial.runs) / counted if counted else 0.0
+    counted = sum(cell.train.turnover + cell.test.turnover for cell in backtest.evaluation.cells)
+    share = sum(run.unpaid_turnover for run in backtest.runs) / counted if counted else 0.0
     return Caution(
         share,
         f"{percent(share)} of the counted turnover pays no fee: each segment counts an opening "
@@ -73,13 +73,13 @@ def describe_duplicate(name: str, original: str) -> str:
     return f"{name!r} is a duplicate of {original!r}, so its trades and cells count twice"
 
 
-def caution_messages(trial: Trial) -> list[str]:
+def caution_messages(backtest: Backtest) -> list[str]:
     """Return a sentence for each caution that applies."""
     found = []
-    if (jitter := tiny_trades(trial)).share >= TINY_TRADE_LIMIT:
+    if (jitter := tiny_trades(backtest)).share >= TINY_TRADE_LIMIT:
         found.append(jitter.detail)
-    if twins := duplicates(trial.instruments):
+    if twins := duplicates(backtest.instruments):
         found.append(listing([describe_duplicate(*pair) for pair in twins.items()], most=3))
-    if (unpaid := unpaid_openings(trial)).share:
+    if (unpaid := unpaid_openings(backtest)).share:
         found.append(unpaid.detail)
     return [f"{message}." for message in found]

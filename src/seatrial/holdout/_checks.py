@@ -11,10 +11,10 @@ from seatrial._series.returns import newey_west_lags
 from seatrial._verdict import Check, Finding, Limit, Status
 from seatrial._words import count, estimate, number, percent
 from seatrial.holdout import _cautions, _charts
+from seatrial.holdout._backtest import Backtest
 from seatrial.holdout._evaluation import RuleVerdict
 from seatrial.holdout._rules import describe_fault
 from seatrial.holdout._significance import Estimate, alpha_and_beta, probabilistic_sharpe
-from seatrial.holdout._trial import Trial
 
 _MOST_SHOWN = 15
 
@@ -23,7 +23,7 @@ _MOST_SHOWN = 15
 class Case:
     """What the checks read."""
 
-    trial: Trial
+    backtest: Backtest
     trials: int
     #: Returns averaged over instruments by date, over every bar and over held-out bars.
     portfolio: pd.DataFrame
@@ -31,16 +31,18 @@ class Case:
 
 
 def causality(case: Case, _: Limit) -> Check:
-    trial = case.trial
-    rule = trial.evaluation.rule("causality")
+    backtest = case.backtest
+    rule = backtest.evaluation.rule("causality")
     faults = [
         (instrument, run.fault)
-        for instrument, run in zip(trial.instruments, trial.runs, strict=True)
+        for instrument, run in zip(backtest.instruments, backtest.runs, strict=True)
         if run.fault is not None
     ]
     effort = "three cuts of each"
-    if trial.probed:
-        effort += f", and up to {sum(trial.probed.values()):,} probing calls on {len(trial.probed)}"
+    if backtest.probed:
+        effort += (
+            f", and up to {sum(backtest.probed.values()):,} probing calls on {len(backtest.probed)}"
+        )
     check = Check(
         rule.name,
         Status.PASS,
@@ -50,7 +52,7 @@ def causality(case: Case, _: Limit) -> Check:
         evidence={
             # The findings tell of every one.
             "faults": [{"instrument": i.name, **f.to_dict()} for i, f in faults[:_MOST_SHOWN]],
-            "probe_calls": trial.probed,
+            "probe_calls": backtest.probed,
         },
         method="Fresh copies of the rule run on prices whose future is cut off or altered. No "
         "earlier position may change.",
@@ -72,7 +74,7 @@ def causality(case: Case, _: Limit) -> Check:
 
 
 def parameter_budget(case: Case, limit: Limit) -> Check:
-    budget = case.trial.evaluation.budget
+    budget = case.backtest.evaluation.budget
     paid = (
         f"{count(budget.n_trades, 'training trade')} for {count(budget.n_parameters, 'parameter')}"
     )
@@ -81,7 +83,7 @@ def parameter_budget(case: Case, limit: Limit) -> Check:
             f" make {number(budget.trades_per_parameter)} each, against a minimum of "
             f"{budget.min_trades_per_parameter:g}"
         )
-    rule = replace(case.trial.evaluation.rule("parameter_budget"), detail=paid)
+    rule = replace(case.backtest.evaluation.rule("parameter_budget"), detail=paid)
     return replace(
         _from_rule(rule, limit, advice="Use fewer parameters, or more instruments or history."),
         evidence=budget.to_dict(),
@@ -91,7 +93,7 @@ def parameter_budget(case: Case, limit: Limit) -> Check:
 
 
 def positive_sharpe(case: Case, limit: Limit) -> Check:
-    evaluation = case.trial.evaluation
+    evaluation = case.backtest.evaluation
     cells = pd.DataFrame(
         {
             "instrument": cell.instrument,
@@ -120,7 +122,7 @@ def positive_sharpe(case: Case, limit: Limit) -> Check:
 
 
 def sharpe_retention(case: Case, limit: Limit) -> Check:
-    evaluation = case.trial.evaluation
+    evaluation = case.backtest.evaluation
     rule = evaluation.rule("sharpe_retention")
     advice = "The training ranges are no guide to later results; simplify the rule or drop it."
     return replace(
@@ -133,7 +135,7 @@ def sharpe_retention(case: Case, limit: Limit) -> Check:
 
 def luck(case: Case, limit: Limit) -> Check:
     returns = case.held_out["rule"].to_numpy()
-    sharpe = probabilistic_sharpe(returns, case.trial.evaluation.settings.periods_per_year)
+    sharpe = probabilistic_sharpe(returns, case.backtest.evaluation.settings.periods_per_year)
     over = f"over {count(len(returns), 'bar')}"
     finding = (
         f"The held-out Sharpe ratio is {estimate(sharpe.value, sharpe.interval())} {over}"
@@ -159,7 +161,9 @@ def luck(case: Case, limit: Limit) -> Check:
 
 def beats_holding(case: Case, limit: Limit) -> Check:
     returns, holding = case.held_out["rule"].to_numpy(), case.held_out["holding"].to_numpy()
-    alpha, beta = alpha_and_beta(returns, holding, case.trial.evaluation.settings.periods_per_year)
+    alpha, beta = alpha_and_beta(
+        returns, holding, case.backtest.evaluation.settings.periods_per_year
+    )
     low, high = alpha.interval()
     finding = (
         f"Beyond a beta of {beta:z.2f} to holding the instruments equally, the rule earns "
@@ -177,7 +181,7 @@ def beats_holding(case: Case, limit: Limit) -> Check:
 
 
 def solvency(case: Case, _: Limit) -> Check:
-    for rule in case.trial.evaluation.failed_rules:
+    for rule in case.backtest.evaluation.failed_rules:
         if rule.name == "solvency":
             advice = "Check that price for a bad quote or a reverse split, then cut the position."
             return _from_rule(rule, Limit(), advice=advice)
@@ -186,19 +190,19 @@ def solvency(case: Case, _: Limit) -> Check:
 
 def tiny_trades(case: Case, limit: Limit) -> Check:
     advice = "Round the positions, and see whether the budget still holds."
-    return _from_caution("tiny_trades", _cautions.tiny_trades(case.trial), limit, advice=advice)
+    return _from_caution("tiny_trades", _cautions.tiny_trades(case.backtest), limit, advice=advice)
 
 
 def opening_fees(case: Case, limit: Limit) -> Check:
-    if not case.trial.evaluation.settings.fees:
+    if not case.backtest.evaluation.settings.fees:
         return Check("opening_fees", Status.SKIP, "No fees are charged. Set fees to count costs.")
     advice = "The rule trades less than the cells say; do not read their trades as paid for."
-    caution = _cautions.unpaid_openings(case.trial)
+    caution = _cautions.unpaid_openings(case.backtest)
     return _from_caution("opening_fees", caution, limit, advice=advice)
 
 
 def duplicates(case: Case, _: Limit) -> Check:
-    twins = _cautions.duplicates(case.trial.instruments)
+    twins = _cautions.duplicates(case.backtest.instruments)
     check = Check(
         "duplicates",
         Status.PASS,

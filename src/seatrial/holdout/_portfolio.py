@@ -5,23 +5,23 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from seatrial.holdout._backtest import Backtest, InstrumentRun
 from seatrial.holdout._panel import Instrument
-from seatrial.holdout._trial import Run, Trial
 from seatrial.holdout.metrics import price_returns
 
 
-def pool(trial: Trial) -> tuple[pd.DataFrame, pd.DataFrame]:
+def pool(backtest: Backtest) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Average returns over instruments by date: over every bar, and over held-out bars only.
 
     Both frames have the columns ``rule`` and ``holding``. The first also has ``held_out``, the
     share of that date's instruments that are in a held-out range.
     """
-    bars = pd.concat(map(_bars, trial.instruments, trial.runs))
+    bars = pd.concat(map(_bars, backtest.instruments, backtest.runs))
     held_out = bars.loc[bars["held_out"], ["rule", "holding"]]
     return bars.groupby(level=0).mean(), held_out.groupby(level=0).mean()
 
 
-def _bars(instrument: Instrument, run: Run) -> pd.DataFrame:
+def _bars(instrument: Instrument, run: InstrumentRun) -> pd.DataFrame:
     held_out = np.zeros(len(instrument.prices) - 1, dtype=bool)
     for cell in run.cells:
         held_out[cell.split.test_start : cell.split.test_stop - 1] = True

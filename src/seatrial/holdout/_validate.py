@@ -20,12 +20,12 @@ from seatrial._verdict import (
     run_checks,
 )
 from seatrial.holdout._arguments import POSITIVE
+from seatrial.holdout._backtest import Backtest, run_backtest
 from seatrial.holdout._cautions import TINY_TRADE_LIMIT
 from seatrial.holdout._checks import CHECKS, Case
 from seatrial.holdout._evaluation import EvaluationSettings
 from seatrial.holdout._panel import Panel
 from seatrial.holdout._portfolio import pool
-from seatrial.holdout._trial import Trial, run_trial
 from seatrial.holdout.harness import evaluate
 from seatrial.holdout.protocol import Strategy
 
@@ -100,7 +100,7 @@ def validate_strategy(
         **given,
         **{key: terms.limit(check).fail for check, key in _OPTION_OF.items()},
     }
-    trial = run_trial(
+    backtest = run_backtest(
         strategy,
         panel,
         EvaluationSettings(**{key: options[key] for key in EvaluationSettings.__match_args__}),
@@ -109,18 +109,18 @@ def validate_strategy(
         n_jobs=n_jobs,
         keep_returns=True,
     )
-    checks = run_checks(CHECKS, Case(trial, trials, *pool(trial)), terms)
+    checks = run_checks(CHECKS, Case(backtest, trials, *pool(backtest)), terms)
     provenance = {
         "strategy": describe_object(strategy),
-        "data": _describe_panel(trial),
+        "data": _describe_panel(backtest),
         "options": {
-            **trial.evaluation.settings.to_dict(),
+            **backtest.evaluation.settings.to_dict(),
             "probe_calls": options["probe_calls"],
             "trials": trials,
         },
-        "notes": trial.notes,
+        "notes": backtest.notes,
     }
-    return terms.report("strategy", name or trial.evaluation.strategy_name, checks, provenance)
+    return terms.report("strategy", name or backtest.evaluation.strategy_name, checks, provenance)
 
 
 def _terms(limits: Limits | None, waive: Waivers | None, options: Mapping[str, Any]) -> Terms:
@@ -140,11 +140,11 @@ def _terms(limits: Limits | None, waive: Waivers | None, options: Mapping[str, A
     return terms
 
 
-def _describe_panel(trial: Trial) -> dict[str, Any]:
-    instruments = trial.instruments
+def _describe_panel(backtest: Backtest) -> dict[str, Any]:
+    instruments = backtest.instruments
     prices = pd.concat(pd.Series(each.prices, each.timeline()) for each in instruments)
     described: dict[str, Any] = {
-        "instruments": list(trial.evaluation.instruments),
+        "instruments": list(backtest.evaluation.instruments),
         "rows": len(prices),
         "sha256": fingerprint(prices),
     }

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 
+from seatrial.holdout._backtest import run_backtest
 from seatrial.holdout._cautions import caution_messages
 from seatrial.holdout._evaluation import (
     CellResult,
@@ -14,7 +15,6 @@ from seatrial.holdout._evaluation import (
 )
 from seatrial.holdout._panel import Panel
 from seatrial.holdout._settings import FROM_DATES
-from seatrial.holdout._trial import run_trial
 from seatrial.holdout.protocol import Strategy
 
 __all__ = [
@@ -110,7 +110,7 @@ def evaluate(
         min_positive_test_fraction=min_positive_test_fraction,
         min_sharpe_retention=min_sharpe_retention,
     )
-    trial = run_trial(
+    backtest = run_backtest(
         strategy,
         panel,
         settings,
@@ -118,6 +118,6 @@ def evaluate(
         probe_calls=probe_calls,
         n_jobs=n_jobs,
     )
-    for message in [*trial.notes, *caution_messages(trial)]:
+    for message in [*backtest.notes, *caution_messages(backtest)]:
         warnings.warn(message, stacklevel=2)
-    return trial.evaluation
+    return backtest.evaluation

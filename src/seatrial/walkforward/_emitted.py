@@ -19,7 +19,7 @@ from seatrial.walkforward._panel import KEY_NAMES, CrossSectionView
 from seatrial.walkforward._view import View
 
 
-class Grid(NamedTuple):
+class PlacedFrame(NamedTuple):
     """A frame, as positions in a view's data dates and in its assets."""
 
     rows: Ints
@@ -60,12 +60,12 @@ def read_forecast(
 
 def read_expected_returns(
     table: object, view: View, calendar: pd.DatetimeIndex, method: str
-) -> Grid:
+) -> PlacedFrame:
     """Place a date × asset frame, emitted for `calendar`, in `view`."""
     return _read_frame(table, view, calendar, f"{method}: expected_returns")
 
 
-def read_weights(table: object, view: View, calendar: pd.DatetimeIndex, method: str) -> Grid:
+def read_weights(table: object, view: View, calendar: pd.DatetimeIndex, method: str) -> PlacedFrame:
     """Like `read_expected_returns`, but every value must be finite."""
     source = f"{method}: to_weights"
     grid = _read_frame(table, view, calendar, source)
@@ -130,7 +130,7 @@ def _as_keyed_series(weights: object, source: str) -> tuple[pd.Series[Any], Any]
     return weights, weights.index
 
 
-def _read_frame(table: object, view: View, calendar: pd.DatetimeIndex, source: str) -> Grid:
+def _read_frame(table: object, view: View, calendar: pd.DatetimeIndex, source: str) -> PlacedFrame:
     if not isinstance(table, pd.DataFrame):
         raise TypeError(
             f"{source} must return a date × asset DataFrame, not {type(table).__name__}."
@@ -143,7 +143,7 @@ def _read_frame(table: object, view: View, calendar: pd.DatetimeIndex, source: s
         columns = np.arange(len(assets))
     else:
         columns = np.array(_locate_assets(table.columns, positions_of(assets), source), np.intp)
-    return Grid(rows, columns, as_floats(table, argument=source))
+    return PlacedFrame(rows, columns, as_floats(table, argument=source))
 
 
 def _locate_dates(

@@ -7,7 +7,7 @@ import pandas as pd
 
 from seatrial._guard import guarded
 from seatrial.walkforward._config import Config, RunLabels, label_run
-from seatrial.walkforward._emitted import Grid, read_expected_returns
+from seatrial.walkforward._emitted import PlacedFrame, read_expected_returns
 from seatrial.walkforward._fitting import require_view
 from seatrial.walkforward._folds import Fold, FoldJob, fold_counts, read_folds
 from seatrial.walkforward._frequency import timing
@@ -69,7 +69,7 @@ def backtest_pricing_in_sample(
 
 
 def _pool(
-    grids: list[Grid], view: View, labels: RunLabels, protocol: PricingProtocol
+    grids: list[PlacedFrame], view: View, labels: RunLabels, protocol: PricingProtocol
 ) -> PricingOutput:
     targets = view._wide_targets()
     predicted, realized = np.full((2, *targets.shape), np.nan)

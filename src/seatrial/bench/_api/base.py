@@ -12,7 +12,7 @@ from typing import Any
 
 from seatrial.bench._api.context import Context, current
 from seatrial.bench._api.criteria import StoppingCriterion, choose_sampling
-from seatrial.bench._api.grid import Grid, Parameters, label
+from seatrial.bench._api.grid import ParameterGrid, Parameters, label
 from seatrial.bench._api.splits import choose_fold, take_rows
 
 _NOTHING: Mapping[str, Any] = MappingProxyType({})
@@ -42,7 +42,7 @@ class Part:
         """Make an attribute of every parameter, unless the constructor has."""
         # On the instance, so that a copy in another process knows which run it belongs to.
         self._context = current
-        self._chosen = {**Grid.parse(type(self).parameters).first, **chosen}
+        self._chosen = {**ParameterGrid.parse(type(self).parameters).first, **chosen}
         for name, value in self._chosen.items():
             if not hasattr(self, name):
                 setattr(self, name, value)

@@ -33,19 +33,19 @@ class _Axis:
 
 
 @dataclass(frozen=True)
-class Grid:
+class ParameterGrid:
     """A product of axes, whose points are made only when they are asked for.
 
     Examples
     --------
-    >>> list(Grid.parse({"n, p": [(10, 2), (20, 5)], "rho": 0.5}))
+    >>> list(ParameterGrid.parse({"n, p": [(10, 2), (20, 5)], "rho": 0.5}))
     [{'n': 10, 'p': 2, 'rho': 0.5}, {'n': 20, 'p': 5, 'rho': 0.5}]
     """
 
     axes: tuple[_Axis, ...]
 
     @classmethod
-    def parse(cls, parameters: object) -> "Grid":
+    def parse(cls, parameters: object) -> "ParameterGrid":
         """Read a mapping of names to lists, in which a lone value is a list of one."""
         if not isinstance(parameters, Mapping):
             raise TypeError(f"parameters={parameters!r} must map names to lists of values.")
@@ -72,11 +72,11 @@ class Grid:
             settings.append(axis.setting(index))
         return {name: value for setting in reversed(settings) for name, value in setting.items()}
 
-    def overridden(self, other: "Grid") -> "Grid":
+    def overridden(self, other: "ParameterGrid") -> "ParameterGrid":
         """Return the grid in which the parameters of `other` take its values instead."""
         replaced = other.first
         kept = (axis for axis in self.axes if set(axis.names) - set(replaced))
-        return Grid((*(axis.without(replaced) for axis in kept), *other.axes))
+        return ParameterGrid((*(axis.without(replaced) for axis in kept), *other.axes))
 
     def one_at_a_time(self, most: int) -> Iterator[Parameters]:
         """Yield the first point with one axis varied, over `most` of its values from end to end."""

@@ -12,7 +12,7 @@ from seatrial.bench._api.grid import MAX_GRID, require_combinations
 from seatrial.bench._benchmark import Benchmark, locate
 from seatrial.bench._child import Child, require_timeout
 from seatrial.bench._config import read_config
-from seatrial.bench._running.crew import Crew, Done, run_task
+from seatrial.bench._running.children import ChildPool, Done, run_task
 from seatrial.bench._running.plan import Planner
 from seatrial.bench._running.results import BenchmarkResults, Run
 from seatrial.bench._running.selectors import Selector
@@ -81,8 +81,8 @@ def run_benchmark(
     ]
     folder = locate(path)
     settings = Settings(str(folder), **read_config(folder))
-    with contextlib.closing(Crew(settings, budget, seed)) as crew:
-        with crew.child() as child:
+    with contextlib.closing(ChildPool(settings, budget, seed)) as children:
+        with children.child() as child:
             planner = Planner(_survey(child), child, max_grid)
             tasks = planner.tasks(*wanted, n_repetitions=n_repetitions or 1)
         ledger = Ledger(choose_path(folder, output), seed)
@@ -91,7 +91,7 @@ def run_benchmark(
             tell(run)
         ended = {}
         try:
-            for key, done in _run_all(crew, tasks, n_repetitions, n_jobs, max_grid):
+            for key, done in _run_all(children, tasks, n_repetitions, n_jobs, max_grid):
                 ledger.add(key, done.rows)
                 ended[key] = done.run
                 tell(done.run)
@@ -122,14 +122,20 @@ def _survey(child: Child) -> Benchmark:
 
 
 def _run_all(
-    crew: Crew, tasks: list[Task], n_repetitions: int | None, n_jobs: int | None, max_grid: int
+    children: ChildPool,
+    tasks: list[Task],
+    n_repetitions: int | None,
+    n_jobs: int | None,
+    max_grid: int,
 ) -> Iterator[tuple[tuple[int, int], Done]]:
     """Yield each run as it ends, under its task's position and its repetition."""
     keys = list(itertools.product(range(len(tasks)), range(n_repetitions or 1)))
     while keys:
         wave = [replace(tasks[position], repetition=repetition) for position, repetition in keys]
         later: list[tuple[int, int]] = []
-        for index, done in as_finished(run_task, wave, shared=crew, n_jobs=n_jobs, label="Running"):
+        for index, done in as_finished(
+            run_task, wave, shared=children, n_jobs=n_jobs, label="Running"
+        ):
             yield keys[index], done
             position, repetition = keys[index]
             # How many folds there are is known only once the objective has its data.

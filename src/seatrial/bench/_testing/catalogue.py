@@ -9,73 +9,75 @@ from seatrial.bench._benchmark import OBJECTIVE, Benchmark
 from seatrial.bench._child import Crash
 from seatrial.bench._config import read_config
 from seatrial.bench._requirements import declared_by, excuse_import
+from seatrial.bench._testing.cases import BenchmarkCase, CaseRunner, Test
 from seatrial.bench._testing.installer import install_script
-from seatrial.bench._testing.laboratory import Case, Laboratory, Test
 from seatrial.bench._worker import further, published
 from seatrial.bench._worker.messages import Fault, Skip, spelling
 
 _ON_GRID = ("finite", "keeps_data", "repeatable")
 
 
-def _dataset_class(lab: Laboratory, case: Case) -> str:
-    return lab.child.call(published.dataset_class, lab.component(case))
+def _dataset_class(runner: CaseRunner, case: BenchmarkCase) -> str:
+    return runner.child.call(published.dataset_class, runner.component(case))
 
 
-def _install(lab: Laboratory, case: Case) -> str:
-    if lab.installer is None:
+def _install(runner: CaseRunner, case: BenchmarkCase) -> str:
+    if runner.installer is None:
         raise Skip("Install tests are off.")
-    component = lab.component(case)
+    component = runner.component(case)
     try:
-        return lab.installer.try_out(component)
+        return runner.installer.try_out(component)
     finally:
-        if component.failure is not None and lab.installer.is_home_to(lab.child):
-            lab.reload()
+        if component.failure is not None and runner.installer.is_home_to(runner.child):
+            runner.reload()
 
 
-def _get_data(lab: Laboratory, case: Case) -> str:
-    return lab.child.call(published.get_data, lab.usable(lab.component(case)))
+def _get_data(runner: CaseRunner, case: BenchmarkCase) -> str:
+    return runner.child.call(published.get_data, runner.usable(runner.component(case)))
 
 
-def _objective(lab: Laboratory, case: Case) -> str:
-    return lab.child.call(published.objective, lab.bed(case))
+def _objective(runner: CaseRunner, case: BenchmarkCase) -> str:
+    return runner.child.call(published.objective, runner.combination(case))
 
 
-def _config(lab: Laboratory, case: Case) -> str:
+def _config(runner: CaseRunner, case: BenchmarkCase) -> str:
     try:
-        return "It is valid." if read_config(lab.benchmark.path) else "There are no settings."
+        return "It is valid." if read_config(runner.benchmark.path) else "There are no settings."
     except ValueError as error:
         raise Fault(str(error)) from None
 
 
-def _solver_class(lab: Laboratory, case: Case) -> str:
-    return lab.child.call(published.solver_class, lab.component(case))
+def _solver_class(runner: CaseRunner, case: BenchmarkCase) -> str:
+    return runner.child.call(published.solver_class, runner.component(case))
 
 
-def _install_api(lab: Laboratory, case: Case) -> str:
-    command = lab.component(case).literals.get("install_cmd", "conda")
+def _install_api(runner: CaseRunner, case: BenchmarkCase) -> str:
+    command = runner.component(case).literals.get("install_cmd", "conda")
     if command not in (None, "conda", "shell"):
         raise Fault(f"{case.file}: install_cmd must be None, 'conda' or 'shell', not {command!r}.")
     return f"install_cmd is {command!r}."
 
 
-def _criterion(lab: Laboratory, case: Case) -> str:
-    return lab.child.call(published.stopping_criterion, lab.bed(case), lab.component(case))
+def _criterion(runner: CaseRunner, case: BenchmarkCase) -> str:
+    return runner.child.call(
+        published.stopping_criterion, runner.combination(case), runner.component(case)
+    )
 
 
-def _run(lab: Laboratory, case: Case) -> str:
-    solver = lab.usable(lab.component(case))
-    return lab.child.call(published.solver_run, lab.bed(case), solver)
+def _run(runner: CaseRunner, case: BenchmarkCase) -> str:
+    solver = runner.usable(runner.component(case))
+    return runner.child.call(published.solver_run, runner.combination(case), solver)
 
 
-def _never_runs(lab: Laboratory, case: Case) -> str:
+def _never_runs(runner: CaseRunner, case: BenchmarkCase) -> str:
     raise Fault(
         f"{case.file} is never tested: its skip turns down every test configuration. Give it one "
         "that it accepts, in its test_config or in the data set's test_parameters."
     )
 
 
-def _structure(lab: Laboratory, case: Case) -> str:
-    benchmark = lab.benchmark
+def _structure(runner: CaseRunner, case: BenchmarkCase) -> str:
+    benchmark = runner.benchmark
     benchmark.require_version()
     for folder, components in {
         "datasets": benchmark.datasets,
@@ -86,9 +88,9 @@ def _structure(lab: Laboratory, case: Case) -> str:
     return "It has data sets and solvers."
 
 
-def _unique_names(lab: Laboratory, case: Case) -> str:
+def _unique_names(runner: CaseRunner, case: BenchmarkCase) -> str:
     files = collections.defaultdict(list)
-    for component in (*lab.benchmark.datasets, *lab.benchmark.solvers):
+    for component in (*runner.benchmark.datasets, *runner.benchmark.solvers):
         files[component.kind, spelling(component.name)].append(component)
     clashes = [
         f"{' and '.join(each.file for each in same)} have the same name, {same[0].name!r}"
@@ -100,46 +102,48 @@ def _unique_names(lab: Laboratory, case: Case) -> str:
     return "No two solvers, and no two data sets, have the same name."
 
 
-def _imports(lab: Laboratory, case: Case) -> str:
-    component = lab.component(case)
+def _imports(runner: CaseRunner, case: BenchmarkCase) -> str:
+    component = runner.component(case)
     if component.failure is None:
         return "It imports."
-    groundwork = lab.benchmark.groundwork(component if component.kind == "solver" else None)
-    raise Skip(excuse_import(component, groundwork, lab.packages))
+    groundwork = runner.benchmark.groundwork(component if component.kind == "solver" else None)
+    raise Skip(excuse_import(component, groundwork, runner.packages))
 
 
-def _requirements(lab: Laboratory, case: Case) -> str:
-    component = lab.component(case)
+def _requirements(runner: CaseRunner, case: BenchmarkCase) -> str:
+    component = runner.component(case)
     named = [each.text for each in declared_by(component)]
-    if script := install_script(lab.benchmark.path, component):
+    if script := install_script(runner.benchmark.path, component):
         named.append(script.name)
     return f"It needs {', '.join(named) or 'nothing'}."
 
 
-def _dataset_repeatable(lab: Laboratory, case: Case) -> str:
-    dataset = lab.usable(lab.component(case))
+def _dataset_repeatable(runner: CaseRunner, case: BenchmarkCase) -> str:
+    dataset = runner.usable(runner.component(case))
     in_use = any(
-        dataset in lab.benchmark.groundwork(each) for each in (None, *lab.benchmark.solvers)
+        dataset in runner.benchmark.groundwork(each) for each in (None, *runner.benchmark.solvers)
     )
     # Whoever leaves out test_dataset_get_data does so to avoid a download.
-    if not in_use and f"{case.test.follows}{case.suffix}" not in lab.outcomes:
+    if not in_use and f"{case.test.follows}{case.suffix}" not in runner.outcomes:
         raise Skip(f"{case.test.follows} was not selected for it.")
-    return lab.child.call(further.dataset_repeatable, dataset)
+    return runner.child.call(further.dataset_repeatable, dataset)
 
 
-def _objective_repeatable(lab: Laboratory, case: Case) -> str:
-    return lab.child.call(further.objective_repeatable, lab.bed(case))
+def _objective_repeatable(runner: CaseRunner, case: BenchmarkCase) -> str:
+    return runner.child.call(further.objective_repeatable, runner.combination(case))
 
 
-def _strategy(lab: Laboratory, case: Case) -> str:
-    return lab.child.call(further.solver_strategy, lab.benchmark.objective, lab.component(case))
+def _strategy(runner: CaseRunner, case: BenchmarkCase) -> str:
+    return runner.child.call(
+        further.solver_strategy, runner.benchmark.objective, runner.component(case)
+    )
 
 
-def _answer(question: str, lab: Laboratory, case: Case) -> str:
+def _answer(question: str, runner: CaseRunner, case: BenchmarkCase) -> str:
     try:
-        outcome = lab.examination(case)[question]
+        outcome = runner.examination(case)[question]
     except Fault:
-        if question != "sampling" and f"test_solver_sampling{case.suffix}" in lab.outcomes:
+        if question != "sampling" and f"test_solver_sampling{case.suffix}" in runner.outcomes:
             raise Skip("test_solver_sampling does not pass.") from None
         raise
     if outcome.status == "fail":
@@ -149,26 +153,30 @@ def _answer(question: str, lab: Laboratory, case: Case) -> str:
     return outcome.detail
 
 
-def _grid(lab: Laboratory, case: Case) -> str:
-    solver = lab.usable(lab.component(case))
-    sampling = lab.outcomes.get(f"test_solver_sampling{case.suffix}")
+def _grid(runner: CaseRunner, case: BenchmarkCase) -> str:
+    solver = runner.usable(runner.component(case))
+    sampling = runner.outcomes.get(f"test_solver_sampling{case.suffix}")
     if sampling is not None and sampling.status == "fail":
         raise Skip("test_solver_sampling fails.")
     # What failed at the first setting, or was excused there, is not reported a second time.
-    earlier = {name: lab.outcomes.get(f"test_solver_{name}{case.suffix}") for name in _ON_GRID}
+    earlier = {name: runner.outcomes.get(f"test_solver_{name}{case.suffix}") for name in _ON_GRID}
     questions = [name for name, first in earlier.items() if first is None or first.status == "pass"]
     settings: list[str] = []
-    lab.child.on_event = lambda kind, setting: settings.append(setting)
+    runner.child.on_event = lambda kind, setting: settings.append(setting)
     try:
-        goal = lab.benchmark.goal
-        return lab.child.call(further.solver_grid, lab.bed(case), solver, goal, questions)
+        goal = runner.benchmark.goal
+        return runner.child.call(
+            further.solver_grid, runner.combination(case), solver, goal, questions
+        )
     except Crash as crash:
         if settings:
             crash.args = (f"With {settings[-1]}, {crash}",)
         raise
 
 
-def _after_run(name: str, body: Callable[[Laboratory, Case], str] | None, method: str) -> Test:
+def _after_run(
+    name: str, body: Callable[[CaseRunner, BenchmarkCase], str] | None, method: str
+) -> Test:
     body = body or functools.partial(_answer, name)
     return Test(f"test_solver_{name}", "solver and dataset", body, method, "test_solver_run")
 
@@ -240,7 +248,7 @@ def is_install(test: Test) -> bool:
     return test.body is _install
 
 
-def list_cases(benchmark: Benchmark, test: Test) -> list[Case]:
+def list_cases(benchmark: Benchmark, test: Test) -> list[BenchmarkCase]:
     """Return a test's cases, with the ids that pytest's own parametrisation would give them."""
     subjects = list(_subjects(benchmark, test))
     ids = [words.encode("unicode_escape").decode() for _, words in subjects]
@@ -254,17 +262,17 @@ def list_cases(benchmark: Benchmark, test: Test) -> list[Case]:
     return cases
 
 
-def _subjects(benchmark: Benchmark, test: Test) -> Iterator[tuple[Case, str]]:
+def _subjects(benchmark: Benchmark, test: Test) -> Iterator[tuple[BenchmarkCase, str]]:
     match test.scope:
         case "benchmark":
-            yield Case(test, OBJECTIVE), ""
+            yield BenchmarkCase(test, OBJECTIVE), ""
         case "objective":
             for name in benchmark.test_dataset_names():
-                yield Case(test, OBJECTIVE, name), name
+                yield BenchmarkCase(test, OBJECTIVE, name), name
         case "dataset" | "solver":
             for each in benchmark.datasets if test.scope == "dataset" else benchmark.solvers:
-                yield Case(test, each.file), each.name.lower()
+                yield BenchmarkCase(test, each.file), each.name.lower()
         case "solver and dataset":
             for solver in benchmark.solvers:
                 for name in benchmark.test_dataset_names(solver):
-                    yield Case(test, solver.file, name), f"{solver.name.lower()}-{name}"
+                    yield BenchmarkCase(test, solver.file, name), f"{solver.name.lower()}-{name}"

@@ -10,22 +10,24 @@ from typing import Any
 import pytest
 
 from seatrial._words import printable
+from seatrial.bench._testing.cases import BenchmarkCase
 from seatrial.bench._testing.installer import cache_folder
-from seatrial.bench._testing.laboratory import Case
-from seatrial.bench._testing.trial import Trial
+from seatrial.bench._testing.suite import BenchmarkSuite
 from seatrial.bench._worker.messages import Outcome
 
 
 class Session:
     """A pytest plugin that collects a trial's cases in place of any file."""
 
-    def __init__(self, trial: Trial, waivers: Mapping[str, str], n_jobs: int | None) -> None:
-        self.trial, self.waivers, self._n_jobs = trial, waivers, n_jobs
-        self.decided: list[tuple[Case, Outcome]] = []
+    def __init__(
+        self, suite: BenchmarkSuite, waivers: Mapping[str, str], n_jobs: int | None
+    ) -> None:
+        self.suite, self.waivers, self._n_jobs = suite, waivers, n_jobs
+        self.decided: list[tuple[BenchmarkCase, Outcome]] = []
 
     def run(self, arguments: Sequence[str]) -> int:
         """Run pytest with the user's arguments, and return its exit code."""
-        path = self.trial.benchmark.path
+        path = self.suite.benchmark.path
         cache = cache_folder() / "pytest" / hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
         # The settings, conftest files and plugins of whatever lies around are for other tests.
         isolated = ["-c", os.devnull, "--noconftest", "--disable-plugin-autoload", "--assert=plain"]
@@ -35,12 +37,12 @@ class Session:
     def pytest_collection(self, session: pytest.Session) -> bool:
         if extra := session.config.option.file_or_dir:
             raise pytest.UsageError(f"Unexpected argument {extra[0]}. Select tests with -k.")
-        path = self.trial.benchmark.path
+        path = self.suite.benchmark.path
         # An older pytest takes the first square bracket in an id for the start of its parameters.
         nodeid = printable(path.name).translate(str.maketrans("[]", "()"))
         # With no name of its own, it matches no -k expression.
-        suite = _Suite.from_parent(session, name="", nodeid=nodeid, path=path, plugin=self)
-        session.items = list(session.genitems(suite))
+        collector = _Collector.from_parent(session, name="", nodeid=nodeid, path=path, plugin=self)
+        session.items = list(session.genitems(collector))
         hook = session.config.hook
         hook.pytest_collection_modifyitems(
             session=session, config=session.config, items=session.items
@@ -53,7 +55,7 @@ class Session:
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
         if not session.config.option.collectonly:
             cases = [item.case for item in session.items if isinstance(item, _Item)]
-            self.trial.spread(cases, self._n_jobs)
+            self.suite.spread(cases, self._n_jobs)
         return (yield)
 
     @pytest.hookimpl(wrapper=True)
@@ -61,36 +63,36 @@ class Session:
         report = yield
         # A skip is about the benchmark's file, not about the line here that announced it.
         if isinstance(item, _Item) and isinstance(report.longrepr, tuple):
-            file = self.trial.benchmark.path / item.case.file
+            file = self.suite.benchmark.path / item.case.file
             report.longrepr = (printable(file), 1, report.longrepr[2])
         return report
 
 
-class _Suite(pytest.Collector):
+class _Collector(pytest.Collector):
     def __init__(self, *, plugin: Session, **keywords: Any) -> None:
         super().__init__(**keywords)
         self.plugin = plugin
 
     def collect(self) -> Iterator["_Item"]:
-        return map(self.item_for, self.plugin.trial.cases)
+        return map(self.item_for, self.plugin.suite.cases)
 
-    def item_for(self, case: Case) -> "_Item":
-        return _Item.from_parent(self, name=case.id, case=case, suite=self)
+    def item_for(self, case: BenchmarkCase) -> "_Item":
+        return _Item.from_parent(self, name=case.id, case=case, collector=self)
 
 
 class _Item(pytest.Item):
-    def __init__(self, *, case: Case, suite: _Suite, **keywords: Any) -> None:
+    def __init__(self, *, case: BenchmarkCase, collector: _Collector, **keywords: Any) -> None:
         super().__init__(**keywords)
-        self.case, self._suite = case, suite
+        self.case, self._collector = case, collector
 
     def runtest(self) -> None:
-        plugin = self._suite.plugin
-        outcome = plugin.trial.decide(self.case)
+        plugin = self._collector.plugin
+        outcome = plugin.suite.decide(self.case)
         plugin.decided.append((self.case, outcome))
         sys.stdout.write(printable(outcome.output))
-        if (sequel := plugin.trial.sequel(self.case)) is not None:
+        if (sequel := plugin.suite.sequel(self.case)) is not None:
             self.session.items.insert(
-                self.session.items.index(self) + 1, self._suite.item_for(sequel)
+                self.session.items.index(self) + 1, self._collector.item_for(sequel)
             )
             self.session.testscollected += 1
         detail = printable(outcome.detail)

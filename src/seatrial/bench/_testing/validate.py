@@ -11,8 +11,8 @@ from seatrial._words import count
 from seatrial.bench import _config
 from seatrial.bench._benchmark import Benchmark
 from seatrial.bench._testing import hooks
-from seatrial.bench._testing.laboratory import Case
-from seatrial.bench._testing.trial import Options, Trial
+from seatrial.bench._testing.cases import BenchmarkCase
+from seatrial.bench._testing.suite import BenchmarkSuite, Options
 from seatrial.bench._worker.messages import PATIENCE, Outcome
 
 _OUTPUT_KEPT = 2000
@@ -67,26 +67,28 @@ def validate_benchmark(
     OSError, ValueError
         If ``objective.py`` is absent, or it or ``test_config.py`` does not import.
     """
-    with Trial.open(path, Options(install, env_name, test_env, recreate, timeout)) as trial:
-        terms = terms_of(trial, limits, waive)
-        trial.spread(trial.cases, n_jobs)
+    with BenchmarkSuite.open(
+        path, Options(install, env_name, test_env, recreate, timeout)
+    ) as suite:
+        terms = terms_of(suite, limits, waive)
+        suite.spread(suite.cases, n_jobs)
         decided = []
-        for case in track(trial.cases, "Testing"):
-            decided.append((case, trial.decide(case)))
-            if (sequel := trial.sequel(case)) is not None:
-                decided.append((sequel, trial.decide(sequel)))
-        return report_on(trial, terms, decided, name)
+        for case in track(suite.cases, "Testing"):
+            decided.append((case, suite.decide(case)))
+            if (sequel := suite.sequel(case)) is not None:
+                decided.append((sequel, suite.decide(sequel)))
+        return report_on(suite, terms, decided, name)
 
 
-def terms_of(trial: Trial, limits: Limits | None, waive: Waivers | None) -> Terms:
+def terms_of(suite: BenchmarkSuite, limits: Limits | None, waive: Waivers | None) -> Terms:
     """Check the limits and waivers against the trial's ids."""
-    ids = [case.id for case in (*trial.cases, *trial.possible_sequels)]
+    ids = [case.id for case in (*suite.cases, *suite.possible_sequels)]
     return Terms(dict.fromkeys(ids), limits=limits, waive=waive)
 
 
-def untested(trial: Trial, decided: Sequence[tuple[Case, Outcome]]) -> list[str]:
+def untested(suite: BenchmarkSuite, decided: Sequence[tuple[BenchmarkCase, Outcome]]) -> list[str]:
     """Name the files whose code no test ran, which a pass says nothing about."""
-    components = (*trial.benchmark.datasets, *trial.benchmark.solvers)
+    components = (*suite.benchmark.datasets, *suite.benchmark.solvers)
     notes = []
     if absent := [each.file for each in components if each.failure is not None]:
         notes.append(f"These files are not installed, so they were not run: {', '.join(absent)}.")
@@ -98,16 +100,19 @@ def untested(trial: Trial, decided: Sequence[tuple[Case, Outcome]]) -> list[str]
 
 
 def report_on(
-    trial: Trial, terms: Terms, decided: Sequence[tuple[Case, Outcome]], name: str | None
+    suite: BenchmarkSuite,
+    terms: Terms,
+    decided: Sequence[tuple[BenchmarkCase, Outcome]],
+    name: str | None,
 ) -> Report:
     """Return the report on the cases that were decided."""
-    benchmark = trial.benchmark
-    notes = untested(trial, decided)
-    if left_out := len({case.id for case in trial.cases} - {case.id for case, _ in decided}):
-        notes.append(f"{count(left_out, 'test')} of {len(trial.cases):,} did not run.")
+    benchmark = suite.benchmark
+    notes = untested(suite, decided)
+    if left_out := len({case.id for case in suite.cases} - {case.id for case, _ in decided}):
+        notes.append(f"{count(left_out, 'test')} of {len(suite.cases):,} did not run.")
     provenance = {
         "objective": benchmark.objective.name,
-        "options": dataclasses.asdict(trial.options),
+        "options": dataclasses.asdict(suite.options),
         "sha256": _digests(benchmark),
         "notes": notes,
     }
@@ -128,7 +133,7 @@ def _digests(benchmark: Benchmark) -> dict[str, str]:
     }
 
 
-def _as_check(case: Case, outcome: Outcome) -> Check:
+def _as_check(case: BenchmarkCase, outcome: Outcome) -> Check:
     evidence = {"file": case.file}
     if outcome.status == "fail":
         shown = {"traceback": outcome.trace, "output": outcome.output[-_OUTPUT_KEPT:]}

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from seatrial.bench._api.context import current
 from seatrial.bench._api.grid import MAX_GRID, Parameters
 from seatrial.bench._worker.folder import Folder
-from seatrial.bench._worker.messages import Bed, Component, Fault
+from seatrial.bench._worker.messages import Combination, Component, Fault
 from seatrial.bench._worker.problem import Problem, load_data
 from seatrial.bench._worker.randomness import scramble_globals
 
@@ -21,16 +21,16 @@ class Configuration:
     solver: Parameters
 
 
-def configurations(folder: Folder, bed: Bed) -> Iterator[Configuration]:
+def configurations(folder: Folder, combination: Combination) -> Iterator[Configuration]:
     """Yield the test configuration, and then its fallbacks from ``test_parameters``."""
-    objective = _test_config(folder, bed.objective)
-    solver = _test_config(folder, bed.solver) if bed.solver else {}
-    imposed = _pop_entry(objective, "dataset", bed.objective)
-    if bed.solver:
-        imposed |= _pop_entry(solver, "dataset", bed.solver)
-        objective |= _pop_entry(solver, "objective", bed.solver)
+    objective = _test_config(folder, combination.objective)
+    solver = _test_config(folder, combination.solver) if combination.solver else {}
+    imposed = _pop_entry(objective, "dataset", combination.objective)
+    if combination.solver:
+        imposed |= _pop_entry(solver, "dataset", combination.solver)
+        objective |= _pop_entry(solver, "objective", combination.solver)
     imposed.pop("name", None)
-    for dataset in dataset_configurations(folder, bed.dataset):
+    for dataset in dataset_configurations(folder, combination.dataset):
         yield Configuration(dataset | imposed, objective, solver)
 
 
@@ -55,12 +55,14 @@ def _as_dict(value: object, what: str, component: Component) -> Parameters:
     return dict(value)
 
 
-def pose(folder: Folder, bed: Bed, configuration: Configuration) -> Problem:
+def pose(folder: Folder, combination: Combination, configuration: Configuration) -> Problem:
     """Load the data afresh, and give them to a new objective."""
-    current.dataset = folder.label(bed.dataset, configuration.dataset)
-    current.objective = folder.label(bed.objective, configuration.objective)
-    current.solver = folder.label(bed.solver, configuration.solver) if bed.solver else ""
-    objective = folder.build(bed.objective, configuration.objective)
-    data = load_data(folder, bed.dataset, configuration.dataset, folder.step)
+    current.dataset = folder.label(combination.dataset, configuration.dataset)
+    current.objective = folder.label(combination.objective, configuration.objective)
+    current.solver = (
+        folder.label(combination.solver, configuration.solver) if combination.solver else ""
+    )
+    objective = folder.build(combination.objective, configuration.objective)
+    data = load_data(folder, combination.dataset, configuration.dataset, folder.step)
     scramble_globals()
-    return Problem.pose(bed.objective, objective, data, folder.step)
+    return Problem.pose(combination.objective, objective, data, folder.step)

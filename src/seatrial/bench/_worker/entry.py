@@ -6,7 +6,7 @@ from typing import Any
 from seatrial.bench._api.grid import Parameters
 from seatrial.bench._worker.configuration import Configuration, configurations, pose
 from seatrial.bench._worker.folder import Folder
-from seatrial.bench._worker.messages import Bed, Component, Refusal, Skip
+from seatrial.bench._worker.messages import Combination, Component, Refusal, Skip
 from seatrial.bench._worker.problem import Problem
 from seatrial.bench._worker.sampling import Budget, Curve
 from seatrial.bench._worker.values import changed, checksums
@@ -38,16 +38,18 @@ class Entry:
         return changed(self.pristine, checksums(self.problem.arguments))
 
 
-def enter(folder: Folder, bed: Bed, solver: Component, point: Parameters | None = None) -> Entry:
+def enter(
+    folder: Folder, combination: Combination, solver: Component, point: Parameters | None = None
+) -> Entry:
     """Give a new solver the first test configuration that nobody skips.
 
     `point` is a point of the solver's grid, which its ``test_config`` outranks.
     """
     skips: list[Skip] = []
-    for each in configurations(folder, bed):
+    for each in configurations(folder, combination):
         configuration = replace(each, solver={**(point or {}), **each.solver})
         try:
-            problem = pose(folder, bed, configuration)
+            problem = pose(folder, combination, configuration)
             pristine = checksums(problem.arguments)
             instance = folder.build(solver, configuration.solver)
             problem.hand_to(solver, instance, folder.step)

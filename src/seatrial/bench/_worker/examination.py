@@ -7,7 +7,16 @@ from seatrial.bench._api.criteria import metric_name
 from seatrial.bench._api.grid import Parameters
 from seatrial.bench._worker.entry import Entry, enter
 from seatrial.bench._worker.folder import Folder
-from seatrial.bench._worker.messages import Bed, Component, Fault, Goal, Outcome, Point, Row, Skip
+from seatrial.bench._worker.messages import (
+    Combination,
+    Component,
+    Fault,
+    Goal,
+    Outcome,
+    Point,
+    Row,
+    Skip,
+)
 from seatrial.bench._worker.randomness import bookmark
 from seatrial.bench._worker.sampling import Budget, Curve, require_agreement
 from seatrial.bench._worker.values import TOLERANCE, changed, checksums, holding_nan
@@ -40,14 +49,19 @@ class Examination:
     def __init__(
         self,
         folder: Folder,
-        bed: Bed,
+        combination: Combination,
         solver: Component,
         goal: Goal | None,
         point: Parameters | None = None,
     ) -> None:
-        self._folder, self._bed, self._solver, self._file = folder, bed, solver, solver.file
+        self._folder, self._combination, self._solver, self._file = (
+            folder,
+            combination,
+            solver,
+            solver.file,
+        )
         self._point = point
-        self._entry = entry = enter(folder, bed, solver, point)
+        self._entry = entry = enter(folder, combination, solver, point)
         require_agreement(self._file, entry.solver, entry.problem.objective)
         entry.warm_up()
         self._edits = dict.fromkeys(entry.edited(), "before its first run")
@@ -66,7 +80,7 @@ class Examination:
         self._nan_results = holding_nan(self._curve.result)
 
     def _score_trivial(self, entry: Entry) -> Row | None:
-        with self._folder.step(self._bed.objective, "scoring get_one_result"):
+        with self._folder.step(self._combination.objective, "scoring get_one_result"):
             try:
                 result = entry.problem.one_result()
                 return None if result is None else entry.problem.evaluate(result)[-1]
@@ -153,7 +167,7 @@ class Examination:
 
     def repeatable(self) -> str:
         """Require a second instance, on the same problem, to draw the same curve."""
-        twin = enter(self._folder, self._bed, self._solver, self._point)
+        twin = enter(self._folder, self._combination, self._solver, self._point)
         if changed(self._entry.pristine, twin.pristine):
             raise Skip("The data set or the objective does not give the same problem twice.")
         twin.warm_up()
@@ -268,9 +282,11 @@ def _contrast(key: str, first: Point, second: Point) -> str:
     return f"the {metric_name(key)} {first.rows[-1][key]:.10g} and then {second.rows[-1][key]:.10g}"
 
 
-def examine(folder: Folder, bed: Bed, solver: Component, goal: Goal | None) -> dict[str, Outcome]:
+def examine(
+    folder: Folder, combination: Combination, solver: Component, goal: Goal | None
+) -> dict[str, Outcome]:
     """Return the outcome of each question, by its name. Raise if the solver cannot be sampled."""
-    examination = Examination(folder, bed, solver, goal)
+    examination = Examination(folder, combination, solver, goal)
     # `restarts` comes before `repeatable`, whose second instance could disturb the first.
     names = ("sampling", "finite", "improves", "keeps_data", "restarts", "repeatable")
     return {name: Outcome.of(getattr(examination, name)) for name in names}

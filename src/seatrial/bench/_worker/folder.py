@@ -13,7 +13,7 @@ from typing import Any
 from seatrial.bench._api import context
 from seatrial.bench._api.base import BaseDataset, BaseObjective, BaseSolver, Part
 from seatrial.bench._api.criteria import StoppingCriterion
-from seatrial.bench._api.grid import Grid, Parameters, label
+from seatrial.bench._api.grid import ParameterGrid, Parameters, label
 from seatrial.bench._api.imports import safe_import_context
 from seatrial.bench._worker.messages import (
     PATIENCE,
@@ -97,11 +97,11 @@ class Folder:
                 raise Fault(failure.message)
         return stand_in(component)
 
-    def grid(self, component: Component, attribute: str = "parameters") -> Grid:
+    def grid(self, component: Component, attribute: str = "parameters") -> ParameterGrid:
         """Return one of a class's grids."""
         declared = getattr(self.class_of(component), attribute)
         with blame(component.file, f"reading {attribute}"):
-            return Grid.parse(declared or {})
+            return ParameterGrid.parse(declared or {})
 
     def label(self, component: Component, chosen: Parameters) -> str:
         """Return the name of the instance that `build` would make."""

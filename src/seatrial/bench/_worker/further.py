@@ -9,7 +9,7 @@ from seatrial.bench._api.grid import label
 from seatrial.bench._worker.configuration import configurations, pose
 from seatrial.bench._worker.examination import Examination
 from seatrial.bench._worker.folder import Folder
-from seatrial.bench._worker.messages import Bed, Component, Fault, Goal, Skip
+from seatrial.bench._worker.messages import Combination, Component, Fault, Goal, Skip
 from seatrial.bench._worker.published import dataset_data
 from seatrial.bench._worker.sampling import require_agreement
 from seatrial.bench._worker.values import differing
@@ -27,15 +27,18 @@ def dataset_repeatable(folder: Folder, dataset: Component) -> str:
     return "Two calls give the same data."
 
 
-def objective_repeatable(folder: Folder, bed: Bed) -> str:
+def objective_repeatable(folder: Folder, combination: Combination) -> str:
     """Require two instances of the objective to pose the same problem on the same data."""
-    configuration = next(configurations(folder, bed))
-    first, second = pose(folder, bed, configuration), pose(folder, bed, configuration)
+    configuration = next(configurations(folder, combination))
+    first, second = (
+        pose(folder, combination, configuration),
+        pose(folder, combination, configuration),
+    )
     if differing(first.data, second.data):
         raise Skip("The data set does not give the same data twice.")
     if keys := differing(first.arguments, second.arguments):
         raise Fault(
-            f"{bed.objective.file} is not repeatable: on the same data, get_objective gave "
+            f"{combination.objective.file} is not repeatable: on the same data, get_objective gave "
             f"different {keys[0]} twice. Seed its splits and its random numbers."
         )
     return "The same data give the same problem."
@@ -48,11 +51,15 @@ def solver_strategy(folder: Folder, objective: Component, solver: Component) -> 
 
 
 def solver_grid(
-    folder: Folder, bed: Bed, solver: Component, goal: Goal | None, questions: list[str]
+    folder: Folder,
+    combination: Combination,
+    solver: Component,
+    goal: Goal | None,
+    questions: list[str],
 ) -> str:
     """Ask an `Examination`'s `questions` again at the other points of a solver's grid."""
     grid = folder.grid(solver)
-    pinned = next(configurations(folder, bed)).solver
+    pinned = next(configurations(folder, combination)).solver
     # The other tests took the first point, unless a constructor has defaults of its own.
     tested = folder.build(solver, pinned)
     seen = {repr({**{name: getattr(tested, name) for name in grid.first}, **pinned})}
@@ -64,7 +71,7 @@ def solver_grid(
         setting = label("", point | pinned)[1:-1]
         folder.watch.send("setting", setting)
         try:
-            examination = Examination(folder, bed, solver, goal, point)
+            examination = Examination(folder, combination, solver, goal, point)
             for question in questions:
                 with contextlib.suppress(Skip):
                     getattr(examination, question)()

@@ -97,7 +97,7 @@ class Component:
 
 
 @dataclass(frozen=True)
-class Bed:
+class Combination:
     """The components that one test puts together."""
 
     objective: Component

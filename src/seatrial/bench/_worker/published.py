@@ -7,7 +7,7 @@ from seatrial.bench._api.criteria import StoppingCriterion, metric_name
 from seatrial.bench._worker.configuration import configurations, dataset_configurations, pose
 from seatrial.bench._worker.entry import Entry, enter
 from seatrial.bench._worker.folder import Folder
-from seatrial.bench._worker.messages import Bed, Component, Fault, Row, Skip
+from seatrial.bench._worker.messages import Combination, Component, Fault, Row, Skip
 from seatrial.bench._worker.problem import Problem, load_data
 from seatrial.bench._worker.sampling import Budget, monitored_value, sampling_of
 
@@ -55,21 +55,23 @@ def get_data(folder: Folder, dataset: Component) -> str:
     return f"It returns {', '.join(map(str, dataset_data(folder, dataset))) or 'an empty dict'}."
 
 
-def objective(folder: Folder, bed: Bed) -> str:
+def objective(folder: Folder, combination: Combination) -> str:
     """Require the objective to score its own trivial result."""
-    row = _trivial_row(folder, bed)
+    row = _trivial_row(folder, combination)
     if row is None:
         raise Skip("The objective has no get_one_result.")
     return f"It returns {', '.join(map(metric_name, row))}."
 
 
-def stopping_criterion(folder: Folder, bed: Bed, solver: Component) -> str:
+def stopping_criterion(folder: Folder, combination: Combination, solver: Component) -> str:
     """Require the objective to return the metric that the solver's criterion monitors."""
-    instance = folder.build(bed.objective, next(configurations(folder, bed)).objective)
+    instance = folder.build(
+        combination.objective, next(configurations(folder, combination)).objective
+    )
     _, criterion = sampling_of(solver.file, folder.class_of(solver), instance)
     if criterion.key_to_monitor is None:
         return "Its criterion monitors no metric."
-    row = _trivial_row(folder, bed)
+    row = _trivial_row(folder, combination)
     if row is None:
         return "Its criterion is valid. The metric cannot be looked up without get_one_result."
     if criterion.key_to_monitor_ not in row:
@@ -77,16 +79,16 @@ def stopping_criterion(folder: Folder, bed: Bed, solver: Component) -> str:
     return f"The objective returns {criterion.key_to_monitor!r}."
 
 
-def _trivial_row(folder: Folder, bed: Bed) -> Row | None:
-    problem = pose(folder, bed, next(configurations(folder, bed)))
-    with folder.step(bed.objective, "scoring get_one_result"):
+def _trivial_row(folder: Folder, combination: Combination) -> Row | None:
+    problem = pose(folder, combination, next(configurations(folder, combination)))
+    with folder.step(combination.objective, "scoring get_one_result"):
         result = problem.one_result()
         return None if result is None else problem.evaluate(result)[-1]
 
 
-def solver_run(folder: Folder, bed: Bed, solver: Component) -> str:
+def solver_run(folder: Folder, combination: Combination, solver: Component) -> str:
     """Require one short run and its evaluation. On a convex objective, require a minimum."""
-    entry = enter(folder, bed, solver)
+    entry = enter(folder, combination, solver)
     convex = entry.problem.objective.is_convex
     strategy, criterion = sampling_of(solver.file, entry.solver, entry.problem.objective)
     if strategy in ("iteration", "callback"):
@@ -95,7 +97,7 @@ def solver_run(folder: Folder, bed: Bed, solver: Component) -> str:
         stop_val = 1e-10 if convex else 0.01
     curve = entry.curve(Budget(0, None, folder.patience), only=stop_val).sample()
     if convex:
-        with folder.step(bed.objective, "scoring points near the result"):
+        with folder.step(combination.objective, "scoring points near the result"):
             _require_minimum(entry, curve.result, criterion)
     return f"It ran to the stop value {stop_val:g}."
 

@@ -10,7 +10,7 @@ from typing import Any
 from seatrial._errors import require_choice
 from seatrial.bench._api.base import BaseSolver
 from seatrial.bench._api.context import current
-from seatrial.bench._api.grid import Grid, Parameters, label, require_combinations
+from seatrial.bench._api.grid import ParameterGrid, Parameters, label, require_combinations
 from seatrial.bench._worker.folder import Folder
 from seatrial.bench._worker.messages import PATIENCE, Component, Fault, Row
 from seatrial.bench._worker.problem import Problem, Stepper, load_data
@@ -70,11 +70,11 @@ def list_settings(
                 f"{component.name}[name=value]."
             )
         overrides = {known[0]: overrides[""]}
-    for name in Grid.parse(overrides).first:
+    for name in ParameterGrid.parse(overrides).first:
         require_choice(name, known, argument=f"{component.name}: parameter")
     grid = _grid(folder, component, overrides)
     require_combinations(grid.size, max_grid, what=f"The grid of {component.file}")
-    for point in Grid.parse(overrides):
+    for point in ParameterGrid.parse(overrides):
         _require_flags(component, point, declared)
     prefix = _PREFIXES[component.kind]
     description = inspect.cleandoc(folder.class_of(component).__doc__ or "")
@@ -99,8 +99,8 @@ def _require_flags(component: Component, point: Parameters, declared: Parameters
             raise ValueError(f"{component.name}: write {name}={value.title()}, not {value!r}.")
 
 
-def _grid(folder: Folder, component: Component, overrides: Parameters) -> Grid:
-    return folder.grid(component).overridden(Grid.parse(overrides))
+def _grid(folder: Folder, component: Component, overrides: Parameters) -> ParameterGrid:
+    return folder.grid(component).overridden(ParameterGrid.parse(overrides))
 
 
 def _chosen(folder: Folder, setting: Setting) -> Parameters:

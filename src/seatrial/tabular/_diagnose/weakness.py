@@ -23,7 +23,7 @@ ROWS_PER_TREE = 4_000
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
+class WeaknessGrid:
     """One split cut at its own quantiles of the two scores. Arrays are geometry by information."""
 
     geometry: Floats
@@ -76,7 +76,7 @@ def score_grid(
     metric: str,
     n_bins: int,
     min_count: int,
-) -> Grid:
+) -> WeaknessGrid:
     """Score each cell. One with fewer than ``min_count`` rows is NaN."""
     axes = {"geometry": pd.Series(geometry), "mi": pd.Series(information)}
     bins = {name: quantile_bins(values, n_bins) for name, values in axes.items()}
@@ -84,7 +84,7 @@ def score_grid(
     counts = np.bincount(cells, minlength=n_bins**2).reshape(n_bins, n_bins)
     scores = group_scorer(metric, split.y, f, split.weight)(cells, n_bins**2).reshape(counts.shape)
     edges = {name: cut.edges for name, cut in bins.items()}
-    return Grid(
+    return WeaknessGrid(
         geometry, information, edges, cells, counts, np.where(counts < min_count, np.nan, scores)
     )
 

@@ -57,7 +57,7 @@ class _Leaves:
 
 
 @dataclass(frozen=True)
-class _Grid:
+class _GridStates:
     """The distinct states of every feature's grid, and the pairs to be moved over them."""
 
     states: Int32s
@@ -175,7 +175,7 @@ class Sweeps:
         states = np.unique(np.concatenate(list(points.values())))
         slot = {name: np.searchsorted(states, each) for name, each in points.items()}
         positions = np.array([[self._position[name] for name in pair] for pair in pairs], np.intp)
-        grid = _Grid(
+        grid = _GridStates(
             states, np.searchsorted(states, parts.offsets), np.sort(positions.reshape(-1, 2))
         )
         with compiling(allowed=self._may_compile):
@@ -195,7 +195,7 @@ class Sweeps:
         return {name: means[slot[name]] for name in grids}, joint
 
     def _means_by_row(
-        self, parts: Partition, ensembles: list[_Leaves], steps: list[Steps], grid: _Grid
+        self, parts: Partition, ensembles: list[_Leaves], steps: list[Steps], grid: _GridStates
     ) -> Floats:
         """Return the mean response at each slot, then in each cell, linking every row's margin."""
         share = self._shares()
@@ -229,7 +229,7 @@ class Sweeps:
         return self._sum(weighted_sums, _pieces(len(self._X), BLOCK), size=grid.cell_start[-1])
 
     def _means_by_counting(
-        self, parts: Partition, leaves: _Leaves, steps: Steps, grid: _Grid
+        self, parts: Partition, leaves: _Leaves, steps: Steps, grid: _GridStates
     ) -> Floats:
         """Like `_means_by_row`, for the identity link."""
         start = grid.cell_start

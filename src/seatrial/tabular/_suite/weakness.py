@@ -18,7 +18,12 @@ from seatrial.tabular._core.drift import js_divergence
 from seatrial.tabular._core.rows import Split
 from seatrial.tabular._diagnose import classifier_plots, geometry, plots, shift
 from seatrial.tabular._diagnose.encoding import Encoder
-from seatrial.tabular._diagnose.weakness import Grid, information_scores, score_grid, weak_cells
+from seatrial.tabular._diagnose.weakness import (
+    WeaknessGrid,
+    information_scores,
+    score_grid,
+    weak_cells,
+)
 from seatrial.tabular._sizes import MOST_TREES, require_limited, require_size
 from seatrial.tabular._suite.base import SuiteBase, recorded, warn
 from seatrial.tabular._suite.result import ValidationResult
@@ -196,7 +201,7 @@ def _ranked(values: Mapping[Any, float]) -> pd.Series[float]:
     return pd.Series(values).sort_values(ascending=False, kind="stable")
 
 
-def _table(grids: Mapping[str, Grid], weak: Bools, metric: str) -> pd.DataFrame:
+def _table(grids: Mapping[str, WeaknessGrid], weak: Bools, metric: str) -> pd.DataFrame:
     cells = np.nonzero(grids["train"].counts + grids["test"].counts)
     return pd.DataFrame(
         {
@@ -210,7 +215,7 @@ def _table(grids: Mapping[str, Grid], weak: Bools, metric: str) -> pd.DataFrame:
     )
 
 
-def _grid_charts(grids: Mapping[str, Grid], weak: Bools, metric: str) -> dict[Any, Any]:
+def _grid_charts(grids: Mapping[str, WeaknessGrid], weak: Bools, metric: str) -> dict[Any, Any]:
     across, down = np.indices(weak.shape).reshape(2, -1).tolist()
     figures: dict[Any, Any] = {
         ("performance", role): plots.marked_grid(

@@ -9,7 +9,7 @@ from seatrial.bench._benchmark import Benchmark, describe
 from seatrial.bench._child import Child, Crash
 from seatrial.bench._testing.installer import Installer
 from seatrial.bench._worker import examination, further
-from seatrial.bench._worker.messages import Bed, Component, Fault, Outcome, Refusal, Skip
+from seatrial.bench._worker.messages import Combination, Component, Fault, Outcome, Refusal, Skip
 
 Scope = Literal["benchmark", "objective", "dataset", "solver", "solver and dataset"]
 
@@ -32,13 +32,13 @@ class Test:
 
     name: str
     scope: Scope
-    body: Callable[["Laboratory", "Case"], str]
+    body: Callable[["CaseRunner", "BenchmarkCase"], str]
     method: str
     follows: str | None = None
 
 
 @dataclass(frozen=True)
-class Case:
+class BenchmarkCase:
     """One test of one thing. `suffix` is the part of its id in brackets."""
 
     test: Test
@@ -52,7 +52,7 @@ class Case:
         return self.test.name + self.suffix
 
 
-class Laboratory:
+class CaseRunner:
     """Carries out cases, each once."""
 
     def __init__(self, benchmark: Benchmark, child: Child, installer: Installer | None) -> None:
@@ -63,7 +63,7 @@ class Laboratory:
         self._hanging: set[str] = set()
         self._examinations: dict[str, dict[str, Outcome] | Fault | Skip] = {}
 
-    def carry_out(self, case: Case) -> Outcome:
+    def carry_out(self, case: BenchmarkCase) -> Outcome:
         """Run a case's body, and keep the outcome."""
         try:
             outcome = Outcome.of(functools.partial(self._run, case))
@@ -72,7 +72,7 @@ class Laboratory:
         self.outcomes[case.id] = replace(outcome, output=self.child.take_output())
         return self.outcomes[case.id]
 
-    def _run(self, case: Case) -> str:
+    def _run(self, case: BenchmarkCase) -> str:
         earlier = self.outcomes.get(f"{case.test.follows}{case.suffix}")
         if earlier is not None and earlier.status == "fail":
             raise Skip(f"{case.test.follows} fails.")
@@ -86,7 +86,7 @@ class Laboratory:
                 self._hanging.add(crash.file)
             raise
 
-    def component(self, case: Case) -> Component:
+    def component(self, case: BenchmarkCase) -> Component:
         """Return what a case is about, as it is now."""
         benchmark = self.benchmark
         everything = (benchmark.objective, *benchmark.datasets, *benchmark.solvers)
@@ -101,7 +101,7 @@ class Laboratory:
             raise Skip(f"{component.file} hangs, as an earlier test shows.")
         return component
 
-    def bed(self, case: Case) -> Bed:
+    def combination(self, case: BenchmarkCase) -> Combination:
         """Return the components that a case puts together."""
         subject = self.component(case)
         dataset = self.benchmark.find_dataset(str(case.dataset_name))
@@ -112,15 +112,15 @@ class Laboratory:
                 f"datasets/ has {known}. Name one in test_config['dataset']['name']."
             )
         solver = subject if subject.kind == "solver" else None
-        return Bed(self.usable(self.benchmark.objective), self.usable(dataset), solver)
+        return Combination(self.usable(self.benchmark.objective), self.usable(dataset), solver)
 
-    def examination(self, case: Case) -> dict[str, Outcome]:
+    def examination(self, case: BenchmarkCase) -> dict[str, Outcome]:
         """Return the answers about a solver on a data set, sampling it only once."""
         if case.suffix not in self._examinations:
             solver = self.usable(self.component(case))
             try:
                 self._examinations[case.suffix] = self.child.call(
-                    examination.examine, self.bed(case), solver, self.benchmark.goal
+                    examination.examine, self.combination(case), solver, self.benchmark.goal
                 )
             except (Fault, Skip) as verdict:
                 self._examinations[case.suffix] = verdict

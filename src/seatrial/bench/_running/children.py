@@ -28,7 +28,7 @@ class Done:
     folds: int
 
 
-class Crew:
+class ChildPool:
     """The children of one process. Each keeps its imports and its data from run to run."""
 
     def __init__(self, settings: Settings, budget: Budget, seed: int) -> None:
@@ -74,18 +74,18 @@ class Crew:
                 self._idle.pop().close()
 
 
-def run_task(crew: Crew, task: Task) -> Done:
+def run_task(children: ChildPool, task: Task) -> Done:
     """Make one run. Whatever the benchmark does wrong becomes the run's status."""
     heard: dict[str, list[Any]] = {"point": [], "strategy": [""], "folds": [1], "edited": []}
     final, detail = None, ""
-    with crew.child() as child:
+    with children.child() as child:
         child.on_event = lambda kind, content: heard[kind].append(content)
         try:
-            status, final = child.call(runs.run, task, crew.budget, crew.seed)
+            status, final = child.call(runs.run, task, children.budget, children.seed)
         except Skip as skip:
             status, detail = "skipped", str(skip)
         except Fault as fault:
-            status = _judge(fault, heard["strategy"][-1], heard["point"], crew.budget)
+            status = _judge(fault, heard["strategy"][-1], heard["point"], children.budget)
             detail = "" if status == "timeout" else str(fault)
         except (RuntimeError, ValueError) as error:
             status, detail = "crashed", f"{task.solver.component.file} could not be run: {error}"
@@ -99,7 +99,7 @@ def run_task(crew: Crew, task: Task) -> Done:
     names = (task.dataset.label, task.objective.label, task.solver.label)
     run = Run(*names, task.repetition, status, detail, len(points))
     rows = rows_of(task, heard["strategy"][-1], points, final)
-    return Done(run, [row | crew.machine() for row in rows], heard["folds"][-1])
+    return Done(run, [row | children.machine() for row in rows], heard["folds"][-1])
 
 
 def _judge(fault: Fault, strategy: str, points: list[Point], budget: Budget) -> str:

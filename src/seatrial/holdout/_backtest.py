@@ -31,7 +31,7 @@ from seatrial.holdout.splits import Split
 _FEWEST_USEFUL_CALLS = 20
 
 
-class Run(NamedTuple):
+class InstrumentRun(NamedTuple):
     """What a rule did on one instrument."""
 
     cells: tuple[CellResult, ...]
@@ -46,12 +46,12 @@ class Run(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Trial:
+class Backtest:
     """An evaluation, with what lies behind it."""
 
     evaluation: Evaluation
     instruments: Sequence[Instrument]
-    runs: Sequence[Run]
+    runs: Sequence[InstrumentRun]
     #: The probe's budget, by instrument.
     probed: dict[str, int]
     #: What was assumed about the data.
@@ -59,7 +59,7 @@ class Trial:
 
 
 @guarded
-def run_trial(
+def run_backtest(
     strategy: Strategy,
     panel: Panel,
     settings: EvaluationSettings,
@@ -68,7 +68,7 @@ def run_trial(
     probe_calls: int,
     n_jobs: int | None,
     keep_returns: bool = False,
-) -> Trial:
+) -> Backtest:
     """Check the input, score every instrument, probe for look-ahead and apply the rules."""
     replay, n_parameters = Replay(strategy), _count_parameters(strategy)
     settings = checked(settings, allow_large_train=allow_large_train)
@@ -96,7 +96,7 @@ def run_trial(
         runs[position] = runs[position]._replace(fault=fault)
     probed = {instruments[position].name: calls for position, calls in budgets.items()}
     evaluation = _judge(replay.name, n_parameters, settings, instruments, runs)
-    return Trial(evaluation, instruments, runs, probed, notes)
+    return Backtest(evaluation, instruments, runs, probed, notes)
 
 
 def _count_parameters(strategy: Strategy) -> int:
@@ -116,7 +116,7 @@ class _Job(NamedTuple):
     keep_returns: bool
 
 
-def _run(job: _Job, task: tuple[Instrument, Sequence[Split]]) -> Run:
+def _run(job: _Job, task: tuple[Instrument, Sequence[Split]]) -> InstrumentRun:
     (replay, settings, n_bars, keep_returns), (instrument, splits) = job, task
     positions, fault = replay.cut(instrument)
     returns = net_returns(positions, instrument.prices, settings.fees)
@@ -130,7 +130,9 @@ def _run(job: _Job, task: tuple[Instrument, Sequence[Split]]) -> Run:
     if returns[returns.argmin()] <= -1.0:
         ruined_at = int(np.argmax(returns <= -1.0))
     unpaid = _unpaid_turnover(positions, splits) if settings.fees else 0.0
-    return Run(tuple(cells), fault, ruined_at, n_tiny, unpaid, returns if keep_returns else None)
+    return InstrumentRun(
+        tuple(cells), fault, ruined_at, n_tiny, unpaid, returns if keep_returns else None
+    )
 
 
 def _unpaid_turnover(positions: Floats, splits: Sequence[Split]) -> float:
@@ -141,7 +143,7 @@ def _unpaid_turnover(positions: Floats, splits: Sequence[Split]) -> float:
     return float(np.maximum(counted - traded, 0.0).sum())
 
 
-def _share_probe_calls(runs: Sequence[Run], calls: int) -> dict[int, int]:
+def _share_probe_calls(runs: Sequence[InstrumentRun], calls: int) -> dict[int, int]:
     """Share the budget among instruments with no fault yet, by their position in the panel.
 
     A leak that matters shows as profit, so the best performer gets half of the calls, enough for
@@ -165,7 +167,7 @@ def _judge(
     n_parameters: int,
     settings: EvaluationSettings,
     instruments: Sequence[Instrument],
-    runs: Sequence[Run],
+    runs: Sequence[InstrumentRun],
 ) -> Evaluation:
     cells = tuple(cell for run in runs for cell in run.cells)
     n_trades = sum(cell.train.n_trades for cell in cells)

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from seatrial.holdout import LookaheadError, Split, _trial, evaluate
+from seatrial.holdout import LookaheadError, Split, _backtest, evaluate
+from seatrial.holdout._backtest import InstrumentRun, _share_probe_calls
 from seatrial.holdout._panel import Instrument
 from seatrial.holdout._portfolio import pool
 from seatrial.holdout._replay import Replay
 from seatrial.holdout._settings import checked, read_calendar, split_instrument
-from seatrial.holdout._trial import Run, _share_probe_calls
 from seatrial.holdout.synthetic import MomentumRule, PeekingRule
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -151,33 +151,35 @@ def test_assumptions_and_cautions_warn_at_the_callers_line(walk):
     assert {each.filename for each in caught} == {__file__}
 
 
-def test_a_segment_earns_the_returns_inside_it_net_of_fees(scripted, make_trial):
+def test_a_segment_earns_the_returns_inside_it_net_of_fees(scripted, make_backtest):
     held = [1, 1, -1, -1, -1, 0, 0.5, 0.5, 0.5, 1]
     net = [0.1 - 0.01, 0.2, 0.1 - 0.02, -0.05, -0.3, -0.01, 0.05 - 0.005, 0.125, -0.025]
 
-    trial = make_trial(scripted(held), {"a": prices_of(MOVES)}, fees=0.01)
+    backtest = make_backtest(scripted(held), {"a": prices_of(MOVES)}, fees=0.01)
 
-    [cell] = trial.evaluation.cells
-    assert trial.runs[0].returns == pytest.approx(net)
+    [cell] = backtest.evaluation.cells
+    assert backtest.runs[0].returns == pytest.approx(net)
     assert cell.train.total_return == pytest.approx(np.prod(np.add(1, net[:3])) - 1)
     assert cell.test.total_return == pytest.approx(np.prod(np.add(1, net[4:])) - 1)
     assert (cell.train.n_trades, cell.test.n_trades) == (2, 4)
-    assert trial.notes == []
+    assert backtest.notes == []
 
 
 def test_returns_are_kept_only_on_request(scripted, make_settings):
     options = {"allow_large_train": False, "probe_calls": 0, "n_jobs": None}
 
-    trial = _trial.run_trial(scripted([1] * 10), {"a": np.ones(10)}, make_settings(), **options)
+    backtest = _backtest.run_backtest(
+        scripted([1] * 10), {"a": np.ones(10)}, make_settings(), **options
+    )
 
-    assert (trial.runs[0].returns, trial.probed) == (None, {})
+    assert (backtest.runs[0].returns, backtest.probed) == (None, {})
 
 
 @pytest.mark.parametrize(("n_parameters", "survived"), [(0, True), (1, True), (2, False)])
-def test_one_failed_rule_rejects(scripted, make_trial, n_parameters, survived):
+def test_one_failed_rule_rejects(scripted, make_backtest, n_parameters, survived):
     panel = {"b": prices_of(MOVES), "a": prices_of(MOVES + 0.01)}
 
-    evaluation = make_trial(scripted([1] * 10, n_parameters), panel).evaluation
+    evaluation = make_backtest(scripted([1] * 10, n_parameters), panel).evaluation
 
     assert (evaluation.strategy_name, evaluation.instruments) == ("Rule", ("b", "a"))
     assert (evaluation.n_parameters, evaluation.budget.n_trades) == (n_parameters, 2)
@@ -190,10 +192,10 @@ def test_one_failed_rule_rejects(scripted, make_trial, n_parameters, survived):
     assert evaluation.survived is survived
 
 
-def test_a_rule_must_declare_its_parameters(make_trial, refusal):
+def test_a_rule_must_declare_its_parameters(make_backtest, refusal):
     strategy = SimpleNamespace(positions=np.sign)
 
-    assert refusal(make_trial, strategy, {}, error=TypeError).startswith(
+    assert refusal(make_backtest, strategy, {}, error=TypeError).startswith(
         "SimpleNamespace is not a Strategy: it has no n_parameters"
     )
 
@@ -201,13 +203,13 @@ def test_a_rule_must_declare_its_parameters(make_trial, refusal):
 @pytest.mark.parametrize(
     ("rises", "bar"), [((0.99, 0.5), None), ((1, 0.5), 2), ((1, 3), 2), ((0.5, 1.5), 5)]
 )
-def test_ruin_is_the_first_bar_that_loses_everything(scripted, make_trial, rises, bar):
+def test_ruin_is_the_first_bar_that_loses_everything(scripted, make_backtest, rises, bar):
     prices = prices_of([0, 0, rises[0], 0, 0, rises[1], 0, 0, 0])
 
-    trial = make_trial(scripted([-1] * 10), {"a": prices})
+    backtest = make_backtest(scripted([-1] * 10), {"a": prices})
 
-    assert trial.runs[0].ruined_at == bar
-    assert (trial.evaluation.rules[-1].name == "solvency") == (bar is not None)
+    assert backtest.runs[0].ruined_at == bar
+    assert (backtest.evaluation.rules[-1].name == "solvency") == (bar is not None)
 
 
 @pytest.fixture
@@ -216,7 +218,7 @@ def make_runs(make_cell):
         cells = [(make_cell(-each, each + 1), make_cell(-each, each - 1)) for each in sharpes]
         fault = LookaheadError(0, 1, 0, 1)
         return [
-            Run(own, fault if position in leaky else None, None, 0, 0.0, None)
+            InstrumentRun(own, fault if position in leaky else None, None, 0, 0.0, None)
             for position, own in enumerate(cells)
         ]
 
@@ -249,17 +251,17 @@ def test_an_instrument_with_a_fault_is_not_probed(make_runs, leaky, budgets):
     assert _share_probe_calls(make_runs([1, 2], leaky), 400) == budgets
 
 
-def test_a_leak_that_the_probe_finds_goes_to_its_instrument(scripted, make_trial, probed):
+def test_a_leak_that_the_probe_finds_goes_to_its_instrument(scripted, make_backtest, probed):
     panel = {"clean": prices_of(MOVES), "leaky": prices_of(MOVES + 0.1)}
 
-    trial = make_trial(scripted([1] * 10), panel, probe_calls=41)
+    backtest = make_backtest(scripted([1] * 10), panel, probe_calls=41)
 
-    assert trial.probed == probed == {"leaky": 21, "clean": 20}
-    assert trial.evaluation.rule("causality").detail == "look-ahead on leaky at bar 4"
+    assert backtest.probed == probed == {"leaky": 21, "clean": 20}
+    assert backtest.evaluation.rule("causality").detail == "look-ahead on leaky at bar 4"
 
 
-def test_a_leak_at_a_cut_still_has_its_cells_scored(make_trial):
-    evaluation = make_trial(PeekingRule(), {"a": prices_of(MOVES)}).evaluation
+def test_a_leak_at_a_cut_still_has_its_cells_scored(make_backtest):
+    evaluation = make_backtest(PeekingRule(), {"a": prices_of(MOVES)}).evaluation
 
     assert evaluation.rule("causality").detail == "look-ahead on a at bar 2"
     assert evaluation.cells[0].test.hit_rate == 1
@@ -273,7 +275,7 @@ def test_both_stages_go_to_the_workers_with_one_bar_each(walk, monkeypatch, n_jo
         stages.append(options)
         return [function(shared, item) for item in items]
 
-    monkeypatch.setattr(_trial, "parallel_map", in_turn)
+    monkeypatch.setattr(_backtest, "parallel_map", in_turn)
     evaluate(MomentumRule(2), {"a": walk(0, 30)}, probe_calls=0, n_jobs=n_jobs)
 
     assert stages == [
@@ -282,7 +284,7 @@ def test_both_stages_go_to_the_workers_with_one_bar_each(walk, monkeypatch, n_jo
     ]
 
 
-def test_the_portfolio_averages_each_date_over_the_instruments_that_trade(scripted, make_trial):
+def test_the_portfolio_averages_each_date_over_the_instruments_that_trade(scripted, make_backtest):
     # Days 4 to 9 are held out of the first, and days 5 to 9 of the second, which starts on day 2.
     panel = {
         "a": pd.Series(prices_of(MOVES), DAYS[:10]),
@@ -290,7 +292,7 @@ def test_the_portfolio_averages_each_date_over_the_instruments_that_trade(script
     }
     both = (MOVES + 0.1) / 2
 
-    portfolio, held_out = pool(make_trial(scripted([-0.5] * 10), panel))
+    portfolio, held_out = pool(make_backtest(scripted([-0.5] * 10), panel))
 
     assert portfolio.index.tolist() == DAYS[1:10].tolist()
     assert portfolio["holding"].tolist() == pytest.approx([*MOVES[:2], *both[2:]])
@@ -301,7 +303,7 @@ def test_the_portfolio_averages_each_date_over_the_instruments_that_trade(script
     assert held_out["rule"].tolist() == pytest.approx(list(-0.5 * held_out["holding"]))
 
 
-def test_a_return_into_the_next_period_or_out_of_the_gap_is_not_held_out(scripted, make_trial):
-    trial = make_trial(scripted([1] * 20), {"a": np.ones(20)}, n_periods=2, gap=1)
+def test_a_return_into_the_next_period_or_out_of_the_gap_is_not_held_out(scripted, make_backtest):
+    backtest = make_backtest(scripted([1] * 20), {"a": np.ones(20)}, n_periods=2, gap=1)
 
-    assert (pool(trial)[1].index + 20).tolist() == [6, 7, 8, 9, 16, 17, 18, 19]
+    assert (pool(backtest)[1].index + 20).tolist() == [6, 7, 8, 9, 16, 17, 18, 19]

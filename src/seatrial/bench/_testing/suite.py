@@ -1,4 +1,4 @@
-"""One trial of a benchmark, from opening its folder to the report."""
+"""The tests of one benchmark, from opening its folder to deciding each case."""
 
 import contextlib
 import itertools
@@ -12,9 +12,9 @@ from seatrial.bench._benchmark import Benchmark, locate
 from seatrial.bench._child import Child, Interpreter, require_timeout
 from seatrial.bench._config import read_config
 from seatrial.bench._testing import catalogue
+from seatrial.bench._testing.cases import BenchmarkCase, CaseRunner
 from seatrial.bench._testing.hooks import Hooks
 from seatrial.bench._testing.installer import Installer
-from seatrial.bench._testing.laboratory import Case, Laboratory
 from seatrial.bench._worker.messages import PATIENCE, Fault, Outcome, Settings, Skip
 
 # Small problems gain nothing from threads, whose sums also vary from run to run.
@@ -35,12 +35,12 @@ class Options:
         object.__setattr__(self, "timeout", require_timeout(self.timeout))
 
 
-class Trial:
+class BenchmarkSuite:
     """The cases of a benchmark, each decided when it is asked for."""
 
-    def __init__(self, lab: Laboratory, hooks: Hooks, options: Options) -> None:
-        self._lab, self._hooks, self.options = lab, hooks, options
-        self.benchmark = lab.benchmark
+    def __init__(self, runner: CaseRunner, hooks: Hooks, options: Options) -> None:
+        self._runner, self._hooks, self.options = runner, hooks, options
+        self.benchmark = runner.benchmark
         tests = (*catalogue.PUBLISHED, *catalogue.FURTHER)
         self.cases = [case for test in tests for case in catalogue.list_cases(self.benchmark, test)]
         self.possible_sequels = catalogue.list_cases(self.benchmark, catalogue.NEVER_RUNS)
@@ -73,68 +73,75 @@ class Trial:
             benchmark.require_objective(
                 hint="Install its requirements, or pass --env-name to have an environment made."
             )
-            lab = Laboratory(benchmark, child, installer if options.install else None)
-            yield cls(lab, hooks, options)
+            runner = CaseRunner(benchmark, child, installer if options.install else None)
+            yield cls(runner, hooks, options)
 
-    def decide(self, case: Case) -> Outcome:
+    def decide(self, case: BenchmarkCase) -> Outcome:
         """Return a case's outcome, carrying it out unless that is done or a hook forbids it."""
-        if case.id not in self._lab.outcomes and not self._is_forestalled(case):
-            self._lab.carry_out(case)
-        return self._lab.outcomes[case.id]
+        if case.id not in self._runner.outcomes and not self._is_forestalled(case):
+            self._runner.carry_out(case)
+        return self._runner.outcomes[case.id]
 
-    def _is_forestalled(self, case: Case) -> bool:
+    def _is_forestalled(self, case: BenchmarkCase) -> bool:
         """Consult the hooks, and keep the outcome if one imposes it."""
-        lab, test = self._lab, case.test
-        if test is catalogue.NEVER_RUNS or (catalogue.is_install(test) and lab.installer is None):
+        runner, test = self._runner, case.test
+        if test is catalogue.NEVER_RUNS or (
+            catalogue.is_install(test) and runner.installer is None
+        ):
             return False
         dataset = case.dataset_name and self.benchmark.find_dataset(case.dataset_name)
-        components = [lab.component(case), *([dataset] if dataset else [])]
+        components = [runner.component(case), *([dataset] if dataset else [])]
         imposed = self._hooks.consult(test.name, components, case.dataset_name)
         if imposed is None and test.follows is not None:
             inherited = self._hooks.consult(test.follows, components, case.dataset_name)
             imposed = inherited and Outcome("skip", f"As for {test.follows}: {inherited.detail}")
         if imposed is not None:
-            lab.outcomes[case.id] = imposed
+            runner.outcomes[case.id] = imposed
         return imposed is not None
 
-    def sequel(self, case: Case) -> Case | None:
+    def sequel(self, case: BenchmarkCase) -> BenchmarkCase | None:
         """Return the failure to add if `case` is a solver's last run, and it refused them all."""
         if case.test.name != catalogue.NEVER_RUNS.name or case.test is catalogue.NEVER_RUNS:
             return None
         runs = [each for each in self.cases if each.test is case.test and each.file == case.file]
-        if case != runs[-1] or not all(each.id in self._lab.refused for each in runs):
+        if case != runs[-1] or not all(each.id in self._runner.refused for each in runs):
             return None
         return next(each for each in self.possible_sequels if each.file == case.file)
 
-    def spread(self, cases: Sequence[Case], n_jobs: int | None) -> None:
+    def spread(self, cases: Sequence[BenchmarkCase], n_jobs: int | None) -> None:
         """Decide cases ahead of time on several workers, if there are several: a file to each."""
         if count_workers(n_jobs) == 1:
             return
-        lab = self._lab
+        runner = self._runner
         # Installs share an environment, so they take turns here.
         for case in cases:
             if catalogue.is_install(case.test):
                 self.decide(case)
-        pending = [c for c in cases if c.id not in lab.outcomes and not self._is_forestalled(c)]
+        pending = [c for c in cases if c.id not in runner.outcomes and not self._is_forestalled(c)]
         by_file = itertools.groupby(sorted(pending, key=lambda c: c.file), key=lambda c: c.file)
-        shared = (lab.benchmark, lab.child.settings, lab.child.interpreter, dict(lab.outcomes))
+        shared = (
+            runner.benchmark,
+            runner.child.settings,
+            runner.child.interpreter,
+            dict(runner.outcomes),
+        )
         groups = [list(group) for _, group in by_file]
         for outcomes, refused in parallel_map(
             _carry_out, groups, shared=shared, n_jobs=n_jobs, label="Testing"
         ):
-            lab.outcomes.update(outcomes)
-            lab.refused.update(refused)
+            runner.outcomes.update(outcomes)
+            runner.refused.update(refused)
 
 
 def _carry_out(
-    shared: tuple[Benchmark, Settings, Interpreter, dict[str, Outcome]], cases: list[Case]
+    shared: tuple[Benchmark, Settings, Interpreter, dict[str, Outcome]], cases: list[BenchmarkCase]
 ) -> tuple[dict[str, Outcome], set[str]]:
     benchmark, settings, interpreter, decided = shared
     locate(settings.path)
     with _start(settings, interpreter) as child:
-        lab = Laboratory(benchmark, child, None)
-        lab.outcomes.update(decided)
-        return {case.id: lab.carry_out(case) for case in cases}, lab.refused
+        runner = CaseRunner(benchmark, child, None)
+        runner.outcomes.update(decided)
+        return {case.id: runner.carry_out(case) for case in cases}, runner.refused
 
 
 def _start(settings: Settings, interpreter: Interpreter) -> "contextlib.closing[Child]":

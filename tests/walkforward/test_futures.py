@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from seatrial.walkforward import CrossSectionView, FeatureBlock, TimeSeriesView
-from seatrial.walkforward._twin import alter_future, digest_view, redraw_future
+from seatrial.walkforward._futures import alter_future, digest_view, redraw_future
 
 
 def test_a_twin_keeps_the_past_and_the_lags(returns, features, dates):
