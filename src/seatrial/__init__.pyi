@@ -7,6 +7,7 @@ from . import walkforward as walkforward
 from ._errors import CheckFailed as CheckFailed
 from ._parallel import cluster as cluster
 from ._verdict import Check as Check
+from ._verdict import Estimate as Estimate
 from ._verdict import Finding as Finding
 from ._verdict import Report as Report
 from ._verdict import Status as Status

@@ -23,6 +23,7 @@ def test_a_document_leads_with_the_verdict():
         "name": "PD",
         "status": "fail",
         "passed": False,
+        "metrics": {},
         "provenance": {"rows": 3},
     }
 

@@ -7,6 +7,7 @@ _VERBS = {
     "error": "could not run",
     "fail": "failed",
     "warn": "warned",
+    "inconclusive": "inconclusive",
     "waived": "waived",
     "pass": "passed",
     "skip": "skipped",

@@ -13,17 +13,25 @@ _FINDINGS_TOLD_IN_FULL = 3
 
 
 class Status(StrEnum):
-    """How a check or a trial came out. Members are listed worst first."""
+    """How a check or a trial came out. Members are listed worst first.
+
+    A pass rules a fault out. `INCONCLUSIVE` says that the data could not have shown one at the
+    limit, or that a check which was asked for could not be judged. `SKIP` is only for what does
+    not apply.
+    """
 
     ERROR = "error"
     FAIL = "fail"
     WARN = "warn"
+    INCONCLUSIVE = "inconclusive"
     WAIVED = "waived"
     PASS = "pass"
     SKIP = "skip"
 
 
 ALARMS = (Status.FAIL, Status.WARN)
+# What a strict trial does not accept unless it is waived. An error has shown nothing to accept.
+WAIVABLE = (*ALARMS, Status.INCONCLUSIVE)
 
 
 def rank(status: Status) -> int:
@@ -33,7 +41,7 @@ def rank(status: Status) -> int:
 
 @dataclass(frozen=True)
 class Waiver:
-    """Why an alarm was accepted, and the status that it had."""
+    """Why an alarm or an inconclusive outcome was accepted, and the status that it had."""
 
     reason: str
     status: Status

@@ -10,7 +10,8 @@ from seatrial._console import prints_anywhere
 from seatrial._errors import CheckFailed, require_choice
 from seatrial._files import StrPath, write_whole
 from seatrial._folders import Folders
-from seatrial._verdict.check import Check, Status, from_document, rank, to_document
+from seatrial._verdict.check import WAIVABLE, Check, Status, from_document, rank, to_document
+from seatrial._verdict.estimate import Estimate
 
 
 @prints_anywhere
@@ -29,12 +30,20 @@ class Report:
     checks : tuple of Check
     provenance : mapping
         Data hashes, parameters, limits, waivers, versions and the date.
+    metrics : mapping of str to Estimate
+        The headline figures, by name. They describe, and have no part in the status.
     """
 
     subject: str
     name: str
     checks: tuple[Check, ...]
     provenance: Mapping[str, Any] = field(default_factory=dict)
+    metrics: Mapping[str, Estimate] = field(default_factory=dict, kw_only=True)
+
+    def __post_init__(self) -> None:
+        for name, figure in self.metrics.items():
+            if not isinstance(name, str) or not isinstance(figure, Estimate):
+                raise TypeError(f"metrics maps a name to an Estimate, not {name!r} to {figure!r}.")
 
     @property
     def status(self) -> Status:
@@ -62,9 +71,9 @@ class Report:
     def raise_for_status(self, *, strict: bool = False) -> None:
         """Raise `CheckFailed` with the findings unless the trial passed.
 
-        With `strict`, a warning raises too.
+        With `strict`, a warning or an inconclusive check raises too.
         """
-        if not self.passed or (strict and self.status is Status.WARN):
+        if not self.passed or (strict and self.status in WAIVABLE):
             raise CheckFailed(_render.as_text(self._with_folders(), alarms_only=True))
 
     def to_dict(self) -> dict[str, Any]:
@@ -80,6 +89,12 @@ class Report:
             "name": self.name,
             "status": self.status.value,
             "passed": self.passed,
+            "metrics": {
+                name: _json.encode(
+                    {"value": each.value, "interval": each.interval and [*each.interval]}
+                )
+                for name, each in self.metrics.items()
+            },
             "checks": [to_document(check) for check in self.checks],
             "provenance": _json.encode(self.provenance),
         }
@@ -93,7 +108,9 @@ class Report:
         try:
             checks = tuple(from_document(check) for check in document["checks"])
             provenance = dict(_json.decode(document["provenance"]))
-            return cls(document["subject"], document["name"], checks, provenance)
+            stored = dict(_json.decode(document.get("metrics", {})))
+            metrics = {name: Estimate(**figure) for name, figure in stored.items()}
+            return cls(document["subject"], document["name"], checks, provenance, metrics=metrics)
         except (KeyError, TypeError) as error:
             raise ValueError(f"The report is damaged ({type(error).__name__}: {error}).") from error
 
