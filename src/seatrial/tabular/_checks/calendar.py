@@ -8,15 +8,16 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arrays import Floats
-from seatrial.tabular._checks.case import Case, Sample
+from seatrial.tabular._checks.case import Case
 from seatrial.tabular._core.columns import as_numbers, factorize, kind_of
+from seatrial.tabular._core.rows import Rows
 
 _MOST_ROWS = 20_000
 # A column that is fixed on each date fits any field until that field has come round this often.
 _FEWEST_REPEATS = 20
 
 
-def follows_the_calendar(case: Case, train: Sample) -> list[Any]:
+def follows_the_calendar(case: Case, train: Rows) -> list[Any]:
     """Return the features that are monotone in the time column, or set by one of its fields."""
     if train.times is None or case.test.times is None:
         return []

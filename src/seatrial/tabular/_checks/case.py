@@ -8,79 +8,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from seatrial._arrays import Floats, Ints
-from seatrial._stats.means import Design
 from seatrial._words import on_scale, percent
 from seatrial.tabular._checks.disclosure import FEWEST_ROWS, withhold_cells
-from seatrial.tabular._core.metrics import row_scores
 from seatrial.tabular._core.model import Model
+from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._core.slices import Slicing, slice_by
 from seatrial.tabular._core.stability import tie_aware_bins
 
 NEEDS_TRAIN = "There is no train set to compare with."
 NEEDS_MODEL = "This check must call the model, and only its predictions were given."
-
-
-@dataclass(frozen=True, eq=False)
-class Sample:
-    """The train or the test rows.
-
-    Attributes
-    ----------
-    y : ndarray
-        Targets, or class positions.
-    f : ndarray
-        What `Model.predict` gave. NaN for train rows, if only the test rows were scored.
-    times : Series or None
-        The time column, as dates or numbers.
-    """
-
-    frame: pd.DataFrame
-    y: NDArray[Any]
-    f: Floats
-    design: Design
-    times: pd.Series[Any] | None = None
-
-    def __len__(self) -> int:
-        return len(self.y)
-
-    def take(self, rows: NDArray[Any]) -> Sample:
-        """Return some of the rows."""
-        frame = self.frame.iloc[rows].reset_index(drop=True)
-        return Sample(frame, self.y[rows], self.f[rows], self.design.take(rows))
-
-    def at_most(self, n_rows: int, rng: np.random.Generator) -> Sample:
-        """Return the sample, or a random part of it in the same order if it is larger."""
-        if len(self) <= n_rows:
-            return self
-        return self.take(np.sort(rng.choice(len(self), n_rows, replace=False)))
-
-    @property
-    def n_outputs(self) -> int:
-        """One for regression and for two classes, and otherwise the number of classes."""
-        return 1 if self.f.ndim == 1 else self.f.shape[1]
-
-    def output(self, k: int) -> tuple[Floats, Floats]:
-        """Return what was observed and what was predicted, for one class against the rest."""
-        if self.f.ndim == 1:
-            return self.y.astype(np.float64, copy=False), self.f
-        return (self.y == k).astype(np.float64), self.f[:, k]
-
-    def loss_of(self, f: Floats) -> Floats:
-        """Return each row's squared error, for one prediction per row or one for all."""
-        return row_scores("Brier", self.y, np.broadcast_to(f, self.f.shape))
-
-    @cached_property
-    def loss(self) -> Floats:
-        """The model's squared error on each row."""
-        return self.loss_of(self.f)
-
-    @cached_property
-    def constant(self) -> Floats:
-        """The best single prediction for these rows: their mean, or their class shares."""
-        return np.array([self.design.average(self.output(k)[0]) for k in range(self.n_outputs)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,8 +33,8 @@ class Case:
     """
 
     model: Model
-    train: Sample | None
-    test: Sample
+    train: Rows | None
+    test: Rows
     features: list[Any]
     target: Any
     protected: list[Any]
@@ -114,7 +52,7 @@ class Case:
         return np.random.default_rng(self.random_state)
 
     @property
-    def known(self) -> Sample:
+    def known(self) -> Rows:
         """The train rows, or the test rows if there are no others."""
         return self.test if self.train is None else self.train
 
@@ -124,7 +62,7 @@ class Case:
         return self.model.classes
 
     @property
-    def samples(self) -> list[Sample]:
+    def samples(self) -> list[Rows]:
         """The train rows, if there are any, and the test rows."""
         return [self.test] if self.train is None else [self.train, self.test]
 

@@ -84,14 +84,14 @@ def _cross_conformal(case: Case) -> tuple[Floats, Floats]:
     """Return whether each row is covered, and its interval's width or its set's size."""
     test, weight, rng = case.test, case.test.design.weight, case.rng()
     if case.classes is None:
-        error = np.abs(test.y - test.f)
-        codes, n_bins = deciles(test.f)
+        error = np.abs(test.y - test.predicted)
+        codes, n_bins = deciles(test.predicted)
         unit = np.nan_to_num(group_means(error, weight, codes, n_bins))[codes]
         # Errors of rounding size are all alike.
         unit = np.maximum(unit, 1e-6 * case.bias_scale(0))
         scores = np.maximum(error / unit, 1e-3)
     else:
-        class_scores = _adaptive_scores(test.f, rng)
+        class_scores = _adaptive_scores(test.predicted, rng)
         scores = true_class_probability(test.y, class_scores)
 
     first_half = rng.permutation(len(test)) < len(test) // 2

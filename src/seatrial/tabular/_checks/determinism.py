@@ -21,9 +21,9 @@ def deterministic(case: Case, limit: Limit) -> Check:
     """Predict the same rows again, in reverse order, and in smaller batches."""
     if not case.model.can_predict:
         return skip("deterministic", NEEDS_MODEL)
-    sample, predict = case.test.at_most(_MOST_ROWS, case.rng()), case.model.predict
+    sample, predict = case.test.sample(_MOST_ROWS, case.rng()), case.model.predict
     frame, n_rows = sample.frame, len(sample)
-    first = sample.f if sample is case.test else predict(frame)
+    first = sample.predicted if sample is case.test else predict(frame)
 
     # In this order, since each fault would also show in the trials after its own.
     trials: dict[str, tuple[str, Callable[[], Floats]]] = {

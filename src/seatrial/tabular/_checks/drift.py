@@ -17,8 +17,9 @@ from seatrial._verdict import ALARMS, Check, Finding, Limit
 from seatrial._verdict.judging import conclude, finding, forest, skip, worst_first
 from seatrial._words import count, listing, number, on_scale, percent
 from seatrial.tabular._checks.calendar import follows_the_calendar
-from seatrial.tabular._checks.case import NEEDS_TRAIN, Case, Sample
+from seatrial.tabular._checks.case import NEEDS_TRAIN, Case
 from seatrial.tabular._core.columns import as_numbers, has_few_values, kind_of
+from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._core.stability import SharedBins, share_bins
 
 _COLUMNS_DRAWN = 3
@@ -78,7 +79,7 @@ def drift(case: Case, limit: Limit) -> Check:
 
 
 def _judge(
-    case: Case, train: Sample, name: Any, bins: SharedBins, limit: Limit, alpha: float
+    case: Case, train: Rows, name: Any, bins: SharedBins, limit: Limit, alpha: float
 ) -> Finding:
     freedom = len(bins.labels) - 1
     sides = zip((train, case.test), bins.codes, strict=True)
@@ -93,7 +94,7 @@ def _judge(
     return finding(name, wording, value, (low, high), limit)
 
 
-def _design_effect(sample: Sample, codes: np.ndarray, n_bins: int) -> float:
+def _design_effect(sample: Rows, codes: np.ndarray, n_bins: int) -> float:
     """Return how many times more the bins' shares vary than independent rows would make them."""
     effect = 1.0
     for blocks in sample.design.blockings:

@@ -109,7 +109,7 @@ def _attribute(case: Case, name: Any) -> _Attribute:
 
 def _decisions(case: Case) -> np.ndarray:
     """Return the position of each row's predicted class."""
-    f = case.test.f
+    f = case.test.predicted
     if f.ndim == 1:
         return (f > case.cutoff).astype(np.intp)
     if case.positive_label is None:
@@ -138,7 +138,9 @@ def _one_label(case: Case, decisions: np.ndarray) -> str | None:
 def _outcomes(case: Case, decisions: np.ndarray | None) -> dict[str, Floats]:
     """Return what a group might want more of, by its description."""
     if decisions is None:
-        return {"prediction": -case.test.f if case.favorable_label == 0 else case.test.f}
+        return {
+            "prediction": -case.test.predicted if case.favorable_label == 0 else case.test.predicted
+        }
     return {
         f"label {case.labels[position]!r}": (decisions == position).astype(np.float64)
         for position, label in enumerate(case.classes or [])
@@ -206,7 +208,7 @@ def _ratio_bound(rates: Floats, sizes: Floats, z: float) -> float:
 def _mean_gap(
     case: Case, groups: Slicing, means: Means, pair: tuple[int, int], outcome: str, limit: Limit
 ) -> Finding:
-    spread = np.sqrt(case.test.design.spread(case.test.f))
+    spread = np.sqrt(case.test.design.spread(case.test.predicted))
     deviation = max(spread, 1e-9 * case.bias_scale(0))
     value = (means.mean[pair[1]] - means.mean[pair[0]]) / deviation
     margin = np.hypot(*means.margin(spread**2 / 2)[list(pair)]) / deviation
@@ -232,8 +234,8 @@ def _group_table(
 
     if decisions is None:
         columns = {
-            "mean prediction": by_group(test.f),
-            "mean absolute error": by_group(abs(test.y - test.f)),
+            "mean prediction": by_group(test.predicted),
+            "mean absolute error": by_group(abs(test.y - test.predicted)),
         }
     else:
         columns = {"error rate": by_group(decisions != test.y)}
@@ -277,10 +279,10 @@ def _reads(case: Case, name: Any) -> bool | None:
     if name not in case.features:
         return False
     rng = case.rng()
-    sample = case.test.at_most(2_000, rng)
+    sample = case.test.sample(2_000, rng)
     shuffled = sample.frame.copy(deep=False)
     shuffled[name] = shuffled[name].array.take(rng.permutation(len(sample)))
-    return not np.allclose(case.model.predict(shuffled), sample.f, rtol=1e-6, atol=0)
+    return not np.allclose(case.model.predict(shuffled), sample.predicted, rtol=1e-6, atol=0)
 
 
 def _context(

@@ -14,11 +14,12 @@ from seatrial._stats.means import group_means
 from seatrial._verdict import Check, Finding, Limit, Status
 from seatrial._verdict.judging import conclude, forest, skip, worst_first
 from seatrial._words import count, number
-from seatrial.tabular._checks.case import NEEDS_TRAIN, Case, Sample
+from seatrial.tabular._checks.case import NEEDS_TRAIN, Case
 from seatrial.tabular._checks.skill import skill
 from seatrial.tabular._core.bins import Bins, level_bins
 from seatrial.tabular._core.columns import as_numbers, has_few_values, kind_of
 from seatrial.tabular._core.metrics import score
+from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._core.stability import tie_aware_bins
 
 _BINS = 32
@@ -45,8 +46,8 @@ def target_leakage(case: Case, limit: Limit) -> Check:
         return skip("target_leakage", NEEDS_TRAIN)
     if not case.features:
         return skip("target_leakage", "The table has no features.")
-    train = train.at_most(_MOST_TRAIN_ROWS, case.rng())
-    test = case.test.at_most(_MOST_TEST_ROWS, case.rng())
+    train = train.sample(_MOST_TRAIN_ROWS, case.rng())
+    test = case.test.sample(_MOST_TEST_ROWS, case.rng())
     if case.classes is not None and len(_scored_classes(test)) < 2:
         train, test = case.known, case.test
     if len(test) < _FEWEST_ROWS_PER_CLASS or (case.classes and len(_scored_classes(test)) < 2):
@@ -99,7 +100,7 @@ def target_leakage(case: Case, limit: Limit) -> Check:
 
 
 def predict_from(
-    train: Sample, known: pd.Series[Any], unseen: pd.Series[Any], baseline: Floats
+    train: Rows, known: pd.Series[Any], unseen: pd.Series[Any], baseline: Floats
 ) -> Floats:
     """Predict rows from one column, by the train mean of the target in their bin."""
     bins = _bins(known, train.y)
@@ -129,12 +130,12 @@ def _metric(case: Case) -> str:
     return "skill" if case.classes is None else "2·AUC − 1"
 
 
-def _scored_classes(test: Sample) -> np.ndarray:
+def _scored_classes(test: Rows) -> np.ndarray:
     return np.flatnonzero(np.bincount(test.y) >= _FEWEST_ROWS_PER_CLASS)
 
 
 def _score(
-    case: Case, train: Sample, test: Sample, known: pd.Series[Any], unseen: pd.Series[Any]
+    case: Case, train: Rows, test: Rows, known: pd.Series[Any], unseen: pd.Series[Any]
 ) -> float:
     f = predict_from(train, known, unseen, case.baseline)
     if case.classes is None:
@@ -157,7 +158,7 @@ def _rank_correlation(column: pd.Series[Any], y: Floats) -> float:
 
 
 def _judge(
-    case: Case, train: Sample, test: Sample, suspect: _Suspect, runner_up: float, limit: Limit
+    case: Case, train: Rows, test: Rows, suspect: _Suspect, runner_up: float, limit: Limit
 ) -> Finding:
     status = limit.grade(suspect.score)
     stands_out = _DOMINANCE * (1 - suspect.score) <= 1 - runner_up

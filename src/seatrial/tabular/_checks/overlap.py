@@ -13,9 +13,10 @@ from seatrial._stats.means import ALPHA, z_score
 from seatrial._verdict import Check, Limit, Status
 from seatrial._verdict.judging import around, conclude, finding, forest, skip
 from seatrial._words import count, listing, number
-from seatrial.tabular._checks.case import NEEDS_TRAIN, Case, Sample
+from seatrial.tabular._checks.case import NEEDS_TRAIN, Case
 from seatrial.tabular._checks.skill import skill
 from seatrial.tabular._core.columns import as_numbers, kind_of
+from seatrial.tabular._core.rows import Rows
 
 _POSITIONS_SHOWN = 5
 _NEARLY_ALL = 0.98
@@ -84,7 +85,7 @@ def train_test_overlap(case: Case, limit: Limit) -> Check:
     )
 
 
-def _row_codes(case: Case, train: Sample) -> Ints:
+def _row_codes(case: Case, train: Rows) -> Ints:
     """Number the train rows and then the test rows, so that equal rows get equal numbers."""
     targets = train.frame[case.target], case.test.frame[case.target]
     hashes = pd.util.hash_array(_same_bits(np.concatenate([train.y, case.test.y]), *targets))
@@ -109,7 +110,7 @@ def _same_bits(values: NDArray[Any], *sources: pd.Series[Any]) -> NDArray[Any]:
     return np.where(np.isnan(values), np.nan, values + 0)
 
 
-def _too_fine_to_repeat(case: Case, train: Sample, rows: Ints) -> bool:
+def _too_fine_to_repeat(case: Case, train: Rows, rows: Ints) -> bool:
     """Say whether two columns each tell nearly all the distinct rows apart."""
     distinct = train.frame[[*case.features, case.target]].iloc[
         np.unique(rows, return_index=True)[1][:5_000]

@@ -14,13 +14,13 @@ from seatrial._arguments import as_list, require_count, require_number
 from seatrial._arrays import Floats, Ints
 from seatrial._errors import require_choice
 from seatrial._frames import as_frame
-from seatrial._stats.means import Design
 from seatrial._words import listing
-from seatrial.tabular._checks.case import Case, Sample
+from seatrial.tabular._checks.case import Case
 from seatrial.tabular._core.columns import as_numbers, factorize, has_few_values, kind_of
 from seatrial.tabular._core.labels import class_positions, ordered_classes
 from seatrial.tabular._core.model import Model, declared_classes, declared_task, score_columns
 from seatrial.tabular._core.roles import numbers_in, require_complete, weights_in
+from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._core.slices import reference_groups
 
 TASKS = ("classification", "regression")
@@ -191,7 +191,7 @@ def _sample(
     time: Any,
     group: Any,
     notes: list[str],
-) -> Sample:
+) -> Rows:
     what = f"In the {side} table, target={target!r}"
     y: NDArray[Any]
     if model.classes is not None:
@@ -213,8 +213,20 @@ def _sample(
             "take standard errors over, so its rows are treated as independent."
         )
     weights = None if weight is None else as_weights(frame[weight], side)
-    design = Design(weights, tuple(blocks for name, blocks in blockings.items() if name not in few))
-    return Sample(frame, y, f, design, times)
+    positions = np.arange(len(frame))
+    return Rows(
+        name=side,
+        frame=frame,
+        features=tuple(model.features),
+        categorical=frozenset(),
+        y=y,
+        predicted=f,
+        weight=weights,
+        rows=positions,
+        origin=positions,
+        times=times,
+        blockings=tuple(blocks for name, blocks in blockings.items() if name not in few),
+    )
 
 
 def _predict(model: Model, frame: pd.DataFrame, side: str) -> Floats:

@@ -11,9 +11,10 @@ from seatrial._arrays import Floats
 from seatrial._verdict import Check, Finding, Limit, Status
 from seatrial._verdict.judging import around, conclude, finding, forest, skip
 from seatrial._words import count, listing, number
-from seatrial.tabular._checks.case import NEEDS_MODEL, Case, Sample
+from seatrial.tabular._checks.case import NEEDS_MODEL, Case
 from seatrial.tabular._core.columns import as_numbers, has_few_values, kind_of
 from seatrial.tabular._core.perturbation import add_normal_noise
+from seatrial.tabular._core.rows import Rows
 
 _NOISE = 0.05
 _IQR_OF_A_NORMAL = 1.349
@@ -36,18 +37,18 @@ def robustness(case: Case, limit: Limit) -> Check:
     baseline_loss = test.design.average(test.loss_of(case.baseline))
     gain = max(baseline_loss - test.design.average(test.loss), _LEAST_GAIN * baseline_loss)
 
-    def judge(key: object, wording: str, sample: Sample, noisy: Floats) -> Finding:
+    def judge(key: object, wording: str, sample: Rows, noisy: Floats) -> Finding:
         rise = (sample.loss_of(noisy) - sample.loss) / gain
         value = sample.design.average(rise)
         return finding(key, wording, value, around(value, sample.design.margin(rise)), limit)
 
-    few = test.at_most(_MOST_ROWS_PER_FEATURE, rng)
+    few = test.sample(_MOST_ROWS_PER_FEATURE, rng)
     alone = {name: _predict_noisy(case, few, {name: noise[name]}, rng) for name in noise}
-    movement = {name: float(np.mean((noisy - few.f) ** 2)) for name, noisy in alone.items()}
+    movement = {name: float(np.mean((noisy - few.predicted) ** 2)) for name, noisy in alone.items()}
     ranked = sorted(movement, key=lambda name: -movement[name])
     sensitive = [name for name in ranked[:3] if movement[name] > 0.1 * movement[ranked[0]]]
 
-    rows = test.at_most(_MOST_ROWS, rng)
+    rows = test.sample(_MOST_ROWS, rng)
     sampled = " sampled" if len(rows) < len(test) else ""
     culprits = f" (most through {listing(sensitive)})" if sensitive else ""
     wording = (
@@ -95,7 +96,7 @@ def _noise(case: Case) -> _Noise:
     return noise
 
 
-def _predict_noisy(case: Case, sample: Sample, noise: _Noise, rng: np.random.Generator) -> Floats:
+def _predict_noisy(case: Case, sample: Rows, noise: _Noise, rng: np.random.Generator) -> Floats:
     scales = {name: scale for name, (scale, _) in noise.items()}
     bounds = {name: span for name, (_, span) in noise.items()}
     noisy = add_normal_noise(sample.frame, scales, rng, bounds=bounds)

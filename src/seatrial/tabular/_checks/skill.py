@@ -12,8 +12,9 @@ from seatrial._stats.means import ALPHA
 from seatrial._verdict import Check, Limit, Status
 from seatrial._verdict.judging import around, conclude, finding, forest, skip
 from seatrial._words import count, number
-from seatrial.tabular._checks.case import NEEDS_TRAIN, Case, Sample
+from seatrial.tabular._checks.case import NEEDS_TRAIN, Case
 from seatrial.tabular._core.metrics import score
+from seatrial.tabular._core.rows import Rows
 
 _BASELINE_ALPHA = 0.01
 _GOOD_RANKING = 0.6
@@ -21,7 +22,7 @@ _EXPLORE = "suite.diagnose_accuracy_table()"
 
 
 def skill(
-    sample: Sample, loss: Floats, baseline: Floats, alpha: float = ALPHA
+    sample: Rows, loss: Floats, baseline: Floats, alpha: float = ALPHA
 ) -> tuple[float, float]:
     """Return ``1 - loss / baseline loss``, and its margin with the two losses paired by row."""
     baseline_loss = sample.loss_of(baseline)
@@ -40,7 +41,7 @@ def beats_baseline(case: Case, limit: Limit) -> Check:
     value, margin = skill(test, test.loss, case.baseline, _BASELINE_ALPHA)
     status = limit.grade(value)
     unproven = status is Status.PASS and value - margin <= 0
-    auc = None if case.classes is None else score("AUC", test.y, test.f, test.design.weight)
+    auc = None if case.classes is None else score("AUC", test.y, test.predicted, test.design.weight)
 
     constant = "mean" if case.classes is None else "class shares"
     source = "test" if case.train is None else "train"
@@ -85,7 +86,7 @@ def overfit(case: Case, limit: Limit) -> Check:
     """Warn if skill on the train rows is well above skill on the test rows."""
     if case.train is None:
         return skip("overfit", NEEDS_TRAIN)
-    if np.isnan(case.train.f).all():
+    if np.isnan(case.train.predicted).all():
         return skip("overfit", "The train table has no predictions.")
     on_train, train_margin = skill(case.train, case.train.loss, case.baseline)
     on_test, test_margin = skill(case.test, case.test.loss, case.baseline)

@@ -147,7 +147,7 @@ def _measures(case: Case, rows: Bools, confidence: Floats, limit: Limit) -> list
 
 def _confidence(case: Case) -> Floats:
     """Return the prediction whose deciles hold rows that should be equally hard."""
-    model, f = case.model, case.test.f
+    model, f = case.model, case.test.predicted
     if (
         case.classes
         and not model.has_probabilities

@@ -11,7 +11,7 @@ import pandas as pd
 from seatrial._arrays import Floats, Ints
 from seatrial.tabular._core.columns import as_numbers, kind_of
 from seatrial.tabular._core.metrics import mean_and_sd
-from seatrial.tabular._core.rows import Split
+from seatrial.tabular._core.rows import Rows
 
 
 def add_normal_noise(
@@ -56,7 +56,7 @@ class Perturbation:
     """
 
     def __init__(
-        self, split: Split, features: Sequence[Any], method: str, n_repeats: int, random_state: Any
+        self, split: Rows, features: Sequence[Any], method: str, n_repeats: int, random_state: Any
     ) -> None:
         self.frame = split.X
         self._seeds = np.random.default_rng(random_state).integers(2**63, size=n_repeats)

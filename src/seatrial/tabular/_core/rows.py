@@ -1,4 +1,4 @@
-"""The rows of one split, as every diagnosis receives them."""
+"""Rows with their target, weight and predictions, as every check and diagnosis gets them."""
 
 from __future__ import annotations
 
@@ -12,11 +12,13 @@ from numpy.typing import NDArray
 
 from seatrial._arguments import require_count
 from seatrial._arrays import Floats, Ints
+from seatrial._stats.means import Design
 from seatrial.tabular._core.columns import cuts_by_level
+from seatrial.tabular._core.metrics import row_scores
 
 
-@dataclass(frozen=True, eq=False)
-class Split:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Rows:
     """All the rows of a named split, or some of them. Nothing here may be changed in place.
 
     Attributes
@@ -29,6 +31,9 @@ class Split:
         The categorical columns of ``frame``, active or not.
     y : ndarray of shape (n,)
         The target as floats or, for classification, each label's position among the classes.
+    predicted : ndarray of shape (n,) or (n, n_classes)
+        The model's predictions, its probability of the second of two classes, or one column for
+        each of more. NaN where no model has scored the rows.
     weight : ndarray of shape (n,) or None
     rows : ndarray of shape (n,)
         Each row's position within the named split: what results report.
@@ -36,6 +41,10 @@ class Split:
         A number for each row that is the same in every split that holds the row.
     protected : DataFrame or None
         Group columns that are kept from the model.
+    times : Series or None
+        The time column, as dates or numbers.
+    blockings : tuple of ndarray of shape (n,)
+        Each way in which the rows fall into blocks that are not independent.
     """
 
     name: str
@@ -43,10 +52,13 @@ class Split:
     features: tuple[Any, ...]
     categorical: frozenset[Any]
     y: NDArray[Any]
+    predicted: Floats
     weight: Floats | None
     rows: Ints
     origin: Ints
     protected: pd.DataFrame | None = None
+    times: pd.Series[Any] | None = None
+    blockings: tuple[Ints, ...] = ()
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -56,31 +68,64 @@ class Split:
         """The active columns, in their own dtypes."""
         return self.frame[list(self.features)]
 
+    @cached_property
+    def design(self) -> Design:
+        """The weights and blocks, from which standard errors follow."""
+        return Design(self.weight, self.blockings)
+
+    @property
+    def n_outputs(self) -> int:
+        """One for regression and for two classes, and otherwise the number of classes."""
+        return 1 if self.predicted.ndim == 1 else self.predicted.shape[1]
+
+    def output(self, k: int) -> tuple[Floats, Floats]:
+        """Return what was observed and what was predicted, for one class against the rest."""
+        if self.predicted.ndim == 1:
+            return self.y.astype(np.float64, copy=False), self.predicted
+        return (self.y == k).astype(np.float64), self.predicted[:, k]
+
+    def loss_of(self, f: Floats) -> Floats:
+        """Return each row's squared error, for one prediction per row or one for all."""
+        return row_scores("Brier", self.y, np.broadcast_to(f, self.predicted.shape))
+
+    @cached_property
+    def loss(self) -> Floats:
+        """The model's squared error on each row."""
+        return self.loss_of(self.predicted)
+
+    @cached_property
+    def constant(self) -> Floats:
+        """The best single prediction for these rows: their mean, or their class shares."""
+        return np.array([self.design.average(self.output(k)[0]) for k in range(self.n_outputs)])
+
     def has_levels(self, column: Any) -> bool:
         """Say whether to bin a column by level. Times that are many are cut into ranges."""
         return column in self.categorical and cuts_by_level(self.frame[column])
 
-    def take(self, positions: Ints) -> Split:
+    def take(self, positions: Ints) -> Rows:
         """Return the rows at some positions."""
         return replace(
             self,
             frame=self.frame.take(positions).reset_index(drop=True),
             y=self.y[positions],
+            predicted=self.predicted[positions],
             weight=None if self.weight is None else self.weight[positions],
             rows=self.rows[positions],
             origin=self.origin[positions],
             protected=None
             if self.protected is None
             else self.protected.take(positions).reset_index(drop=True),
+            times=None if self.times is None else self.times.take(positions).reset_index(drop=True),
+            blockings=tuple(blocks[positions] for blocks in self.blockings),
         )
 
-    def sample(self, sample_size: int | None, rng: np.random.Generator) -> Split:
+    def sample(self, sample_size: int | None, rng: np.random.Generator) -> Rows:
         """Return at most ``sample_size`` random rows, in their order. None means all."""
         if sample_size is None or require_count(sample_size, "sample_size") >= len(self):
             return self
         return self.take(np.sort(rng.choice(len(self), sample_size, replace=False)))
 
-    def positions_in(self, other: Split) -> Ints:
+    def positions_in(self, other: Rows) -> Ints:
         """Return where each row stands in another split, or -1 if it is not there."""
         position = np.full(max(self.origin.max(), other.origin.max()) + 1, -1, dtype=np.intp)
         position[other.origin] = np.arange(len(other))

@@ -11,11 +11,11 @@ from sklearn.metrics import auc, precision_recall_curve, roc_curve
 from seatrial._arrays import Floats
 from seatrial._render.charts import Chart
 from seatrial.tabular._core.metrics import predicted_labels
-from seatrial.tabular._core.rows import Split
+from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._diagnose import plots
 
 
-def roc(split: Split, f: Floats, classes: Sequence[Any]) -> Chart:
+def roc(split: Rows, f: Floats, classes: Sequence[Any]) -> Chart:
     """Draw the ROC curve of class 1, or of each class against the rest."""
     curves = {}
     for label, actual, scores in _contests(split, f, classes):
@@ -30,7 +30,7 @@ def roc(split: Split, f: Floats, classes: Sequence[Any]) -> Chart:
     )
 
 
-def precision_recall(split: Split, f: Floats, classes: Sequence[Any]) -> Chart:
+def precision_recall(split: Rows, f: Floats, classes: Sequence[Any]) -> Chart:
     """Draw precision against recall, over the share of class 1 if there are two classes."""
     curves, reference = {}, None
     for label, actual, scores in _contests(split, f, classes):
@@ -45,7 +45,7 @@ def precision_recall(split: Split, f: Floats, classes: Sequence[Any]) -> Chart:
     )
 
 
-def confusion(split: Split, f: Floats, classes: Sequence[Any], rows: str | None = None) -> Chart:
+def confusion(split: Rows, f: Floats, classes: Sequence[Any], rows: str | None = None) -> Chart:
     """Draw the count, or the weight, of each pair of true and predicted class."""
     k = len(classes)
     return plots.marked_grid(
@@ -59,7 +59,7 @@ def confusion(split: Split, f: Floats, classes: Sequence[Any], rows: str | None 
     )
 
 
-def _contests(split: Split, f: Floats, classes: Sequence[Any]) -> Iterator[tuple[Any, Any, Floats]]:
+def _contests(split: Rows, f: Floats, classes: Sequence[Any]) -> Iterator[tuple[Any, Any, Floats]]:
     """Yield each class that has rows both in it and outside it, with its truth and its scores."""
     for k in [1] if f.ndim == 1 else range(len(classes)):
         if np.bincount(split.y == k, split.weight, 2).all():

@@ -13,7 +13,7 @@ from seatrial._arrays import Bools, Floats, Ints
 from seatrial.tabular._core.bins import LevelBins, level_bins
 from seatrial.tabular._core.columns import as_numbers, cuts_by_level
 from seatrial.tabular._core.metrics import mean_and_sd
-from seatrial.tabular._core.rows import Split
+from seatrial.tabular._core.rows import Rows
 
 # Rarer levels share one column, or an identifier would make the matrix square.
 MAX_LEVELS = 64
@@ -94,7 +94,7 @@ class Encoder:
         self.numerical = np.repeat([isinstance(p, _Standardised) for p in self._parts], widths)
 
     @classmethod
-    def of(cls, split: Split) -> Encoder:
+    def of(cls, split: Rows) -> Encoder:
         """Fit on a split's active features."""
         return cls(split.X, split.categorical, split.weight)
 

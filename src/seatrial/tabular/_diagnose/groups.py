@@ -15,7 +15,7 @@ from seatrial._arrays import Floats
 from seatrial._errors import require_choice
 from seatrial._words import count
 from seatrial.tabular._core.columns import as_numbers, factorize, kind_of
-from seatrial.tabular._core.rows import Split, data_info
+from seatrial.tabular._core.rows import Rows, data_info
 
 _SIDES = ("protected", "reference")
 _BOUNDS = {"lower": (operator.gt, operator.ge), "upper": (operator.lt, operator.le)}
@@ -34,12 +34,12 @@ class Group:
         scale = 1.0 if weight is None else weight
         return self.protected * scale, self.reference * scale
 
-    def data_info(self, split: Split) -> dict[str, Any]:
+    def data_info(self, split: Rows) -> dict[str, Any]:
         sides = split.rows[self.protected > 0.5], split.rows[self.reference > 0.5]
         return data_info(split.name, *sides, "Protected", "Reference")
 
 
-def read_groups(config: Any, split: Split, main: Split) -> dict[Any, Group]:
+def read_groups(config: Any, split: Rows, main: Rows) -> dict[Any, Group]:
     """Return each group on `split`. A category must occur there or in `main`."""
     if not isinstance(config, Mapping) or not config:
         raise ValueError(f"group_config={config!r} must name each group, as in {_EXAMPLE}.")
@@ -49,7 +49,7 @@ def read_groups(config: Any, split: Split, main: Split) -> dict[Any, Group]:
     }
 
 
-def _read_group(where: str, rule: Any, split: Split, main: Split) -> Group:
+def _read_group(where: str, rule: Any, split: Rows, main: Rows) -> Group:
     if not isinstance(rule, Mapping):
         raise ValueError(f"{where}={rule!r} must describe a group, as in {_EXAMPLE}.")
     for key in rule:
@@ -76,20 +76,20 @@ def _read_group(where: str, rule: Any, split: Split, main: Split) -> Group:
     return Group(*sides)
 
 
-def _columns(split: Split) -> dict[Any, pd.DataFrame]:
+def _columns(split: Rows) -> dict[Any, pd.DataFrame]:
     """Say which frame holds each column. The protected data wins."""
     frames = [split.frame] if split.protected is None else [split.frame, split.protected]
     return {name: frame for frame in frames for name in frame.columns}
 
 
-def _column(split: Split, name: Any, argument: str) -> pd.Series[Any]:
+def _column(split: Rows, name: Any, argument: str) -> pd.Series[Any]:
     frames = _columns(split)
     require_choice(name, frames, argument=argument)
     column: pd.Series[Any] = frames[name][name]
     return column
 
 
-def _probabilities(split: Split, name: Any, argument: str) -> Floats:
+def _probabilities(split: Rows, name: Any, argument: str) -> Floats:
     column = _column(split, name, argument)
     if kind_of(column) != "number" and column.dtype.kind != "b":
         raise ValueError(f"{argument}={name!r} must hold probabilities, not {column.dtype}.")
@@ -101,7 +101,7 @@ def _probabilities(split: Split, name: Any, argument: str) -> Floats:
     return np.nan_to_num(values)
 
 
-def _in_levels(column: pd.Series[Any], wanted: list[Any], main: Split, argument: str) -> Floats:
+def _in_levels(column: pd.Series[Any], wanted: list[Any], main: Rows, argument: str) -> Floats:
     codes, levels = factorize(column)
     for level in wanted:
         if level not in levels:

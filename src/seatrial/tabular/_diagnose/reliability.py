@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from seatrial._arrays import Bools, Floats
 from seatrial.tabular._core.conformal import conformal_quantile
 from seatrial.tabular._core.metrics import true_class_probability
-from seatrial.tabular._core.rows import Split
+from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._diagnose.auxiliary import fit_booster
 from seatrial.tabular._diagnose.encoding import Encoder
 from seatrial.tabular._diagnose.ranking import partition
@@ -83,8 +83,8 @@ class Calibration:
     A regression has an `encoder`, for the features from which its interval's width is learnt.
     """
 
-    rows: Split
-    evaluated: Split
+    rows: Rows
+    evaluated: Rows
     encoder: Encoder | None
     alpha: float
     max_depth: int

@@ -11,7 +11,7 @@ from sklearn.cluster import KMeans
 from seatrial._arrays import Floats, Ints
 from seatrial._progress import track
 from seatrial.tabular._core.metrics import true_class_probability, worst_first
-from seatrial.tabular._core.rows import Split
+from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._diagnose.auxiliary import (
     class_probabilities,
     fit_booster,
@@ -25,7 +25,7 @@ _HARD_SHARE = 0.3
 _N_FOLDS = 5
 
 
-def cluster_labels(train: Split, split: Split, n_clusters: int, rng: np.random.Generator) -> Ints:
+def cluster_labels(train: Rows, split: Rows, n_clusters: int, rng: np.random.Generator) -> Ints:
     """Assign rows to the k-means clusters of the train split."""
     encoder = Encoder.of(train)
     kmeans = KMeans(n_clusters, n_init=10, random_state=seed_from(rng))
@@ -39,7 +39,7 @@ def cluster_adversity(metric: str, scores: Floats, labels: Ints) -> Floats:
     return -place[labels].astype(np.float64)
 
 
-def squared_mahalanobis(train: Split, split: Split) -> Floats:
+def squared_mahalanobis(train: Rows, split: Rows) -> Floats:
     """Return each row's squared distance from the train centre, in the directions that vary."""
     encoder = Encoder.of(train)
     X = encoder.encode(train.frame)
@@ -51,7 +51,7 @@ def squared_mahalanobis(train: Split, split: Split) -> Floats:
     return np.asarray((scores**2 / variances[kept]).sum(axis=1))
 
 
-def hardness(train: Split, split: Split, n_classes: int, rng: np.random.Generator) -> Floats:
+def hardness(train: Rows, split: Rows, n_classes: int, rng: np.random.Generator) -> Floats:
     """Return each row's chance of being among those that an auxiliary booster gets most wrong.
 
     ``n_classes`` is 0 for regression. No booster scores a row that it was fitted on.

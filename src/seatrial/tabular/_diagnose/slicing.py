@@ -19,7 +19,7 @@ from seatrial.tabular._core import bins as binning
 from seatrial.tabular._core.auc import KERNEL_ROWS
 from seatrial.tabular._core.bins import Bins
 from seatrial.tabular._core.columns import as_numbers
-from seatrial.tabular._core.rows import Split
+from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._diagnose.auxiliary import booster_splits, fit_booster
 from seatrial.tabular._diagnose.encoding import Encoder
 from seatrial.tabular._sizes import MOST_BINS, MOST_TREES, require_limited
@@ -35,7 +35,7 @@ class Binner:
 
     def __init__(
         self,
-        split: Split,
+        split: Rows,
         features: Sequence[Any],
         method: str,
         bins: int | Mapping[Any, Any],
@@ -100,7 +100,7 @@ class Binner:
         return np.asarray((values[above - 1] + values[above]) / 2)
 
 
-def _given_bins(split: Split, features: Sequence[Any], edges: Mapping[Any, Any]) -> dict[Any, Bins]:
+def _given_bins(split: Rows, features: Sequence[Any], edges: Mapping[Any, Any]) -> dict[Any, Bins]:
     for name in edges:
         require_choice(name, split.frame.columns, argument="bins")
         if split.has_levels(name):
@@ -124,7 +124,7 @@ class Segments:
         The bins of each feature. The missing bin counts only if some row is in it.
     """
 
-    split: Split
+    split: Rows
     features: tuple[Any, ...]
     bins: tuple[Bins, ...]
     shape: tuple[int, ...]
@@ -173,7 +173,7 @@ class Segments:
         return list(product(*(axis[:n] for axis, n in zip(axes, self.shape, strict=True))))
 
 
-def cut(binner: Binner, features: tuple[Any, ...], *splits: Split) -> list[Segments]:
+def cut(binner: Binner, features: tuple[Any, ...], *splits: Rows) -> list[Segments]:
     """Cut each split into the same segments. The first is the binner's own; others stretch them."""
     all_bins, shape, axes = [], [], []
     for feature in features:

@@ -14,7 +14,7 @@ from seatrial._arrays import Bools, Floats, Ints
 from seatrial._progress import track
 from seatrial.tabular._core.bins import quantile_bins
 from seatrial.tabular._core.metrics import badness, group_scorer
-from seatrial.tabular._core.rows import Split
+from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._diagnose.auxiliary import class_probabilities, fit_weight, seed_from
 from seatrial.tabular._diagnose.ranking import count_of, folds, highest_first
 
@@ -68,7 +68,7 @@ def information_scores(
 
 
 def score_grid(
-    split: Split,
+    split: Rows,
     f: Floats,
     geometry: Floats,
     information: Floats,

@@ -14,7 +14,7 @@ from scipy.spatial.distance import cdist
 
 from seatrial._arrays import Floats, Ints
 from seatrial.tabular._core.columns import as_numbers, factorize
-from seatrial.tabular._core.rows import Split
+from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._explain.columns import pick
 from seatrial.tabular._explain.engine import Candidates, Engine, Grids
 from seatrial.tabular._explain.grids import levels, quantile_edges
@@ -32,7 +32,7 @@ class Axis:
     categorical: bool
 
     @classmethod
-    def of(cls, rows: Split, name: Any, n_bins: int, max_size: int) -> Axis:
+    def of(cls, rows: Rows, name: Any, n_bins: int, max_size: int) -> Axis:
         if not rows.has_levels(name):
             return cls.between(rows.X[name], quantile_edges(rows.X[name], n_bins))
         codes, points = levels(rows.X[name])
@@ -94,7 +94,7 @@ def _midpoints(values: Floats) -> Floats:
     return (values[:-1] + values[1:]) / 2
 
 
-def _level_order(rows: Split, codes: Ints, points: pd.Series[Any], max_size: int) -> Ints:
+def _level_order(rows: Rows, codes: Ints, points: pd.Series[Any], max_size: int) -> Ints:
     """Put levels whose rows look alike in the other features next to one another."""
     n_levels, others = len(points), [other for other in rows.features if other != points.name]
     if n_levels < 3 or not others or getattr(points.dtype, "ordered", False):

@@ -10,14 +10,14 @@ import numpy as np
 from seatrial._arrays import Bools, Floats, Ints
 from seatrial._stats.means import ratio
 from seatrial.tabular._core.metrics import badness, score
-from seatrial.tabular._core.rows import Split
+from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._explain.engine import Candidates, Engine
 
 _RESPONSES_AT_ONCE = 1 << 21
 
 
 def permutation_importance(
-    engine: Engine, rows: Split, metric: str, n_repeats: int, seed: int
+    engine: Engine, rows: Rows, metric: str, n_repeats: int, seed: int
 ) -> Floats:
     """Return how much the metric worsens, with shape (n_features, n_repeats).
 

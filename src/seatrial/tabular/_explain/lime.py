@@ -12,7 +12,7 @@ from seatrial._arrays import Floats
 from seatrial.tabular._core.columns import as_numbers, factorize, kind_of
 from seatrial.tabular._core.metrics import mean_and_sd
 from seatrial.tabular._core.perturbation import floats_like
-from seatrial.tabular._core.rows import Split
+from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._explain.columns import join, pick
 from seatrial.tabular._explain.engine import Engine
 from seatrial.tabular._explain.fractions import keeps_single_precision
@@ -48,7 +48,7 @@ class _Draws:
 class Neighbourhood:
     """Draws around a row, on the scale of the train split."""
 
-    def __init__(self, row: pd.DataFrame, train: Split, rng: np.random.Generator) -> None:
+    def __init__(self, row: pd.DataFrame, train: Rows, rng: np.random.Generator) -> None:
         self._draws = {name: _draw(row[name], train, rng) for name in row.columns}
 
     def responses(self, engine: Engine) -> Floats:
@@ -78,7 +78,7 @@ class Neighbourhood:
         return coefficient, coefficient * [each.own - centered * each.mean for each in draws]
 
 
-def _draw(own: pd.Series[Any], train: Split, rng: np.random.Generator) -> _Draws:
+def _draw(own: pd.Series[Any], train: Rows, rng: np.random.Generator) -> _Draws:
     column = train.frame[own.name]
     fixed = _Draws(pick(own, np.zeros(N_DRAWS, np.intp)), np.zeros(N_DRAWS))
     if own.isna().item():

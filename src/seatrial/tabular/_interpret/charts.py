@@ -12,7 +12,7 @@ from seatrial._arrays import Floats
 from seatrial._render import charts
 from seatrial._render.charts import Chart
 from seatrial._words import number
-from seatrial.tabular._core.rows import Split
+from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._explain.charts import ranked_bars, with_value
 from seatrial.tabular._interpret.effects import EffectGrid
 from seatrial.tabular._interpret.terms import REST_NAME
@@ -36,7 +36,7 @@ def local_bars(table: pd.DataFrame, intercept: float, *, title: str, scale: str)
 
 
 def expert_effects(
-    split: Split, grid: EffectGrid, values: Floats, scale: str, own: Sequence[Chart]
+    split: Rows, grid: EffectGrid, values: Floats, scale: str, own: Sequence[Chart]
 ) -> Chart:
     """Every expert's main effect on shared axes or, for a pair, their `own` charts as panels."""
     if grid.is_pair:

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arrays import Floats
-from seatrial.tabular._core.rows import Split
+from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._explain.engine import Grids
 from seatrial.tabular._interpret.terms import Additive, Term
 
@@ -36,7 +36,7 @@ class EffectGrid:
 
     @classmethod
     def of(
-        cls, split: Split, effects: Sequence[tuple[Any, ...]], points: Grids, *, is_batch: bool
+        cls, split: Rows, effects: Sequence[tuple[Any, ...]], points: Grids, *, is_batch: bool
     ) -> EffectGrid:
         lengths = [len(grid) for grid in points.values()]
         if len(effects[0]) == 1:

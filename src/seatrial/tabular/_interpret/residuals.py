@@ -18,7 +18,7 @@ from seatrial._arguments import require_count, require_number
 from seatrial._arrays import Floats
 from seatrial._errors import require_choice
 from seatrial.tabular._core.prebinning import prebinned
-from seatrial.tabular._core.rows import Split
+from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._diagnose.auxiliary import fit_weight
 from seatrial.tabular._diagnose.encoding import Encoder
 from seatrial.tabular._suite.dataset import DataSet
@@ -55,7 +55,7 @@ def booster_options(given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def fit_residual_model(
-    train: Split, split: Split, sizes: Floats, options: Mapping[str, Any]
+    train: Rows, split: Rows, sizes: Floats, options: Mapping[str, Any]
 ) -> Pipeline:
     """Fit a booster to `sizes` on the encoded matrix of `split`, as a pipeline on raw features."""
     # One encoder to a feature shows any reader of the pipeline that no column mixes features.

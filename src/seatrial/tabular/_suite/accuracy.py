@@ -14,7 +14,7 @@ from seatrial.tabular._core.bins import level_bins
 from seatrial.tabular._core.columns import as_numbers, kind_of
 from seatrial.tabular._core.metrics import score
 from seatrial.tabular._core.model import Model
-from seatrial.tabular._core.rows import Split
+from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._diagnose import classifier_plots, plots
 from seatrial.tabular._suite.base import SuiteBase, recorded, side_by_side
 from seatrial.tabular._suite.result import ValidationResult
@@ -136,7 +136,7 @@ class AccuracyMethods(SuiteBase):
         )
 
     def _accuracy(
-        self, models: Sequence[Model], splits: Sequence[Split], metric: Any
+        self, models: Sequence[Model], splits: Sequence[Rows], metric: Any
     ) -> dict[str, pd.DataFrame]:
         asked = self._metrics() if metric is None else as_list(metric) or [metric]
         metrics = list(dict.fromkeys(map(self._metric, asked)))
@@ -151,7 +151,7 @@ class AccuracyMethods(SuiteBase):
             tables[model.name] = pd.DataFrame([train, test, test - train], index, metrics)
         return tables
 
-    def _fit_chart(self, model: Model, splits: Sequence[Split]) -> charts.Chart:
+    def _fit_chart(self, model: Model, splits: Sequence[Rows]) -> charts.Chart:
         samples = [split.sample(400, np.random.default_rng(0)) for split in splits]
         actual = np.concatenate([rows.y for rows in samples])
         chart = charts.scatter(

@@ -26,7 +26,7 @@ from seatrial._words import listing
 from seatrial.tabular._core.metrics import CLASSIFICATION_METRICS, REGRESSION_METRICS
 from seatrial.tabular._core.model import Model
 from seatrial.tabular._core.releases import describe_releases, kept_releases
-from seatrial.tabular._core.rows import Split
+from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._sizes import MAX_SIZE
 from seatrial.tabular._suite.binding import Binding
 from seatrial.tabular._suite.dataset import DataSet
@@ -114,18 +114,18 @@ class SuiteBase:
 
     @property
     def _classes(self) -> list[Any] | None:
-        """The labels in the order of ``Split.y`` and of probabilities; None for regression."""
+        """The labels in the order of ``Rows.y`` and of probabilities; None for regression."""
         return self._binding.classes
 
-    def _split(self, name: str, argument: str = "dataset") -> Split:
+    def _split(self, name: str, argument: str = "dataset") -> Rows:
         return self._binding.split(name, argument)
 
-    def _both(self, train_dataset: str, test_dataset: str) -> tuple[Split, Split]:
+    def _both(self, train_dataset: str, test_dataset: str) -> tuple[Rows, Rows]:
         return self._split(train_dataset, "train_dataset"), self._split(
             test_dataset, "test_dataset"
         )
 
-    def _train_or(self, split: Split) -> Split:
+    def _train_or(self, split: Rows) -> Rows:
         """Return the train split to fit an auxiliary step on or, if there is none, `split`."""
         return self._split("train") if "train" in self._data._frames else split
 
@@ -162,13 +162,13 @@ class SuiteBase:
             memo[key] = compute()
         return cast(T, memo[key])
 
-    def _predict(self, model: Model, split: Split) -> Floats:
+    def _predict(self, model: Model, split: Rows) -> Floats:
         """Return a copy of the model's output on some or all rows of a split, predicted once."""
         whole = self._split(split.name)
         key = ("predictions", split.name)
         return self._remember(model, key, lambda: _predict(whole.frame, model))[split.rows]
 
-    def _predict_each(self, models: Sequence[Model], split: Split) -> dict[str, Floats]:
+    def _predict_each(self, models: Sequence[Model], split: Rows) -> dict[str, Floats]:
         """Like `_predict` for several models, by name, spread over the workers."""
         binding, key = self._binding, ("predictions", split.name)
         new = [model for model in models if key not in binding.memo(model)]
@@ -197,13 +197,13 @@ class SuiteBase:
         """Reduce a model's output to one number a row."""
         return f if f.ndim == 1 else f[:, self._positive_class()]
 
-    def _one_target(self, split: Split) -> Floats:
+    def _one_target(self, split: Rows) -> Floats:
         """Return what `_one_score` predicts: the target, or 1 for the positive class."""
         if self._classes is None:
             return split.y
         return np.asarray(split.y == self._positive_class(), dtype=np.float64)
 
-    def _residual(self, model: Model, split: Split) -> Floats:
+    def _residual(self, model: Model, split: Rows) -> Floats:
         return self._one_target(split) - self._one_score(self._predict(model, split))
 
     def _metrics(self) -> tuple[str, ...]:
@@ -222,7 +222,7 @@ class SuiteBase:
         return metric
 
     def _features(
-        self, features: Any, split: Split, argument: str = "features", *, inactive: bool = False
+        self, features: Any, split: Rows, argument: str = "features", *, inactive: bool = False
     ) -> list[Any]:
         """Return the named features, or every active one for None. `inactive` allows any column."""
         if features is None:

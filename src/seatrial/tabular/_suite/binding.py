@@ -13,7 +13,7 @@ from seatrial._errors import require_choice
 from seatrial._words import listing
 from seatrial.tabular._core.labels import ordered_classes
 from seatrial.tabular._core.model import Model, declared_classes, declared_task, score_columns
-from seatrial.tabular._core.rows import Split
+from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._suite.dataset import DataSet
 from seatrial.tabular._suite.guessed import objection
 from seatrial.tabular._suite.store import CLASSIFICATION, REGRESSION
@@ -35,7 +35,7 @@ class Binding:
     ) -> None:
         self._data, self._estimators, self._scored = data, estimators, scored
         self._scores = {name for each in estimators for name in score_columns(each)}
-        self._splits: dict[str, Split] = {}
+        self._splits: dict[str, Rows] = {}
         self._models: dict[tuple[int, str], Model] = {}
         self._memos: dict[int, dict[Any, Any]] = {}
         self._vetted: set[tuple[Model, ...]] = set()
@@ -48,7 +48,7 @@ class Binding:
         if positive_label is not None and self.classes is None:
             raise ValueError(f"positive_label={positive_label!r} does not apply to regression.")
 
-    def split(self, name: str, argument: str) -> Split:
+    def split(self, name: str, argument: str) -> Rows:
         self._data._frame(name, argument)
         if name not in self._splits:
             with self._naming_a_guess():

@@ -17,7 +17,7 @@ from seatrial._render import charts
 from seatrial._stats.means import group_means
 from seatrial.tabular._core.metrics import group_scorer, weighted_mean
 from seatrial.tabular._core.model import Model
-from seatrial.tabular._core.rows import Split
+from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._diagnose import plots
 from seatrial.tabular._diagnose.clusters import (
     BLOCK,
@@ -49,7 +49,7 @@ _MOST_DISTANCES = 20_000**2
 class _Clustering:
     """Clustered rows. `means` is each cluster's mean response, highest first."""
 
-    rows: Split
+    rows: Rows
     labels: Ints
     means: pd.Series[float]
     shared_value: dict[str, Any]
@@ -264,8 +264,8 @@ class ClusterMethods(ReliabilityMethods, RobustnessMethods):
         return _Clustering(rows, labels, ranked, value)
 
     def _response(
-        self, model: Model, split: Split, kind: str, options: Mapping[str, Any], random_state: int
-    ) -> tuple[Split, Floats]:
+        self, model: Model, split: Rows, kind: str, options: Mapping[str, Any], random_state: int
+    ) -> tuple[Rows, Floats]:
         """Return the rows to cluster, and the size of each one's error."""
         if kind == "pi_width":
             plan = self._calibration(split.name, split.name, 0.5, options["alpha"], 5, random_state)

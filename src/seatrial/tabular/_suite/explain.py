@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from seatrial._arguments import require_count
-from seatrial.tabular._core.rows import Split
+from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._explain import ale, dependence, grids, lime, limits, paths, shapley
 from seatrial.tabular._explain.engine import Engine, T
 from seatrial.tabular._explain.importance import permutation_importance
@@ -339,7 +339,7 @@ class ExplainMethods(EffectsBase):
         return Response.choose(model, method, None if all_classes else self._positive_class())
 
     def _on_best_path(
-        self, work: Callable[[Engine], T], job: Job, response: Response, rows: Split
+        self, work: Callable[[Engine], T], job: Job, response: Response, rows: Rows
     ) -> tuple[T, Notes]:
         return paths.run(
             work,
@@ -353,5 +353,5 @@ class ExplainMethods(EffectsBase):
         )
 
 
-def _one_row(split: Split, position: Any, argument: str = "sample_index") -> Split:
+def _one_row(split: Rows, position: Any, argument: str = "sample_index") -> Rows:
     return replace(split.take(np.array([row_position(split, position, argument)])), weight=None)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from seatrial._arguments import require_count
 from seatrial._words import listing
-from seatrial.tabular._core.rows import Split
+from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._explain import limits
 from seatrial.tabular._explain.fractions import keeps_single_precision, read_as_codes
 from seatrial.tabular._explain.grids import dependence_grid
@@ -26,7 +26,7 @@ class EffectsBase(SuiteBase):
         size: int | None,
         rng: np.random.Generator,
         argument: str = "dataset",
-    ) -> Split:
+    ) -> Rows:
         rows = self._split(dataset, argument).sample(size, rng)
         if rows.weight is not None and not rows.weight.any():
             raise ValueError(f"The {len(rows):,} rows drawn from {rows.name!r} all have weight 0.")
@@ -34,7 +34,7 @@ class EffectsBase(SuiteBase):
 
     def _grids(
         self,
-        rows: Split,
+        rows: Rows,
         names: Iterable[Any],
         size: Any,
         argument: str,
@@ -56,7 +56,7 @@ class EffectsBase(SuiteBase):
                 grids[name] = dependence_grid(column, categorical, size, percentiles, observed=True)
         return grids, notes
 
-    def _coded(self, split: Split, names: Iterable[Any]) -> tuple[list[Any], Notes]:
+    def _coded(self, split: Rows, names: Iterable[Any]) -> tuple[list[Any], Notes]:
         """Return those of some numerical features that the model reads as codes, and a note."""
         model = self._model()
         coded = read_as_codes(model, split.X, [n for n in names if not split.has_levels(n)])
@@ -68,6 +68,6 @@ class EffectsBase(SuiteBase):
         return coded, {"codes": note} if coded else {}
 
 
-def row_position(split: Split, position: Any, argument: str = "sample_index") -> int:
+def row_position(split: Rows, position: Any, argument: str = "sample_index") -> int:
     """Return the position of one row of a split."""
     return require_count(position, argument, least=0, most=len(split) - 1)

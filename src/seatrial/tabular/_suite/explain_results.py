@@ -10,7 +10,7 @@ import pandas as pd
 
 from seatrial._arrays import Floats
 from seatrial._render import charts
-from seatrial.tabular._core.rows import Split
+from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._explain.charts import (
     effect_chart,
     joint_effect_chart,
@@ -43,7 +43,7 @@ def importance_result(
 
 
 def effects_result(
-    rows: Split,
+    rows: Rows,
     grids: Grids,
     effects: Mapping[Any, Floats],
     notes: Notes,
@@ -127,7 +127,7 @@ def interaction_result(names: Sequence[Any], statistics: Floats, notes: Notes) -
 
 
 def attribution_result(
-    method: str, row: Split, effect: Floats, response: Response, notes: Notes, **more: Any
+    method: str, row: Rows, effect: Floats, response: Response, notes: Notes, **more: Any
 ) -> ValidationResult:
     """Pack the effects at one row, and any `more` entries of the value."""
     names = list(row.features)

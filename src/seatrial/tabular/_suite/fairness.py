@@ -17,7 +17,7 @@ from seatrial.tabular._core.drift import ks_distance
 from seatrial.tabular._core.labels import sorted_labels
 from seatrial.tabular._core.metrics import predicted_labels
 from seatrial.tabular._core.model import Model
-from seatrial.tabular._core.rows import Split
+from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._diagnose import plots
 from seatrial.tabular._diagnose.fairness import PARITY, Outcomes
 from seatrial.tabular._diagnose.groups import Group, read_groups
@@ -104,7 +104,7 @@ class FairnessMethods(SuiteBase):
         table = side_by_side({name: _table(value, metric) for name, value in values.items()})
         return ValidationResult(value=values, table=table, options=figures)
 
-    def _groups(self, group_config: GroupConfig, split: Split) -> dict[Any, Group]:
+    def _groups(self, group_config: GroupConfig, split: Rows) -> dict[Any, Group]:
         return read_groups(group_config, split, self._split("main"))
 
     def _fairness_metric(self, metric: str | None) -> str:
@@ -122,7 +122,7 @@ class FairnessMethods(SuiteBase):
         require_choice(favorable_label, classes, argument="favorable_label")
         return classes.index(favorable_label)
 
-    def _outcomes(self, f: Floats, split: Split, favoured: int) -> Outcomes:
+    def _outcomes(self, f: Floats, split: Rows, favoured: int) -> Outcomes:
         # Among several classes, the favourable one is the score's unless another was named.
         scored = (
             favoured if f.ndim == 2 and self._positive_label is None else self._positive_class()
@@ -136,7 +136,7 @@ class FairnessMethods(SuiteBase):
         )
 
     def _outcomes_of(
-        self, models: Sequence[Model], split: Split, favorable_label: Any
+        self, models: Sequence[Model], split: Rows, favorable_label: Any
     ) -> dict[str, Outcomes]:
         favoured = self._favoured(favorable_label)
         outputs = self._predict_each(models, split)
@@ -152,7 +152,7 @@ def fairness_rules(metric: str, threshold: float | None = None) -> dict[str, flo
 
 
 def _measure(
-    outcomes: Outcomes, groups: Mapping[Any, Group], metric: str, split: Split
+    outcomes: Outcomes, groups: Mapping[Any, Group], metric: str, split: Rows
 ) -> dict[Any, dict[str, Any]]:
     return {
         name: {

@@ -11,7 +11,7 @@ import numpy as np
 from seatrial._arrays import Floats
 from seatrial.tabular._core.labels import sorted_labels
 from seatrial.tabular._core.model import Model, declared_classes
-from seatrial.tabular._core.rows import Split
+from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._explain.grids import require_values
 from seatrial.tabular._explain.limits import require_cells
 from seatrial.tabular._explain.paths import Notes
@@ -68,7 +68,7 @@ class InterpretBase(EffectsBase):
                 "on any model."
             ) from error
 
-    def _train(self) -> Split:
+    def _train(self) -> Rows:
         return self._train_or(self._split("main"))
 
     def _open(self, model: Model, needs_class: bool) -> Opened:
@@ -91,7 +91,7 @@ class InterpretBase(EffectsBase):
         weights = self._weights(self._train())
         return [read_terms(part, weight) for part, weight in zip(parts, weights, strict=True)]
 
-    def _surveys(self, split: Split, instead: str) -> list[Survey]:
+    def _surveys(self, split: Rows, instead: str) -> list[Survey]:
         """Return the terms of each of `_additive` over a split."""
         models = self._additive(instead)
 
@@ -101,14 +101,14 @@ class InterpretBase(EffectsBase):
 
         return self._remember(self._model(), ("terms", split.name), survey)
 
-    def _weights(self, split: Split) -> list[Floats | None]:
+    def _weights(self, split: Rows) -> list[Floats | None]:
         """Return the rows' weights for each of `_additive`. An expert's follow its gate."""
         if self._kind() != "mixture":
             return [split.weight]
         shares = gates(self._open(self._model(), needs_class=False), split.X).T
         return list(shares if split.weight is None else shares * split.weight)
 
-    def _effect_grid(self, split: Split, features: Any, grid_size: int) -> tuple[EffectGrid, Notes]:
+    def _effect_grid(self, split: Rows, features: Any, grid_size: int) -> tuple[EffectGrid, Notes]:
         effects, is_batch = select_effects(as_pair(features, split.features), split.features)
         points, notes = self._grids(split, itertools.chain(*effects), grid_size, "grid_size")
         n_rows = max(map(len, points.values()))

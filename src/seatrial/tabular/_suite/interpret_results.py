@@ -8,7 +8,7 @@ from dataclasses import replace
 import pandas as pd
 
 from seatrial._arrays import Floats
-from seatrial.tabular._core.rows import Split
+from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._explain.selection import effect_name
 from seatrial.tabular._interpret.charts import importance_bars, local_bars, two_abreast
 from seatrial.tabular._interpret.effects import EffectGrid
@@ -35,7 +35,7 @@ def local_result(table: pd.DataFrame, intercept: float, scale: str, title: str) 
 
 
 def shape_result(
-    split: Split, grid: EffectGrid, values: Floats, scale: str, title: str
+    split: Rows, grid: EffectGrid, values: Floats, scale: str, title: str
 ) -> ValidationResult:
     """Pack what `grid` has read, laid out as partial dependence is, with details added."""
     notes, axis = {"scale": scale}, f"Part of the {scale}"

@@ -14,7 +14,7 @@ from seatrial._render import charts
 from seatrial._words import count, percent
 from seatrial.tabular._core.metrics import weighted_mean
 from seatrial.tabular._core.model import Model
-from seatrial.tabular._core.rows import Split
+from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._diagnose import plots
 from seatrial.tabular._diagnose.encoding import Encoder
 from seatrial.tabular._diagnose.ranking import partition, top_fraction
@@ -136,7 +136,7 @@ class ReliabilityMethods(SuiteBase):
         encoder = Encoder.of(self._train_or(calibration)) if self._classes is None else None
         return Calibration(calibration, evaluated, encoder, alpha, max_depth, random_state)
 
-    def _warn_if_tainted(self, calibration: Split, evaluated: Split) -> None:
+    def _warn_if_tainted(self, calibration: Rows, evaluated: Rows) -> None:
         tainted = {"are also evaluated": evaluated}
         if "train" in self._data._frames:
             tainted["are in the train split"] = self._split("train")
@@ -161,7 +161,7 @@ class ReliabilityMethods(SuiteBase):
         return {model.name: result for model, result in zip(models, results, strict=True)}
 
     def _reliability_value(
-        self, model: Model, rows: Split, conformal: Conformal, widest: float, random_state: int
+        self, model: Model, rows: Rows, conformal: Conformal, widest: float, random_state: int
     ) -> dict[str, Any]:
         f, columns = self._predict(model, rows), {"Sample_ID": rows.rows.copy()}
         if (classes := self._classes) is None:
@@ -178,7 +178,7 @@ class ReliabilityMethods(SuiteBase):
         return {"interval": interval, "data_info": rows.data_info(unreliable, "Unreliable")}
 
 
-def _averages(conformal: Conformal, rows: Split) -> pd.DataFrame:
+def _averages(conformal: Conformal, rows: Rows) -> pd.DataFrame:
     measures = {"Avg.Width": conformal.width, "Avg.Coverage": conformal.covered}
     return pd.DataFrame({name: [weighted_mean(x, rows.weight)] for name, x in measures.items()})
 

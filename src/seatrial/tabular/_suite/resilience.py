@@ -14,7 +14,7 @@ from seatrial._errors import require_choice
 from seatrial._render import charts
 from seatrial.tabular._core.metrics import group_scorer, score
 from seatrial.tabular._core.model import Model
-from seatrial.tabular._core.rows import Split
+from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._diagnose import resilience
 from seatrial.tabular._diagnose.ranking import count_of, highest_first
 from seatrial.tabular._sizes import require_room
@@ -121,7 +121,7 @@ class ResilienceMethods(SuiteBase):
         return values, tables
 
     def _adversity(
-        self, split: Split, method: str, metric: str, n_clusters: int, rng: np.random.Generator
+        self, split: Rows, method: str, metric: str, n_clusters: int, rng: np.random.Generator
     ) -> Callable[[Floats], Floats]:
         """Do the work that models share, and return what rates each row from a model's output."""
         if method == "worst-sample":

@@ -20,7 +20,7 @@ from seatrial._words import count, listing
 from seatrial.tabular._core.metrics import score
 from seatrial.tabular._core.model import Model
 from seatrial.tabular._core.perturbation import Perturbation
-from seatrial.tabular._core.rows import Split
+from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._diagnose import plots
 from seatrial.tabular._diagnose.ranking import top_fraction
 from seatrial.tabular._explain import paths
@@ -55,7 +55,7 @@ def one_level(given: Any, argument: str = "noise_levels") -> list[float]:
     return [require_number(levels[0] if len(levels) == 1 else given, argument, "[0, inf)")]
 
 
-def warn_of_codes(model: Model, split: Split, names: Sequence[Any]) -> None:
+def warn_of_codes(model: Model, split: Rows, names: Sequence[Any]) -> None:
     """Warn before a model is given fractions in features that it looks up as levels."""
     if coded := read_as_codes(model, split.X, names):
         warn(
@@ -149,7 +149,7 @@ class RobustnessMethods(SuiteBase):
         )
 
     def _robustness(
-        self, models: Sequence[Model], split: Split, metric: str, noise: Noise, share: float
+        self, models: Sequence[Model], split: Rows, metric: str, noise: Noise, share: float
     ) -> tuple[dict[str, Any], dict[str, pd.DataFrame], dict[str, Noisy]]:
         self._positive_class()  # Raise now, if it is unset, rather than after all the predicting.
         noisy = self._noisy_outputs(models, split, noise)
@@ -171,7 +171,7 @@ class RobustnessMethods(SuiteBase):
         return values, tables, noisy
 
     def _noisy_outputs(
-        self, models: Sequence[Model], split: Split, noise: Noise
+        self, models: Sequence[Model], split: Rows, noise: Noise
     ) -> dict[str, Noisy]:
         """Return each model's output, all on the same noisy rows."""
         names = self._features(noise.features, split, "perturb_features")

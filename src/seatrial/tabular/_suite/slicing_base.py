@@ -14,7 +14,7 @@ from seatrial._progress import track
 from seatrial._words import count
 from seatrial.tabular._core.metrics import GroupScorer, group_scorer, mean_scorer
 from seatrial.tabular._core.model import Model
-from seatrial.tabular._core.rows import Split
+from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._diagnose.reliability import Calibration
 from seatrial.tabular._diagnose.slice_results import Scored, score_gaps, score_segments
 from seatrial.tabular._diagnose.slicing import Binner, Segments, cut
@@ -53,7 +53,7 @@ class SliceOptions:
         """Say whether the result is of several features, each sliced by itself."""
         return self.features is None or len(scored) > 1
 
-    def selections(self, split: Split) -> list[tuple[Any, ...]]:
+    def selections(self, split: Rows) -> list[tuple[Any, ...]]:
         """Return the feature, or the pair, of each cut. Inactive columns may be named."""
         known = split.features if self.features is None else list(split.frame.columns)
         if not known:
@@ -77,7 +77,7 @@ class SliceOptions:
 
 
 class SlicingBase(FairnessMethods, ReliabilityMethods, RobustnessMethods):
-    def _cut(self, how: SliceOptions, model: Model, *splits: Split) -> list[list[Segments]]:
+    def _cut(self, how: SliceOptions, model: Model, *splits: Rows) -> list[list[Segments]]:
         """Cut the splits alike by each selection, on bins that are fitted to the first split."""
         selections = how.selections(splits[0])
         names = [name for selection in selections for name in selection]
@@ -104,7 +104,7 @@ class SlicingBase(FairnessMethods, ReliabilityMethods, RobustnessMethods):
         way_out = "Use fewer bins, levels or features."
         require_size(total, _MOST_SEGMENTS, self.max_size, what, way_out=way_out)
 
-    def _cut_one(self, how: SliceOptions, model: Model, split: Split) -> list[Segments]:
+    def _cut_one(self, how: SliceOptions, model: Model, split: Rows) -> list[Segments]:
         return [segments for [segments] in self._cut(how, model, split)]
 
     def _slice_accuracy(

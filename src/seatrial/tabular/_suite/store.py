@@ -20,7 +20,7 @@ from seatrial._words import count, listing
 from seatrial.tabular._core.columns import factorize, is_categorical, kind_of
 from seatrial.tabular._core.labels import class_positions, sorted_labels
 from seatrial.tabular._core.roles import numbers_in, require_complete, weights_in
-from seatrial.tabular._core.rows import Split
+from seatrial.tabular._core.rows import Rows
 
 REGRESSION, CLASSIFICATION = "Regression", "Classification"
 NUMERICAL, CATEGORICAL = "numerical", "categorical"
@@ -229,7 +229,7 @@ class DataStore:
             raise ValueError(f"The target {self._target!r} cannot also be the sample weight.")
         return weights_in(frame[self._weight], f"In {name!r}, the sample weight {self._weight!r}")
 
-    def _split(self, name: str, classes: Sequence[Any] | None, argument: str = "dataset") -> Split:
+    def _split(self, name: str, classes: Sequence[Any] | None, argument: str = "dataset") -> Rows:
         """Return a split whose ``y`` holds positions among `classes`, or numbers if None."""
         frame = self._frame(name, argument)
         target, origin = frame[self._target], self._origins[name]
@@ -243,12 +243,13 @@ class DataStore:
         protected = None
         if self._protected is not None and name in _BUILT_IN_SPLITS:
             protected = self._protected.take(origin).reset_index(drop=True)
-        return Split(
+        return Rows(
             name=name,
             frame=frame,
             features=tuple(self._features),
             categorical=frozenset(self._categorical),
             y=y,
+            predicted=np.full(len(y), np.nan),
             weight=self._weights(name),
             rows=np.arange(len(frame)),
             origin=origin,

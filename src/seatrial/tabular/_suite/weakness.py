@@ -15,7 +15,7 @@ from seatrial._errors import require_choice
 from seatrial._render import charts
 from seatrial.tabular._core.bins import quantile_bins
 from seatrial.tabular._core.drift import js_divergence
-from seatrial.tabular._core.rows import Split
+from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._diagnose import classifier_plots, geometry, plots, shift
 from seatrial.tabular._diagnose.encoding import Encoder
 from seatrial.tabular._diagnose.weakness import (
@@ -162,8 +162,8 @@ class WeaknessMethods(SuiteBase):
 
     def _place(
         self,
-        train: Split,
-        test: Split,
+        train: Rows,
+        test: Rows,
         method: str,
         shape: Mapping[str, Any],
         forests: Mapping[str, Any],
@@ -186,7 +186,7 @@ class WeaknessMethods(SuiteBase):
         shares = dict(zip(encoder.features, encoder.shares_by_feature(gains), strict=True))
         return list(zip(typical, telling, strict=True)), _ranked(shares)
 
-    def _confusions(self, test: Split, f: Floats, in_weak: Bools) -> dict[Any, Any]:
+    def _confusions(self, test: Rows, f: Floats, in_weak: Bools) -> dict[Any, Any]:
         if (classes := self._classes) is None:
             return {}
         return {
