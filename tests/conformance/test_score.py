@@ -10,8 +10,9 @@ import statsmodels.api as sm
 from scipy import stats
 
 from seatrial import CheckFailed, walkforward
+from seatrial._stats.performance import sharpe_terms
 from seatrial._verdict import Limit
-from seatrial.conformance._score import LIMIT, Score, _judge, _sharpe_terms, out_of_sample
+from seatrial.conformance._score import LIMIT, Score, _judge, out_of_sample
 from seatrial.walkforward import TimeSeriesView
 
 SCORED = slice(12, 23)  # Of 24 dates: after the warm-up, and before the last, which has no target.
@@ -50,7 +51,7 @@ def returns(short):
 def test_sharpe_terms_average_to_the_ratio():
     returns = 0.5 + noise(20)
 
-    assert _sharpe_terms(returns, 12).mean() == pytest.approx(sharpe(returns))
+    assert sharpe_terms(returns, 12).mean() == pytest.approx(sharpe(returns))
 
 
 def test_each_term_is_its_dates_pull_on_the_ratio_as_the_jackknife_finds_it():
@@ -59,16 +60,16 @@ def test_each_term_is_its_dates_pull_on_the_ratio_as_the_jackknife_finds_it():
     left_out = np.array([sharpe(np.delete(returns, at), 4) for at in range(10)])
 
     pseudo_values = 1000 * sharpe(returns, 4) - 999 * left_out
-    assert _sharpe_terms(returns, 4)[:10] == pytest.approx(pseudo_values, abs=0.03)
+    assert sharpe_terms(returns, 4)[:10] == pytest.approx(pseudo_values, abs=0.03)
 
 
 def test_two_returns_pull_only_through_their_mean():
-    assert _sharpe_terms(np.array([1.0, 3.0]), 2) == pytest.approx([1, 3])
+    assert sharpe_terms(np.array([1.0, 3.0]), 2) == pytest.approx([1, 3])
 
 
 def test_each_date_counts_by_its_distance_in_sample_deviations():
     # The mean is 2, the deviation 1 and the ratio 2. The squared distances average 2/3.
-    assert _sharpe_terms(np.array([1.0, 2.0, 3.0]), 1) == pytest.approx([2 / 3, 8 / 3, 8 / 3])
+    assert sharpe_terms(np.array([1.0, 2.0, 3.0]), 1) == pytest.approx([2 / 3, 8 / 3, 8 / 3])
 
 
 @pytest.mark.parametrize(("given", "periods"), [(None, 12), (4, 4)])

@@ -6,11 +6,11 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from seatrial._stats.performance import ZTest
 from seatrial._verdict import Limit
 from seatrial.holdout import RuleVerdict, _charts, _checks
 from seatrial.holdout._checks import CHECKS, Case
 from seatrial.holdout._portfolio import pool
-from seatrial.holdout._significance import Estimate
 from seatrial.holdout.synthetic import PeekingRule
 
 PRICES = np.array([64, 70, 84, 76, 80, 104, 83, 92, 115, 109.0])
@@ -221,7 +221,7 @@ def test_constant_returns_are_told_from_ones_that_cancel(make_case, returns, ope
     ],
 )
 def test_a_p_value_is_quoted_with_its_level(make_case, monkeypatch, p, status, level, words):
-    monkeypatch.setattr(Estimate, "p_value", lambda self, trials=1: p)
+    monkeypatch.setattr(ZTest, "p_value", lambda self, trials=1: p)
 
     check = _checks.luck(make_case(), Limit(warn=0.01, fail=0.05))
 
@@ -231,7 +231,7 @@ def test_a_p_value_is_quoted_with_its_level(make_case, monkeypatch, p, status, l
 
 
 def test_beats_holding_gives_alpha_and_beta(make_case, monkeypatch):
-    monkeypatch.setattr(_checks, "alpha_and_beta", lambda *_: (Estimate(0.1, 0.1), 0.456))
+    monkeypatch.setattr(_checks, "alpha_and_beta", lambda *_: (ZTest(0.1, 0.1), 0.456))
 
     check = _checks.beats_holding(make_case(), Limit(warn=0.05))
 

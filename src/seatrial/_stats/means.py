@@ -60,16 +60,16 @@ class Means:
 
 
 @dataclass(frozen=True, eq=False)
-class Design:
+class SamplingDesign:
     """The weights of a sample's rows, and the ways in which they fall into dependent blocks."""
 
     weight: Floats | None = None
     blockings: tuple[Ints, ...] = ()
 
-    def take(self, rows: NDArray[Any]) -> Design:
+    def take(self, rows: NDArray[Any]) -> SamplingDesign:
         """Return the design of some of the rows."""
         weight = None if self.weight is None else self.weight[rows]
-        return Design(weight, tuple(blocks[rows] for blocks in self.blockings))
+        return SamplingDesign(weight, tuple(blocks[rows] for blocks in self.blockings))
 
     def average(self, values: NDArray[Any]) -> float:
         """Return the weighted mean."""

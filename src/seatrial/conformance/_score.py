@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from seatrial import walkforward
 from seatrial._render import charts
-from seatrial._series.returns import newey_west_lags, sharpe_ratio
+from seatrial._stats.performance import sharpe_terms
+from seatrial._stats.serial import paired_interval
 from seatrial._verdict import Check, Limit, Status
 from seatrial._verdict.check import rank
 from seatrial._words import count, estimate, number
@@ -21,8 +21,6 @@ from seatrial.walkforward.capabilities import TO_FORECAST, TO_WEIGHTS
 
 NAME = "out_of_sample"
 LIMIT = Limit(warn=0.0, low_is_bad=True)
-_ALPHA = 0.002
-_FEWEST_DATES = 8
 # A rule that equals its baseline to rounding does not trail it.
 _DECIMALS = 9
 
@@ -88,7 +86,7 @@ def _score_weights(case: Case, output: Any, periods: float | None) -> Score:
     targets, is_held = case.targets.loc[returns.index], case.returns.loc[returns.index].notna()
     equal = targets[is_held].sum(axis=1) / is_held.sum(axis=1).clip(lower=1)
     curves = pd.DataFrame({case.name: returns, "equal weights": equal})
-    ours, theirs = (_sharpe_terms(curves.iloc[:, at].to_numpy(), periods) for at in (0, -1))
+    ours, theirs = (sharpe_terms(curves.iloc[:, at].to_numpy(), periods) for at in (0, -1))
     return Score(
         metric,
         float(ours.mean()),
@@ -99,16 +97,6 @@ def _score_weights(case: Case, output: Any, periods: float | None) -> Score:
         curves,
         "Sum of returns",
     )
-
-
-def _sharpe_terms(returns: np.ndarray, periods: float) -> np.ndarray:
-    """Return values whose mean is the Sharpe ratio, and whose mean varies as the ratio does."""
-    ratio = sharpe_ratio(returns, 1.0)
-    if math.isnan(ratio):
-        return np.full(len(returns), np.nan)
-    squares = stats.zscore(returns, ddof=1) ** 2
-    terms = returns / returns.std(ddof=1) - ratio / 2 * (squares - squares.mean())
-    return np.asarray(terms * math.sqrt(periods))
 
 
 def _score_predictions(case: Case, output: Any) -> Score:
@@ -156,7 +144,7 @@ def _judge(score: Score, limit: Limit, horizon: int) -> Check:
     if not np.isfinite(leads).all():
         cause = "the baseline makes no error, or the errors are too large to square"
         return replace(check, detail=f"{told} undefined: {cause}.")
-    lead, interval = float(leads.mean()), _interval(leads, horizon)
+    lead, interval = float(leads.mean()), paired_interval(leads, horizon=horizon)
     # The limit is the least that is good enough, so a rule that equals its baseline passes.
     status = Status.PASS if interval is None else limit.grade(math.nextafter(interval[1], math.inf))
     outcome, threshold = _outcome(interval), limit.threshold(status)
@@ -205,17 +193,6 @@ def _outcome(interval: tuple[float, float] | None) -> str:
 
 def _shown(value: float) -> str:
     return "undefined" if math.isnan(value) else number(round(value, _DECIMALS))
-
-
-def _interval(lead: np.ndarray, horizon: int) -> tuple[float, float] | None:
-    from statsmodels.stats.sandwich_covariance import S_hac_simple
-
-    n, mean = len(lead), float(lead.mean())
-    if n < _FEWEST_DATES * horizon:
-        return None
-    lags = max(2 * (horizon - 1), newey_west_lags(n))
-    margin = stats.t.isf(_ALPHA, n - 1) * math.sqrt(S_hac_simple(lead - mean, lags).item()) / n
-    return mean - float(margin), mean + float(margin)
 
 
 def _chart(score: Score) -> charts.Chart:

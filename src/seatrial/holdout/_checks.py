@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from seatrial._series.returns import newey_west_lags
+from seatrial._stats.performance import ZTest, alpha_and_beta, probabilistic_sharpe
+from seatrial._stats.serial import newey_west_lags
 from seatrial._verdict import Check, Finding, Limit, Status
 from seatrial._words import count, estimate, number, percent
 from seatrial.holdout import _cautions, _charts
 from seatrial.holdout._backtest import Backtest
 from seatrial.holdout._evaluation import RuleVerdict
 from seatrial.holdout._rules import describe_fault
-from seatrial.holdout._significance import Estimate, alpha_and_beta, probabilistic_sharpe
 
 _MOST_SHOWN = 15
 
@@ -230,7 +230,7 @@ def _from_rule(rule: RuleVerdict, limit: Limit, *, advice: str) -> Check:
 
 
 def _from_estimate(
-    name: str, figure: Estimate, case: Case, limit: Limit, *, finding: str, advice: str
+    name: str, figure: ZTest, case: Case, limit: Limit, *, finding: str, advice: str
 ) -> Check:
     p_value = figure.p_value(case.trials)
     status = limit.grade(p_value)

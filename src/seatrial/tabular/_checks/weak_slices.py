@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from seatrial._arrays import Bools, Floats
-from seatrial._stats.means import ALPHA, Design, group_means
+from seatrial._stats.means import ALPHA, SamplingDesign, group_means
 from seatrial._verdict import Check, Finding, Limit, Status, rank
 from seatrial._verdict.judging import around, conclude, finding, forest, grade, skip
 from seatrial._words import count, number
@@ -161,7 +161,7 @@ def _confidence(case: Case) -> Floats:
 
 
 def _search(
-    design: Design,
+    design: SamplingDesign,
     singles: list[Slicing],
     measures: list[_Measure],
     remaining: Bools,

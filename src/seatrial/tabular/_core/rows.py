@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from seatrial._arguments import require_count
 from seatrial._arrays import Floats, Ints
-from seatrial._stats.means import Design
+from seatrial._stats.means import SamplingDesign
 from seatrial.tabular._core.columns import cuts_by_level
 from seatrial.tabular._core.metrics import row_scores
 
@@ -69,9 +69,9 @@ class Rows:
         return self.frame[list(self.features)]
 
     @cached_property
-    def design(self) -> Design:
+    def design(self) -> SamplingDesign:
         """The weights and blocks, from which standard errors follow."""
-        return Design(self.weight, self.blockings)
+        return SamplingDesign(self.weight, self.blockings)
 
     @property
     def n_outputs(self) -> int:

@@ -9,11 +9,13 @@ import numpy as np
 from scipy import special
 
 from seatrial._arrays import Floats
-from seatrial._series.returns import mean_and_sd, newey_west_lags
+from seatrial._series.returns import mean_and_sd, sharpe_ratio
+from seatrial._stats.means import z_score
+from seatrial._stats.serial import newey_west_error, newey_west_lags
 
 
 @dataclass(frozen=True)
-class Estimate:
+class ZTest:
     """A figure with a normal error, tested against zero from above."""
 
     value: float
@@ -21,7 +23,7 @@ class Estimate:
 
     def interval(self) -> tuple[float, float]:
         """Return the two-sided 95% interval."""
-        half = float(special.ndtri(0.975)) * self.error
+        half = z_score(0.025) * self.error
         return self.value - half, self.value + half
 
     def p_value(self, trials: int = 1) -> float:
@@ -33,10 +35,10 @@ class Estimate:
 
     def hurdle(self, level: float, trials: int) -> float:
         """Return the value at which `p_value` would equal `level`, were the error the same."""
-        return -float(special.ndtri(-math.expm1(math.log1p(-level) / trials))) * self.error
+        return z_score(-math.expm1(math.log1p(-level) / trials)) * self.error
 
 
-def probabilistic_sharpe(returns: Floats, periods_per_year: float) -> Estimate:
+def probabilistic_sharpe(returns: Floats, periods_per_year: float) -> ZTest:
     """Return the annualised Sharpe ratio, with an error that allows for skew and fat tails.
 
     This is the error behind Bailey and López de Prado's probabilistic Sharpe ratio. Returns that
@@ -44,30 +46,45 @@ def probabilistic_sharpe(returns: Floats, periods_per_year: float) -> Estimate:
     """
     mean, sd = mean_and_sd(returns)
     if not sd:
-        return Estimate(0.0, 0.0)
+        return ZTest(0.0, 0.0)
     ratio = mean / sd
     standardised = (returns - mean) / returns.std()
     skew, kurtosis = float(np.mean(standardised**3)), float(np.mean(standardised**4))
     variance = max(0.0, 1 - skew * ratio + (kurtosis - 1) * ratio**2 / 4) / (len(returns) - 1)
     scale = math.sqrt(periods_per_year)
-    return Estimate(ratio * scale, math.sqrt(variance) * scale)
+    return ZTest(ratio * scale, math.sqrt(variance) * scale)
+
+
+def sharpe_terms(returns: Floats, periods_per_year: float) -> Floats:
+    """Return values whose mean is the Sharpe ratio, and whose mean varies as the ratio does.
+
+    The difference of two such series compares two ratios date by date. All are NaN if the
+    returns do not vary.
+    """
+    ratio = sharpe_ratio(returns, 1.0)
+    if math.isnan(ratio):
+        return np.full(len(returns), np.nan)
+    sd = returns.std(ddof=1)
+    squares = ((returns - returns.mean()) / sd) ** 2
+    terms = returns / sd - ratio / 2 * (squares - squares.mean())
+    return np.asarray(terms * math.sqrt(periods_per_year))
 
 
 def alpha_and_beta(
     returns: Floats, holding: Floats, periods_per_year: float
-) -> tuple[Estimate, float]:
+) -> tuple[ZTest, float]:
     """Regress returns on those of holding: the annual intercept with a HAC error, and the slope."""
-    from statsmodels.regression.linear_model import OLS
-
     # If holding earns a constant there is no slope to fit, and the rule must simply earn more.
     varies = mean_and_sd(holding)[1] > 0
     ones = np.ones(len(returns))
-    model = OLS(returns, np.c_[ones, holding]) if varies else OLS(returns - holding, ones)
-    if len(returns) <= model.exog.shape[1]:
-        return Estimate(0.0, math.inf), math.nan
-    fit = model.fit(cov_type="HAC", cov_kwds={"maxlags": newey_west_lags(len(returns))})
-    alpha, beta = float(fit.params[0]), float(fit.params[1]) if varies else 1.0
+    x, y = (np.c_[ones, holding], returns) if varies else (ones[:, None], returns - holding)
+    if len(returns) <= x.shape[1]:
+        return ZTest(0.0, math.inf), math.nan
+    solver = np.linalg.pinv(x)
+    fitted = solver @ y
+    alpha, beta = float(fitted[0]), float(fitted[1]) if varies else 1.0
     # A constant position fits exactly, and rounding over rounding can look significant.
     if abs(alpha) <= 1e-10 * np.abs(returns).mean():
-        return Estimate(0.0, 0.0), beta
-    return Estimate(alpha * periods_per_year, float(fit.bse[0]) * periods_per_year), beta
+        return ZTest(0.0, 0.0), beta
+    error = newey_west_error(solver[0] * (y - x @ fitted), newey_west_lags(len(returns)))
+    return ZTest(alpha * periods_per_year, error * periods_per_year), beta

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from seatrial._stats.means import Design, z_score
+from seatrial._stats.means import SamplingDesign, z_score
 
 VALUES = np.array([1.0, 3.0, 10.0, 20.0, 60.0, 7.0])
 CODES = np.array([0, 0, 1, 1, 1, 2], dtype=np.uint8)
@@ -17,7 +17,7 @@ def test_the_z_score_leaves_alpha_above_it(alpha):
 
 
 def test_each_group_has_its_own_mean_variance_and_size():
-    means = Design().means(VALUES, CODES, 4)
+    means = SamplingDesign().means(VALUES, CODES, 4)
 
     np.testing.assert_allclose(means.mean, [2, 30, 7, np.nan])
     np.testing.assert_allclose(means.variance, [1, 1400 / 3, 0, np.nan])
@@ -27,23 +27,23 @@ def test_each_group_has_its_own_mean_variance_and_size():
 
 @pytest.mark.filterwarnings("error")
 def test_two_rows_bound_a_mean_and_fewer_do_not():
-    margins = Design().means(VALUES, CODES, 4).margin()
+    margins = SamplingDesign().means(VALUES, CODES, 4).margin()
 
     assert margins == pytest.approx([Z / 2**0.5, Z * 1400**0.5 / 3, np.inf, np.inf])
 
 
 def test_a_floor_on_the_variance_widens_only_the_groups_below_it():
-    margins = Design().means(VALUES, CODES, 3).margin(50.0)
+    margins = SamplingDesign().means(VALUES, CODES, 3).margin(50.0)
 
     assert margins[:2] == pytest.approx([Z * 5, Z * 1400**0.5 / 3])
 
 
 def test_a_constant_has_no_margin():
-    assert Design().margin(np.full(5, 2.0)) == 0
+    assert SamplingDesign().margin(np.full(5, 2.0)) == 0
 
 
 def test_weights_shrink_a_groups_size_but_not_its_rows():
-    means = Design(np.array([1.0, 3, 2, 2, 0, 0])).means(VALUES, CODES, 4)
+    means = SamplingDesign(np.array([1.0, 3, 2, 2, 0, 0])).means(VALUES, CODES, 4)
 
     np.testing.assert_allclose(means.mean, [2.5, 15, np.nan, np.nan])
     np.testing.assert_allclose(means.variance, [0.75, 25, np.nan, np.nan])
@@ -53,18 +53,18 @@ def test_weights_shrink_a_groups_size_but_not_its_rows():
 
 def test_a_weight_counts_as_repeats_in_the_average_and_the_spread():
     weight = np.array([1, 3, 2, 2, 0, 1])
-    design, repeated = Design(weight.astype(float)), VALUES.repeat(weight)
+    design, repeated = SamplingDesign(weight.astype(float)), VALUES.repeat(weight)
 
     assert design.average(VALUES) == pytest.approx(repeated.mean())
     assert design.spread(VALUES) == pytest.approx(repeated.var())
 
 
 def test_rows_take_their_weights_and_blocks_with_them():
-    part = Design(VALUES, (np.arange(6), np.arange(6) // 2)).take(np.array([4, 1]))
+    part = SamplingDesign(VALUES, (np.arange(6), np.arange(6) // 2)).take(np.array([4, 1]))
 
     assert part.weight.tolist() == [60, 3]
     assert [blocks.tolist() for blocks in part.blockings] == [[4, 1], [2, 0]]
-    assert Design().take(np.array([0])).weight is None
+    assert SamplingDesign().take(np.array([0])).weight is None
 
 
 @pytest.mark.parametrize("n_blocks", [2, 3, 6])
@@ -72,7 +72,7 @@ def test_blocks_give_the_t_interval_of_their_own_means(n_blocks):
     own, blocks = VALUES[:n_blocks], np.arange(n_blocks).repeat(4)
     values = own[blocks] + np.tile([5, -5, 5, -5], n_blocks)
 
-    margin = Design(None, (blocks,)).margin(values, 0.05)
+    margin = SamplingDesign(None, (blocks,)).margin(values, 0.05)
 
     assert margin == pytest.approx(stats.t.isf(0.05, n_blocks - 1) * stats.sem(own))
 
@@ -80,7 +80,7 @@ def test_blocks_give_the_t_interval_of_their_own_means(n_blocks):
 def test_the_inflation_is_the_ratio_of_rows_to_their_worth():
     blocks = np.arange(6).repeat(4)
 
-    means = Design(None, (blocks,)).means(VALUES[blocks], np.zeros(24, int), 1)
+    means = SamplingDesign(None, (blocks,)).means(VALUES[blocks], np.zeros(24, int), 1)
 
     worth = VALUES.var() * (Z / (stats.t.isf(0.002, 5) * stats.sem(VALUES))) ** 2
     assert (means.size[0], means.inflation[0]) == pytest.approx((worth, 24 / worth))
@@ -90,10 +90,10 @@ def test_the_inflation_is_the_ratio_of_rows_to_their_worth():
 def test_of_two_blockings_the_wider_margin_stands(order):
     telling, idle = np.arange(6).repeat(4), np.arange(24) % 4
 
-    both = Design(None, (telling, idle)[::order]).margin(VALUES[telling])
+    both = SamplingDesign(None, (telling, idle)[::order]).margin(VALUES[telling])
 
-    assert both == Design(None, (telling,)).margin(VALUES[telling])
-    assert both > Design(None, (idle,)).margin(VALUES[telling])
+    assert both == SamplingDesign(None, (telling,)).margin(VALUES[telling])
+    assert both > SamplingDesign(None, (idle,)).margin(VALUES[telling])
 
 
 @pytest.mark.filterwarnings("error")
@@ -101,7 +101,7 @@ def test_of_two_blockings_the_wider_margin_stands(order):
 def test_a_group_within_one_block_is_worth_nothing_even_if_its_values_agree(values):
     blocks, codes = np.array([0, 0, 0, 1, 2, 3]), np.arange(6) // 3
 
-    means = Design(None, (blocks,)).means(np.r_[values, 5, 5, 5], codes, 2)
+    means = SamplingDesign(None, (blocks,)).means(np.r_[values, 5, 5, 5], codes, 2)
 
     assert means.size.tolist() == [0, 3]
     assert means.margin().tolist() == [np.inf, 0]
@@ -110,7 +110,7 @@ def test_a_group_within_one_block_is_worth_nothing_even_if_its_values_agree(valu
 
 def test_compact_codes_do_not_overflow_among_many_blocks():
     rows = np.arange(600)
-    values, design = np.sin(rows // 3), Design(None, (rows // 3,))
+    values, design = np.sin(rows // 3), SamplingDesign(None, (rows // 3,))
 
     compact = design.means(values, (rows // 200).astype(np.uint8), 3).margin()
 

@@ -3,7 +3,7 @@ import pytest
 import statsmodels.api as sm
 from scipy import stats
 
-from seatrial._stats.means import Design
+from seatrial._stats.means import SamplingDesign
 
 rng = np.random.default_rng(0)
 BLOCKS = np.arange(600) // 20
@@ -12,7 +12,7 @@ WEIGHT = rng.exponential(size=600)
 
 
 def test_independent_rows_give_the_textbook_margin():
-    assert Design().margin(VALUES) == pytest.approx(
+    assert SamplingDesign().margin(VALUES) == pytest.approx(
         stats.norm.isf(0.002) * stats.sem(VALUES, ddof=0)
     )
 
@@ -21,7 +21,7 @@ def test_weights_count_by_their_effective_size():
     size = WEIGHT.sum() ** 2 / (WEIGHT**2).sum()
     deviation = sm.stats.DescrStatsW(VALUES, WEIGHT).std
 
-    assert Design(WEIGHT).margin(VALUES, 0.05) == pytest.approx(
+    assert SamplingDesign(WEIGHT).margin(VALUES, 0.05) == pytest.approx(
         stats.norm.isf(0.05) * deviation / size**0.5
     )
 
@@ -30,7 +30,7 @@ def test_weights_count_by_their_effective_size():
 def test_blocks_give_statsmodels_clustered_interval_in_each_group(weight):
     codes = (np.arange(600) >= 200).astype(int)
 
-    margins = Design(weight, (BLOCKS,)).means(VALUES, codes, 2, 0.01).margin()
+    margins = SamplingDesign(weight, (BLOCKS,)).means(VALUES, codes, 2, 0.01).margin()
 
     for code, margin in enumerate(margins):
         rows = codes == code
@@ -43,5 +43,7 @@ def test_blocks_give_statsmodels_clustered_interval_in_each_group(weight):
 def test_blocks_never_narrow_a_margin_and_one_block_bounds_nothing():
     alternating = np.tile([1.0, -1.0], 300)
 
-    assert Design(None, (BLOCKS,)).margin(alternating) == Design().margin(alternating)
-    assert Design(None, (BLOCKS * 0,)).margin(VALUES) == np.inf
+    assert SamplingDesign(None, (BLOCKS,)).margin(alternating) == SamplingDesign().margin(
+        alternating
+    )
+    assert SamplingDesign(None, (BLOCKS * 0,)).margin(VALUES) == np.inf
