@@ -1,6 +1,5 @@
 """The one parallel map: in this process, on joblib, or on a Dask cluster."""
 
-import pickle
 import queue
 import sys
 import threading
@@ -11,13 +10,14 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from contextvars import ContextVar
 from functools import partial
+from itertools import chain
 from numbers import Integral
 from pathlib import Path
 from typing import Any, TypeVar
 
 from seatrial._addresses import show_address
 from seatrial._arguments import WrongType
-from seatrial._guard import guarded
+from seatrial._guard import ExitAttempt, guarded
 from seatrial._progress import progress
 
 Shared = TypeVar("Shared")
@@ -142,6 +142,27 @@ def _in_turn(fn: Task, shared: Any, items: Sequence[Any]) -> Finished:
     return ((position, fn(shared, item)) for position, item in enumerate(items))
 
 
+def _pack(
+    fn: Task, shared: Any, items: Sequence[Any], *, by_value: Iterable[str]
+) -> tuple[bytes, list[bytes]] | None:
+    """Pickle the job and each item, or warn and return None if the work must stay here.
+
+    It then runs in turn. Threads would share the very lock or connection that cannot be sent.
+    """
+    from seatrial._shipping import packing
+
+    try:
+        with packing(by_value) as pack:
+            return pack((fn, shared)), [pack(item) for item in items]
+    except ExitAttempt:
+        raise
+    # An object refuses with any error it likes: a lock of multiprocessing, with a RuntimeError.
+    except Exception as error:
+        reason = f"Running in one process, since the work cannot be sent to others: {error}."
+        warnings.warn(reason, stacklevel=2)
+        return None
+
+
 @guarded
 def _numbered(position: int, fn: Callable[..., Result], *arguments: Any) -> tuple[int, Result]:
     return position, fn(*arguments)
@@ -153,7 +174,7 @@ def _on_joblib(
     from joblib import Parallel, delayed, parallel
 
     from seatrial._leftovers import scratch_folder, scratch_prefix
-    from seatrial._shipping import packing, run_packed, unimportable, unpack, users_packages
+    from seatrial._shipping import run_packed, unimportable, unpack, users_packages
 
     pool = Parallel(
         n_jobs, require="sharedmem" if threads else None, return_as="generator_unordered"
@@ -164,18 +185,14 @@ def _on_joblib(
         )
         return
 
+    if (work := _pack(fn, shared, items, by_value=unimportable(users_packages()))) is None:
+        yield from _in_turn(fn, shared, items)
+        return
     # Through a file, which each worker reads once: joblib would send the data with every task.
     with scratch_folder() as folder:
-        job = Path(folder, "job")
-        try:
-            with packing(unimportable(users_packages())) as pack:
-                job.write_bytes(pack((fn, shared)))
-                packed = [pack(item) for item in items]
-        except (TypeError, ValueError, pickle.PicklingError) as error:
-            reason = f"Running in one process, since the work cannot be sent to others: {error}."
-            warnings.warn(reason, stacklevel=2)
-            yield from _in_turn(fn, shared, items)
-            return
+        job, packed = Path(folder, "job"), work[1]
+        job.write_bytes(work[0])
+        del work  # A second copy of the data need not outlive the writing.
         tasks = (
             delayed(_numbered)(place, run_packed, folder, job, item, sys.path, scratch_prefix())
             for place, item in enumerate(packed)
@@ -205,13 +222,15 @@ def _on_dask(client: Any, fn: Task, shared: Any, items: Sequence[Any]) -> Finish
 
     from distributed import KilledWorker
 
-    from seatrial._shipping import packing, run_packed, unimportable, unpack, users_packages
+    from seatrial._shipping import run_packed, unimportable, unpack, users_packages
 
     address = show_address(client.scheduler.address)
     _await_a_worker(client, address)
     absent = client.run(unimportable, users_packages(), on_error="ignore").values()
-    with packing(name for names in absent for name in names) as pack:
-        job, packed = pack((fn, shared)), [pack(item) for item in items]
+    if (work := _pack(fn, shared, items, by_value=chain.from_iterable(absent))) is None:
+        yield from _in_turn(fn, shared, items)
+        return
+    job, packed = work
     with warnings.catch_warnings():
         # The scheduler keeps the data, so that it outlives any worker; scattered data would not.
         warnings.filterwarnings("ignore", "Sending large graph")

@@ -3,7 +3,7 @@
 import datetime
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 # Control characters drive terminals and are illegal in XML; the rest reorder or break text.
 _UNPRINTABLE = re.compile(
@@ -117,3 +117,15 @@ def date_label(moment: object) -> str:
     if isinstance(moment, datetime.datetime) and moment == moment:
         return str(moment.date() if moment.time() == datetime.time() else moment)
     return str(moment)
+
+
+def quoted(label: Hashable) -> str:
+    """Word a label, in quotes if it is text."""
+    return repr(label) if isinstance(label, str) else show_label(label)
+
+
+def show_label(label: Hashable) -> str:
+    """Word a row's or a column's label, which may have several levels."""
+    if isinstance(label, tuple):
+        return f"({', '.join(map(show_label, label))})"
+    return printable(date_label(label))

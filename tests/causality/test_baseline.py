@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from seatrial._outputs import read_output
 from seatrial.causality._baseline import Baseline
 from seatrial.causality._clock import Clock
 from seatrial.causality._edits import Edit
-from seatrial.causality._outputs import read_output
 
 pytestmark = pytest.mark.filterwarnings("error")
 NAN, INF = np.nan, np.inf

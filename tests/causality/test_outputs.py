@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
-from seatrial.causality._outputs import read_output
+from seatrial._outputs import read_output
 
 NAN = np.nan
 Lines = namedtuple("Lines", "fast slow")

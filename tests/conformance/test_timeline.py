@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from seatrial.causality._edits import UNCHANGED, Edit
-from seatrial.conformance._timeline import ViewTimeline
 from seatrial.walkforward import FeatureBlock, TimeSeriesView
+from seatrial.walkforward._timeline import ViewTimeline
 
 DATES = pd.date_range("2020-01-01", periods=6)
 RETURNS = pd.DataFrame({"a": np.arange(1, 7) / 100, "b": np.arange(7, 13) / 100}, DATES)
@@ -114,7 +114,7 @@ def test_a_slow_block_keeps_its_value_until_its_next_release():
 
 @pytest.mark.parametrize("kind", ["truncate", "scale", "redraw"])
 def test_the_past_before_the_earliest_cut_is_out_of_bounds(kind):
-    timeline = ViewTimeline(VIEW, earliest_cut=3)
+    timeline = ViewTimeline(VIEW, fixed_until=VIEW.calendar[2])
 
     assert timeline.build(Edit(kind, 3, 2.0)).returns_frame()[:3].equals(RETURNS[:3])
     with pytest.raises(LookupError, match="must stay as it is"):
@@ -122,7 +122,7 @@ def test_the_past_before_the_earliest_cut_is_out_of_bounds(kind):
 
 
 def test_but_jitter_moves_every_date_a_little():
-    twin = ViewTimeline(VIEW, earliest_cut=3).build(Edit("jitter", amount=1e-6))
+    twin = ViewTimeline(VIEW, fixed_until=VIEW.calendar[2]).build(Edit("jitter", amount=1e-6))
 
     moved = np.abs(np.array(factors(twin, VIEW)) - 1)
     assert 0 < moved.min() <= moved.max() <= 1e-6

@@ -2,7 +2,6 @@ import importlib.util
 import os
 import subprocess
 import sys
-import threading
 import uuid
 import warnings
 
@@ -59,13 +58,6 @@ def test_a_workers_warnings_and_exceptions_reach_the_caller():
         )
     with pytest.raises(ZeroDivisionError):
         parallel_map(divmod, [1, 0], shared=1, n_jobs=2)
-
-
-def test_work_that_cannot_be_sent_runs_here_and_says_so():
-    with pytest.warns(UserWarning, match="Running in one process"):
-        pids = parallel_map(lambda lock, _: os.getpid(), [1, 2], shared=threading.Lock(), n_jobs=2)
-
-    assert pids == [os.getpid()] * 2
 
 
 def test_an_error_in_a_worker_keeps_the_users_line():

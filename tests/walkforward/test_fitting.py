@@ -1,11 +1,8 @@
 """Isolation of fits, workers, and errors that say where."""
 
 import copy
-import os
-import threading
 
 import numpy as np
-import pandas as pd
 import pytest
 from joblib import parallel_config
 from pandas.testing import assert_frame_equal, assert_series_equal
@@ -65,29 +62,6 @@ def test_no_fit_sees_another_and_workers_change_no_bit(view, panel_view, warm_st
             assert_frame_equal(one, other, check_exact=True)
     assert estimator.seen == []
     assert_series_equal(serial[0].iloc[15], 25 * view.returns_frame().iloc[25])
-
-
-@pytest.mark.parametrize("picklable", [True, False])
-def test_folds_run_in_processes_unless_the_estimator_cannot_be_sent(view, picklable):
-    class Locating:
-        def __init__(self):
-            self.lock = None if picklable else threading.Lock()
-
-        def __deepcopy__(self, memo):
-            return copy.copy(self)
-
-        def fit(self, view):
-            return self
-
-        def capabilities(self):
-            return {"to_weights"}
-
-        def to_weights(self, view):
-            return pd.DataFrame({"a": os.getpid(), "b": threading.get_ident()}, view.calendar)
-
-    weights = wf.backtest_weights(Locating(), view, SPLITTER, method="m", n_jobs=2).weights
-    assert (weights["a"] != os.getpid()).all() == picklable
-    assert picklable or (weights["b"] != threading.get_ident()).all()
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2])

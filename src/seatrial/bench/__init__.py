@@ -21,7 +21,8 @@ from seatrial.bench._api.imports import safe_import_context
 from seatrial.bench._api.simulate import make_correlated_data
 
 if TYPE_CHECKING:
-    from seatrial.bench._running.results import BenchmarkResults, Run
+    from seatrial.bench._running.ending import Run
+    from seatrial.bench._running.results import BenchmarkResults
     from seatrial.bench._running.runner import run_benchmark
     from seatrial.bench._testing.validate import validate_benchmark
 
@@ -49,7 +50,7 @@ __all__ = [
 # even lazy_loader. So the names that need them load on first use, by hand.
 _DEFERRED = {
     "BenchmarkResults": "_running.results",
-    "Run": "_running.results",
+    "Run": "_running.ending",
     "run_benchmark": "_running.runner",
     "validate_benchmark": "_testing.validate",
 }

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arrays import Bools, Floats, Ints
+from seatrial._outputs import Output
 from seatrial.causality._clock import Clock
 from seatrial.causality._edits import Edit
-from seatrial.causality._outputs import Output
 
 _SCALE_PERCENTILE = 90
 

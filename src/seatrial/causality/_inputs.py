@@ -11,9 +11,9 @@ import pandas as pd
 
 from seatrial._arrays import Bools, Floats
 from seatrial._frames import as_frame
+from seatrial._outputs import as_matrix
 from seatrial.causality._clock import Clock
 from seatrial.causality._edits import Edit, Numbers
-from seatrial.causality._outputs import as_matrix
 from seatrial.causality._times import asset_column, time_column
 
 _FEWEST_STEPS = 2

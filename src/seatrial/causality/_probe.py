@@ -11,12 +11,12 @@ from seatrial._arguments import require_count
 from seatrial._errors import CheckFailed
 from seatrial._guard import guarded
 from seatrial._progress import progress
-from seatrial._words import listing
+from seatrial._words import listing, quoted
 from seatrial.causality._baseline import Baseline, Difference
 from seatrial.causality._edits import Edit
 from seatrial.causality._inputs import Timeline, as_timeline
 from seatrial.causality._locate import Locator
-from seatrial.causality._report import LookaheadError, ProbeReport, quoted
+from seatrial.causality._report import LookaheadError, ProbeReport
 from seatrial.causality._runner import Runner
 from seatrial.causality._search import Search
 from seatrial.causality._tolerance import Judge

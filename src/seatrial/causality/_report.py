@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from seatrial._errors import CheckFailed
-from seatrial._words import apart, count, date_label, listing, printable
+from seatrial._words import apart, count, listing, quoted, show_label
 
 WHOLE_ROWS = (
     "Rows are kept or dropped because of later data, as when dropna() follows a forward-looking "
@@ -149,14 +149,3 @@ def describe_leaks(leaks: tuple[Leak, ...]) -> str:
 def values_first(leaks: Iterable[Leak]) -> list[Leak]:
     """Put last the columns that may be marked only by a row that comes and goes."""
     return sorted(leaks, key=lambda leak: leak.whole_row)
-
-
-def quoted(label: Hashable) -> str:
-    return repr(label) if isinstance(label, str) else show_label(label)
-
-
-def show_label(label: Hashable) -> str:
-    """Word a row's or a column's label, which may have several levels."""
-    if isinstance(label, tuple):
-        return f"({', '.join(map(show_label, label))})"
-    return printable(date_label(label))

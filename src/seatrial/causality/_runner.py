@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from seatrial._guard import tolerated
+from seatrial._isolation import Isolated
+from seatrial._outputs import Output, read_output
 from seatrial.causality._baseline import Baseline, Difference
 from seatrial.causality._edits import UNCHANGED, Edit
 from seatrial.causality._inputs import Timeline
-from seatrial.causality._isolation import Isolated
-from seatrial.causality._outputs import Output, read_output
 
 _OPENING_SHARES = (0.25, 0.5, 0.75)
 _CALLS_PER_OPENING = 8

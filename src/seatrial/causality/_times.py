@@ -9,7 +9,7 @@ import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
 from seatrial._arrays import Ints
-from seatrial.causality._report import show_label
+from seatrial._words import show_label
 
 _NAMES_OF_TIME = ("date", "time", "datetime", "timestamp", "period")
 _UNIT_BY_DIGITS: dict[int, Any] = {10: "s", 13: "ms", 16: "us", 19: "ns"}

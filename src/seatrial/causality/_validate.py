@@ -17,6 +17,7 @@ from seatrial._verdict import (
     describe_object,
     fingerprint,
 )
+from seatrial._words import show_label
 from seatrial.causality._chart import divergence_chart
 from seatrial.causality._inputs import TableInput, as_timeline
 from seatrial.causality._probe import (
@@ -26,7 +27,7 @@ from seatrial.causality._probe import (
     require_function,
     require_options,
 )
-from seatrial.causality._report import WHOLE_ROWS, Leak, ProbeReport, show_label, values_first
+from seatrial.causality._report import WHOLE_ROWS, Leak, ProbeReport, values_first
 
 METHOD = (
     "The code runs on the data, on prefixes of it and on copies whose later rows are altered, each "

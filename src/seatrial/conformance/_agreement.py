@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from seatrial._errors import CheckFailed
-from seatrial.causality._outputs import Output, read_output
-from seatrial.causality._report import quoted, show_label
+from seatrial._outputs import Output, read_output
+from seatrial._words import quoted, show_label
 
 _RTOL, _ATOL = 1e-9, 1e-12
 

@@ -10,19 +10,21 @@ import pandas as pd
 
 from seatrial import walkforward
 from seatrial._arguments import require_count
-from seatrial._arrays import Floats
 from seatrial._errors import CheckFailed, describe_exception
 from seatrial._guard import ExitAttempt, guard
+from seatrial._isolation import Isolated
 from seatrial._verdict import show_object
-from seatrial.causality._isolation import Isolated
-from seatrial.causality._probe import require_options
+from seatrial.causality._interface import require_options
 from seatrial.walkforward import DataView, MissingReturnPolicy, Splitter
-from seatrial.walkforward._folds import FixedFolds, read_folds
-from seatrial.walkforward._futures import digest_view
-from seatrial.walkforward._missing import require_policy
-from seatrial.walkforward._protocols import CORE_METHODS
+from seatrial.walkforward._interface import (
+    FixedFolds,
+    all_returns,
+    all_targets,
+    digest_view,
+    require_policy,
+)
 from seatrial.walkforward.baselines import HistoricalMean
-from seatrial.walkforward.capabilities import TO_FORECAST, TO_PRICING
+from seatrial.walkforward.capabilities import CORE_METHODS, TO_FORECAST, TO_PRICING
 
 VIEWS: tuple[type[Any], ...] = (walkforward.TimeSeriesView, walkforward.CrossSectionView)
 ORIGIN_SHARE = 0.6
@@ -83,11 +85,11 @@ class Case:
 
     @property
     def returns(self) -> pd.DataFrame:
-        return by_date_and_asset(self.view, self.view._returns)
+        return all_returns(self.view)
 
     @property
     def targets(self) -> pd.DataFrame:
-        return by_date_and_asset(self.view, self.view._wide_targets())
+        return all_targets(self.view)
 
     def require_dates(self, least: int, check: str) -> None:
         if self.n_dates < least:
@@ -146,11 +148,14 @@ class Case:
         with self.pristine() as estimator:
             return self.declared(self.fit(estimator, self.new_view()))
 
+    def view_for(self, capability: str) -> Any:
+        """Return a new view to predict on or, for a forecast, a window of it."""
+        view = self.new_view()
+        return view.window(self.cut(ORIGIN_SHARE)) if capability == TO_FORECAST else view
+
     def predict(self, model: Any, capability: str) -> Any:
-        """Return a model's output on a new view or, for a forecast, on a window of it."""
-        view, method = self.new_view(), CORE_METHODS[capability]
-        if capability == TO_FORECAST:
-            view = view.window(self.cut(ORIGIN_SHARE))
+        """Return a model's output on `view_for` its capability."""
+        view, method = self.view_for(capability), CORE_METHODS[capability]
         return self._guarded(getattr(model, method), view, f"{type(model).__name__}.{method}")
 
     def _guarded(self, method: Callable[[Any], Any], view: Any, action: str) -> Any:
@@ -167,12 +172,12 @@ class Case:
             return self._given_folds
         size = max(1, (self.n_dates - self.min_train) // n_default)
         splitter = walkforward.WalkForwardSplitter(min_train=self.min_train, test_size=size)
-        return FixedFolds(read_folds(splitter, self.view, self.name))
+        return FixedFolds.read(splitter, self.view, self.name)
 
     @cached_property
     def _given_folds(self) -> FixedFolds:
         splitter: Any = self.splitter
-        return FixedFolds(read_folds(splitter, self.view, self.name))
+        return FixedFolds.read(splitter, self.view, self.name)
 
     @cached_property
     def forecast_options(self) -> dict[str, Any]:
@@ -206,12 +211,6 @@ class Case:
                 return run(estimator, **(options | changes))
 
         return drive
-
-
-def by_date_and_asset(view: Any, values: Floats) -> pd.DataFrame:
-    """Label a matrix over all the view's data, or a value for each row of a panel."""
-    wide = view._widen(values) if values.ndim == 1 else values
-    return pd.DataFrame(wide, view._dates[: view._span.stop], view.assets)
 
 
 def predictions(output: Any) -> Any:

@@ -7,10 +7,9 @@ from seatrial import walkforward
 from seatrial._errors import CheckFailed
 from seatrial._words import listing
 from seatrial.conformance._agreement import snapshot
-from seatrial.conformance._case import ORIGIN_SHARE, Case, blamed, predictions
-from seatrial.walkforward import _emitted
-from seatrial.walkforward._protocols import CORE_METHODS
-from seatrial.walkforward.capabilities import TO_FORECAST, TO_PRICING, TO_WEIGHTS
+from seatrial.conformance._case import Case, blamed, predictions
+from seatrial.walkforward._interface import require_readable
+from seatrial.walkforward.capabilities import CORE_METHODS, TO_FORECAST, TO_PRICING, TO_WEIGHTS
 
 _EVALUATORS: dict[str, Any] = {
     # Any length of year will do, and a given one also serves overlapping targets.
@@ -41,29 +40,12 @@ def output_shapes(case: Case) -> str:
         model = case.fit(estimator, case.new_view())
         for capability in case.declared(model):
             output = case.predict(model, capability)
+            view = case.view_for(capability)
             try:
-                _read_as_the_drivers_do(case, capability, output)
+                require_readable(output, capability, view, case.name)
             except (TypeError, ValueError) as error:
                 raise CheckFailed(str(error)) from error
     return "Types, labels and weights are as the drivers need them."
-
-
-def _read_as_the_drivers_do(case: Case, capability: str, output: Any) -> None:
-    view = case.view
-    if capability == TO_FORECAST:
-        assets = view.window(case.cut(ORIGIN_SHARE))._asset_index()
-        _emitted.read_forecast(output, _emitted.positions_of(assets), case.name)
-        if (index := [str(label) for label in output.index]) != assets.tolist():
-            raise ValueError(
-                f"{case.name}: forecast must return view.assets as its index, in order: "
-                f"{listing(assets.tolist())}, not {listing(index) or 'nothing'}."
-            )
-    elif capability == TO_PRICING:
-        _emitted.read_expected_returns(output, view, view.calendar, case.name)
-    elif case.is_panel:
-        _emitted.read_panel_weights(output, view, view.calendar, case.name)
-    else:
-        _emitted.read_weights(output, view, view.calendar, case.name)
 
 
 def engine_roundtrip(case: Case) -> str:

@@ -15,9 +15,8 @@ from seatrial.conformance._agreement import disagreement, snapshot
 from seatrial.conformance._case import Case, predictions
 from seatrial.walkforward import WalkForwardSplitter
 from seatrial.walkforward._dates import positions_in
-from seatrial.walkforward._futures import redraw_future
-from seatrial.walkforward._protocols import CORE_METHODS
-from seatrial.walkforward.capabilities import TO_FORECAST
+from seatrial.walkforward._interface import redraw_future
+from seatrial.walkforward.capabilities import CORE_METHODS, TO_FORECAST
 
 _MOST_ORIGINS = 60
 _IMPLAUSIBLE, _ALPHA = 0.3, 1e-4

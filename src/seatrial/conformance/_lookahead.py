@@ -4,28 +4,22 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from seatrial._errors import CheckFailed
-from seatrial._words import count, listing
+from seatrial._words import count, listing, quoted
 from seatrial.causality import LookaheadError, ProbeReport
-from seatrial.causality._edits import Edit
-from seatrial.causality._plans import every_prefix
-from seatrial.causality._probe import investigate
-from seatrial.causality._report import quoted
+from seatrial.causality._interface import Edit, investigate
 from seatrial.conformance._case import (
     FEWEST_DATES_TO_PROBE,
     ORIGIN_SHARE,
     Case,
     blamed,
-    by_date_and_asset,
 )
 from seatrial.conformance._foresight import require_no_foresight, require_reference_forecasts
-from seatrial.conformance._timeline import ViewTimeline
 from seatrial.walkforward import CrossSectionView
-from seatrial.walkforward._protocols import CORE_METHODS
-from seatrial.walkforward.capabilities import TO_FORECAST, TO_PRICING
+from seatrial.walkforward._interface import ViewTimeline, listings
+from seatrial.walkforward.capabilities import CORE_METHODS, TO_FORECAST, TO_PRICING
 
 UNTESTED = (
     "A forecaster sees only the past, so a mild use of data that it holds itself is untested. "
@@ -66,7 +60,7 @@ def _probe_one_fit(case: Case, capability: str) -> ProbeReport:
     first, max_calls = [_twin_after(timeline, end)], case.max_calls
     if (n_steps := timeline.clock.n_steps) + _CALLS_BESIDE_PREFIXES <= max_calls:
         # Latest first: with more history, a leak shows in more assets at once.
-        first += reversed(list(every_prefix(n_steps)))
+        first += [Edit("truncate", cut) for cut in range(n_steps - 1, 0, -1)]
         max_calls = n_steps + _CALLS_BESIDE_PREFIXES
     with case.pristine() as estimator:
         model = case.fit(estimator, case.new_view().window(end))
@@ -78,7 +72,7 @@ def _probe_one_fit(case: Case, capability: str) -> ProbeReport:
 def _probe_refits(case: Case, capability: str) -> ProbeReport:
     """Fit to the past of each twin, in case the fit reaches round its window."""
     view, end = case.new_view(), case.cut(ORIGIN_SHARE)
-    timeline = ViewTimeline(view, earliest_cut=view._rows_until(end))
+    timeline = ViewTimeline(view, fixed_until=end)
     with case.pristine() as estimator:
         outputs = functools.partial(_refitted_output, estimator, capability, end)
         first, max_calls = [_twin_after(timeline, end)], min(_REFITS, case.max_calls)
@@ -93,9 +87,8 @@ def _dated_output(model: Any, capability: str, view: Any) -> Any:
     output = getattr(model, CORE_METHODS[capability])(view)
     if capability == TO_PRICING and isinstance(view, CrossSectionView):
         # A frame has a cell for an asset that is not listed yet. It is never scored.
-        listed = by_date_and_asset(view, np.ones(len(view._returns)))
         output = output.rename(columns=str)
-        return output * listed.reindex_like(output)
+        return output * listings(view).reindex_like(output)
     return output
 
 

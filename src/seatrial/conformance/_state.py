@@ -12,12 +12,11 @@ import numpy as np
 
 from seatrial._errors import CheckFailed
 from seatrial._guard import guard
-from seatrial.causality._outputs import Output
+from seatrial._outputs import Output
 from seatrial.conformance._agreement import disagreement, snapshot
 from seatrial.conformance._case import VIEWS, Case, predictions
-from seatrial.walkforward._futures import redraw_future
-from seatrial.walkforward._protocols import CORE_METHODS
-from seatrial.walkforward.capabilities import TO_FORECAST
+from seatrial.walkforward._interface import redraw_future
+from seatrial.walkforward.capabilities import CORE_METHODS, TO_FORECAST
 
 Outputs = dict[str, Output]
 

@@ -25,12 +25,12 @@ from seatrial._verdict import (
 )
 from seatrial._words import date_label
 from seatrial.causality import LookaheadError
-from seatrial.causality._validate import BLIND_SPOT, METHOD, leak_table
+from seatrial.causality._interface import BLIND_SPOT, METHOD, leak_table
 from seatrial.conformance import _score
 from seatrial.conformance._case import Case
 from seatrial.conformance._checks import CHECKS, ViewFactory
 from seatrial.walkforward import Estimator
-from seatrial.walkforward._futures import digest_view
+from seatrial.walkforward._interface import count_rows, digest_view
 
 # How each check works, and what its pass could have missed.
 _ABOUT = {
@@ -170,7 +170,7 @@ def _describe_view(case: Case) -> dict[str, Any]:
     view = case.view
     return {
         "view": type(view).__name__,
-        "rows": len(view._returns),
+        "rows": count_rows(view),
         "assets": len(view.assets),
         "horizon": view.horizon,
         "sha256": digest_view(view),

@@ -12,8 +12,8 @@ import numpy as np
 from seatrial._arrays import Floats
 from seatrial._errors import describe_exception
 from seatrial._guard import guard
+from seatrial._isolation import Isolated
 from seatrial.causality import probe
-from seatrial.causality._isolation import Isolated
 from seatrial.holdout._arguments import are_positions, as_positions_for, as_vector, is_vector
 from seatrial.holdout._faults import Fault, LookaheadError, NondeterminismError
 from seatrial.holdout._panel import Instrument

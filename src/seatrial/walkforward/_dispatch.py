@@ -7,7 +7,7 @@ from typing import Any
 from seatrial._guard import guarded
 from seatrial.walkforward._dates import date_span
 from seatrial.walkforward._fitting import blame, declared_capabilities, fresh_copy, require_view
-from seatrial.walkforward._folds import FixedFolds, read_folds
+from seatrial.walkforward._folds import FixedFolds
 from seatrial.walkforward._forecast import (
     DEFAULT_MIN_TRAIN,
     backtest_forecast,
@@ -17,11 +17,11 @@ from seatrial.walkforward._forecast import (
 from seatrial.walkforward._outputs import Output
 from seatrial.walkforward._panel import CrossSectionView
 from seatrial.walkforward._pricing import backtest_pricing, backtest_pricing_in_sample
-from seatrial.walkforward._protocols import CORE_METHODS, Estimator, Splitter
+from seatrial.walkforward._protocols import Estimator, Splitter
 from seatrial.walkforward._series import TimeSeriesView
 from seatrial.walkforward._view import View
 from seatrial.walkforward._weights import backtest_panel, backtest_weights
-from seatrial.walkforward.capabilities import TO_FORECAST, TO_PRICING
+from seatrial.walkforward.capabilities import CORE_METHODS, TO_FORECAST, TO_PRICING
 
 
 @guarded
@@ -67,7 +67,7 @@ def backtest(
             raise TypeError(f"{method}: a model that supports {capability!r} needs a splitter.")
         return backtest_forecast(estimator, view, method=method, **kwargs)
 
-    folds = FixedFolds(read_folds(splitter, view, method))
+    folds = FixedFolds.read(splitter, view, method)
     capability = _only_capability(estimator, folds.folds[0].train, method)
     if capability == TO_FORECAST:
         raise TypeError(f"{method}: a forecaster takes min_train or window, not a splitter.")

@@ -3,18 +3,14 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable
+from typing import Any
 
-from seatrial._guard import guard, tolerated
-from seatrial._parallel import count_workers, parallel_map
+from seatrial._guard import guard
 from seatrial._verdict import show_object
-from seatrial.walkforward._protocols import CORE_METHODS, Estimator
+from seatrial.walkforward._protocols import Estimator
 from seatrial.walkforward._view import View
-
-Job = TypeVar("Job")
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+from seatrial.walkforward.capabilities import CORE_METHODS
 
 
 def require_view(view: object, *kinds: type[View], driver: str) -> None:
@@ -72,21 +68,3 @@ def blame(error: Exception, where: str) -> None:
         error.args = (f"{error.args[0]} [{where}]",)
     if where not in str(error):
         error.add_note(f"[{where}]")
-
-
-def spread(
-    fn: Callable[[Job, Item], Result], items: Sequence[Item], job: Job, n_jobs: int, label: str
-) -> list[Result]:
-    """Run `fn` on each item: in processes, or in threads if the job cannot be sent."""
-    threads = count_workers(n_jobs) > 1 and not _can_send((job, items))
-    return parallel_map(fn, items, shared=job, n_jobs=n_jobs, label=label, threads=threads)
-
-
-def _can_send(work: object) -> bool:
-    import cloudpickle
-
-    with tolerated():
-        # The callback takes the arrays out of band, so the trial does not copy them.
-        cloudpickle.dumps(work, protocol=5, buffer_callback=lambda buffer: None)
-        return True
-    return False

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arrays import Ints
-from seatrial._parallel import count_workers
+from seatrial._parallel import count_workers, parallel_map
 from seatrial._verdict import show_object
 from seatrial._words import date_label
 from seatrial.walkforward._dates import date_span, positions_in
-from seatrial.walkforward._fitting import blame, fit_for, fresh_copy, spread
+from seatrial.walkforward._fitting import blame, fit_for, fresh_copy
 from seatrial.walkforward._protocols import Estimator, Splitter
 from seatrial.walkforward._view import Span, View
 
@@ -34,6 +34,10 @@ class FixedFolds:
     """A splitter that replays folds, for when the real one may be read only once."""
 
     folds: Sequence[Fold]
+
+    @classmethod
+    def read(cls, splitter: Splitter, view: View, method: str) -> FixedFolds:
+        return cls(read_folds(splitter, view, method))
 
     def split(self, view: View) -> Sequence[Fold]:
         return self.folds
@@ -109,7 +113,9 @@ class FoldJob(Generic[Emitted]):
             (number, self._pack(train), self._pack(test))
             for number, (train, test) in enumerate(folds, start=1)
         ]
-        results = spread(FoldJob[Emitted]._run_fold, tasks, self, n_jobs, "Folds")
+        results = parallel_map(
+            FoldJob[Emitted]._run_fold, tasks, shared=self, n_jobs=n_jobs, label="Folds"
+        )
         return [emitted for result in results for emitted in result]
 
     def _pack(self, part: View) -> Span | View:

@@ -12,12 +12,12 @@ import pandas as pd
 from seatrial._arguments import require_count
 from seatrial._arrays import Floats
 from seatrial._guard import guarded
-from seatrial._parallel import count_workers
+from seatrial._parallel import count_workers, parallel_map
 from seatrial._words import date_label
 from seatrial.walkforward._config import Config, label_run
 from seatrial.walkforward._dates import date_span
 from seatrial.walkforward._emitted import positions_of, read_forecast
-from seatrial.walkforward._fitting import blame, fit_for, fresh_copy, require_view, spread
+from seatrial.walkforward._fitting import blame, fit_for, fresh_copy, require_view
 from seatrial.walkforward._frequency import timing
 from seatrial.walkforward._outputs import ForecastOutput
 from seatrial.walkforward._protocols import Estimator
@@ -86,7 +86,8 @@ def backtest_forecast(
     size = refit_every * math.ceil(len(origins) / refit_every / (workers * _TASKS_PER_WORKER))
     tasks = [origins[first : first + size] for first in range(0, len(origins), size)]
     job = _ForecastJob(estimator, view, method, window, refit_every, skipna)
-    forecasts, benchmark = np.hstack(spread(_ForecastJob.run, tasks, job, n_jobs, "Origins"))
+    parts = parallel_map(_ForecastJob.run, tasks, shared=job, n_jobs=n_jobs, label="Origins")
+    forecasts, benchmark = np.hstack(parts)
     if not skipna:
         _warn_of_gaps(view, benchmark)
 

@@ -3,20 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Set
-from typing import Any, Final, Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 import pandas as pd
 
 from seatrial._arrays import Floats
 from seatrial.walkforward._dates import DateLike
-from seatrial.walkforward.capabilities import TO_FORECAST, TO_PRICING, TO_WEIGHTS
-
-# The core capabilities, and the method that each one promises.
-CORE_METHODS: Final = {
-    TO_WEIGHTS: "to_weights",
-    TO_FORECAST: "forecast",
-    TO_PRICING: "expected_returns",
-}
 
 
 @runtime_checkable

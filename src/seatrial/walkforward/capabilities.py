@@ -14,3 +14,10 @@ TO_DENSITY: Final = "to_density"
 TO_SURFACE: Final = "to_surface"
 
 BUNDLED: Final = frozenset({TO_WEIGHTS, TO_FORECAST, TO_PRICING, TO_DENSITY, TO_SURFACE})
+
+# The core capabilities, and the method that each one promises.
+CORE_METHODS: Final = {
+    TO_WEIGHTS: "to_weights",
+    TO_FORECAST: "forecast",
+    TO_PRICING: "expected_returns",
+}

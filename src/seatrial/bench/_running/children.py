@@ -9,7 +9,7 @@ from typing import Any
 
 from seatrial.bench._benchmark import locate
 from seatrial.bench._child import Child, Crash
-from seatrial.bench._running.results import Run
+from seatrial.bench._running.ending import Run
 from seatrial.bench._running.table import machine_details, rows_of
 from seatrial.bench._worker import runs
 from seatrial.bench._worker.messages import Fault, Point, Row, Settings, Skip

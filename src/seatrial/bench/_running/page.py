@@ -1,8 +1,7 @@
 """The page of convergence curves."""
 
 import collections
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from seatrial._folders import Folders
 from seatrial._render import charts
 from seatrial._render.page import render
 from seatrial.bench._api.criteria import metric_name
-from seatrial.bench._running.results import BenchmarkResults, Run
+from seatrial.bench._running.ending import Run
 from seatrial.bench._running.table import without_folders
 from seatrial.bench._worker.messages import Goal
 
@@ -21,25 +20,23 @@ _BADGES = {"crashed": "fail", "hung": "fail", "diverged": "warn", "skipped": "sk
 _BADGES |= dict.fromkeys(("done", "max_runs", "timeout"), "warn")
 
 
-def as_page(results: BenchmarkResults) -> str:
+def as_page(name: str, table: pd.DataFrame, runs: Sequence[Run], goal: Goal | None) -> str:
     """Return a page with the runs that went wrong, and then charts for each problem."""
     folders = Folders()
-    results = replace(
-        results,
-        table=without_folders(results.table, folders),
-        runs=tuple(Run(**folders.hide(vars(run))) for run in results.runs),
-    )
-    groups = list(results.table.groupby(["dataset_name", "objective_name"], sort=False))
+    table = without_folders(table, folders)
+    runs = [Run(**folders.hide(vars(run))) for run in runs]
+    groups = list(table.groupby(["dataset_name", "objective_name"], sort=False))
     problems = [
-        {"dataset": dataset, "objective": objective, **_summarise(rows, results.goal)}
+        {"dataset": dataset, "objective": objective, **_summarise(rows, goal)}
         for (dataset, objective), rows in groups[:_MOST_PROBLEMS]
     ]
-    remarked = [run for run in results.runs if run.detail]
+    remarked = [run for run in runs if run.detail]
     troubled = [run for status in _BADGES for run in remarked if run.status == status]
     return render(
         "curves.html.j2",
-        results=results,
-        statuses=collections.Counter(run.status for run in results.runs),
+        name=name,
+        failed=any(run.failed for run in runs),
+        statuses=collections.Counter(run.status for run in runs),
         troubled=troubled,
         badges=_BADGES,
         problems=problems,

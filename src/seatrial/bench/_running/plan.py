@@ -10,7 +10,7 @@ from seatrial.bench._api.grid import require_combinations
 from seatrial.bench._benchmark import Benchmark
 from seatrial.bench._child import Child
 from seatrial.bench._requirements import excuse_import
-from seatrial.bench._running.results import Run
+from seatrial.bench._running.ending import Run
 from seatrial.bench._running.selectors import Selector
 from seatrial.bench._worker import further, runs
 from seatrial.bench._worker.messages import Component, Fault

@@ -6,42 +6,10 @@ from typing import TYPE_CHECKING
 
 from seatrial._console import prints_anywhere
 from seatrial._files import StrPath, write_whole
+from seatrial.bench._running.ending import Run
 
 if TYPE_CHECKING:
     import pandas as pd
-
-
-@prints_anywhere
-@dataclass(frozen=True)
-class Run:
-    """How one repetition of one solver on one problem ended.
-
-    Attributes
-    ----------
-    dataset, objective, solver : str
-        The names, with their parameters. A file that could not be loaded has its own alone.
-    repetition : int
-    status : str
-        "done", "max_runs" and "timeout" leave rows in the table. "skipped", "diverged" and
-        "crashed" leave none. "hung" keeps the points that came before the hang.
-    detail : str
-        The reason for any of the last four, or a warning that the run changed the data.
-    points : int
-        The number of points that it left in the table.
-    """
-
-    dataset: str
-    objective: str
-    solver: str
-    repetition: int
-    status: str
-    detail: str = ""
-    points: int = 0
-
-    @property
-    def failed(self) -> bool:
-        """Whether it crashed or hung."""
-        return self.status in ("crashed", "hung")
 
 
 @prints_anywhere
@@ -77,7 +45,7 @@ class BenchmarkResults:
         """Write the convergence curves as one self-contained HTML page."""
         from seatrial.bench._running.page import as_page
 
-        write_whole(path, as_page(self))
+        write_whole(path, as_page(self.name, self.table, self.runs, self.goal))
 
     def __repr__(self) -> str:
         runs, failed = len(self.runs), len(self.failures)

@@ -13,8 +13,9 @@ from seatrial.bench._benchmark import Benchmark, locate
 from seatrial.bench._child import Child, require_timeout
 from seatrial.bench._config import read_config
 from seatrial.bench._running.children import ChildPool, Done, run_task
+from seatrial.bench._running.ending import Run
 from seatrial.bench._running.plan import Planner
-from seatrial.bench._running.results import BenchmarkResults, Run
+from seatrial.bench._running.results import BenchmarkResults
 from seatrial.bench._running.selectors import Selector
 from seatrial.bench._running.table import Ledger, choose_path
 from seatrial.bench._worker.messages import PATIENCE, Fault, Settings

@@ -7,12 +7,11 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arrays import Floats, Ints
-from seatrial.causality._clock import Clock
-from seatrial.causality._edits import Edit, Numbers
-from seatrial.walkforward import CrossSectionView
+from seatrial.causality._interface import Clock, Edit, Numbers
 from seatrial.walkforward._blocks import Releases
 from seatrial.walkforward._dates import counts_until
 from seatrial.walkforward._futures import Alteration, alter_future, redraw_future
+from seatrial.walkforward._panel import CrossSectionView
 from seatrial.walkforward._view import Span
 
 _RETURNS, _FEATURES, _MEMBERSHIP = range(3)
@@ -24,14 +23,16 @@ class ViewTimeline:
 
     Parameters
     ----------
-    earliest_cut : int, default 1
-        Edits that would change an earlier step are refused, and cost no call.
+    fixed_until : Timestamp, optional
+        Edits that would change this date or an earlier one are refused, and cost no call. By
+        default only the first date is fixed.
     """
 
     asset: Hashable = None
 
-    def __init__(self, view: Any, *, earliest_cut: int = 1) -> None:
-        self._view, self._earliest_cut = view, earliest_cut
+    def __init__(self, view: Any, *, fixed_until: pd.Timestamp | None = None) -> None:
+        self._view = view
+        self._earliest_cut = 1 if fixed_until is None else view._rows_until(fixed_until)
         self._is_panel = isinstance(view, CrossSectionView)
         self._dates = view._dates[: view._span.stop]
         self.clock = Clock(self._dates)

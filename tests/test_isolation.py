@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 from scipy import special
 
-from seatrial.causality._isolation import Isolated
+from seatrial._isolation import Isolated
 
 PRELUDE = """
 import collections, functools
@@ -239,7 +239,7 @@ def test_a_compiled_function_still_works(fn):
 def test_an_object_of_constants_is_copied_without_a_deep_copy(monkeypatch):
     subject = Plain(window=5, lags=(1, 2), size=np.float32(1), apply=np.log, kind=Plain, by=sorted)
     isolated = Isolated(subject)
-    monkeypatch.setattr("seatrial.causality._isolation.copy", None)
+    monkeypatch.setattr("seatrial._isolation.copy", None)
 
     with isolated.fresh() as twin:
         assert (twin is subject, vars(twin)) == (False, vars(subject))
