@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import Any
 
+from seatrial._options import option_name
+
 
 class WrongType(TypeError, ValueError):
     """An argument of the wrong type. The interfaces that we offer differ on which to catch."""
@@ -34,6 +36,7 @@ def require_number(value: Any, argument: str, within: str = "(-inf, inf)") -> fl
 
 
 def _refusal(value: object, argument: str, wanted: str, *, has_right_type: bool) -> ValueError:
+    argument = option_name(argument)
     if has_right_type:
         return ValueError(f"{argument}={value!r} must be {wanted}.")
     return WrongType(f"{argument}={value!r} must be {wanted}, not {type(value).__name__}.")

@@ -9,6 +9,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from seatrial._addresses import hide_credentials
+from seatrial._options import option_name
 
 _NOT_THE_USERS = (
     f"{Path(__file__).parent}{os.sep}",
@@ -41,7 +42,7 @@ def require_choice(value: object, choices: Collection[object], *, argument: str)
     spellings = {str(choice).casefold(): choice for choice in known}
     close = difflib.get_close_matches(str(value).casefold(), spellings, n=1)
     hint = f" Did you mean {spellings[close[0]]!r}?" if close else ""
-    raise ValueError(f"{argument}={value!r} is not one of {shown}.{hint}")
+    raise ValueError(f"{option_name(argument)}={value!r} is not one of {shown}.{hint}")
 
 
 def is_users_file(filename: str) -> bool:

@@ -48,7 +48,7 @@ def test_choice_of_sheet(workbook):
     assert "read sheet 'Data', not 'Notes' and 'Empty'" in table.summary
 
     path = workbook(Small=[["a", "b"], [1, 2]], Data=ROWS)
-    with pytest.raises(ValueError, match=r"'Small' and 'Data' may each be the table.*--sheet"):
+    with pytest.raises(ValueError, match=r"'Small' and 'Data' may each be the table.*sheet="):
         read_table(path)
     for sheet in ("data", 2):
         assert list(read_table(path, ReadOptions(sheet=sheet)).frame) == ROWS[0]
@@ -90,7 +90,7 @@ def test_parquet_dates_in_text_and_numbers(save):
 def test_parquet_zoned_times_need_their_zone(save):
     days = pd.date_range("2024-03-01", periods=2)
     path = save(pd.DataFrame({"day": days.tz_localize("Asia/Tokyo")}).to_parquet())
-    with pytest.raises(ValueError, match="--timezone"):
+    with pytest.raises(ValueError, match="timezone="):
         read_table(path)
     assert read_table(path, ReadOptions(timezone="Asia/Tokyo")).frame["day"].tolist() == list(days)
 

@@ -107,10 +107,10 @@ def test_a_fault_deep_in_a_long_file_is_placed(read):
         (TEXT + "\nOther,,\nwho,low,high\nDee,1,2\n", "second table .* row 7"),
         (TEXT.replace("rate", "amount"), "repeats the name 'amount', in columns 2 and 3"),
         (TEXT.replace("Bob", '"Bob'), "row 3 cannot be split.*quote"),
-        (BODY, "row 1 looks like data.*--names"),
-        (HEADER + ",EUR,%\n" + BODY, "row 2, column 'amount' holds 'EUR'.*--header-rows"),
-        (TEXT.encode("utf-16-le"), "--encoding utf-16-le"),
-        (TEXT.replace("Ann", "Zoë").encode("cp1252"), "not UTF-8.*--encoding"),
+        (BODY, "row 1 looks like data.*names="),
+        (HEADER + ",EUR,%\n" + BODY, "row 2, column 'amount' holds 'EUR'.*header_rows="),
+        (TEXT.encode("utf-16-le"), "encoding='utf-16-le'"),
+        (TEXT.replace("Ann", "Zoë").encode("cp1252"), "not UTF-8.*encoding="),
         (gzip.compress(TEXT.encode(), mtime=0)[:-9], "cut short"),
     ],
 )
@@ -178,7 +178,7 @@ def test_narrow_tables(read, content, columns):
 
 def test_another_delimiter(read):
     text = TEXT.replace(",", "   ")
-    assert "--delimiter" in read(text).summary
+    assert "delimiter=" in read(text).summary
     assert read(text, delimiter=" ").frame.to_dict("list") == CLEAN
 
 
@@ -189,7 +189,7 @@ def test_a_total_in_another_language_is_left_out(read, label):
 
 def test_row_names_with_no_heading_are_read_as_the_refusal_advises(read):
     text = '"g"\t"x"\n"1"\t"a"\t1.5\n"2"\t"b"\t2.5\n'
-    with pytest.raises(ValueError, match="--header-rows 1 --names"):
+    with pytest.raises(ValueError, match="header_rows=1 and names="):
         read(text)
     frame = read(text, header_rows=1, names=["row", "g", "x"]).frame
     assert frame.to_dict("list") == {"row": [1, 2], "g": ["a", "b"], "x": [1.5, 2.5]}

@@ -72,7 +72,7 @@ def test_missing_values(column):
 @pytest.mark.parametrize(
     ("cells", "options", "message"),
     [
-        (["1", "2", "about 3"], {}, "row 4, column 'x' holds 'about 3'.*--text 'x'"),
+        (["1", "2", "about 3"], {}, "row 4, column 'x' holds 'about 3'.*text='x'"),
         (["1", "-", "3"], {}, "row 3, column 'x' holds '-'.*--missing '-'"),
         (["1,234", "5"], {}, "decimal mark is ambiguous: row 2.*--decimal"),
         (["5", "1.234"], {}, "decimal mark is ambiguous: row 3.*--decimal"),
@@ -135,7 +135,7 @@ def test_a_long_column_is_read_to_the_last_bit(column, digits):
     ],
 )
 def test_a_bad_option_is_named(options):
-    with pytest.raises(ValueError, match=f"--{next(iter(options)).replace('_', '-')}"):
+    with pytest.raises(ValueError, match=f"{next(iter(options))}="):
         ReadOptions(**options)
 
 

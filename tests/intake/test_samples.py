@@ -21,7 +21,7 @@ SAMPLES = {
     "french-monthly.csv": ("column1", {**FRENCH, "date_format": "%Y%m"}, "second table .* row 10"),
     "month-starts.csv": ("date", MONTH_FIRST, "day and month are ambiguous"),
     "excel-german.csv": (None, {"encoding": "cp1252", "decimal": ",", "thousands": "."}, "UTF-8"),
-    "excel-unicode.txt": (None, {"encoding": "utf-16"}, "not UTF-8.*--encoding"),
+    "excel-unicode.txt": (None, {"encoding": "utf-16"}, "not UTF-8.*encoding="),
     "plain-text-traps.csv": (None, {}, None),
     "one-column.csv": (None, {}, None),
 }

@@ -40,7 +40,7 @@ def test_an_endless_line_is_refused(read):
 def test_an_option_moves_the_limit_on_a_cell(read, cell):
     before = csv.field_size_limit()
     text = "id,note\n" + "1,short\n" * 300 + f'2,"{cell}"\n'
-    with pytest.raises(ValueError, match="--max-size"):
+    with pytest.raises(ValueError, match="max_size="):
         read(text)
     assert read(text, max_size=2_100).frame["note"].iloc[-1] == cell
     assert csv.field_size_limit() == before

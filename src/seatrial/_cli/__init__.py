@@ -15,6 +15,7 @@ from seatrial._addresses import hide_credentials
 from seatrial._console import encodable, tolerate_any_text
 from seatrial._errors import describe_exception
 from seatrial._guard import keeping_exit_code
+from seatrial._options import spelt_as_flags
 
 _COMMANDS = (
     "demo",
@@ -54,7 +55,7 @@ class _FrontDoor(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            with warnings.catch_warnings():
+            with warnings.catch_warnings(), spelt_as_flags(_find_flag):
                 warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
                 return super().invoke(ctx)
         except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
@@ -67,6 +68,14 @@ class _FrontDoor(click.Group):
                 raise
             tell(f"Error: {_explain(error)}")
             ctx.exit(2)
+
+
+def _find_flag(keyword: str) -> str | None:
+    """Return the running command's flag for a keyword of the Python interface."""
+    context, alike = click.get_current_context(silent=True), f"--{keyword.replace('_', '-')}"
+    params = context.command.params if context else []
+    flags = {each.name: each.opts[0] for each in params if isinstance(each, click.Option)}
+    return alike if any(alike in each.opts for each in params) else flags.get(keyword)
 
 
 def in_starting_folder() -> "contextlib.chdir[Path]":

@@ -10,6 +10,7 @@ from seatrial._intake.cells import Cells, quote
 from seatrial._intake.columns import Habits
 from seatrial._intake.source import Source
 from seatrial._intake.table import Table, match_column
+from seatrial._options import option
 
 # Codes such as 250.01 may be numbers in one file only, but more values than this are amounts.
 _MOST_CODES = 20
@@ -66,7 +67,7 @@ def _require_labels(tables: list[Table], name: str) -> None:
                 f"{other.where(position)}, column {name!r} holds "
                 f"{quote(str(other.frame[name].iloc[position]))}, but in {table.path} that column "
                 f"holds {'numbers' if measured else 'dates'}. Save both alike, or keep it as text "
-                f"with --text {name!r}."
+                f"with {option('text', name)}."
             )
 
 

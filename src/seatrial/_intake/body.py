@@ -18,6 +18,7 @@ from seatrial._intake.cells import (
 )
 from seatrial._intake.header import HEAD_ROWS, Header, find_header, n_filled, note_skipped
 from seatrial._intake.options import ReadOptions
+from seatrial._options import option
 from seatrial._words import count
 
 # Small batches stay in the processor's cache, and are freed before the garbage collector runs.
@@ -58,13 +59,13 @@ class _Gatherer:
             if repeated or (self.last_gap and shape.names_columns(others)):
                 raise ValueError(
                     f"a second table or a repeated header starts at row {later}. Read one table "
-                    "with --skip-rows and --rows."
+                    f"with {option('skip_rows')} and {option('rows')}."
                 )
         if len(cells) != shape.width:
             raise ValueError(
                 f"rows differ in width: row {number} has "
                 f"{count(len(cells), 'field')}, not {shape.width}. Look there for an unquoted "
-                "separator or a file cut short; if the table ends above it, give --rows."
+                f"separator or a file cut short; if the table ends above it, give {option('rows')}."
             )
 
 
@@ -74,7 +75,11 @@ def gather_columns(rows: Iterator[Row], options: ReadOptions) -> tuple[dict[int,
     filled = (row for row in rows if row[1] and (row[1][0][-1:].isalnum() or tidy("".join(row[1]))))
     head = list(islice(filled, HEAD_ROWS))
     if not head:
-        raise ValueError("it is empty." if not options.skip_rows else "--skip-rows leaves no rows.")
+        raise ValueError(
+            f"{option('skip_rows', options.skip_rows)} leaves no rows."
+            if options.skip_rows
+            else "it is empty."
+        )
     header = find_header(_first_table(head, options), options)
     data = chain(head[header.first_data :], filled)
     gatherer = _Gatherer(header)
@@ -148,7 +153,9 @@ def _drop_totals(rows: list[Row], n_earlier: int) -> list[str]:
     end = totals.index(True) if any(totals) else 0
     if end < 2 or not all(totals[end:]) or len(rows) - end > 3 or len(rows[-1][1]) == 1:
         return []
-    note = note_skipped(rows[end:], f"as a total (--rows {n_earlier + len(rows)} keeps it)")
+    note = note_skipped(
+        rows[end:], f"as a total ({option('rows', n_earlier + len(rows))} keeps it)"
+    )
     del rows[end:]
     return [note]
 
@@ -170,7 +177,8 @@ def _name_columns(gatherer: _Gatherer, numbers: np.ndarray) -> dict[int, Cells]:
                 raise ValueError(
                     f"rows differ in width: the header in row {number} has {len(names)} fields, "
                     f"and the data have {header.shape.width}. Look for unquoted separators, "
-                    "or name every column with --header-rows 1 --names a,b,c."
+                    f"or name every column with {option('header_rows', 1)} and "
+                    f"{option('names', ['a', 'b', 'c'])}."
                 )
         columns[position] = cells
     return columns

@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from seatrial._arrays import Ints
+from seatrial._options import option
 
 # A row's number in its file, and its cells.
 Row = tuple[int, list[str]]
@@ -132,15 +133,16 @@ class Cells:
     def edge_advice(self, position: int) -> str:
         """Say how to leave out a faulty first or last row, which may be no part of the data."""
         if position == 0:
-            return " If that row belongs to the header, give --header-rows or --skip-rows."
+            either = f"{option('header_rows')} or {option('skip_rows')}"
+            return f" If that row belongs to the header, give {either}."
         if position == len(self.rows) - 1:
-            return f" If the table ends above it, give --rows {position}."
+            return f" If the table ends above it, give {option('rows', position)}."
         return ""
 
     @property
     def keep_as_text(self) -> str:
         """The option that leaves this column alone."""
-        return f"--text {self.name!r}"
+        return option("text", self.name)
 
 
 def split(joined: str) -> list[str]:

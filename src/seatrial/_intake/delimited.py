@@ -16,6 +16,7 @@ from typing import IO
 from seatrial._intake.cells import Row, looks_like_value
 from seatrial._intake.options import ReadOptions
 from seatrial._intake.sizes import longest_line, require_width
+from seatrial._options import option
 
 # Commas come last: if another mark splits the rows as well, the commas are decimal.
 _DELIMITERS = "\t;|,"
@@ -32,7 +33,8 @@ def split_text(stream: IO[bytes], options: ReadOptions) -> tuple[Iterator[Row], 
     sample = _take_sample(lines)
     if sample and "\0" in sample[0].rstrip("\0\n"):
         raise ValueError(
-            "it is not plain text. If it is UTF-16, give --encoding utf-16-le or utf-16-be."
+            "it is not plain text. If it is UTF-16, give "
+            f"{option('encoding', 'utf-16-le')} or 'utf-16-be'."
         )
     delimiter = options.delimiter or _choose_delimiter(sample, options)
     return _rows(chain(sample, lines), delimiter, skipped, options), delimiter
@@ -60,13 +62,14 @@ def _blocks(stream: IO[bytes], options: ReadOptions) -> Iterator[str]:
             if len(rest := text.readline(longest)) == longest:
                 raise ValueError(
                     f"it has a line of over {longest:,} characters. "
-                    "Raising --max-size or --max-columns raises this limit too."
+                    f"Raising {option('max_size')} or {option('max_columns')} raises it."
                 )
             yield block + rest
             block = text.read(_BLOCK_CHARACTERS)
     except UnicodeError:
         raise ValueError(
-            f"it is not {options.encoding or 'UTF-8'} text. Give its encoding with --encoding: "
+            f"it is not {options.encoding or 'UTF-8'} text. "
+            f"Give its encoding with {option('encoding')}: "
             "Excel on Windows writes cp1252, or utf-16 for 'Unicode Text'. "
             "If it is compressed other than by gzip, unpack it."
         ) from None
@@ -139,11 +142,13 @@ def _rows(
             yield number, cells
     except csv.Error as error:
         if "field limit" in str(error):
-            way_out = "if the cell is that long, raising --max-size raises this limit too"
+            way_out = (
+                f"if the cell is that long, raising {option('max_size')} raises this limit too"
+            )
         else:
             way_out = (
-                "if the row is above the table, give --skip-rows, and if spaces part the cells, "
-                "--delimiter ' '"
+                f"if the row is above the table, give {option('skip_rows')}, and if spaces part "
+                f"the cells, {option('delimiter', ' ')}"
             )
         raise ValueError(
             f"row {number + 1} cannot be split into cells ({error}). Look there for a stray or "

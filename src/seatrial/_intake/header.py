@@ -7,6 +7,7 @@ from itertools import pairwise
 from seatrial._intake.cells import Row, looks_like_label, looks_like_value, quote, tidy
 from seatrial._intake.notes import Quoting
 from seatrial._intake.options import ReadOptions
+from seatrial._options import option
 
 HEAD_ROWS = 120
 _MOST_TITLE_ROWS = 60
@@ -85,7 +86,7 @@ def find_header(head: list[Row], options: ReadOptions) -> Header:
         names = _join(lines, shape.width)
         if options.header_rows is None:
             notes += _check_is_header(lines[0], shape)
-    require_distinct(names, "--names" if options.names else f"row {lines[-1][0]}")
+    require_distinct(names, option("names") if options.names else f"row {lines[-1][0]}")
     return Header(names, shape, lines, start + depth, notes)
 
 
@@ -96,7 +97,7 @@ def require_distinct(names: list[str], source: str) -> None:
             places = " and ".join(str(j + 1) for j, other in enumerate(names) if other == name)
             raise ValueError(
                 f"{source} repeats the name {quote(name)}, in columns {places}. Rename one, or "
-                "give --header-rows if the names take more than one row."
+                f"give {option('header_rows')} if the names take more than one row."
             )
 
 
@@ -170,7 +171,9 @@ def _depth(rows: list[Row], shape: Shape, options: ReadOptions) -> int:
 def _given_names(options: ReadOptions, shape: Shape) -> list[str]:
     names = [tidy(name) for name in options.names or ()]
     if not shape.n_used <= len(names) <= shape.width:
-        raise ValueError(f"--names gives {len(names)} names, but it has {shape.width} columns.")
+        raise ValueError(
+            f"{option('names')} gives {len(names)} names, but it has {shape.width} columns."
+        )
     return names + [""] * (shape.width - len(names))
 
 
@@ -181,7 +184,7 @@ def _join(lines: list[Row], width: int) -> list[str]:
         if any(cells[width:]):
             raise ValueError(
                 f"rows differ in width: row {number} has {len(cells)} fields, and most have "
-                f"{width}. If it is not the header, give --skip-rows."
+                f"{width}. If it is not the header, give {option('skip_rows')}."
             )
         levels.append((cells + [""] * width)[:width])
     names = _stack(levels)
@@ -210,7 +213,8 @@ def _check_is_header(line: Row, shape: Shape) -> list[str]:
         return [f"took the numbers in row {number} for column names"]
     raise ValueError(
         f"row {number} looks like data, not a header: it holds {quote(values[0])}. Give the "
-        "column names with --names a,b,c, or --header-rows 1 if that row does name them."
+        f"column names with {option('names', ['a', 'b', 'c'])}, or {option('header_rows', 1)} if "
+        "that row does name them."
     )
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from seatrial._arguments import as_list, require_count
 from seatrial._errors import require_choice
+from seatrial._options import option
 
 SERIAL_DAYS = "excel"
 UNIX_TIME = "unix"
@@ -74,22 +75,26 @@ class ReadOptions:
             object.__setattr__(self, "delimiter", "\t")
         for field, least in _LEAST.items():
             if (count := getattr(self, field)) is not None:
-                require_count(count, f"--{field.replace('_', '-')}", least=least)
+                require_count(count, field, least=least)
         self._check_marks()
         self._check_lookups()
 
     def _check_marks(self) -> None:
         if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
-            raise ValueError(f"--delimiter={self.delimiter!r} must be one character, or 'tab'.")
+            raise ValueError(
+                f"{option('delimiter', self.delimiter)} must be one character, or 'tab'."
+            )
         if self.decimal is not None:
-            require_choice(self.decimal, (".", ","), argument="--decimal")
+            require_choice(self.decimal, (".", ","), argument="decimal")
         if self.thousands is not None:
-            require_choice(self.thousands, (",", ".", " ", "'"), argument="--thousands")
+            require_choice(self.thousands, (",", ".", " ", "'"), argument="thousands")
             if self.thousands == self.decimal:
-                raise ValueError(f"--decimal and --thousands cannot both be {self.decimal!r}.")
+                raise ValueError(
+                    f"{option('decimal')} and {option('thousands')} cannot both be {self.decimal!r}."
+                )
         if self.date_format not in (None, *COUNTS) and "%" not in str(self.date_format):
             raise ValueError(
-                f"--date-format={self.date_format!r} must be written like '%d/%m/%Y', "
+                f"{option('date_format', self.date_format)} must be like '%d/%m/%Y', "
                 f"or be {SERIAL_DAYS!r} for a spreadsheet's day numbers or {UNIX_TIME!r}."
             )
 
@@ -98,12 +103,14 @@ class ReadOptions:
             "a".encode(self.encoding or "utf-8")
         except LookupError:
             raise ValueError(
-                f"--encoding={self.encoding!r} is unknown. Common ones are cp1252 and utf-16."
+                f"{option('encoding', self.encoding)} is unknown. "
+                "Common ones are cp1252 and utf-16."
             ) from None
         try:
             if self.timezone is not None:
                 zoneinfo.ZoneInfo(self.timezone)
         except (KeyError, ValueError, OSError):
             raise ValueError(
-                f"--timezone={self.timezone!r} is unknown. Give UTC or a name like Europe/London."
+                f"{option('timezone', self.timezone)} is unknown. "
+                "Give UTC or a name like Europe/London."
             ) from None

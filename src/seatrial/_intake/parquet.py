@@ -10,6 +10,7 @@ from seatrial._intake.cells import tidy
 from seatrial._intake.header import require_distinct
 from seatrial._intake.options import ReadOptions
 from seatrial._intake.sizes import require_size, require_width
+from seatrial._options import option
 
 _PANDAS_INDEX = "__index_level_0__"
 
@@ -17,7 +18,9 @@ _PANDAS_INDEX = "__index_level_0__"
 def read_parquet(path: Path, options: ReadOptions) -> tuple[pd.DataFrame, list[str]]:
     """Return a file's columns with NumPy's types and no time zones, and notes."""
     if options.skip_rows or options.header_rows:
-        raise ValueError("--skip-rows and --header-rows do not apply to a Parquet file.")
+        raise ValueError(
+            f"{option('skip_rows')} and {option('header_rows')} do not apply to a Parquet file."
+        )
     # DuckDB takes a path for a pattern, and would otherwise download extensions.
     pattern = glob.escape(str(path.absolute()))
     offline = {"autoinstall_known_extensions": "false", "autoload_known_extensions": "false"}
@@ -41,9 +44,10 @@ def read_parquet(path: Path, options: ReadOptions) -> tuple[pd.DataFrame, list[s
     if options.names is not None:
         if len(options.names) != frame.shape[1]:
             raise ValueError(
-                f"--names gives {len(options.names)} names, but it has {frame.shape[1]} columns."
+                f"{option('names')} gives {len(options.names)} names, "
+                f"but it has {frame.shape[1]} columns."
             )
-        require_distinct(list(options.names), "--names")
+        require_distinct(list(options.names), option("names"))
         frame.columns = pd.Index(options.names)
     if options.timezone and any(isinstance(kind, pd.DatetimeTZDtype) for kind in frame.dtypes):
         notes.append(f"converted times to {options.timezone}")
@@ -92,7 +96,7 @@ def _plain(column: pd.Series, timezone: str | None) -> pd.Series:
         if timezone is None and (known != known.dt.normalize()).any():
             raise ValueError(
                 f"column {column.name!r} holds times in UTC, and their dates depend on the zone. "
-                "Give --timezone, such as America/New_York or UTC."
+                f"Give {option('timezone')}, such as America/New_York or UTC."
             )
         return moments
     if column.isna().all() and column.dtype == object:

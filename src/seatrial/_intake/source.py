@@ -18,6 +18,7 @@ from seatrial._intake.delimited import cell_limit, split_text
 from seatrial._intake.options import ReadOptions
 from seatrial._intake.sizes import BLOCK_BYTES, require_size, require_text_size
 from seatrial._intake.workbook import split_sheet
+from seatrial._options import option
 
 _GZIP = b"\x1f\x8b"
 # The fifth byte opens every Thrift header, and tells Parquet from a column named PAR1.
@@ -89,7 +90,7 @@ def _from_text(text: IO[bytes], file: IO[bytes], options: ReadOptions) -> Source
         placed, notes = gather_columns(rows, options)
     columns = list(placed.values())
     if len(columns) == 1 and " " in columns[0].name and " " in columns[0][0]:
-        notes.append("found no delimiter (--delimiter gives one)")
+        notes.append(f"found no delimiter ({option('delimiter')} gives one)")
     elif len(columns) > 1 and delimiter != ",":
         notes.insert(0, f"delimiter {delimiter!r}")
     return Source({c.name: c for c in columns}, columns[0].rows, notes, delimiter=delimiter)

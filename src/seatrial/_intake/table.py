@@ -30,7 +30,7 @@ def find_column(name: str, columns: Collection[str], *, argument: str) -> str:
 
     Examples
     --------
-    >>> find_column("close", ["Date", "Close"], argument="--column")
+    >>> find_column("close", ["Date", "Close"], argument="columns")
     'Close'
     """
     found = match_column(name, columns) or name

@@ -15,6 +15,7 @@ from seatrial._intake.options import ReadOptions
 from seatrial._intake.sizes import require_width
 from seatrial._intake.table import match_column
 from seatrial._intake.xlsx import Archive, Faults
+from seatrial._options import option
 from seatrial._words import listing
 
 _DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, ExpatError, ParseError, LookupError)
@@ -59,7 +60,7 @@ def _name(given: str, names: list[str]) -> str:
         return name
     if given.isdecimal() and 1 <= int(given) <= len(names):
         return names[int(given) - 1]
-    require_choice(given, names, argument="--sheet")
+    require_choice(given, names, argument="sheet")
     return given
 
 
@@ -73,7 +74,7 @@ def _find_table(names: list[str], load: Callable[[str], CalamineSheet]) -> Calam
     if first is not largest:
         raise ValueError(
             f"sheets {first.name!r} and {largest.name!r} may each be the table. "
-            "Choose one with --sheet."
+            f"Choose one with {option('sheet')}."
         )
     return first
 
