@@ -89,9 +89,7 @@ class ReadOptions:
         if self.thousands is not None:
             require_choice(self.thousands, (",", ".", " ", "'"), argument="thousands")
             if self.thousands == self.decimal:
-                raise ValueError(
-                    f"{option('decimal')} and {option('thousands')} cannot both be {self.decimal!r}."
-                )
+                raise ValueError(f"{option('decimal')} and {option('thousands')} must differ.")
         if self.date_format not in (None, *COUNTS) and "%" not in str(self.date_format):
             raise ValueError(
                 f"{option('date_format', self.date_format)} must be like '%d/%m/%Y', "
