@@ -1,0 +1,58 @@
+"""A file's table, put on its time axis."""
+
+from dataclasses import replace
+
+from seatrial._intake.table import Table
+from seatrial._options import option
+from seatrial._series.axis import find_axis
+
+
+def oldest_first(table: Table, *, asset: str | None = None, required: bool = True) -> Table:
+    """Date a table's rows, and reverse them if the newest comes first.
+
+    The column that `date` names in the result holds the whole time as stamps. Columns that held
+    a part of it, such as the time of day, are gone.
+
+    Parameters
+    ----------
+    table : Table
+        Its `date`, if it has one, names the column.
+    asset : str, optional
+        The column of assets, which is then not the time.
+    required : bool, default True
+        Whether to refuse a table in which nothing could be the time, rather than return it.
+    """
+    axis = find_axis(
+        table.frame,
+        time=table.date,
+        asset=asset and table.column(asset, argument="asset"),
+        argument=str(table.path),
+        time_option="date",
+        need_dates=required or table.date is not None,
+    )
+    if axis is None or axis.dates is None:
+        if not required:
+            return table
+        raise ValueError(
+            f"{table.path}: no column holds dates in a known format. Name the column with "
+            f"{option('date')}, and its format with {option('date_format')}."
+        )
+    date, *parts = map(str, axis.columns)
+    if axis.dates.hasnans:
+        raise ValueError(
+            f"{table.where(int(axis.dates.isna().argmax()))} has no date in column {date!r}. "
+            f"Mend it or, if the table ends above it, give {option('rows')}."
+        )
+    table = replace(table, date=date)
+    if parts or table.frame[date].dtype.kind != "M":
+        frame = table.frame.drop(columns=parts)
+        frame[date] = axis.dates
+        table = replace(table, frame=frame, notes=(*table.notes, f"dated the rows by {axis.clock}"))
+    if not axis.newest_first:
+        return table
+    return replace(
+        table,
+        frame=table.frame.iloc[::-1].reset_index(drop=True),
+        rows=table.rows[::-1],
+        notes=(*table.notes, "reversed the rows to put the oldest first"),
+    )
