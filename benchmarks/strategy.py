@@ -1,7 +1,7 @@
 """Time `evaluate` against holdout-first on 500 instruments by 5,000 bars, without the probe.
 
-Each side's time is the best of seven runs in CPU seconds, after one run that loads the compiled
-kernel. The cost of that first run is shown too.
+Each side's time is the best of seven runs in CPU seconds. The first run in the process, which is
+all that a command makes, is shown too.
 """
 
 import time
@@ -60,7 +60,7 @@ def main():
         peer, own = min(peer_times), min(own_times)
         print(f"| {name} | {peer:.3f} | {own:.3f} | {peer / own:.1f} | {TARGET:g} |")
     print(
-        f"| First call in the process, which loads the kernel | {peer_first:.3f} | {first:.3f} | "
+        f"| First call in the process | {peer_first:.3f} | {first:.3f} | "
         f"{peer_first / first:.1f} | {TARGET:g} |"
     )
 

@@ -1,8 +1,6 @@
 import json
 import math
 import pickle
-import subprocess
-import sys
 import warnings
 from dataclasses import astuple
 
@@ -12,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from seatrial import holdout
-from seatrial.holdout import _segments, evaluate
+from seatrial.holdout import evaluate
 from seatrial.holdout.synthetic import MomentumRule, PeekingRule, make_panel
 
 
@@ -95,9 +93,7 @@ def test_the_text_is_laid_out_as_the_peers(peer, panel):
 
 
 @pytest.mark.filterwarnings("ignore:.*pays no fee")
-@pytest.mark.parametrize("compiled_from", [0, math.inf])
-def test_cells_equal_the_scalar_metrics_to_the_last_bit(rule, panel, compiled_from, monkeypatch):
-    monkeypatch.setattr(_segments, "_BARS_WORTH_COMPILING", compiled_from)
+def test_cells_equal_the_scalar_metrics(rule, panel):
     for cell in evaluate(rule(sized), panel, fees=0.001, gap=2, probe_calls=0).cells:
         held = sized(panel[cell.instrument])
         net = holdout.strategy_returns(held, panel[cell.instrument], 0.001)
@@ -106,7 +102,7 @@ def test_cells_equal_the_scalar_metrics_to_the_last_bit(rule, panel, compiled_fr
             (cell.test, cell.split.test_slice),
         ]:
             earned = net[bars.start : bars.stop - 1]
-            assert astuple(found) == (
+            expected = (
                 bars.stop - bars.start,
                 holdout.trade_count(held[bars]),
                 holdout.total_return(earned),
@@ -117,40 +113,8 @@ def test_cells_equal_the_scalar_metrics_to_the_last_bit(rule, panel, compiled_fr
                 holdout.hit_rate(earned),
                 holdout.turnover(held[bars]),
             )
-
-
-@pytest.mark.filterwarnings("ignore:.*(pays no fee|tiny)")
-@pytest.mark.parametrize(
-    "function",
-    [
-        lambda p: -np.ones(len(p)),
-        lambda p: np.append(np.diff(p) > 0, 0),
-        lambda p: 1e-7 * sized(p),
-        np.zeros_like,
-    ],
-    ids=["ruined", "overflowing", "jittery", "flat"],
-)
-def test_large_and_small_panels_are_scored_alike(rule, function, monkeypatch):
-    wild = {"wild": np.random.default_rng(0).choice([1.0, 50.0], 6000)}
-
-    def scored():
-        found = holdout.validate_strategy(rule(function), wild, fees=0.001, probe_calls=0)
-        cells = evaluate(rule(function), wild, fees=0.001, probe_calls=0).cells
-        return repr(cells), found["tiny_trades"].observed
-
-    small = scored()
-    monkeypatch.setattr(_segments, "_BARS_WORTH_COMPILING", 0)
-
-    assert scored() == small
-
-
-def test_an_ordinary_panel_does_not_load_numba():
-    code = (
-        "import sys; from seatrial.holdout import evaluate, synthetic as s; "
-        "evaluate(s.MomentumRule(), s.make_panel(0), probe_calls=0); print('numba' in sys.modules)"
-    )
-
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+            # The two add in different orders.
+            assert astuple(found) == pytest.approx(expected, rel=1e-12)
 
 
 def test_reaching_each_threshold_passes(panel):

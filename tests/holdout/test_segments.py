@@ -6,28 +6,19 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from seatrial.holdout import _segments
-from seatrial.holdout._segments import choose_scan, score_segment
+from seatrial.holdout._segments import score_segments
 
 pytestmark = pytest.mark.filterwarnings("error")
 
 
-@pytest.fixture(params=["_scan_in_numpy", "_scan_in_a_loop"])
-def score(request):
-    """Score a segment with each scan. The loop runs as Python, which is what gets compiled."""
-
-    def run(held, returns, start=0, stop=None):
-        scan = getattr(_segments, request.param)
-        arrays = np.array(held, dtype=float), np.array(returns, dtype=float)
-        # Compiled code does not warn of overflow.
-        with np.errstate(all="ignore" if request.param == "_scan_in_a_loop" else "warn"):
-            return score_segment(scan, *arrays, start, stop or len(held), 12.0)
-
-    return run
+def score(held, returns, start=0, stop=None):
+    """Score a segment between two others, which must leave no trace in it."""
+    arrays = np.array(held, dtype=float), np.array(returns, dtype=float)
+    return score_segments(*arrays, [(0, 3), (start, stop or len(held)), (0, 3)], 12.0)[1]
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_each_figure_follows_its_definition(score, seed):
+def test_each_figure_follows_its_definition(seed):
     rng = np.random.default_rng(seed)
     held = rng.choice([-1, 0, 1e-7, 0.25, 1], 20).tolist()
     returns = rng.choice([-0.2, -0.05, 0, 0.1, 0.3], 19).tolist()
@@ -58,13 +49,13 @@ def test_each_figure_follows_its_definition(score, seed):
     [(1e-12, 0, 0), (1.1e-12, 1, 1), (0.99e-5, 1, 1), (1e-5, 1, 0), (1, 1, 0)],
 )
 @pytest.mark.parametrize("bar", [0, 1, 2])
-def test_a_change_is_rounding_jitter_or_a_trade_by_its_size(score, bar, size, n_trades, n_tiny):
+def test_a_change_is_rounding_jitter_or_a_trade_by_its_size(bar, size, n_trades, n_tiny):
     metrics, tiny = score([0] * bar + [-size] * (3 - bar), [0, 0])
 
     assert (metrics.n_trades, tiny, metrics.turnover) == (n_trades, n_tiny, size)
 
 
-def test_a_flat_segment_has_no_sharpe_ratio_and_no_hit_rate(score):
+def test_a_flat_segment_has_no_sharpe_ratio_and_no_hit_rate():
     metrics, _ = score([0, 0, 0], [0, 0])
 
     assert (metrics.sharpe, metrics.max_drawdown, metrics.total_return) == (0, 0, 0)
@@ -72,40 +63,24 @@ def test_a_flat_segment_has_no_sharpe_ratio_and_no_hit_rate(score):
 
 
 @pytest.mark.parametrize(("returns", "fall"), [([-0.25, 0.5], 0.25), ([0.25, 0.5], 0)])
-def test_the_starting_capital_is_the_first_peak(score, returns, fall):
+def test_the_starting_capital_is_the_first_peak(returns, fall):
     assert score([1, 1, 1], returns)[0].max_drawdown == fall
 
 
 @pytest.mark.parametrize("loss", [-1, -3])
-def test_nothing_compounds_after_ruin(score, loss):
+def test_nothing_compounds_after_ruin(loss):
     metrics, _ = score([1] * 4, [0.5, loss, 0.5])
 
     assert (metrics.total_return, metrics.annualized_return, metrics.max_drawdown) == (-1, -1, 1)
 
 
-def test_growth_beyond_a_float_is_infinite_and_keeps_the_earlier_drawdown(score):
+def test_growth_beyond_a_float_is_infinite_and_keeps_the_earlier_drawdown():
     metrics, _ = score([1] * 6, [-0.5, 1e100, 1e100, 1e100, 1e100])
 
     assert (metrics.total_return, metrics.max_drawdown) == (math.inf, 0.5)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_both_scans_give_the_same_bits(seed):
-    held, returns = np.random.default_rng(seed).uniform(-0.5, 0.9, (2, 40))
-
-    assert _segments._scan_in_a_loop(held, returns, 2, 37) == _segments._scan_in_numpy(
-        held, returns, 2, 37
-    )
-
-
-def test_a_steady_return_has_no_volatility(score):
+def test_a_steady_return_has_no_volatility():
     metrics, _ = score([1] * 100, [0.001] * 99)
 
     assert (metrics.annualized_volatility, metrics.sharpe) == (0, 0)
-
-
-def test_the_kernel_is_compiled_from_a_million_bars(monkeypatch):
-    monkeypatch.setattr(_segments, "_compiled", lambda: "kernel")
-
-    assert choose_scan(999_999) is _segments._scan_in_numpy
-    assert choose_scan(1_000_000) == "kernel"

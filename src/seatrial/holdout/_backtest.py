@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from statistics import fmean
 from typing import NamedTuple
 
@@ -20,7 +19,7 @@ from seatrial.holdout._evaluation import CellResult, Evaluation, EvaluationSetti
 from seatrial.holdout._faults import Fault
 from seatrial.holdout._panel import Instrument, Panel, read_panel
 from seatrial.holdout._replay import Replay
-from seatrial.holdout._segments import choose_scan, score_segment
+from seatrial.holdout._segments import score_segments
 from seatrial.holdout._settings import FROM_DATES, checked, read_calendar, split_instrument
 from seatrial.holdout.budget import parameter_budget
 from seatrial.holdout.metrics import net_returns
@@ -81,7 +80,7 @@ def run_backtest(
         settings = replace(settings, periods_per_year=periods)
         notes += calendar_notes
 
-    shared = _Job(replay, settings, sum(len(each.prices) for each in instruments), keep_returns)
+    shared = _Job(replay, settings, keep_returns)
     runs = parallel_map(_run, tasks, shared=shared, n_jobs=n_jobs, label="Scoring instruments")
     budgets = _share_probe_calls(runs, probe_calls)
     faults = parallel_map(
@@ -112,19 +111,22 @@ def _count_parameters(strategy: Strategy) -> int:
 class _Job(NamedTuple):
     replay: Replay
     settings: EvaluationSettings
-    n_bars: int
     keep_returns: bool
 
 
 def _run(job: _Job, task: tuple[Instrument, Sequence[Split]]) -> InstrumentRun:
-    (replay, settings, n_bars, keep_returns), (instrument, splits) = job, task
+    (replay, settings, keep_returns), (instrument, splits) = job, task
     positions, fault = replay.cut(instrument)
     returns = net_returns(positions, instrument.prices, settings.fees)
-    score = partial(score_segment, choose_scan(n_bars), positions, returns)
+    segments = [
+        bars
+        for each in splits
+        for bars in [(each.train_start, each.train_stop), (each.test_start, each.test_stop)]
+    ]
+    scores = score_segments(positions, returns, segments, settings.periods_per_year)
     cells, n_tiny, ruined_at = [], 0, None
     for period, split in enumerate(splits):
-        train, tiny = score(split.train_start, split.train_stop, settings.periods_per_year)
-        test, _ = score(split.test_start, split.test_stop, settings.periods_per_year)
+        (train, tiny), (test, _) = scores[2 * period : 2 * period + 2]
         cells.append(CellResult(instrument.name, period, split, train, test))
         n_tiny += tiny
     if returns[returns.argmin()] <= -1.0:

@@ -1,103 +1,80 @@
-"""Every figure of a segment, equal to the last bit to those of `metrics`."""
+"""The figures that `metrics` defines, for all the segments of an instrument at once."""
 
 from __future__ import annotations
 
-import functools
+import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Sequence
 
 import numpy as np
 
 from seatrial._arrays import Floats
-from seatrial._series.returns import drawdown, equity, sample_sd, sharpe_of_moments, total
+from seatrial._series.returns import sample_sd, sharpe_of_moments
 from seatrial.holdout._evaluation import SegmentMetrics
 from seatrial.holdout.metrics import TRADE_TOLERANCE, annualize_growth, trade_sizes
 
 #: A change in position this small is jitter, not a decision.
 TINY_TRADE = 1e-5
 
-# Loading numba takes about a second, which ordinary panels never earn back.
-_BARS_WORTH_COMPILING = 1_000_000
 
-_Sums = tuple[float, float, float, float, int, int, float, int, int]
-Scan = Callable[[Floats, Floats, int, int], _Sums]
+def score_segments(
+    positions: Floats, returns: Floats, segments: Sequence[tuple[int, int]], periods_per_year: float
+) -> list[tuple[SegmentMetrics, int]]:
+    """Score each range of bars [start, stop), entered from flat, and count its tiny trades.
 
-
-def choose_scan(n_bars: int) -> Scan:
-    """Return the quicker way to add up the segments of a panel. Both give the same bits."""
-    return _compiled() if n_bars >= _BARS_WORTH_COMPILING else _scan_in_numpy
-
-
-def score_segment(
-    scan: Scan, positions: Floats, returns: Floats, start: int, stop: int, periods_per_year: float
-) -> tuple[SegmentMetrics, int]:
-    """Score bars [start, stop), entered from flat, and count the tiny trades among them.
-
-    After a loss of 100% or more, nothing is left to compound.
+    The segments are laid end to end, since most of a small one's cost is that of calling NumPy.
     """
-    mean, squares, growth, fall, wins, active, turnover, trades, tiny = scan(
-        positions, returns, start, stop
-    )
-    n = stop - start - 1
-    sd = sample_sd(mean, squares, n)
-    metrics = SegmentMetrics(
-        n + 1,
-        trades,
-        growth - 1.0,
-        annualize_growth(growth, n, periods_per_year),
-        sd * math.sqrt(periods_per_year),
-        sharpe_of_moments(mean, sd, periods_per_year) if sd else 0.0,
-        fall,
-        wins / active if active else math.nan,
-        turnover,
-    )
-    return metrics, tiny
+    lengths = [stop - start for start, stop in segments]
+    edges = [0, *itertools.accumulate(lengths)]
+    firsts = np.array(edges[:-1])
+    held = np.concatenate([positions[start:stop] for start, stop in segments])
+    sizes = trade_sizes(held)
+    sizes[firsts] = np.abs(held[firsts])
+    # A segment's first bar earns nothing, which also makes its starting capital a peak.
+    earned = np.zeros(len(held))
+    for first, (start, stop) in zip(edges, segments, strict=False):
+        earned[first + 1 : first + stop - start] = returns[start : stop - 1]
+
+    means = np.add.reduceat(earned, firsts) / [length - 1 for length in lengths]
+    deviations = earned - means.repeat(lengths)
+    deviations[firsts] = 0.0
+    squares = np.add.reduceat(np.square(deviations, out=deviations), firsts)
+    marks = earned > 0, earned != 0, sizes > TRADE_TOLERANCE, sizes >= TINY_TRADE
+    figures = means, squares, np.add.reduceat(sizes, firsts), *_compound(earned, edges)
+
+    scores = []
+    for first, n_bars, mean, square, turnover, growth, fall in zip(
+        edges, lengths, *[each.tolist() for each in figures], strict=False
+    ):
+        wins, active, trades, large = [
+            int(np.count_nonzero(each[first : first + n_bars])) for each in marks
+        ]
+        sd = sample_sd(mean, square, n_bars - 1)
+        metrics = SegmentMetrics(
+            n_bars,
+            trades,
+            growth - 1.0,
+            annualize_growth(growth, n_bars - 1, periods_per_year),
+            sd * math.sqrt(periods_per_year),
+            sharpe_of_moments(mean, sd, periods_per_year) if sd else 0.0,
+            fall,
+            wins / active if active else math.nan,
+            turnover,
+        )
+        scores.append((metrics, trades - large))
+    return scores
 
 
-def _scan_in_numpy(positions: Floats, returns: Floats, start: int, stop: int) -> _Sums:
-    earned, sizes = returns[start : stop - 1], trade_sizes(positions[start:stop])
-    mean = total(earned) / len(earned)
-    # A rule that peeks can outgrow a float.
-    with np.errstate(over="ignore", invalid="ignore"):
-        curve = equity(np.maximum(earned, -1.0))
-        fall = float(np.fmax.reduce(drawdown(curve)))
-    wins, active, trades, large = (
-        int(np.count_nonzero(marks))
-        for marks in (earned > 0, earned != 0, sizes > TRADE_TOLERANCE, sizes >= TINY_TRADE)
-    )
-    squares = total((earned - mean) ** 2)
-    return mean, squares, curve.item(-1), fall, wins, active, total(sizes), trades, trades - large
-
-
-@functools.cache
-def _compiled() -> Scan:
-    import numba
-
-    compiled: Scan = numba.njit(cache=True, error_model="numpy")(_scan_in_a_loop)
-    return compiled
-
-
-def _scan_in_a_loop(positions: Floats, returns: Floats, start: int, stop: int) -> _Sums:
-    earned, held = returns[start : stop - 1], positions[start:stop]
-    gained, growth, peak, trough = 0.0, 1.0, 1.0, 1.0
-    turnover = abs(held[0])
-    # Sums and products wait on their last step, so they share a loop and overlap.
-    for bar in range(len(earned)):
-        gained += earned[bar]
-        turnover += abs(held[bar + 1] - held[bar])
-        growth *= max(1.0 + earned[bar], 0.0)
-        peak = max(peak, growth)
-        trough = min(trough, growth / peak)
-    mean, squares = gained / len(earned), 0.0
-    for bar in range(len(earned)):
-        squares += (earned[bar] - mean) * (earned[bar] - mean)
-    # Counts are alone in theirs, so that it can be vectorised.
-    wins, active = 0, 0
-    trades, large = int(abs(held[0]) > TRADE_TOLERANCE), int(abs(held[0]) >= TINY_TRADE)
-    for bar in range(len(earned)):
-        change = abs(held[bar + 1] - held[bar])
-        wins += earned[bar] > 0.0
-        active += earned[bar] != 0.0
-        trades += change > TRADE_TOLERANCE
-        large += change >= TINY_TRADE
-    return mean, squares, growth, 1.0 - trough, wins, active, turnover, trades, trades - large
+# A rule that peeks can outgrow a float.
+@np.errstate(over="ignore", invalid="ignore")
+def _compound(earned: Floats, edges: list[int]) -> tuple[Floats, Floats]:
+    """Return each segment's growth and largest fall. After a loss of 100%, nothing compounds."""
+    curve, peaks = earned + 1.0, np.empty(len(earned))
+    curve[curve < 0] = 0.0
+    # Floats that are not negative sort as their bits do, and integers accumulate far quicker.
+    bits, peak_bits = curve.view(np.int64), peaks.view(np.int64)
+    for first, end in itertools.pairwise(edges):
+        np.multiply.accumulate(curve[first:end], out=curve[first:end])
+        np.maximum.accumulate(bits[first:end], out=peak_bits[first:end])
+    troughs = np.fmin.reduceat(np.divide(curve, peaks, out=peaks), edges[:-1])
+    return curve[[end - 1 for end in edges[1:]]], 1.0 - troughs
