@@ -4,8 +4,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from seatrial import Predictions, get_data_info
-from seatrial.tabular._core import auc
-from seatrial.tabular._diagnose import slicing
+from seatrial.tabular._core import auc, slices
 
 
 def inside(column, entry, suffix=""):
@@ -22,7 +21,7 @@ def inside(column, entry, suffix=""):
 @pytest.mark.parametrize("compiled", [False, True])
 @pytest.mark.parametrize("method", ["uniform", "quantile", "auto-xgb1", "precompute"])
 def test_every_slice_scores_as_its_own_rows_do(make_suite, loans, monkeypatch, method, compiled):
-    for module in (auc, slicing) if compiled else ():
+    for module in (auc, slices) if compiled else ():
         monkeypatch.setattr(module, "KERNEL_ROWS", 0)
     frame, model = loans
     test = frame[600:].reset_index(drop=True)

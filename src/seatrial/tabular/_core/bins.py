@@ -38,11 +38,14 @@ class RangeBins:
     edges : ndarray
         Never decreasing; only the last range can be a single point. Empty if the fitted
         column had no value. Times are in microseconds, as ``as_numbers`` gives them.
+    names : list of str, optional
+        What to call the bins, in place of their exact edges.
     """
 
     edges: Floats
     kind: Kind = "number"
     timezone: Any = None
+    names: list[str] | None = None
 
     @property
     def missing_code(self) -> int:
@@ -72,6 +75,8 @@ class RangeBins:
     @cached_property
     def labels(self) -> list[str]:
         """Name each bin, with as many digits as tell the edges apart."""
+        if self.names is not None:
+            return self.names
         if not len(self.edges):
             return ["Present", MISSING]
         ranges = [f"[{lo}, {hi})" for lo, hi in pairwise(self._edge_texts())]

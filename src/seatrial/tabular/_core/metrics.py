@@ -8,7 +8,7 @@ An undefined figure is NaN.
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,7 +27,21 @@ HIGHER_IS_WORSE = frozenset({"MSE", "MAE", "LogLoss", "Brier", "Width"})
 _TIE = 1e-12
 
 
-def score(metric: str, y: NDArray[Any], f: Floats, weight: Floats | None = None) -> float:
+class CallableMetric(Protocol):
+    """A metric that is not one of ours. As text, it is its name."""
+
+    reads_probabilities: bool
+
+    @property
+    def higher_is_worse(self) -> bool: ...
+
+    def group_scorer(self, y: NDArray[Any], f: Floats, weight: Floats | None) -> GroupScorer: ...
+
+
+Metric = str | CallableMetric
+
+
+def score(metric: Metric, y: NDArray[Any], f: Floats, weight: Floats | None = None) -> float:
     """Return one metric over all rows.
 
     Examples
@@ -39,9 +53,11 @@ def score(metric: str, y: NDArray[Any], f: Floats, weight: Floats | None = None)
 
 
 def group_scorer(
-    metric: str, y: NDArray[Any], f: Floats, weight: Floats | None = None
+    metric: Metric, y: NDArray[Any], f: Floats, weight: Floats | None = None
 ) -> GroupScorer:
     """Prepare the rows once, and return ``scores(codes, n_groups)`` for any grouping of them."""
+    if not isinstance(metric, str):
+        return metric.group_scorer(y, f, weight)
     if metric == "R2":
         return lambda codes, n: _r2(y, f, weight, codes, n)
     if metric not in ("AUC", "F1", "Precision", "Recall"):
@@ -121,18 +137,19 @@ def defined_mean(values: Floats) -> Floats:
     return ratio(np.nansum(values, axis=0), np.sum(~np.isnan(values), axis=0))
 
 
-def badness(metric: str, values: Any) -> Floats:
+def badness(metric: Metric, values: Any) -> Floats:
     """Sign a metric's values, or its gaps, so that higher is worse."""
-    return np.asarray(values, dtype=np.float64) * (1 if metric in HIGHER_IS_WORSE else -1)
+    is_loss = metric in HIGHER_IS_WORSE if isinstance(metric, str) else metric.higher_is_worse
+    return np.asarray(values, dtype=np.float64) * (1 if is_loss else -1)
 
 
-def is_worse(metric: str, values: Any, threshold: float) -> Bools:
+def is_worse(metric: Metric, values: Any, threshold: float) -> Bools:
     """Say which values are worse than the threshold. Ties and NaN are not."""
     with np.errstate(invalid="ignore"):  # Two infinite widths.
         return np.asarray(badness(metric, values) - badness(metric, threshold) > _TIE)
 
 
-def worst_first(metric: str, values: Any) -> Ints:
+def worst_first(metric: Metric, values: Any) -> Ints:
     """Return the order from worst to best, with NaN last."""
     return np.argsort(-badness(metric, values), kind="stable")
 

@@ -10,7 +10,7 @@ from sklearn.cluster import KMeans
 
 from seatrial._arrays import Floats, Ints
 from seatrial._progress import track
-from seatrial.tabular._core.metrics import true_class_probability, worst_first
+from seatrial.tabular._core.metrics import Metric, true_class_probability, worst_first
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._diagnose.auxiliary import (
     class_probabilities,
@@ -33,7 +33,7 @@ def cluster_labels(train: Rows, split: Rows, n_clusters: int, rng: np.random.Gen
     return np.asarray(kmeans.predict(encoder.encode(split.frame)), dtype=np.intp)
 
 
-def cluster_adversity(metric: str, scores: Floats, labels: Ints) -> Floats:
+def cluster_adversity(metric: Metric, scores: Floats, labels: Ints) -> Floats:
     """Give each row a figure that is higher the worse its cluster scores, and lowest for NaN."""
     place = np.argsort(worst_first(metric, scores))
     return -place[labels].astype(np.float64)

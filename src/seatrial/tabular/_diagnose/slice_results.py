@@ -16,9 +16,9 @@ from seatrial._progress import track
 from seatrial._render import charts
 from seatrial._render.charts import Chart
 from seatrial._words import number
-from seatrial.tabular._core.metrics import GroupScorer, is_worse, overall, worst_first
+from seatrial.tabular._core.metrics import GroupScorer, Metric, is_worse, overall, worst_first
+from seatrial.tabular._core.slices import Slicing
 from seatrial.tabular._diagnose import plots
-from seatrial.tabular._diagnose.slicing import Segments
 
 _MOST_SHOWN = 50
 
@@ -37,8 +37,9 @@ class Scored:
         None judges nothing weak.
     """
 
-    segments: Segments
-    metric: str
+    segments: Slicing
+    dataset: str
+    metric: Metric
     measure: str
     values: Floats
     columns: Mapping[str, NDArray[Any]]
@@ -51,7 +52,7 @@ class Scored:
         )
 
     def identity(self, cell: int) -> dict[str, Any]:
-        features, names = self.segments.features, self.segments.names[cell]
+        features, names = self.segments.columns, self.segments.levels[cell]
         suffixes = [""] if len(features) == 1 else ["1", "2"]
         identity: dict[str, Any] = {}
         for suffix, feature, name in zip(suffixes, features, names, strict=True):
@@ -63,9 +64,9 @@ class Scored:
         return {
             **self.identity(cell),
             "Size": len(rows),
-            self.metric: float(self.values[cell]),
+            str(self.metric): float(self.values[cell]),
             "Sample_ID": rows,
-            "Sample_Dataset": self.segments.split.name,
+            "Sample_Dataset": self.dataset,
             "Segment_Info": definition[0] if len(definition) == 1 else definition,
             "Weak": bool(self.weak[cell]),
         }
@@ -84,9 +85,10 @@ class Scored:
 
 
 def score_segments(
-    cuts: Sequence[Segments],
+    cuts: Sequence[Slicing],
+    dataset: str,
     scores: GroupScorer,
-    metric: str,
+    metric: Metric,
     threshold: float | None,
     *,
     against_overall: bool,
@@ -98,16 +100,23 @@ def score_segments(
         threshold = overall(scores, len(cuts[0].codes))
     return [
         Scored(
-            own, metric, measure or metric, values, {"Size": own.sizes, metric: values}, threshold
+            own,
+            dataset,
+            metric,
+            measure or str(metric),
+            values,
+            {"Size": own.sizes, str(metric): values},
+            threshold,
         )
         for own, values in zip(cuts, figures, strict=True)
     ]
 
 
 def score_gaps(
-    cuts: Sequence[Sequence[Segments]],
+    cuts: Sequence[Sequence[Slicing]],
+    datasets: Sequence[str],
     scores: Sequence[GroupScorer],
-    metric: str,
+    metric: Metric,
     threshold: float | None,
     *,
     against_overall: bool,
@@ -124,8 +133,8 @@ def score_gaps(
             columns[f"{role}-Size"] = segments.sizes
             columns[f"{role}-{metric}"] = scorer(segments.codes, len(segments))
         gap = columns["GAP"] = columns[f"test-{metric}"] - columns[f"train-{metric}"]
-        measure = f"{metric} gap ({sides[1].split.name} − {sides[0].split.name})"
-        scored.append(Scored(sides[1], metric, measure, gap, columns, threshold))
+        measure = f"{metric} gap ({datasets[1]} − {datasets[0]})"
+        scored.append(Scored(sides[1], datasets[1], metric, measure, gap, columns, threshold))
     return scored
 
 
@@ -155,8 +164,8 @@ def chart(scored: Scored) -> Chart:
     """Draw one feature's segments as bars, or a pair's as a grid, with the weak ones marked."""
     segments = scored.segments
     shown, note = _largest(segments)
-    title = f"{scored.measure} by {' and '.join(map(str, segments.features))}{note}"
-    if len(segments.features) == 2:
+    title = f"{scored.measure} by {' and '.join(map(str, segments.columns))}{note}"
+    if len(segments.columns) == 2:
         across, down = zip(*(segments.labels[cell] for cell in shown), strict=True)
         return plots.marked_grid(
             across,
@@ -165,8 +174,8 @@ def chart(scored: Scored) -> Chart:
             scored.weak[shown],
             title=title,
             subtitle=" ".join([*(f"{rule}." for rule in scored.rules), "Weak cells are outlined."]),
-            x_title=str(segments.features[0]),
-            y_title=str(segments.features[1]),
+            x_title=str(segments.columns[0]),
+            y_title=str(segments.columns[1]),
             value_title=scored.measure,
         )
     sizes = segments.sizes
@@ -175,7 +184,7 @@ def chart(scored: Scored) -> Chart:
         scored.values[shown],
         scored.weak[shown],
         title=title,
-        label_title=str(segments.features[0]),
+        label_title=str(segments.columns[0]),
         value_title=scored.measure,
         rules=scored.rules,
     )
@@ -185,7 +194,7 @@ def comparison_chart(by_model: Mapping[str, Scored]) -> Chart:
     """Draw one line per model over one feature's segments."""
     first = next(iter(by_model.values()))
     shown, note = _largest(first.segments)
-    feature = str(first.segments.features[0])
+    feature = str(first.segments.columns[0])
     lines = charts.line(
         [first.segments.labels[cell][0] for cell in shown] * len(by_model),
         np.concatenate([scored.values[shown] for scored in by_model.values()]),
@@ -199,7 +208,7 @@ def comparison_chart(by_model: Mapping[str, Scored]) -> Chart:
     return plots.with_slanted_labels(lines, len(shown))
 
 
-def _largest(segments: Segments) -> tuple[Ints, str]:
+def _largest(segments: Slicing) -> tuple[Ints, str]:
     """Choose the cells to draw: each feature's largest bins, if it has too many to read."""
     sizes = segments.sizes.reshape(segments.shape[0], -1)
     kept = [np.sort(np.argsort(-sizes.sum(axis), kind="stable")[:_MOST_SHOWN]) for axis in (1, 0)]

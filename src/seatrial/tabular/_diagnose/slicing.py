@@ -1,36 +1,34 @@
-"""Cut a split's rows into segments by one feature or two."""
+"""The ways in which the suite chooses a feature's bins."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from seatrial._arguments import as_list
-from seatrial._arrays import Floats, Integers, Ints
+from seatrial._arrays import Floats
 from seatrial._errors import require_choice
 from seatrial.tabular._core import bins as binning
-from seatrial.tabular._core.auc import KERNEL_ROWS
 from seatrial.tabular._core.bins import Bins
 from seatrial.tabular._core.columns import as_numbers
 from seatrial.tabular._core.rows import Rows
+from seatrial.tabular._core.slices import verdict_bins
 from seatrial.tabular._diagnose.auxiliary import booster_splits, fit_booster
 from seatrial.tabular._diagnose.encoding import Encoder
 from seatrial.tabular._sizes import MOST_BINS, MOST_TREES, require_limited
 
-METHODS = ("uniform", "quantile", "auto-xgb1", "precompute")
+METHODS = ("uniform", "quantile", "auto-xgb1", "precompute", "verdict")
 
 
 class Binner:
     """Bins a split's features by one of `METHODS`. Bad settings raise here, before any work.
 
     ``residual`` is called only by ``"auto-xgb1"``, whose stumps predict its size.
+    ``"verdict"`` cuts where the checks do, given the ``judged`` rows: by default, `split`.
     """
 
     def __init__(
@@ -44,9 +42,11 @@ class Binner:
         *,
         max_size: int,
         argument: str = "method",
+        judged: Rows | None = None,
     ) -> None:
         require_choice(method, METHODS, argument=argument)
         self._split, self._method, self._residual = split, method, residual
+        self._judged = split if judged is None else judged
         if isinstance(bins, Mapping) != (method == "precompute"):
             raise ValueError(
                 f"bins={bins!r} does not fit {argument}={method!r}. 'precompute' takes a mapping "
@@ -65,6 +65,8 @@ class Binner:
                 )
 
     def bins(self, feature: Any) -> Bins:
+        if self._method == "verdict":
+            return verdict_bins(self._judged.frame[feature])
         column, by_level = self._split.frame[feature], self._split.has_levels(feature)
         if by_level or self._method in ("uniform", "quantile"):
             n_bins = 0 if by_level else self._n_bins
@@ -112,82 +114,3 @@ def _given_bins(split: Rows, features: Sequence[Any], edges: Mapping[Any, Any]) 
     if absent := [name for name in numerical if name not in edges]:
         raise ValueError(f"bins has no edges for {absent[0]!r}. It has them for {list(edges)!r}.")
     return {name: binning.edge_bins(split.frame[name], as_list(edges[name])) for name in numerical}
-
-
-@dataclass(frozen=True, eq=False)
-class Segments:
-    """Each row's cell in the grid of one feature's bins, or two features'.
-
-    Attributes
-    ----------
-    shape : tuple of int
-        The bins of each feature. The missing bin counts only if some row is in it.
-    """
-
-    split: Rows
-    features: tuple[Any, ...]
-    bins: tuple[Bins, ...]
-    shape: tuple[int, ...]
-    codes: Integers
-
-    def __len__(self) -> int:
-        return math.prod(self.shape)
-
-    @cached_property
-    def members(self) -> list[NDArray[np.int32]]:
-        """Each segment's rows, as positions within the named split."""
-        if len(self.codes) >= KERNEL_ROWS:
-            from seatrial.tabular._core.kernels import sort_by_code
-
-            return sort_by_code(self.codes, self.split.rows, len(self))
-        ordered = self.split.rows[np.argsort(self.codes, kind="stable")].astype(np.int32)
-        return np.split(ordered, np.cumsum(np.bincount(self.codes, minlength=len(self)))[:-1])
-
-    @property
-    def sizes(self) -> Ints:
-        return np.array([len(rows) for rows in self.members])
-
-    @cached_property
-    def names(self) -> list[tuple[Any, ...]]:
-        """Each segment's level, or the label of its range, for each feature."""
-        by_level = [isinstance(bins, binning.LevelBins) for bins in self.bins]
-        axes = [
-            [*bins.segments[: bins.missing_code], bins.labels[bins.missing_code]]
-            if levels
-            else bins.labels
-            for bins, levels in zip(self.bins, by_level, strict=True)
-        ]
-        return self._cells(axes)
-
-    @cached_property
-    def labels(self) -> list[tuple[Any, ...]]:
-        """`names`, all as text."""
-        return self._cells([bins.labels for bins in self.bins])
-
-    @cached_property
-    def definitions(self) -> list[tuple[Any, ...]]:
-        """Each segment's level or exact edges, or None if missing, for each feature."""
-        return self._cells([bins.segments for bins in self.bins])
-
-    def _cells(self, axes: Sequence[Sequence[Any]]) -> list[tuple[Any, ...]]:
-        return list(product(*(axis[:n] for axis, n in zip(axes, self.shape, strict=True))))
-
-
-def cut(binner: Binner, features: tuple[Any, ...], *splits: Rows) -> list[Segments]:
-    """Cut each split into the same segments. The first is the binner's own; others stretch them."""
-    all_bins, shape, axes = [], [], []
-    for feature in features:
-        bins = binner.bins(feature)
-        for other in splits[1:]:
-            bins = bins.covering(other.frame[feature])
-        codes = [bins.compact_codes(split.frame[feature]) for split in splits]
-        all_bins.append(bins)
-        axes.append(codes)
-        shape.append(max(bins.missing_code, *(int(each.max()) + 1 for each in codes)))
-    cells = axes[0]
-    if len(features) == 2:
-        cells = [a.astype(np.intp) * shape[1] + b for a, b in zip(*axes, strict=True)]
-    return [
-        Segments(split, features, tuple(all_bins), tuple(shape), codes)
-        for split, codes in zip(splits, cells, strict=True)
-    ]

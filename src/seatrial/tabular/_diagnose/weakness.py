@@ -13,7 +13,7 @@ from sklearn.ensemble import RandomForestClassifier
 from seatrial._arrays import Bools, Floats, Ints
 from seatrial._progress import track
 from seatrial.tabular._core.bins import quantile_bins
-from seatrial.tabular._core.metrics import badness, group_scorer
+from seatrial.tabular._core.metrics import Metric, badness, group_scorer
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._diagnose.auxiliary import class_probabilities, fit_weight, seed_from
 from seatrial.tabular._diagnose.ranking import count_of, folds, highest_first
@@ -73,7 +73,7 @@ def score_grid(
     geometry: Floats,
     information: Floats,
     *,
-    metric: str,
+    metric: Metric,
     n_bins: int,
     min_count: int,
 ) -> WeaknessGrid:
@@ -89,7 +89,7 @@ def score_grid(
     )
 
 
-def weak_cells(metric: str, scores: Floats, share: float, rng: np.random.Generator) -> Bools:
+def weak_cells(metric: Metric, scores: Floats, share: float, rng: np.random.Generator) -> Bools:
     """Mark the worst share of the scored cells."""
     weak = np.zeros(scores.size, dtype=bool)
     n_weak = count_of(share, int(np.count_nonzero(~np.isnan(scores))))

@@ -17,6 +17,7 @@ from seatrial.tabular._core.model import Model
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._diagnose import classifier_plots, plots
 from seatrial.tabular._suite.base import SuiteBase, recorded, side_by_side
+from seatrial.tabular._suite.metrics import MetricArgument, choose_metrics
 from seatrial.tabular._suite.result import ValidationResult
 
 _CLASSIFIER_FIGURES = {
@@ -33,17 +34,18 @@ class AccuracyMethods(SuiteBase):
         self,
         train_dataset: str = "train",
         test_dataset: str = "test",
-        metric: str | tuple[str, ...] | None = None,
+        metric: MetricArgument | Sequence[MetricArgument] = None,
     ) -> ValidationResult:
         """Score the model on two splits, with the gap between them (test minus train).
 
         Parameters
         ----------
         train_dataset, test_dataset : str
-        metric : str or tuple of str, optional
+        metric : str, callable, or a list of them, optional
             By default, all that fit the task: MSE, MAE and R2, or AUC, ACC, F1, LogLoss,
             Precision, Recall and Brier. Over more than two classes, AUC, F1, Precision and Recall
-            are macro averages.
+            are macro averages. Here and in every other method, a callable is a function of
+            ``(y_true, y_pred)`` or a scikit-learn scorer, and is named after its function.
 
         Returns
         -------
@@ -70,7 +72,7 @@ class AccuracyMethods(SuiteBase):
         self,
         train_dataset: str = "train",
         test_dataset: str = "test",
-        metric: str | tuple[str, ...] | None = None,
+        metric: MetricArgument | Sequence[MetricArgument] = None,
     ) -> ValidationResult:
         """Give `diagnose_accuracy_table` for each model, with one figure per metric."""
         tables = self._accuracy(self._models(), self._both(train_dataset, test_dataset), metric)
@@ -138,17 +140,18 @@ class AccuracyMethods(SuiteBase):
     def _accuracy(
         self, models: Sequence[Model], splits: Sequence[Rows], metric: Any
     ) -> dict[str, pd.DataFrame]:
-        asked = self._metrics() if metric is None else as_list(metric) or [metric]
-        metrics = list(dict.fromkeys(map(self._metric, asked)))
+        metrics = choose_metrics(metric, self._classes, splits[0])
         outputs = [self._predict_each(models, split) for split in splits]
         tables = {}
         for model in models:
             train, test = (
-                np.array([score(each, split.y, f[model.name], split.weight) for each in metrics])
+                np.array(
+                    [score(each, split.y, f[model.name], split.weight) for each in metrics.values()]
+                )
                 for split, f in zip(splits, outputs, strict=True)
             )
             index = [*(split.name for split in splits), "GAP"]
-            tables[model.name] = pd.DataFrame([train, test, test - train], index, metrics)
+            tables[model.name] = pd.DataFrame([train, test, test - train], index, list(metrics))
         return tables
 
     def _fit_chart(self, model: Model, splits: Sequence[Rows]) -> charts.Chart:

@@ -15,7 +15,7 @@ from seatrial._errors import require_choice
 from seatrial._progress import progress
 from seatrial._render import charts
 from seatrial._stats.means import group_means
-from seatrial.tabular._core.metrics import group_scorer, weighted_mean
+from seatrial.tabular._core.metrics import Metric, group_scorer, weighted_mean
 from seatrial.tabular._core.model import Model
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._diagnose import plots
@@ -28,10 +28,14 @@ from seatrial.tabular._diagnose.clusters import (
 )
 from seatrial.tabular._diagnose.encoding import Encoder
 from seatrial.tabular._sizes import MOST_TREES, require_limited, require_room, require_size
-from seatrial.tabular._suite.base import recorded, side_by_side
-from seatrial.tabular._suite.reliability import ReliabilityMethods
+from seatrial.tabular._suite.base import SuiteBase, recorded, side_by_side
+from seatrial.tabular._suite.metrics import MetricArgument, choose_metric
+from seatrial.tabular._suite.reliability import (
+    conformal_by_model,
+    plan_calibration,
+)
 from seatrial.tabular._suite.result import ValidationResult
-from seatrial.tabular._suite.robustness import Noise, RobustnessMethods, one_level
+from seatrial.tabular._suite.robustness import Noise, noisy_outputs, one_level
 
 _RESPONSES = (
     "abs_residual",
@@ -54,7 +58,7 @@ class _Clustering:
     means: pd.Series[float]
     shared_value: dict[str, Any]
 
-    def scores(self, metric: str, f: Floats) -> pd.Series[float]:
+    def scores(self, metric: Metric, f: Floats) -> pd.Series[float]:
         scorer = group_scorer(metric, self.rows.y, f, self.rows.weight)
         return pd.Series(scorer(self.labels, self.labels.max() + 1))[self.means.index]
 
@@ -98,13 +102,13 @@ class _Clustering:
         )
 
 
-class ClusterMethods(ReliabilityMethods, RobustnessMethods):
+class ClusterMethods(SuiteBase):
     @recorded
     def diagnose_residual_cluster(
         self,
         dataset: str = "test",
         response_type: str = "abs_residual",
-        metric: str | None = None,
+        metric: MetricArgument = None,
         n_clusters: int = 10,
         cluster_method: str = "ltc",
         kmedoids_method: str = "pam",
@@ -132,7 +136,7 @@ class ClusterMethods(ReliabilityMethods, RobustnessMethods):
             What is explained: ``"abs_residual"``, ``"sq_residual"``, either with ``"_perturb"``
             for its mean under noise, or ``"pi_width"``, the conformal width of the half of the
             rows that is evaluated.
-        metric : str, optional
+        metric : str or callable, optional
             By default AUC or MSE. It is always of the unperturbed predictions.
         n_clusters : int, default=10
             There are fewer if the auxiliary model tells fewer kinds of row apart.
@@ -162,7 +166,8 @@ class ClusterMethods(ReliabilityMethods, RobustnessMethods):
             and ``cluster_pred_func``. The figures are ``"cluster_residual"``,
             ``"cluster_performance"`` and ``"feature_importance"``.
         """
-        model, metric = self._model(), self._metric(metric)
+        model = self._model()
+        chosen = choose_metric(metric, self._classes, self._split(dataset))
         settings = _settings(
             cluster_method, n_clusters, n_estimators, max_depth, kmedoids_method, sample_size
         )
@@ -170,14 +175,18 @@ class ClusterMethods(ReliabilityMethods, RobustnessMethods):
             [n_repeats, perturb_features, perturb_method, noise_level, alpha], response_kwargs
         )
         found = self._cluster(model, dataset, response_type, options, settings, random_state)
-        scores = found.scores(metric, self._predict(model, found.rows))
+        scores = found.scores(chosen, self._predict(model, found.rows))
         mean = weighted_mean(found.shared_value["cluster_response"], found.rows.weight)
         means = found.bars({model.name: found.means}, f"Mean {response_type}", {"All rows": mean})
         return ValidationResult(
             key="diagnose_resilience_cluster",
             value=found.value(scores),
-            table=pd.DataFrame({metric: scores, "Size": found.sizes, response_type: found.means}),
-            options={"cluster_residual": means, **found.figures({model.name: scores}, metric)},
+            table=pd.concat(
+                [scores, found.sizes, found.means],
+                axis=1,
+                keys=[str(chosen), "Size", response_type],
+            ),
+            options={"cluster_residual": means, **found.figures({model.name: scores}, str(chosen))},
         )
 
     @recorded
@@ -185,7 +194,7 @@ class ClusterMethods(ReliabilityMethods, RobustnessMethods):
         self,
         dataset: str = "test",
         response_type: str = "abs_residual",
-        metric: str | None = None,
+        metric: MetricArgument = None,
         n_clusters: int = 10,
         cluster_method: str = "ltc",
         kmedoids_method: str = "pam",
@@ -205,7 +214,8 @@ class ClusterMethods(ReliabilityMethods, RobustnessMethods):
 
         The clusters are fitted to the first model's errors, which flatters the others.
         """
-        models, metric = self._models(), self._metric(metric)
+        models = self._models()
+        chosen = choose_metric(metric, self._classes, self._split(dataset))
         settings = _settings(
             cluster_method, n_clusters, n_estimators, max_depth, kmedoids_method, sample_size
         )
@@ -214,14 +224,15 @@ class ClusterMethods(ReliabilityMethods, RobustnessMethods):
         )
         found = self._cluster(models[0], dataset, response_type, options, settings, random_state)
         outputs = self._predict_each(models, found.rows)
-        scores = {name: found.scores(metric, f) for name, f in outputs.items()}
+        scores = {name: found.scores(chosen, f) for name, f in outputs.items()}
         tables = {
-            name: pd.DataFrame({metric: own, "size": found.sizes}) for name, own in scores.items()
+            name: pd.DataFrame({str(chosen): own, "size": found.sizes})
+            for name, own in scores.items()
         }
         return ValidationResult(
             value={name: found.value(own) for name, own in scores.items()},
             table=side_by_side(tables),
-            options=found.figures(scores, metric),
+            options=found.figures(scores, str(chosen)),
         )
 
     def _cluster(
@@ -268,8 +279,10 @@ class ClusterMethods(ReliabilityMethods, RobustnessMethods):
     ) -> tuple[Rows, Floats]:
         """Return the rows to cluster, and the size of each one's error."""
         if kind == "pi_width":
-            plan = self._calibration(split.name, split.name, 0.5, options["alpha"], 5, random_state)
-            if np.isinf(width := self._conformal([model], plan)[model.name].width).any():
+            plan = plan_calibration(
+                self, split.name, split.name, 0.5, options["alpha"], 5, random_state
+            )
+            if np.isinf(width := conformal_by_model(self, [model], plan)[model.name].width).any():
                 raise ValueError(f"{split.name!r} has too few rows for alpha={plan.alpha}.")
             return plan.evaluated, width
         target = self._one_target(split)
@@ -281,7 +294,7 @@ class ClusterMethods(ReliabilityMethods, RobustnessMethods):
                 options["perturb_method"],
                 random_state,
             )
-            [repeats] = self._noisy_outputs([model], split, noise)[model.name].by_level.values()
+            [repeats] = noisy_outputs(self, [model], split, noise)[model.name].by_level.values()
         else:
             repeats = [self._predict(model, split)]
         errors = np.abs([target - self._one_score(f) for f in repeats])

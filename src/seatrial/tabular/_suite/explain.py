@@ -19,8 +19,13 @@ from seatrial.tabular._explain.paths import Job, Notes
 from seatrial.tabular._explain.response import Response
 from seatrial.tabular._explain.selection import select_effects
 from seatrial.tabular._sizes import MOST_REPEATS, require_limited
-from seatrial.tabular._suite.base import recorded
-from seatrial.tabular._suite.explain_base import EffectsBase, row_position
+from seatrial.tabular._suite.base import SuiteBase, recorded
+from seatrial.tabular._suite.explain_base import (
+    coded_features,
+    feature_grids,
+    row_position,
+    sampled_rows,
+)
 from seatrial.tabular._suite.explain_results import (
     attribution_result,
     effects_result,
@@ -28,10 +33,11 @@ from seatrial.tabular._suite.explain_results import (
     interaction_result,
     joint_effect_result,
 )
+from seatrial.tabular._suite.metrics import fitting_metrics
 from seatrial.tabular._suite.result import ValidationResult
 
 
-class ExplainMethods(EffectsBase):
+class ExplainMethods(SuiteBase):
     """Post-hoc explanations. Each result's ``notes`` say whether the trees were read, and why."""
 
     @recorded
@@ -62,8 +68,8 @@ class ExplainMethods(EffectsBase):
         n_repeats = require_limited(n_repeats, "n_repeats", MOST_REPEATS, self.max_size)
         response = self._to_explain("explain_pfi", all_classes=True)
         rng = np.random.default_rng(random_state)
-        rows = self._sampled_rows(dataset, sample_size, rng)
-        metric, seed = self._metric(None), int(rng.integers(2**63))
+        rows = sampled_rows(self, dataset, sample_size, rng)
+        metric, seed = fitting_metrics(self._classes)[0], int(rng.integers(2**63))
         losses, notes = self._on_best_path(
             lambda engine: permutation_importance(engine, rows, metric, n_repeats, seed),
             Job("one", len(rows) * len(rows.features) * n_repeats),
@@ -107,11 +113,11 @@ class ExplainMethods(EffectsBase):
             under each feature. A pair has two grids, the first along axis 0 of the effect.
         """
         response = self._to_explain("explain_pdp", response_method)
-        rows = self._sampled_rows(dataset, sample_size, np.random.default_rng(random_state))
+        rows = sampled_rows(self, dataset, sample_size, np.random.default_rng(random_state))
         effects, is_batch = select_effects(features, rows.features)
         ends = grids.require_percentiles(percentiles)
         names = itertools.chain(*effects)
-        grid, codes = self._grids(rows, names, grid_resolution, "grid_resolution", ends)
+        grid, codes = feature_grids(self, rows, names, grid_resolution, "grid_resolution", ends)
         titles = "Partial dependence", f"Mean {response.name}"
         if len(effects[0]) == 2:
             grids.require_values(grid.values())
@@ -159,7 +165,7 @@ class ExplainMethods(EffectsBase):
             grid_resolution, "grid_resolution", limits.MOST_POINTS, self.max_size
         )
         response = self._to_explain("explain_ale", response_method)
-        rows = self._sampled_rows(dataset, sample_size, np.random.default_rng(random_state))
+        rows = sampled_rows(self, dataset, sample_size, np.random.default_rng(random_state))
         effects, is_batch = select_effects(features, rows.features)
         titles = "Accumulated local effect", f"Change in {response.name}"
         if len(effects[0]) == 2:
@@ -210,13 +216,13 @@ class ExplainMethods(EffectsBase):
             ``value[a][b]`` is the statistic of a pair. ``table`` is the symmetric matrix.
         """
         response = self._to_explain("explain_hstatistic", response_method)
-        rows = self._sampled_rows(dataset, sample_size, np.random.default_rng(random_state))
+        rows = sampled_rows(self, dataset, sample_size, np.random.default_rng(random_state))
         names = self._features(features, rows)
         if len(names) < 2:
             raise ValueError(f"features={features!r} gives one feature, and a pair needs two.")
         limits.require_pairs(len(names), self.max_size)
         ends = grids.require_percentiles(percentiles)
-        grid, codes = self._grids(rows, names, grid_resolution, "grid_resolution", ends)
+        grid, codes = feature_grids(self, rows, names, grid_resolution, "grid_resolution", ends)
         job = Job("two", len(rows) * limits.require_cells_of_pairs(grid.values(), self.max_size))
         snapped = {n: grids.snap(rows.X[n], grid[n], rows.has_levels(n)) for n in names}
         work = partial(
@@ -260,7 +266,7 @@ class ExplainMethods(EffectsBase):
         limits.require_local_features(len(response.model.features), self.max_size)
         # A feature that the model does not take would get a coefficient by chance alone.
         taken = row.X.columns.isin(response.model.features)
-        coded, codes = self._coded(train, row.X.columns[taken])
+        coded, codes = coded_features(self, train, row.X.columns[taken])
         train = replace(train, categorical=train.categorical.union(coded))
         rng = np.random.default_rng(random_state)
         around = lime.Neighbourhood(row.X.loc[:, taken], train, rng)
@@ -316,7 +322,7 @@ class ExplainMethods(EffectsBase):
         else:
             size = baseline_sample_size
             size = None if size is None else require_count(size, "baseline_sample_size")
-            background = self._sampled_rows(baseline_dataset, size, rng, "baseline_dataset")
+            background = sampled_rows(self, baseline_dataset, size, rng, "baseline_dataset")
         playing = shapley.can_matter(row.X, background.X, set(response.model.features))
         coalitions, weights = shapley.choose_coalitions(int(playing.sum()), rng)
         members = np.zeros((len(coalitions), len(playing)), dtype=bool)

@@ -19,53 +19,54 @@ from seatrial.tabular._sizes import require_limited
 from seatrial.tabular._suite.base import SuiteBase
 
 
-class EffectsBase(SuiteBase):
-    def _sampled_rows(
-        self,
-        dataset: str,
-        size: int | None,
-        rng: np.random.Generator,
-        argument: str = "dataset",
-    ) -> Rows:
-        rows = self._split(dataset, argument).sample(size, rng)
-        if rows.weight is not None and not rows.weight.any():
-            raise ValueError(f"The {len(rows):,} rows drawn from {rows.name!r} all have weight 0.")
-        return rows
+def sampled_rows(
+    suite: SuiteBase,
+    dataset: str,
+    size: int | None,
+    rng: np.random.Generator,
+    argument: str = "dataset",
+) -> Rows:
+    rows = suite._split(dataset, argument).sample(size, rng)
+    if rows.weight is not None and not rows.weight.any():
+        raise ValueError(f"The {len(rows):,} rows drawn from {rows.name!r} all have weight 0.")
+    return rows
 
-    def _grids(
-        self,
-        rows: Rows,
-        names: Iterable[Any],
-        size: Any,
-        argument: str,
-        percentiles: tuple[float, float] = (0, 1),
-    ) -> tuple[dict[Any, pd.Series[Any]], Notes]:
-        """Return each feature's grid, and a note of any that are not evenly spaced after all."""
-        size = require_limited(size, argument, limits.MOST_POINTS, self.max_size, least=2)
-        grids = {
-            name: dependence_grid(rows.X[name], rows.has_levels(name), size, percentiles)
-            for name in names
-        }
-        limits.require_points(grids.values(), self.max_size, argument)
-        # A shorter grid is of the feature's own values already.
-        spaced = [name for name, grid in grids.items() if len(grid) == size]
-        coded, notes = self._coded(self._split(rows.name), spaced)
-        for name in spaced:
-            if name in coded or keeps_single_precision(rows.X, name):
-                column, categorical = rows.X[name], rows.has_levels(name)
-                grids[name] = dependence_grid(column, categorical, size, percentiles, observed=True)
-        return grids, notes
 
-    def _coded(self, split: Rows, names: Iterable[Any]) -> tuple[list[Any], Notes]:
-        """Return those of some numerical features that the model reads as codes, and a note."""
-        model = self._model()
-        coded = read_as_codes(model, split.X, [n for n in names if not split.has_levels(n)])
-        note = (
-            f"{model.name} reads {listing([*map(repr, coded)], most=12)} as codes, so only "
-            "observed values were used. Call set_feature_type(name, 'categorical') on the data "
-            "set to treat them as levels everywhere."
-        )
-        return coded, {"codes": note} if coded else {}
+def feature_grids(
+    suite: SuiteBase,
+    rows: Rows,
+    names: Iterable[Any],
+    size: Any,
+    argument: str,
+    percentiles: tuple[float, float] = (0, 1),
+) -> tuple[dict[Any, pd.Series[Any]], Notes]:
+    """Return each feature's grid, and a note of any that are not evenly spaced after all."""
+    size = require_limited(size, argument, limits.MOST_POINTS, suite.max_size, least=2)
+    grids = {
+        name: dependence_grid(rows.X[name], rows.has_levels(name), size, percentiles)
+        for name in names
+    }
+    limits.require_points(grids.values(), suite.max_size, argument)
+    # A shorter grid is of the feature's own values already.
+    spaced = [name for name, grid in grids.items() if len(grid) == size]
+    coded, notes = coded_features(suite, suite._split(rows.name), spaced)
+    for name in spaced:
+        if name in coded or keeps_single_precision(rows.X, name):
+            column, categorical = rows.X[name], rows.has_levels(name)
+            grids[name] = dependence_grid(column, categorical, size, percentiles, observed=True)
+    return grids, notes
+
+
+def coded_features(suite: SuiteBase, split: Rows, names: Iterable[Any]) -> tuple[list[Any], Notes]:
+    """Return those of some numerical features that the model reads as codes, and a note."""
+    model = suite._model()
+    coded = read_as_codes(model, split.X, [n for n in names if not split.has_levels(n)])
+    note = (
+        f"{model.name} reads {listing([*map(repr, coded)], most=12)} as codes, so only "
+        "observed values were used. Call set_feature_type(name, 'categorical') on the data "
+        "set to treat them as levels everywhere."
+    )
+    return coded, {"codes": note} if coded else {}
 
 
 def row_position(split: Rows, position: Any, argument: str = "sample_index") -> int:

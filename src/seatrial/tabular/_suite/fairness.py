@@ -69,9 +69,9 @@ class FairnessMethods(SuiteBase):
             ``value[group]`` holds ``fairness_metric``, ``distance`` (KS between the sides' scores)
             and ``data_info``. The figures are ``"fairness"`` and each group's name.
         """
-        model, split, metric = self._model(), self._split(dataset), self._fairness_metric(metric)
-        rules, groups = fairness_rules(metric, threshold), self._groups(group_config, split)
-        outcomes = self._outcomes_of([model], split, favorable_label)[model.name]
+        model, split, metric = self._model(), self._split(dataset), fairness_metric(self, metric)
+        rules, groups = fairness_rules(metric, threshold), groups_of(self, group_config, split)
+        outcomes = outcomes_by_model(self, [model], split, favorable_label)[model.name]
         value = _measure(outcomes, groups, metric, split)
         figures: dict[Any, Any] = {
             "fairness": _bars({model.name: value}, "fairness_metric", metric, rules)
@@ -93,9 +93,9 @@ class FairnessMethods(SuiteBase):
         threshold: float | None = None,
     ) -> ValidationResult:
         """Give `diagnose_fairness` for each model. Figures: ``"fairness"``, ``"distance"``."""
-        models, split, metric = self._models(), self._split(dataset), self._fairness_metric(metric)
-        rules, groups = fairness_rules(metric, threshold), self._groups(group_config, split)
-        outcomes = self._outcomes_of(models, split, favorable_label)
+        models, split, metric = self._models(), self._split(dataset), fairness_metric(self, metric)
+        rules, groups = fairness_rules(metric, threshold), groups_of(self, group_config, split)
+        outcomes = outcomes_by_model(self, models, split, favorable_label)
         values = {name: _measure(own, groups, metric, split) for name, own in outcomes.items()}
         figures = {
             "fairness": _bars(values, "fairness_metric", metric, rules),
@@ -104,43 +104,46 @@ class FairnessMethods(SuiteBase):
         table = side_by_side({name: _table(value, metric) for name, value in values.items()})
         return ValidationResult(value=values, table=table, options=figures)
 
-    def _groups(self, group_config: GroupConfig, split: Rows) -> dict[Any, Group]:
-        return read_groups(group_config, split, self._split("main"))
 
-    def _fairness_metric(self, metric: str | None) -> str:
-        fitting = ["SMD"] if self._classes is None else list(PARITY)
-        if metric in list(PARITY) and metric not in fitting:
-            raise ValueError(f"metric={metric!r} does not fit regression. This does: 'SMD'.")
-        require_choice(metric or fitting[0], fitting, argument="metric")
-        return metric or fitting[0]
+def groups_of(suite: SuiteBase, group_config: GroupConfig, split: Rows) -> dict[Any, Group]:
+    return read_groups(group_config, split, suite._split("main"))
 
-    def _favoured(self, favorable_label: Any) -> int:
-        """Return the favourable class's position among the classes; for regression, 0 or 1."""
-        classes = self._classes or [0, 1]
-        if favorable_label not in classes and favorable_label in range(len(classes)):
-            favorable_label = sorted_labels(classes)[int(favorable_label)]
-        require_choice(favorable_label, classes, argument="favorable_label")
-        return classes.index(favorable_label)
 
-    def _outcomes(self, f: Floats, split: Rows, favoured: int) -> Outcomes:
-        # Among several classes, the favourable one is the score's unless another was named.
-        scored = (
-            favoured if f.ndim == 2 and self._positive_label is None else self._positive_class()
-        )
-        return Outcomes(
-            f=f if f.ndim == 1 else f[:, scored],
-            sign=1 if scored == favoured else -1,
-            granted=predicted_labels(f) == favoured,
-            deserved=split.y == favoured,
-            weight=split.weight,
-        )
+def fairness_metric(suite: SuiteBase, metric: str | None) -> str:
+    fitting = ["SMD"] if suite._classes is None else list(PARITY)
+    if metric in list(PARITY) and metric not in fitting:
+        raise ValueError(f"metric={metric!r} does not fit regression. This does: 'SMD'.")
+    require_choice(metric or fitting[0], fitting, argument="metric")
+    return metric or fitting[0]
 
-    def _outcomes_of(
-        self, models: Sequence[Model], split: Rows, favorable_label: Any
-    ) -> dict[str, Outcomes]:
-        favoured = self._favoured(favorable_label)
-        outputs = self._predict_each(models, split)
-        return {name: self._outcomes(f, split, favoured) for name, f in outputs.items()}
+
+def favoured_class(suite: SuiteBase, favorable_label: Any) -> int:
+    """Return the favourable class's position among the classes; for regression, 0 or 1."""
+    classes = suite._classes or [0, 1]
+    if favorable_label not in classes and favorable_label in range(len(classes)):
+        favorable_label = sorted_labels(classes)[int(favorable_label)]
+    require_choice(favorable_label, classes, argument="favorable_label")
+    return classes.index(favorable_label)
+
+
+def outcomes_of(suite: SuiteBase, f: Floats, split: Rows, favoured: int) -> Outcomes:
+    # Among several classes, the favourable one is the score's unless another was named.
+    scored = favoured if f.ndim == 2 and suite._positive_label is None else suite._positive_class()
+    return Outcomes(
+        f=f if f.ndim == 1 else f[:, scored],
+        sign=1 if scored == favoured else -1,
+        granted=predicted_labels(f) == favoured,
+        deserved=split.y == favoured,
+        weight=split.weight,
+    )
+
+
+def outcomes_by_model(
+    suite: SuiteBase, models: Sequence[Model], split: Rows, favorable_label: Any
+) -> dict[str, Outcomes]:
+    favoured = favoured_class(suite, favorable_label)
+    outputs = suite._predict_each(models, split)
+    return {name: outcomes_of(suite, f, split, favoured) for name, f in outputs.items()}
 
 
 def fairness_rules(metric: str, threshold: float | None = None) -> dict[str, float]:

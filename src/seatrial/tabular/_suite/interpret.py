@@ -14,15 +14,13 @@ from seatrial.tabular._interpret.diagram import Diagram
 from seatrial.tabular._interpret.residuals import booster_options, fit_residual_model, residual_data
 from seatrial.tabular._interpret.tree_chart import tree_diagram
 from seatrial.tabular._sizes import MOST_TREES, require_limited
-from seatrial.tabular._suite.base import recorded
+from seatrial.tabular._suite.base import SuiteBase, recorded
 from seatrial.tabular._suite.explain_base import row_position
-from seatrial.tabular._suite.interpret_mixtures import MixtureMethods
-from seatrial.tabular._suite.interpret_networks import NetworkMethods
-from seatrial.tabular._suite.interpret_terms import TermMethods
+from seatrial.tabular._suite.interpret_base import read_model
 from seatrial.tabular._suite.result import ValidationResult
 
 
-class InterpretMethods(TermMethods, NetworkMethods, MixtureMethods):
+class InterpretMethods(SuiteBase):
     """Inherent interpretation. A model of the wrong kind raises, naming the method to use."""
 
     @recorded
@@ -35,7 +33,7 @@ class InterpretMethods(TermMethods, NetworkMethods, MixtureMethods):
             ``value["nodes"]`` lists each node's ``id``, ``depth``, ``rule``, ``count`` of rows
             when fitted, ``value``, and children: ``left`` where the rule holds, else ``right``.
         """
-        nodes = self._read(["tree"], "explain_pdp", Diagram, needs_class=False).nodes()
+        nodes = read_model(self, ["tree"], "explain_pdp", Diagram, needs_class=False).nodes()
         return ValidationResult(
             key="interpret_tree_global",
             value={"nodes": nodes},
@@ -55,7 +53,7 @@ class InterpretMethods(TermMethods, NetworkMethods, MixtureMethods):
             ``value`` has the ``nodes`` of `interpret_global_tree`, and the ids on the ``path``
             from the root. ``table`` has the nodes of the path.
         """
-        tree = self._read(["tree"], "explain_shap", Diagram, needs_class=False)
+        tree = read_model(self, ["tree"], "explain_shap", Diagram, needs_class=False)
         split = self._split(dataset)
         row = row_position(split, sample_index)
         nodes, path = tree.nodes(), tree.path(split.X.iloc[[row]])

@@ -1,9 +1,13 @@
-"""What the interpret_* methods share: opening the model, or saying what to use instead."""
+"""What the interpret_* methods share: opening the model, or saying what to use instead.
+
+In each function here, `instead` names the explain_* method that suits any model.
+"""
 
 from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -22,7 +26,8 @@ from seatrial.tabular._interpret.opened import KINDS, Kind, Opened, kind_of_mode
 from seatrial.tabular._interpret.reading import read_terms
 from seatrial.tabular._interpret.terms import Additive, Survey
 from seatrial.tabular._sizes import require_room
-from seatrial.tabular._suite.explain_base import EffectsBase
+from seatrial.tabular._suite.base import SuiteBase
+from seatrial.tabular._suite.explain_base import feature_grids
 from seatrial.tabular._trees.ensemble import Unreadable
 
 T = TypeVar("T")
@@ -30,93 +35,98 @@ T = TypeVar("T")
 _ADDITIVE: tuple[Kind, ...] = ("linear", "tree", "ensemble", "ebm", "mixture")
 
 
-class InterpretBase(EffectsBase):
-    """In each method here, `instead` names the explain_* method that suits any model."""
+def model_kind(suite: SuiteBase) -> Kind | None:
+    return kind_of_model(suite._model().estimator)
 
-    def _kind(self) -> Kind | None:
-        return kind_of_model(self._model().estimator)
 
-    def _read(
-        self,
-        kinds: Sequence[Kind],
-        instead: str,
-        read: Callable[[Opened], T],
-        *,
-        needs_class: bool = True,
-    ) -> T:
-        """Return ``read(opened)``, worked out once, if the model is of one of the `kinds`."""
-        model, kind = self._model(), self._kind()
-        if not model.can_predict:
-            raise ValueError(
-                "Predictions holds only a model's scores, and has no structure to read. Pass the "
-                f"model itself, and use {instead} if it is of a kind that cannot be read."
-            )
-        if kind not in kinds:
-            wanted = ", ".join(KINDS[each] for each in kinds[:-1])
-            wanted = " or ".join(filter(None, [wanted, KINDS[kinds[-1]]]))
-            found = "is not" if kind is None else f"is {KINDS[kind]}"
-            raise ValueError(
-                f"This method reads {wanted}, and {model.name} {found}. Use {instead}, which "
-                "works on any model."
-            )
-        try:
-            key = read, self.max_size
-            return self._remember(model, key, lambda: read(self._open(model, needs_class)))
-        except Unreadable as error:
-            raise ValueError(
-                f"{model.name} cannot be interpreted, because {error}. Use {instead}, which works "
-                "on any model."
-            ) from error
-
-    def _train(self) -> Rows:
-        return self._train_or(self._split("main"))
-
-    def _open(self, model: Model, needs_class: bool) -> Opened:
-        train, classes, target = self._train(), self._classes, None
-        if classes and (needs_class or len(classes) == 2 or self._positive_label is not None):
-            own = declared_classes(model.estimator) or sorted_labels(classes)
-            target = own.index(classes[self._positive_class()])
-        features = list(train.features)
-        source = np.array([features.index(name) for name in model.features])
-        return Opened(
-            model.estimator, features, model.inputs, source, train.X, target, self.max_size
+def read_model(
+    suite: SuiteBase,
+    kinds: Sequence[Kind],
+    instead: str,
+    read: Callable[[Opened], T],
+    *,
+    needs_class: bool = True,
+) -> T:
+    """Return ``read(opened)``, if the model is of one of the `kinds`."""
+    model, kind = suite._model(), model_kind(suite)
+    if not model.can_predict:
+        raise ValueError(
+            "Predictions holds only a model's scores, and has no structure to read. Pass the "
+            f"model itself, and use {instead} if it is of a kind that cannot be read."
         )
+    if kind not in kinds:
+        wanted = ", ".join(KINDS[each] for each in kinds[:-1])
+        wanted = " or ".join(filter(None, [wanted, KINDS[kinds[-1]]]))
+        found = "is not" if kind is None else f"is {KINDS[kind]}"
+        raise ValueError(
+            f"This method reads {wanted}, and {model.name} {found}. Use {instead}, which "
+            "works on any model."
+        )
+    try:
+        return read(_open(suite, model, needs_class))
+    except Unreadable as error:
+        raise ValueError(
+            f"{model.name} cannot be interpreted, because {error}. Use {instead}, which works "
+            "on any model."
+        ) from error
 
-    def _additive(self, instead: str) -> list[Additive]:
-        """Return the model as terms or, for a mixture, each expert."""
-        return self._read(_ADDITIVE, instead, self._read_additive)
 
-    def _read_additive(self, opened: Opened) -> list[Additive]:
-        parts = experts(opened) if self._kind() == "mixture" else [opened]
-        weights = self._weights(self._train())
-        return [read_terms(part, weight) for part, weight in zip(parts, weights, strict=True)]
+def train_rows(suite: SuiteBase) -> Rows:
+    return suite._train_or(suite._split("main"))
 
-    def _surveys(self, split: Rows, instead: str) -> list[Survey]:
-        """Return the terms of each of `_additive` over a split."""
-        models = self._additive(instead)
 
-        def survey() -> list[Survey]:
-            pairs = zip(models, self._weights(split), strict=True)
-            return [Survey.of(model, split.X, weight) for model, weight in pairs]
+def _open(suite: SuiteBase, model: Model, needs_class: bool) -> Opened:
+    train, classes, target = train_rows(suite), suite._classes, None
+    if classes and (needs_class or len(classes) == 2 or suite._positive_label is not None):
+        own = declared_classes(model.estimator) or sorted_labels(classes)
+        target = own.index(classes[suite._positive_class()])
+    features = list(train.features)
+    source = np.array([features.index(name) for name in model.features])
+    return Opened(model.estimator, features, model.inputs, source, train.X, target, suite.max_size)
 
-        return self._remember(self._model(), ("terms", split.name), survey)
 
-    def _weights(self, split: Rows) -> list[Floats | None]:
-        """Return the rows' weights for each of `_additive`. An expert's follow its gate."""
-        if self._kind() != "mixture":
-            return [split.weight]
-        shares = gates(self._open(self._model(), needs_class=False), split.X).T
-        return list(shares if split.weight is None else shares * split.weight)
+def additive_parts(suite: SuiteBase, instead: str) -> list[Additive]:
+    """Return the model as terms or, for a mixture, each expert."""
+    read = partial(read_model, suite, _ADDITIVE, instead, partial(_read_additive, suite))
+    return suite._remember(suite._model(), "additive", read)
 
-    def _effect_grid(self, split: Rows, features: Any, grid_size: int) -> tuple[EffectGrid, Notes]:
-        effects, is_batch = select_effects(as_pair(features, split.features), split.features)
-        points, notes = self._grids(split, itertools.chain(*effects), grid_size, "grid_size")
-        n_rows = max(map(len, points.values()))
-        if len(effects[0]) == 2:
-            require_values(points.values())
-            n_rows = require_cells(points.values(), self.max_size, "grid_size")
-        # Each point is a whole row, held as a frame, as the model's inputs, and encoded.
-        what = f"{n_rows:,} grid points of {len(split.features):,} features"
-        n_numbers = 3 * n_rows * len(split.features)
-        require_room(n_numbers, self.max_size, what, way_out="Lower grid_size.")
-        return EffectGrid.of(split, effects, points, is_batch=is_batch), notes
+
+def _read_additive(suite: SuiteBase, opened: Opened) -> list[Additive]:
+    parts = experts(opened) if model_kind(suite) == "mixture" else [opened]
+    weights = _weights(suite, train_rows(suite))
+    return [read_terms(part, weight) for part, weight in zip(parts, weights, strict=True)]
+
+
+def survey_terms(suite: SuiteBase, split: Rows, instead: str) -> list[Survey]:
+    """Return the terms of each of `additive_parts` over a split."""
+    models = additive_parts(suite, instead)
+
+    def survey() -> list[Survey]:
+        pairs = zip(models, _weights(suite, split), strict=True)
+        return [Survey.of(model, split.X, weight) for model, weight in pairs]
+
+    return suite._remember(suite._model(), ("terms", split.name), survey)
+
+
+def _weights(suite: SuiteBase, split: Rows) -> list[Floats | None]:
+    """Return the rows' weights for each of `additive_parts`. An expert's follow its gate."""
+    if model_kind(suite) != "mixture":
+        return [split.weight]
+    shares = gates(_open(suite, suite._model(), needs_class=False), split.X).T
+    return list(shares if split.weight is None else shares * split.weight)
+
+
+def effect_grid(
+    suite: SuiteBase, split: Rows, features: Any, grid_size: int
+) -> tuple[EffectGrid, Notes]:
+    effects, is_batch = select_effects(as_pair(features, split.features), split.features)
+    points, notes = feature_grids(suite, split, itertools.chain(*effects), grid_size, "grid_size")
+    n_rows = max(map(len, points.values()))
+    if len(effects[0]) == 2:
+        require_values(points.values())
+        n_rows = require_cells(points.values(), suite.max_size, "grid_size")
+    # Each point is a whole row, held as a frame, as the model's inputs, and encoded.
+    what = f"{n_rows:,} grid points of {len(split.features):,} features"
+    n_numbers = 3 * n_rows * len(split.features)
+    require_room(n_numbers, suite.max_size, what, way_out="Lower grid_size.")
+    return EffectGrid.of(split, effects, points, is_batch=is_batch), notes

@@ -14,14 +14,19 @@ from seatrial.tabular._core.metrics import group_scorer
 from seatrial.tabular._interpret.experts import gate_dependence, gates
 from seatrial.tabular._interpret.opened import Opened
 from seatrial.tabular._interpret.terms import row_values
-from seatrial.tabular._suite.base import recorded
-from seatrial.tabular._suite.explain_base import row_position
-from seatrial.tabular._suite.interpret_base import InterpretBase
+from seatrial.tabular._suite.base import SuiteBase, recorded
+from seatrial.tabular._suite.explain_base import row_position, sampled_rows
+from seatrial.tabular._suite.interpret_base import (
+    additive_parts,
+    effect_grid,
+    read_model,
+)
 from seatrial.tabular._suite.interpret_results import shape_result
+from seatrial.tabular._suite.metrics import MetricArgument, choose_metric
 from seatrial.tabular._suite.result import ValidationResult
 
 
-class MixtureMethods(InterpretBase):
+class MixtureMethods(SuiteBase):
     """`seatrial.models.MoERegressor` and `MoEClassifier`, whose experts are numbered from 0."""
 
     @recorded
@@ -51,14 +56,14 @@ class MixtureMethods(InterpretBase):
 
     @recorded
     def interpret_moe_cluster_analysis(
-        self, dataset: str = "test", metric: str | None = None
+        self, dataset: str = "test", metric: MetricArgument = None
     ) -> ValidationResult:
         """Score the whole mixture on each cluster: the rows where that gate is the largest.
 
         Parameters
         ----------
         dataset : str, default="test"
-        metric : str, optional
+        metric : str or callable, optional
             AUC or MSE by default.
 
         Returns
@@ -68,10 +73,11 @@ class MixtureMethods(InterpretBase):
             ``centroids_``) and ``data_info``. The figure is ``"cluster_performance"``.
         """
         mixture = self._mixture("explain_pdp or diagnose_residual_cluster")
-        split, metric = self._split(dataset), self._metric(metric)
+        split = self._split(dataset)
+        chosen = choose_metric(metric, self._classes, split)
         centres = mixture.final.centroids_.to_numpy(copy=True)
         cluster = gates(mixture, split.X).argmax(axis=1)
-        scorer = group_scorer(metric, split.y, self._predict(self._model(), split), split.weight)
+        scorer = group_scorer(chosen, split.y, self._predict(self._model(), split), split.weight)
         scores, sizes = scorer(cluster, len(centres)), np.bincount(cluster, minlength=len(centres))
         value = {
             k: {
@@ -85,15 +91,15 @@ class MixtureMethods(InterpretBase):
         chart = charts.bar(
             [f"{k} ({count(size, 'row')})" for k, size in enumerate(sizes)],
             scores,
-            title=f"{metric} by cluster",
+            title=f"{chosen} by cluster",
             label_title="Cluster",
-            value_title=metric,
+            value_title=str(chosen),
             rules={"overall": scorer(np.zeros_like(cluster), 1)[0]},
         )
         return ValidationResult(
             key="interpret_cluster_analysis",
             value=value,
-            table=pd.DataFrame({metric: scores, "Size": sizes}).rename_axis("Cluster"),
+            table=pd.DataFrame({str(chosen): scores, "Size": sizes}).rename_axis("Cluster"),
             options={"cluster_performance": chart},
         )
 
@@ -122,9 +128,9 @@ class MixtureMethods(InterpretBase):
             Laid out as `interpret_effects` is for a single model.
         """
         mixture, split = self._mixture("explain_pdp"), self._split(dataset)
-        grid, codes = self._effect_grid(split, features, grid_size)
-        rows = self._sampled_rows(dataset, sample_size, np.random.default_rng(random_state))
-        models = self._additive("explain_pdp")
+        grid, codes = effect_grid(self, split, features, grid_size)
+        rows = sampled_rows(self, dataset, sample_size, np.random.default_rng(random_state))
+        models = additive_parts(self, "explain_pdp")
         effects = np.array([grid.read(model) for model in models])
         shares = [gate_dependence(mixture, rows.X, rows.weight, grid.frame, t) for t in grid.terms]
         averaged = np.einsum("tkp,ktp->tp", shares, effects)
@@ -133,7 +139,7 @@ class MixtureMethods(InterpretBase):
         return replace(result, options=options, notes={**result.notes, **codes})
 
     def _mixture(self, instead: str) -> Opened:
-        return self._read(["mixture"], instead, _as_it_is, needs_class=False)
+        return read_model(self, ["mixture"], instead, _as_it_is, needs_class=False)
 
 
 def _as_it_is(opened: Opened) -> Opened:

@@ -11,14 +11,15 @@ from seatrial._arguments import require_count
 from seatrial.tabular._interpret import network_charts
 from seatrial.tabular._interpret.linear import Linear, local_linear
 from seatrial.tabular._interpret.network import Network, Regions
-from seatrial.tabular._suite.base import recorded
+from seatrial.tabular._suite.base import SuiteBase, recorded
 from seatrial.tabular._suite.explain_base import row_position
-from seatrial.tabular._suite.interpret_base import InterpretBase
+from seatrial.tabular._suite.interpret_base import model_kind, read_model
 from seatrial.tabular._suite.interpret_results import local_result
+from seatrial.tabular._suite.metrics import fitting_metrics
 from seatrial.tabular._suite.result import ValidationResult
 
 
-class NetworkMethods(InterpretBase):
+class NetworkMethods(SuiteBase):
     """ReLU networks. Rows that turn on the same units form a region, with one exact linear model.
 
     Regions come largest first. Coefficients are in raw units, with a column per one-hot level.
@@ -35,7 +36,9 @@ class NetworkMethods(InterpretBase):
             AUC or, for regression, MSE.
         """
         regions = self._regions(dataset, "explain_lime")
-        table = regions.summary(self._one_target(self._split(dataset)), self._metric(None))
+        table = regions.summary(
+            self._one_target(self._split(dataset)), fitting_metrics(self._classes)[0]
+        )
         return ValidationResult(key="llm_summary", value=table.to_dict("list"), table=table)
 
     @recorded
@@ -136,10 +139,10 @@ class NetworkMethods(InterpretBase):
             feature, that of the row's level) and the ``Intercept`` that completes the sum.
         """
         model: Network | Linear
-        if self._kind() == "network":
-            model = self._read(["network"], "explain_lime", Network)
+        if model_kind(self) == "network":
+            model = read_model(self, ["network"], "explain_lime", Network)
         else:
-            model = self._read(["linear", "network"], "explain_lime", Linear)
+            model = read_model(self, ["linear", "network"], "explain_lime", Linear)
         split = self._split(dataset)
         row, design = row_position(split, sample_index), model.design
         centre = np.zeros(len(design.names))
@@ -152,7 +155,7 @@ class NetworkMethods(InterpretBase):
         )
 
     def _regions(self, dataset: str, instead: str) -> Regions:
-        network, split = self._read(["network"], instead, Network), self._split(dataset)
+        network, split = read_model(self, ["network"], instead, Network), self._split(dataset)
         key = ("regions", dataset)
         return self._remember(
             self._model(), key, lambda: Regions.of(network, split.X, split.weight)

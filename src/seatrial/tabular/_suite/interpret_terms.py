@@ -15,9 +15,16 @@ from seatrial.tabular._explain.charts import ranked_bars
 from seatrial.tabular._interpret.charts import expert_effects
 from seatrial.tabular._interpret.linear import Linear
 from seatrial.tabular._interpret.terms import REST, REST_NAME, Survey, term_name
-from seatrial.tabular._suite.base import recorded, warn
+from seatrial.tabular._suite.base import SuiteBase, recorded, warn
 from seatrial.tabular._suite.explain_base import row_position
-from seatrial.tabular._suite.interpret_base import InterpretBase
+from seatrial.tabular._suite.interpret_base import (
+    additive_parts,
+    effect_grid,
+    model_kind,
+    read_model,
+    survey_terms,
+    train_rows,
+)
 from seatrial.tabular._suite.interpret_results import (
     by_expert,
     global_result,
@@ -29,7 +36,7 @@ from seatrial.tabular._suite.result import ValidationResult
 _REST_WORTH_A_WARNING = 0.1
 
 
-class TermMethods(InterpretBase):
+class TermMethods(SuiteBase):
     """Linear models, trees, EBMs and mixtures, as an intercept, main effects, pairs and a rest.
 
     ``notes["scale"]`` names the scale on which the terms add up. For a mixture, ``value`` and the
@@ -56,7 +63,7 @@ class TermMethods(InterpretBase):
             ``value`` has ``Name`` and ``Importance``, largest first and summing to 1. Anything
             beyond pairs is the row ``(higher order)``.
         """
-        surveys = self._surveys(self._split(dataset), "explain_pfi")
+        surveys = survey_terms(self, self._split(dataset), "explain_pfi")
         tables = [survey.feature_importance() for survey in surveys]
         _warn_of_rest(tables)
         scale = surveys[0].model.scale
@@ -71,7 +78,7 @@ class TermMethods(InterpretBase):
         ValidationResult
             As from `interpret_fi`, with a row for each term that is not zero.
         """
-        surveys = self._surveys(self._split(dataset), "explain_pfi or explain_hstatistic")
+        surveys = survey_terms(self, self._split(dataset), "explain_pfi or explain_hstatistic")
         tables = [survey.effect_importance() for survey in surveys]
         _warn_of_rest(tables)
         scale = surveys[0].model.scale
@@ -142,12 +149,12 @@ class TermMethods(InterpretBase):
             feature. A pair has two grids, the first along axis 0 of the effect. A mixture has a
             figure for each expert, and ``"all"``.
         """
-        models, split = self._additive("explain_pdp or explain_ale"), self._split(dataset)
-        grid, codes = self._effect_grid(split, features, grid_size)
+        models, split = additive_parts(self, "explain_pdp or explain_ale"), self._split(dataset)
+        grid, codes = effect_grid(self, split, features, grid_size)
         values = np.array([grid.read(model) for model in models])
         scale, title = models[0].scale, "Interaction" if grid.is_pair else "Main effect"
         result = self._joined([shape_result(split, grid, own, scale, title) for own in values])
-        if self._kind() == "mixture":
+        if model_kind(self) == "mixture":
             overview = expert_effects(split, grid, values, scale, list(result.options.values()))
             result = replace(result, options={**result.options, "all": overview})
         return replace(result, key="interpret_effect", notes={**result.notes, **codes})
@@ -167,7 +174,7 @@ class TermMethods(InterpretBase):
             ``value`` has ``Name`` and ``Coefficients``. Each one-hot level has its own row,
             named ``feature=level``.
         """
-        model = self._read(["linear"], "explain_lime or explain_pdp", Linear)
+        model = read_model(self, ["linear"], "explain_lime or explain_pdp", Linear)
         names = model.design.names
         chosen = list(range(len(names)))
         if features is not None:
@@ -187,19 +194,19 @@ class TermMethods(InterpretBase):
         )
 
     def _term_names(self, order: int, instead: str) -> list[Any]:
-        train = self._train()
-        terms = {term for survey in self._surveys(train, instead) for term in survey.variances}
+        train = train_rows(self)
+        terms = {term for survey in survey_terms(self, train, instead) for term in survey.variances}
         return [term_name(t, train.features) for t in sorted(terms - {REST}) if len(t) == order]
 
     def _local_surveys(self, dataset: str, sample_index: int) -> tuple[list[Survey], int]:
         split = self._split(dataset)
         row = row_position(split, sample_index)
-        surveys = self._surveys(split, "explain_shap or explain_lime")
+        surveys = survey_terms(self, split, "explain_shap or explain_lime")
         _warn_of_rest([survey.effect_importance() for survey in surveys])
         return surveys, row
 
     def _joined(self, results: Sequence[ValidationResult]) -> ValidationResult:
-        return by_expert(results) if self._kind() == "mixture" else results[0]
+        return by_expert(results) if model_kind(self) == "mixture" else results[0]
 
 
 def _warn_of_rest(tables: Sequence[pd.DataFrame]) -> None:

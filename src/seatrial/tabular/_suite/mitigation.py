@@ -20,8 +20,16 @@ from seatrial.tabular._diagnose.fairness import Outcomes, with_bin_means
 from seatrial.tabular._diagnose.groups import Group
 from seatrial.tabular._diagnose.slicing import Binner
 from seatrial.tabular._sizes import MOST_BINS, require_limited, require_size
-from seatrial.tabular._suite.base import recorded
-from seatrial.tabular._suite.fairness import FairnessMethods, GroupConfig, fairness_rules
+from seatrial.tabular._suite.base import SuiteBase, recorded
+from seatrial.tabular._suite.fairness import (
+    GroupConfig,
+    fairness_metric,
+    fairness_rules,
+    favoured_class,
+    groups_of,
+    outcomes_of,
+)
+from seatrial.tabular._suite.metrics import MetricArgument, choose_metric
 from seatrial.tabular._suite.result import ValidationResult
 from seatrial.tabular._suite.robustness import warn_of_codes
 
@@ -30,7 +38,7 @@ _N_STUMPS = 1000
 _ORIGINAL = "Original"
 
 
-class MitigationMethods(FairnessMethods):
+class MitigationMethods(SuiteBase):
     @recorded
     def diagnose_mitigate_unfair_thresholding(
         self,
@@ -38,7 +46,7 @@ class MitigationMethods(FairnessMethods):
         favorable_label: Any = 1,
         dataset: str = "test",
         metric: str | None = None,
-        performance_metric: str | None = None,
+        performance_metric: MetricArgument = None,
         proba_cutoff: int | tuple[float, ...] | None = None,
     ) -> ValidationResult:
         """Sweep one cutoff for everybody: class 1 is predicted where its probability exceeds it.
@@ -47,9 +55,9 @@ class MitigationMethods(FairnessMethods):
         ----------
         group_config, favorable_label, dataset, metric
             As in `diagnose_fairness`.
-        performance_metric : str, optional
-            By default AUC, which on the predicted labels is balanced accuracy. LogLoss and Brier
-            keep the probabilities, and so do not move.
+        performance_metric : str or callable, optional
+            By default AUC, which on the predicted labels is balanced accuracy. LogLoss, Brier
+            and callables that read probabilities keep them, and so do not move.
         proba_cutoff : int or tuple of float, optional
             The cutoffs, or their number k (20 by default) for 1/(k+1), ..., k/(k+1).
 
@@ -65,18 +73,28 @@ class MitigationMethods(FairnessMethods):
                 "Thresholding needs a classifier's probabilities, and this task is regression. "
                 "See diagnose_mitigate_unfair_binning."
             )
-        metric = self._fairness_metric(metric)
-        performance = self._metric(performance_metric, "performance_metric")
-        groups, cutoffs = self._groups(group_config, split), _cutoffs(proba_cutoff, self.max_size)
-        wanted = self._favoured(favorable_label) == self._positive_class()
+        metric = fairness_metric(self, metric)
+        # Among several classes, the cutoff sets one against the rest.
+        sides = self._classes if len(self._classes) == 2 else [0, 1]
+        performance = choose_metric(performance_metric, sides, split, "performance_metric")
+        keeps = (
+            performance in ("LogLoss", "Brier")
+            if isinstance(performance, str)
+            else performance.reads_probabilities
+        )
+        groups, cutoffs = (
+            groups_of(self, group_config, split),
+            _cutoffs(proba_cutoff, self.max_size),
+        )
+        wanted = favoured_class(self, favorable_label) == self._positive_class()
         y, p = self._one_target(split), self._one_score(self._predict(model, split))
         outcomes = Outcomes(p, 1 if wanted else -1, (p > 0.5) == wanted, y == wanted, split.weight)
         value = {}
         for cutoff in track(cutoffs, "Sweeping cutoffs"):
             labels = p > cutoff
-            f = p if performance in ("LogLoss", "Brier") else labels.astype(np.float64)
+            f = p if keeps else labels.astype(np.float64)
             value[cutoff] = {
-                "Performance": {performance: score(performance, y, f, split.weight)},
+                "Performance": {str(performance): score(performance, y, f, split.weight)},
                 "Fairness": _by_group(replace(outcomes, granted=labels == wanted), groups, metric),
             }
         tables = _tables(value)
@@ -90,7 +108,7 @@ class MitigationMethods(FairnessMethods):
         favorable_label: Any = 1,
         dataset: str = "test",
         metric: str | None = None,
-        performance_metric: str | None = None,
+        performance_metric: MetricArgument = None,
         binning_features: str | tuple[str, ...] | None = None,
         binning_method: str = "uniform",
         bins: int | Mapping[Any, Any] = 10,
@@ -101,7 +119,7 @@ class MitigationMethods(FairnessMethods):
         ----------
         group_config, favorable_label, dataset, metric
             As in `diagnose_fairness`. Groups keep their original members.
-        performance_metric : str, optional
+        performance_metric : str or callable, optional
             By default AUC or MSE.
         binning_features : str or tuple of str, optional
             By default, every active feature. Categorical and missing values pass through.
@@ -114,10 +132,13 @@ class MitigationMethods(FairnessMethods):
             ``value[feature]`` and ``table`` hold ``"Fairness"`` by group and ``"Performance"``,
             after the model as it is, under ``"Original"``. Each group has a figure.
         """
-        model, split, metric = self._model(), self._split(dataset), self._fairness_metric(metric)
+        model, split, metric = self._model(), self._split(dataset), fairness_metric(self, metric)
         self._require_callable(model, "Binning a feature")
-        performance = self._metric(performance_metric, "performance_metric")
-        groups, favoured = self._groups(group_config, split), self._favoured(favorable_label)
+        performance = choose_metric(performance_metric, self._classes, split, "performance_metric")
+        groups, favoured = (
+            groups_of(self, group_config, split),
+            favoured_class(self, favorable_label),
+        )
         features = self._features(binning_features, split, "binning_features", inactive=True)
         binner = Binner(
             split,
@@ -147,8 +168,8 @@ class MitigationMethods(FairnessMethods):
             outputs[name] = model.predict(coarse)
         value = {
             name: {
-                "Performance": {performance: score(performance, split.y, f, split.weight)},
-                "Fairness": _by_group(self._outcomes(f, split, favoured), groups, metric),
+                "Performance": {str(performance): score(performance, split.y, f, split.weight)},
+                "Fairness": _by_group(outcomes_of(self, f, split, favoured), groups, metric),
             }
             for name, f in outputs.items()
         }

@@ -64,10 +64,10 @@ class ReliabilityMethods(SuiteBase):
         """
         require_number(width_threshold, "width_threshold", "[0, 1]")
         model = self._model()
-        plan = self._calibration(
-            train_dataset, test_dataset, test_size, alpha, max_depth, random_state
+        plan = plan_calibration(
+            self, train_dataset, test_dataset, test_size, alpha, max_depth, random_state
         )
-        rows, conformal = plan.evaluated, self._conformal([model], plan)[model.name]
+        rows, conformal = plan.evaluated, conformal_by_model(self, [model], plan)[model.name]
         value = self._reliability_value(model, rows, conformal, width_threshold, random_state)
         draw = _interval_chart if self._classes is None else _set_chart
         figure = draw(value["interval"], percent(1 - alpha))
@@ -87,10 +87,10 @@ class ReliabilityMethods(SuiteBase):
     ) -> ValidationResult:
         """Give `diagnose_reliability` for each model. Figures: ``"width"``, ``"coverage"``."""
         models = self._models()
-        plan = self._calibration(
-            train_dataset, test_dataset, test_size, alpha, max_depth, random_state
+        plan = plan_calibration(
+            self, train_dataset, test_dataset, test_size, alpha, max_depth, random_state
         )
-        rows, results = plan.evaluated, self._conformal(models, plan)
+        rows, results = plan.evaluated, conformal_by_model(self, models, plan)
         value = {
             m.name: self._reliability_value(m, rows, results[m.name], _WIDEST_SHARE, random_state)
             for m in models
@@ -110,56 +110,6 @@ class ReliabilityMethods(SuiteBase):
         }
         return ValidationResult(value=value, table=side_by_side(tables), options=figures)
 
-    def _calibration(
-        self,
-        train_dataset: str,
-        test_dataset: str,
-        test_size: float,
-        alpha: float,
-        max_depth: int,
-        random_state: int,
-    ) -> Calibration:
-        require_number(alpha, "alpha", "(0, 1)")
-        require_count(max_depth, "max_depth")
-        calibration, evaluated = self._both(train_dataset, test_dataset)
-        if train_dataset == test_dataset:
-            require_number(test_size, "test_size", "(0, 1)")
-            # Its own stream, so that the halves drawn later do not echo this draw.
-            rng = np.random.default_rng(random_state).spawn(1)[0]
-            evaluated, calibration = map(evaluated.take, partition(len(evaluated), test_size, rng))
-        if len(calibration) < 2 or not len(evaluated):
-            raise ValueError(
-                f"train_dataset={train_dataset!r} leaves {count(len(calibration), 'row')} to "
-                f"calibrate on and {len(evaluated)} to evaluate, which is too few."
-            )
-        self._warn_if_tainted(calibration, evaluated)
-        encoder = Encoder.of(self._train_or(calibration)) if self._classes is None else None
-        return Calibration(calibration, evaluated, encoder, alpha, max_depth, random_state)
-
-    def _warn_if_tainted(self, calibration: Rows, evaluated: Rows) -> None:
-        tainted = {"are also evaluated": evaluated}
-        if "train" in self._data._frames:
-            tainted["are in the train split"] = self._split("train")
-        for reason, other in tainted.items():
-            if shared := int(np.count_nonzero(calibration.positions_in(other) >= 0)):
-                warn(
-                    f"{shared:,} of the calibration rows in {calibration.name!r} {reason}, which "
-                    "voids the guarantee of coverage. Calibrate on rows that are new to the model."
-                )
-
-    def _conformal(self, models: Sequence[Model], plan: Calibration) -> dict[str, Conformal]:
-        before, after = (self._predict_each(models, rows) for rows in (plan.rows, plan.evaluated))
-        outputs = [(before[model.name], after[model.name]) for model in models]
-        results = parallel_map(
-            Calibration.apply, outputs, shared=plan, n_jobs=self.n_jobs, label="Calibrating"
-        )
-        if np.isinf(results[0].quantile):
-            warn(
-                f"{len(plan.rows):,} calibration rows are too few for alpha={plan.alpha}: "
-                "every interval is infinite, and every set holds all the classes."
-            )
-        return {model.name: result for model, result in zip(models, results, strict=True)}
-
     def _reliability_value(
         self, model: Model, rows: Rows, conformal: Conformal, widest: float, random_state: int
     ) -> dict[str, Any]:
@@ -176,6 +126,61 @@ class ReliabilityMethods(SuiteBase):
             columns |= {"Set": sets.to_numpy()[which.ravel()]}
         interval = pd.DataFrame({**columns, "Width": conformal.width, "Covered": conformal.covered})
         return {"interval": interval, "data_info": rows.data_info(unreliable, "Unreliable")}
+
+
+def plan_calibration(
+    suite: SuiteBase,
+    train_dataset: str,
+    test_dataset: str,
+    test_size: float,
+    alpha: float,
+    max_depth: int,
+    random_state: int,
+) -> Calibration:
+    require_number(alpha, "alpha", "(0, 1)")
+    require_count(max_depth, "max_depth")
+    calibration, evaluated = suite._both(train_dataset, test_dataset)
+    if train_dataset == test_dataset:
+        require_number(test_size, "test_size", "(0, 1)")
+        # Its own stream, so that the halves drawn later do not echo this draw.
+        rng = np.random.default_rng(random_state).spawn(1)[0]
+        evaluated, calibration = map(evaluated.take, partition(len(evaluated), test_size, rng))
+    if len(calibration) < 2 or not len(evaluated):
+        raise ValueError(
+            f"train_dataset={train_dataset!r} leaves {count(len(calibration), 'row')} to "
+            f"calibrate on and {len(evaluated)} to evaluate, which is too few."
+        )
+    _warn_if_tainted(suite, calibration, evaluated)
+    encoder = Encoder.of(suite._train_or(calibration)) if suite._classes is None else None
+    return Calibration(calibration, evaluated, encoder, alpha, max_depth, random_state)
+
+
+def _warn_if_tainted(suite: SuiteBase, calibration: Rows, evaluated: Rows) -> None:
+    tainted = {"are also evaluated": evaluated}
+    if "train" in suite._data._frames:
+        tainted["are in the train split"] = suite._split("train")
+    for reason, other in tainted.items():
+        if shared := int(np.count_nonzero(calibration.positions_in(other) >= 0)):
+            warn(
+                f"{shared:,} of the calibration rows in {calibration.name!r} {reason}, which "
+                "voids the guarantee of coverage. Calibrate on rows that are new to the model."
+            )
+
+
+def conformal_by_model(
+    suite: SuiteBase, models: Sequence[Model], plan: Calibration
+) -> dict[str, Conformal]:
+    before, after = (suite._predict_each(models, rows) for rows in (plan.rows, plan.evaluated))
+    outputs = [(before[model.name], after[model.name]) for model in models]
+    results = parallel_map(
+        Calibration.apply, outputs, shared=plan, n_jobs=suite.n_jobs, label="Calibrating"
+    )
+    if np.isinf(results[0].quantile):
+        warn(
+            f"{len(plan.rows):,} calibration rows are too few for alpha={plan.alpha}: "
+            "every interval is infinite, and every set holds all the classes."
+        )
+    return {model.name: result for model, result in zip(models, results, strict=True)}
 
 
 def _averages(conformal: Conformal, rows: Rows) -> pd.DataFrame:

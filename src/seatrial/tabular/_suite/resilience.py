@@ -12,13 +12,14 @@ from seatrial._arguments import require_count, require_numbers
 from seatrial._arrays import Floats
 from seatrial._errors import require_choice
 from seatrial._render import charts
-from seatrial.tabular._core.metrics import group_scorer, score
+from seatrial.tabular._core.metrics import Metric, group_scorer
 from seatrial.tabular._core.model import Model
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._diagnose import resilience
 from seatrial.tabular._diagnose.ranking import count_of, highest_first
 from seatrial.tabular._sizes import require_room
 from seatrial.tabular._suite.base import SuiteBase, recorded, side_by_side
+from seatrial.tabular._suite.metrics import MetricArgument, choose_metric
 from seatrial.tabular._suite.result import ValidationResult
 
 _METHODS = ("worst-sample", "worst-cluster", "outer-sample", "hard-sample")
@@ -31,7 +32,7 @@ class ResilienceMethods(SuiteBase):
         self,
         dataset: str = "test",
         method: str = "worst-sample",
-        metric: str | None = None,
+        metric: MetricArgument = None,
         alphas: tuple[float, ...] | None = None,
         n_clusters: int = 10,
         random_state: int = 0,
@@ -46,7 +47,7 @@ class ResilienceMethods(SuiteBase):
             Mahalanobis distance from the train centre; or by the chance that an auxiliary booster
             gets the row wrong. The first selects on the outcome, so even a perfectly calibrated
             model scores an AUC near 0 on its top fraction.
-        metric : str, optional
+        metric : str or callable, optional
             By default AUC or MSE.
         alphas : tuple of float, optional
             The fractions, in (0, 1]. By default 0.1, 0.2, ..., 1.0.
@@ -71,7 +72,7 @@ class ResilienceMethods(SuiteBase):
         self,
         dataset: str = "test",
         method: str = "worst-sample",
-        metric: str | None = None,
+        metric: MetricArgument = None,
         alphas: tuple[float, ...] | None = None,
         n_clusters: int = 10,
         random_state: int = 0,
@@ -88,12 +89,13 @@ class ResilienceMethods(SuiteBase):
         models: Sequence[Model],
         dataset: str,
         method: str,
-        metric: str | None,
+        metric: MetricArgument,
         alphas: Any,
         n_clusters: int,
         random_state: int,
     ) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
-        split, metric = self._split(dataset), self._metric(metric)
+        split = self._split(dataset)
+        chosen = choose_metric(metric, self._classes, split)
         require_choice(method, _METHODS, argument="method")
         shares = require_numbers(_ALPHAS if alphas is None else alphas, "alphas", "(0, 1]")
         require_room(
@@ -103,25 +105,25 @@ class ResilienceMethods(SuiteBase):
             way_out="Give fewer alphas.",
         )
         rng = np.random.default_rng(random_state)
-        adversity = self._adversity(split, method, metric, n_clusters, rng.spawn(1)[0])
+        adversity = self._adversity(split, method, chosen, n_clusters, rng.spawn(1)[0])
         values: dict[str, Any] = {}
         tables = {}
         for name, f in self._predict_each(models, split).items():
             ranked = highest_first(adversity(f), np.random.default_rng(random_state))
-            values[name] = {}
+            values[name], scorer = {}, group_scorer(chosen, split.y, f, split.weight)
             for share in shares:
-                top = np.sort(ranked[: count_of(share, len(split))])
-                weight = None if split.weight is None else split.weight[top]
+                top = np.zeros(len(split), dtype=np.uint8)
+                top[ranked[: count_of(share, len(split))]] = 1
                 values[name][share] = {
-                    "score": score(metric, split.y[top], f[top], weight),
-                    "data_info": split.data_info(top, "Non-resilient"),
+                    "score": float(scorer(top, 2)[1]),
+                    "data_info": split.data_info(top == 1, "Non-resilient"),
                 }
             scores = [each["score"] for each in values[name].values()]
-            tables[name] = pd.DataFrame({metric: scores}, index=shares)
+            tables[name] = pd.DataFrame({str(chosen): scores}, index=shares)
         return values, tables
 
     def _adversity(
-        self, split: Rows, method: str, metric: str, n_clusters: int, rng: np.random.Generator
+        self, split: Rows, method: str, metric: Metric, n_clusters: int, rng: np.random.Generator
     ) -> Callable[[Floats], Floats]:
         """Do the work that models share, and return what rates each row from a model's output."""
         if method == "worst-sample":

@@ -17,7 +17,7 @@ from seatrial._parallel import parallel_map
 from seatrial._progress import track
 from seatrial._render import charts
 from seatrial._words import count, listing
-from seatrial.tabular._core.metrics import score
+from seatrial.tabular._core.metrics import Metric, score
 from seatrial.tabular._core.model import Model
 from seatrial.tabular._core.perturbation import Perturbation
 from seatrial.tabular._core.rows import Rows
@@ -29,6 +29,7 @@ from seatrial.tabular._explain.fractions import read_as_codes
 from seatrial.tabular._explain.response import Response
 from seatrial.tabular._sizes import MOST_REPEATS, require_limited, require_room
 from seatrial.tabular._suite.base import SuiteBase, recorded, side_by_side, warn
+from seatrial.tabular._suite.metrics import MetricArgument, choose_metric
 from seatrial.tabular._suite.result import ValidationResult
 
 _NON_ROBUST_SHARE = 0.1
@@ -84,7 +85,7 @@ class RobustnessMethods(SuiteBase):
         self,
         dataset: str = "test",
         threshold: float = 0.1,
-        metric: str | None = None,
+        metric: MetricArgument = None,
         n_repeats: int = 10,
         perturb_features: str | tuple[str, ...] | None = None,
         perturb_method: str = "normal",
@@ -98,7 +99,7 @@ class RobustnessMethods(SuiteBase):
         dataset : str, default="test"
         threshold : float, default=0.1
             The share of rows, those whose prediction moves most, that counts as non-robust.
-        metric : str, optional
+        metric : str or callable, optional
             By default AUC or MSE.
         n_repeats : int, default=10
         perturb_features : str or tuple of str, optional
@@ -117,14 +118,15 @@ class RobustnessMethods(SuiteBase):
             the mean ``score`` and the ``data_info`` of the non-robust rows.
         """
         require_number(threshold, "threshold", "[0, 1]")
-        model, split, metric = self._model(), self._split(dataset), self._metric(metric)
+        model, split = self._model(), self._split(dataset)
+        chosen = choose_metric(metric, self._classes, split)
         levels = require_numbers(noise_levels, "noise_levels", "[0, inf)")
         noise = Noise(levels, n_repeats, perturb_features, perturb_method, random_state)
-        values, tables, noisy = self._robustness([model], split, metric, noise, threshold)
+        values, tables, noisy = self._robustness([model], split, chosen, noise, threshold)
         return ValidationResult(
             value=values[model.name],
             table=tables[model.name],
-            options={None: _chart(tables, metric)},
+            options={None: _chart(tables, str(chosen))},
             notes=noisy[model.name].notes,
         )
 
@@ -132,7 +134,7 @@ class RobustnessMethods(SuiteBase):
     def compare_robustness(
         self,
         dataset: str = "test",
-        metric: str | None = None,
+        metric: MetricArgument = None,
         n_repeats: int = 10,
         perturb_features: str | tuple[str, ...] | None = None,
         perturb_method: str = "normal",
@@ -140,19 +142,20 @@ class RobustnessMethods(SuiteBase):
         random_state: int = 0,
     ) -> ValidationResult:
         """Give `diagnose_robustness` for each model, on the same noisy rows."""
-        models, split, metric = self._models(), self._split(dataset), self._metric(metric)
+        models, split = self._models(), self._split(dataset)
+        chosen = choose_metric(metric, self._classes, split)
         levels = require_numbers(noise_levels, "noise_levels", "[0, inf)")
         noise = Noise(levels, n_repeats, perturb_features, perturb_method, random_state)
-        values, tables, _ = self._robustness(models, split, metric, noise, _NON_ROBUST_SHARE)
+        values, tables, _ = self._robustness(models, split, chosen, noise, _NON_ROBUST_SHARE)
         return ValidationResult(
-            value=values, table=side_by_side(tables), options={None: _chart(tables, metric)}
+            value=values, table=side_by_side(tables), options={None: _chart(tables, str(chosen))}
         )
 
     def _robustness(
-        self, models: Sequence[Model], split: Rows, metric: str, noise: Noise, share: float
+        self, models: Sequence[Model], split: Rows, metric: Metric, noise: Noise, share: float
     ) -> tuple[dict[str, Any], dict[str, pd.DataFrame], dict[str, Noisy]]:
         self._positive_class()  # Raise now, if it is unset, rather than after all the predicting.
-        noisy = self._noisy_outputs(models, split, noise)
+        noisy = noisy_outputs(self, models, split, noise)
         values: dict[str, Any] = {}
         tables = {}
         for name, own in self._predict_each(models, split).items():
@@ -170,42 +173,44 @@ class RobustnessMethods(SuiteBase):
             tables[name] = pd.DataFrame(scores).rename_axis(index="Repeats", columns="Noise Level")
         return values, tables, noisy
 
-    def _noisy_outputs(
-        self, models: Sequence[Model], split: Rows, noise: Noise
-    ) -> dict[str, Noisy]:
-        """Return each model's output, all on the same noisy rows."""
-        names = self._features(noise.features, split, "perturb_features")
-        for model in models:
-            self._require_callable(model, "Perturbing the features")
-        self._require_room_for_noise(len(models), len(split), noise)
-        perturbation = Perturbation(split, names, noise.method, noise.n_repeats, noise.random_state)
-        if any(noise.levels) and (whole := perturbation.fractional_features()):
-            warn(
-                f"Normal noise turns the whole numbers of {listing([*map(repr, whole)])} into "
-                "fractions, and the least of it can cross a tree's split. Consider "
-                "perturb_method='quantile', which gives only observed values."
-            )
-            for model in models:
-                warn_of_codes(model, split, whole)
-        shared = perturbation, noise.levels
-        if len(models) == 1:
-            remember = partial(self._remember, models[0])
-            outputs = [_predict_noisy(shared, models[0], remember=remember, n_jobs=self.n_jobs)]
-        else:
-            outputs = parallel_map(
-                _predict_noisy, models, shared=shared, n_jobs=self.n_jobs, label=_LABEL
-            )
-        return {model.name: output for model, output in zip(models, outputs, strict=True)}
 
-    def _require_room_for_noise(self, n_models: int, n_rows: int, noise: Noise) -> None:
-        n_repeats = require_limited(noise.n_repeats, "n_repeats", MOST_REPEATS, self.max_size)
-        n_copies, n_classes = n_repeats * len(noise.levels), len(self._classes or ())
-        require_room(
-            n_models * n_copies * n_rows * (n_classes if n_classes > 2 else 1),
-            self.max_size,
-            f"Predictions on {n_copies:,} noisy copies of {count(n_rows, 'row')}",
-            way_out="Use fewer repeats, levels of noise or models.",
+def noisy_outputs(
+    suite: SuiteBase, models: Sequence[Model], split: Rows, noise: Noise
+) -> dict[str, Noisy]:
+    """Return each model's output, all on the same noisy rows."""
+    names = suite._features(noise.features, split, "perturb_features")
+    for model in models:
+        suite._require_callable(model, "Perturbing the features")
+    _require_room_for_noise(suite, len(models), len(split), noise)
+    perturbation = Perturbation(split, names, noise.method, noise.n_repeats, noise.random_state)
+    if any(noise.levels) and (whole := perturbation.fractional_features()):
+        warn(
+            f"Normal noise turns the whole numbers of {listing([*map(repr, whole)])} into "
+            "fractions, and the least of it can cross a tree's split. Consider "
+            "perturb_method='quantile', which gives only observed values."
         )
+        for model in models:
+            warn_of_codes(model, split, whole)
+    shared = perturbation, noise.levels
+    if len(models) == 1:
+        remember = partial(suite._remember, models[0])
+        outputs = [_predict_noisy(shared, models[0], remember=remember, n_jobs=suite.n_jobs)]
+    else:
+        outputs = parallel_map(
+            _predict_noisy, models, shared=shared, n_jobs=suite.n_jobs, label=_LABEL
+        )
+    return {model.name: output for model, output in zip(models, outputs, strict=True)}
+
+
+def _require_room_for_noise(suite: SuiteBase, n_models: int, n_rows: int, noise: Noise) -> None:
+    n_repeats = require_limited(noise.n_repeats, "n_repeats", MOST_REPEATS, suite.max_size)
+    n_copies, n_classes = n_repeats * len(noise.levels), len(suite._classes or ())
+    require_room(
+        n_models * n_copies * n_rows * (n_classes if n_classes > 2 else 1),
+        suite.max_size,
+        f"Predictions on {n_copies:,} noisy copies of {count(n_rows, 'row')}",
+        way_out="Use fewer repeats, levels of noise or models.",
+    )
 
 
 def _predict_noisy(

@@ -5,22 +5,33 @@ from __future__ import annotations
 from typing import Any
 
 from seatrial.tabular._diagnose.slice_results import chart, entries, table
-from seatrial.tabular._suite.base import recorded
+from seatrial.tabular._suite.base import SuiteBase, recorded
 from seatrial.tabular._suite.fairness import GroupConfig
+from seatrial.tabular._suite.metrics import MetricArgument
+from seatrial.tabular._suite.reliability import plan_calibration
 from seatrial.tabular._suite.result import ValidationResult
 from seatrial.tabular._suite.robustness import Noise, one_level
-from seatrial.tabular._suite.slicing_base import BinsArgument, ByModel, SliceOptions, SlicingBase
+from seatrial.tabular._suite.slicing_base import (
+    BinsArgument,
+    ByModel,
+    SliceOptions,
+    slice_accuracy,
+    slice_fairness,
+    slice_overfit,
+    slice_reliability,
+    slice_robustness,
+)
 
 Features = str | tuple[Any, ...] | None
 
 
-class SlicingMethods(SlicingBase):
+class SlicingMethods(SuiteBase):
     @recorded
     def diagnose_slicing_accuracy(
         self,
         features: Features = None,
         dataset: str = "test",
-        metric: str | None = None,
+        metric: MetricArgument = None,
         method: str = "uniform",
         bins: BinsArgument = 10,
         n_estimators: int = 1000,
@@ -37,12 +48,13 @@ class SlicingMethods(SlicingBase):
             ``"a"`` slices by one column, ``("a", "b")`` by two at once, and ``(("a",), ("b",))``
             by each in turn. By default, each active feature in turn.
         dataset : str, default="test"
-        metric : str, optional
+        metric : str or callable, optional
             By default AUC or MSE.
-        method : {"uniform", "quantile", "auto-xgb1", "precompute"}, default="uniform"
+        method : {"uniform", "quantile", "auto-xgb1", "precompute", "verdict"}, default="uniform"
             How numerical features are cut: equal widths; equal counts; where boosted stumps that
-            predict the size of the residual cut them; or at the edges in `bins`. Each category is
-            a segment, and so are missing values.
+            predict the size of the residual cut them; at the edges in `bins`; or where the checks
+            of `validate` cut them, whatever `bins` is. Each category is a segment, and so are
+            missing values.
         bins : int or mapping, default=10
             The most bins, or each feature's increasing edges for ``"precompute"``.
         n_estimators : int, default=1000
@@ -58,7 +70,7 @@ class SlicingMethods(SlicingBase):
             features are sliced, each has a figure under its name.
         """
         how = SliceOptions(features, method, bins, n_estimators, threshold)
-        return _result(how, self._slice_accuracy([self._model()], how, dataset, metric))
+        return _result(how, slice_accuracy(self, [self._model()], how, dataset, metric))
 
     @recorded
     def diagnose_slicing_overfit(
@@ -66,7 +78,7 @@ class SlicingMethods(SlicingBase):
         features: Features = None,
         train_dataset: str = "train",
         test_dataset: str = "test",
-        metric: str | None = None,
+        metric: MetricArgument = None,
         method: str = "uniform",
         bins: BinsArgument = 10,
         n_estimators: int = 1000,
@@ -80,7 +92,7 @@ class SlicingMethods(SlicingBase):
         """
         how = SliceOptions(features, method, bins, n_estimators, threshold)
         return _result(
-            how, self._slice_overfit([self._model()], how, train_dataset, test_dataset, metric)
+            how, slice_overfit(self, [self._model()], how, train_dataset, test_dataset, metric)
         )
 
     @recorded
@@ -105,10 +117,10 @@ class SlicingMethods(SlicingBase):
         sliced, as in `diagnose_slicing_accuracy`. High width and low coverage are weak.
         """
         how = SliceOptions(features, method, bins, n_estimators, threshold)
-        plan = self._calibration(
-            train_dataset, test_dataset, test_size, alpha, max_depth, random_state
+        plan = plan_calibration(
+            self, train_dataset, test_dataset, test_size, alpha, max_depth, random_state
         )
-        return _result(how, self._slice_reliability([self._model()], how, plan, metric))
+        return _result(how, slice_reliability(self, [self._model()], how, plan, metric))
 
     @recorded
     def diagnose_slicing_robustness(
@@ -117,7 +129,7 @@ class SlicingMethods(SlicingBase):
         dataset: str = "test",
         method: str = "uniform",
         bins: BinsArgument = 10,
-        metric: str | None = None,
+        metric: MetricArgument = None,
         n_estimators: int = 1000,
         threshold: float | None = None,
         n_repeats: int = 10,
@@ -134,7 +146,7 @@ class SlicingMethods(SlicingBase):
         how = SliceOptions(features, method, bins, n_estimators, threshold)
         levels = one_level(noise_levels)
         noise = Noise(levels, n_repeats, perturb_features, perturb_method, random_state)
-        return _result(how, self._slice_robustness([self._model()], how, dataset, metric, noise))
+        return _result(how, slice_robustness(self, [self._model()], how, dataset, metric, noise))
 
     @recorded
     def diagnose_slicing_fairness(
@@ -161,15 +173,15 @@ class SlicingMethods(SlicingBase):
             sliced, they are ``value[feature][group]`` and the figures ``(feature, group)``.
         """
         model, how = self._model(), SliceOptions(features, method, bins, n_estimators, threshold)
-        by_group = self._slice_fairness(
-            [model], how, group_config, favorable_label, dataset, metric
+        by_group = slice_fairness(
+            self, [model], how, group_config, favorable_label, dataset, metric
         )
         value: dict[Any, Any] = {}
         figures = {}
         for group, by_model in by_group.items():
             is_batch = how.is_batch(by_model[model.name])
             for scored in by_model[model.name]:
-                feature = scored.segments.features[0]
+                feature = scored.segments.columns[0]
                 (value.setdefault(feature, {}) if is_batch else value)[group] = entries([scored])
                 figures[(feature, group) if is_batch else group] = chart(scored)
         tables = {group: table(by_model[model.name]) for group, by_model in by_group.items()}
@@ -179,5 +191,5 @@ class SlicingMethods(SlicingBase):
 def _result(how: SliceOptions, by_model: ByModel) -> ValidationResult:
     [scored] = by_model.values()
     is_batch = how.is_batch(scored)
-    figures = {each.segments.features[0] if is_batch else None: chart(each) for each in scored}
+    figures = {each.segments.columns[0] if is_batch else None: chart(each) for each in scored}
     return ValidationResult(value=entries(scored), table=table(scored), options=figures)

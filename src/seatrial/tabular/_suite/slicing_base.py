@@ -12,17 +12,25 @@ from seatrial._arguments import require_number
 from seatrial._errors import require_choice
 from seatrial._progress import track
 from seatrial._words import count
-from seatrial.tabular._core.metrics import GroupScorer, group_scorer, mean_scorer
+from seatrial.tabular._core.metrics import GroupScorer, Metric, group_scorer, mean_scorer
 from seatrial.tabular._core.model import Model
 from seatrial.tabular._core.rows import Rows
+from seatrial.tabular._core.slices import Slicing, slice_alike
 from seatrial.tabular._diagnose.reliability import Calibration
 from seatrial.tabular._diagnose.slice_results import Scored, score_gaps, score_segments
-from seatrial.tabular._diagnose.slicing import Binner, Segments, cut
+from seatrial.tabular._diagnose.slicing import Binner
 from seatrial.tabular._explain.selection import select_effects
 from seatrial.tabular._sizes import require_size
-from seatrial.tabular._suite.fairness import FairnessMethods, GroupConfig
-from seatrial.tabular._suite.reliability import ReliabilityMethods
-from seatrial.tabular._suite.robustness import Noise, RobustnessMethods
+from seatrial.tabular._suite.base import SuiteBase
+from seatrial.tabular._suite.fairness import (
+    GroupConfig,
+    fairness_metric,
+    groups_of,
+    outcomes_by_model,
+)
+from seatrial.tabular._suite.metrics import MetricArgument, choose_metric
+from seatrial.tabular._suite.reliability import conformal_by_model
+from seatrial.tabular._suite.robustness import Noise, noisy_outputs
 
 BinsArgument = int | Mapping[Any, Any]
 ByModel = dict[str, list[Scored]]
@@ -64,10 +72,16 @@ class SliceOptions:
         return chosen
 
     def score(
-        self, cuts: Sequence[Segments], scores: GroupScorer, metric: str, measure: str | None = None
+        self,
+        cuts: Sequence[Slicing],
+        dataset: str,
+        scores: GroupScorer,
+        metric: Metric,
+        measure: str | None = None,
     ) -> list[Scored]:
         return score_segments(
             cuts,
+            dataset,
             scores,
             metric,
             self.threshold,
@@ -76,118 +90,142 @@ class SliceOptions:
         )
 
 
-class SlicingBase(FairnessMethods, ReliabilityMethods, RobustnessMethods):
-    def _cut(self, how: SliceOptions, model: Model, *splits: Rows) -> list[list[Segments]]:
-        """Cut the splits alike by each selection, on bins that are fitted to the first split."""
-        selections = how.selections(splits[0])
-        names = [name for selection in selections for name in selection]
-        for other in splits[1:]:
-            self._features(names, other, inactive=True)
-        binner = Binner(
-            splits[0],
-            names,
-            how.method,
-            how.bins,
-            how.n_estimators,
-            lambda: self._residual(model, splits[0]),
-            max_size=self.max_size,
+def _cut(suite: SuiteBase, how: SliceOptions, model: Model, *splits: Rows) -> list[list[Slicing]]:
+    """Cut the splits alike by each selection, on bins that are fitted to the first split."""
+    selections = how.selections(splits[0])
+    names = [name for selection in selections for name in selection]
+    for other in splits[1:]:
+        suite._features(names, other, inactive=True)
+    binner = Binner(
+        splits[0],
+        names,
+        how.method,
+        how.bins,
+        how.n_estimators,
+        lambda: suite._residual(model, splits[0]),
+        max_size=suite.max_size,
+        judged=suite._split(splits[-1].name),
+    )
+    cuts = [
+        slice_alike({name: binner.bins(name) for name in selection}, *splits)
+        for selection in track(selections, "Slicing")
+    ]
+    _require_few_segments(suite, [sides[0] for sides in cuts])
+    return cuts
+
+
+def _require_few_segments(suite: SuiteBase, cuts: Sequence[Slicing]) -> None:
+    total, largest = sum(map(len, cuts)), max(cuts, key=len)
+    names = " and ".join(map(repr, largest.columns))
+    others = f" and {count(len(cuts) - 1, 'other feature')}" if len(cuts) > 1 else ""
+    what = f"Slicing by {names}{others} makes {total:,} segments"
+    way_out = "Use fewer bins, levels or features."
+    require_size(total, _MOST_SEGMENTS, suite.max_size, what, way_out=way_out)
+
+
+def _cut_one(suite: SuiteBase, how: SliceOptions, model: Model, split: Rows) -> list[Slicing]:
+    return [segments for [segments] in _cut(suite, how, model, split)]
+
+
+def slice_accuracy(
+    suite: SuiteBase,
+    models: Sequence[Model],
+    how: SliceOptions,
+    dataset: str,
+    metric: MetricArgument,
+) -> ByModel:
+    split = suite._split(dataset)
+    chosen = choose_metric(metric, suite._classes, split)
+    cuts = _cut_one(suite, how, models[0], split)
+    return {
+        name: how.score(cuts, dataset, group_scorer(chosen, split.y, f, split.weight), chosen)
+        for name, f in suite._predict_each(models, split).items()
+    }
+
+
+def slice_overfit(
+    suite: SuiteBase,
+    models: Sequence[Model],
+    how: SliceOptions,
+    train_dataset: str,
+    test_dataset: str,
+    metric: MetricArgument,
+) -> ByModel:
+    splits = suite._both(train_dataset, test_dataset)
+    chosen = choose_metric(metric, suite._classes, splits[0])
+    cuts = _cut(suite, how, models[0], *splits)
+    outputs = [suite._predict_each(models, split) for split in splits]
+    scored = {}
+    for model in models:
+        scorers = [
+            group_scorer(chosen, split.y, f[model.name], split.weight)
+            for split, f in zip(splits, outputs, strict=True)
+        ]
+        scored[model.name] = score_gaps(
+            cuts,
+            (train_dataset, test_dataset),
+            scorers,
+            chosen,
+            how.threshold,
+            against_overall=not how.comparing,
         )
-        cuts = [cut(binner, selection, *splits) for selection in track(selections, "Slicing")]
-        self._require_few_segments([sides[0] for sides in cuts])
-        return cuts
+    return scored
 
-    def _require_few_segments(self, cuts: Sequence[Segments]) -> None:
-        total, largest = sum(map(len, cuts)), max(cuts, key=len)
-        names = " and ".join(map(repr, largest.features))
-        others = f" and {count(len(cuts) - 1, 'other feature')}" if len(cuts) > 1 else ""
-        what = f"Slicing by {names}{others} makes {total:,} segments"
-        way_out = "Use fewer bins, levels or features."
-        require_size(total, _MOST_SEGMENTS, self.max_size, what, way_out=way_out)
 
-    def _cut_one(self, how: SliceOptions, model: Model, split: Rows) -> list[Segments]:
-        return [segments for [segments] in self._cut(how, model, split)]
+def slice_reliability(
+    suite: SuiteBase, models: Sequence[Model], how: SliceOptions, plan: Calibration, metric: str
+) -> ByModel:
+    require_choice(metric, ("width", "coverage"), argument="metric")
+    rows = plan.evaluated
+    cuts = _cut_one(suite, how, models[0], rows)
+    scored = {}
+    for name, conformal in conformal_by_model(suite, models, plan).items():
+        per_row = conformal.width if metric == "width" else conformal.covered.astype(np.float64)
+        scored[name] = how.score(cuts, rows.name, mean_scorer(per_row, rows.weight), metric.title())
+    return scored
 
-    def _slice_accuracy(
-        self, models: Sequence[Model], how: SliceOptions, dataset: str, metric: str | None
-    ) -> ByModel:
-        split, metric = self._split(dataset), self._metric(metric)
-        cuts = self._cut_one(how, models[0], split)
-        return {
-            name: how.score(cuts, group_scorer(metric, split.y, f, split.weight), metric)
-            for name, f in self._predict_each(models, split).items()
-        }
 
-    def _slice_overfit(
-        self,
-        models: Sequence[Model],
-        how: SliceOptions,
-        train_dataset: str,
-        test_dataset: str,
-        metric: str | None,
-    ) -> ByModel:
-        splits, metric = self._both(train_dataset, test_dataset), self._metric(metric)
-        cuts = self._cut(how, models[0], *splits)
-        outputs = [self._predict_each(models, split) for split in splits]
-        scored = {}
-        for model in models:
-            scorers = [
-                group_scorer(metric, split.y, f[model.name], split.weight)
-                for split, f in zip(splits, outputs, strict=True)
-            ]
-            scored[model.name] = score_gaps(
-                cuts, scorers, metric, how.threshold, against_overall=not how.comparing
+def slice_robustness(
+    suite: SuiteBase,
+    models: Sequence[Model],
+    how: SliceOptions,
+    dataset: str,
+    metric: MetricArgument,
+    noise: Noise,
+) -> ByModel:
+    split = suite._split(dataset)
+    chosen = choose_metric(metric, suite._classes, split)
+    cuts = _cut_one(suite, how, models[0], split)
+    scored = {}
+    for name, noisy in noisy_outputs(suite, models, split, noise).items():
+        [repeats] = noisy.by_level.values()
+        scorers = [group_scorer(chosen, split.y, f, split.weight) for f in repeats]
+        scored[name] = how.score(cuts, dataset, _mean_of(scorers), chosen, f"{chosen} under noise")
+    return scored
+
+
+def slice_fairness(
+    suite: SuiteBase,
+    models: Sequence[Model],
+    how: SliceOptions,
+    group_config: GroupConfig,
+    favorable_label: Any,
+    dataset: str,
+    metric: str | None,
+) -> dict[Any, ByModel]:
+    """Return the scored segments by group, and then by model."""
+    split, metric = suite._split(dataset), fairness_metric(suite, metric)
+    groups, cuts = groups_of(suite, group_config, split), _cut_one(suite, how, models[0], split)
+    outcomes = outcomes_by_model(suite, models, split, favorable_label)
+    return {
+        label: {
+            name: how.score(
+                cuts, dataset, own.scorer(metric, group), metric, f"{metric} of {label}"
             )
-        return scored
-
-    def _slice_reliability(
-        self, models: Sequence[Model], how: SliceOptions, plan: Calibration, metric: str
-    ) -> ByModel:
-        require_choice(metric, ("width", "coverage"), argument="metric")
-        rows = plan.evaluated
-        cuts = self._cut_one(how, models[0], rows)
-        scored = {}
-        for name, conformal in self._conformal(models, plan).items():
-            per_row = conformal.width if metric == "width" else conformal.covered.astype(np.float64)
-            scored[name] = how.score(cuts, mean_scorer(per_row, rows.weight), metric.title())
-        return scored
-
-    def _slice_robustness(
-        self,
-        models: Sequence[Model],
-        how: SliceOptions,
-        dataset: str,
-        metric: str | None,
-        noise: Noise,
-    ) -> ByModel:
-        split, metric = self._split(dataset), self._metric(metric)
-        cuts = self._cut_one(how, models[0], split)
-        scored = {}
-        for name, noisy in self._noisy_outputs(models, split, noise).items():
-            [repeats] = noisy.by_level.values()
-            scorers = [group_scorer(metric, split.y, f, split.weight) for f in repeats]
-            scored[name] = how.score(cuts, _mean_of(scorers), metric, f"{metric} under noise")
-        return scored
-
-    def _slice_fairness(
-        self,
-        models: Sequence[Model],
-        how: SliceOptions,
-        group_config: GroupConfig,
-        favorable_label: Any,
-        dataset: str,
-        metric: str | None,
-    ) -> dict[Any, ByModel]:
-        """Return the scored segments by group, and then by model."""
-        split, metric = self._split(dataset), self._fairness_metric(metric)
-        groups, cuts = self._groups(group_config, split), self._cut_one(how, models[0], split)
-        outcomes = self._outcomes_of(models, split, favorable_label)
-        return {
-            label: {
-                name: how.score(cuts, own.scorer(metric, group), metric, f"{metric} of {label}")
-                for name, own in outcomes.items()
-            }
-            for label, group in groups.items()
+            for name, own in outcomes.items()
         }
+        for label, group in groups.items()
+    }
 
 
 def _mean_of(scorers: Sequence[GroupScorer]) -> GroupScorer:

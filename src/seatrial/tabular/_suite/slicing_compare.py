@@ -5,20 +5,31 @@ from __future__ import annotations
 from typing import Any
 
 from seatrial.tabular._diagnose.slice_results import comparison_chart, entries, table
-from seatrial.tabular._suite.base import recorded, side_by_side
+from seatrial.tabular._suite.base import SuiteBase, recorded, side_by_side
 from seatrial.tabular._suite.fairness import GroupConfig
+from seatrial.tabular._suite.metrics import MetricArgument
+from seatrial.tabular._suite.reliability import plan_calibration
 from seatrial.tabular._suite.result import ValidationResult
 from seatrial.tabular._suite.robustness import Noise, one_level
-from seatrial.tabular._suite.slicing_base import BinsArgument, ByModel, SliceOptions, SlicingBase
+from seatrial.tabular._suite.slicing_base import (
+    BinsArgument,
+    ByModel,
+    SliceOptions,
+    slice_accuracy,
+    slice_fairness,
+    slice_overfit,
+    slice_reliability,
+    slice_robustness,
+)
 
 
-class SlicingComparisonMethods(SlicingBase):
+class SlicingComparisonMethods(SuiteBase):
     @recorded
     def compare_slicing_accuracy(
         self,
         features: str,
         dataset: str = "test",
-        metric: str | None = None,
+        metric: MetricArgument = None,
         method: str = "uniform",
         bins: BinsArgument = 10,
         n_estimators: int = 1000,
@@ -30,7 +41,7 @@ class SlicingComparisonMethods(SlicingBase):
         model's residuals also give the ``"auto-xgb1"`` bins. Without a threshold, none is weak.
         """
         how = SliceOptions(features, method, bins, n_estimators, threshold, comparing=True)
-        return _result(self._slice_accuracy(self._models(), how, dataset, metric))
+        return _result(slice_accuracy(self, self._models(), how, dataset, metric))
 
     @recorded
     def compare_slicing_overfit(
@@ -38,7 +49,7 @@ class SlicingComparisonMethods(SlicingBase):
         features: str,
         train_dataset: str = "train",
         test_dataset: str = "test",
-        metric: str | None = None,
+        metric: MetricArgument = None,
         method: str = "uniform",
         bins: BinsArgument = 10,
         n_estimators: int = 1000,
@@ -47,7 +58,7 @@ class SlicingComparisonMethods(SlicingBase):
         """Give `diagnose_slicing_overfit` for each model, as `compare_slicing_accuracy` does."""
         how = SliceOptions(features, method, bins, n_estimators, threshold, comparing=True)
         return _result(
-            self._slice_overfit(self._models(), how, train_dataset, test_dataset, metric)
+            slice_overfit(self, self._models(), how, train_dataset, test_dataset, metric)
         )
 
     @recorded
@@ -68,17 +79,17 @@ class SlicingComparisonMethods(SlicingBase):
     ) -> ValidationResult:
         """Give `diagnose_slicing_reliability` for each model, on the same evaluated rows."""
         how = SliceOptions(features, method, bins, n_estimators, threshold, comparing=True)
-        plan = self._calibration(
-            train_dataset, test_dataset, test_size, alpha, max_depth, random_state
+        plan = plan_calibration(
+            self, train_dataset, test_dataset, test_size, alpha, max_depth, random_state
         )
-        return _result(self._slice_reliability(self._models(), how, plan, metric))
+        return _result(slice_reliability(self, self._models(), how, plan, metric))
 
     @recorded
     def compare_slicing_robustness(
         self,
         features: str,
         dataset: str = "test",
-        metric: str | None = None,
+        metric: MetricArgument = None,
         method: str = "uniform",
         bins: BinsArgument = 10,
         n_estimators: int = 1000,
@@ -93,7 +104,7 @@ class SlicingComparisonMethods(SlicingBase):
         how = SliceOptions(features, method, bins, n_estimators, threshold, comparing=True)
         levels = one_level(noise_levels)
         noise = Noise(levels, n_repeats, perturb_features, perturb_method, random_state)
-        return _result(self._slice_robustness(self._models(), how, dataset, metric, noise))
+        return _result(slice_robustness(self, self._models(), how, dataset, metric, noise))
 
     @recorded
     def compare_slicing_fairness(
@@ -114,7 +125,7 @@ class SlicingComparisonMethods(SlicingBase):
         """
         models = self._models()
         how = SliceOptions(features, method, bins, n_estimators, threshold, comparing=True)
-        by_group = self._slice_fairness(models, how, group_config, favorable_label, dataset, metric)
+        by_group = slice_fairness(self, models, how, group_config, favorable_label, dataset, metric)
         parts = {group: _result(by_model) for group, by_model in by_group.items()}
         return ValidationResult(
             value={

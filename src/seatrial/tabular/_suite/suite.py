@@ -4,10 +4,16 @@ from seatrial._console import prints_anywhere
 from seatrial.tabular._suite.accuracy import AccuracyMethods
 from seatrial.tabular._suite.clusters import ClusterMethods
 from seatrial.tabular._suite.explain import ExplainMethods
+from seatrial.tabular._suite.fairness import FairnessMethods
 from seatrial.tabular._suite.interpret import InterpretMethods
+from seatrial.tabular._suite.interpret_mixtures import MixtureMethods
+from seatrial.tabular._suite.interpret_networks import NetworkMethods
+from seatrial.tabular._suite.interpret_terms import TermMethods
 from seatrial.tabular._suite.mitigation import MitigationMethods
 from seatrial.tabular._suite.registry import RegistryMethods
+from seatrial.tabular._suite.reliability import ReliabilityMethods
 from seatrial.tabular._suite.resilience import ResilienceMethods
+from seatrial.tabular._suite.robustness import RobustnessMethods
 from seatrial.tabular._suite.slicing import SlicingMethods
 from seatrial.tabular._suite.slicing_compare import SlicingComparisonMethods
 from seatrial.tabular._suite.verdict import VerdictMethods
@@ -18,13 +24,19 @@ from seatrial.tabular._suite.weakness import WeaknessMethods
 class TestSuite(
     AccuracyMethods,
     ClusterMethods,
+    FairnessMethods,
     MitigationMethods,
+    ReliabilityMethods,
     ResilienceMethods,
+    RobustnessMethods,
     SlicingMethods,
     SlicingComparisonMethods,
     VerdictMethods,
     WeaknessMethods,
     InterpretMethods,
+    TermMethods,
+    NetworkMethods,
+    MixtureMethods,
     ExplainMethods,
     RegistryMethods,
 ):

@@ -26,6 +26,7 @@ from seatrial.tabular._diagnose.weakness import (
 )
 from seatrial.tabular._sizes import MOST_TREES, require_limited, require_size
 from seatrial.tabular._suite.base import SuiteBase, recorded, warn
+from seatrial.tabular._suite.metrics import MetricArgument, choose_metric
 from seatrial.tabular._suite.result import ValidationResult
 
 _MOST_CELLS = 100**2
@@ -38,7 +39,7 @@ class WeaknessMethods(SuiteBase):
         self,
         train_dataset: str = "train",
         test_dataset: str = "test",
-        metric: str | None = None,
+        metric: MetricArgument = None,
         geometry_method: str = "arf",
         bins: int = 10,
         weak_fraction: float = 0.2,
@@ -63,7 +64,7 @@ class WeaknessMethods(SuiteBase):
         Parameters
         ----------
         train_dataset, test_dataset : str
-        metric : str, optional
+        metric : str or callable, optional
             By default ACC or MSE.
         geometry_method : {"arf", "carf"}, default="arf"
             The log density under an adversarial random forest; or the chance that a row is real,
@@ -92,7 +93,9 @@ class WeaknessMethods(SuiteBase):
             ``weak_bins``, ``js_rankings``, ``mi_importance`` and the weak rows' ``data_info``.
         """
         model, (train, test) = self._model(), self._both(train_dataset, test_dataset)
-        metric = self._metric(metric or ("MSE" if self._classes is None else "ACC"))
+        chosen = choose_metric(
+            metric or ("MSE" if self._classes is None else "ACC"), self._classes, test
+        )
         require_choice(geometry_method, ("arf", "carf"), argument="geometry_method")
         n_cells = require_count(bins, "bins") ** 2
         require_size(n_cells, _MOST_CELLS, self.max_size, f"bins={bins} makes {n_cells:,} cells")
@@ -126,12 +129,12 @@ class WeaknessMethods(SuiteBase):
         shape = shapes[geometry_method]
         placed, importance = self._place(train, test, geometry_method, shape, forests, rng)
         grids = {
-            role: score_grid(split, f, *scores, metric=metric, n_bins=bins, min_count=min_count)
+            role: score_grid(split, f, *scores, metric=chosen, n_bins=bins, min_count=min_count)
             for role, split, f, scores in zip(
                 ("train", "test"), (train, test), outputs, placed, strict=True
             )
         }
-        weak = weak_cells(metric, grids["test"].scores, weak_fraction, rng)
+        weak = weak_cells(chosen, grids["test"].scores, weak_fraction, rng)
         if not weak.any():
             warn(f"No test cell could be scored with min_count={min_count}. Use fewer bins.")
         in_weak = weak.ravel()[grids["test"].cells]
@@ -143,7 +146,7 @@ class WeaknessMethods(SuiteBase):
         }
         divergence = _ranked({name: js_divergence(*each.counts) for name, each in shifts.items()})
         top = divergence.head(top_n_features)
-        figures = _grid_charts(grids, weak, metric) | _ranking_charts(
+        figures = _grid_charts(grids, weak, str(chosen)) | _ranking_charts(
             top, importance.head(top_n_features)
         )
         figures |= {("distribution", name): shifts[name].chart(_SIDES) for name in top.index}
@@ -158,7 +161,9 @@ class WeaknessMethods(SuiteBase):
             "mi_importance": {"Name": list(importance.index), "Importance": importance.tolist()},
             "data_info": test.data_info(in_weak, "Weak Segments"),
         }
-        return ValidationResult(value=value, table=_table(grids, weak, metric), options=figures)
+        return ValidationResult(
+            value=value, table=_table(grids, weak, str(chosen)), options=figures
+        )
 
     def _place(
         self,
