@@ -18,11 +18,12 @@ from seatrial._intake.table import match_column
 from seatrial._verdict import Report
 from seatrial._words import count, listing
 from seatrial.tabular._checks import validate_model
-from seatrial.tabular._checks.prepare import as_weights, evident_task
 from seatrial.tabular._core.columns import factorize
 from seatrial.tabular._core.labels import require_class_count
-from seatrial.tabular._core.model import Predictions, declared_task, score_columns
+from seatrial.tabular._core.model import Predictions, score_columns
 from seatrial.tabular._core.releases import describe_releases, watching_loads, with_releases
+from seatrial.tabular._core.roles import weights_in
+from seatrial.tabular._core.task import find_task
 from seatrial.tabular._fitting.reference import reference_booster, split_rows
 
 
@@ -200,7 +201,7 @@ def _split_and_fit(
 ) -> tuple[Any, list[pd.DataFrame], list[str]]:
     """Return a fitted model, the train and test rows, and sentences on what was done."""
     target, seed, notes = options["target"], options["random_state"], []
-    task = options["task"] or declared_task(estimator) or evident_task(frames[0][target])
+    task = find_task([frame[target] for frame in frames], [estimator], task=options["task"])
     classify = task != "regression"
     n_labels = pd.concat([frame[target] for frame in frames]).nunique()
     if classify and n_labels > 1:  # A constant target is refused below, whatever the task.
@@ -228,7 +229,10 @@ def _split_and_fit(
     if y.nunique() < 2:
         raise ValueError(f"--target {target!r} has the same value in every train row.")
     weight = options["weight"]
-    scaled = None if weight is None else as_weights(frames[0][weight], "train")
+    given = (
+        None if weight is None else weights_in(frames[0][weight], f"In the train table, {weight=}")
+    )
+    scaled = None if given is None else given / given.mean()
     # The weights' scale sways a model's penalty, so the user's own model gets them as they are.
     weights = scaled if weight is None or estimator is None else frames[0][weight].to_numpy()
     what = f"The {type(estimator).__name__}"

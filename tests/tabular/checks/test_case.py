@@ -27,18 +27,20 @@ def test_some_rows_keep_their_targets_predictions_and_weights(make_case):
     pd.testing.assert_frame_equal(
         part.frame, pd.DataFrame({"a": [8, 5], "y": [7.5, 0.5], "f": [4.5, 1.5], "w": [4, 1]})
     )
-    assert_array_equal([part.y, part.f, part.design.weight], [[7.5, 0.5], [4.5, 1.5], [2, 0.5]])
+    assert_array_equal(
+        [part.y, part.predicted, part.design.weight], [[7.5, 0.5], [4.5, 1.5], [2, 0.5]]
+    )
 
 
 def test_a_large_sample_is_thinned_in_order_and_without_repeats(make_case):
     case = make_case({"y": np.arange(50.0), "f": 0.0})
 
-    part = case.test.at_most(40, case.rng())
+    part = case.test.sample(40, case.rng())
 
     assert len(part) == 40
     assert (np.diff(part.y) > 0).all()
     assert part.y[-1] > 39
-    assert case.test.at_most(50, case.rng()) is case.test
+    assert case.test.sample(50, case.rng()) is case.test
 
 
 def test_each_generator_starts_afresh_from_the_seed(make_case):

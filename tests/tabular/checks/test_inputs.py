@@ -286,7 +286,7 @@ def test_a_tiny_test_set_gives_a_verdict_that_can_be_drawn(world, task, n):
         (
             lambda t: t.assign(y=t.y.mask(t.index == 7, 2)),
             {},
-            "holds 2, but the classes are 0 and 1",
+            "holds 2, but the classes .*are 0 and 1",
         ),
         (lambda t: t[:0], {}, "test table has no rows"),
         (lambda t: t.drop(columns="b"), {}, "fitted on 'b', which the table does not offer"),

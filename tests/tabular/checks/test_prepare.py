@@ -9,9 +9,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from seatrial import Predictions
-from seatrial.tabular._checks.prepare import as_times, evident_task
-from seatrial.tabular._core.model import Model
+from seatrial.tabular._checks.prepare import as_times
 
 AMOUNTS = pd.DataFrame(
     {"a": [1, 2, 3, 4], "b": [4, 1, 1, 2], "k": [0, 1, 0, 1], "y": [0.5, 1.5, 2.5, 4.5]}
@@ -41,7 +39,7 @@ def test_a_case_carries_its_arguments(make_case):
     assert {name: getattr(case, name) for name in options} == options
     assert (case.target, case.protected, case.reference) == ("y", ["k", "b"], {"k": 1})
     assert (case.classes, case.features) == (["yes", "no"], ["a", "k"])
-    assert_array_equal([case.test.y, case.test.f], [[1, 1, 0, 0], EVENTS.f])
+    assert_array_equal([case.test.y, case.test.predicted], [[1, 1, 0, 0], EVENTS.f])
     assert (case.train.y.tolist(), case.train.times.tolist()) == ([1, 0, 0], [2, 3, 4])
 
 
@@ -128,22 +126,6 @@ def test_high_or_low_predictions_of_an_amount_can_be_favourable(make_case, label
 
 
 @pytest.mark.parametrize(
-    ("target", "task"),
-    [
-        (["u", "v", "w"], "classification"),
-        ([0.5, 1.5], "classification"),
-        ([1, 2, 3], None),
-        (range(12), None),
-        (range(13), "regression"),
-        ([1, 2, 3.5], "regression"),
-        ([1, 1], "regression"),
-    ],
-)
-def test_the_task_that_a_target_implies(target, task):
-    assert evident_task(pd.Series(target)) == task
-
-
-@pytest.mark.parametrize(
     ("model", "options", "classes"),
     [
         pytest.param(Nameless(2), {}, [1, 2, 4], id="output among them"),
@@ -223,22 +205,6 @@ def test_what_a_pipelines_first_step_drops_is_no_feature(make_case, columns, rem
     assert make_case(AMOUNTS, model=model).features == features
 
 
-@pytest.mark.parametrize("as_array", [False, True])
-def test_a_model_that_is_already_bound_keeps_its_columns_and_their_form(make_case, as_array):
-    bound = Model(Nameless(), AMOUNTS[["k", "a"]], None, prefer_array=as_array)
-
-    model = make_case(AMOUNTS, AMOUNTS, model=bound).model
-
-    assert model.estimator is bound.estimator
-    assert (model.features, model.takes_array) == (["k", "a"], as_array)
-
-
-def test_predictions_that_are_already_bound_keep_their_column(make_case):
-    bound = Model(Predictions("f"), SCORED[["a", "f"]], None)
-
-    assert make_case(SCORED, model=bound).test.f.tolist() == SCORED.f.tolist()
-
-
 @pytest.mark.parametrize(
     ("test", "train", "model", "shape"),
     [
@@ -249,7 +215,7 @@ def test_predictions_that_are_already_bound_keep_their_column(make_case):
     ],
 )
 def test_train_rows_that_were_not_scored_get_no_prediction(make_case, test, train, model, shape):
-    f = make_case(test, train, model=model).train.f
+    f = make_case(test, train, model=model).train.predicted
 
     assert f.shape == shape
     assert np.isnan(f).all()

@@ -233,7 +233,7 @@ def test_pairs_come_from_the_eight_most_telling_features(make_case, limit_of):
     amounts = dict(zip(bits, [5, 9, 2, 7, 1, 8, 3, 6, 4], strict=True))
     y = sum(amounts[name] * (bits[name] - 0.5) for name in bits)
     case, everyone = make_case(bits | {"y": y, "f": 0.0}), np.ones(512, bool)
-    _, bias = _measures(case, everyone, case.test.f, limit_of(weak_slices))
+    _, bias = _measures(case, everyone, case.test.predicted, limit_of(weak_slices))
 
     ranking = _search(case.test.design, case.slicings, [bias], everyone, 30, 0.002)
 
@@ -244,7 +244,7 @@ def test_pairs_come_from_the_eight_most_telling_features(make_case, limit_of):
 
 def test_what_is_left_is_not_a_slice_of_itself(make_case, limit_of):
     case = make_case({"y": SWING, "f": 0.0, "north": NORTH}, task="regression")
-    measures = _measures(case, NORTH, case.test.f[NORTH], limit_of(weak_slices))
+    measures = _measures(case, NORTH, case.test.predicted[NORTH], limit_of(weak_slices))
 
     assert _search(case.test.design, case.slicings, measures, NORTH, 30, 0.002) == []
 

@@ -4,26 +4,25 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from seatrial._arguments import as_list, require_count, require_number
-from seatrial._arrays import Floats, Ints
+from seatrial._arrays import Ints
 from seatrial._errors import require_choice
 from seatrial._frames import as_frame
 from seatrial._words import listing
 from seatrial.tabular._checks.case import Case
-from seatrial.tabular._core.columns import as_numbers, factorize, has_few_values, kind_of
-from seatrial.tabular._core.labels import class_positions, ordered_classes
-from seatrial.tabular._core.model import Model, declared_classes, declared_task, score_columns
-from seatrial.tabular._core.roles import numbers_in, require_complete, weights_in
+from seatrial.tabular._core.columns import as_numbers, factorize, kind_of
+from seatrial.tabular._core.labels import class_positions
+from seatrial.tabular._core.model import Model, declared_classes, score_columns
+from seatrial.tabular._core.roles import outcomes_in, require_complete, weights_in
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._core.slices import reference_groups
-
-TASKS = ("classification", "regression")
+from seatrial.tabular._core.task import find_classes
 
 _FEWEST_BLOCKS = 5
 _MOST_BLOCKS = 200
@@ -48,47 +47,44 @@ def build_case(
 ) -> Case:
     """Check the arguments of `validate_model`, and predict each table once.
 
-    A suite gives its own `Model` as the estimator, whose inputs are then not worked out again.
+    A suite gives its own `Model` as the estimator, and its own predicted `Rows` as the tables.
     """
-    settled = estimator if isinstance(estimator, Model) else None
-    estimator = estimator if settled is None else settled.estimator
     cutoff = require_number(cutoff, "cutoff", "(0, 1)")
     random_state = require_count(random_state, "random_state", least=0)
-    require_choice(task, (None, *TASKS), argument="task")
     protected = list(dict.fromkeys(_named(protected)))
     roles = {"weight": _named(weight), "group": _named(group), "time": _named(time)}
-    frames = {} if train is None else {"train": as_frame(train, argument="train")}
-    frames["test"] = as_frame(test, argument="test")
+    given = {"test": test} if train is None else {"train": train, "test": test}
+    frames = {
+        side: table.frame if isinstance(table, Rows) else as_frame(table, argument=side)
+        for side, table in given.items()
+    }
     for side, frame in frames.items():
         needed = {"target": [target], **roles, "protected": protected if side == "test" else []}
         require_columns(frame, needed, side=side)
 
-    known = frames.get("train", frames["test"])
     if target in [*protected, *score_columns(estimator)]:
         raise ValueError(f"target={target!r} cannot also be protected, or hold the predictions.")
-    candidates = frames["test"].drop(columns=[target])
-    if train is not None and not score_columns(estimator):
-        # In the train table's order, which is the one that a model with no names was fitted in.
-        absent = [name for name in known.columns if name not in frames["test"].columns]
-        order = [name for name in known.columns if name != target and name not in absent]
-        candidates = candidates[order]
-    inputs: dict[str, Any] = {"optional": [*roles.values(), protected]}
-    if settled is not None and settled.can_predict:
-        candidates = candidates[[name for name in settled.features if name != target]]
-        inputs = {"prefer_array": settled.takes_array}
-    model = _bind(estimator, candidates, known[target], task, positive_label, **inputs)
+    if isinstance(estimator, Model):
+        model = estimator
+        _require_known_labels(model.estimator, frames, target, model.classes)
+    else:
+        model = _bind(estimator, frames, target, task, positive_label, [*roles.values(), protected])
+        given = {side: _rows(model, frame, side, target) for side, frame in frames.items()}
 
     notes: list[str] = []
     samples = {
-        side: _sample(
-            model, frame, side, target=target, weight=weight, time=time, group=group, notes=notes
-        )
-        for side, frame in frames.items()
+        side: _with_design(rows, side, weight=weight, time=time, group=group, notes=notes)
+        for side, rows in given.items()
     }
     if all(np.ptp(sample.y) == 0 for sample in samples.values()):
         raise ValueError(f"target={target!r} has the same value in every row.")
-    unread = _unread(model, [*roles["weight"], *roles["group"]])
-    features = [name for name in model.features if name not in unread and name in known.columns]
+    # Scores made elsewhere may have read any column.
+    read = model.features if model.can_predict else frames["test"].columns
+    unread = {target, *score_columns(model.estimator)}
+    unread |= _unread(model, [*roles["weight"], *roles["group"]])
+    known = frames.get("train", frames["test"])
+    features = [name for name in read if name not in unread and name in known.columns]
+    samples = {side: replace(rows, features=tuple(features)) for side, rows in samples.items()}
     return Case(
         model=model,
         train=samples.get("train"),
@@ -124,40 +120,36 @@ def require_columns(frame: pd.DataFrame, needed: Mapping[str, list[Any]], *, sid
 
 def _bind(
     estimator: Any,
-    table: pd.DataFrame,
-    target: pd.Series[Any],
+    frames: dict[str, pd.DataFrame],
+    target: Any,
     task: str | None,
     positive_label: Any,
-    **inputs: Any,
+    optional: list[list[Any]],
 ) -> Model:
-    """Bind the model as a classifier or a regressor, whichever it and the target suggest."""
-    declared = declared_classes(estimator)
-    task = task or declared_task(estimator) or evident_task(target)
-    if task == "regression":
-        if positive_label is not None:
-            raise ValueError(f"positive_label={positive_label!r} means nothing for a regression.")
-        return Model(estimator, table, None, **inputs)
+    """Bind the model to the columns that the tables share, as a classifier or a regressor."""
+    table = frames["test"].drop(columns=[target])
+    if "train" in frames and not score_columns(estimator):
+        # In the train table's order, which is the one that a model with no names was fitted in.
+        table = table[[name for name in frames["train"].columns if name in table.columns]]
 
-    labels = declared if declared and len(declared) > 1 else factorize(target)[1]
-    classes = ordered_classes(labels, target.name, positive_label)
-    try:
-        return Model(estimator, table, classes, **inputs)
-    except ValueError:
-        if task is not None:
-            raise
-        # A few whole numbers are classes only if the model's output says so.
-        return Model(estimator, table, None, **inputs)
+    def bind(estimator: Any, classes: list[Any] | None) -> Model:
+        return Model(estimator, table, classes, optional=optional)
+
+    targets = [frame[target] for frame in frames.values()]
+    classes = find_classes(
+        targets, [estimator], task=task, positive_label=positive_label, bind=bind
+    )
+    _require_known_labels(estimator, frames, target, classes)
+    return bind(estimator, classes)
 
 
-def evident_task(target: pd.Series[Any]) -> str | None:
-    """Return the task that a target implies, or None for a few whole numbers."""
-    if kind_of(target) == "level":
-        return "classification"
-    if not has_few_values(target):
-        return "regression"
-    if target.nunique() == 2:
-        return "classification"
-    return None if target.nunique() > 2 and (as_numbers(target) % 1 == 0).all() else "regression"
+def _require_known_labels(
+    estimator: Any, frames: dict[str, pd.DataFrame], target: Any, classes: list[Any] | None
+) -> None:
+    """Refuse a test label that neither the model nor the train rows know, as if misspelt."""
+    if classes and "train" in frames and len(declared_classes(estimator) or ()) < 2:
+        known = factorize(frames["train"][target])[1]
+        class_positions(frames["test"][target], known, what=f"In the test table, {target=}")
 
 
 def _favourable(label: Any, classes: list[Any] | None) -> Any:
@@ -181,25 +173,22 @@ def _unread(model: Model, bookkeeping: list[Any]) -> set[Any]:
     return unread if model.names_its_inputs else unread | set(bookkeeping)
 
 
-def _sample(
-    model: Model,
-    frame: pd.DataFrame,
-    side: str,
-    *,
-    target: Any,
-    weight: Any,
-    time: Any,
-    group: Any,
-    notes: list[str],
-) -> Rows:
-    what = f"In the {side} table, target={target!r}"
-    y: NDArray[Any]
-    if model.classes is not None:
-        y = class_positions(frame[target], model.classes, what=what)
-    else:
-        y = numbers_in(frame[target], f"{what} of a regression")
-    f = _predict(model, frame, side)
+def _rows(model: Model, frame: pd.DataFrame, side: str, target: Any) -> Rows:
+    y = outcomes_in(frame[target], model.classes, f"In the {side} table, {target=}")
+    predicted = model.unscored(frame) if side == "train" else None
+    try:
+        predicted = model.predict(frame) if predicted is None else predicted
+    except ValueError as error:
+        raise ValueError(f"On the {side} table: {error}") from error
+    positions = np.arange(len(frame))
+    return Rows(name=side, frame=frame, y=y, predicted=predicted, rows=positions, origin=positions)
 
+
+def _with_design(
+    rows: Rows, side: str, *, weight: Any, time: Any, group: Any, notes: list[str]
+) -> Rows:
+    """Give rows their weights, scaled to a mean of 1, their times and their dependent blocks."""
+    frame = rows.frame
     times = None if time is None else as_times(frame[time])
     blockings = {}
     if times is not None:
@@ -212,39 +201,15 @@ def _sample(
             f"{listing(few)} has under {_FEWEST_BLOCKS} values in the {side} table, too few to "
             "take standard errors over, so its rows are treated as independent."
         )
-    weights = None if weight is None else as_weights(frame[weight], side)
-    positions = np.arange(len(frame))
-    return Rows(
-        name=side,
-        frame=frame,
-        features=tuple(model.features),
-        categorical=frozenset(),
-        y=y,
-        predicted=f,
-        weight=weights,
-        rows=positions,
-        origin=positions,
+    weights = None
+    if weight is not None:
+        weights = weights_in(frame[weight], f"In the {side} table, {weight=}")
+    return replace(
+        rows,
+        weight=None if weights is None else weights / weights.mean(),
         times=times,
         blockings=tuple(blocks for name, blocks in blockings.items() if name not in few),
     )
-
-
-def _predict(model: Model, frame: pd.DataFrame, side: str) -> Floats:
-    """Predict a table. Scores made elsewhere often leave out the train rows, which then get NaN."""
-    scores = frame.filter(score_columns(model.estimator))
-    if side == "train" and not model.can_predict and not scores.notna().any(axis=None):
-        n_classes = len(model.classes or ())
-        return np.full((len(frame), n_classes) if n_classes > 2 else len(frame), np.nan)
-    try:
-        return model.predict(frame)
-    except ValueError as error:
-        raise ValueError(f"On the {side} table: {error}") from error
-
-
-def as_weights(column: pd.Series[Any], side: str) -> Floats:
-    """Return a column of weights, scaled to a mean of 1."""
-    weights = weights_in(column, f"In the {side} table, weight={column.name!r}")
-    return np.asarray(weights / weights.mean())
 
 
 def as_times(column: pd.Series[Any]) -> pd.Series[Any]:

@@ -60,15 +60,6 @@ def declared_classes(estimator: Any) -> list[Any] | None:
     return None if classes is None else np.asarray(classes, dtype=object).tolist() or None
 
 
-def declared_task(estimator: Any) -> str | None:
-    """Return the task that a model says it is for, fitted or not."""
-    if declared_classes(estimator) is not None or hasattr(estimator, "predict_proba"):
-        return "classification"
-    tags = estimator.__sklearn_tags__() if hasattr(estimator, "__sklearn_tags__") else None
-    kind = getattr(tags, "estimator_type", None)
-    return {"classifier": "classification", "regressor": "regression"}.get(str(kind))
-
-
 class Model:
     """A fitted model, or `Predictions`, bound to the columns of a table.
 
@@ -164,6 +155,13 @@ class Model:
         A classifier with no probabilities gives 1 to its label. Non-finite output raises.
         """
         return self._as_scores(self._output(frame))
+
+    def unscored(self, frame: pd.DataFrame) -> Floats | None:
+        """Return NaN for each row if `Predictions` leave a table out, as often the train rows."""
+        if self.can_predict or frame.filter(score_columns(self.estimator)).notna().any(axis=None):
+            return None
+        n_classes = len(self.classes or ())
+        return np.full((len(frame), n_classes) if n_classes > 2 else len(frame), np.nan)
 
     def predict_inputs(self, inputs: Any) -> Floats:
         """Like `predict`, for rows that are already in the form that `inputs` gives."""

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from seatrial._arrays import Floats
 from seatrial._words import count
 from seatrial.tabular._core.columns import as_numbers, kind_of
+from seatrial.tabular._core.labels import class_positions
 
 
 def require_complete(column: pd.Series[Any], what: str) -> None:
@@ -29,6 +32,14 @@ def numbers_in(column: pd.Series[Any], what: str) -> Floats:
         return as_numbers(column)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{what} must hold numbers, not {column.dtype}: {error}.") from None
+
+
+def outcomes_in(column: pd.Series[Any], classes: Sequence[Any] | None, what: str) -> NDArray[Any]:
+    """Return a target as each label's position among the classes or, without any, as floats."""
+    require_complete(column, what)
+    if classes is None:
+        return numbers_in(column, f"{what} of a regression")
+    return class_positions(column, classes, what=what)
 
 
 def weights_in(column: pd.Series[Any], what: str) -> Floats:

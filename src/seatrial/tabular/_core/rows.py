@@ -49,11 +49,11 @@ class Rows:
 
     name: str
     frame: pd.DataFrame
-    features: tuple[Any, ...]
-    categorical: frozenset[Any]
+    features: tuple[Any, ...] = ()
+    categorical: frozenset[Any] = frozenset()
     y: NDArray[Any]
     predicted: Floats
-    weight: Floats | None
+    weight: Floats | None = None
     rows: Ints
     origin: Ints
     protected: pd.DataFrame | None = None

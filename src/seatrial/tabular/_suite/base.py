@@ -94,7 +94,7 @@ class SuiteBase:
         return f"TestSuite({self._dataset!r}, {model=}, {models=}, {name=})"
 
     @contextlib.contextmanager
-    def _one_call(self, *, scored: bool) -> Iterator[Self]:
+    def _one_call(self, *, scored: bool, task: str | None = None) -> Iterator[Self]:
         """Give the copy on which a public method runs, so that all it remembers dies with it.
 
         `scored` says whether the method sets the model against the target, or only reads it.
@@ -103,7 +103,9 @@ class SuiteBase:
         present = [estimator for estimator in estimators if estimator is not None]
         with guard():
             call = copy.copy(self)
-            call._binding = Binding(self._data, present, self._positive_label, scored=scored)
+            call._binding = Binding(
+                self._data, present, self._positive_label, scored=scored, task=task
+            )
             yield call
 
     @property

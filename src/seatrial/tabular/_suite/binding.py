@@ -10,13 +10,11 @@ from typing import Any
 import pandas as pd
 
 from seatrial._errors import require_choice
-from seatrial._words import listing
-from seatrial.tabular._core.labels import ordered_classes
-from seatrial.tabular._core.model import Model, declared_classes, declared_task, score_columns
+from seatrial.tabular._core.model import Model, score_columns
 from seatrial.tabular._core.rows import Rows
+from seatrial.tabular._core.task import CLASSIFICATION, REGRESSION, declared_task, find_classes
 from seatrial.tabular._suite.dataset import DataSet
 from seatrial.tabular._suite.guessed import objection
-from seatrial.tabular._suite.store import CLASSIFICATION, REGRESSION
 
 
 class Binding:
@@ -31,7 +29,13 @@ class Binding:
     """
 
     def __init__(
-        self, data: DataSet, estimators: Sequence[Any], positive_label: Any, *, scored: bool
+        self,
+        data: DataSet,
+        estimators: Sequence[Any],
+        positive_label: Any,
+        *,
+        scored: bool,
+        task: str | None = None,
     ) -> None:
         self._data, self._estimators, self._scored = data, estimators, scored
         self._scores = {name for each in estimators for name in score_columns(each)}
@@ -44,9 +48,13 @@ class Binding:
                 raise ValueError(
                     f"{data._target!r} holds the predictions, so cannot be the target."
                 )
-            self.classes = self._find_classes(positive_label) if self._is_classification() else None
-        if positive_label is not None and self.classes is None:
-            raise ValueError(f"positive_label={positive_label!r} does not apply to regression.")
+            self.classes = find_classes(
+                data._targets,
+                estimators,
+                task=task or self._task(),
+                positive_label=positive_label,
+                bind=self._bind,
+            )
 
     def split(self, name: str, argument: str) -> Rows:
         self._data._frame(name, argument)
@@ -71,15 +79,17 @@ class Binding:
 
     def _model(self, estimator: Any, name: str) -> Model:
         if (id(estimator), name) not in self._models:
-            data, own = self._data, score_columns(estimator)
-            for column in own:
-                require_choice(column, data._main.columns, argument="predictions")
-            offered = [each for each in data._features if each not in self._scores] + own
-            table = self._rows(estimator, "main")[offered]
-            model = Model(estimator, table, self.classes, prefer_array=True)
+            model = self._bind(estimator, self.classes)
             model.name = name
             self._models[id(estimator), name] = model
         return self._models[id(estimator), name]
+
+    def _bind(self, estimator: Any, classes: list[Any] | None) -> Model:
+        data, own = self._data, score_columns(estimator)
+        for column in own:
+            require_choice(column, data._main.columns, argument="predictions")
+        offered = [each for each in data._features if each not in self._scores] + own
+        return Model(estimator, self._rows(estimator, "main")[offered], classes, prefer_array=True)
 
     def _rows(self, estimator: Any, preferred: str) -> pd.DataFrame:
         # Scores made elsewhere often cover only the test rows.
@@ -108,37 +118,13 @@ class Binding:
                 error.args = (f"{error} {note}",)
             raise
 
-    def _is_classification(self) -> bool:
-        """Follow the task that the user set, else what the models are, else the target."""
-        classifiers = [each for each in self._estimators if declared_task(each) == "classification"]
-        if self._data._task == REGRESSION and classifiers:
+    def _task(self) -> str | None:
+        """Return the task that was set on the data, unless a classifier contradicts it."""
+        task = self._data._task and self._data._task.lower()
+        classifiers = [each for each in self._estimators if declared_task(each) == CLASSIFICATION]
+        if task == REGRESSION and classifiers:
             raise ValueError(
                 f"The task is Regression, but {type(classifiers[0]).__name__} is a classifier. "
                 "Call set_task_type('Classification') on the data set."
             )
-        if self._data._task is not None or classifiers:
-            return self._data._task != REGRESSION
-        if "regression" in map(declared_task, self._estimators):
-            return False
-        if self._data.task_type != CLASSIFICATION:
-            return False
-        # One column of scores for three or four numbers predicts their size.
-        labels = self._data._labels()
-        numbers = all(isinstance(label, (int, float)) for label in labels)
-        return not (self._scores and numbers and len(labels) > 2)
-
-    def _find_classes(self, positive_label: Any) -> list[Any]:
-        labels = classes = self._data._labels()
-        for estimator in self._estimators:
-            declared = declared_classes(estimator) or []
-            if len(declared) > 1 and (strangers := [x for x in labels if x not in declared]):
-                raise ValueError(
-                    f"The target {self._data._target!r} holds {listing([*map(repr, strangers)])}, "
-                    f"but the classes of {type(estimator).__name__} are "
-                    f"{listing([*map(repr, declared)], most=12)}. Is it the right column?"
-                )
-            classes = [*classes, *declared]
-        # One class alone still has its place if it is 0 or 1.
-        if set(classes) < {0, 1}:
-            classes = [0, 1]
-        return ordered_classes(classes, self._data._target, positive_label)
+        return task

@@ -12,8 +12,9 @@ from seatrial._console import prints_anywhere
 from seatrial._errors import require_choice
 from seatrial._progress import track
 from seatrial._words import count
-from seatrial.tabular._core.columns import cuts_by_level, kind_of
+from seatrial.tabular._core.columns import FEW_LEVELS, cuts_by_level, kind_of
 from seatrial.tabular._core.stability import share_bins
+from seatrial.tabular._core.task import find_task
 from seatrial.tabular._diagnose import shift
 from seatrial.tabular._sizes import MAX_SIZE, MOST_BINS, require_limited
 from seatrial.tabular._suite.result import ValidationResult
@@ -101,7 +102,11 @@ class DataSet(DataStore):
 
         Unless set, it is classification for text, two values, or under five whole numbers.
         """
-        return self._task or self._inferred_task()
+        if self._task is not None:
+            return self._task
+        # With no model's output to go by, numbers are classes where they would be categorical.
+        task = find_task(self._targets, most_codes=FEW_LEVELS - 1)
+        return CLASSIFICATION if task is None else task.capitalize()
 
     def get_X_y_data(self, dataset: str = "main") -> tuple[Array, Array, Array | None]:
         """Return a split's features, its target with shape (n, 1), and its weights or None."""

@@ -10,9 +10,8 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arrays import Floats
-from seatrial.tabular._core.labels import class_positions
 from seatrial.tabular._core.model import Model, score_columns
-from seatrial.tabular._core.roles import numbers_in, require_complete
+from seatrial.tabular._core.roles import outcomes_in
 
 _FEWEST_ROWS, _MOST_ROWS = 20, 2000
 # Each costs a call of the model. A target stands near one end of a wide table.
@@ -95,12 +94,8 @@ def _with_target_as_input(
 
 def _outcomes(column: pd.Series[Any], classes: Sequence[Any] | None) -> Floats:
     """Return a column in the shape of a model's predictions."""
-    what = f"The target {column.name!r}"
-    require_complete(column, what)
-    if classes is None:
-        return numbers_in(column, f"{what} of a regression")
-    positions = class_positions(column, classes, what=what)
-    return positions.astype(float) if len(classes) == 2 else np.eye(len(classes))[positions]
+    y = outcomes_in(column, classes, f"The target {column.name!r}")
+    return y.astype(float) if classes is None or len(classes) == 2 else np.eye(len(classes))[y]
 
 
 def _agreement(

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from seatrial._arguments import as_list, require_number
 from seatrial._arrays import Floats, Ints
@@ -17,9 +17,8 @@ from seatrial._errors import require_choice
 from seatrial._files import StrPath
 from seatrial._frames import as_frame
 from seatrial._words import count, listing
-from seatrial.tabular._core.columns import factorize, is_categorical, kind_of
-from seatrial.tabular._core.labels import class_positions, sorted_labels
-from seatrial.tabular._core.roles import numbers_in, require_complete, weights_in
+from seatrial.tabular._core.columns import factorize, is_categorical
+from seatrial.tabular._core.roles import numbers_in, outcomes_in, require_complete, weights_in
 from seatrial.tabular._core.rows import Rows
 
 REGRESSION, CLASSIFICATION = "Regression", "Classification"
@@ -207,19 +206,11 @@ class DataStore:
         self._require_columns(self._frames[name], name)
         return self._frames[name]
 
-    def _inferred_task(self) -> str:
-        target = self._main[self._target]
-        if kind_of(target) == "level":
-            return CLASSIFICATION
-        levels = factorize(target)[1] if is_categorical(target) else []
-        codes = kind_of(target) == "number" and all(level % 1 == 0 for level in levels)
-        return CLASSIFICATION if len(levels) == 2 or (levels and codes) else REGRESSION
-
-    def _labels(self) -> list[Any]:
-        """Return the target's distinct values over every split, sorted."""
-        own = [name for name in self._frames if name not in ("train", "test")]
-        targets = [self._frame(name)[self._target] for name in own]
-        return sorted_labels(label for target in targets for label in factorize(target)[1])
+    @property
+    def _targets(self) -> list[pd.Series[Any]]:
+        """The target column of the train split, then of all rows and of each further split."""
+        names = sorted(self._frames or ["main"], key=lambda name: name != "train")
+        return [self._frame(name)[self._target] for name in names if name != "test"]
 
     def _weights(self, name: str) -> Floats | None:
         frame = self._frame(name)
@@ -232,14 +223,8 @@ class DataStore:
     def _split(self, name: str, classes: Sequence[Any] | None, argument: str = "dataset") -> Rows:
         """Return a split whose ``y`` holds positions among `classes`, or numbers if None."""
         frame = self._frame(name, argument)
-        target, origin = frame[self._target], self._origins[name]
-        what = f"In {name!r}, the target {self._target!r}"
-        require_complete(target, what)
-        y: NDArray[Any]
-        if classes is None:
-            y = numbers_in(target, f"{what} of a regression")
-        else:
-            y = class_positions(target, classes, what=what)
+        origin = self._origins[name]
+        y = outcomes_in(frame[self._target], classes, f"In {name!r}, the target {self._target!r}")
         protected = None
         if self._protected is not None and name in _BUILT_IN_SPLITS:
             protected = self._protected.take(origin).reset_index(drop=True)

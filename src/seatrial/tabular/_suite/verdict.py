@@ -12,6 +12,7 @@ from seatrial._arguments import as_list
 from seatrial._errors import require_choice
 from seatrial._verdict import Report
 from seatrial.tabular._core.model import score_columns
+from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._suite.base import SuiteBase
 
 _COLUMN_OPTIONS = ("target", "protected", "weight", "time", "group")
@@ -29,11 +30,14 @@ class VerdictMethods(SuiteBase):
             columns, or columns of the protected data.
         """
         suite, data = copy.copy(self), self._data
-        if data._target_is_guessed and "target" in options:
-            suite._dataset = copy.copy(data)
+        suite._positive_label = options.setdefault("positive_label", self._positive_label)
+        if "target" in options:
             require_choice(options["target"], data._main.columns, argument="target")
+            suite._dataset = copy.copy(data)
             suite._dataset.set_target([options["target"]])
-        with suite._one_call(scored=True) as running:
+            if not data._target_is_guessed:
+                suite._dataset._inactive = {*data._inactive, data._target}
+        with suite._one_call(scored=True, task=options.get("task")) as running:
             report = running._validate(options)
         notes = [*suite._data._target_notes.values(), *report.provenance["notes"]]
         return replace(report, provenance={**report.provenance, "notes": notes})
@@ -45,8 +49,6 @@ class VerdictMethods(SuiteBase):
         options = {
             "target": data._target,
             "weight": data._weight,
-            "task": "regression" if self._classes is None else "classification",
-            "positive_label": self._positive_label,
             "n_jobs": self.n_jobs,
             "name": model.name,
             **options,
@@ -54,13 +56,13 @@ class VerdictMethods(SuiteBase):
         named = [options[key] for key in _COLUMN_OPTIONS if options.get(key) is not None]
         extra = [*score_columns(model.estimator), *(x for names in named for x in as_list(names))]
         has_train = model.can_predict or "train" in data._frames
-        train = self._verdict_frame("train", extra) if has_train else None
-        test = self._verdict_frame("test" if has_train or "test" in data._frames else "main", extra)
+        train = self._verdict_rows("train", extra) if has_train else None
+        test = self._verdict_rows("test" if has_train or "test" in data._frames else "main", extra)
         return validate_model(model, train, test, **options)
 
-    def _verdict_frame(self, name: str, extra: list[Any]) -> pd.DataFrame:
-        """Return a split's features, and those of the `extra` columns that exist."""
-        split = self._split(name)
+    def _verdict_rows(self, name: str, extra: list[Any]) -> Rows:
+        """Return a split with its predictions, and no columns but its features and `extra`."""
+        model, split = self._model(), self._split(name)
         frame = split.X.copy(deep=False)
         for column in extra:
             if split.protected is not None and column in split.protected.columns:
@@ -73,7 +75,9 @@ class VerdictMethods(SuiteBase):
                     )
             elif column in split.frame.columns:
                 frame[column] = split.frame[column]
-        return frame
+        predicted = model.unscored(frame) if name == "train" else None
+        predicted = self._predict(model, split) if predicted is None else predicted
+        return replace(split, frame=frame, predicted=predicted)
 
 
 def _same_groups(first: pd.Series[Any], second: pd.Series[Any]) -> bool:
