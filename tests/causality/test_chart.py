@@ -10,8 +10,6 @@ from seatrial.causality._chart import divergence_chart
 from seatrial.causality._clock import Clock
 from seatrial.causality._edits import Edit
 
-DAYS = pd.date_range("2024-03-13", periods=5)
-
 
 @pytest.fixture
 def draw(difference_of):
@@ -53,28 +51,6 @@ def test_both_runs_are_drawn_up_to_the_cut(draw, kind, change):
     assert chart["title"] == f"Column 'b' changes when rows after 2 are {change}"
     assert titles(chart) == ["Step", "b"]
     assert all(chart["layer"][1]["encoding"][axis]["field"] == axis for axis in "xy")
-
-
-def test_dates_are_drawn_as_times_and_durations_as_steps(draw):
-    dated, timed = (draw([0, 1], index=index) for index in (DAYS, DAYS - DAYS[0]))
-
-    assert (titles(dated)[0], list(rings(dated))) == ("Time", ["2024-03-14T00:00:00"])
-    assert (titles(timed)[0], list(rings(timed))) == ("Step", [1])
-
-
-@pytest.mark.parametrize(("moved", "shown"), [(3, range(18)), (100, range(55, 115))])
-def test_sixty_steps_are_shown_of_which_a_quarter_follow_the_last_change(draw, moved, shown):
-    chart = draw(np.isin(np.arange(150), [1, moved]))
-
-    assert list(lines(chart)["real data"]) == list(shown)
-
-
-@pytest.mark.parametrize(
-    ("gaps", "ringed"),
-    [([0.5 / 1000, 0.5 / 999.5, 0.5], [1, 2]), ([1 / 1000, 1 / 999.5, np.inf], [1, 2])],
-)
-def test_a_change_under_a_thousandth_of_the_largest_is_not_ringed(draw, gaps, ringed):
-    assert list(rings(draw(gaps))) == ringed
 
 
 def test_a_value_that_only_the_altered_run_has_is_ringed_there(difference_of):

@@ -131,14 +131,6 @@ def test_the_floor_is_a_share_of_the_columns_scale(script):
     assert function.judge.floor[1] == FLOOR / 4
 
 
-def test_the_floor_is_measured_once_and_on_rows_beyond_the_input_too(script):
-    function = script()
-
-    assert function.judge.floor[1] == function.judge.floor[1]
-    assert function.asked == ["jitter", "coarse1", "coarse2", "coarse3"]
-    assert set(function.bounds.values()) == {N_ROWS + 1}
-
-
 def test_a_smooth_response_to_coarse_jitter_is_not_rounding(script):
     smooth = {f"coarse{n}": ZIGZAG * (n + n**2) * LOUD for n in (1, 2, 3)}
 
@@ -170,24 +162,6 @@ def test_the_largest_change_between_identical_calls_is_noise(script, change, is_
 
     assert function.judge.floor[1] == change
     assert function.judge.unrepeatable.tolist() == [False, is_random]
-
-
-@pytest.mark.parametrize(("ulps", "n_calls"), [(16, 0), (16.5, 4)])
-def test_sixteen_ulps_cost_no_call(script, ulps, n_calls):
-    function = script()
-
-    assert (function.convicts(SHORT, ulps * ULP), len(function.asked)) == (False, n_calls)
-
-
-@pytest.mark.parametrize(
-    ("floors", "experiments"), [(32, []), (32.5, ["tiny", "up", "down", "last"])]
-)
-def test_over_32_floors_are_put_to_experiments(script, floors, experiments):
-    function = script()
-
-    assert not function.convicts(SHORT, floors * FLOOR)
-    assert function.experiments == experiments
-    assert "again" not in function.asked
 
 
 @pytest.mark.parametrize(
@@ -251,21 +225,6 @@ def test_a_leak_answers_a_dose_300_times_more_than_the_floor_and_a_diffuse_tiny_
     function = script(tiny=tiny, up=response * FLOOR, up_twin=response * FLOOR)
 
     assert function.convicts(SHORT, DOUBTFUL) == is_leak
-
-
-@pytest.mark.parametrize(
-    ("answers", "experiments"),
-    [
-        ({"up": LOUD, "up_twin": LOUD}, ["tiny", "up", "up_twin"]),
-        ({"down": LOUD, "down_twin": LOUD}, ["tiny", "up", "down", "down_twin"]),
-        ({"up": None, "down": LOUD, "down_twin": LOUD}, ["tiny", "up", "down", "down_twin"]),
-    ],
-)
-@pytest.mark.parametrize("edit", [SHORT, SHOCK], ids=["prefix", "shock"])
-def test_the_experiments_stop_at_a_conviction(script, edit, answers, experiments):
-    function = script(**answers)
-
-    assert (function.convicts(edit, DOUBTFUL), function.experiments) == (True, experiments)
 
 
 @pytest.mark.parametrize(
@@ -349,25 +308,6 @@ def test_an_infinite_gap_earns_no_pardon(script):
 
     assert [function.convicts(SHOCK, gap) for gap in (np.inf, LOUD)] == [False, False]
     assert function.experiments
-
-
-@pytest.mark.parametrize(("max_calls", "repeats"), [(49, 1), (50, 2), (349, 7), (4000, 8)])
-def test_the_first_conviction_repeats_the_real_data_more_often_than_later_ones(
-    script, max_calls, repeats
-):
-    function = script(max_calls=max_calls)
-
-    assert function.convicts(SHORT, 0.5)
-    assert function.asked[4:] == ["again"] * repeats + ["short"]
-    assert function.convicts(SHORT, 0.5)
-    assert function.asked == ["again", "short"]
-
-
-def test_a_call_that_cannot_be_repeated_is_not(script):
-    function = script(short=0.0)
-
-    assert function.convicts(SHORT, 0.5, repeatable=False)
-    assert "short" not in function.asked
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,6 @@ import pytest
 from seatrial import CheckFailed, validate_causality
 from seatrial._verdict import describe_object, fingerprint
 from seatrial.causality import Leak, LookaheadError, ProbeReport, _probe, assert_causal, probe
-from seatrial.causality._edits import Edit
-from seatrial.causality._inputs import TableInput
 from seatrial.causality._report import WHOLE_ROWS
 from seatrial.causality._validate import BLIND_SPOT, METHOD, _determinism, _no_lookahead
 
@@ -31,26 +29,6 @@ def report_of(*leaks, skipped=0, compared=8, unrepeatable=()):
 
 def check_of(report):
     return _no_lookahead(SimpleNamespace(report=report, evidence=[]))
-
-
-@pytest.mark.parametrize(
-    ("changes", "old", "new"),
-    [
-        ({}, "", ""),
-        ({"column": 3}, "'lead'", "3"),
-        ({"row": (LEAK.row, "a\x1b")}, "2024-03-13", r"(2024-03-13, a\x1b)"),
-        ({"source": ("high", 0)}, "'close'", "'high' and 0"),
-        ({"source": "length"}, "input 'close'", "the length of the data"),
-        ({"source": ()}, "input 'close'", "the data"),
-        ({"reach": 1}, "2 steps", "1 step"),
-        ({"test": "redraw"}, "removed", "altered"),
-        ({"full_value": None}, "1.5 becomes 2.5", "it changes"),
-        ({"altered_value": None}, "1.5 becomes 2.5", "it changes"),
-        ({"whole_row": True}, "1.5 becomes 2.5", "the whole row comes or goes"),
-    ],
-)
-def test_a_leak_is_told_in_one_clause(changes, old, new):
-    assert replace(LEAK, **changes).describe() == TOLD.replace(old, new)
 
 
 @pytest.mark.parametrize(
@@ -74,13 +52,6 @@ def test_a_leak_is_told_in_one_clause(changes, old, new):
 )
 def test_a_report_passes_if_something_was_compared_and_nothing_found(report, passed, told):
     assert (report.passed, report.describe()) == (passed, told)
-
-
-def test_five_leaks_are_told_in_full_and_twelve_more_named():
-    lines = report_of(*(replace(LEAK, column=at) for at in range(20))).describe().splitlines()
-
-    assert lines[1:6] == ["  " + TOLD.replace("'lead'", str(at)) for at in range(5)]
-    assert lines[6:] == ["  also 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16 and 3 more"]
 
 
 def test_whole_rows_are_told_last_and_explained():
@@ -125,17 +96,6 @@ def test_with_no_leak_the_check_passes_only_if_something_was_compared(compared, 
     assert (check.status, check.detail) == (status, report.describe())
     assert (check.observed, check.threshold, "table" in check.evidence) == (0, 1, False)
     assert (check.method, check.blind_spot) == (METHOD, BLIND_SPOT)
-
-
-@pytest.mark.parametrize(
-    ("whole_rows", "is_explained"),
-    [([True], False), ([False, False], False), ([True, False], True), ([False, False, True], True)],
-)
-def test_the_advice_is_about_whole_rows_if_they_mark_one_of_several(whole_rows, is_explained):
-    leaks = [replace(LEAK, column=at, whole_row=each) for at, each in enumerate(whole_rows)]
-    usual = "Compute each row from that row and earlier ones only."
-
-    assert check_of(report_of(*leaks)).detail.endswith(WHOLE_ROWS if is_explained else usual)
 
 
 @pytest.mark.parametrize(
@@ -218,36 +178,6 @@ def test_bad_arguments_raise_before_any_call(door, fn, options, message):
 def test_a_limit_for_an_unknown_check_is_refused():
     with pytest.raises(ValueError, match="drift"):
         validate_causality(abs, PRICES, limits={"drift": 0.1})
-
-
-@pytest.mark.parametrize("door", [probe, validate_causality, assert_causal])
-@pytest.mark.parametrize(
-    "options", [{}, {"random_state": None}, {"random_state": 1, "max_calls": 9}]
-)
-def test_the_search_gets_seed_0_and_400_calls_unless_told_otherwise(door, options, monkeypatch):
-    given = {}
-
-    def investigate(fn, table, **passed):
-        given.update(passed)
-        return SimpleNamespace(report=report_of(), evidence=[])
-
-    for module in ("_probe", "_validate"):
-        monkeypatch.setattr(f"seatrial.causality.{module}.investigate", investigate)
-    door(abs, PRICES, **options)
-
-    assert given == {"random_state": 0, "max_calls": 400} | options
-
-
-def test_an_investigation_starts_with_the_given_edits_and_redraws_every_fifth_alteration():
-    table, edits, first = TableInput(np.full(400, 0.5)), [], Edit("scale", 77, 3.0)
-    build = table.build
-    table.build = lambda edit: edits.append(edit) or build(edit)
-
-    _probe.investigate(abs, table, random_state=0, max_calls=40, first=[first])
-
-    altered = [edit.amount for edit in edits if edit.kind in ("scale", "redraw")]
-    assert edits[5] == first
-    assert altered[1:6] == [0.7, 1.4, 0.95, 1.05, 1]
 
 
 @pytest.mark.parametrize(

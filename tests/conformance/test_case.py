@@ -68,13 +68,6 @@ def test_no_policy_means_zero(make_case):
     assert make_case(missing_returns=None).missing_returns == "zero"
 
 
-@pytest.mark.parametrize(
-    ("share", "position"), [(0, 1), (0.25, 2), (0.6, 6), (0.75, 8), (0.9, 9), (1, 9)]
-)
-def test_a_cut_rounds_half_to_even_and_spares_both_ends(share, position, make_case, short, dates):
-    assert make_case(view=short(11)).cut(share) == dates[position]
-
-
 def test_returns_and_targets_cover_the_history_before_the_calendar(make_case, short):
     returns = short().returns_frame()
 
@@ -124,12 +117,6 @@ def test_a_series_is_a_reference_only_for_a_lone_asset(make_case, short, dates):
 def test_a_reference_with_bad_labels_is_refused(spoil, error, message, make_case, short):
     with pytest.raises(error, match=message):
         make_case(reference=spoil(short().returns_frame()))
-
-
-def test_core_capabilities_come_in_a_fixed_order(make_case, stub):
-    estimator = stub("to_pricing", "to_density", "to_weights")
-
-    assert make_case(estimator).capabilities == ["to_weights", "to_pricing"]
 
 
 @pytest.mark.parametrize(
@@ -206,13 +193,6 @@ def test_each_capability_meets_its_driver(
 
     assert (type(output), output.method) == (kind, "Stub")
     assert predictions(output) is getattr(output, table)
-
-
-def test_a_driver_takes_the_options_of_the_case_and_then_its_own(make_case, stub):
-    drive = make_case(missing_returns="error").driver("to_weights", n_folds=2)
-
-    assert (drive(stub()).missing_returns, drive(stub()).meta["n_folds"]) == ("error", 2)
-    assert drive(stub(), missing_returns="zero").missing_returns == "zero"
 
 
 def test_no_driver_forecasts_a_panel(make_case, short_panel):

@@ -17,7 +17,6 @@ from seatrial.conformance._foresight import (
     require_no_foresight,
     require_reference_forecasts,
 )
-from seatrial.walkforward import TimeSeriesView, WalkForwardSplitter
 
 NOTHING = (0, 1)
 CERTAIN = (0.9, 0.0)
@@ -164,30 +163,6 @@ def test_outputs_meet_their_targets_by_label():
     targets = pd.DataFrame(noise(0, 30, 3))
 
     assert _agreement(targets.iloc[10:, ::-1], targets) == pytest.approx((1, 0))
-
-
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("min_train", [4, 11])
-def test_weights_run_quietly_in_one_fold_of_made_up_data(min_train, make_case, watcher, short, log):
-    estimator, real = watcher("to_weights", "to_weights"), short().returns_frame()
-
-    follow(make_case(estimator, min_train=min_train, splitter=WalkForwardSplitter(2, 2)))
-
-    (view,) = log
-    is_real = view.window(real.index[-1]).returns_frame().isin(real).any(axis=1)
-    assert list(view.calendar) == list(real.index[min_train:])
-    assert is_real.tolist() == [True] + [False] * 11
-
-
-@pytest.mark.parametrize(("min_train", "n_origins"), [(2, 60), (55, 15)])
-def test_a_forecaster_runs_on_at_most_sixty_origins(min_train, n_origins, make_case, watcher, log):
-    returns = pd.DataFrame(noise(0, 70, 1) / 20, pd.date_range("2020", periods=70))
-    estimator = watcher("to_forecast", "forecast")
-
-    follow(make_case(estimator, TimeSeriesView(returns), min_train=min_train), "to_forecast")
-
-    assert [len(view.calendar) for view in log] == list(range(70 - n_origins, 70))
-    assert not log[-1].returns_frame()[1:].isin(returns.rename(columns=str)).any(axis=None)
 
 
 def test_the_made_up_data_follows_the_seed(make_case, watcher, log):

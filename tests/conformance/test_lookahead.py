@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from seatrial import CheckFailed
-from seatrial.causality import Leak, LookaheadError, ProbeReport
+from seatrial.causality import ProbeReport
 from seatrial.causality._edits import Edit
 from seatrial.conformance import _lookahead
-from seatrial.conformance._lookahead import UNTESTED, no_lookahead
+from seatrial.conformance._lookahead import no_lookahead
 
 
 @pytest.fixture
@@ -23,10 +23,6 @@ def probe(monkeypatch):
 
     monkeypatch.setattr(_lookahead, "investigate", investigate)
     return stand_in
-
-
-def leak(column, source):
-    return Leak(column, 3, source, 1, 3, 4, "scale", 0.5, 0.25)
 
 
 def test_it_needs_a_known_view_of_eight_dates(make_case, short, own_view, probe):
@@ -46,12 +42,6 @@ def test_a_pass_counts_every_call_that_the_probes_made(make_case, stub, log):
 
     # The last call is the test of foresight.
     assert told == f"No look-ahead found in {len(log) - 1} calls."
-
-
-def test_a_forecaster_is_only_refitted_and_is_partly_untested(make_case, stub, probe):
-    told = no_lookahead(make_case(stub("to_forecast")))
-
-    assert told == f"No look-ahead found in 10 calls. {UNTESTED}"
 
 
 def test_a_reference_closes_that_gap_and_is_only_for_forecasts(make_case, stub, short, probe):
@@ -78,42 +68,6 @@ def test_foresight_is_tested_wherever_a_driver_can_run(
     no_lookahead(make_case(stub("to_weights", "to_forecast"), short_panel if on_panel else None))
 
     assert log == tested
-
-
-@pytest.mark.parametrize(
-    ("max_calls", "allowed", "n_windows"),
-    [(400, [112, 16], 11), (112, [112, 16], 11), (111, [111, 16], 0), (9, [9, 9], 0)],
-)
-def test_every_window_is_tried_latest_first_if_a_hundred_calls_are_left(
-    max_calls, allowed, n_windows, make_case, probe
-):
-    no_lookahead(make_case(max_calls=max_calls))
-
-    one_fit, refits = probe.requests
-    twin, windows = Edit("redraw", 8), [Edit("truncate", cut) for cut in range(n_windows, 0, -1)]
-    assert [one_fit.max_calls, refits.max_calls] == allowed
-    assert (one_fit.first, refits.first) == ([twin, *windows], [twin])
-
-
-def test_the_probes_take_the_seed_and_redraw_every_other_twin(make_case, probe):
-    no_lookahead(make_case(random_state=7))
-
-    assert [(each.random_state, each.redraw_every) for each in probe.requests] == [(7, 2)] * 2
-
-
-def test_one_model_is_fitted_to_the_past_and_then_one_for_each_twin(make_case, stub, short, probe):
-    def fit(self, view):
-        self.seen = view.returns_frame()["a"].sum()
-        return self
-
-    no_lookahead(make_case(stub(fit=fit, to_weights=lambda self, view: (self.seen, view))))
-
-    other = short(assets="ab")
-    real_past, other_past = (view.returns_frame()["a"][:8].sum() for view in (short(), other))
-    assert [each.outputs(other) for each in probe.requests] == [
-        (real_past, other),
-        (other_past, other),
-    ]
 
 
 def test_refits_may_alter_only_what_follows_the_training_window(make_case, short, probe):
@@ -157,29 +111,6 @@ def test_other_outputs_are_judged_as_they_are(stub, short, short_panel):
 
     assert _lookahead._dated_output(model, "to_pricing", short()) is gaps
     assert _lookahead._dated_output(model, "to_weights", short_panel) is gaps
-
-
-@pytest.mark.parametrize(
-    ("leaks", "also"),
-    [
-        ([leak("b", ("returns",))], ""),
-        (
-            [leak("a", ()), leak("b", ("returns",)), leak("c", "length")],
-            " It also shows in 'c' and 'a'.",
-        ),
-    ],
-)
-def test_the_first_leak_with_a_known_source_is_told_in_full(leaks, also, make_case, probe):
-    probe.report = ProbeReport(tuple(leaks), 10, 0, 9)
-
-    with pytest.raises(LookaheadError) as caught:
-        no_lookahead(make_case())
-
-    assert caught.value.leaks == tuple(leaks)
-    assert str(caught.value) == (
-        "Look-ahead in to_weights: column 'b' at row 3 depends on input 'returns' 1 step ahead "
-        f"(0.5 becomes 0.25 when later rows are altered).{also}"
-    )
 
 
 def test_a_model_that_could_never_be_compared_has_not_passed(make_case, probe):

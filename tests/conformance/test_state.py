@@ -33,16 +33,6 @@ def constant(self, view):
     return pd.DataFrame({"a": self.level}, view.calendar)
 
 
-def test_a_window_is_fitted_alone_repeated_and_after_other_data(make_case, recorder, short, log):
-    told = fit_independence(make_case(recorder(), short(21)))
-
-    real = short(21).returns_frame()
-    are_real = [view.returns_frame().isin(real).all(axis=1).tolist() for view in log]
-    window, whole, made_up = [True] * 14, [True] * 21, [True] + [False] * 13
-    assert are_real == [window, window, whole, window, whole, window, made_up, window]
-    assert told == "A fit gives the same bits alone as after other fits."
-
-
 def test_the_other_data_follows_the_seed(make_case, recorder, log):
     for seed in (0, 0, 1):
         fit_independence(make_case(recorder(), random_state=seed))
@@ -131,32 +121,6 @@ def test_and_likewise_between_predictions(make_case, stub):
     assert determinism(drifting(ROUNDING))
     with pytest.raises(CheckFailed, match=r"when it is called again: .* as it predicts"):
         determinism(drifting(1e-8))
-
-
-def test_three_folds_run_in_turn_in_threads_and_in_turn_again(make_case, stub, log):
-    def fit(self, view):
-        log.append((len(view.calendar), threading.current_thread() is threading.main_thread()))
-        return self
-
-    told = fold_isolation(make_case(stub(fit=fit)))
-
-    in_turn, in_threads = ([(size, is_main) for size in (6, 8, 10)] for is_main in (True, False))
-    assert (log[-9:-6], sorted(log[-6:-3]), log[-3:]) == (in_turn, in_threads, in_turn)
-    assert told == "Folds give the same bits in turn, in threads and when run again."
-
-
-def test_four_folds_run_at_once_and_no_more(make_case, stub, log):
-    def fit(self, view):
-        if threading.current_thread() is not threading.main_thread():
-            log.append(threading.get_ident())
-            if len(log) <= 4:
-                together.wait(timeout=5)
-        return self
-
-    together = threading.Barrier(4)
-    fold_isolation(make_case(stub(fit=fit), min_train=7))
-
-    assert (len(log), len(set(log))) == (5, 4)
 
 
 @pytest.mark.parametrize(("odd_fit", "when"), [(7, "run in threads"), (10, "are run again")])

@@ -83,38 +83,24 @@ class _TestCommand(click.Command):
 )
 @click.option("--name", help="The report's title.")
 @trial_command("bench", exit_code=_pytest_exit_code, quiet=True, guarded=False)
-def test_benchmark(
-    arguments: tuple[str, ...],
-    skip_install: bool,
-    name: str | None,
-    limits: dict[str, Any],
-    waive: dict[str, str],
-    n_jobs: int | None,
-    **options: Any,
-) -> "Report":
+def test_benchmark(arguments: tuple[str, ...], skip_install: bool, **options: Any) -> "Report":
     """Test the data sets, the objective and the solvers in DIR.
 
     Other arguments, such as -k, -v and -x, go to pytest. So do the exit codes: 0 if nothing
     failed, 1 on failures, 2 if the benchmark does not load, 4 for bad arguments and 5 if no test
     is selected.
     """
-    import pytest
-
-    from seatrial.bench._testing.session import Session
-    from seatrial.bench._testing.suite import BenchmarkSuite, Options
-    from seatrial.bench._testing.validate import report_on, terms_of, untested
+    from seatrial.bench._interface import run_session
 
     folder, for_pytest = _find_folder(list(arguments))
     context = click.get_current_context()
-    with BenchmarkSuite.open(folder, Options(install=not skip_install, **options)) as trial:
-        terms = terms_of(trial, limits, waive)
-        session = Session(trial, waive, n_jobs)
-        code = context.meta[_EXIT_CODE] = session.run(for_pytest)
-        if code == pytest.ExitCode.INTERRUPTED or not session.decided:
-            context.exit(code)
-        for note in untested(trial, session.decided):
-            tell(note)
-        return report_on(trial, terms, session.decided, name)
+    ending = run_session(folder, for_pytest, install=not skip_install, **options)
+    context.meta[_EXIT_CODE] = ending.exit_code
+    if ending.report is None:
+        context.exit(ending.exit_code)
+    for note in ending.untested:
+        tell(note)
+    return ending.report
 
 
 def _find_folder(arguments: list[str]) -> tuple[str, list[str]]:

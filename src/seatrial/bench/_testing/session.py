@@ -5,15 +5,48 @@ import os
 import sys
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pytest
 
+from seatrial._files import StrPath
+from seatrial._verdict import Limits, Report
 from seatrial._words import printable
 from seatrial.bench._testing.cases import BenchmarkCase
 from seatrial.bench._testing.installer import cache_folder
-from seatrial.bench._testing.suite import BenchmarkSuite
+from seatrial.bench._testing.suite import BenchmarkSuite, Options
+from seatrial.bench._testing.validate import report_on, terms_of, untested
 from seatrial.bench._worker.messages import Outcome
+
+
+class Ending(NamedTuple):
+    """How a session ended. There is no report if it was interrupted, or ran no test."""
+
+    exit_code: int
+    report: Report | None = None
+    #: Notes on the files whose code no test ran.
+    untested: Sequence[str] = ()
+
+
+def run_session(
+    path: StrPath,
+    arguments: Sequence[str],
+    *,
+    name: str | None,
+    limits: Limits | None,
+    waive: Mapping[str, str],
+    n_jobs: int | None,
+    **options: Any,
+) -> Ending:
+    """Do `validate_benchmark` under pytest, which takes the `arguments`."""
+    with BenchmarkSuite.open(path, Options(**options)) as suite:
+        terms = terms_of(suite, limits, waive)
+        session = Session(suite, waive, n_jobs)
+        code = session.run(arguments)
+        if code == pytest.ExitCode.INTERRUPTED or not session.decided:
+            return Ending(code)
+        report = report_on(suite, terms, session.decided, name)
+        return Ending(code, report, untested(suite, session.decided))
 
 
 class Session:
