@@ -11,10 +11,10 @@ from scipy import stats
 from sklearn.covariance import EmpiricalCovariance
 
 from seatrial import DataSet
+from seatrial.tabular._core.encoding import MAX_LEVELS, Encoder
 from seatrial.tabular._core.perturbation import Perturbation, add_normal_noise
 from seatrial.tabular._diagnose import geometry
 from seatrial.tabular._diagnose.auxiliary import booster_splits, fit_booster
-from seatrial.tabular._diagnose.encoding import MAX_LEVELS, Encoder
 from seatrial.tabular._diagnose.medoids import k_medoids
 from seatrial.tabular._diagnose.resilience import squared_mahalanobis
 

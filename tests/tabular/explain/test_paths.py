@@ -110,7 +110,7 @@ def run_python(tmp_path, code, **environment):
 
 
 ONE_KERNEL = """
-    from seatrial.tabular._trees.kernels.compiling import kernel
+    from seatrial.tabular._core.compiling import kernel
 
     @kernel
     def double(x):

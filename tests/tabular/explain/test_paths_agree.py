@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from seatrial.tabular._core import compiling
 from seatrial.tabular._trees.ensemble import LEAF
-from seatrial.tabular._trees.kernels import compiling
 from seatrial.tabular._trees.reading import read_trees
 
 CALLS = [

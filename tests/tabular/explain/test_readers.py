@@ -13,8 +13,9 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.tree import DecisionTreeRegressor
 from xgboost import XGBClassifier, XGBRegressor, XGBRFClassifier
 
+from seatrial.tabular._core.links import respond
 from seatrial.tabular._trees.boxes import leaf_boxes
-from seatrial.tabular._trees.ensemble import LEAF, Unreadable, respond
+from seatrial.tabular._trees.ensemble import LEAF, Unreadable
 from seatrial.tabular._trees.partition import partition
 from seatrial.tabular._trees.readers import lightgbm as lightgbm_reader
 from seatrial.tabular._trees.reading import read_trees

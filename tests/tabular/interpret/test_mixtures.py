@@ -17,7 +17,7 @@ from sklearn.utils.estimator_checks import (
 )
 
 from seatrial.models import MoEClassifier, MoERegressor
-from seatrial.tabular._core.prebinning import prebinned
+from seatrial.tabular._core.weights import prebinned
 
 QUICK = {"n_clusters": 2, "n_estimators": 5, "learning_rate": 0.5}
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seatrial._arrays import Floats, Integers, Ints
-from seatrial.tabular._trees.kernels.compiling import helper, kernel
+from seatrial.tabular._core.compiling import helper, kernel
 
 # Each group's running totals: over all rows so far, and within the latest run of tied scores.
 _AREA = _RUN = 0

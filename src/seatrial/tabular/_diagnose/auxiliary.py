@@ -9,20 +9,12 @@ from numpy.typing import NDArray
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
 from seatrial._arrays import Floats
-from seatrial.tabular._core.prebinning import prebinned
+from seatrial.tabular._core.weights import fit_weight, prebinned
 
 
 def seed_from(rng: np.random.Generator) -> int:
     """Draw a ``random_state`` for a scikit-learn estimator."""
     return int(rng.integers(2**31))
-
-
-def fit_weight(weight: Floats | None, rows: Any = slice(None)) -> Floats | None:
-    """Return some rows' weights with a mean of 1, so that their unit changes no fit."""
-    if weight is None:
-        return None
-    chosen = weight[rows]
-    return None if not len(chosen) or np.ptp(chosen) == 0 else chosen / chosen.mean()
 
 
 def fit_booster(

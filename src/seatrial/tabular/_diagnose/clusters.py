@@ -12,8 +12,9 @@ from sklearn.ensemble import RandomForestRegressor
 
 from seatrial._arrays import Floats, Integers, Ints
 from seatrial._stats.means import group_means, ratio
-from seatrial.tabular._diagnose.auxiliary import booster_splits, fit_booster, fit_weight, seed_from
-from seatrial.tabular._diagnose.encoding import Encoder
+from seatrial.tabular._core.encoding import Encoder
+from seatrial.tabular._core.weights import fit_weight
+from seatrial.tabular._diagnose.auxiliary import booster_splits, fit_booster, seed_from
 from seatrial.tabular._diagnose.medoids import k_medoids
 from seatrial.tabular._diagnose.ranking import count_of, partition
 

@@ -10,8 +10,8 @@ from sklearn.ensemble import RandomForestClassifier
 
 from seatrial._arrays import Floats, Ints
 from seatrial._progress import track
+from seatrial.tabular._core.encoding import Encoder
 from seatrial.tabular._diagnose.auxiliary import seed_from
-from seatrial.tabular._diagnose.encoding import Encoder
 
 # Each tree draws at most this many rows, which bounds the time of a fit.
 ROWS_PER_TREE = 10_000

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from seatrial._arrays import Bools, Floats
 from seatrial.tabular._core.conformal import conformal_quantile
+from seatrial.tabular._core.encoding import Encoder
 from seatrial.tabular._core.metrics import true_class_probability
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._diagnose.auxiliary import fit_booster
-from seatrial.tabular._diagnose.encoding import Encoder
 from seatrial.tabular._diagnose.ranking import partition
 
 

@@ -10,15 +10,11 @@ from sklearn.cluster import KMeans
 
 from seatrial._arrays import Floats, Ints
 from seatrial._progress import track
+from seatrial.tabular._core.encoding import Encoder
 from seatrial.tabular._core.metrics import Metric, true_class_probability, worst_first
 from seatrial.tabular._core.rows import Rows
-from seatrial.tabular._diagnose.auxiliary import (
-    class_probabilities,
-    fit_booster,
-    fit_weight,
-    seed_from,
-)
-from seatrial.tabular._diagnose.encoding import Encoder
+from seatrial.tabular._core.weights import fit_weight
+from seatrial.tabular._diagnose.auxiliary import class_probabilities, fit_booster, seed_from
 from seatrial.tabular._diagnose.ranking import folds, top_fraction
 
 _HARD_SHARE = 0.3

@@ -15,10 +15,10 @@ from seatrial._errors import require_choice
 from seatrial.tabular._core import bins as binning
 from seatrial.tabular._core.bins import Bins
 from seatrial.tabular._core.columns import as_numbers
+from seatrial.tabular._core.encoding import Encoder
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._core.slices import verdict_bins
 from seatrial.tabular._diagnose.auxiliary import booster_splits, fit_booster
-from seatrial.tabular._diagnose.encoding import Encoder
 from seatrial.tabular._sizes import MOST_BINS, MOST_TREES, require_limited
 
 METHODS = ("uniform", "quantile", "auto-xgb1", "precompute", "verdict")

@@ -15,7 +15,8 @@ from seatrial._progress import track
 from seatrial.tabular._core.bins import quantile_bins
 from seatrial.tabular._core.metrics import Metric, badness, group_scorer
 from seatrial.tabular._core.rows import Rows
-from seatrial.tabular._diagnose.auxiliary import class_probabilities, fit_weight, seed_from
+from seatrial.tabular._core.weights import fit_weight
+from seatrial.tabular._diagnose.auxiliary import class_probabilities, seed_from
 from seatrial.tabular._diagnose.ranking import count_of, folds, highest_first
 
 # Each tree draws at most this many rows: by default a thousand trees are fitted.

@@ -12,12 +12,13 @@ import pandas as pd
 
 from seatrial._arrays import Floats
 from seatrial._errors import require_choice
+from seatrial.tabular._core.links import respond
 from seatrial.tabular._core.model import declared_classes
 from seatrial.tabular._explain.blackbox import BlackBox
 from seatrial.tabular._explain.engine import Engine, T
 from seatrial.tabular._explain.feeding import Feed
 from seatrial.tabular._explain.response import Response
-from seatrial.tabular._trees.ensemble import TreeModel, Unreadable, respond
+from seatrial.tabular._trees.ensemble import TreeModel, Unreadable
 from seatrial.tabular._trees.pipelines import split_pipeline
 from seatrial.tabular._trees.reading import agrees, find_reader, read_trees
 
@@ -109,8 +110,8 @@ def _sweep(
     may_compile: bool,
 ) -> T:
     # Importing numba takes a second, which other paths should not pay.
+    from seatrial.tabular._core.compiling import NotCompiled
     from seatrial.tabular._explain.sweeps import Sweeps
-    from seatrial.tabular._trees.kernels.compiling import NotCompiled
 
     try:
         return work(Sweeps(trees, response, X, weight, n_jobs, may_compile=may_compile))

@@ -10,8 +10,9 @@ import numpy as np
 from seatrial._arrays import Floats
 from seatrial._errors import require_choice
 from seatrial.tabular._core.labels import sorted_labels
+from seatrial.tabular._core.links import Link
 from seatrial.tabular._core.model import Model, declared_classes
-from seatrial.tabular._trees.ensemble import Link, TreeModel, Unreadable
+from seatrial.tabular._trees.ensemble import TreeModel, Unreadable
 from seatrial.tabular._trees.pipelines import split_pipeline
 from seatrial.tabular._trees.reading import library_of
 

@@ -16,15 +16,16 @@ import pandas as pd
 
 from seatrial._arrays import Bools, Floats, Ints
 from seatrial._parallel import parallel_map
+from seatrial.tabular._core.compiling import compiling
+from seatrial.tabular._core.links import respond
 from seatrial.tabular._explain.columns import locate, rows_holding
 from seatrial.tabular._explain.engine import Candidates, Grids, Pair, T
 from seatrial.tabular._explain.response import Response
 from seatrial.tabular._trees.boxes import Boxes
-from seatrial.tabular._trees.ensemble import Ensemble, TreeModel, respond
+from seatrial.tabular._trees.ensemble import Ensemble, TreeModel
 from seatrial.tabular._trees.kernels import coalitions as hybrids
 from seatrial.tabular._trees.kernels.boxes import compiled_boxes
 from seatrial.tabular._trees.kernels.candidates import candidate_margins
-from seatrial.tabular._trees.kernels.compiling import compiling
 from seatrial.tabular._trees.kernels.counts import summed_jumps
 from seatrial.tabular._trees.kernels.descent import summed_leaves
 from seatrial.tabular._trees.kernels.grid import Steps, grid_jumps, grid_steps

@@ -11,7 +11,7 @@ import pandas as pd
 from seatrial._arrays import Floats
 from seatrial.tabular._core.bins import MISSING
 from seatrial.tabular._core.columns import as_numbers
-from seatrial.tabular._interpret.design import Column, Design
+from seatrial.tabular._interpret.final_columns import Column, FinalColumns
 from seatrial.tabular._interpret.opened import Opened
 from seatrial.tabular._trees.ensemble import LEAF
 
@@ -23,7 +23,7 @@ class Diagram:
 
     def __init__(self, opened: Opened) -> None:
         self._opened = opened
-        design = Design(opened)
+        design = FinalColumns(opened)
         values = design.values(opened.rows)
         self._inputs = [
             _Input.of(column, opened.rows[opened.features[j]], own)

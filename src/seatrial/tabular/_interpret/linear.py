@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arrays import Floats
+from seatrial.tabular._core.links import respond
 from seatrial.tabular._explain.response import scores_pairs
-from seatrial.tabular._interpret.design import Design
+from seatrial.tabular._interpret.final_columns import FinalColumns
 from seatrial.tabular._interpret.opened import Opened, reproduces
 from seatrial.tabular._interpret.terms import INTERCEPT, Term, row_values
-from seatrial.tabular._trees.ensemble import Unreadable, as_matrix, respond
+from seatrial.tabular._trees.ensemble import Unreadable, as_matrix
 
 _ROWS_CHECKED = 500
 
@@ -22,7 +23,7 @@ class Linear:
 
     def __init__(self, opened: Opened) -> None:
         self.features = opened.features
-        self.design = design = Design(opened)
+        self.design = design = FinalColumns(opened)
         weights = np.atleast_2d(as_matrix(opened.final.coef_))
         if weights.shape[1] != len(design.columns):
             raise Unreadable("it does not have one coefficient for each of its columns")
@@ -68,7 +69,7 @@ def _scale(opened: Opened, rows: pd.DataFrame, margins: Floats) -> str:
 
 
 def local_linear(
-    design: Design,
+    design: FinalColumns,
     coefficients: Floats,
     intercept: float,
     frame: pd.DataFrame,
@@ -91,7 +92,7 @@ def local_linear(
     return table, intercept + float(coefficients @ centre)
 
 
-def _coefficient(design: Design, feature: int, coefficients: Floats, values: Floats) -> float:
+def _coefficient(design: FinalColumns, feature: int, coefficients: Floats, values: Floats) -> float:
     """Return a number's slope, or the coefficient of the row's own level, or else NaN."""
     own = np.flatnonzero(design.source == feature)
     slopes = [i for i in own if design.columns[i].kind != "level"]

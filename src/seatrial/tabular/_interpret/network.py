@@ -12,11 +12,12 @@ from scipy import special
 from seatrial._arrays import Bools, Floats, Ints
 from seatrial._progress import track
 from seatrial._stats.means import group_means, ratio
+from seatrial.tabular._core.links import Link, respond
 from seatrial.tabular._core.metrics import group_scorer, score
-from seatrial.tabular._interpret.design import Design
+from seatrial.tabular._interpret.final_columns import FinalColumns
 from seatrial.tabular._interpret.opened import Opened, reproduces
 from seatrial.tabular._interpret.terms import shares
-from seatrial.tabular._trees.ensemble import Link, Unreadable, respond
+from seatrial.tabular._trees.ensemble import Unreadable
 
 _LINKS: dict[str, Link] = {
     "identity": "identity",
@@ -32,7 +33,7 @@ class Network:
 
     def __init__(self, opened: Opened) -> None:
         net = opened.final
-        self.design = design = Design(opened)
+        self.design = design = FinalColumns(opened)
         self._weights = [np.array(layer, dtype=np.float64) for layer in net.coefs_]
         self._biases = [np.array(layer, dtype=np.float64) for layer in net.intercepts_]
         self._biases[0] += design.offset @ self._weights[0]

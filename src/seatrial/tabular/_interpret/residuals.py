@@ -1,8 +1,7 @@
-"""A shallow booster fitted to the size of a model's errors, with a data set of its own."""
+"""A shallow booster fitted to the size of a model's errors."""
 
 from __future__ import annotations
 
-import copy
 import math
 from collections.abc import Mapping
 from functools import partial
@@ -17,12 +16,9 @@ from sklearn.preprocessing import FunctionTransformer
 from seatrial._arguments import require_count, require_number
 from seatrial._arrays import Floats
 from seatrial._errors import require_choice
-from seatrial.tabular._core.prebinning import prebinned
+from seatrial.tabular._core.encoding import Encoder
 from seatrial.tabular._core.rows import Rows
-from seatrial.tabular._diagnose.auxiliary import fit_weight
-from seatrial.tabular._diagnose.encoding import Encoder
-from seatrial.tabular._suite.dataset import DataSet
-from seatrial.tabular._suite.store import REGRESSION
+from seatrial.tabular._core.weights import fit_weight, prebinned
 
 _XGBOOST_NAMES = {
     "eta": "learning_rate",
@@ -79,21 +75,3 @@ def fit_residual_model(
 
 def _encode(encoder: Encoder, column: Any) -> Floats:
     return encoder.encode(pd.DataFrame(column).set_axis(list(encoder.features), axis="columns"))
-
-
-def residual_data(data: DataSet, features: Any, sizes: Mapping[str, Floats]) -> DataSet:
-    """Return a copy of a data set whose target is `sizes`, and whose splits are their keys."""
-    target = "abs_residual"
-    while target in data.all_feature_names:
-        target += "_"
-    made = copy.deepcopy(data)
-    made._frames = {name: made._frames[name].assign(**{target: own}) for name, own in sizes.items()}
-    made._origins = {name: made._origins[name] for name in sizes}
-    if "main" not in sizes:
-        # Stored scores may leave out some rows, and then the first split must stand for all.
-        first = next(iter(sizes))
-        made._frames["main"], made._origins["main"] = made._frames[first], made._origins[first]
-    made.set_target(target)
-    made.set_task_type(REGRESSION)
-    made.set_active_features(features)
-    return made

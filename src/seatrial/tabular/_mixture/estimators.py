@@ -28,11 +28,10 @@ from seatrial._frames import as_frame
 from seatrial._words import count
 from seatrial.tabular._core.bins import LevelBins, level_bins
 from seatrial.tabular._core.columns import as_numbers, kind_of
+from seatrial.tabular._core.encoding import Encoder
 from seatrial.tabular._core.labels import require_class_count
 from seatrial.tabular._core.metrics import mean_and_sd
-from seatrial.tabular._core.prebinning import prebinned
-from seatrial.tabular._diagnose.auxiliary import fit_weight
-from seatrial.tabular._diagnose.encoding import Encoder
+from seatrial.tabular._core.weights import fit_weight, prebinned
 from seatrial.tabular._mixture.gates import Gate, calibration_splits, gate_shares
 
 

@@ -11,7 +11,7 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.model_selection import StratifiedKFold
 
 from seatrial._arrays import Bools, Floats, Ints
-from seatrial.tabular._trees.ensemble import respond
+from seatrial.tabular._core.links import respond
 
 Splits = Sequence[tuple[Ints, Ints]]
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import copy
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -9,15 +11,18 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arguments import require_count
+from seatrial._arrays import Floats
 from seatrial.tabular._interpret.charts import importance_bars
 from seatrial.tabular._interpret.diagram import Diagram
-from seatrial.tabular._interpret.residuals import booster_options, fit_residual_model, residual_data
+from seatrial.tabular._interpret.residuals import booster_options, fit_residual_model
 from seatrial.tabular._interpret.tree_chart import tree_diagram
 from seatrial.tabular._sizes import MOST_TREES, require_limited
 from seatrial.tabular._suite.base import SuiteBase, recorded
+from seatrial.tabular._suite.dataset import DataSet
 from seatrial.tabular._suite.explain_base import row_position
 from seatrial.tabular._suite.interpret_base import read_model
 from seatrial.tabular._suite.result import ValidationResult
+from seatrial.tabular._suite.store import REGRESSION
 
 
 class InterpretMethods(SuiteBase):
@@ -107,7 +112,7 @@ class InterpretMethods(SuiteBase):
             with suppress(ValueError):
                 sizes[name] = np.abs(self._residual(model, self._split(name)))
         booster = fit_residual_model(self._train_or(split), split, sizes[dataset], options)
-        data = residual_data(self._data, split.features, sizes)
+        data = _residual_data(self._data, split.features, sizes)
         name = f"{self.name}-residuals"
         suite = type(self)(data, booster, name=name, n_jobs=self.n_jobs, max_size=self.max_size)
         features, effects = suite.interpret_fi(dataset), suite.interpret_ei(dataset)
@@ -132,3 +137,21 @@ class InterpretMethods(SuiteBase):
 
 def _node_table(nodes: list[dict[str, Any]]) -> pd.DataFrame:
     return pd.DataFrame(nodes).astype({"left": "Int64", "right": "Int64"}).set_index("id")
+
+
+def _residual_data(data: DataSet, features: Any, sizes: Mapping[str, Floats]) -> DataSet:
+    """Return a copy of a data set whose target is `sizes`, and whose splits are their keys."""
+    target = "abs_residual"
+    while target in data.all_feature_names:
+        target += "_"
+    made = copy.deepcopy(data)
+    made._frames = {name: made._frames[name].assign(**{target: own}) for name, own in sizes.items()}
+    made._origins = {name: made._origins[name] for name in sizes}
+    if "main" not in sizes:
+        # Stored scores may leave out some rows, and then the first split must stand for all.
+        first = next(iter(sizes))
+        made._frames["main"], made._origins["main"] = made._frames[first], made._origins[first]
+    made.set_target(target)
+    made.set_task_type(REGRESSION)
+    made.set_active_features(features)
+    return made

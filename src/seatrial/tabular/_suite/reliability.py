@@ -12,11 +12,11 @@ from seatrial._arguments import require_count, require_number
 from seatrial._parallel import parallel_map
 from seatrial._render import charts
 from seatrial._words import count, percent
+from seatrial.tabular._core.encoding import Encoder
 from seatrial.tabular._core.metrics import weighted_mean
 from seatrial.tabular._core.model import Model
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._diagnose import plots
-from seatrial.tabular._diagnose.encoding import Encoder
 from seatrial.tabular._diagnose.ranking import partition, top_fraction
 from seatrial.tabular._diagnose.reliability import Calibration, Conformal
 from seatrial.tabular._suite.base import SuiteBase, recorded, side_by_side, warn

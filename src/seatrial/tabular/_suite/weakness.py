@@ -15,9 +15,9 @@ from seatrial._errors import require_choice
 from seatrial._render import charts
 from seatrial.tabular._core.bins import quantile_bins
 from seatrial.tabular._core.drift import js_divergence
+from seatrial.tabular._core.encoding import Encoder
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._diagnose import classifier_plots, geometry, plots, shift
-from seatrial.tabular._diagnose.encoding import Encoder
 from seatrial.tabular._diagnose.weakness import (
     WeaknessGrid,
     information_scores,

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import sparse, special
+from scipy import sparse
 
 from seatrial._arrays import Bools, Floats, Ints
-
-Link = Literal["identity", "logit", "log", "softmax"]
+from seatrial.tabular._core.links import Link
 
 LEAF = -1
 NUMERIC = -1
@@ -206,23 +205,6 @@ class TreeModel:
         """Return the margins of a few rows, with shape (n_rows, n_ensembles)."""
         encoded = np.ascontiguousarray(self.encode(X))
         return np.column_stack([ensemble.margin(encoded) for ensemble in self.ensembles])
-
-
-def respond(margins: Floats, link: Link) -> Floats:
-    """Turn margins, with the ensembles along the first axis, into responses."""
-    response: Floats = margins
-    if link == "logit":
-        # Several times quicker than scipy's expit; an overflow gives the right limit, 0.
-        response = -margins
-        with np.errstate(over="ignore"):
-            np.exp(response, out=response)
-        response += 1.0
-        np.reciprocal(response, out=response)
-    elif link == "log":
-        response = np.exp(margins)
-    elif link == "softmax":
-        response = special.softmax(margins, axis=0)
-    return response
 
 
 def number_nodes(sizes: Sequence[int] | Ints) -> tuple[Ints, Ints]:

@@ -12,7 +12,8 @@ import pandas as pd
 from scipy import sparse
 
 from seatrial._arrays import Floats
-from seatrial.tabular._trees.ensemble import LEAF, NUMERIC, TreeModel, Unreadable, respond
+from seatrial.tabular._core.links import respond
+from seatrial.tabular._trees.ensemble import LEAF, NUMERIC, TreeModel, Unreadable
 from seatrial.tabular._trees.pipelines import split_pipeline, trace_sources
 from seatrial.tabular._trees.readers import lightgbm, sklearn, xgboost
 

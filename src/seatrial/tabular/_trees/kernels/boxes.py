@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from seatrial.tabular._core.compiling import kernel
 from seatrial.tabular._trees.boxes import Boxes, fill_boxes, leaf_boxes
 from seatrial.tabular._trees.ensemble import Ensemble
-from seatrial.tabular._trees.kernels.compiling import kernel
 from seatrial.tabular._trees.partition import Partition
 
 _fill_boxes = kernel(fill_boxes)

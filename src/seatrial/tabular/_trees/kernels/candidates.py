@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from seatrial._arrays import Floats, Ints
+from seatrial.tabular._core.compiling import kernel
 from seatrial.tabular._trees.boxes import Boxes
-from seatrial.tabular._trees.kernels.compiling import kernel
 from seatrial.tabular._trees.kernels.rows import (
     RowList,
     Words,

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seatrial._arrays import Bools, Floats
+from seatrial.tabular._core.compiling import helper, kernel
 from seatrial.tabular._trees.boxes import Boxes
-from seatrial.tabular._trees.kernels.compiling import helper, kernel
 from seatrial.tabular._trees.kernels.rows import Words, aligned, bitsets, passing
 from seatrial.tabular._trees.kernels.vectors import (
     BLOCK,

@@ -9,8 +9,8 @@ from __future__ import annotations
 import numpy as np
 
 from seatrial._arrays import Floats, Ints
+from seatrial.tabular._core.compiling import helper, kernel
 from seatrial.tabular._trees.boxes import Boxes
-from seatrial.tabular._trees.kernels.compiling import helper, kernel
 from seatrial.tabular._trees.kernels.grid import Steps
 from seatrial.tabular._trees.kernels.rows import RowList, Words, bitsets, list_rows, row_list
 from seatrial.tabular._trees.kernels.vectors import BLOCK, load, no_bits, store, tally, total

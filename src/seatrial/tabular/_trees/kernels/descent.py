@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from seatrial._arrays import Bools, Floats, Ints
+from seatrial.tabular._core.compiling import helper, kernel
 from seatrial.tabular._trees.ensemble import LEAF, NUMERIC, Ensemble
-from seatrial.tabular._trees.kernels.compiling import helper, kernel
 from seatrial.tabular._trees.kernels.rows import (
     RowList,
     Words,

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from seatrial._arrays import Floats
+from seatrial.tabular._core.compiling import kernel
 from seatrial.tabular._trees.boxes import Boxes
-from seatrial.tabular._trees.kernels.compiling import kernel
 from seatrial.tabular._trees.kernels.rows import (
     RowList,
     Words,

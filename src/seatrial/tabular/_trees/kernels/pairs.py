@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from seatrial._arrays import Floats, Ints
+from seatrial.tabular._core.compiling import helper, kernel
 from seatrial.tabular._trees.boxes import Boxes
-from seatrial.tabular._trees.kernels.compiling import helper, kernel
 from seatrial.tabular._trees.kernels.grid import Steps
 from seatrial.tabular._trees.kernels.rows import (
     RowList,

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from seatrial._arrays import Floats
+from seatrial.tabular._core.compiling import helper, kernel
 from seatrial.tabular._trees.boxes import Boxes
-from seatrial.tabular._trees.kernels.compiling import helper, kernel
 from seatrial.tabular._trees.kernels.vectors import (
     BLOCK,
     WORDS,

@@ -11,12 +11,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from seatrial._arrays import Ints
+from seatrial.tabular._core.links import Link
 from seatrial.tabular._trees.ensemble import (
     LEAF,
     NUMERIC,
     Encoding,
     Ensemble,
-    Link,
     TreeModel,
     Unreadable,
     set_bits,

@@ -13,12 +13,12 @@ from sklearn.base import is_classifier
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from seatrial._arrays import Floats, Ints
+from seatrial.tabular._core.links import Link
 from seatrial.tabular._trees.ensemble import (
     LEAF,
     NUMERIC,
     Encoding,
     Ensemble,
-    Link,
     TreeModel,
     Unreadable,
     number_nodes,

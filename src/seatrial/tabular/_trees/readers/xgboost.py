@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 from scipy import special
 
 from seatrial._arrays import Floats, Ints
+from seatrial.tabular._core.links import Link
 from seatrial.tabular._trees.ensemble import (
     LEAF,
     NUMERIC,
     Encoding,
     Ensemble,
-    Link,
     TreeModel,
     Unreadable,
     number_nodes,

@@ -36,7 +36,7 @@ class Column:
     level: Any = None
 
 
-class Design:
+class FinalColumns:
     """The columns of a model's final estimator.
 
     They are told apart by what the pipeline does to real rows, so any scaler or encoder will do.
