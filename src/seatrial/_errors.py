@@ -18,6 +18,9 @@ _NOT_THE_USERS = (
 )
 _MOST_CHOICES_SHOWN = 30
 
+#: Opens the note on an exception from a trading rule's own code, which a command then shows.
+RULE_FAILED = "The rule failed on "
+
 
 class CheckFailed(AssertionError):
     """The subject on trial did not pass."""

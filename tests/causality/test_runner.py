@@ -1,4 +1,4 @@
-"""Which calls open a probe, and how calls are counted."""
+"""What the probe accepts of a function, and its limit on calls."""
 
 import warnings
 

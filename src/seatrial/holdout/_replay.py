@@ -10,7 +10,7 @@ from typing import cast
 import numpy as np
 
 from seatrial._arrays import Floats
-from seatrial._errors import describe_exception
+from seatrial._errors import RULE_FAILED, describe_exception
 from seatrial._guard import guard
 from seatrial._isolation import Isolated
 from seatrial.causality import probe
@@ -21,9 +21,6 @@ from seatrial.holdout.protocol import Strategy
 
 PREFIX_FRACTIONS = (0.35, 0.60, 0.85)
 TOLERANCE = 1e-10
-
-#: Opens the note on an exception that came from the rule's own code.
-RULE_FAILED = "The rule failed on "
 
 # A rule that is random on few bars can repeat itself once by chance.
 _REPEATS = 3
