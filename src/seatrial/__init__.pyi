@@ -1,5 +1,6 @@
 from . import bench as bench
 from . import causality as causality
+from . import checks as checks
 from . import conformance as conformance
 from . import holdout as holdout
 from . import models as models

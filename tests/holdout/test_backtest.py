@@ -9,8 +9,8 @@ import pytest
 
 from seatrial.holdout import LookaheadError, Split, _backtest, evaluate
 from seatrial.holdout._backtest import InstrumentRun, _share_probe_calls
+from seatrial.holdout._case import StrategyCase
 from seatrial.holdout._panel import Instrument
-from seatrial.holdout._portfolio import pool
 from seatrial.holdout._replay import Replay
 from seatrial.holdout._settings import checked, read_calendar, split_instrument
 from seatrial.holdout.synthetic import MomentumRule, PeekingRule
@@ -282,6 +282,11 @@ def test_both_stages_go_to_the_workers_with_one_bar_each(walk, monkeypatch, n_jo
         {"n_jobs": n_jobs, "label": "Scoring instruments"},
         {"n_jobs": n_jobs, "label": label},
     ]
+
+
+def pool(backtest):
+    case = StrategyCase(None, backtest)
+    return case.portfolio, case.held_out
 
 
 def test_the_portfolio_averages_each_date_over_the_instruments_that_trade(scripted, make_backtest):

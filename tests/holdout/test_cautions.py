@@ -3,15 +3,30 @@ import math
 import numpy as np
 import pytest
 
+from seatrial.checks import Limit
 from seatrial.holdout import _cautions
-from seatrial.holdout._cautions import caution_messages, duplicates, tiny_trades, unpaid_openings
+from seatrial.holdout._case import StrategyCase
 from seatrial.holdout._panel import Instrument
 
 JITTER = 1e-9
 
 
+def tiny_trades(backtest):
+    return _cautions.tiny_trades(StrategyCase(None, backtest), Limit(warn=0.1))
+
+
+def unpaid_openings(backtest):
+    return _cautions.opening_fees(StrategyCase(None, backtest), Limit(warn=0.1))
+
+
+def caution_messages(backtest):
+    return _cautions.caution_messages(StrategyCase(None, backtest))
+
+
 def twins(**panel):
-    return duplicates([Instrument(name, np.array(p, dtype=float)) for name, p in panel.items()])
+    return _cautions.find_twins(
+        [Instrument(name, np.array(p, dtype=float)) for name, p in panel.items()]
+    )
 
 
 def test_tiny_trades_are_counted_over_all_training_ranges_alone(scripted, make_backtest, walk):
@@ -21,16 +36,12 @@ def test_tiny_trades_are_counted_over_all_training_ranges_alone(scripted, make_b
 
     backtest = make_backtest(scripted(held), {"a": walk(0, 20), "b": walk(1, 20)}, n_periods=2)
 
-    assert tiny_trades(backtest) == (
-        0.6,
-        "6 of 10 training trades (60%) are tiny, moving the position by under 1e-05; such jitter "
-        "counts towards the parameter budget",
-    )
+    assert tiny_trades(backtest).observed == 0.6
 
 
 @pytest.mark.parametrize(("size", "share"), [(0, 0), (JITTER, 1)])
 def test_the_share_of_tiny_trades_among_none_or_one(scripted, make_backtest, size, share):
-    assert tiny_trades(make_backtest(scripted([size] * 10), {"a": np.ones(10)})).share == share
+    assert tiny_trades(make_backtest(scripted([size] * 10), {"a": np.ones(10)})).observed == share
 
 
 @pytest.mark.parametrize(("n_real", "warns"), [(9, True), (10, False)])
@@ -41,8 +52,8 @@ def test_jitter_is_a_caution_from_one_trade_in_ten(scripted, make_backtest, n_re
 
     backtest = make_backtest(scripted(held), {"a": np.ones(30)})
 
-    assert tiny_trades(backtest).share == 1 / (n_real + 1)
-    assert caution_messages(backtest) == [f"{tiny_trades(backtest).detail}."] * warns
+    assert tiny_trades(backtest).observed == 1 / (n_real + 1)
+    assert len(caution_messages(backtest)) == warns
 
 
 @pytest.mark.parametrize(
@@ -64,24 +75,24 @@ def test_an_opening_is_unpaid_as_far_as_it_exceeds_the_real_trade(
 
     backtest = make_backtest(scripted(held), {"a": np.ones(10)}, fees=0.001)
 
-    assert unpaid_openings(backtest).share == pytest.approx(share)
+    assert unpaid_openings(backtest).observed == pytest.approx(share)
     assert len(caution_messages(backtest)) == (share > 0)
 
 
 def test_the_opening_trade_is_compared_with_the_bar_before_it(scripted, make_backtest):
     held = [0, 0, 0, 0, 1, 0.75, 0.75, 0.75, 0.75, 0.75]
 
-    assert unpaid_openings(make_backtest(scripted(held), {"a": np.ones(10)}, fees=0.001)).share == 0
+    assert (
+        unpaid_openings(make_backtest(scripted(held), {"a": np.ones(10)}, fees=0.001)).observed == 0
+    )
 
 
 def test_only_the_first_opening_of_a_fixed_position_is_paid(scripted, make_backtest):
     strategy, panel = scripted([1] * 20), {"a": np.ones(20)}
 
     assert caution_messages(make_backtest(strategy, panel, n_periods=2)) == []
-    assert caution_messages(make_backtest(strategy, panel, n_periods=2, fees=0.001)) == [
-        "75% of the counted turnover pays no fee: each segment counts an opening trade from flat, "
-        "but fees follow the continuous positions."
-    ]
+    (message,) = caution_messages(make_backtest(strategy, panel, n_periods=2, fees=0.001))
+    assert message.startswith("75%")
 
 
 def test_each_copy_points_to_the_first_of_its_kind():
@@ -113,8 +124,9 @@ def test_only_instruments_of_the_same_length_and_growth_are_compared_in_full(mon
     assert compared == ["ae"]
 
 
-def test_three_duplicates_are_named_and_the_rest_counted(scripted, make_backtest):
+def test_every_duplicate_is_named_in_one_warning(scripted, make_backtest):
     backtest = make_backtest(scripted([1] * 10), dict.fromkeys("abcde", np.ones(10)))
-    b, c, d = (f"'{n}' is a duplicate of 'a', so its trades and cells count twice" for n in "bcd")
 
-    assert caution_messages(backtest) == [f"{b}, {c}, {d} and 1 more."]
+    (message,) = caution_messages(backtest)
+
+    assert all(name in message for name in ("'b'", "'c'", "'d'", "Also e"))

@@ -8,13 +8,15 @@ from scipy import stats
 
 from seatrial._stats.performance import ZTest
 from seatrial._verdict import Limit
+from seatrial._verdict.declaration import declaration_of
 from seatrial.holdout import RuleVerdict, _charts, _checks
-from seatrial.holdout._checks import CHECKS, Case
-from seatrial.holdout._portfolio import pool
+from seatrial.holdout._case import StrategyCase
+from seatrial.holdout._checks import CHECKS as TABLE
 from seatrial.holdout.synthetic import PeekingRule
 
 PRICES = np.array([64, 70, 84, 76, 80, 104, 83, 92, 115, 109.0])
 HELD = [1, 0, 1, 1, 1, -1, 1, 0.5, 0, 0]
+CHECKS = {declaration_of(check).name: check for check in TABLE}
 LEVEL = Limit(fail=0.05)
 
 
@@ -23,7 +25,7 @@ def make_case(make_backtest, scripted):
     def make(held=HELD, panel=None, *, n_parameters=1, trials=1, **options):
         strategy = held if hasattr(held, "positions") else scripted(held, n_parameters)
         backtest = make_backtest(strategy, panel or {"a": PRICES}, **options)
-        return Case(backtest, trials, *pool(backtest))
+        return StrategyCase(strategy, backtest, trials)
 
     return make
 
@@ -291,17 +293,17 @@ def test_a_caution_is_graded_by_its_share(make_case, name, limit, status, thresh
 
 
 def test_opening_fees_are_skipped_without_fees(make_case):
-    assert figures(_checks.opening_fees(make_case(), Limit(warn=0.05))) == ("skip", None, None)
+    assert figures(CHECKS["opening_fees"](make_case(), Limit(warn=0.05))) == ("skip", None, None)
 
 
 def test_distinct_instruments_pass(make_case):
-    check = _checks.duplicates(make_case(panel={"a": PRICES, "b": PRICES + 1}), Limit())
+    check = CHECKS["duplicates"](make_case(panel={"a": PRICES, "b": PRICES + 1}), Limit())
 
     assert (check.status, check.observed, check.evidence) == ("pass", 0, {"duplicates": {}})
 
 
 def test_each_duplicate_is_a_finding(make_case):
-    check = _checks.duplicates(make_case(panel=dict.fromkeys("abc", PRICES)), Limit())
+    check = CHECKS["duplicates"](make_case(panel=dict.fromkeys("abc", PRICES)), Limit())
 
     assert (check.status, check.observed) == ("warn", 2)
     assert [finding.key for finding in check.findings] == ["b", "c"]

@@ -14,7 +14,7 @@ import pytest
 from seatrial import Check, Finding, Report, Status, _render
 from seatrial import _words as words
 from seatrial._render import charts, draw
-from seatrial._verdict import Terms
+from seatrial._verdict import Declaration, Summary, Trial
 
 MARKUP = "</script><b>x"
 AWKWARD = f'{MARKUP} & "q" [/b] a.b \x1b[2J\x00'
@@ -42,10 +42,12 @@ def report():
         ),
         Check("broken", Status.ERROR, AWKWARD),
     ]
-    terms = Terms(dict.fromkeys(check.name for check in checks), waive={"drift:b": AWKWARD})
-    return terms.report(
-        "model", AWKWARD, checks, {AWKWARD: {AWKWARD: [AWKWARD]}, "notes": [AWKWARD]}
+    trial = Trial(
+        "model",
+        [Declaration(check.name, keys=["b"]) for check in checks],
+        waive={"drift:b": AWKWARD},
     )
+    return trial.report(checks, Summary(AWKWARD, {AWKWARD: {AWKWARD: [AWKWARD]}}, [AWKWARD]))
 
 
 class Page(HTMLParser):

@@ -5,7 +5,7 @@ import pickle
 import pytest
 
 from seatrial import Check, CheckFailed, Finding, Report, Status
-from seatrial._verdict import Limit, Terms, describe_object, fingerprint, run_checks, runner
+from seatrial._verdict import Declaration, Summary, Trial, describe_object, fingerprint
 
 WORST_FIRST = ["error", "fail", "warn", "waived", "pass", "skip"]
 
@@ -53,9 +53,9 @@ def test_checks_are_found_by_name():
 def test_a_report_returns_whole_from_json_and_from_pickle(tmp_path):
     finding = Finding("AGE", Status.FAIL, "moved", 0.3, (0.2, math.inf), 0.25)
     check = Check("drift", Status.PASS, "", evidence={("a", 1): [0.5]}).with_findings([finding])
-    report = Terms({"drift": Limit(0.1, 0.25)}, waive={"drift:AGE": "known"}).report(
-        "model", "é", [check], {}
-    )
+    report = Trial(
+        "model", [Declaration("drift", keys=["AGE"])], waive={"drift:AGE": "known"}
+    ).report([check], Summary("é"))
 
     report.save(tmp_path / "r.JSON")
 
@@ -83,39 +83,6 @@ def test_an_unknown_extension_is_refused_before_writing(tmp_path):
     with pytest.raises(ValueError, match=r"'\.pdf' is not one of '\.html', '\.json', '\.xml'"):
         report_of("pass").save(tmp_path / "r.pdf")
     assert not list(tmp_path.iterdir())
-
-
-def crashes(case, limit):
-    return 1 / 0
-
-
-def objects(case, limit):
-    raise CheckFailed(f"{case} is unsound")
-
-
-def passes(case, limit):
-    return Check("passes", Status.PASS, case, threshold=limit.warn)
-
-
-def test_a_crashed_check_is_an_error_and_does_not_stop_the_others():
-    checks = {check.__name__: check for check in (crashes, objects, passes)}
-    terms = Terms({"crashes": None, "objects": None, "passes": Limit(warn=1)}, limits={"passes": 2})
-
-    crashed, failed, passed = run_checks(checks, "it", terms)
-
-    assert crashed.status is Status.ERROR
-    assert "ZeroDivisionError: division by zero (test_report.py, line" in crashed.detail
-    assert (failed.status, failed.detail) == ("fail", "it is unsound")
-    assert (passed.status, passed.threshold) == ("pass", 2)
-
-
-def test_checks_are_shared_among_the_workers_under_a_label(monkeypatch):
-    asked = {}
-    monkeypatch.setattr(runner, "parallel_map", lambda *_, **options: asked.update(options))
-
-    run_checks({"passes": passes}, "it", Terms({}), n_jobs=3)
-
-    assert asked == {"shared": "it", "n_jobs": 3, "label": "Running checks"}
 
 
 def test_a_fingerprint_follows_values_and_labels():

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from seatrial._cli import in_starting_folder, say, tell
+from seatrial._cli.reference import load_reference
 from seatrial._cli.settings import read_terms
 from seatrial._files import require_writable, write_whole
 from seatrial._guard import guard
@@ -36,6 +37,9 @@ _OPTIONS = (
     ),
     click.option("--jobs", "-j", metavar="N", type=int, help="Workers to use; -1 is every core."),
     click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
+)
+_CHECK_OPTION = click.option(
+    "--check", metavar="REF", multiple=True, help="Add your own check, as file.py:name. Repeatable."
 )
 
 
@@ -132,6 +136,7 @@ def trial_command(
     Put it directly above the function, which receives `limits`, `waive` and `n_jobs` beside its
     own parameters. `name` is its table in ``pyproject.toml``. A `quiet` trial has printed
     its own outcomes. One that is not `guarded` guards users' code itself, and may exit early.
+    Any but the benchmark's receives `checks` too, if ``--check`` is given.
     """
 
     def decorate(run: Callable[..., "Report"]) -> Callable[..., None]:
@@ -150,11 +155,14 @@ def trial_command(
                     stack.enter_context(cluster(scheduler))
                 if guarded:
                     stack.enter_context(guard())
+                if references := given.pop("check", ()):
+                    given["checks"] = [load_reference(each) for each in references]
                 report = run(*arguments, **given, limits=limits, waive=waive, n_jobs=jobs)
             outputs.publish(report, quiet=quiet, arguments=spelled)
             click.get_current_context().exit(exit_code(outputs, report))
 
-        return functools.reduce(lambda inner, option: option(inner), reversed(_OPTIONS), command)
+        options = _OPTIONS if name == "bench" else (_CHECK_OPTION, *_OPTIONS)
+        return functools.reduce(lambda inner, option: option(inner), reversed(options), command)
 
     return decorate
 

@@ -1,31 +1,34 @@
 """What every trial ends in: checks, their limits and waivers, and the report."""
 
 from seatrial._verdict.check import ALARMS, WAIVABLE, Check, Finding, Status, Waiver, rank
+from seatrial._verdict.declaration import Checks, Declaration, declare
 from seatrial._verdict.estimate import Estimate
+from seatrial._verdict.limit import Limit, Limits
 from seatrial._verdict.parameters import describe_arguments, describe_object, show_object
 from seatrial._verdict.provenance import fingerprint
 from seatrial._verdict.report import Report
-from seatrial._verdict.runner import attempt, run_checks
-from seatrial._verdict.terms import Limit, Limits, Terms, Waivers
+from seatrial._verdict.trial import Summary, Trial, Waivers
 
 __all__ = [
     "ALARMS",
     "WAIVABLE",
     "Check",
+    "Checks",
+    "Declaration",
     "Estimate",
     "Finding",
     "Limit",
     "Limits",
     "Report",
     "Status",
-    "Terms",
+    "Summary",
+    "Trial",
     "Waiver",
     "Waivers",
-    "attempt",
+    "declare",
     "describe_arguments",
     "describe_object",
     "fingerprint",
     "rank",
-    "run_checks",
     "show_object",
 ]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -10,35 +11,102 @@ from seatrial._verdict import ALARMS, Check, Finding, Limit, Status, rank
 from seatrial._words import estimate, number
 
 _ROWS_IN_A_CHART = 10
+_HOPELESS = 1000
 _TOO_SMALL = ", but the test set is too small to tell"
-
-
-def grade(value: float, low: float, limit: Limit) -> Status:
-    """Fail if even the bound is material; warn if the estimate is, and is beyond chance."""
-    status = limit.grade(value, low)
-    return status if low > 0 else Status.PASS
 
 
 def finding(
     key: object,
     wording: str,
     value: float,
-    interval: tuple[float, float],
+    interval: tuple[float, float] | None,
     limit: Limit,
     *,
     status: Status | None = None,
 ) -> Finding:
-    """Judge a figure. `wording` is followed by the limit, and its last ``{}`` is the figure."""
-    value, interval = float(value), (float(interval[0]), float(interval[1]))
-    status = status or grade(value, interval[0], limit)
+    """Judge one figure against a limit.
+
+    It fails if the whole interval reaches the fail level, and warns if the figure reaches the warn
+    level. It passes if the whole interval is short of both. Otherwise it is inconclusive, as it is
+    if the figure is NaN or the limit has no level.
+
+    Parameters
+    ----------
+    key : object
+        What the finding is about, such as a column. A waiver names it as ``check:key``.
+    wording : str
+        A clause with no full stop. The figure replaces its last ``{}``, and the limit follows.
+    value : float
+    interval : (float, float) or None
+        The range that chance leaves for the figure, or None if it is exact. An end that is NaN
+        is taken to be infinite.
+    limit : Limit
+    status : Status, optional
+        The outcome, for a check that has a rule of its own.
+
+    Examples
+    --------
+    >>> found = finding("auc", "AUC is {}", 0.64, (0.58, 0.7), Limit(0.7, 0.6, low_is_bad=True))
+    >>> print(found.status, found.detail)
+    warn AUC is 0.64 (0.58 to 0.70), against a limit of 0.7
+    """
+    if not isinstance(limit, Limit):
+        raise TypeError(f"limit must be a Limit, not {type(limit).__name__}.")
+    value = float(value)
+    if interval is not None:
+        low, high = map(float, interval)
+        interval = low, high
+    shown, doubt = interval, ""
+    if status is None:
+        status, doubt = _judge(value, interval or (value, value), limit)
+        shown = None if interval == (value, value) or math.isnan(value) else interval
+    elif (status := Status(status)) is Status.PASS and limit.grade(value) is not Status.PASS:
+        doubt = _TOO_SMALL
     threshold = limit.threshold(status)
-    before, _, after = wording.rpartition("{}")
-    detail = f"{before}{estimate(value, interval)}{after}"
-    if threshold is not None:
-        detail += f", against a limit of {number(threshold)}"
-    if status is Status.PASS and limit.grade(value) is not Status.PASS:
-        detail += _TOO_SMALL
+    before, _, after = (wording if "{}" in wording else f"{wording}: {{}}").rpartition("{}")
+    against = "" if threshold is None else f", against a limit of {number(threshold)}"
+    detail = f"{before}{estimate(value, shown)}{after}{against}{doubt}"
     return Finding(str(key), status, detail, value, interval, threshold)
+
+
+def _judge(value: float, interval: tuple[float, float], limit: Limit) -> tuple[Status, str]:
+    """Return a status and, if it is inconclusive, the clause that says why."""
+    low = -math.inf if math.isnan(interval[0]) else interval[0]
+    high = math.inf if math.isnan(interval[1]) else interval[1]
+    if low > high:
+        raise ValueError(f"interval={interval!r} must be (low, high), or None.")
+    if math.isnan(value):
+        return Status.INCONCLUSIVE, ", which cannot be judged"
+    if (level := limit.threshold(Status.PASS)) is None:
+        return Status.INCONCLUSIVE, ", but the check has no limit to judge it by"
+    # A resampled interval can miss its own figure, which chance must still allow.
+    low, high = min(low, value), max(high, value)
+    kindest, worst = (high, low) if limit.low_is_bad else (low, high)
+    status = limit.grade(value, kindest)
+    if status is not Status.PASS or limit.grade(worst) is Status.PASS:
+        return status, ""
+    # An interval narrows with the root of the rows.
+    reach = (high if level > value else low) - value
+    times = (reach / (level - value)) * (reach / (level - value)) if level != value else math.inf
+    more = f"about {math.ceil(max(times, 2)):,} times the" if times < _HOPELESS else "far more"
+    return Status.INCONCLUSIVE, f", which the interval includes; {more} data would settle it"
+
+
+def grade_excess(value: float, low: float, limit: Limit) -> Status:
+    """Fail if even the bound is material; warn if the estimate is, and is beyond chance."""
+    return limit.grade(value, low) if low > 0 else Status.PASS
+
+
+def excess(
+    key: object, wording: str, value: float, interval: tuple[float, float], limit: Limit
+) -> Finding:
+    """Judge a figure that is 0 if nothing is wrong, such as a gap: it alarms only if it is not.
+
+    This is `finding` for a check that tries many figures, some of them on few rows. Any whose
+    interval reaches down to 0 passes, and says so if it is past the limit.
+    """
+    status = grade_excess(value, interval[0], limit)
+    return finding(key, wording, value, interval, limit, status=status)
 
 
 def around(value: float, margin: float) -> tuple[float, float]:
@@ -57,17 +125,43 @@ def worst_first(findings: Iterable[Finding], limit: Limit) -> list[Finding]:
 
 
 def conclude(
-    name: str, candidates: Sequence[Finding], *, passed: str, caveat: str = "", **fields: Any
+    name: str,
+    candidates: Iterable[Finding],
+    *,
+    passed: str,
+    caveat: str = "",
+    ordered: bool = False,
+    **fields: Any,
 ) -> Check:
-    """Return a check with the candidates that alarm.
+    """Return the check that some findings make. The worst of them sets its status.
 
-    If none does, it says `passed` with any `caveat` on what was left out, and tells the first
-    candidate, which came nearest.
+    Parameters
+    ----------
+    name : str
+        The check's name, which is its function's.
+    candidates : iterable of Finding
+        Every figure that was judged. Those that did not pass become the check's `findings`.
+    passed : str
+        What to say, with no full stop, if all of them pass. The nearest to its limit is told too.
+    caveat : str, optional
+        A sentence for a pass, on what was left out.
+    ordered : bool, default=False
+        Keep the candidates' order, worst first, in place of their distance from the limit.
+    **fields
+        Any of `evidence`, `charts`, `method`, `advice` and `blind_spot`, as for `Check`.
+
+    Returns
+    -------
+    Check
+        With no candidates nothing was judged, so it is inconclusive.
     """
-    first = candidates[0]
+    judged = list(candidates) if ordered else sorted(candidates, key=_clearance)
+    if not judged:
+        return inconclusive(name, f"There was no figure to judge. {caveat}".strip(), **fields)
+    first = judged[0]
     doubt = " beyond chance, in a test set this small" if _TOO_SMALL in first.detail else ""
-    headline = f"{passed}{doubt}. {caveat}".strip()
-    nearest = "Nearest to the limit: " if candidates[1:] else ""
+    headline = f"{passed.removesuffix('.')}{doubt}. {caveat}".strip()
+    nearest = "Nearest to the limit: " if judged[1:] else ""
     check = Check(
         name,
         Status.PASS,
@@ -78,12 +172,25 @@ def conclude(
         headline=headline,
         **fields,
     )
-    return check.with_findings(each for each in candidates if each.status in ALARMS)
+    return check.with_findings(each for each in judged if rank(each.status) < rank(Status.PASS))
+
+
+def _clearance(found: Finding) -> tuple[int, float]:
+    """Return the key that puts the furthest past its limit first, and then the nearest to it."""
+    if found.observed is None or found.threshold is None or math.isnan(found.observed):
+        return rank(found.status), math.inf
+    distance = abs(found.observed - found.threshold)
+    return rank(found.status), -distance if found.status in ALARMS else distance
 
 
 def skip(name: str, reason: str) -> Check:
-    """Return a check that does not apply."""
+    """Return a check that does not apply, with a sentence that says why."""
     return Check(name, Status.SKIP, reason)
+
+
+def inconclusive(name: str, reason: str, **fields: Any) -> Check:
+    """Return a check that applies but could not be judged. Say what data would settle it."""
+    return Check(name, Status.INCONCLUSIVE, reason, **fields)
 
 
 def forest(

@@ -6,28 +6,33 @@ from typing import Any
 
 from seatrial._errors import describe_exception
 from seatrial._guard import guard, guarded
+from seatrial._parallel import count_workers
 from seatrial._verdict import (
     Check,
+    Checks,
     Finding,
+    Limit,
     Limits,
     Report,
     Status,
-    Terms,
+    Summary,
+    Trial,
     Waivers,
+    declare,
     describe_object,
     fingerprint,
 )
 from seatrial._words import show_label
+from seatrial.causality._case import CausalityCase
 from seatrial.causality._chart import divergence_chart
 from seatrial.causality._inputs import TableInput, as_timeline
 from seatrial.causality._probe import (
-    Investigation,
     describe_randomness,
     investigate,
     require_function,
     require_options,
 )
-from seatrial.causality._report import WHOLE_ROWS, Leak, ProbeReport, values_first
+from seatrial.causality._report import WHOLE_ROWS, Leak, values_first
 
 METHOD = (
     "The code runs on the data, on prefixes of it and on copies whose later rows are altered, each "
@@ -48,8 +53,10 @@ def validate_causality(
     random_state: int | None = 0,
     max_calls: int = 400,
     name: str | None = None,
+    checks: Checks | None = None,
     limits: Limits | None = None,
     waive: Waivers | None = None,
+    n_jobs: int | None = None,
 ) -> Report:
     """Put a function of a time series on trial for look-ahead.
 
@@ -62,10 +69,14 @@ def validate_causality(
         As for `probe`.
     name : str, optional
         What the report calls the function. The default is its own name.
+    checks : list of functions, or mapping of each to its Limit, optional
+        Your own checks, which run after these. See `seatrial.checks`.
     limits : mapping, optional
-        As in every trial, though neither check has a limit.
+        For your own checks. Neither of these two has a limit.
     waive : mapping of str to str, optional
         Reasons to accept an alarm, by check or by column, as in ``"no_lookahead:label"``.
+    n_jobs : int, optional
+        Workers for your own checks. The probe runs in this process.
 
     Returns
     -------
@@ -79,26 +90,26 @@ def validate_causality(
     >>> validate_causality(np.cumsum, prices).passed, validate_causality(np.gradient, prices).passed
     (True, False)
     """
-    terms = Terms(dict.fromkeys(["no_lookahead", "determinism"]), limits=limits, waive=waive)
+    trial = Trial("causality", _CHECKS, checks=checks, limits=limits, waive=waive)
     require_function(fn)
     require_options(random_state, max_calls)
+    count_workers(n_jobs)
     table = as_timeline(data)
     try:
         with guard():
             found = investigate(fn, table, random_state=random_state, max_calls=max_calls)
     except Exception as error:
-        detail = f"The function could not be probed: {describe_exception(error)}"
-        checks = [Check("no_lookahead", Status.ERROR, detail)]
+        case = CausalityCase(fn, table, None, describe_exception(error))
     else:
-        checks = [_no_lookahead(found), _determinism(found.report)]
+        case = CausalityCase(fn, table, found)
     provenance = {
         "function": describe_object(fn),
         "data": _describe_data(table),
         "options": {"max_calls": max_calls},
         "random_state": random_state,
     }
-    name = name or getattr(fn, "__name__", type(fn).__name__)
-    return terms.report("causality", name, checks, provenance)
+    summary = Summary(name or str(getattr(fn, "__name__", type(fn).__name__)), provenance)
+    return trial.run(case, lambda _: summary, n_jobs=n_jobs, in_process=True)
 
 
 def leak_table(leaks: Iterable[Leak]) -> list[dict[str, Any]]:
@@ -114,7 +125,18 @@ def leak_table(leaks: Iterable[Leak]) -> list[dict[str, Any]]:
     ]
 
 
-def _no_lookahead(found: Investigation) -> Check:
+def _output_columns(case: CausalityCase) -> list[Any] | None:
+    if case.found is None:
+        return None
+    # A column that only a shorter input produces is a leak too.
+    return [*case.found.baseline.columns, *(leak.column for leak in case.leaks)]
+
+
+@declare(keys=_output_columns)
+def no_lookahead(case: CausalityCase, _: Limit) -> Check:
+    if (found := case.found) is None:
+        detail = f"The function could not be probed: {case.failure}"
+        return Check("no_lookahead", Status.ERROR, detail)
     report = found.report
     leaks = values_first(report.leaks)
     advice = "Compute each row from that row and earlier ones only."
@@ -142,8 +164,8 @@ def _no_lookahead(found: Investigation) -> Check:
     return replace(check.with_findings(findings), observed=len(leaks), threshold=1)
 
 
-def _determinism(report: ProbeReport) -> Check:
-    if not report.compared:
+def determinism(case: CausalityCase, _: Limit) -> Check:
+    if case.found is None or not (report := case.found.report).compared:
         return Check("determinism", Status.SKIP, "Nothing could be compared.")
     return Check(
         "determinism",
@@ -152,6 +174,9 @@ def _determinism(report: ProbeReport) -> Check:
         method="The function runs on the real data again, from the same state.",
         blind_spot="Randomness that seldom changes the result.",
     )
+
+
+_CHECKS = (no_lookahead, determinism)
 
 
 def _describe_data(table: TableInput) -> dict[str, Any]:

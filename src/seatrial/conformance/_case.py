@@ -10,7 +10,7 @@ import pandas as pd
 
 from seatrial import walkforward
 from seatrial._arguments import require_count
-from seatrial._errors import CheckFailed, describe_exception
+from seatrial._errors import CheckFailed, describe_exception, require_choice
 from seatrial._guard import ExitAttempt, guard
 from seatrial._isolation import Isolated
 from seatrial._verdict import show_object
@@ -45,6 +45,8 @@ def blamed(action: str) -> Iterator[None]:
 
 class Case:
     """What every check works on. The arguments are those of `check_estimator`."""
+
+    SHOWN = ("view", "returns", "targets", "capabilities", "backtest", "pristine")
 
     def __init__(
         self,
@@ -211,6 +213,14 @@ class Case:
                 return run(estimator, **(options | changes))
 
         return drive
+
+    def backtest(self, capability: str | None = None, *, n_jobs: int = 1) -> Any:
+        """Return a fresh copy's output out of sample, by default for its first capability."""
+        chosen = capability or next(iter(self.capabilities), "")
+        require_choice(chosen, self.capabilities, argument="capability")
+        drive = self.driver(chosen, n_folds=3)
+        with self.pristine() as estimator:
+            return drive(estimator, n_jobs=n_jobs)
 
 
 def predictions(output: Any) -> Any:

@@ -20,7 +20,6 @@ from seatrial.walkforward._frequency import periods_per_year as infer_periods
 from seatrial.walkforward.capabilities import TO_FORECAST, TO_WEIGHTS
 
 NAME = "out_of_sample"
-LIMIT = Limit(warn=0.0, low_is_bad=True)
 # A rule that equals its baseline to rounding does not trail it.
 _DECIMALS = 9
 
@@ -53,9 +52,7 @@ def out_of_sample(
     """Score each capability, and warn if one trails its baseline beyond chance."""
     checks = []
     for capability in case.capabilities:
-        drive = case.driver(capability, n_folds=3)
-        with case.pristine() as estimator:
-            output = drive(estimator, n_jobs=n_jobs)
+        output = case.backtest(capability, n_jobs=n_jobs)
         if held := output.meta.get("missing_held"):
             warnings.warn(
                 f"{count(held, 'held position')} had no return, and the score follows "

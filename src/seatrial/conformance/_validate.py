@@ -9,16 +9,17 @@ from seatrial._addresses import hide_credentials
 from seatrial._arguments import require_number
 from seatrial._errors import CheckFailed
 from seatrial._guard import guarded
-from seatrial._parallel import count_workers
-from seatrial._progress import track
 from seatrial._verdict import (
     Check,
+    Checks,
+    Limit,
     Limits,
     Report,
     Status,
-    Terms,
+    Summary,
+    Trial,
     Waivers,
-    attempt,
+    declare,
     describe_arguments,
     describe_object,
     fingerprint,
@@ -69,6 +70,7 @@ def validate_estimator(
     periods_per_year: float | None = None,
     name: str | None = None,
     n_jobs: int | None = None,
+    checks: Checks | None = None,
     limits: Limits | None = None,
     waive: Waivers | None = None,
     **check_estimator_options: Any,
@@ -84,7 +86,10 @@ def validate_estimator(
     name : str, optional
         What the report calls the estimator. The default is its class.
     n_jobs : int, optional
-        Workers for the folds of the score. The checks run in this process, whose state they test.
+        Workers for the folds of the score, and for your own checks. The seven run in this
+        process, whose state they test.
+    checks : list of functions, or mapping of each to its Limit, optional
+        Your own checks, which run after these. See `seatrial.checks`.
     limits : mapping, optional
         For ``out_of_sample``: the lead over the baseline that chance must allow, 0 by default.
     waive : mapping of str to str, optional
@@ -95,41 +100,43 @@ def validate_estimator(
     Report
         Its checks are named as the functions are, less ``check_``, and then ``out_of_sample``.
     """
-    defaults = {**dict.fromkeys(CHECKS), _score.NAME: _score.LIMIT}
-    terms = Terms(defaults, limits=limits, waive=waive)
+    notes: list[str] = []
+    table = [
+        *(declare(name=each)(functools.partial(_conformance, each)) for each in CHECKS),
+        functools.partial(out_of_sample, periods=periods_per_year, n_jobs=n_jobs, notes=notes),
+    ]
+    trial = Trial("estimator", table, checks=checks, limits=limits, waive=waive)
     if periods_per_year is not None:
         require_number(periods_per_year, "periods_per_year", "(0, inf)")
-    n_jobs = 1 if n_jobs is None else n_jobs
-    count_workers(n_jobs)
     case = Case(estimator, view_factory, **check_estimator_options)
     case.require_runnable()
+    summarise = functools.partial(_summarise, name, periods_per_year, notes)
+    return trial.run(case, summarise, n_jobs=n_jobs, in_process=True, review=_review)
 
-    checks = [
-        attempt(each, functools.partial(_conformance, each, case))
-        for each in track(CHECKS, "Checking the estimator")
-    ]
-    scoring = functools.partial(
-        _score.out_of_sample,
-        case,
-        terms.limit(_score.NAME),
-        periods_per_year=periods_per_year,
-        n_jobs=n_jobs,
-    )
+
+@declare(Limit(warn=0.0, low_is_bad=True), needs="engine_roundtrip")
+def out_of_sample(
+    case: Case, limit: Limit, *, periods: float | None, n_jobs: int | None, notes: list[str]
+) -> Check:
+    """Score the estimator, and add what the drivers warn of to `notes`."""
     with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
-        score = _unless_broken(checks) or attempt(_score.NAME, scoring)
+        try:
+            return _score.out_of_sample(case, limit, periods_per_year=periods, n_jobs=n_jobs or 1)
+        finally:
+            notes += dict.fromkeys(hide_credentials(str(each.message)) for each in caught)
+
+
+def _summarise(name: str | None, periods: float | None, notes: list[str], case: Case) -> Summary:
     provenance = {
-        "estimator": describe_object(estimator),
+        "estimator": describe_object(case.estimator),
         "data": _describe_view(case),
-        "options": {**_describe_options(case), "periods_per_year": periods_per_year},
+        "options": {**_describe_options(case), "periods_per_year": periods},
         "random_state": case.random_state,
-        "notes": list(dict.fromkeys(hide_credentials(str(each.message)) for each in caught)),
     }
-    return terms.report(
-        "estimator", name or case.name, [*checks, _qualified(score, checks)], provenance
-    )
+    return Summary(name or case.name, provenance, notes)
 
 
-def _conformance(name: str, case: Case) -> Check:
+def _conformance(name: str, case: Case, _: Limit) -> Check:
     method, blind_spot = _ABOUT[name]
     outcome = functools.partial(Check, name, method=method, blind_spot=blind_spot)
     try:
@@ -150,20 +157,14 @@ def _has_nothing_to_check(case: Case) -> bool:
         return False
 
 
-def _unless_broken(checks: list[Check]) -> Check | None:
-    roundtrip = next(check for check in checks if check.name == "engine_roundtrip")
-    if roundtrip.status is Status.PASS:
-        return None
-    return Check(_score.NAME, Status.SKIP, "There is no score, as engine_roundtrip did not pass.")
-
-
-def _qualified(score: Check, checks: list[Check]) -> Check:
-    failed = {check.name for check in checks if check.status is Status.FAIL}
-    if "no_lookahead" not in failed or score.status is Status.SKIP:
-        return score
-    # The figures stay, since they show what the leak is worth, but they earn no pass.
-    detail = f"Not judged, as the estimator sees the future. {score.detail}"
-    return replace(score, status=Status.SKIP, detail=detail)
+def _review(_: Case, checks: list[Check]) -> list[Check]:
+    """Keep a leaking estimator's score, which shows what the leak is worth, from a pass."""
+    by_name = {check.name: check for check in checks}
+    score = by_name[_score.NAME]
+    if by_name["no_lookahead"].status is Status.FAIL and score.status is not Status.SKIP:
+        detail = f"Not judged, as the estimator sees the future. {score.detail}"
+        by_name[score.name] = replace(score, status=Status.SKIP, detail=detail)
+    return list(by_name.values())
 
 
 def _describe_view(case: Case) -> dict[str, Any]:

@@ -5,50 +5,89 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
-from seatrial._words import listing, percent
-from seatrial.holdout._backtest import Backtest
+from seatrial._verdict import ALARMS
+from seatrial._words import percent
+from seatrial.checks import Check, Finding, Limit, Status, declare, skip
+from seatrial.holdout._case import StrategyCase, instrument_names
 from seatrial.holdout._panel import Instrument
 from seatrial.holdout._segments import TINY_TRADE
 
-TINY_TRADE_LIMIT = 0.10
+_JITTER = Limit(warn=0.10)
+_UNPAID = Limit(warn=0.05)
 
 # Wide enough for a copy of the prices that went through float32.
 _SAME_PRICES = 1e-6
 
 
-class Caution(NamedTuple):
-    share: float
-    detail: str
-
-
-def tiny_trades(backtest: Backtest) -> Caution:
+@declare(_JITTER)
+def tiny_trades(case: StrategyCase, limit: Limit) -> Check:
     """Measure the share of training trades that are only jitter."""
-    n_tiny = sum(run.n_tiny_train_trades for run in backtest.runs)
-    n_trades = backtest.evaluation.budget.n_trades
+    n_tiny = sum(run.n_tiny_train_trades for run in case.backtest.runs)
+    n_trades = case.evaluation.budget.n_trades
     share = n_tiny / max(n_trades, 1)
-    return Caution(
-        share,
+    found = (
         f"{n_tiny:,} of {n_trades:,} training trades ({percent(share)}) are tiny, moving the "
-        f"position by under {TINY_TRADE:g}; such jitter counts towards the parameter budget",
+        f"position by under {TINY_TRADE:g}; such jitter counts towards the parameter budget"
     )
+    advice = "Round the positions, and see whether the budget still holds."
+    return _judge_share("tiny_trades", share, limit, found, advice)
 
 
-def unpaid_openings(backtest: Backtest) -> Caution:
+@declare(_UNPAID)
+def opening_fees(case: StrategyCase, limit: Limit) -> Check:
     """Measure the share of counted turnover that paid no fee."""
-    counted = sum(cell.train.turnover + cell.test.turnover for cell in backtest.evaluation.cells)
-    share = sum(run.unpaid_turnover for run in backtest.runs) / counted if counted else 0.0
-    return Caution(
-        share,
+    if not case.evaluation.settings.fees:
+        return skip("opening_fees", "No fees are charged. Set fees to count costs.")
+    counted = sum(cell.train.turnover + cell.test.turnover for cell in case.evaluation.cells)
+    share = sum(run.unpaid_turnover for run in case.backtest.runs) / counted if counted else 0.0
+    found = (
         f"{percent(share)} of the counted turnover pays no fee: each segment counts an opening "
-        "trade from flat, but fees follow the continuous positions",
+        "trade from flat, but fees follow the continuous positions"
+    )
+    advice = "The rule trades less than the cells say; do not read their trades as paid for."
+    return _judge_share("opening_fees", share, limit, found, advice)
+
+
+@declare(keys=instrument_names)
+def duplicates(case: StrategyCase, _: Limit) -> Check:
+    """Find instruments whose returns repeat another's."""
+    twins = find_twins(case.backtest.instruments)
+    check = Check(
+        "duplicates",
+        Status.PASS,
+        "No instrument repeats another's returns.",
+        observed=len(twins),
+        evidence={"duplicates": twins},
+        advice="Keep one of each.",
+        blind_spot="Instruments that are alike without being the same, such as two index funds.",
+    )
+    wording = "{!r} is a duplicate of {!r}, so its trades and cells count twice"
+    return check.with_findings(
+        Finding(name, Status.WARN, wording.format(name, original), len(twins))
+        for name, original in twins.items()
     )
 
 
-def duplicates(instruments: Sequence[Instrument]) -> dict[str, str]:
+def caution_messages(case: StrategyCase) -> list[str]:
+    """Return what `evaluate` warns of: these checks' alarms, and an unpaid fee however small."""
+    alarms = [tiny_trades(case, _JITTER), duplicates(case, Limit())]
+    messages = [each.detail for each in alarms if each.status in ALARMS]
+    unpaid = opening_fees(case, _UNPAID)
+    return [*messages, unpaid.detail] if unpaid.observed else messages
+
+
+def _judge_share(name: str, share: float, limit: Limit, found: str, advice: str) -> Check:
+    status = limit.grade(share)
+    threshold = limit.threshold(status)
+    detail = f"{found}. The limit is {percent(threshold or 0.0)}."
+    detail += "" if status is Status.PASS else f" {advice}"
+    return Check(name, status, detail, share, threshold=threshold, advice=advice)
+
+
+def find_twins(instruments: Sequence[Instrument]) -> dict[str, str]:
     """Map each instrument whose returns repeat an earlier one's to that earlier one."""
     found: dict[str, str] = {}
     # Twins have the same length and total growth, so few pairs need comparing in full.
@@ -67,19 +106,3 @@ def duplicates(instruments: Sequence[Instrument]) -> dict[str, str]:
 def _same(one: Instrument, other: Instrument) -> bool:
     ratio = one.prices / other.prices
     return bool(np.ptp(ratio) <= _SAME_PRICES * ratio[0])
-
-
-def describe_duplicate(name: str, original: str) -> str:
-    return f"{name!r} is a duplicate of {original!r}, so its trades and cells count twice"
-
-
-def caution_messages(backtest: Backtest) -> list[str]:
-    """Return a sentence for each caution that applies."""
-    found = []
-    if (jitter := tiny_trades(backtest)).share >= TINY_TRADE_LIMIT:
-        found.append(jitter.detail)
-    if twins := duplicates(backtest.instruments):
-        found.append(listing([describe_duplicate(*pair) for pair in twins.items()], most=3))
-    if (unpaid := unpaid_openings(backtest)).share:
-        found.append(unpaid.detail)
-    return [f"{message}." for message in found]

@@ -2,35 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-
-import pandas as pd
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
 
 from seatrial._stats.performance import ZTest, alpha_and_beta, probabilistic_sharpe
 from seatrial._stats.serial import newey_west_lags
-from seatrial._verdict import Check, Finding, Limit, Status
-from seatrial._words import count, estimate, number, percent
+from seatrial._words import count, estimate, number
+from seatrial.checks import Check, Finding, Limit, Status, declare
 from seatrial.holdout import _cautions, _charts
-from seatrial.holdout._backtest import Backtest
+from seatrial.holdout._case import StrategyCase, instrument_names
 from seatrial.holdout._evaluation import RuleVerdict
 from seatrial.holdout._rules import describe_fault
+from seatrial.holdout.harness import evaluate
 
 _MOST_SHOWN = 15
 
-
-@dataclass(frozen=True)
-class Case:
-    """What the checks read."""
-
-    backtest: Backtest
-    trials: int
-    #: Returns averaged over instruments by date, over every bar and over held-out bars.
-    portfolio: pd.DataFrame
-    held_out: pd.DataFrame
+DEFAULTS: Mapping[str, Any] = evaluate.__kwdefaults__ or {}
+# Each of these checks has its limit as an option of `evaluate` too.
+OPTION_OF = {
+    "parameter_budget": "min_trades_per_parameter",
+    "test_sharpe_positive": "min_positive_test_fraction",
+    "sharpe_retention": "min_sharpe_retention",
+}
 
 
-def causality(case: Case, _: Limit) -> Check:
+def _minimum(check: str) -> Limit:
+    return Limit(fail=DEFAULTS[OPTION_OF[check]], low_is_bad=True)
+
+
+@declare(keys=instrument_names)
+def causality(case: StrategyCase, _: Limit) -> Check:
     backtest = case.backtest
     rule = backtest.evaluation.rule("causality")
     faults = [
@@ -73,8 +75,9 @@ def causality(case: Case, _: Limit) -> Check:
     )
 
 
-def parameter_budget(case: Case, limit: Limit) -> Check:
-    budget = case.backtest.evaluation.budget
+@declare(_minimum("parameter_budget"))
+def parameter_budget(case: StrategyCase, limit: Limit) -> Check:
+    budget = case.evaluation.budget
     paid = (
         f"{count(budget.n_trades, 'training trade')} for {count(budget.n_parameters, 'parameter')}"
     )
@@ -83,7 +86,7 @@ def parameter_budget(case: Case, limit: Limit) -> Check:
             f" make {number(budget.trades_per_parameter)} each, against a minimum of "
             f"{budget.min_trades_per_parameter:g}"
         )
-    rule = replace(case.backtest.evaluation.rule("parameter_budget"), detail=paid)
+    rule = replace(case.evaluation.rule("parameter_budget"), detail=paid)
     return replace(
         _from_rule(rule, limit, advice="Use fewer parameters, or more instruments or history."),
         evidence=budget.to_dict(),
@@ -92,20 +95,10 @@ def parameter_budget(case: Case, limit: Limit) -> Check:
     )
 
 
-def positive_sharpe(case: Case, limit: Limit) -> Check:
-    evaluation = case.backtest.evaluation
-    cells = pd.DataFrame(
-        {
-            "instrument": cell.instrument,
-            "period": cell.period,
-            "train_sharpe": cell.train.sharpe,
-            "test_sharpe": cell.test.sharpe,
-            "test_return": cell.test.total_return,
-            "test_max_drawdown": cell.test.max_drawdown,
-            "test_trades": cell.test.n_trades,
-        }
-        for cell in evaluation.cells
-    ).round(4)
+@declare(_minimum("test_sharpe_positive"), name="test_sharpe_positive")
+def positive_sharpe(case: StrategyCase, limit: Limit) -> Check:
+    evaluation = case.evaluation
+    cells = case.cells.round(4)
     weakest = cells.nsmallest(_MOST_SHOWN, "test_sharpe").rename(
         columns=lambda name: name.replace("_", " ")
     )
@@ -121,8 +114,9 @@ def positive_sharpe(case: Case, limit: Limit) -> Check:
     )
 
 
-def sharpe_retention(case: Case, limit: Limit) -> Check:
-    evaluation = case.backtest.evaluation
+@declare(_minimum("sharpe_retention"))
+def sharpe_retention(case: StrategyCase, limit: Limit) -> Check:
+    evaluation = case.evaluation
     rule = evaluation.rule("sharpe_retention")
     advice = "The training ranges are no guide to later results; simplify the rule or drop it."
     return replace(
@@ -133,9 +127,10 @@ def sharpe_retention(case: Case, limit: Limit) -> Check:
     )
 
 
-def luck(case: Case, limit: Limit) -> Check:
+@declare(Limit(fail=0.05))
+def luck(case: StrategyCase, limit: Limit) -> Check:
     returns = case.held_out["rule"].to_numpy()
-    sharpe = probabilistic_sharpe(returns, case.backtest.evaluation.settings.periods_per_year)
+    sharpe = probabilistic_sharpe(returns, case.periods_per_year)
     over = f"over {count(len(returns), 'bar')}"
     finding = (
         f"The held-out Sharpe ratio is {estimate(sharpe.value, sharpe.interval())} {over}"
@@ -159,11 +154,10 @@ def luck(case: Case, limit: Limit) -> Check:
     )
 
 
-def beats_holding(case: Case, limit: Limit) -> Check:
+@declare(Limit(warn=0.05))
+def beats_holding(case: StrategyCase, limit: Limit) -> Check:
     returns, holding = case.held_out["rule"].to_numpy(), case.held_out["holding"].to_numpy()
-    alpha, beta = alpha_and_beta(
-        returns, holding, case.backtest.evaluation.settings.periods_per_year
-    )
+    alpha, beta = alpha_and_beta(returns, holding, case.periods_per_year)
     low, high = alpha.interval()
     finding = (
         f"Beyond a beta of {beta:z.2f} to holding the instruments equally, the rule earns "
@@ -180,45 +174,16 @@ def beats_holding(case: Case, limit: Limit) -> Check:
     )
 
 
-def solvency(case: Case, _: Limit) -> Check:
-    for rule in case.backtest.evaluation.failed_rules:
+def solvency(case: StrategyCase, _: Limit) -> Check:
+    for rule in case.evaluation.failed_rules:
         if rule.name == "solvency":
             advice = "Check that price for a bad quote or a reverse split, then cut the position."
             return _from_rule(rule, Limit(), advice=advice)
     return Check("solvency", Status.PASS, "No position lost 100% or more in one bar.")
 
 
-def tiny_trades(case: Case, limit: Limit) -> Check:
-    advice = "Round the positions, and see whether the budget still holds."
-    return _from_caution("tiny_trades", _cautions.tiny_trades(case.backtest), limit, advice=advice)
-
-
-def opening_fees(case: Case, limit: Limit) -> Check:
-    if not case.backtest.evaluation.settings.fees:
-        return Check("opening_fees", Status.SKIP, "No fees are charged. Set fees to count costs.")
-    advice = "The rule trades less than the cells say; do not read their trades as paid for."
-    caution = _cautions.unpaid_openings(case.backtest)
-    return _from_caution("opening_fees", caution, limit, advice=advice)
-
-
-def duplicates(case: Case, _: Limit) -> Check:
-    twins = _cautions.duplicates(case.backtest.instruments)
-    check = Check(
-        "duplicates",
-        Status.PASS,
-        "No instrument repeats another's returns.",
-        observed=len(twins),
-        evidence={"duplicates": twins},
-        advice="Keep one of each.",
-        blind_spot="Instruments that are alike without being the same, such as two index funds.",
-    )
-    return check.with_findings(
-        Finding(name, Status.WARN, _cautions.describe_duplicate(name, original), len(twins))
-        for name, original in twins.items()
-    )
-
-
 def _from_rule(rule: RuleVerdict, limit: Limit, *, advice: str) -> Check:
+    """Report a survival rule, which `evaluate` has judged: unlike a level, its minimum passes."""
     status, threshold, detail = Status.PASS, rule.threshold, f"{_capitalise(rule.detail)}."
     if not rule.passed:
         status = Status.FAIL
@@ -230,7 +195,7 @@ def _from_rule(rule: RuleVerdict, limit: Limit, *, advice: str) -> Check:
 
 
 def _from_estimate(
-    name: str, figure: ZTest, case: Case, limit: Limit, *, finding: str, advice: str
+    name: str, figure: ZTest, case: StrategyCase, limit: Limit, *, finding: str, advice: str
 ) -> Check:
     p_value = figure.p_value(case.trials)
     status = limit.grade(p_value)
@@ -257,13 +222,6 @@ def _from_estimate(
     )
 
 
-def _from_caution(name: str, caution: _cautions.Caution, limit: Limit, *, advice: str) -> Check:
-    status = limit.grade(caution.share)
-    threshold = limit.threshold(status)
-    detail = _advise(f"{caution.detail}. The limit is {percent(threshold or 0.0)}.", status, advice)
-    return Check(name, status, detail, caution.share, threshold=threshold, advice=advice)
-
-
 def _advise(detail: str, status: Status, advice: str) -> str:
     return detail if status is Status.PASS else f"{detail} {advice}"
 
@@ -272,15 +230,15 @@ def _capitalise(clause: str) -> str:
     return clause[:1].upper() + clause[1:]
 
 
-CHECKS: Mapping[str, Callable[[Case, Limit], Check]] = {
-    "causality": causality,
-    "parameter_budget": parameter_budget,
-    "test_sharpe_positive": positive_sharpe,
-    "sharpe_retention": sharpe_retention,
-    "luck": luck,
-    "beats_holding": beats_holding,
-    "solvency": solvency,
-    "tiny_trades": tiny_trades,
-    "duplicates": duplicates,
-    "opening_fees": opening_fees,
-}
+CHECKS = (
+    causality,
+    parameter_budget,
+    positive_sharpe,
+    sharpe_retention,
+    luck,
+    beats_holding,
+    solvency,
+    _cautions.tiny_trades,
+    _cautions.duplicates,
+    _cautions.opening_fees,
+)

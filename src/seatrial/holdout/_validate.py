@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -10,41 +11,22 @@ import pandas as pd
 from seatrial._arguments import require_count, require_number
 from seatrial._guard import guarded
 from seatrial._verdict import (
-    Limit,
+    Checks,
     Limits,
     Report,
-    Terms,
+    Summary,
+    Trial,
     Waivers,
     describe_object,
     fingerprint,
-    run_checks,
 )
 from seatrial.holdout._arguments import POSITIVE
-from seatrial.holdout._backtest import Backtest, run_backtest
-from seatrial.holdout._cautions import TINY_TRADE_LIMIT
-from seatrial.holdout._checks import CHECKS, Case
+from seatrial.holdout._backtest import run_backtest
+from seatrial.holdout._case import StrategyCase
+from seatrial.holdout._checks import CHECKS, DEFAULTS, OPTION_OF
 from seatrial.holdout._evaluation import EvaluationSettings
 from seatrial.holdout._panel import Panel
-from seatrial.holdout._portfolio import pool
-from seatrial.holdout.harness import evaluate
 from seatrial.holdout.protocol import Strategy
-
-_DEFAULTS: Mapping[str, Any] = evaluate.__kwdefaults__ or {}
-
-# Each of these checks has its limit as an option of `evaluate` too.
-_OPTION_OF = {
-    "parameter_budget": "min_trades_per_parameter",
-    "test_sharpe_positive": "min_positive_test_fraction",
-    "sharpe_retention": "min_sharpe_retention",
-}
-_LIMITS: Mapping[str, Limit | None] = {
-    **dict.fromkeys(CHECKS),
-    **{name: Limit(fail=_DEFAULTS[key], low_is_bad=True) for name, key in _OPTION_OF.items()},
-    "luck": Limit(fail=0.05),
-    "beats_holding": Limit(warn=0.05),
-    "tiny_trades": Limit(warn=TINY_TRADE_LIMIT),
-    "opening_fees": Limit(warn=0.05),
-}
 
 
 @guarded
@@ -54,6 +36,7 @@ def validate_strategy(
     *,
     trials: int = 1,
     name: str | None = None,
+    checks: Checks | None = None,
     limits: Limits | None = None,
     waive: Waivers | None = None,
     n_jobs: int | None = None,
@@ -73,6 +56,8 @@ def validate_strategy(
         The number of variants that you tried, this one included.
     name : str, optional
         What the report calls the rule. The default is its class.
+    checks : list of functions, or mapping of each to its Limit, optional
+        Your own checks, which run after these. See `seatrial.checks`.
     limits : mapping, optional
         A check's name to its limit, or to a (warn, fail) pair. The limits of ``luck`` and
         ``beats_holding`` are significance levels.
@@ -91,14 +76,14 @@ def validate_strategy(
     ('pass', 1.25)
     """
     trials = require_count(trials, "trials")
-    if unknown := evaluate_options.keys() - _DEFAULTS.keys():
-        raise TypeError(f"There is no option {min(unknown)!r}. Choose from {', '.join(_DEFAULTS)}.")
+    if unknown := evaluate_options.keys() - DEFAULTS.keys():
+        raise TypeError(f"There is no option {min(unknown)!r}. Choose from {', '.join(DEFAULTS)}.")
     given = {key: value for key, value in evaluate_options.items() if value is not None}
-    terms = _terms(limits, waive, given)
+    trial = _open_trial(checks, limits, waive, given)
     options = {
-        **_DEFAULTS,
+        **DEFAULTS,
         **given,
-        **{key: terms.limit(check).fail for check, key in _OPTION_OF.items()},
+        **{key: trial.limit(check).fail for check, key in OPTION_OF.items()},
     }
     backtest = run_backtest(
         strategy,
@@ -109,42 +94,46 @@ def validate_strategy(
         n_jobs=n_jobs,
         keep_returns=True,
     )
-    checks = run_checks(CHECKS, Case(backtest, trials, *pool(backtest)), terms)
+    case = StrategyCase(strategy, backtest, trials)
+    summarise = partial(_summarise, name, options["probe_calls"])
+    # Their work was done in the backtest, and sending it to workers would only cost time.
+    return trial.run(case, summarise, n_jobs=n_jobs, in_process=True)
+
+
+def _summarise(name: str | None, probe_calls: int, case: StrategyCase) -> Summary:
+    settings = case.evaluation.settings.to_dict()
     provenance = {
-        "strategy": describe_object(strategy),
-        "data": _describe_panel(backtest),
-        "options": {
-            **backtest.evaluation.settings.to_dict(),
-            "probe_calls": options["probe_calls"],
-            "trials": trials,
-        },
-        "notes": backtest.notes,
+        "strategy": describe_object(case.strategy),
+        "data": _describe_panel(case),
+        "options": {**settings, "probe_calls": probe_calls, "trials": case.trials},
     }
-    return terms.report("strategy", name or backtest.evaluation.strategy_name, checks, provenance)
+    return Summary(name or case.evaluation.strategy_name, provenance, case.backtest.notes)
 
 
-def _terms(limits: Limits | None, waive: Waivers | None, options: Mapping[str, Any]) -> Terms:
+def _open_trial(
+    checks: Checks | None, limits: Limits | None, waive: Waivers | None, options: Mapping[str, Any]
+) -> Trial:
     """Record a threshold given as an option as the changed limit that it is; `limits` wins."""
     if limits is None or isinstance(limits, Mapping):
         as_options = {
             name: require_number(options[key], key, POSITIVE)
-            for name, key in _OPTION_OF.items()
+            for name, key in OPTION_OF.items()
             if key in options
         }
         limits = {**as_options, **(limits or {})}
-    terms = Terms(_LIMITS, limits=limits, waive=waive)
+    trial = Trial("strategy", CHECKS, checks=checks, limits=limits, waive=waive)
     for name in ("luck", "beats_holding"):
-        for level in (terms.limit(name).warn, terms.limit(name).fail):
+        for level in (trial.limit(name).warn, trial.limit(name).fail):
             if level is not None:
                 require_number(level, f"limits[{name!r}]", "(0, 1)")
-    return terms
+    return trial
 
 
-def _describe_panel(backtest: Backtest) -> dict[str, Any]:
-    instruments = backtest.instruments
-    prices = pd.concat(pd.Series(each.prices, each.timeline()) for each in instruments)
+def _describe_panel(case: StrategyCase) -> dict[str, Any]:
+    instruments = case.backtest.instruments
+    prices = pd.concat(case.prices.values())
     described: dict[str, Any] = {
-        "instruments": list(backtest.evaluation.instruments),
+        "instruments": list(case.evaluation.instruments),
         "rows": len(prices),
         "sha256": fingerprint(prices),
     }

@@ -5,6 +5,7 @@ from __future__ import annotations
 import warnings
 
 from seatrial.holdout._backtest import run_backtest
+from seatrial.holdout._case import StrategyCase
 from seatrial.holdout._cautions import caution_messages
 from seatrial.holdout._evaluation import (
     CellResult,
@@ -118,6 +119,6 @@ def evaluate(
         probe_calls=probe_calls,
         n_jobs=n_jobs,
     )
-    for message in [*backtest.notes, *caution_messages(backtest)]:
+    for message in [*backtest.notes, *caution_messages(StrategyCase(strategy, backtest))]:
         warnings.warn(message, stacklevel=2)
     return backtest.evaluation

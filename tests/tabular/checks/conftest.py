@@ -1,10 +1,12 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit
 
 import seatrial
-from seatrial.tabular._checks import _CHECKS
+from seatrial._verdict.declaration import declaration_of
 from seatrial.tabular._checks.prepare import build_case
 
 
@@ -93,7 +95,12 @@ def make_case():
 @pytest.fixture
 def limit_of():
     """Call it with a check's function for its default `Limit` (a classifier's, for fairness)."""
-    return _CHECKS.__getitem__
+
+    def default(check):
+        limit = declaration_of(check).limit
+        return limit(SimpleNamespace(classes=[0, 1])) if callable(limit) else limit
+
+    return default
 
 
 @pytest.fixture

@@ -8,9 +8,9 @@ from seatrial._verdict import Limit
 from seatrial._verdict.judging import (
     around,
     conclude,
+    excess,
     finding,
     forest,
-    grade,
     skip,
     worst_first,
 )
@@ -19,7 +19,7 @@ LIMIT = Limit(warn=0.1, fail=0.25)
 
 
 def found(key, value, margin=0.05):
-    return finding(key, f"{key} is {{}}", value, around(value, margin), LIMIT)
+    return excess(key, f"{key} is {{}}", value, around(value, margin), LIMIT)
 
 
 @pytest.mark.parametrize(
@@ -34,7 +34,7 @@ def found(key, value, margin=0.05):
     ],
 )
 def test_an_alarm_is_both_material_and_beyond_chance(value, low, status):
-    assert grade(value, low, LIMIT) == status
+    assert excess("k", "{}", value, (low, 1), LIMIT).status == status
 
 
 @pytest.mark.parametrize(
@@ -54,13 +54,13 @@ def test_an_alarm_is_both_material_and_beyond_chance(value, low, status):
     ],
 )
 def test_a_finding_gives_its_figure_interval_and_limit(value, interval, status, threshold, figures):
-    assert finding(7, "A gap of {} here", value, interval, LIMIT) == Finding(
+    assert excess(7, "A gap of {} here", value, interval, LIMIT) == Finding(
         "7", status, f"A gap of {figures}", value, interval, threshold
     )
 
 
 def test_braces_in_a_name_stay_text_and_an_absent_limit_goes_unsaid():
-    assert finding("k", "{} has {}", 1, (0, 2), Limit()).detail == "{} has 1.0 (0.0 to 2.0)"
+    assert excess("k", "{} has {}", 1, (0, 2), Limit()).detail == "{} has 1.0 (0.0 to 2.0)"
 
 
 def test_a_finding_holds_plain_floats():

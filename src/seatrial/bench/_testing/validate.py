@@ -6,7 +6,17 @@ from collections.abc import Sequence
 
 from seatrial._files import StrPath
 from seatrial._progress import track
-from seatrial._verdict import Check, Limits, Report, Status, Terms, Waiver, Waivers
+from seatrial._verdict import (
+    Check,
+    Declaration,
+    Limits,
+    Report,
+    Status,
+    Summary,
+    Trial,
+    Waiver,
+    Waivers,
+)
 from seatrial._words import count
 from seatrial.bench import _config
 from seatrial.bench._benchmark import Benchmark
@@ -70,20 +80,20 @@ def validate_benchmark(
     with BenchmarkSuite.open(
         path, Options(install, env_name, test_env, recreate, timeout)
     ) as suite:
-        terms = terms_of(suite, limits, waive)
+        trial = terms_of(suite, limits, waive)
         suite.spread(suite.cases, n_jobs)
         decided = []
         for case in track(suite.cases, "Testing"):
             decided.append((case, suite.decide(case)))
             if (sequel := suite.sequel(case)) is not None:
                 decided.append((sequel, suite.decide(sequel)))
-        return report_on(suite, terms, decided, name)
+        return report_on(suite, trial, decided, name)
 
 
-def terms_of(suite: BenchmarkSuite, limits: Limits | None, waive: Waivers | None) -> Terms:
+def terms_of(suite: BenchmarkSuite, limits: Limits | None, waive: Waivers | None) -> Trial:
     """Check the limits and waivers against the trial's ids."""
     ids = [case.id for case in (*suite.cases, *suite.possible_sequels)]
-    return Terms(dict.fromkeys(ids), limits=limits, waive=waive)
+    return Trial("benchmark", map(Declaration, ids), limits=limits, waive=waive)
 
 
 def untested(suite: BenchmarkSuite, decided: Sequence[tuple[BenchmarkCase, Outcome]]) -> list[str]:
@@ -101,7 +111,7 @@ def untested(suite: BenchmarkSuite, decided: Sequence[tuple[BenchmarkCase, Outco
 
 def report_on(
     suite: BenchmarkSuite,
-    terms: Terms,
+    trial: Trial,
     decided: Sequence[tuple[BenchmarkCase, Outcome]],
     name: str | None,
 ) -> Report:
@@ -114,10 +124,9 @@ def report_on(
         "objective": benchmark.objective.name,
         "options": dataclasses.asdict(suite.options),
         "sha256": _digests(benchmark),
-        "notes": notes,
     }
     checks = [_as_check(case, outcome) for case, outcome in decided]
-    return terms.report("benchmark", name or benchmark.path.name, checks, provenance)
+    return trial.report(checks, Summary(name or benchmark.path.name, provenance, notes))
 
 
 def _digests(benchmark: Benchmark) -> dict[str, str]:

@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from seatrial._guard import guarded
 from seatrial._verdict import (
     ALARMS,
     Check,
-    Limit,
+    Checks,
     Limits,
     Report,
     Status,
-    Terms,
+    Summary,
+    Trial,
     Waivers,
     describe_object,
     fingerprint,
-    run_checks,
 )
 from seatrial.tabular._checks.calibration import calibration
 from seatrial.tabular._checks.case import Case
@@ -40,21 +40,20 @@ from seatrial.tabular._core.releases import kept_releases, with_releases
 
 __all__ = ["validate_model"]
 
-_CHECKS = {
-    beats_baseline: Limit(warn=0.01, fail=0.0, low_is_bad=True),
-    overfit: Limit(warn=0.10),
-    calibration: Limit(warn=0.10, fail=0.25),
-    weak_slices: Limit(warn=0.25, fail=0.50),
-    robustness: Limit(warn=0.10, fail=0.30),
-    coverage: Limit(warn=0.80, low_is_bad=True),
-    fairness: Limit(warn=0.80, fail=0.80, low_is_bad=True),
-    drift: Limit(warn=0.10, fail=0.25),
-    target_leakage: Limit(warn=0.90, fail=0.98),
-    train_test_overlap: Limit(warn=0.005, fail=0.05),
-    identifier_feature: Limit(warn=0.98),
-    deterministic: Limit(fail=1e-5),
-}
-_FAIRNESS_OF_A_REGRESSION = Limit(warn=0.2, fail=0.5)
+_CHECKS = (
+    beats_baseline,
+    overfit,
+    calibration,
+    weak_slices,
+    robustness,
+    coverage,
+    fairness,
+    drift,
+    target_leakage,
+    train_test_overlap,
+    identifier_feature,
+    deterministic,
+)
 
 
 @guarded
@@ -75,6 +74,7 @@ def validate_model(
     random_state: int = 0,
     task: str | None = None,
     name: str | None = None,
+    checks: Checks | None = None,
     limits: Limits | None = None,
     waive: Waivers | None = None,
     n_jobs: int | None = None,
@@ -110,6 +110,8 @@ def validate_model(
         By default, what the model declares or else what the target and predictions suggest.
     name : str, optional
         The report's title. By default, the model's class.
+    checks : list of functions, or mapping of each to its Limit, optional
+        Your own checks, which run after these. See `seatrial.checks`.
     limits : mapping, optional
         Check name to its limit, or to a (warn, fail) pair.
     waive : mapping, optional
@@ -143,34 +145,10 @@ def validate_model(
         "time": time,
         "group": group,
     }
+    trial = Trial("model", _CHECKS, checks=checks, limits=limits, waive=waive)
     case = build_case(model, train, test, task=task, random_state=random_state, **options)
-    defaults = {check.__name__: limit for check, limit in _CHECKS.items()}
-    if case.classes is None:
-        defaults["fairness"] = _FAIRNESS_OF_A_REGRESSION
-    waive = _by_stored_label(case, waive)
-    terms = Terms(
-        defaults, limits=limits, waive=waive, finding_keys=_finding_keys(case) if waive else None
-    )
-    checks = run_checks({check.__name__: check for check in _CHECKS}, case, terms, n_jobs=n_jobs)
-    checks = [
-        # The model's own message may quote the cell that upset it.
-        replace(check, detail=case.without_cells(check.detail))
-        if check.status is Status.ERROR
-        else check
-        for check in checks
-    ]
-    provenance = _provenance(case, _stored_options(case, options))
-    report = terms.report("model", name or _title(case), _connect(checks), provenance)
+    report = trial.run(case, partial(_summarise, name, options), n_jobs=n_jobs, review=_review)
     return with_releases(report, kept_releases(case.model.estimator))
-
-
-def _by_stored_label(case: Case, waive: Waivers | None) -> Waivers | None:
-    """Let a waiver name a rare class, though its finding does not."""
-    if not isinstance(waive, Mapping):
-        return waive
-    pairs = zip(case.classes or [], case.labels, strict=True)
-    keys = {f"calibration:{label}": f"calibration:{stored}" for label, stored in pairs}
-    return {keys.get(target, target): reason for target, reason in waive.items()}
 
 
 def _stored_options(case: Case, options: dict[str, Any]) -> dict[str, Any]:
@@ -192,26 +170,15 @@ def _stored_options(case: Case, options: dict[str, Any]) -> dict[str, Any]:
     return given
 
 
-def _finding_keys(case: Case) -> dict[str, list[str]]:
-    columns = [str(name) for name in case.test.frame.columns]
-    pairs = map(" & ".join, itertools.combinations(map(str, case.features), 2))
-    by_column = ("coverage", "drift", "identifier_feature")
-    return {
-        "beats_baseline": ["skill"],
-        "overfit": ["gap"],
-        "calibration": [str(label) for label in case.labels or [case.target]],
-        "weak_slices": [*columns, *pairs],
-        "robustness": ["noise"],
-        "train_test_overlap": ["rows"],
-        "deterministic": ["repetition", "order", "batch size"],
-        **dict.fromkeys(by_column, columns),
-        "target_leakage": [*columns, "model"],
-        "fairness": [str(name) for name in case.protected],
-    }
-
-
-def _connect(checks: list[Check]) -> list[Check]:
-    """Say where one alarm may be the cause of another."""
+def _review(case: Case, checks: list[Check]) -> list[Check]:
+    """Keep cells out of errors, and say where one alarm may be the cause of another."""
+    checks = [
+        # The model's own message may quote the cell that upset it.
+        replace(check, detail=case.without_cells(check.detail))
+        if check.status is Status.ERROR
+        else check
+        for check in checks
+    ]
     alarms = {check.name for check in checks if check.status in ALARMS}
     if not {"drift", "overfit"} <= alarms:
         return checks
@@ -234,9 +201,9 @@ def _title(case: Case) -> str:
     return case.model.name
 
 
-def _provenance(case: Case, options: dict[str, Any]) -> dict[str, Any]:
+def _summarise(name: str | None, options: dict[str, Any], case: Case) -> Summary:
     samples = {"train": case.train, "test": case.test}
-    return {
+    provenance = {
         "model": describe_object(case.model.estimator),
         "task": "regression" if case.classes is None else "classification",
         "features": case.features,
@@ -245,7 +212,7 @@ def _provenance(case: Case, options: dict[str, Any]) -> dict[str, Any]:
             for side, sample in samples.items()
             if sample is not None
         },
-        "options": options,
+        "options": _stored_options(case, options),
         "random_state": case.random_state,
-        "notes": case.notes,
     }
+    return Summary(name or _title(case), provenance, case.notes)

@@ -3,15 +3,25 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from seatrial._arrays import Floats, Ints
 from seatrial._render import charts
 from seatrial._stats.means import ALPHA, group_means, z_score
-from seatrial._verdict import Check, Finding, Limit
-from seatrial._verdict.judging import around, conclude, finding, skip, worst_first
 from seatrial._words import count, number
+from seatrial.checks import (
+    Check,
+    Finding,
+    Limit,
+    around,
+    conclude,
+    declare,
+    excess,
+    skip,
+    worst_first,
+)
 from seatrial.tabular._checks.case import Case, deciles
 from seatrial.tabular._checks.disclosure import FEWEST_ROWS
 
@@ -30,6 +40,13 @@ class _Curve:
     allowance: float
 
 
+def _keys(case: Case) -> dict[Any, Any]:
+    """Let a waiver name a rare class, though its finding does not."""
+    stored = case.labels or [case.target]
+    return dict(zip([*stored, *(case.classes or stored)], stored * 2, strict=True))
+
+
+@declare(Limit(warn=0.10, fail=0.25), keys=_keys)
 def calibration(case: Case, limit: Limit) -> Check:
     """Compare predicted with observed over the deciles of the prediction."""
     if case.classes is not None and not case.model.has_probabilities:
@@ -47,6 +64,7 @@ def calibration(case: Case, limit: Limit) -> Check:
         "calibration",
         findings,
         passed="Predictions do not stray from outcomes",
+        ordered=True,
         evidence={
             "predicted": worst.predicted.tolist(),
             "observed": worst.observed.tolist(),
@@ -95,7 +113,7 @@ def _curve(case: Case, k: int, limit: Limit, rng: np.random.Generator) -> _Curve
         f"the gap is {{}} of {case.bias_unit}"
     )
     key = case.target if case.classes is None else case.class_name(k)
-    found = finding(key, wording, value, around(value, margin), limit)
+    found = excess(key, wording, value, around(value, margin), limit)
     codes = _points(codes, n_bins, design.weight)
     used = np.bincount(codes, design.weight, n_bins) > 0
     centres = group_means(predicted, design.weight, codes, n_bins)

@@ -9,9 +9,19 @@ from scipy import special
 
 from seatrial._arrays import Bools, Floats
 from seatrial._stats.means import ALPHA, group_means
-from seatrial._verdict import Check, Finding, Limit, Status, rank
-from seatrial._verdict.judging import conclude, finding, forest, skip
+from seatrial._verdict import rank
 from seatrial._words import count, number, percent
+from seatrial.checks import (
+    Check,
+    Finding,
+    Limit,
+    Status,
+    conclude,
+    declare,
+    finding,
+    forest,
+    skip,
+)
 from seatrial.tabular._checks.case import Case, deciles
 from seatrial.tabular._core.conformal import conformal_quantile
 from seatrial.tabular._core.metrics import true_class_probability
@@ -32,6 +42,7 @@ class _Candidate:
     surplus: float
 
 
+@declare(Limit(warn=0.80, low_is_bad=True), keys=lambda case: case.test.frame.columns)
 def coverage(case: Case, limit: Limit) -> Check:
     """Size conformal intervals on half the test rows, and look for slices that they miss."""
     test = case.test
@@ -62,6 +73,7 @@ def coverage(case: Case, limit: Limit) -> Check:
         "coverage",
         findings,
         passed="No slice is under-covered",
+        ordered=True,
         evidence={
             "slices": names,
             "coverage": test.design.average(covered),

@@ -13,9 +13,19 @@ from scipy import special
 from seatrial._arrays import Floats
 from seatrial._render import charts
 from seatrial._stats.means import ALPHA
-from seatrial._verdict import ALARMS, Check, Finding, Limit
-from seatrial._verdict.judging import conclude, finding, forest, skip, worst_first
+from seatrial._verdict import ALARMS
 from seatrial._words import count, listing, number, on_scale, percent
+from seatrial.checks import (
+    Check,
+    Finding,
+    Limit,
+    conclude,
+    declare,
+    excess,
+    forest,
+    skip,
+    worst_first,
+)
 from seatrial.tabular._checks.calendar import follows_the_calendar
 from seatrial.tabular._checks.case import NEEDS_TRAIN, Case
 from seatrial.tabular._core.columns import as_numbers, has_few_values, kind_of
@@ -28,6 +38,7 @@ _BINS_DRAWN = 14
 _TELLING_MOVE = 0.15
 
 
+@declare(Limit(warn=0.10, fail=0.25), keys=lambda case: case.test.frame.columns)
 def drift(case: Case, limit: Limit) -> Check:
     """Compare each feature and the target between train and test, by PSI."""
     train, test = case.train, case.test
@@ -63,6 +74,7 @@ def drift(case: Case, limit: Limit) -> Check:
         "drift",
         findings,
         passed="No column has drifted",
+        ordered=True,
         caveat=excused,
         evidence={
             "psi": psi,
@@ -91,7 +103,7 @@ def _judge(
     what = f"The target {name}" if name == case.target else str(name)
     moved = _what_moved(train.frame[name], case.test.frame[name], bins)
     wording = f"{what} has PSI {{}} beyond chance on {count(len(case.test), 'test row')} ({moved})"
-    return finding(name, wording, value, (low, high), limit)
+    return excess(name, wording, value, (low, high), limit)
 
 
 def _design_effect(sample: Rows, codes: np.ndarray, n_bins: int) -> float:

@@ -12,9 +12,21 @@ from scipy.stats import contingency
 
 from seatrial._arrays import Floats
 from seatrial._stats.means import ALPHA, Means, group_means
-from seatrial._verdict import Check, Finding, Limit, Status
-from seatrial._verdict.judging import around, conclude, finding, forest, severity, skip
+from seatrial._verdict.judging import severity
 from seatrial._words import count, listing, percent
+from seatrial.checks import (
+    Check,
+    Finding,
+    Limit,
+    Status,
+    around,
+    conclude,
+    declare,
+    excess,
+    finding,
+    forest,
+    skip,
+)
 from seatrial.tabular._checks.case import Case
 from seatrial.tabular._checks.disclosure import FEWEST_ROWS
 from seatrial.tabular._core.slices import Slicing, slice_by
@@ -34,6 +46,14 @@ class _Attribute:
     untested: list[str]
 
 
+def _default_limit(case: Case) -> Limit:
+    """Return the four-fifths rule or, for a regression, a gap in standard deviations."""
+    if case.classes is None:
+        return Limit(warn=0.2, fail=0.5)
+    return Limit(warn=0.80, fail=0.80, low_is_bad=True)
+
+
+@declare(_default_limit, keys=lambda case: case.protected)
 def fairness(case: Case, limit: Limit) -> Check:
     """Compare the groups' selection rates or, for a regression, their mean predictions."""
     if not case.protected:
@@ -65,6 +85,7 @@ def fairness(case: Case, limit: Limit) -> Check:
         "fairness",
         [found[0][1] for found in by_attribute],
         passed="No group is disfavoured",
+        ordered=True,
         caveat=caveat,
         evidence={
             "table": [row for each in attributes for row in _group_table(case, each, decisions)],
@@ -219,7 +240,7 @@ def _mean_gap(
         for code in pair
     )
     wording = f"The mean {outcome} is {first} and {second}: a gap of {{}} standard deviations"
-    return finding(groups.key, wording, value, around(value, margin), limit)
+    return excess(groups.key, wording, value, around(value, margin), limit)
 
 
 def _group_table(

@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 
 from seatrial._stats.means import ALPHA
-from seatrial._verdict import Check, Finding, Limit, Status
-from seatrial._verdict.judging import around, forest, skip
 from seatrial._words import count, estimate, number, percent
+from seatrial.checks import Check, Finding, Limit, Status, around, declare, forest, skip
 from seatrial.tabular._checks.case import Case
 from seatrial.tabular._checks.leakage import predict_from
 from seatrial.tabular._checks.skill import skill
@@ -31,6 +30,7 @@ _RUN_TOGETHER = re.compile(
 )
 
 
+@declare(Limit(warn=0.98), keys=lambda case: case.test.frame.columns)
 def identifier_feature(case: Case, limit: Limit) -> Check:
     """Look for inputs that are different in nearly every row, and are not measurements."""
     known = case.known

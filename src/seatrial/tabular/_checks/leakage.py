@@ -11,9 +11,18 @@ from numpy.typing import NDArray
 
 from seatrial._arrays import Floats
 from seatrial._stats.means import group_means
-from seatrial._verdict import Check, Finding, Limit, Status
-from seatrial._verdict.judging import conclude, forest, skip, worst_first
 from seatrial._words import count, number
+from seatrial.checks import (
+    Check,
+    Finding,
+    Limit,
+    Status,
+    conclude,
+    declare,
+    forest,
+    skip,
+    worst_first,
+)
 from seatrial.tabular._checks.case import NEEDS_TRAIN, Case
 from seatrial.tabular._checks.skill import skill
 from seatrial.tabular._core.bins import Bins, level_bins
@@ -39,6 +48,7 @@ class _Suspect:
     rank_correlation: float
 
 
+@declare(Limit(warn=0.90, fail=0.98), keys=lambda case: [*case.test.frame.columns, "model"])
 def target_leakage(case: Case, limit: Limit) -> Check:
     """Predict the target from each feature alone."""
     train = case.train
@@ -86,6 +96,7 @@ def target_leakage(case: Case, limit: Limit) -> Check:
         "target_leakage",
         findings,
         passed="No feature gives the target away",
+        ordered=True,
         evidence={
             "scores": {str(suspect.name): suspect.score for suspect in suspects[:50]},
             "explore": "suite.explain_pfi()",

@@ -10,9 +10,18 @@ from numpy.typing import NDArray
 
 from seatrial._arrays import Ints
 from seatrial._stats.means import ALPHA, z_score
-from seatrial._verdict import Check, Limit, Status
-from seatrial._verdict.judging import around, conclude, finding, forest, skip
 from seatrial._words import count, listing, number
+from seatrial.checks import (
+    Check,
+    Limit,
+    Status,
+    around,
+    conclude,
+    declare,
+    excess,
+    forest,
+    skip,
+)
 from seatrial.tabular._checks.case import NEEDS_TRAIN, Case
 from seatrial.tabular._checks.skill import skill
 from seatrial.tabular._core.columns import as_numbers, kind_of
@@ -23,6 +32,7 @@ _NEARLY_ALL = 0.98
 _FEWEST_DISTINCT_ROWS = 100
 
 
+@declare(Limit(warn=0.005, fail=0.05), keys=["rows"])
 def train_test_overlap(case: Case, limit: Limit) -> Check:
     """Count the test rows that are also train rows, beyond what chance repeats explain."""
     train, test = case.train, case.test
@@ -48,7 +58,7 @@ def train_test_overlap(case: Case, limit: Limit) -> Check:
         f"{int(seen.sum()):,} of {count(len(test), 'test row')} are also in train{examples}: a "
         "share of {} beyond chance repeats"
     )
-    found = finding("rows", wording, share - chance, around(share - chance, margin), limit)
+    found = excess("rows", wording, share - chance, around(share - chance, margin), limit)
 
     fresh_skill, advice = None, "Split again, so that no record is on both sides."
     if seen.any() and not seen.all():

@@ -8,9 +8,19 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arrays import Floats
-from seatrial._verdict import Check, Finding, Limit, Status
-from seatrial._verdict.judging import around, conclude, finding, forest, skip
 from seatrial._words import count, listing, number
+from seatrial.checks import (
+    Check,
+    Finding,
+    Limit,
+    Status,
+    around,
+    conclude,
+    declare,
+    excess,
+    forest,
+    skip,
+)
 from seatrial.tabular._checks.case import NEEDS_MODEL, Case
 from seatrial.tabular._core.columns import as_numbers, has_few_values, kind_of
 from seatrial.tabular._core.perturbation import add_normal_noise
@@ -26,6 +36,7 @@ _MOST_ROWS_PER_FEATURE = 2_000
 _Noise = dict[Any, tuple[float, tuple[float, float]]]
 
 
+@declare(Limit(warn=0.10, fail=0.30), keys=["noise"])
 def robustness(case: Case, limit: Limit) -> Check:
     """Measure the loss that noise adds, against what the model gains on the baseline."""
     if not case.model.can_predict:
@@ -40,7 +51,7 @@ def robustness(case: Case, limit: Limit) -> Check:
     def judge(key: object, wording: str, sample: Rows, noisy: Floats) -> Finding:
         rise = (sample.loss_of(noisy) - sample.loss) / gain
         value = sample.design.average(rise)
-        return finding(key, wording, value, around(value, sample.design.margin(rise)), limit)
+        return excess(key, wording, value, around(value, sample.design.margin(rise)), limit)
 
     few = test.sample(_MOST_ROWS_PER_FEATURE, rng)
     alone = {name: _predict_noisy(case, few, {name: noise[name]}, rng) for name in noise}

@@ -9,9 +9,19 @@ import numpy as np
 from seatrial._arrays import Floats
 from seatrial._render import charts
 from seatrial._stats.means import ALPHA
-from seatrial._verdict import Check, Limit, Status
-from seatrial._verdict.judging import around, conclude, finding, forest, skip
 from seatrial._words import count, number
+from seatrial.checks import (
+    Check,
+    Limit,
+    Status,
+    around,
+    conclude,
+    declare,
+    excess,
+    finding,
+    forest,
+    skip,
+)
 from seatrial.tabular._checks.case import NEEDS_TRAIN, Case
 from seatrial.tabular._core.metrics import score
 from seatrial.tabular._core.rows import Rows
@@ -35,6 +45,7 @@ def skill(
     return round(1 - share, 10) + 0.0, margin
 
 
+@declare(Limit(warn=0.01, fail=0.0, low_is_bad=True), keys=["skill"])
 def beats_baseline(case: Case, limit: Limit) -> Check:
     """Require less squared error on the test rows than a constant prediction has."""
     test = case.test
@@ -82,6 +93,7 @@ def beats_baseline(case: Case, limit: Limit) -> Check:
     )
 
 
+@declare(Limit(warn=0.10), keys=["gap"])
 def overfit(case: Case, limit: Limit) -> Check:
     """Warn if skill on the train rows is well above skill on the test rows."""
     if case.train is None:
@@ -95,7 +107,7 @@ def overfit(case: Case, limit: Limit) -> Check:
         f"Skill is {on_train:z.2f} on {count(len(case.train), 'train row')} and {on_test:z.2f} on "
         f"{count(len(case.test), 'test row')}: a gap of {{}}"
     )
-    found = finding("gap", wording, gap, around(gap, margin), limit)
+    found = excess("gap", wording, gap, around(gap, margin), limit)
     spans = [around(on_train, train_margin), around(on_test, test_margin)]
     chart = charts.forest(
         ["train", "test"],

@@ -5,14 +5,27 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from seatrial._arrays import Bools, Floats
 from seatrial._stats.means import ALPHA, SamplingDesign, group_means
-from seatrial._verdict import Check, Finding, Limit, Status, rank
-from seatrial._verdict.judging import around, conclude, finding, forest, grade, skip
+from seatrial._verdict import rank
+from seatrial._verdict.judging import grade_excess
 from seatrial._words import count, number
+from seatrial.checks import (
+    Check,
+    Finding,
+    Limit,
+    Status,
+    around,
+    conclude,
+    declare,
+    excess,
+    forest,
+    skip,
+)
 from seatrial.tabular._checks.case import Case, deciles
 from seatrial.tabular._core.slices import Slicing
 
@@ -49,7 +62,7 @@ class _Candidate:
 
     @property
     def status(self) -> Status:
-        return grade(self.size, self.size - self.margin, self.measure.limit)
+        return grade_excess(self.size, self.size - self.margin, self.measure.limit)
 
     @property
     def rows(self) -> Bools:
@@ -57,6 +70,12 @@ class _Candidate:
         return np.asarray((self.slicing.codes == self.code) & self.searched)
 
 
+def _keys(case: Case) -> list[Any]:
+    pairs = itertools.combinations(map(str, case.features), 2)
+    return [*case.test.frame.columns, *map(" & ".join, pairs)]
+
+
+@declare(Limit(warn=0.25, fail=0.50), keys=_keys)
 def weak_slices(case: Case, limit: Limit) -> Check:
     """Search quartiles, levels and their pairs for excess loss and for bias."""
     n_rows = len(case.test)
@@ -109,6 +128,7 @@ def weak_slices(case: Case, limit: Limit) -> Check:
         "weak_slices",
         findings,
         passed="No slice is weak",
+        ordered=True,
         evidence={
             "slices": labels,
             "slices_counted": possible,
@@ -248,6 +268,4 @@ def _finding(case: Case, candidate: _Candidate) -> Finding:
             f"observed, a net bias of {{}} of {case.bias_unit}"
         )
     interval = around(candidate.size, candidate.margin)
-    return finding(
-        candidate.slicing.key, wording, candidate.size, interval, candidate.measure.limit
-    )
+    return excess(candidate.slicing.key, wording, candidate.size, interval, candidate.measure.limit)

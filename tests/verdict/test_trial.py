@@ -1,7 +1,7 @@
 import pytest
 
 from seatrial import Check, Finding, Status
-from seatrial._verdict import Limit, Terms
+from seatrial._verdict import Declaration, Estimate, Limit, Summary, Trial
 
 DEFAULTS = {
     "drift": Limit(0.1, 0.25),
@@ -20,8 +20,13 @@ def drift(*statuses):
     return Check("drift", Status.PASS, "Calm.", advice="Refit.").with_findings(findings)
 
 
+def trial(**terms):
+    table = [Declaration(name, limit, ["x0", "x1", "x2"]) for name, limit in DEFAULTS.items()]
+    return Trial("model", table, **terms)
+
+
 def judged(check, **terms):
-    return Terms(DEFAULTS, **terms).report("model", "m", [check], {})
+    return trial(**terms).report([check], Summary("m"))
 
 
 @pytest.mark.parametrize(
@@ -57,7 +62,7 @@ def test_a_limit_grades_the_estimate_for_a_warning_and_the_bound_for_a_failure(
     ],
 )
 def test_one_number_is_where_alarms_begin(name, given, levels):
-    limit = Terms(DEFAULTS, limits={name: given}).limit(name)
+    limit = trial(limits={name: given}).limit(name)
 
     assert (limit.warn, limit.fail) == levels
 
@@ -81,7 +86,7 @@ def test_one_number_is_where_alarms_begin(name, given, levels):
 )
 def test_bad_terms_raise_before_any_work(terms, message):
     with pytest.raises((ValueError, TypeError), match=message):
-        Terms(DEFAULTS, **terms, finding_keys={"drift": ["x0"]})
+        trial(**terms)
 
 
 def test_the_worst_finding_speaks_for_the_check():
@@ -143,41 +148,30 @@ def test_the_provenance_records_the_limits_and_what_was_changed():
     ],
 )
 def test_the_threshold_is_the_level_crossed_or_else_the_first_to_be(name, thresholds):
-    limit = Terms(DEFAULTS).limit(name)
+    limit = trial().limit(name)
 
     assert [limit.threshold(Status(status)) for status in ("pass", "warn", "fail")] == thresholds
 
 
 def test_a_pair_may_warn_and_fail_at_one_level_and_keeps_its_direction():
-    assert Terms(DEFAULTS, limits={"skill": (1, 1)}).limit("skill") == Limit(1, 1, low_is_bad=True)
+    assert trial(limits={"skill": (1, 1)}).limit("skill") == Limit(1, 1, low_is_bad=True)
 
 
 @pytest.mark.parametrize("given", [(0.1, "0.2"), (True, 2), (0.1,), {0.1, 0.2}])
 def test_a_pair_is_two_numbers_in_order(given):
     with pytest.raises(ValueError, match=r"^limits\['drift'\]=.* must be a number, or a \(warn"):
-        Terms(DEFAULTS, limits={"drift": given})
+        trial(limits={"drift": given})
 
 
 @pytest.mark.parametrize("argument", ["limits", "waive"])
 def test_terms_that_are_no_mapping_are_named(argument):
     with pytest.raises(TypeError, match=f"^{argument}='drift' must be a mapping"):
-        Terms(DEFAULTS, **{argument: "drift"})
+        trial(**{argument: "drift"})
 
 
 def test_a_reason_is_text():
     with pytest.raises(ValueError, match=r"waive\['drift'\]=True must give the reason"):
-        Terms(DEFAULTS, waive={"drift": True})
-
-
-@pytest.mark.parametrize("target", ["drift", "drift:x0", "drift:a:b", "gap:any", "odd:name"])
-def test_a_waiver_may_name_a_check_a_known_finding_or_one_that_cannot_be_known(target):
-    terms = Terms(
-        DEFAULTS | {"odd:name": None}, waive={target: "why"}, finding_keys={"drift": ["x0", "a:b"]}
-    )
-
-    provenance = terms.report("model", "m", [], {}).provenance
-
-    assert (provenance["waivers"], provenance["unused_waivers"]) == ({target: "why"}, [target])
+        trial(waive={"drift": True})
 
 
 def test_a_waiver_of_one_finding_is_used_and_that_of_the_next_is_not():
@@ -194,7 +188,10 @@ def test_a_check_with_nothing_waived_keeps_its_own_words():
     assert judged(check, waive={"gap": "why"})["drift"] == check
 
 
-def test_a_report_keeps_the_trials_own_record():
-    report = Terms({}).report("strategy", "Crossover", [], {"rows": 3})
+def test_a_report_keeps_the_subjects_summary():
+    summary = Summary("Crossover", {"rows": 3}, ["Sorted."], {"return": Estimate(0.1)})
+
+    report = Trial("strategy", []).run(None, lambda _: summary)
 
     assert (report.subject, report.name, report.provenance["rows"]) == ("strategy", "Crossover", 3)
+    assert (report.provenance["notes"], report.metrics) == (["Sorted."], {"return": Estimate(0.1)})
