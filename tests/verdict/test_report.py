@@ -106,5 +106,5 @@ def test_an_object_is_described_without_its_data_or_address():
             return {"loss": lambda: 0}
 
     assert describe_object(Rule())["parameters"] == {"window": "20"}
-    assert describe_object(crashes)["class"].endswith("test_report.crashes")
+    assert describe_object(report_of)["class"].endswith("test_report.report_of")
     assert "0x" not in describe_object(Estimator())["parameters"]["loss"]

@@ -22,12 +22,21 @@ from seatrial._guard import guard
 if TYPE_CHECKING:
     from seatrial._verdict import Report
 
-_COLOURS = {"error": "magenta", "fail": "red", "warn": "yellow", "waived": "blue", "pass": "green"}
+_COLOURS = {
+    "error": "magenta",
+    "fail": "red",
+    "warn": "yellow",
+    "inconclusive": "cyan",
+    "waived": "blue",
+    "pass": "green",
+}
 _OPTIONS = (
     click.option("--html", metavar="FILE", help="Write the report as a page."),
     click.option("--json", metavar="FILE", help="Write it as JSON; - is standard output."),
     click.option("--junit", metavar="FILE", help="Write it as JUnit XML."),
-    click.option("--strict", is_flag=True, help="Exit with 1 on a warning too."),
+    click.option(
+        "--strict", is_flag=True, help="Exit with 1 on a warning or an inconclusive check too."
+    ),
     click.option("--register", metavar="NAME", help="Keep the report in the registry."),
     click.option(
         "--limit", metavar="CHECK=WARN[,FAIL]", multiple=True, help="Change a check's limit."
@@ -110,7 +119,8 @@ class Outputs:
 
     def exit_code(self, report: "Report") -> int:
         """Return 2 for an error, 1 for a failure, and otherwise 0."""
-        return {"error": 2, "fail": 1, "warn": int(self.strict)}.get(report.status, 0)
+        doubt = int(self.strict)
+        return {"error": 2, "fail": 1, "warn": doubt, "inconclusive": doubt}.get(report.status, 0)
 
 
 def show(report: "Report", *, alarms_only: bool = False) -> None:

@@ -70,7 +70,7 @@ def alarms():
 
 @pytest.fixture
 def make_case():
-    """Call it for the `Case` that `validate_model` would hand to each check.
+    """Call it for the `ModelCase` that `validate_model` would hand to each check.
 
     The tables are frames or dicts of columns, with the target in "y". The model is the name of a
     column of predictions (or a dict of class to name), a formula of the frame, or an estimator.

@@ -80,7 +80,7 @@ def validate_benchmark(
     with BenchmarkSuite.open(
         path, Options(install, env_name, test_env, recreate, timeout)
     ) as suite:
-        trial = terms_of(suite, limits, waive)
+        trial = open_trial(suite, limits, waive)
         suite.spread(suite.cases, n_jobs)
         decided = []
         for case in track(suite.cases, "Testing"):
@@ -90,7 +90,7 @@ def validate_benchmark(
         return report_on(suite, trial, decided, name)
 
 
-def terms_of(suite: BenchmarkSuite, limits: Limits | None, waive: Waivers | None) -> Trial:
+def open_trial(suite: BenchmarkSuite, limits: Limits | None, waive: Waivers | None) -> Trial:
     """Check the limits and waivers against the trial's ids."""
     ids = [case.id for case in (*suite.cases, *suite.possible_sequels)]
     return Trial("benchmark", map(Declaration, ids), limits=limits, waive=waive)

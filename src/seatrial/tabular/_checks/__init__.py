@@ -22,7 +22,7 @@ from seatrial._verdict import (
     fingerprint,
 )
 from seatrial.tabular._checks.calibration import calibration
-from seatrial.tabular._checks.case import Case
+from seatrial.tabular._checks.case import ModelCase
 from seatrial.tabular._checks.coverage import coverage
 from seatrial.tabular._checks.determinism import deterministic
 from seatrial.tabular._checks.disclosure import WITHHELD, is_rare
@@ -151,7 +151,7 @@ def validate_model(
     return with_releases(report, kept_releases(case.model.estimator))
 
 
-def _stored_options(case: Case, options: dict[str, Any]) -> dict[str, Any]:
+def _stored_options(case: ModelCase, options: dict[str, Any]) -> dict[str, Any]:
     """Return the options that were given, without any value that few rows hold."""
     given = {key: value for key, value in options.items() if value is not None}
     if case.protected:
@@ -170,7 +170,7 @@ def _stored_options(case: Case, options: dict[str, Any]) -> dict[str, Any]:
     return given
 
 
-def _review(case: Case, checks: list[Check]) -> list[Check]:
+def _review(case: ModelCase, checks: list[Check]) -> list[Check]:
     """Keep cells out of errors, and say where one alarm may be the cause of another."""
     checks = [
         # The model's own message may quote the cell that upset it.
@@ -192,7 +192,7 @@ def _review(case: Case, checks: list[Check]) -> list[Check]:
     ]
 
 
-def _title(case: Case) -> str:
+def _title(case: ModelCase) -> str:
     estimator = case.model.estimator
     if not case.model.can_predict:
         return f"predictions in {', '.join(map(str, score_columns(estimator)))}"
@@ -201,7 +201,7 @@ def _title(case: Case) -> str:
     return case.model.name
 
 
-def _summarise(name: str | None, options: dict[str, Any], case: Case) -> Summary:
+def _summarise(name: str | None, options: dict[str, Any], case: ModelCase) -> Summary:
     samples = {"train": case.train, "test": case.test}
     provenance = {
         "model": describe_object(case.model.estimator),

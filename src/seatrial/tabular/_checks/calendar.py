@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arrays import Floats
-from seatrial.tabular._checks.case import Case
+from seatrial.tabular._checks.case import ModelCase
 from seatrial.tabular._core.columns import as_numbers, factorize, kind_of
 from seatrial.tabular._core.rows import Rows
 
@@ -17,7 +17,7 @@ _MOST_ROWS = 20_000
 _FEWEST_REPEATS = 20
 
 
-def follows_the_calendar(case: Case, train: Rows) -> list[Any]:
+def follows_the_calendar(case: ModelCase, train: Rows) -> list[Any]:
     """Return the features that are monotone in the time column, or set by one of its fields."""
     if train.times is None or case.test.times is None:
         return []

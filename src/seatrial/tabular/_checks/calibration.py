@@ -22,7 +22,7 @@ from seatrial.checks import (
     skip,
     worst_first,
 )
-from seatrial.tabular._checks.case import Case, deciles
+from seatrial.tabular._checks.case import ModelCase, deciles
 from seatrial.tabular._checks.disclosure import FEWEST_ROWS
 
 _SIMULATIONS = 200
@@ -40,14 +40,14 @@ class _Curve:
     allowance: float
 
 
-def _keys(case: Case) -> dict[Any, Any]:
+def _keys(case: ModelCase) -> dict[Any, Any]:
     """Let a waiver name a rare class, though its finding does not."""
     stored = case.labels or [case.target]
     return dict(zip([*stored, *(case.classes or stored)], stored * 2, strict=True))
 
 
 @declare(Limit(warn=0.10, fail=0.25), keys=_keys)
-def calibration(case: Case, limit: Limit) -> Check:
+def calibration(case: ModelCase, limit: Limit) -> Check:
     """Compare predicted with observed over the deciles of the prediction."""
     if case.classes is not None and not case.model.has_probabilities:
         return skip("calibration", "The model gives labels, not probabilities.")
@@ -81,7 +81,7 @@ def calibration(case: Case, limit: Limit) -> Check:
     )
 
 
-def _curve(case: Case, k: int, limit: Limit, rng: np.random.Generator) -> _Curve:
+def _curve(case: ModelCase, k: int, limit: Limit, rng: np.random.Generator) -> _Curve:
     test, design = case.test, case.test.design
     observed, predicted = test.output(k)
     codes, n_bins = deciles(predicted)
@@ -142,7 +142,7 @@ def _points(codes: Ints, n_bins: int, weight: Floats | None) -> Ints:
     return points[codes]
 
 
-def _chart(case: Case, curve: _Curve) -> charts.Chart:
+def _chart(case: ModelCase, curve: _Curve) -> charts.Chart:
     bounds = (-np.inf, np.inf) if case.classes is None else (0, 1)
     scale = {"zero": case.classes is not None}
     x = charts.channel("x", "quantitative", "Mean prediction in the decile", scale=scale)

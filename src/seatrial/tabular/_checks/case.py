@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -19,10 +20,11 @@ from seatrial.tabular._core.stability import tie_aware_bins
 
 NEEDS_TRAIN = "There is no train set to compare with."
 NEEDS_MODEL = "This check must call the model, and only its predictions were given."
+_SHOWN_OF_ROWS = ("y", "predicted", "weight", "X", "frame", "times")
 
 
 @dataclass(frozen=True, eq=False)
-class Case:
+class ModelCase:
     """One model on trial.
 
     Attributes
@@ -31,6 +33,12 @@ class Case:
         The columns that the model reads or, for `Predictions`, that it may have read.
     options : the arguments of `validate_model` that have the same names
     """
+
+    # What users' checks see, as docs/checks.md describes.
+    SHOWN: ClassVar = (
+        *(f"{side}.{name}" for side in ("train", "test") for name in _SHOWN_OF_ROWS),
+        *("features", "target", "protected", "classes", "cutoff", "predict", "rng"),
+    )
 
     model: Model
     train: Rows | None
@@ -50,6 +58,11 @@ class Case:
     def rng(self) -> np.random.Generator:
         """Return a fresh generator, so that no check's draws depend on another's."""
         return np.random.default_rng(self.random_state)
+
+    @property
+    def predict(self) -> Callable[[pd.DataFrame], Floats] | None:
+        """The model as a function of a frame, or None if only its predictions were given."""
+        return self.model.predict if self.model.can_predict else None
 
     @property
     def known(self) -> Rows:

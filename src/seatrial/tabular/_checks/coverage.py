@@ -22,7 +22,7 @@ from seatrial.checks import (
     forest,
     skip,
 )
-from seatrial.tabular._checks.case import Case, deciles
+from seatrial.tabular._checks.case import ModelCase, deciles
 from seatrial.tabular._core.conformal import conformal_quantile
 from seatrial.tabular._core.metrics import true_class_probability
 from seatrial.tabular._core.slices import Slicing
@@ -43,7 +43,7 @@ class _Candidate:
 
 
 @declare(Limit(warn=0.80, low_is_bad=True), keys=lambda case: case.test.frame.columns)
-def coverage(case: Case, limit: Limit) -> Check:
+def coverage(case: ModelCase, limit: Limit) -> Check:
     """Size conformal intervals on half the test rows, and look for slices that they miss."""
     test = case.test
     if len(test) < _FEWEST_TEST_ROWS:
@@ -92,7 +92,7 @@ def coverage(case: Case, limit: Limit) -> Check:
     )
 
 
-def _cross_conformal(case: Case) -> tuple[Floats, Floats]:
+def _cross_conformal(case: ModelCase) -> tuple[Floats, Floats]:
     """Return whether each row is covered, and its interval's width or its set's size."""
     test, weight, rng = case.test, case.test.design.weight, case.rng()
     if case.classes is None:
@@ -128,7 +128,7 @@ def _adaptive_scores(f: Floats, rng: np.random.Generator) -> Floats:
 
 
 def _worst_slice(
-    case: Case, slicing: Slicing, covered: Floats, width: Floats, limit: Limit, alpha: float
+    case: ModelCase, slicing: Slicing, covered: Floats, width: Floats, limit: Limit, alpha: float
 ) -> _Candidate | None:
     design = case.test.design
     means = design.means(covered, slicing.codes, len(slicing), alpha)

@@ -10,14 +10,14 @@ import numpy as np
 from seatrial._arrays import Floats
 from seatrial._words import count, number
 from seatrial.checks import Check, Finding, Limit, Status, conclude, declare, skip
-from seatrial.tabular._checks.case import NEEDS_MODEL, Case
+from seatrial.tabular._checks.case import NEEDS_MODEL, ModelCase
 
 _MOST_ROWS = 20_000
 _ULPS = 16
 
 
 @declare(Limit(fail=1e-5), keys=["repetition", "order", "batch size"])
-def deterministic(case: Case, limit: Limit) -> Check:
+def deterministic(case: ModelCase, limit: Limit) -> Check:
     """Predict the same rows again, in reverse order, and in smaller batches."""
     if not case.model.can_predict:
         return skip("deterministic", NEEDS_MODEL)

@@ -27,7 +27,7 @@ from seatrial.checks import (
     worst_first,
 )
 from seatrial.tabular._checks.calendar import follows_the_calendar
-from seatrial.tabular._checks.case import NEEDS_TRAIN, Case
+from seatrial.tabular._checks.case import NEEDS_TRAIN, ModelCase
 from seatrial.tabular._core.columns import as_numbers, has_few_values, kind_of
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._core.stability import SharedBins, share_bins
@@ -39,7 +39,7 @@ _TELLING_MOVE = 0.15
 
 
 @declare(Limit(warn=0.10, fail=0.25), keys=lambda case: case.test.frame.columns)
-def drift(case: Case, limit: Limit) -> Check:
+def drift(case: ModelCase, limit: Limit) -> Check:
     """Compare each feature and the target between train and test, by PSI."""
     train, test = case.train, case.test
     if train is None:
@@ -91,7 +91,7 @@ def drift(case: Case, limit: Limit) -> Check:
 
 
 def _judge(
-    case: Case, train: Rows, name: Any, bins: SharedBins, limit: Limit, alpha: float
+    case: ModelCase, train: Rows, name: Any, bins: SharedBins, limit: Limit, alpha: float
 ) -> Finding:
     freedom = len(bins.labels) - 1
     sides = zip((train, case.test), bins.codes, strict=True)

@@ -27,7 +27,7 @@ from seatrial.checks import (
     forest,
     skip,
 )
-from seatrial.tabular._checks.case import Case
+from seatrial.tabular._checks.case import ModelCase
 from seatrial.tabular._checks.disclosure import FEWEST_ROWS
 from seatrial.tabular._core.slices import Slicing, slice_by
 
@@ -46,7 +46,7 @@ class _Attribute:
     untested: list[str]
 
 
-def _default_limit(case: Case) -> Limit:
+def _default_limit(case: ModelCase) -> Limit:
     """Return the four-fifths rule or, for a regression, a gap in standard deviations."""
     if case.classes is None:
         return Limit(warn=0.2, fail=0.5)
@@ -54,7 +54,7 @@ def _default_limit(case: Case) -> Limit:
 
 
 @declare(_default_limit, keys=lambda case: case.protected)
-def fairness(case: Case, limit: Limit) -> Check:
+def fairness(case: ModelCase, limit: Limit) -> Check:
     """Compare the groups' selection rates or, for a regression, their mean predictions."""
     if not case.protected:
         return skip("fairness", "No protected column was named. Give protected=, or --protected.")
@@ -111,7 +111,7 @@ def fairness(case: Case, limit: Limit) -> Check:
     )
 
 
-def _attribute(case: Case, name: Any) -> _Attribute:
+def _attribute(case: ModelCase, name: Any) -> _Attribute:
     groups = slice_by(case.test.frame[name], max_levels=None)
     rows = np.bincount(groups.codes, minlength=len(groups))
     mass = np.bincount(groups.codes, case.test.design.weight, len(groups))
@@ -128,7 +128,7 @@ def _attribute(case: Case, name: Any) -> _Attribute:
     return _Attribute(groups, pairs, untested)
 
 
-def _decisions(case: Case) -> np.ndarray:
+def _decisions(case: ModelCase) -> np.ndarray:
     """Return the position of each row's predicted class."""
     f = case.test.predicted
     if f.ndim == 1:
@@ -140,12 +140,12 @@ def _decisions(case: Case) -> np.ndarray:
     return np.where(f[:, positive] > case.cutoff, positive, rest)
 
 
-def _uses_cutoff(case: Case) -> bool:
+def _uses_cutoff(case: ModelCase) -> bool:
     binary = case.test.n_outputs == 1
     return case.model.has_probabilities and (binary or case.positive_label is not None)
 
 
-def _one_label(case: Case, decisions: np.ndarray) -> str | None:
+def _one_label(case: ModelCase, decisions: np.ndarray) -> str | None:
     rows = np.bincount(decisions)
     if len(decisions) - rows.max() >= min(_ONE_LABEL_SHARE * len(decisions), _ONE_LABEL_ROWS):
         return None
@@ -156,7 +156,7 @@ def _one_label(case: Case, decisions: np.ndarray) -> str | None:
     return f"At cutoff={case.cutoff:g}, {fact}. Set cutoff to the one that decisions will use."
 
 
-def _outcomes(case: Case, decisions: np.ndarray | None) -> dict[str, Floats]:
+def _outcomes(case: ModelCase, decisions: np.ndarray | None) -> dict[str, Floats]:
     """Return what a group might want more of, by its description."""
     if decisions is None:
         return {
@@ -170,7 +170,7 @@ def _outcomes(case: Case, decisions: np.ndarray | None) -> dict[str, Floats]:
 
 
 def _compare(
-    case: Case, attribute: _Attribute, outcomes: dict[str, Floats], limit: Limit, alpha: float
+    case: ModelCase, attribute: _Attribute, outcomes: dict[str, Floats], limit: Limit, alpha: float
 ) -> list[tuple[str, Finding]]:
     """Return each group's worst comparison with its name, worst first."""
     groups, judge = attribute.groups, _mean_gap if case.classes is None else _rate_ratio
@@ -189,7 +189,12 @@ def _compare(
 
 
 def _rate_ratio(
-    case: Case, groups: Slicing, means: Means, pair: tuple[int, int], outcome: str, limit: Limit
+    case: ModelCase,
+    groups: Slicing,
+    means: Means,
+    pair: tuple[int, int],
+    outcome: str,
+    limit: Limit,
 ) -> Finding:
     rates, sizes = means.mean[list(pair)], means.size[list(pair)]
     low, high = (
@@ -227,7 +232,12 @@ def _ratio_bound(rates: Floats, sizes: Floats, z: float) -> float:
 
 
 def _mean_gap(
-    case: Case, groups: Slicing, means: Means, pair: tuple[int, int], outcome: str, limit: Limit
+    case: ModelCase,
+    groups: Slicing,
+    means: Means,
+    pair: tuple[int, int],
+    outcome: str,
+    limit: Limit,
 ) -> Finding:
     spread = np.sqrt(case.test.design.spread(case.test.predicted))
     deviation = max(spread, 1e-9 * case.bias_scale(0))
@@ -244,7 +254,7 @@ def _mean_gap(
 
 
 def _group_table(
-    case: Case, attribute: _Attribute, decisions: np.ndarray | None
+    case: ModelCase, attribute: _Attribute, decisions: np.ndarray | None
 ) -> list[dict[str, Any]]:
     test, groups = case.test, attribute.groups
 
@@ -272,7 +282,7 @@ def _group_table(
     ]
 
 
-def _proxies(case: Case, groups: Slicing) -> dict[str, float]:
+def _proxies(case: ModelCase, groups: Slicing) -> dict[str, float]:
     """Return the features most associated with the groups, by Cramér's V."""
     found = {}
     large = np.bincount(groups.codes)[groups.codes] >= _FEWEST_GROUP_ROWS
@@ -293,7 +303,7 @@ def _proxies(case: Case, groups: Slicing) -> dict[str, float]:
     return {name: found[name] for name in sorted(strong, key=lambda name: -found[name])[:3]}
 
 
-def _reads(case: Case, name: Any) -> bool | None:
+def _reads(case: ModelCase, name: Any) -> bool | None:
     """Say whether shuffling the column moves the predictions. None if that cannot be tried."""
     if not case.model.can_predict:
         return None
@@ -307,7 +317,7 @@ def _reads(case: Case, name: Any) -> bool | None:
 
 
 def _context(
-    case: Case, reads: dict[str, bool | None], proxies: dict[str, dict[str, float]]
+    case: ModelCase, reads: dict[str, bool | None], proxies: dict[str, dict[str, float]]
 ) -> Iterator[str]:
     rival = "its reference group, where one is named, or else " if case.reference else ""
     yield f"Each group is compared with {rival}the most favoured group."

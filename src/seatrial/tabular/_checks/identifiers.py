@@ -11,7 +11,7 @@ import pandas as pd
 from seatrial._stats.means import ALPHA
 from seatrial._words import count, estimate, number, percent
 from seatrial.checks import Check, Finding, Limit, Status, around, declare, forest, skip
-from seatrial.tabular._checks.case import Case
+from seatrial.tabular._checks.case import ModelCase
 from seatrial.tabular._checks.leakage import predict_from
 from seatrial.tabular._checks.skill import skill
 from seatrial.tabular._core.columns import as_numbers, kind_of
@@ -31,7 +31,7 @@ _RUN_TOGETHER = re.compile(
 
 
 @declare(Limit(warn=0.98), keys=lambda case: case.test.frame.columns)
-def identifier_feature(case: Case, limit: Limit) -> Check:
+def identifier_feature(case: ModelCase, limit: Limit) -> Check:
     """Look for inputs that are different in nearly every row, and are not measurements."""
     known = case.known
     if len(known) < _FEWEST_ROWS:
@@ -66,7 +66,7 @@ def identifier_feature(case: Case, limit: Limit) -> Check:
     ).with_findings(findings)
 
 
-def _examine(case: Case, name: Any, limit: Limit, alpha: float) -> Finding | None:
+def _examine(case: ModelCase, name: Any, limit: Limit, alpha: float) -> Finding | None:
     column = case.known.frame[name].dropna()
     if len(column) < _FEWEST_ROWS or not (kind := _identifier_kind(case, name, column)):
         return None
@@ -98,7 +98,7 @@ def _examine(case: Case, name: Any, limit: Limit, alpha: float) -> Finding | Non
     return Finding(str(name), status, detail, share, None, threshold)
 
 
-def _identifier_kind(case: Case, name: Any, column: pd.Series[Any]) -> str | None:
+def _identifier_kind(case: ModelCase, name: Any, column: pd.Series[Any]) -> str | None:
     """Say what the column holds, if an identifier could hold that."""
     kind = kind_of(column)
     if kind != "number":

@@ -23,7 +23,7 @@ from seatrial.checks import (
     skip,
     worst_first,
 )
-from seatrial.tabular._checks.case import NEEDS_TRAIN, Case
+from seatrial.tabular._checks.case import NEEDS_TRAIN, ModelCase
 from seatrial.tabular._checks.skill import skill
 from seatrial.tabular._core.bins import Bins, level_bins
 from seatrial.tabular._core.columns import as_numbers, has_few_values, kind_of
@@ -49,7 +49,7 @@ class _Suspect:
 
 
 @declare(Limit(warn=0.90, fail=0.98), keys=lambda case: [*case.test.frame.columns, "model"])
-def target_leakage(case: Case, limit: Limit) -> Check:
+def target_leakage(case: ModelCase, limit: Limit) -> Check:
     """Predict the target from each feature alone."""
     train = case.train
     if train is None:
@@ -137,7 +137,7 @@ def _bins(column: pd.Series[Any], y: NDArray[Any]) -> Bins:
     return tie_aware_bins(column, _BINS, cuts=cuts)
 
 
-def _metric(case: Case) -> str:
+def _metric(case: ModelCase) -> str:
     return "skill" if case.classes is None else "2·AUC − 1"
 
 
@@ -146,7 +146,7 @@ def _scored_classes(test: Rows) -> np.ndarray:
 
 
 def _score(
-    case: Case, train: Rows, test: Rows, known: pd.Series[Any], unseen: pd.Series[Any]
+    case: ModelCase, train: Rows, test: Rows, known: pd.Series[Any], unseen: pd.Series[Any]
 ) -> float:
     f = predict_from(train, known, unseen, case.baseline)
     if case.classes is None:
@@ -169,7 +169,7 @@ def _rank_correlation(column: pd.Series[Any], y: Floats) -> float:
 
 
 def _judge(
-    case: Case, train: Rows, test: Rows, suspect: _Suspect, runner_up: float, limit: Limit
+    case: ModelCase, train: Rows, test: Rows, suspect: _Suspect, runner_up: float, limit: Limit
 ) -> Finding:
     status = limit.grade(suspect.score)
     stands_out = _DOMINANCE * (1 - suspect.score) <= 1 - runner_up

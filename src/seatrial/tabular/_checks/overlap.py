@@ -22,7 +22,7 @@ from seatrial.checks import (
     forest,
     skip,
 )
-from seatrial.tabular._checks.case import NEEDS_TRAIN, Case
+from seatrial.tabular._checks.case import NEEDS_TRAIN, ModelCase
 from seatrial.tabular._checks.skill import skill
 from seatrial.tabular._core.columns import as_numbers, kind_of
 from seatrial.tabular._core.rows import Rows
@@ -33,7 +33,7 @@ _FEWEST_DISTINCT_ROWS = 100
 
 
 @declare(Limit(warn=0.005, fail=0.05), keys=["rows"])
-def train_test_overlap(case: Case, limit: Limit) -> Check:
+def train_test_overlap(case: ModelCase, limit: Limit) -> Check:
     """Count the test rows that are also train rows, beyond what chance repeats explain."""
     train, test = case.train, case.test
     if train is None:
@@ -95,7 +95,7 @@ def train_test_overlap(case: Case, limit: Limit) -> Check:
     )
 
 
-def _row_codes(case: Case, train: Rows) -> Ints:
+def _row_codes(case: ModelCase, train: Rows) -> Ints:
     """Number the train rows and then the test rows, so that equal rows get equal numbers."""
     targets = train.frame[case.target], case.test.frame[case.target]
     hashes = pd.util.hash_array(_same_bits(np.concatenate([train.y, case.test.y]), *targets))
@@ -120,7 +120,7 @@ def _same_bits(values: NDArray[Any], *sources: pd.Series[Any]) -> NDArray[Any]:
     return np.where(np.isnan(values), np.nan, values + 0)
 
 
-def _too_fine_to_repeat(case: Case, train: Rows, rows: Ints) -> bool:
+def _too_fine_to_repeat(case: ModelCase, train: Rows, rows: Ints) -> bool:
     """Say whether two columns each tell nearly all the distinct rows apart."""
     distinct = train.frame[[*case.features, case.target]].iloc[
         np.unique(rows, return_index=True)[1][:5_000]

@@ -1,4 +1,4 @@
-"""From the user's arguments to a `Case`, refusing bad input before any check runs."""
+"""From the user's arguments to a `ModelCase`, refusing bad input before any check runs."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from seatrial._arrays import Ints
 from seatrial._errors import require_choice
 from seatrial._frames import as_frame
 from seatrial._words import listing
-from seatrial.tabular._checks.case import Case
+from seatrial.tabular._checks.case import ModelCase
 from seatrial.tabular._core.columns import as_numbers, factorize, kind_of
 from seatrial.tabular._core.labels import class_positions
 from seatrial.tabular._core.model import Model, declared_classes, score_columns
@@ -44,7 +44,7 @@ def build_case(
     group: Any,
     task: str | None,
     random_state: int,
-) -> Case:
+) -> ModelCase:
     """Check the arguments of `validate_model`, and predict each table once.
 
     A suite gives its own `Model` as the estimator, and its own predicted `Rows` as the tables.
@@ -85,7 +85,7 @@ def build_case(
     known = frames.get("train", frames["test"])
     features = [name for name in read if name not in unread and name in known.columns]
     samples = {side: replace(rows, features=tuple(features)) for side, rows in samples.items()}
-    return Case(
+    return ModelCase(
         model=model,
         train=samples.get("train"),
         test=samples["test"],

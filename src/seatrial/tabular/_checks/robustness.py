@@ -21,7 +21,7 @@ from seatrial.checks import (
     forest,
     skip,
 )
-from seatrial.tabular._checks.case import NEEDS_MODEL, Case
+from seatrial.tabular._checks.case import NEEDS_MODEL, ModelCase
 from seatrial.tabular._core.columns import as_numbers, has_few_values, kind_of
 from seatrial.tabular._core.perturbation import add_normal_noise
 from seatrial.tabular._core.rows import Rows
@@ -37,7 +37,7 @@ _Noise = dict[Any, tuple[float, tuple[float, float]]]
 
 
 @declare(Limit(warn=0.10, fail=0.30), keys=["noise"])
-def robustness(case: Case, limit: Limit) -> Check:
+def robustness(case: ModelCase, limit: Limit) -> Check:
     """Measure the loss that noise adds, against what the model gains on the baseline."""
     if not case.model.can_predict:
         return skip("robustness", NEEDS_MODEL)
@@ -93,7 +93,7 @@ def robustness(case: Case, limit: Limit) -> Check:
     )
 
 
-def _noise(case: Case) -> _Noise:
+def _noise(case: ModelCase) -> _Noise:
     noise = {}
     # By name, so that a feature gets the same draws wherever its column stands.
     for name in sorted(case.features, key=str):
@@ -107,7 +107,9 @@ def _noise(case: Case) -> _Noise:
     return noise
 
 
-def _predict_noisy(case: Case, sample: Rows, noise: _Noise, rng: np.random.Generator) -> Floats:
+def _predict_noisy(
+    case: ModelCase, sample: Rows, noise: _Noise, rng: np.random.Generator
+) -> Floats:
     scales = {name: scale for name, (scale, _) in noise.items()}
     bounds = {name: span for name, (_, span) in noise.items()}
     noisy = add_normal_noise(sample.frame, scales, rng, bounds=bounds)

@@ -22,7 +22,7 @@ from seatrial.checks import (
     forest,
     skip,
 )
-from seatrial.tabular._checks.case import NEEDS_TRAIN, Case
+from seatrial.tabular._checks.case import NEEDS_TRAIN, ModelCase
 from seatrial.tabular._core.metrics import score
 from seatrial.tabular._core.rows import Rows
 
@@ -46,7 +46,7 @@ def skill(
 
 
 @declare(Limit(warn=0.01, fail=0.0, low_is_bad=True), keys=["skill"])
-def beats_baseline(case: Case, limit: Limit) -> Check:
+def beats_baseline(case: ModelCase, limit: Limit) -> Check:
     """Require less squared error on the test rows than a constant prediction has."""
     test = case.test
     value, margin = skill(test, test.loss, case.baseline, _BASELINE_ALPHA)
@@ -94,7 +94,7 @@ def beats_baseline(case: Case, limit: Limit) -> Check:
 
 
 @declare(Limit(warn=0.10), keys=["gap"])
-def overfit(case: Case, limit: Limit) -> Check:
+def overfit(case: ModelCase, limit: Limit) -> Check:
     """Warn if skill on the train rows is well above skill on the test rows."""
     if case.train is None:
         return skip("overfit", NEEDS_TRAIN)

@@ -26,7 +26,7 @@ from seatrial.checks import (
     forest,
     skip,
 )
-from seatrial.tabular._checks.case import Case, deciles
+from seatrial.tabular._checks.case import ModelCase, deciles
 from seatrial.tabular._core.slices import Slicing
 
 _FEWEST_ROWS = 30
@@ -70,13 +70,13 @@ class _Candidate:
         return np.asarray((self.slicing.codes == self.code) & self.searched)
 
 
-def _keys(case: Case) -> list[Any]:
+def _keys(case: ModelCase) -> list[Any]:
     pairs = itertools.combinations(map(str, case.features), 2)
     return [*case.test.frame.columns, *map(" & ".join, pairs)]
 
 
 @declare(Limit(warn=0.25, fail=0.50), keys=_keys)
-def weak_slices(case: Case, limit: Limit) -> Check:
+def weak_slices(case: ModelCase, limit: Limit) -> Check:
     """Search quartiles, levels and their pairs for excess loss and for bias."""
     n_rows = len(case.test)
     fewest = max(_FEWEST_ROWS, int(np.ceil(_LEAST_SHARE * n_rows)))
@@ -145,7 +145,7 @@ def weak_slices(case: Case, limit: Limit) -> Check:
     )
 
 
-def _measures(case: Case, rows: Bools, confidence: Floats, limit: Limit) -> list[_Measure]:
+def _measures(case: ModelCase, rows: Bools, confidence: Floats, limit: Limit) -> list[_Measure]:
     design, loss = case.test.design.take(rows), case.test.loss[rows]
     outputs = [(y[rows], f[rows]) for y, f in map(case.test.output, range(case.test.n_outputs))]
     probabilities = case.model.has_probabilities
@@ -165,7 +165,7 @@ def _measures(case: Case, rows: Bools, confidence: Floats, limit: Limit) -> list
     return measures
 
 
-def _confidence(case: Case) -> Floats:
+def _confidence(case: ModelCase) -> Floats:
     """Return the prediction whose deciles hold rows that should be equally hard."""
     model, f = case.model, case.test.predicted
     if (
@@ -248,7 +248,7 @@ def _features(candidate: _Candidate) -> str:
     return repr(columns[0] if len(columns) == 1 else columns)
 
 
-def _finding(case: Case, candidate: _Candidate) -> Finding:
+def _finding(case: ModelCase, candidate: _Candidate) -> Finding:
     inside, k = case.test.take(np.flatnonzero(candidate.rows)), candidate.measure.output
     whole = len(inside) == np.count_nonzero(candidate.slicing.codes == candidate.code)
     rows = count(len(inside), "row") + ("" if whole else " outside the slices found before it")
