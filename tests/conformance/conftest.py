@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from seatrial.conformance._case import Case
+from seatrial.conformance._case import EstimatorCase
 from seatrial.walkforward import CrossSectionView, FeatureBlock, TimeSeriesView, VintagedBlock
 
 DATES = pd.date_range("2010-01-31", periods=48, freq="ME")
@@ -132,7 +132,7 @@ def make_case(stub):
 
     def build(estimator=None, view=None, **options):
         view = view or short_series()
-        return Case(estimator or stub(), lambda: view, **options)
+        return EstimatorCase(estimator or stub(), lambda: view, **options)
 
     return build
 

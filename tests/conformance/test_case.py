@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from seatrial import CheckFailed, walkforward
-from seatrial.conformance._case import Case, blamed, predictions
+from seatrial.conformance._case import EstimatorCase, blamed, predictions
 from seatrial.walkforward import TimeSeriesView, WalkForwardSplitter
 
 
@@ -46,11 +46,11 @@ def test_the_factory_must_be_a_function_that_repeats_one_view(stub, short):
     lengths = iter([11, 12])
 
     with pytest.raises(TypeError, match="such as lambda: view, not TimeSeriesView"):
-        Case(stub(), short())
+        EstimatorCase(stub(), short())
     with pytest.raises(TypeError, match="must return a view, not DataFrame"):
-        Case(stub(), pd.DataFrame)
+        EstimatorCase(stub(), pd.DataFrame)
     with pytest.raises(ValueError, match="an equal view on every call"):
-        Case(stub(), lambda: short(next(lengths)))
+        EstimatorCase(stub(), lambda: short(next(lengths)))
 
 
 def test_any_check_needs_three_dates(make_case, short):

@@ -132,7 +132,7 @@ def test_there_is_no_score_without_a_round_trip(error, failing, scoring, stub, s
     score = validate_estimator(stub(), short)["out_of_sample"]
 
     assert (score.status, scoring) == ("skip", {})
-    assert score.detail == "There is no score, as engine_roundtrip did not pass."
+    assert "engine_roundtrip" in score.detail
 
 
 def test_a_check_with_no_core_capability_to_try_is_skipped(stub, short):

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from seatrial import CheckFailed
-from seatrial.conformance._case import Case
+from seatrial.conformance._case import EstimatorCase
 from seatrial.conformance._state import determinism, fit_independence, fold_isolation
 
 ROUNDING = 1e-13
@@ -207,4 +207,4 @@ def test_a_model_that_changes_as_it_predicts_is_not_said_to_share_state(stub, sh
 
     estimator = stub("to_weights", "to_pricing", to_weights=to_weights, level=1.0)
 
-    assert fold_isolation(Case(estimator, short))
+    assert fold_isolation(EstimatorCase(estimator, short))

@@ -43,7 +43,7 @@ def blamed(action: str) -> Iterator[None]:
         raise CheckFailed(f"{action} raised {describe_exception(error)}") from error
 
 
-class Case:
+class EstimatorCase:
     """What every check works on. The arguments are those of `check_estimator`."""
 
     SHOWN = ("view", "returns", "targets", "capabilities", "backtest", "pristine")

@@ -10,14 +10,14 @@ import pandas as pd
 
 from seatrial._guard import guarded
 from seatrial.conformance import _contracts, _lookahead, _state
-from seatrial.conformance._case import Case
+from seatrial.conformance._case import EstimatorCase
 from seatrial.walkforward import Estimator, MissingReturnPolicy, Splitter
 
 ViewFactory = Callable[[], Any]
 
 # Each raises CheckFailed, or returns what it found. Independence comes first, as earlier fits
 # would mask any state that isolation cannot reach.
-CHECKS: dict[str, Callable[[Case], str]] = {
+CHECKS: dict[str, Callable[[EstimatorCase], str]] = {
     "fit_independence": _state.fit_independence,
     "fold_isolation": _state.fold_isolation,
     "capabilities": _contracts.capabilities,
@@ -83,7 +83,7 @@ def check_estimator(
     """
     __tracebackhide__ = True
     _run(
-        Case(
+        EstimatorCase(
             estimator,
             view_factory,
             splitter=splitter,
@@ -101,7 +101,7 @@ def check_estimator(
 @guarded
 def check_fit_independence(estimator: Estimator, view_factory: ViewFactory) -> None:
     """Require a fit to give the same bits alone as after other fits. See `check_estimator`."""
-    _run(Case(estimator, view_factory), "fit_independence")
+    _run(EstimatorCase(estimator, view_factory), "fit_independence")
 
 
 @guarded
@@ -116,7 +116,7 @@ def check_fold_isolation(
 ) -> None:
     """Require folds to share no state, in turn or in threads. See `check_estimator`."""
     _run(
-        Case(
+        EstimatorCase(
             estimator,
             view_factory,
             splitter=splitter,
@@ -131,19 +131,19 @@ def check_fold_isolation(
 @guarded
 def check_capabilities(estimator: Estimator, view_factory: ViewFactory) -> None:
     """Require a set with a core capability, and the methods to match. See `check_estimator`."""
-    _run(Case(estimator, view_factory), "capabilities")
+    _run(EstimatorCase(estimator, view_factory), "capabilities")
 
 
 @guarded
 def check_output_shapes(estimator: Estimator, view_factory: ViewFactory) -> None:
     """Require outputs of the types and labels that the drivers read. See `check_estimator`."""
-    _run(Case(estimator, view_factory), "output_shapes")
+    _run(EstimatorCase(estimator, view_factory), "output_shapes")
 
 
 @guarded
 def check_determinism(estimator: Estimator, view_factory: ViewFactory) -> None:
     """Require repeated fits and repeated predictions to agree. See `check_estimator`."""
-    _run(Case(estimator, view_factory), "determinism")
+    _run(EstimatorCase(estimator, view_factory), "determinism")
 
 
 @guarded
@@ -162,7 +162,7 @@ def check_no_lookahead(
     For a forecaster with no `reference`, a ``UserWarning`` says what is left untested.
     """
     _run(
-        Case(
+        EstimatorCase(
             estimator,
             view_factory,
             min_train=min_train,
@@ -187,7 +187,7 @@ def check_engine_roundtrip(
 ) -> None:
     """Require each capability's driver and evaluator to give valid rows. See `check_estimator`."""
     _run(
-        Case(
+        EstimatorCase(
             estimator,
             view_factory,
             splitter=splitter,
@@ -240,7 +240,7 @@ def _bind(check: Callable[..., None], **arguments: Any) -> Callable[[Estimator],
     return functools.partial(check, **{key: arguments[key] for key in arguments if key in taken})
 
 
-def _run(case: Case, *names: str) -> None:
+def _run(case: EstimatorCase, *names: str) -> None:
     __tracebackhide__ = True
     for name in names:
         try:

@@ -7,7 +7,7 @@ from seatrial import walkforward
 from seatrial._errors import CheckFailed
 from seatrial._words import listing
 from seatrial.conformance._agreement import snapshot
-from seatrial.conformance._case import Case, blamed, predictions
+from seatrial.conformance._case import EstimatorCase, blamed, predictions
 from seatrial.walkforward._interface import require_readable
 from seatrial.walkforward.capabilities import CORE_METHODS, TO_FORECAST, TO_PRICING, TO_WEIGHTS
 
@@ -19,7 +19,7 @@ _EVALUATORS: dict[str, Any] = {
 }
 
 
-def capabilities(case: Case) -> str:
+def capabilities(case: EstimatorCase) -> str:
     with case.pristine() as estimator:
         model = case.fit(estimator, case.new_view())
         core = case.declared(model)
@@ -34,7 +34,7 @@ def capabilities(case: Case) -> str:
     return f"The model declares {listing(core)}, and has the methods to match."
 
 
-def output_shapes(case: Case) -> str:
+def output_shapes(case: EstimatorCase) -> str:
     case.require_known_view("check_output_shapes")
     with case.pristine() as estimator:
         model = case.fit(estimator, case.new_view())
@@ -48,7 +48,7 @@ def output_shapes(case: Case) -> str:
     return "Types, labels and weights are as the drivers need them."
 
 
-def engine_roundtrip(case: Case) -> str:
+def engine_roundtrip(case: EstimatorCase) -> str:
     case.require_known_view("check_engine_roundtrip")
     for capability in case.capabilities:
         drive, evaluator = case.driver(capability, n_folds=1), _EVALUATORS[capability]

@@ -12,7 +12,7 @@ from seatrial._errors import CheckFailed
 from seatrial._words import count
 from seatrial.causality import LookaheadError
 from seatrial.conformance._agreement import disagreement, snapshot
-from seatrial.conformance._case import Case, predictions
+from seatrial.conformance._case import EstimatorCase, predictions
 from seatrial.walkforward import WalkForwardSplitter
 from seatrial.walkforward._dates import positions_in
 from seatrial.walkforward._interface import redraw_future
@@ -24,7 +24,7 @@ _IMPLAUSIBLE, _ALPHA = 0.3, 1e-4
 _INFLATION = 1.5
 
 
-def require_no_foresight(case: Case, capability: str) -> None:
+def require_no_foresight(case: EstimatorCase, capability: str) -> None:
     """Run on a view of made-up data, and require the outputs to know nothing of the real returns.
 
     Plain skill would not do as a test, since in a synthetic view an honest model may have a lot.
@@ -42,7 +42,9 @@ def require_no_foresight(case: Case, capability: str) -> None:
     )
 
 
-def _foresight(case: Case, capability: str, rng: np.random.Generator) -> tuple[float, float]:
+def _foresight(
+    case: EstimatorCase, capability: str, rng: np.random.Generator
+) -> tuple[float, float]:
     """Return how well the outputs on a made-up view follow the real targets, and the p-value."""
     twin = redraw_future(case.view, case.view.calendar[0], rng, membership=False)
     warm_up = max(case.min_train, case.n_dates - _MOST_ORIGINS)
@@ -94,7 +96,7 @@ def _independent_assets(x: Floats, y: Floats) -> float:
     return float(np.clip(np.sum(x**2) * np.sum(y**2) / (shared or np.inf), 1, x.shape[1]))
 
 
-def require_reference_forecasts(case: Case, reference: pd.DataFrame) -> str:
+def require_reference_forecasts(case: EstimatorCase, reference: pd.DataFrame) -> str:
     """Require the user's own forecasts to be those that the driver makes from the past alone."""
     drive = case.driver(TO_FORECAST, n_folds=1)
     with case.pristine() as estimator, warnings.catch_warnings(action="ignore"):

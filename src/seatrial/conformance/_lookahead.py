@@ -13,7 +13,7 @@ from seatrial.causality._interface import Edit, investigate
 from seatrial.conformance._case import (
     FEWEST_DATES_TO_PROBE,
     ORIGIN_SHARE,
-    Case,
+    EstimatorCase,
     blamed,
 )
 from seatrial.conformance._foresight import require_no_foresight, require_reference_forecasts
@@ -30,7 +30,7 @@ _CALLS_BESIDE_PREFIXES = 100
 _REFITS = 16
 
 
-def no_lookahead(case: Case) -> str:
+def no_lookahead(case: EstimatorCase) -> str:
     case.require_known_view("check_no_lookahead")
     case.require_dates(FEWEST_DATES_TO_PROBE, "check_no_lookahead")
     if case.reference is not None and TO_FORECAST not in case.capabilities:
@@ -50,11 +50,11 @@ def no_lookahead(case: Case) -> str:
     return told
 
 
-def is_partly_untested(case: Case) -> bool:
+def is_partly_untested(case: EstimatorCase) -> bool:
     return case.reference is None and TO_FORECAST in case.capabilities
 
 
-def _probe_one_fit(case: Case, capability: str) -> ProbeReport:
+def _probe_one_fit(case: EstimatorCase, capability: str) -> ProbeReport:
     """Fit once, then compare the outputs on windows and twins with those on the whole view."""
     timeline, end = ViewTimeline(case.new_view()), case.cut(ORIGIN_SHARE)
     first, max_calls = [_twin_after(timeline, end)], case.max_calls
@@ -69,7 +69,7 @@ def _probe_one_fit(case: Case, capability: str) -> ProbeReport:
         return _require_causal(case, capability, outputs, timeline, first, max_calls)
 
 
-def _probe_refits(case: Case, capability: str) -> ProbeReport:
+def _probe_refits(case: EstimatorCase, capability: str) -> ProbeReport:
     """Fit to the past of each twin, in case the fit reaches round its window."""
     view, end = case.new_view(), case.cut(ORIGIN_SHARE)
     timeline = ViewTimeline(view, fixed_until=end)
@@ -101,7 +101,7 @@ def _refitted_output(estimator: Any, capability: str, end: pd.Timestamp, view: A
 
 
 def _require_causal(
-    case: Case,
+    case: EstimatorCase,
     capability: str,
     outputs: Callable[[Any], Any],
     timeline: ViewTimeline,

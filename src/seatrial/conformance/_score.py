@@ -15,7 +15,7 @@ from seatrial._stats.serial import paired_interval
 from seatrial._verdict import Check, Limit, Status
 from seatrial._verdict.check import rank
 from seatrial._words import count, estimate, number
-from seatrial.conformance._case import Case, blamed, predictions
+from seatrial.conformance._case import EstimatorCase, blamed, predictions
 from seatrial.walkforward._frequency import periods_per_year as infer_periods
 from seatrial.walkforward.capabilities import TO_FORECAST, TO_WEIGHTS
 
@@ -47,7 +47,7 @@ class Score:
 
 
 def out_of_sample(
-    case: Case, limit: Limit, *, periods_per_year: float | None, n_jobs: int
+    case: EstimatorCase, limit: Limit, *, periods_per_year: float | None, n_jobs: int
 ) -> Check:
     """Score each capability, and warn if one trails its baseline beyond chance."""
     checks = []
@@ -74,7 +74,7 @@ def out_of_sample(
     )
 
 
-def _score_weights(case: Case, output: Any, periods: float | None) -> Score:
+def _score_weights(case: EstimatorCase, output: Any, periods: float | None) -> Score:
     returns, metric = output.strategy_returns(), "Sharpe ratio"
     try:
         periods = periods or infer_periods(returns.index, output.meta, output.horizon)
@@ -96,7 +96,7 @@ def _score_weights(case: Case, output: Any, periods: float | None) -> Score:
     )
 
 
-def _score_predictions(case: Case, output: Any) -> Score:
+def _score_predictions(case: EstimatorCase, output: Any) -> Score:
     predicted, is_forecast = predictions(output), output.capability == TO_FORECAST
     # The evaluators drop an infinite prediction as they do a missing one, and so must the lead.
     predicted = predicted.where(np.isfinite(predicted))
@@ -124,7 +124,7 @@ def _score_predictions(case: Case, output: Any) -> Score:
     )
 
 
-def _historical_means(case: Case, predicted: pd.DataFrame) -> pd.DataFrame:
+def _historical_means(case: EstimatorCase, predicted: pd.DataFrame) -> pd.DataFrame:
     means = case.returns.expanding().mean()
     compounded: pd.DataFrame = (1 + means.reindex_like(predicted)) ** case.view.horizon - 1
     return compounded.where(predicted.notna())

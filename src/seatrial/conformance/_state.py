@@ -14,7 +14,7 @@ from seatrial._errors import CheckFailed
 from seatrial._guard import guard
 from seatrial._outputs import Output
 from seatrial.conformance._agreement import disagreement, snapshot
-from seatrial.conformance._case import VIEWS, Case, predictions
+from seatrial.conformance._case import VIEWS, EstimatorCase, predictions
 from seatrial.walkforward._interface import redraw_future
 from seatrial.walkforward.capabilities import CORE_METHODS, TO_FORECAST
 
@@ -26,7 +26,7 @@ _FORGET_IT = "Start every fit afresh, and key any memo by the content of the dat
 _OWN_IT = "Keep what a fit learns on its own model, not on a class or in a global."
 
 
-def fit_independence(case: Case) -> str:
+def fit_independence(case: EstimatorCase) -> str:
     case.require_dates(4, "check_fit_independence")
     end = case.cut(_WINDOW_SHARE)
 
@@ -48,7 +48,7 @@ def fit_independence(case: Case) -> str:
     return "A fit gives the same bits alone as after other fits."
 
 
-def _other_views(case: Case) -> list[tuple[str, Any]]:
+def _other_views(case: EstimatorCase) -> list[tuple[str, Any]]:
     view = case.new_view()
     others = [("the whole view", view)]
     if isinstance(view, VIEWS):
@@ -58,7 +58,7 @@ def _other_views(case: Case) -> list[tuple[str, Any]]:
     return others
 
 
-def determinism(case: Case) -> str:
+def determinism(case: EstimatorCase) -> str:
     with case.pristine() as estimator:
         model = case.fit(estimator, case.new_view())
         first, again = _outputs(case, model), _outputs(case, model)
@@ -69,7 +69,7 @@ def determinism(case: Case) -> str:
     return "Repeated fits and repeated predictions agree."
 
 
-def fold_isolation(case: Case) -> str:
+def fold_isolation(case: EstimatorCase) -> str:
     case.require_known_view("check_fold_isolation")
     # A forecaster on a panel has no driver, which is for the round trip to report.
     runnable = [each for each in case.capabilities if not (case.is_panel and each == TO_FORECAST)]
@@ -85,7 +85,7 @@ def fold_isolation(case: Case) -> str:
     return "Folds give the same bits in turn, in threads and when run again."
 
 
-def _require_copies_apart(case: Case) -> None:
+def _require_copies_apart(case: EstimatorCase) -> None:
     """Fit a second copy between two predictions, as a race between threads only might."""
     with case.pristine() as estimator:
         state = dict(getattr(estimator, "__dict__", {}))
@@ -110,7 +110,7 @@ def _in_threads(drive: Callable[..., Any], estimator: Any, n_jobs: int) -> Outpu
     return snapshot(predictions(output), "The driver")
 
 
-def _outputs(case: Case, model: Any) -> Outputs:
+def _outputs(case: EstimatorCase, model: Any) -> Outputs:
     return {
         capability: snapshot(case.predict(model, capability), CORE_METHODS[capability])
         for capability in case.declared(model)

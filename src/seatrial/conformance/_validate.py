@@ -28,7 +28,7 @@ from seatrial._words import date_label
 from seatrial.causality import LookaheadError
 from seatrial.causality._interface import BLIND_SPOT, METHOD, leak_table
 from seatrial.conformance import _score
-from seatrial.conformance._case import Case
+from seatrial.conformance._case import EstimatorCase
 from seatrial.conformance._checks import CHECKS, ViewFactory
 from seatrial.walkforward import Estimator
 from seatrial.walkforward._interface import count_rows, digest_view
@@ -108,7 +108,7 @@ def validate_estimator(
     trial = Trial("estimator", table, checks=checks, limits=limits, waive=waive)
     if periods_per_year is not None:
         require_number(periods_per_year, "periods_per_year", "(0, inf)")
-    case = Case(estimator, view_factory, **check_estimator_options)
+    case = EstimatorCase(estimator, view_factory, **check_estimator_options)
     case.require_runnable()
     summarise = functools.partial(_summarise, name, periods_per_year, notes)
     return trial.run(case, summarise, n_jobs=n_jobs, in_process=True, review=_review)
@@ -116,7 +116,12 @@ def validate_estimator(
 
 @declare(Limit(warn=0.0, low_is_bad=True), needs="engine_roundtrip")
 def out_of_sample(
-    case: Case, limit: Limit, *, periods: float | None, n_jobs: int | None, notes: list[str]
+    case: EstimatorCase,
+    limit: Limit,
+    *,
+    periods: float | None,
+    n_jobs: int | None,
+    notes: list[str],
 ) -> Check:
     """Score the estimator, and add what the drivers warn of to `notes`."""
     with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
@@ -126,7 +131,9 @@ def out_of_sample(
             notes += dict.fromkeys(hide_credentials(str(each.message)) for each in caught)
 
 
-def _summarise(name: str | None, periods: float | None, notes: list[str], case: Case) -> Summary:
+def _summarise(
+    name: str | None, periods: float | None, notes: list[str], case: EstimatorCase
+) -> Summary:
     provenance = {
         "estimator": describe_object(case.estimator),
         "data": _describe_view(case),
@@ -136,7 +143,7 @@ def _summarise(name: str | None, periods: float | None, notes: list[str], case: 
     return Summary(name or case.name, provenance, notes)
 
 
-def _conformance(name: str, case: Case, _: Limit) -> Check:
+def _conformance(name: str, case: EstimatorCase, _: Limit) -> Check:
     method, blind_spot = _ABOUT[name]
     outcome = functools.partial(Check, name, method=method, blind_spot=blind_spot)
     try:
@@ -150,14 +157,14 @@ def _conformance(name: str, case: Case, _: Limit) -> Check:
     return outcome(Status.PASS, detail)
 
 
-def _has_nothing_to_check(case: Case) -> bool:
+def _has_nothing_to_check(case: EstimatorCase) -> bool:
     try:
         return not case.capabilities
     except CheckFailed:
         return False
 
 
-def _review(_: Case, checks: list[Check]) -> list[Check]:
+def _review(_: EstimatorCase, checks: list[Check]) -> list[Check]:
     """Keep a leaking estimator's score, which shows what the leak is worth, from a pass."""
     by_name = {check.name: check for check in checks}
     score = by_name[_score.NAME]
@@ -167,7 +174,7 @@ def _review(_: Case, checks: list[Check]) -> list[Check]:
     return list(by_name.values())
 
 
-def _describe_view(case: Case) -> dict[str, Any]:
+def _describe_view(case: EstimatorCase) -> dict[str, Any]:
     view = case.view
     return {
         "view": type(view).__name__,
@@ -180,7 +187,7 @@ def _describe_view(case: Case) -> dict[str, Any]:
     }
 
 
-def _describe_options(case: Case) -> dict[str, Any]:
+def _describe_options(case: EstimatorCase) -> dict[str, Any]:
     return {
         "splitter": None if case.splitter is None else describe_object(case.splitter),
         "min_train": case.min_train,

@@ -15,7 +15,7 @@ from seatrial._words import printable
 from seatrial.bench._testing.cases import BenchmarkCase
 from seatrial.bench._testing.installer import cache_folder
 from seatrial.bench._testing.suite import BenchmarkSuite, Options
-from seatrial.bench._testing.validate import report_on, terms_of, untested
+from seatrial.bench._testing.validate import open_trial, report_on, untested
 from seatrial.bench._worker.messages import Outcome
 
 
@@ -40,12 +40,12 @@ def run_session(
 ) -> Ending:
     """Do `validate_benchmark` under pytest, which takes the `arguments`."""
     with BenchmarkSuite.open(path, Options(**options)) as suite:
-        terms = terms_of(suite, limits, waive)
+        trial = open_trial(suite, limits, waive)
         session = Session(suite, waive, n_jobs)
         code = session.run(arguments)
         if code == pytest.ExitCode.INTERRUPTED or not session.decided:
             return Ending(code)
-        report = report_on(suite, terms, session.decided, name)
+        report = report_on(suite, trial, session.decided, name)
         return Ending(code, report, untested(suite, session.decided))
 
 
