@@ -1,15 +1,19 @@
 """A panel from price files: wide, long, or one file for each instrument."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from seatrial._cli import price_columns, tell
-from seatrial._cli.panels import numbers, numbers_the_rows, refuse_repeats, widen
-from seatrial._cli.reading import read_alike
+from seatrial._arguments import as_list
+from seatrial._files import StrPath
+from seatrial._options import option
+from seatrial.io import _price_columns as price_columns
+from seatrial.io._reading import Notes, Reading, read_options
+from seatrial.io._panels import numbers, numbers_the_rows, refuse_repeats, widen
 from seatrial._intake import (
     ReadOptions,
     Table,
@@ -17,6 +21,7 @@ from seatrial._intake import (
     has_dates,
     match_column,
     oldest_first,
+    read_tables,
 )
 from seatrial._words import listing
 
@@ -33,36 +38,85 @@ class Quotes:
     column: str
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Prices(Reading, Mapping[str, "pd.Series[float]"]):
+    """Each instrument's prices by its name, which `validate_strategy` takes as they are."""
+
+    _series: dict[str, "pd.Series[float]"] = field(repr=False)
+
+    def __getitem__(self, name: str) -> "pd.Series[float]":
+        return self._series[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._series)
+
+    def __len__(self) -> int:
+        return len(self._series)
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        """The prices as dates by instruments, with NaN where an instrument has none."""
+        # A file may give a date one row for each instrument, with the others' cells empty.
+        known = {name: prices.dropna() for name, prices in self.items()}
+        return pd.concat(known, axis="columns", sort=True)
+
+
 def read_prices(
-    paths: Sequence[str],
-    reading: ReadOptions,
+    paths: StrPath | Sequence[StrPath],
     *,
-    date: str | None,
-    asset: str | None,
-    columns: Sequence[str],
-) -> dict[str, Quotes]:
-    """Read every instrument in the files, and say which columns were taken."""
-    tables = [_dated(table, asset) for table in read_alike(paths, reading, date=date)]
+    date: str | None = None,
+    asset: str | None = None,
+    columns: str | Sequence[str] = (),
+    **options: Any,
+) -> Prices:
+    """Read prices from wide files, long ones, or one file for each instrument.
+
+    Of open, high, low and close, the adjusted close is taken, else the close. A file of one
+    instrument's quotes gives it the file's name.
+
+    Parameters
+    ----------
+    paths : path or list of paths
+    date : str, optional
+        The column of dates, if it is not plain.
+    asset : str, optional
+        The column that names the instruments in a long file.
+    columns : str or list of str, optional
+        The columns of prices, or a field such as ``"Open"`` that each instrument has.
+    **options
+        The table options, as for `read_table`.
+    """
+    reading, columns, files = read_options(options), as_list(columns), as_list(paths)
+    if not files:
+        raise ValueError("paths is empty. Name at least one file of prices.")
+    notes = Notes(reading, date=date, asset=asset, columns=columns)
+    tables = [_dated(table, asset) for table in read_tables(files, reading, date=date)]
     offered = [name for table in tables for name in _choices(table)]
     for column in columns:
         if not any(match_column(column, _choices(table)) for table in tables):
-            find_column(column, list(dict.fromkeys(offered)), argument="--column")
+            find_column(column, list(dict.fromkeys(offered)), argument="columns")
     found = []
-    for table in tables:
+    for table in map(notes.opened, tables):
+        if table.date is None:
+            notes.add(table, "there are no dates, so the first row is taken as the oldest")
         quotes = _wide(table, columns) if asset is None else _long(table, reading, asset, columns)
         taken = list(dict.fromkeys(repr(each.column) for each in quotes))
-        tell(f"{table.path}: took prices from {listing(taken)}.")
+        notes.add(table, f"took prices from {listing(taken)}")
         if not columns and (left := _left_out(table, quotes, asset)):
-            tell(f"{table.path}: left out {listing(left)}. To choose, use --column.")
+            advice = f"To choose, use {option('columns')}."
+            notes.add(table, f"left out {listing(left)}", advice=advice)
         found += quotes
-    return _by_name(found)
+    panel = _by_name(found)
+    sources = {name: f"{each.table.path}: {each.column}" for name, each in panel.items()}
+    series = {name: each.prices for name, each in panel.items()}
+    return Prices(_series=series, **notes.close(sources=sources))
 
 
 def _left_out(table: Table, quotes: Sequence[Quotes], asset: str | None) -> list[str]:
     """Return the unused columns, but for the other fields of a quote, which nobody misses."""
     used = {
         table.date,
-        asset and table.column(asset, argument="--asset"),
+        asset and table.column(asset, argument="asset"),
         *(each.column for each in quotes),
     }
     return [
@@ -78,7 +132,6 @@ def _dated(table: Table, asset: str | None) -> Table:
         return table
     if asset or has_dates(table) or any(_could_date(x) for _, x in table.frame.items()):
         return oldest_first(table)
-    tell(f"{table.path}: there are no dates, so the first row is taken as the oldest.")
     return table
 
 
@@ -98,28 +151,29 @@ def _numeric(table: Table) -> list[str]:
 
 
 def _choices(table: Table) -> list[str]:
-    """Return what --column may name: a column, or a field that several instruments have."""
+    """Return what `columns` may name: a column, or a field that several instruments have."""
     grouped = price_columns.fields_by_instrument(_numeric(table))
-    fields = [field for each in grouped.values() for field in each]
+    fields = [name for each in grouped.values() for name in each]
     return list(dict.fromkeys([*table.frame.columns, *fields]))
 
 
 def _named(table: Table, columns: Sequence[str]) -> list[str]:
     choices = _choices(table)
     matches = [found for column in columns if (found := match_column(column, choices))]
-    return list(dict.fromkeys(matches)) or [table.column(columns[0], argument="--column")]
+    return list(dict.fromkeys(matches)) or [table.column(columns[0], argument="columns")]
 
 
 def _long(table: Table, reading: ReadOptions, asset: str, columns: Sequence[str]) -> list[Quotes]:
-    asset = table.column(asset, argument="--asset")
+    asset = table.column(asset, argument="asset")
     numeric = [name for name in _numeric(table) if name != asset]
     close = price_columns.best_close(numeric)
     unaided = [close] if close else [name for name in numeric if not price_columns.is_field(name)]
     candidates = _named(table, columns) if columns else unaided
     if len(candidates) != 1:
         raise ValueError(
-            f"{table.path}: with --asset, one column holds the prices. Name it with --column; "
-            f"the columns of numbers are {listing([repr(name) for name in numeric]) or 'none'}."
+            f"{table.path}: with {option('asset')}, one column holds the prices. "
+ f"Name it with {option('columns')}; the columns of numbers are "
+ f"{listing([repr(name) for name in numeric]) or 'none'}."
         )
     [column] = candidates
     _require_positive(table, column, table.frame[asset])
@@ -139,14 +193,14 @@ def _wide(table: Table, columns: Sequence[str]) -> list[Quotes]:
 
 
 def _pick_named(table: Table, columns: Sequence[str]) -> dict[str, str]:
-    """Map instruments to their columns, as --column says."""
+    """Map instruments to their columns, as `columns` says."""
     named = _named(table, columns)
     grouped = price_columns.fields_by_instrument(_numeric(table))
     if len(named) == 1 and named[0] not in table.frame:
         return {name: fields[named[0]] for name, fields in grouped.items() if named[0] in fields}
     if len(named) == 1 and price_columns.best_close(_numeric(table)):
         return {_stem(table): named[0]}
-    return {name: table.column(name, argument="--column") for name in named}
+    return {name: table.column(name, argument="columns") for name in named}
 
 
 def _pick_unaided(table: Table) -> dict[str, str]:
@@ -155,9 +209,9 @@ def _pick_unaided(table: Table) -> dict[str, str]:
     if close := price_columns.best_close(numeric):
         return {_stem(table): close}
     closes = {
-        name: fields[field]
+        name: fields[best]
         for name, fields in price_columns.fields_by_instrument(numeric).items()
-        if (field := price_columns.best_close(list(fields)))
+        if (best := price_columns.best_close(list(fields)))
     }
     if closes:
         return closes
@@ -168,7 +222,7 @@ def _pick_unaided(table: Table) -> dict[str, str]:
         raise ValueError(
             f"{table.path} looks like the quotes of one instrument, but none of "
             f"{listing([repr(name) for name in numeric], most=8)} is known as a close. "
-            "Name the prices with --column."
+            f"Name the prices with {option('columns')}."
         )
     return {name: name for name in numeric}
 
@@ -183,7 +237,8 @@ def _require_one_row_a_date(table: Table, chosen: dict[str, str]) -> None:
     for heading, labels in frame.items():
         if str(heading).strip("<>").lower() in _ASSET_HEADINGS and labels.nunique() > 1:
             raise ValueError(
-                f"{table.path}: {heading!r} names several instruments. Give --asset {heading!r}."
+                f"{table.path}: {heading!r} names several instruments. "
+ f"Give {option('asset', heading)}."
             )
     if table.date is None or frame[table.date].is_unique:
         return
@@ -192,7 +247,7 @@ def _require_one_row_a_date(table: Table, chosen: dict[str, str]) -> None:
             table,
             pd.Series(name, frame[column].dropna().index),
             way_out="Keep one row for each or, if the file holds several instruments, name their "
-            "column with --asset.",
+            f"column with {option('asset')}.",
         )
 
 
@@ -204,7 +259,7 @@ def _require_positive(table: Table, column: str, names: "pd.Series[str]") -> Non
         raise ValueError(
             f"{table.where(row)}: the price of {str(names.iloc[row])!r} is {price:g}, but must be "
             "finite and above 0. Give price levels rather than returns or, if that value marks a "
-            f"gap, --missing {price:g}."
+            f"gap, {option('missing', float(price))}."
         )
 
 

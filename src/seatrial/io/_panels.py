@@ -1,4 +1,4 @@
-"""Tables with one row per date and asset, turned into one column per asset."""
+"""Dated tables as one column of numbers for each asset."""
 
 import pandas as pd
 

@@ -1,0 +1,137 @@
+"""Any table: as it stands, or indexed by its dates."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import pandas as pd
+
+from seatrial import _intake
+from seatrial._arguments import as_list
+from seatrial._errors import require_choice
+from seatrial._files import StrPath
+from seatrial._intake import Table, has_dates, oldest_first, plain_date_column
+from seatrial._options import option
+from seatrial.io._reading import Notes, Reading, read_options
+
+Form = Literal["frame", "table", "series", "array"]
+
+
+def read_table(path: StrPath, *, date: str | None = None, **options: Any) -> Table:
+    """Read delimited text (gzipped or not), a workbook or a Parquet file.
+
+    If the newest row comes first, the rows are reversed. They are not otherwise sorted.
+
+    Parameters
+    ----------
+    path : path
+    date : str, optional
+        The column that dates every row, if it is not plain.
+    **options
+        The table options, such as ``decimal=","`` or ``skip_rows=2``.
+
+    Returns
+    -------
+    Table
+        Its `frame` holds the values, and its `notes` say what was assumed or left out.
+
+    Raises
+    ------
+    ValueError
+        If the file is ambiguous, damaged or too large. The message gives the way out.
+    """
+    table = _intake.read_table(path, read_options(options), date=date)
+    plain = None if date else plain_date_column(table)
+    if plain is not None and table.frame[plain].notna().all():
+        return oldest_first(table, plain)
+    return table
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TimeSeries(Reading):
+    """A table in order of time, which `validate_causality` takes as it is.
+
+    Attributes
+    ----------
+    data : DataFrame, Series or ndarray
+        The rows, oldest first, in the form that was asked for.
+    date : str or None
+        The column that dated them.
+    """
+
+    data: Any
+    date: str | None
+
+
+def read_series(
+    path: StrPath,
+    *,
+    date: str | None = None,
+    asset: str | None = None,
+    columns: str | Sequence[str] = (),
+    form: Form = "frame",
+    **options: Any,
+) -> TimeSeries:
+    """Read a table for a function of a time series: sorted by date, and indexed by it.
+
+    Parameters
+    ----------
+    path : path
+    date : str, optional
+        The column of dates, if it is not plain. With no dates, the first row is the oldest.
+    asset : str, optional
+        In a long table, the column that becomes the second level of the index.
+    columns : str or list of str, optional
+        Keep only these.
+    form : {"frame", "table", "series", "array"}, default "frame"
+        What the function takes. A table is a frame with its dates in a column.
+    **options
+        The table options, as for `read_table`.
+    """
+    require_choice(form, ("frame", "table", "series", "array"), argument="form")
+    reading, columns = read_options(options), as_list(columns)
+    notes = Notes(reading, date=date, asset=asset, columns=columns, form=form)
+    table = _intake.read_table(path, reading, date=date)
+    # A column that is only called a date must not pass in silence: the file may be newest first.
+    table = notes.opened(oldest_first(table) if has_dates(table) else table)
+    frame = _indexed(table, asset and table.column(asset, argument="asset"), notes)
+    chosen = [table.column(column, argument="columns") for column in columns]
+    if in_index := [column for column in chosen if column not in frame]:
+        raise ValueError(
+            f"{option('columns', in_index[0])} is the index, which the function always gets."
+        )
+    data = _in_form(frame[chosen] if chosen else frame, form)
+    return TimeSeries(data=data, date=table.date, **notes.close())
+
+
+def _indexed(table: Table, asset: str | None, notes: Notes) -> pd.DataFrame:
+    frame = table.frame
+    if table.date is None:
+        if asset:
+            raise ValueError(
+                f"{option('asset')} needs a column of dates. Name it with {option('date')}."
+            )
+        notes.add(table, "no column holds dates, so the first row is taken as the oldest")
+        return frame
+    if not frame[table.date].is_monotonic_increasing:
+        notes.add(table, f"sorted the rows by {table.date!r}")
+        frame = frame.sort_values(table.date, kind="stable")
+    return frame.set_index([table.date, asset] if asset else table.date)
+
+
+def _in_form(frame: pd.DataFrame, form: Form) -> Any:
+    if form == "frame":
+        return frame
+    if form == "table":
+        return frame.reset_index(drop=frame.index.names == [None])
+    if form == "series" and frame.shape[1] != 1:
+        raise ValueError(
+            f"{option('form', form)} needs one column, not {frame.shape[1]}. "
+            f"Name it with {option('columns')}."
+        )
+    if form == "array" and frame.index.get_level_values(0).has_duplicates:
+        raise ValueError(
+            f"{option('form', form)} would lose the dates, which some rows share. Pass a frame."
+        )
+    chosen = frame.iloc[:, 0] if frame.shape[1] == 1 else frame
+    return chosen if form == "series" else chosen.to_numpy()
