@@ -9,11 +9,10 @@ from click.testing import CliRunner
 
 from seatrial import validate_strategy
 from seatrial._cli import main
-from seatrial._cli.price_files import read_prices
 from seatrial._cli.strategy import command
-from seatrial._intake import ReadOptions
 from seatrial.holdout import evaluate
 from seatrial.holdout.synthetic import MomentumRule, make_panel
+from seatrial.io import read_prices
 
 MOMENTUM = "seatrial.holdout.synthetic:MomentumRule"
 
@@ -144,11 +143,12 @@ def test_the_choice_of_price_is_told_and_can_be_changed(closes):
     ],
 )
 def test_vendors_files(data_dir, name, expected):
-    reading = ReadOptions(date_format="%m/%d/%Y" if name == "nasdaq.csv" else None)
+    date_format = "%m/%d/%Y" if name == "nasdaq.csv" else None
 
-    found = read_prices([data_dir / "intake" / name], reading, date=None, asset=None, columns=())
+    found = read_prices(data_dir / "intake" / name, date_format=date_format)
 
-    assert {name: quotes.column for name, quotes in found.items()} == expected
+    sources = found.provenance["sources"]
+    assert {name: source.rpartition(": ")[2] for name, source in sources.items()} == expected
 
 
 def test_files_with_the_same_heading_are_different_instruments(closes):
@@ -248,5 +248,5 @@ def test_an_empty_adjusted_close_gives_way_to_the_close(closes):
 def test_a_long_file_is_refused_if_it_would_be_huge_as_dates_by_assets():
     dates = pd.date_range("2000-01-01", periods=400)
     pd.DataFrame({"date": dates, "id": range(400), "close": 1.5}).to_csv("long.csv", index=False)
-    with pytest.raises(ValueError, match=r"400 dates by 400 values of 'id'.*--max-size"):
-        read_prices(["long.csv"], ReadOptions(max_size=1), date=None, asset="id", columns=())
+    with pytest.raises(ValueError, match=r"400 dates by 400 values of 'id'.*max.size"):
+        read_prices("long.csv", max_size=1, asset="id")

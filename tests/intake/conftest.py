@@ -1,7 +1,7 @@
 import openpyxl
 import pytest
 
-from seatrial._intake import ReadOptions, read_table
+from seatrial.io import read_table
 
 
 @pytest.fixture(scope="session")
@@ -21,8 +21,8 @@ def save(tmp_path_factory):
 def read(save):
     """Read text as a file, with options as keywords."""
 
-    def read_text(content, *, date=None, dated=False, time=None, **options):
-        return read_table(save(content), ReadOptions(**options), date=date, dated=dated, time=time)
+    def read_text(content, **options):
+        return read_table(save(content), **options)
 
     return read_text
 

@@ -72,7 +72,7 @@ def test_a_category_called_total_is_kept(read):
 
 def test_an_unlabelled_total_is_refused(read):
     text = "a,b\n1,10\n2,20\n3,30\n4,50\n10,110\n"
-    with pytest.raises(ValueError, match=r"row 6 is the sum .* --rows 4"):
+    with pytest.raises(ValueError, match=r"row 6 is the sum .* rows=4"):
         read(text)
     assert len(read(text, rows=5).frame) == 5
 

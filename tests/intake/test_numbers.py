@@ -73,9 +73,9 @@ def test_missing_values(column):
     ("cells", "options", "message"),
     [
         (["1", "2", "about 3"], {}, "row 4, column 'x' holds 'about 3'.*text='x'"),
-        (["1", "-", "3"], {}, "row 3, column 'x' holds '-'.*--missing '-'"),
-        (["1,234", "5"], {}, "decimal mark is ambiguous: row 2.*--decimal"),
-        (["5", "1.234"], {}, "decimal mark is ambiguous: row 3.*--decimal"),
+        (["1", "-", "3"], {}, "row 3, column 'x' holds '-'.*missing='-'"),
+        (["1,234", "5"], {}, "decimal mark is ambiguous: row 2.*decimal="),
+        (["5", "1.234"], {}, "decimal mark is ambiguous: row 3.*decimal="),
         (["1.5", "2,5"], {}, "decimal marks are mixed"),
         (["1,5", "2,5"], {"decimal": "."}, "no number if the decimal mark is '.'"),
         (["5%", "6"], {}, "another unit"),

@@ -1,17 +1,17 @@
 """``seatrial estimator``."""
 
 import copy
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from seatrial._cli import in_starting_folder
-from seatrial._cli.reading import table_options
+from seatrial._cli.reading import read, table_options
 from seatrial._cli.reference import load_reference, param_option
 from seatrial._cli.trial import trial_command
 
 if TYPE_CHECKING:
+    from seatrial._intake import ReadOptions
     from seatrial._verdict import Report
 
 _COUNT = click.IntRange(min=1)
@@ -59,11 +59,12 @@ _COUNT_OR_0 = click.IntRange(min=0)
 @trial_command("estimator")
 def command(
     reference: str,
+    returns: str,
     params: tuple[str, ...],
     test_size: int | None,
     rolling: bool,
     embargo: int | None,
-    forecasts: str | None,
+    reading: "ReadOptions",
     name: str | None,
     **options: Any,
 ) -> "Report":
@@ -73,24 +74,20 @@ def command(
     scikit-learn regressor to fit on --features. RETURNS has a column for each asset or, with
     --asset, a row for each date and asset.
     """
-    from seatrial._cli.return_files import ReturnFiles, by_date
     from seatrial.conformance import validate_estimator
+    from seatrial.io import read_returns
+    from seatrial.walkforward import as_view
 
-    about_files = [field.name for field in fields(ReturnFiles) if field.init]
-    files = ReturnFiles(**{option: options.pop(option) for option in about_files})
-    estimator, kind = _load(reference, params, has_features=files.features is not None)
-    with in_starting_folder():
-        view = files.view()
-    if forecasts is not None:
-        with in_starting_folder():
-            options["reference"] = by_date(files.read_beside(forecasts))
+    estimator, kind = _load(reference, params, has_features=options["features"] is not None)
+    about_files = read_returns.__kwdefaults__ or {}
+    found = read(read_returns, returns, reading, **{key: options.pop(key) for key in about_files})
     if test_size or rolling or embargo:
-        options |= _schedule(len(view.calendar), options["min_train"], test_size, rolling, embargo)
+        options |= _schedule(len(found.frame), options["min_train"], test_size, rolling, embargo)
+    options["reference"] = found.forecasts
     given = {option: value for option, value in options.items() if value is not None}
-    # Each call gives a new object, so that nothing forced into one view reaches the next.
+    view = as_view(found)
     report = validate_estimator(estimator, lambda: copy.copy(view), name=name or kind, **given)
-    summaries = [table.provenance for table in files.tables]
-    return replace(report, provenance={"files": summaries, **report.provenance})
+    return replace(report, provenance={**found.provenance, **report.provenance})
 
 
 def _load(reference: str, params: tuple[str, ...], *, has_features: bool) -> tuple[Any, str]:

@@ -3,14 +3,17 @@
 import functools
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from seatrial._cli import tell
+from seatrial._cli import in_starting_folder, tell
 
 if TYPE_CHECKING:
     from seatrial._intake import ReadOptions, Table
+    from seatrial.io import Reading
+
+Read = TypeVar("Read", bound="Reading")
 
 # Each key is a field of ReadOptions, which checks the values and holds the defaults.
 _OPTIONS: dict[str, dict[str, Any]] = {
@@ -50,16 +53,13 @@ def table_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return gather
 
 
-def read(
-    path: str | Path,
-    reading: "ReadOptions",
-    *,
-    date: str | None = None,
-    dated: bool = False,
-    time: str | None = None,
-) -> "Table":
-    """Read a file as `read_table` does, and say what was assumed."""
-    return read_alike([path], reading, date=date, dated=dated, time=time)[0]
+def read(reader: Callable[..., Read], path: Any, reading: "ReadOptions", **choices: Any) -> Read:
+    """Call a reader of `seatrial.io`, and say what it assumed."""
+    with in_starting_folder():
+        found = reader(path, **choices, **vars(reading))
+    for note in found.notes:
+        tell(note)
+    return found
 
 
 def read_alike(
@@ -67,13 +67,12 @@ def read_alike(
     reading: "ReadOptions",
     *,
     date: str | None = None,
-    dated: bool = False,
     time: str | None = None,
 ) -> "list[Table]":
     """Read files as `read_tables` does, and say what was assumed of each."""
     from seatrial._intake import read_tables
 
-    tables = read_tables(paths, reading, date=date, dated=dated, time=time)
+    tables = read_tables(paths, reading, date=date, time=time)
     for table in tables:
         tell(table.summary)
     return tables

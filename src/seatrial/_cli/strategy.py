@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from seatrial._cli import in_starting_folder
-from seatrial._cli.reading import table_options
+from seatrial._cli.reading import read, table_options
 from seatrial._cli.reference import load_reference, param_option
 from seatrial._cli.trial import trial_command
 
@@ -62,24 +61,19 @@ def command(
     and positions(prices). PRICES are wide files, long ones (--asset), or one file for each
     instrument. Of open, high, low and close, the adjusted close is taken, else the close.
     """
-    from seatrial._cli.price_files import read_prices
     from seatrial.holdout import validate_strategy
     from seatrial.holdout._replay import RULE_FAILED
+    from seatrial.io import read_prices
 
     strategy = load_reference(reference, params)
-    with in_starting_folder():
-        quotes = read_prices(prices, reading, date=date, asset=asset, columns=columns)
+    panel = read(read_prices, prices, reading, date=date, asset=asset, columns=columns)
     given = {name: value for name, value in options.items() if value is not None}
     try:
-        report = validate_strategy(
-            strategy, {name: q.prices for name, q in quotes.items()}, **given
-        )
+        report = validate_strategy(strategy, panel, **given)
     except Exception as error:
         # The note holds the rule's own line, which a worker's traceback would not.
         for note in getattr(error, "__notes__", ()):
             if note.startswith(RULE_FAILED):
                 raise ValueError(note) from error
         raise
-    sources = {name: f"{q.table.path}: {q.column}" for name, q in quotes.items()}
-    files = list({q.table.path: q.table.provenance for q in quotes.values()}.values())
-    return replace(report, provenance={"files": files, "sources": sources, **report.provenance})
+    return replace(report, provenance={**panel.provenance, **report.provenance})

@@ -32,13 +32,11 @@ def command(
 
     FILE is delimited text (gzipped or not), an Excel workbook or a Parquet file.
     """
-    from seatrial._intake import map_text, oldest_first, plain_date_column, read_table, write_csv
+    from seatrial._intake import map_text, write_csv
     from seatrial._words import printable
+    from seatrial.io import read_table
 
-    table = read_table(file, reading, date=date)
-    plain = None if date else plain_date_column(table)
-    if plain is not None and table.frame[plain].notna().all():
-        table = oldest_first(table, plain)
+    table = read_table(file, date=date, **vars(reading))
     tell(table.summary)
     if as_csv or for_spreadsheet:
         frame = map_text(table.frame, printable) if sys.stdout.isatty() else table.frame

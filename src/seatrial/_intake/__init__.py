@@ -7,7 +7,6 @@ text), ``header`` and ``body`` (which rows are the table?), and ``columns`` with
 
 from seatrial._intake.dates import names_a_date
 from seatrial._intake.options import ReadOptions
-from seatrial._intake.order import has_dates, oldest_first, plain_date_column, require_date_column
 from seatrial._intake.read import read_table, read_tables
 from seatrial._intake.table import Table, find_column, match_column
 from seatrial._intake.write import map_text, write_csv
@@ -16,14 +15,10 @@ __all__ = [
     "ReadOptions",
     "Table",
     "find_column",
-    "has_dates",
     "map_text",
     "match_column",
     "names_a_date",
-    "oldest_first",
-    "plain_date_column",
     "read_table",
     "read_tables",
-    "require_date_column",
     "write_csv",
 ]

@@ -23,6 +23,7 @@ from seatrial._intake.dates import ISO, names_a_date, read_dates
 from seatrial._intake.notes import Quoting, without_cells
 from seatrial._intake.numbers import MARKS, Numerals, survey
 from seatrial._intake.options import SERIAL_DAYS, ReadOptions
+from seatrial._options import option
 from seatrial._words import listing
 
 _TRUTH = {"true": True, "false": False}
@@ -165,9 +166,9 @@ class Typist:
             self._assume("kept numbers among words as text", cells)
             return
         raise ValueError(
-            f"{cells.locate(odd[0])}, among numbers. Mend it, read it as missing with --missing "
-            f"{quote(cells[odd[0]])}, or keep the column as text with {cells.keep_as_text}."
-            + cells.edge_advice(odd[0])
+            f"{cells.locate(odd[0])}, among numbers. Mend it, read it as missing with "
+            f"{option('missing', cells[odd[0]][:40])}, or keep the column as text with "
+            f"{cells.keep_as_text}." + cells.edge_advice(odd[0])
         )
 
     def _choose_decimal(self, columns: list[Numerals]) -> None:
@@ -179,12 +180,13 @@ class Typist:
             for mark in set(shown) - {given}:
                 raise ValueError(
                     f"{shown[mark].example()}, which is no number if the decimal mark is "
-                    f"{given!r}. Check --decimal, or give {shown[mark].cells.keep_as_text}."
+                    f"{given!r}. Check {option('decimal')}, or give "
+                    f"{shown[mark].cells.keep_as_text}."
                 )
         elif len(shown) > 1:
             raise ValueError(
                 f"decimal marks are mixed: {shown['.'].example()}, but {shown[','].example()}. "
-                "Use one mark, or keep one of these columns as text with --text."
+                f"Use one mark, or keep one of these columns as text with {option('text')}."
             )
         self._decimal = given or next(iter(shown), None)
         if not marked:
@@ -195,7 +197,8 @@ class Typist:
         if self._decimal is None:
             raise Ambiguous(
                 f"the decimal mark is ambiguous: {(commas or marked)[0].example()}, where the "
-                "mark may part decimals or thousands. Give --decimal . or --decimal ,"
+                "mark may part decimals or thousands. "
+                f"Give {option('decimal', '.')} or {option('decimal', ',')}."
             )
         self._remarks.append(f"decimal mark {self._decimal!r}")
 
@@ -211,7 +214,8 @@ class Typist:
             for shape in sorted(s for s in numerals.shapes - numerals.unfit(",") if "," in s):
                 raise ValueError(
                     f"{cells.locate(numerals.positions([shape])[0])} as text, where the comma may "
-                    "part decimals or thousands. Mend it or, for thousands, give --decimal ."
+                    "part decimals or thousands. Mend it or, for thousands, give "
+                    f"{option('decimal', '.')}."
                 )
         values = numerals.values(decimal)
         if values is None:
@@ -220,7 +224,8 @@ class Typist:
         for what in numerals.describe():
             self._assume(what, cells)
         if _may_be_day_numbers(cells.name, values):
-            self._assume(f"kept possible day numbers (see --date-format {SERIAL_DAYS})", cells)
+            see = option("date_format", SERIAL_DAYS)
+            self._assume(f"kept possible day numbers (see {see})", cells)
         return mask_missing(values, self._brief.options)
 
     def _text(self, cells: Cells) -> Any:

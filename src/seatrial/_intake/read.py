@@ -15,9 +15,9 @@ from seatrial._intake.cells import Ambiguous, Cells
 from seatrial._intake.columns import Brief, Habits, Typist, mask_missing
 from seatrial._intake.dates import names_a_date
 from seatrial._intake.options import ReadOptions
-from seatrial._intake.order import oldest_first
 from seatrial._intake.source import Source, open_source
 from seatrial._intake.table import Table, find_column, match_column
+from seatrial._options import option
 from seatrial._words import listing
 
 
@@ -26,7 +26,6 @@ def read_table(
     options: ReadOptions | None = None,
     *,
     date: str | None = None,
-    dated: bool = False,
     time: str | None = None,
 ) -> Table:
     """Read delimited text (gzipped or not), a workbook or a Parquet file.
@@ -36,19 +35,16 @@ def read_table(
     path : path
     options : ReadOptions, optional
     date : str, optional
-        The column that dates every row. If the newest row comes first, the rows are reversed;
-        they are not otherwise sorted.
-    dated : bool, default False
-        Without `date`, take the column that is plainly the date, or refuse the file.
+        The column that dates every row.
     time : str, optional
-        A column that may hold dates or numbers. The rows keep their order.
+        A column that may hold dates or numbers.
 
     Raises
     ------
     ValueError
         If the file is ambiguous, damaged or too large. The message gives the way out.
     """
-    return read_tables([path], options, date=date, dated=dated, time=time)[0]
+    return read_tables([path], options, date=date, time=time)[0]
 
 
 def read_tables(
@@ -56,7 +52,6 @@ def read_tables(
     options: ReadOptions | None = None,
     *,
     date: str | None = None,
-    dated: bool = False,
     time: str | None = None,
 ) -> list[Table]:
     """Read files, such as a train and a test file, so that a column has one type in all.
@@ -73,16 +68,14 @@ def read_tables(
             source = named_like(source, files[0].source) if files else source
             files.append(_File(path, source, options, date, time))
     known = list(dict.fromkeys(name for file in files for name in file.source.columns))
-    text = {find_column(name, known, argument="--text") for name in options.text}
+    text = {find_column(name, known, argument="text") for name in options.text}
 
     tables = _type_all(files, text)
     if clashes := find_clashes(tables):
         note = f"read {listing([repr(name) for name in clashes])} as text, to match in all files"
         tables = [replace(t, notes=(*t.notes, note)) for t in _type_all(files, text | set(clashes))]
     share_types([table.frame for table in tables])
-    if date is None and not dated:
-        return tables
-    return [oldest_first(table) for table in tables]
+    return tables
 
 
 @contextmanager
@@ -111,7 +104,7 @@ class _File:
 
     def _type(self, text: Collection[str], habits: Habits | None) -> tuple[Table, Habits]:
         source, names = self.source, list(self.source.columns)
-        date = None if self.date is None else find_column(self.date, names, argument="--date")
+        date = None if self.date is None else find_column(self.date, names, argument="date")
         time = None if self.time is None else match_column(self.time, names)
         typed = {n: c for n, c in source.columns.items() if not isinstance(c, Cells)}
         words = {name for name, column in typed.items() if column.dtype == "str"}
@@ -159,7 +152,7 @@ def _refuse_unlabelled_total(frame: pd.DataFrame, source: Source, options: ReadO
     if options.rows is None and sums >= max(2, len(filled) / 2):
         raise ValueError(
             f"row {source.rows[-1]} is the sum of the rows above it. Leave it out with "
-            f"--rows {len(frame) - 1}, or keep it with --rows {len(frame)}."
+            f"{option('rows', len(frame) - 1)}, or keep it with {option('rows', len(frame))}."
         )
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from seatrial._arrays import Floats, Ints
 from seatrial._options import option
-from seatrial._series.returns import infer_periods_per_year
+from seatrial._series.frequency import periods_per_year
 
 # Ken French's library writes this for "missing". In per cent it would pass for a real loss.
 _MISSING_CODE = -99.99
@@ -106,7 +106,7 @@ def _scaled_codes(fractions: Floats, assets: Ints | None) -> Floats:
 
 
 def _periods_a_year(dates: pd.DatetimeIndex) -> float:
-    return infer_periods_per_year(dates) or 1.0
+    return periods_per_year(dates) or 1.0
 
 
 def _if_in_percent(percent: bool | None) -> str:

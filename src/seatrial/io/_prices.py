@@ -10,20 +10,19 @@ import pandas as pd
 
 from seatrial._arguments import as_list
 from seatrial._files import StrPath
-from seatrial._options import option
-from seatrial.io import _price_columns as price_columns
-from seatrial.io._reading import Notes, Reading, read_options
-from seatrial.io._panels import numbers, numbers_the_rows, refuse_repeats, widen
 from seatrial._intake import (
     ReadOptions,
     Table,
     find_column,
-    has_dates,
     match_column,
-    oldest_first,
     read_tables,
 )
+from seatrial._options import option
+from seatrial._series.tables import oldest_first
 from seatrial._words import listing
+from seatrial.io import _price_columns as price_columns
+from seatrial.io._panels import numbers, numbers_the_rows, refuse_repeats, widen
+from seatrial.io._reading import Notes, Reading, read_options
 
 _ASSET_HEADINGS = ("ticker", "symbol", "asset", "instrument")
 
@@ -90,7 +89,10 @@ def read_prices(
     if not files:
         raise ValueError("paths is empty. Name at least one file of prices.")
     notes = Notes(reading, date=date, asset=asset, columns=columns)
-    tables = [_dated(table, asset) for table in read_tables(files, reading, date=date)]
+    tables = [
+        oldest_first(table, asset=asset, required=asset is not None)
+        for table in read_tables(files, reading, date=date)
+    ]
     offered = [name for table in tables for name in _choices(table)]
     for column in columns:
         if not any(match_column(column, _choices(table)) for table in tables):
@@ -126,22 +128,6 @@ def _left_out(table: Table, quotes: Sequence[Quotes], asset: str | None) -> list
     ]
 
 
-def _dated(table: Table, asset: str | None) -> Table:
-    """Put a table in order of date, unless nothing in it could be one."""
-    if table.date is not None:
-        return table
-    if asset or has_dates(table) or any(_could_date(x) for _, x in table.frame.items()):
-        return oldest_first(table)
-    return table
-
-
-def _could_date(values: "pd.Series[float]") -> bool:
-    if values.dtype.kind not in "iuf":
-        return True
-    in_order = values.is_monotonic_increasing or values.is_monotonic_decreasing
-    return values.dtype.kind != "f" and in_order and not numbers_the_rows(values)
-
-
 def _numeric(table: Table) -> list[str]:
     return [
         str(name)
@@ -172,8 +158,8 @@ def _long(table: Table, reading: ReadOptions, asset: str, columns: Sequence[str]
     if len(candidates) != 1:
         raise ValueError(
             f"{table.path}: with {option('asset')}, one column holds the prices. "
- f"Name it with {option('columns')}; the columns of numbers are "
- f"{listing([repr(name) for name in numeric]) or 'none'}."
+            f"Name it with {option('columns')}; the columns of numbers are "
+            f"{listing([repr(name) for name in numeric]) or 'none'}."
         )
     [column] = candidates
     _require_positive(table, column, table.frame[asset])
@@ -238,7 +224,7 @@ def _require_one_row_a_date(table: Table, chosen: dict[str, str]) -> None:
         if str(heading).strip("<>").lower() in _ASSET_HEADINGS and labels.nunique() > 1:
             raise ValueError(
                 f"{table.path}: {heading!r} names several instruments. "
- f"Give {option('asset', heading)}."
+                f"Give {option('asset', heading)}."
             )
     if table.date is None or frame[table.date].is_unique:
         return

@@ -12,6 +12,7 @@ from seatrial._arguments import as_list, require_count
 from seatrial._files import StrPath
 from seatrial._intake import ReadOptions, Table, match_column, read_table
 from seatrial._options import option
+from seatrial._series.tables import oldest_first
 from seatrial._series.units import require_returns, require_risk_free
 from seatrial._words import count, date_label, listing
 from seatrial.io._panels import numbers, numbers_the_rows, refuse_repeats, widen
@@ -118,7 +119,7 @@ def read_returns(
         chars=chars,
         forecasts=forecasts and Path(forecasts).name,
     )
-    table = notes.opened(read_table(path, reading, date=date, dated=True))
+    table = notes.opened(oldest_first(read_table(path, reading, date=date), asset=asset))
     rate = long = None
     if asset is None:
         frame, rate = _wide(table, columns, risk_free, notes, percent=percent, log=log)
@@ -138,11 +139,21 @@ def read_returns(
 
     def beside(other: StrPath) -> Table:
         shared = {name: value for name, value in options.items() if name not in _LAYOUT}
-        return notes.opened(read_table(other, ReadOptions(**shared), dated=True))
+        return notes.opened(oldest_first(read_table(other, ReadOptions(**shared))))
 
-    known = None if features is None else _features(beside(features), long, notes)
+    frame = _trim(frame, table, notes) if long is None else frame
+    known = None
+    if features is not None and long is not None:
+        known = _characteristics(beside(features), str(asset), notes)
+    elif features is not None:
+        known = _by_date(beside(features), notes)
+        if lag is None and len(absent := frame.index.difference(known.index)):
+            raise ValueError(
+                f"{features} has no row for {date_label(absent[0])}, a date of the returns. For "
+                f"features on their own calendar give {option('lag')}, 0 if there is no delay."
+            )
     return Returns(
-        frame=_trim(frame, table, notes) if long is None else frame,
+        frame=frame,
         risk_free=rate,
         panel=long,
         features=known,
@@ -233,10 +244,8 @@ def _as_simple(
     return replace(table, frame=table.frame.drop(columns=columns).join(simple))
 
 
-def _features(table: Table, panel: pd.DataFrame | None, notes: Notes) -> pd.DataFrame:
-    if panel is None:
-        return _by_date(table, notes)
-    asset = table.column(str(panel.index.names[1]), argument="asset")
+def _characteristics(table: Table, asset: str, notes: Notes) -> pd.DataFrame:
+    asset = table.column(asset, argument="asset")
     return _by_asset(table, asset, _measures(table, [asset], notes))
 
 

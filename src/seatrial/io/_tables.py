@@ -10,8 +10,9 @@ from seatrial import _intake
 from seatrial._arguments import as_list
 from seatrial._errors import require_choice
 from seatrial._files import StrPath
-from seatrial._intake import Table, has_dates, oldest_first, plain_date_column
+from seatrial._intake import Table
 from seatrial._options import option
+from seatrial._series.tables import oldest_first
 from seatrial.io._reading import Notes, Reading, read_options
 
 Form = Literal["frame", "table", "series", "array"]
@@ -41,10 +42,14 @@ def read_table(path: StrPath, *, date: str | None = None, **options: Any) -> Tab
         If the file is ambiguous, damaged or too large. The message gives the way out.
     """
     table = _intake.read_table(path, read_options(options), date=date)
-    plain = None if date else plain_date_column(table)
-    if plain is not None and table.frame[plain].notna().all():
-        return oldest_first(table, plain)
-    return table
+    if date is not None:
+        return oldest_first(table)
+    # Any table may come here. One whose dates are unclear, or are mere numbers, stays as it is.
+    try:
+        dated = oldest_first(table)
+    except ValueError:
+        return table
+    return dated if table.frame[dated.date].dtype.kind == "M" else table
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -55,12 +60,13 @@ class TimeSeries(Reading):
     ----------
     data : DataFrame, Series or ndarray
         The rows, oldest first, in the form that was asked for.
-    date : str or None
-        The column that dated them.
+    date, asset : str or None
+        The columns that dated them and named their assets.
     """
 
     data: Any
     date: str | None
+    asset: str | None
 
 
 def read_series(
@@ -90,27 +96,23 @@ def read_series(
     """
     require_choice(form, ("frame", "table", "series", "array"), argument="form")
     reading, columns = read_options(options), as_list(columns)
-    notes = Notes(reading, date=date, asset=asset, columns=columns, form=form)
+    notes = Notes(reading, date=date, asset=asset, columns=columns)
     table = _intake.read_table(path, reading, date=date)
-    # A column that is only called a date must not pass in silence: the file may be newest first.
-    table = notes.opened(oldest_first(table) if has_dates(table) else table)
-    frame = _indexed(table, asset and table.column(asset, argument="asset"), notes)
+    table = notes.opened(oldest_first(table, asset=asset, required=asset is not None))
+    asset = asset and table.column(asset, argument="asset")
+    frame = _indexed(table, asset, notes)
     chosen = [table.column(column, argument="columns") for column in columns]
     if in_index := [column for column in chosen if column not in frame]:
         raise ValueError(
             f"{option('columns', in_index[0])} is the index, which the function always gets."
         )
     data = _in_form(frame[chosen] if chosen else frame, form)
-    return TimeSeries(data=data, date=table.date, **notes.close())
+    return TimeSeries(data=data, date=table.date, asset=asset, **notes.close())
 
 
 def _indexed(table: Table, asset: str | None, notes: Notes) -> pd.DataFrame:
     frame = table.frame
     if table.date is None:
-        if asset:
-            raise ValueError(
-                f"{option('asset')} needs a column of dates. Name it with {option('date')}."
-            )
         notes.add(table, "no column holds dates, so the first row is taken as the oldest")
         return frame
     if not frame[table.date].is_monotonic_increasing:

@@ -13,6 +13,7 @@ from seatrial.walkforward._evaluators import (
     OutOfSampleR2Evaluator,
     SharpeEvaluator,
 )
+from seatrial.walkforward._files import as_view
 from seatrial.walkforward._forecast import backtest_forecast
 from seatrial.walkforward._missing import MissingReturnPolicy
 from seatrial.walkforward._outputs import (
@@ -64,6 +65,7 @@ __all__ = [
     "VintagedBlock",
     "WalkForwardSplitter",
     "WeightsOutput",
+    "as_view",
     "backtest",
     "backtest_forecast",
     "backtest_panel",

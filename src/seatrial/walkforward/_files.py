@@ -1,0 +1,40 @@
+"""A view of returns that were read from files."""
+
+import pandas as pd
+
+from seatrial.io import Returns
+from seatrial.walkforward._blocks import CharBlock, FeatureBlock
+from seatrial.walkforward._panel import CrossSectionView
+from seatrial.walkforward._series import TimeSeriesView
+
+
+def as_view(returns: Returns) -> TimeSeriesView | CrossSectionView:
+    """Return the view of what `seatrial.io.read_returns` read.
+
+    It is a `CrossSectionView` if a panel or characteristics were asked for.
+    """
+    features, lag = returns.features, returns.lag or 0
+    if returns.panel is None:
+        return TimeSeriesView(
+            returns.frame,
+            blocks=[] if features is None else [FeatureBlock(features, lag=lag, name="features")],
+            horizon=returns.horizon,
+            risk_free=returns.risk_free,
+        )
+    ret, *chars = returns.panel.columns
+    date, asset = map(str, returns.panel.index.names)
+    return CrossSectionView(
+        returns.panel.reset_index(),
+        chars=chars,
+        ret=ret,
+        date_col=date,
+        asset_col=asset,
+        horizon=returns.horizon,
+        char_blocks=[] if features is None else [_char_block(features, lag)],
+    )
+
+
+def _char_block(features: pd.DataFrame, lag: int) -> CharBlock:
+    date, asset = map(str, features.index.names)
+    chars = list(features.columns)
+    return CharBlock(features.reset_index(), chars, lag=lag, date_col=date, asset_col=asset)
