@@ -1,6 +1,7 @@
 import openpyxl
 import pytest
 
+from seatrial._intake import ReadOptions, read_tables
 from seatrial.io import read_table
 
 
@@ -21,7 +22,9 @@ def save(tmp_path_factory):
 def read(save):
     """Read text as a file, with options as keywords."""
 
-    def read_text(content, **options):
+    def read_text(content, *, time=None, **options):
+        if time is not None:  # As the files of a model are read.
+            return read_tables([save(content)], ReadOptions(**options), time=time)[0]
         return read_table(save(content), **options)
 
     return read_text

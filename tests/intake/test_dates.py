@@ -68,7 +68,7 @@ def test_formats(dates, cells, options, right):
 @pytest.mark.parametrize(
     ("cells", "options", "message"),
     [
-        (["01.02.2024"], {}, "day and month are ambiguous: row 2.*--date-format"),
+        (["01.02.2024"], {}, "day and month are ambiguous: row 2.*date.format"),
         (["01/02/2024"], {"date": None}, "day and month are ambiguous"),
         (["13/03/24"], {}, "day and year are ambiguous"),
         (["13/01/2024", "01/13/2024"], {"date": None}, "row 2.*not a date like %m/%d/%Y"),
@@ -123,14 +123,14 @@ def test_numbers_are_dates_only_where_dates_are_expected(read):
 
 def test_day_numbers_in_a_date_column_get_a_notice(read):
     text = "Date,volume\n45364,45000\n"
-    assert "--date-format excel" in read(text).summary
+    assert "date_format='excel'" in read(text).summary
     frame = read(text, date_format="excel").frame
     assert frame.to_dict("list") == {"Date": stamps("2024-03-13"), "volume": [45000]}
 
 
 def test_only_a_run_of_recent_day_numbers_gets_a_notice_under_another_name(read):
     text = "opened,salary\n" + "".join(f"{45000 + 9 * i},{40000 + 500 * i}\n" for i in range(12))
-    assert "(see --date-format excel) in 'opened';" in read(text).summary
+    assert "(see date_format='excel') in 'opened';" in read(text).summary
 
 
 def test_only_newest_first_is_reversed(read):
@@ -139,12 +139,10 @@ def test_only_newest_first_is_reversed(read):
     assert (table.date, table.frame["x"].tolist()) == ("day", [3, 2, 1])
     assert table.rows.tolist() == [4, 3, 2]
     assert read(text, time="day").frame["x"].tolist() == [1, 2, 3]
-    assert read(text + "2024-01-09,4\n", dated=True).frame["x"].tolist() == [1, 2, 3, 4]
+    assert read(text + "2024-01-09,4\n").frame["x"].tolist() == [1, 2, 3, 4]
 
 
 def test_the_date_column_is_found_only_if_plain(read):
-    assert read("expiry,Date\n2024-01-03,2024-01-02\n", dated=True).date == "Date"
-    with pytest.raises(ValueError, match="'start' and 'end' all hold dates"):
-        read("start,end\n2024-01-03,2024-01-02\n", dated=True)
-    with pytest.raises(ValueError, match=r"no column holds dates.*--date"):
-        read("a,b\n1,2\n", dated=True)
+    assert read("expiry,Date\n2024-01-03,2024-01-02\n").date == "Date"
+    assert read("start,end\n2024-01-03,2024-01-02\n2024-01-04,2024-01-05\n").date is None
+    assert read("year,b\n2001,2\n2000,3\n").frame.to_numpy().tolist() == [[2001, 2], [2000, 3]]

@@ -8,6 +8,7 @@ import zipfile
 import pandas as pd
 import pytest
 
+import seatrial.io
 from seatrial._intake import ReadOptions, read_table
 
 ROWS = [
@@ -82,7 +83,7 @@ def test_parquet_keeps_its_types_whatever_its_path(tmp_path):
 def test_parquet_dates_in_text_and_numbers(save):
     frame = pd.DataFrame({"x": [1.5, -99.99], "a": ["2024-03-02", "2024-03-01"]})
     path = save(frame.assign(b=[20240302, 20240301]).to_parquet())
-    read = read_table(path, ReadOptions(missing=["-99.99"]), date="b").frame
+    read = seatrial.io.read_table(path, missing=["-99.99"], date="b").frame
     assert read["a"].tolist() == read["b"].tolist() == list(pd.date_range("2024-03-01", periods=2))
     assert read["x"].isna().tolist() == [True, False]
 

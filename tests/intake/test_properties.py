@@ -50,7 +50,7 @@ def test_any_style_reads_back(
 
     right = pd.DataFrame(records, columns=["day", "word", "x", "n"])
     right = right.astype({"day": "datetime64[us]", "x": float})
-    pd.testing.assert_frame_equal(read(text.getvalue()).frame, right, check_exact=True)
+    pd.testing.assert_frame_equal(read(text.getvalue(), time="day").frame, right, check_exact=True)
 
 
 @given(st.lists(days, min_size=1, max_size=5), st.sampled_from(["%d/%m/%Y", "%m/%d/%Y"]))
@@ -81,7 +81,7 @@ PIECES = [*',,,;\t\n\n\n\r" .-%$()e0019a\0\xa0', "NA", "Total", "2024-03-13", "1
 @given(
     st.lists(st.sampled_from(PIECES), max_size=40).map("".join) | st.binary(max_size=30),
     st.sampled_from(
-        [{}, {}, {"dated": True}, {"names": ["a", "b"]}, {"header_rows": 2}, {"skip_rows": 1}]
+        [{}, {}, {"date": "a"}, {"names": ["a", "b"]}, {"header_rows": 2}, {"skip_rows": 1}]
     ),
 )
 def test_any_file_is_read_or_refused_by_name(read, content, options):

@@ -3,7 +3,8 @@
 import pandas as pd
 import pytest
 
-from seatrial._intake import ReadOptions, read_table, read_tables
+from seatrial._intake import ReadOptions, read_tables
+from seatrial.io import read_table
 
 MONTH_FIRST = {"date_format": "%m/%d/%Y"}
 FRENCH = {"skip_rows": 3, "rows": 3}
@@ -42,7 +43,7 @@ def expected(data_dir, name, date):
 @pytest.mark.parametrize("name", SAMPLES)
 def test_sample_with_its_options(data_dir, name):
     date, options, _ = SAMPLES[name]
-    table = read_table(data_dir / "intake" / name, ReadOptions(**options), date=date)
+    table = read_table(data_dir / "intake" / name, date=date, **options)
     pd.testing.assert_frame_equal(table.frame, expected(data_dir, name, date), check_exact=True)
 
 
@@ -52,12 +53,12 @@ def test_sample_unaided(data_dir, name):
     path = data_dir / "intake" / name
     if refusal:
         with pytest.raises(ValueError, match=refusal):
-            read_table(path, dated=bool(date))
+            read_table(path)
         return
     right = expected(data_dir, name, date)
     if name == "french-daily.csv":
         right = right.fillna(-99.99)
-    table = read_table(path, dated=bool(date))
+    table = read_table(path)
     assert table.date == date
     pd.testing.assert_frame_equal(table.frame, right, check_exact=True)
 

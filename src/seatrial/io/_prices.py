@@ -19,6 +19,7 @@ from seatrial._intake import (
 )
 from seatrial._options import option
 from seatrial._series.tables import oldest_first
+from seatrial._series.times import in_order
 from seatrial._words import listing
 from seatrial.io import _price_columns as price_columns
 from seatrial.io._panels import numbers, numbers_the_rows, refuse_repeats, widen
@@ -90,7 +91,7 @@ def read_prices(
         raise ValueError("paths is empty. Name at least one file of prices.")
     notes = Notes(reading, date=date, asset=asset, columns=columns)
     tables = [
-        oldest_first(table, asset=asset, required=asset is not None)
+        oldest_first(table, asset=asset, required=bool(asset) or _needs_dates(table))
         for table in read_tables(files, reading, date=date)
     ]
     offered = [name for table in tables for name in _choices(table)]
@@ -126,6 +127,16 @@ def _left_out(table: Table, quotes: Sequence[Quotes], asset: str | None) -> list
         for name, values in table.frame.items()
         if name not in used and (values.isna().all() or not price_columns.names_a_field(str(name)))
     ]
+
+
+def _needs_dates(table: Table) -> bool:
+    """Tell whether text, or whole numbers in order, may be dates that went unread."""
+    numeric = _numeric(table)
+    return any(
+        x.dtype.kind not in "iuf"
+        or (x.dtype.kind != "f" and name in numeric and in_order(pd.Index(x)))
+        for name, x in table.frame.items()
+    )
 
 
 def _numeric(table: Table) -> list[str]:

@@ -1,7 +1,7 @@
 """Any table: as it stands, or indexed by its dates."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import pandas as pd
@@ -42,14 +42,20 @@ def read_table(path: StrPath, *, date: str | None = None, **options: Any) -> Tab
         If the file is ambiguous, damaged or too large. The message gives the way out.
     """
     table = _intake.read_table(path, read_options(options), date=date)
-    if date is not None:
-        return oldest_first(table)
-    # Any table may come here. One whose dates are unclear, or are mere numbers, stays as it is.
     try:
         dated = oldest_first(table)
     except ValueError:
+        if date is not None:
+            raise
+        return table  # Any table may come here, and most need no dates.
+    # Numbers that could be years stay numbers, and a time of day keeps its own column.
+    if date is None and table.frame[dated.date].dtype.kind != "M":
         return table
-    return dated if table.frame[dated.date].dtype.kind == "M" else table
+    if dated.frame.shape == table.frame.shape:
+        return dated
+    step = 1 if dated.rows[0] == table.rows[0] else -1
+    notes = table.notes if step == 1 else (*table.notes, dated.notes[-1])
+    return replace(dated, frame=table.frame[::step].reset_index(drop=True), notes=notes)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
