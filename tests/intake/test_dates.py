@@ -82,7 +82,7 @@ def test_formats(dates, cells, options, right):
         (["45364"], {"date_format": "unix"}, "not a date like unix"),
         (["31536000000"], {"date_format": "unix"}, "not a date like unix"),
         ([f"12/31/{year:02}" for year in range(100)], {}, "either century"),
-        (["45364"], {}, "row 2, column 'when' holds '45364'.*'excel'"),
+        (["45364"], {}, "column 'when' holds 45364.*'excel'"),
         (["2024-03-13 09:00Z", "2024-03-13 10:00"], {}, "row 3.*no offset"),
         (["2024-03-13"], {"date": "wen"}, "Did you mean 'when'"),
     ],

@@ -57,7 +57,7 @@ def test_any_style_reads_back(
 def test_dates_are_refused_exactly_when_ambiguous(read, dates, form):
     ambiguous = all(d.day <= 12 for d in dates) and any(d.day != d.month for d in dates)
     try:
-        outcome = read("day\n" + "".join(f"{d:{form}}\n" for d in dates)).frame["day"]
+        outcome = read("day\n" + "".join(f"{d:{form}}\n" for d in dates), time="day").frame["day"]
     except ValueError as error:
         outcome = str(error)
     if ambiguous:
