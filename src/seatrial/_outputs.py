@@ -1,7 +1,7 @@
 """Whatever the function returns, as a labelled matrix of numbers."""
 
 import numbers
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,7 +37,11 @@ class Output:
     assets: pd.Index | None = None
 
 
-def read_output(result: Any, time_name: Hashable = None, asset: Hashable = None) -> Output | None:
+def read_output(
+    result: Any,
+    find_dates: Callable[[pd.DataFrame], pd.Index | None] | None = None,
+    asset: Hashable = None,
+) -> Output | None:
     """Copy a result, or return None if it is empty. A result with no rows is a ``TypeError``."""
     if result is None:
         return None
@@ -52,10 +56,8 @@ def read_output(result: Any, time_name: Hashable = None, asset: Hashable = None)
     if frame.empty:
         return None
     columns: list[Hashable] = list(frame.columns.tolist())
-    dates, assets = (
-        pd.Index(frame.iloc[:, columns.index(name)]) if name in columns else None
-        for name in ("index" if time_name is None else time_name, asset)
-    )
+    dates = find_dates(frame) if find_dates else None
+    assets = pd.Index(frame.iloc[:, columns.index(asset)]) if asset in columns else None
     return Output(*as_matrix(frame), columns, frame.index if is_labelled else None, dates, assets)
 
 

@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from seatrial._outputs import read_output
+from seatrial._series.axis import find_axis
 from seatrial.causality._baseline import Baseline
 from seatrial.causality._clock import Clock
 from seatrial.causality._edits import Edit
@@ -15,12 +16,18 @@ NAN, INF = np.nan, np.inf
 # From a Thursday to the next Tuesday.
 DAYS = pd.bdate_range("2024-03-14", periods=4, name="date")
 EARLY, SATURDAY = pd.Timestamp("2024-03-01"), pd.Timestamp("2024-03-16")
-DAILY, PAIRED, NUMBERED = Clock(DAYS), Clock(DAYS.repeat(2)), Clock(pd.RangeIndex(4))
-IN_COLUMN = Clock(pd.RangeIndex(4), pd.Series([10, 10, 20, 30], name="date"))
+
+
+def clock_of(index, column=None):
+    return Clock(index, find_axis(index if column is None else column.to_frame()))
+
+
+DAILY, PAIRED, NUMBERED = clock_of(DAYS), clock_of(DAYS.repeat(2)), clock_of(pd.RangeIndex(4))
+IN_COLUMN = clock_of(pd.RangeIndex(4), pd.Series([10, 10, 20, 30], name="date"))
 
 
 def read(result):
-    return read_output(result, "date", "asset")
+    return read_output(result, DAILY.dates_in, "asset")
 
 
 def compare(full, other, cut=2, kind="truncate", clock=DAILY, before=None):
@@ -46,7 +53,7 @@ def dated(dates, index=None):
         (PAIRED, np.ones(3), [2, 3, 3], DAYS[[2, 3, 3]]),
         (DAILY, ones(0, 1, 2), [1, 2, 3], DAYS[1:]),
         (NUMBERED, ones(0, 1, 2), [0, 1, 2], [0, 1, 2]),
-        (Clock(pd.Index([0.0, 1.0, 2.0])), ones(0, 1), [1, 2], [1, 2]),
+        (clock_of(pd.Index([0.0, 1.0, 2.0])), ones(0, 1), [1, 2], [1, 2]),
         (DAILY, ones(*"wxyz"), [0, 1, 2, 3], DAYS),
         (PAIRED, ones(*"stuvwxyz"), PAIRED.steps, DAYS.repeat(2)),
         (DAILY, ones(SATURDAY, EARLY), [-1, 1], [EARLY, SATURDAY]),
@@ -57,7 +64,7 @@ def dated(dates, index=None):
         (NUMBERED, dated([2, 3]), [0, 1], [0, 1]),
         (IN_COLUMN, dated([20, 30]), [1, 2], [20, 30]),
         (IN_COLUMN, dated([20, 31]), [0, 0], [0, 1]),
-        (Clock(DAYS.astype(str)), dated(["2024-03-15"]), [1], ["2024-03-15"]),
+        (clock_of(DAYS.astype(str)), dated(["2024-03-15"]), [1], ["2024-03-15"]),
     ],
 )
 def test_a_row_is_placed_by_its_date_or_label_or_else_from_the_end(clock, result, steps, rows):
@@ -157,7 +164,7 @@ def test_the_tail_of_a_full_convolution_is_nobodys_past():
 
 
 def test_unlabelled_rows_of_one_asset_after_another_are_the_inputs_rows():
-    clock = Clock(pd.MultiIndex.from_product([["a", "b"], DAYS]))
+    clock = clock_of(pd.MultiIndex.from_product([["a", "b"], DAYS]))
 
     difference = compare(np.arange(8.0), np.array([0.0, 1, 4, 5]), clock=clock)
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from seatrial._series.axis import find_axis
 from seatrial.causality._chart import divergence_chart
 from seatrial.causality._clock import Clock
 from seatrial.causality._edits import Edit
@@ -16,7 +17,7 @@ def draw(difference_of):
     """Draw the second of two columns, which is 1 on the real data."""
 
     def run(gaps, kind="truncate", *, index=None, cut=None, is_token=(False, False), **options):
-        clock = Clock(pd.RangeIndex(200) if index is None else index)
+        clock = Clock(pd.RangeIndex(200)) if index is None else Clock(index, find_axis(index))
         baseline = SimpleNamespace(clock=clock, is_token=np.array(is_token))
         difference = difference_of(np.c_[np.ones(len(gaps)), gaps], **options)
         return divergence_chart(baseline, Edit(kind, cut or len(gaps)), difference, 1)

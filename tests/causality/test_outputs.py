@@ -89,15 +89,6 @@ def test_a_result_is_copied_out_of_a_buffer_that_may_be_reused(kind):
     assert not np.shares_memory(read_output(kind(buffer)).values, buffer)
 
 
-def test_the_columns_of_times_and_assets_are_picked_out_by_name():
-    frame = pd.DataFrame({"index": [1], "day": [2], "asset": [3]})
-
-    named, unnamed = read_output(frame, "day", "asset"), read_output(frame)
-
-    assert (list(named.dates), list(named.assets)) == ([2], [3])
-    assert (list(unnamed.dates), unnamed.assets) == ([1], None)
-
-
 @pytest.mark.parametrize("dtype", ["Int64", "Float64", "boolean", "category", object])
 def test_numbers_stay_numbers_whatever_holds_them(dtype):
     output = read_output(pd.DataFrame({"a": pd.Series([1, None, 0], dtype=dtype), "b": 2.0}))

@@ -45,10 +45,12 @@ def test_rows_out_of_order_are_refused(disorder, spell, flat):
         probe(lambda table: table.close.rolling(5).mean(), disorder(spell(flat)))
 
 
-def test_other_dates_need_not_be_in_order(flat):
+def test_dates_out_of_order_are_refused_unless_they_are_said_not_to_be_the_time(flat):
     data = flat.sample(frac=1, random_state=0, ignore_index=True).rename(columns={"date": "born"})
 
-    assert probe(lambda table: table.close.cumsum(), data, max_calls=10).passed
+    with pytest.raises(ValueError, match="'born'"):
+        probe(lambda table: table.close.cumsum(), data)
+    assert probe(lambda table: table.close.cumsum(), data, time=False, max_calls=10).passed
 
 
 def test_renumbered_rows_are_matched_by_their_dates(spell, flat):

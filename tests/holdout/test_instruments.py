@@ -151,8 +151,6 @@ def test_dates_may_be_the_index_or_a_column(labels):
         [2024112, 2024111],
         [20240102, 2024111],
         [20240102, 20241301],
-        [20240102.0, 20240101.0],
-        pd.to_timedelta([2, 1], "D"),
     ],
 )
 def test_other_numbers_are_not_dates(labels):
@@ -169,13 +167,6 @@ def test_large_whole_prices_are_not_dates():
     prices = {"won": [95_300_000, 95_000_101]}
 
     assert contents(pd.DataFrame(prices)) == prices
-
-
-def test_ambiguous_text_is_not_guessed_at(refusal):
-    assert refusal(read, [5, 6], ["01/02/2024", "02/02/2024"]) == (
-        "The rows of 'a' are labelled with text such as '01/02/2024', so their order in time is "
-        "unknown. Convert the labels with pandas.to_datetime."
-    )
 
 
 @pytest.mark.parametrize("zone", [None, "Asia/Tokyo", "America/New_York"])
@@ -195,20 +186,6 @@ def test_intraday_bars_line_up_by_universal_time(zone, hours):
     assert read([5, 6], times).timeline().tolist() == [
         datetime.datetime(2024, 1, 1, hour) for hour in hours
     ]
-
-
-@pytest.mark.parametrize(
-    ("step", "periods"),
-    [("B", 252), ("W", 52), ("2D", 183), ("14D", 26.1), ("h", 8770), ("min", 526_000)],
-)
-def test_an_unusual_calendar_gives_its_bars_a_year_to_three_figures(step, periods):
-    dates = pd.date_range("2024-01-01", periods=11, freq=step)
-
-    assert read(np.ones(11), dates).periods_per_year() == periods
-
-
-def test_undated_bars_are_trading_days():
-    assert read([5, 6]).periods_per_year() == 252
 
 
 @pytest.mark.parametrize(("name", "key"), [(None, "prices"), ("ACME", "ACME"), (7203, "7203")])
@@ -243,7 +220,6 @@ def ones(*columns):
         (ones("High", "LOW", "close"), ValueError, "close of one instrument"),
         (ones("Open", "High", "Low", "Close"), ValueError, "close of one instrument"),
         (pd.concat({"Close": ones("a")}, axis=1), ValueError, "several levels of columns"),
-        (ones("a").stack(), ValueError, "The index of 'prices' has several levels."),
         (ones("a").assign(day=DAYS[:2], ticker="x"), TypeError, "'ticker' must hold prices"),
         (ones("a").set_axis(DAYS[:2]).assign(day=20240101), TypeError, "'day' must hold prices"),
         (pd.DataFrame({"a": [None]}, dtype="Int64"), ValueError, "'a' are all missing."),

@@ -119,7 +119,7 @@ def test_stamps_that_are_missing_zoned_tied_or_ambiguous_are_refused(build):
     with pytest.raises(ValueError, match="'01/02/2020'"):
         build(table.assign(vintage=["2020-01-01", "01/02/2020"]))
     with pytest.raises(TypeError, match="must hold dates"):
-        build(table.assign(vintage=[20200215, 20200315]))
+        build(table.assign(vintage=[15, 45]))
     with pytest.raises(ValueError, match="missing the column 'vintage'"):
         build(table.drop(columns="vintage"))
 

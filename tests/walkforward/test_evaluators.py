@@ -63,12 +63,10 @@ def test_a_real_exchange_calendar_has_252_days_and_12_month_ends():
         assert value(wf.SharpeEvaluator(), holding(dates)) == sharpe(holding(dates), periods)
 
 
-@pytest.mark.parametrize(
-    "spelling", ["ms", "min", "h", "bh", "2D", "2B", "2W", "2ME", "2QE", "SME"]
-)
-def test_other_calendars_need_an_explicit_year(spelling):
+def test_dates_on_no_calendar_need_an_explicit_year():
+    dates = pd.Timestamp("2000") + pd.to_timedelta(np.arange(30) ** 2, unit="D")
     with pytest.raises(ValueError, match="periods_per_year"):
-        wf.SharpeEvaluator().evaluate(holding(pd.date_range("2000", periods=30, freq=spelling)))
+        wf.SharpeEvaluator().evaluate(holding(dates))
 
 
 def test_meta_outranks_the_dates_and_overlap_needs_an_explicit_year(dates):

@@ -10,6 +10,7 @@ import pandas as pd
 from seatrial._intake.cells import END, Ambiguous, Cells, spells_missing
 from seatrial._intake.notes import Quoting
 from seatrial._intake.options import COUNTS, SERIAL_DAYS, UNIX_TIME, ReadOptions
+from seatrial._options import option
 
 ISO = "ISO8601"
 _CLOCK = r"(?:(?: +|[T:])\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AaPp][Mm])?)?"
@@ -116,7 +117,7 @@ def read_dates(
             position = int(bad.argmax())
             raise ValueError(
                 f"{cells.locate(position)}, which is not a date like {_shown(best)}. Mend "
-                f"it, or give --date-format, --missing or {cells.keep_as_text}."
+                f"it, or give {option('date_format')}, {option('missing')} or {cells.keep_as_text}."
                 + cells.edge_advice(position)
             )
         return None
@@ -209,7 +210,7 @@ def _only_reading(
             parts = "day and year" if rival.startswith("%y") else "day and month"
             raise Ambiguous(
                 f"{parts} are ambiguous: {cells.locate(position)}, which is {one} or {other}. "
-                f"Give --date-format {fitting[0]!r} or --date-format {rival!r}."
+                f"Give {option('date_format', fitting[0])} or {option('date_format', rival)}."
             )
     return fitting[0]
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -44,8 +45,8 @@ class Axis:
         The columns that tell the time, and so are no data. It is empty if the index does.
     others : tuple
         Further columns that hold dates.
-    assets : tuple of Index
-        The columns or levels that tell apart the rows of one time, each under its name.
+    in_parts : bool
+        Whether several columns or levels each hold a part of the time. `labels` are then stamps.
     clock : str
         What was taken for the time, as a report says it.
     """
@@ -54,8 +55,14 @@ class Axis:
     labels: pd.Index[Any]
     columns: tuple[Hashable, ...]
     others: tuple[Hashable, ...]
-    assets: tuple[pd.Index[Any], ...]
+    in_parts: bool
     clock: str
+    _find_assets: Callable[[], list[_Field]]
+
+    @cached_property
+    def assets(self) -> list[pd.Index[Any]]:
+        """The column or levels that tell apart the rows of one time, each under its name."""
+        return [field.labels for field in self._find_assets()]
 
     @property
     def dates(self) -> pd.DatetimeIndex | None:
@@ -69,6 +76,8 @@ class Axis:
 
     def require_order(self, argument: str) -> None:
         """Refuse rows that are not oldest first, overall or within each asset."""
+        if self.times.is_monotonic_increasing and not self.times.hasnans:
+            return
         if self.times.hasnans:
             row = int(self.times.isna().argmax())
             raise ValueError(f"{argument} has no time in row {row}. Drop that row.")
@@ -76,7 +85,8 @@ class Axis:
             row = int(backward[0])
             raise ValueError(
                 f"{argument} must be in time order, but row {row} ({date_label(self.times[row])}) "
-                f"comes after a later time. Sort it, oldest first. The time is {self.clock}."
+                f"comes after a later time. Sort it, oldest first, or if {self.clock} is not its "
+                f"time, give {option('time')}."
             )
 
 
@@ -154,7 +164,6 @@ def find_axis(
     joined, parts = _join_parts(times, rest, calendar=time is None)
     rest = [each for each in rest if each not in parts]
     values = joined.at(periods_at).rename(field.name)
-    assets = [named] if named else _assets(values, rest)
     if time is None and joined.spelling == "years" and not values.is_unique:
         search.require_known_years(field, rest)
     clock = str(field) if times.spelling == "dates" else f"{field} ({times.spelling})"
@@ -163,8 +172,9 @@ def find_axis(
         values if parts else field.labels,
         tuple(each.name for each in (field, *parts) if not each.in_index),
         tuple(each.name for each in rest if not each.in_index and each in search.dated),
-        tuple(each.labels for each in assets),
+        bool(parts),
         f"{clock} with {listing(parts)}" if parts else clock,
+        lambda: [named] if named else _assets(values, rest),
     )
 
 
@@ -379,7 +389,7 @@ def _assets(times: pd.Index[Any], rest: Sequence[_Field]) -> list[_Field]:
     for field in rest:
         if field.labels.dtype.kind not in "iuOU":
             continue
-        codes = field.labels.astype(str).factorize()[0]
+        codes = _codes(field.labels)
         recurs = 2 * codes.max() < len(codes)
         apart = recurs and pd.MultiIndex.from_arrays([times, codes]).is_unique
         # Where no rows share a time, only their order can show whose they are.
@@ -388,11 +398,16 @@ def _assets(times: pd.Index[Any], rest: Sequence[_Field]) -> list[_Field]:
     return []
 
 
+def _codes(labels: pd.Index[Any]) -> Ints:
+    # Objects may be lists, which cannot be hashed.
+    return (labels.astype(str) if labels.dtype == object else labels).factorize()[0]
+
+
 def _backward(times: pd.Index[Any], assets: Sequence[pd.Index[Any]]) -> Ints:
     """Return the rows that come after a later time of the same asset."""
     if times.is_monotonic_increasing:
         return np.empty(0, dtype=np.intp)
     ranks = pd.Series(times.factorize(sort=True)[0])
-    moves = ranks.groupby([each.astype(str) for each in assets]).diff() if assets else ranks.diff()
+    moves = ranks.groupby([_codes(each) for each in assets]).diff() if assets else ranks.diff()
     # Assets of one row each are in order whatever their times.
-    return np.flatnonzero((moves if 3 * moves.count() >= len(moves) else ranks.diff()) < 0)
+    return np.flatnonzero((moves if moves.count() else ranks.diff()) < 0)

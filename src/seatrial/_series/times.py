@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import warnings
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
@@ -33,6 +34,7 @@ _DIGITS = {
 _UNIX_UNITS: tuple[Any, ...] = ("s", "ms", "us", "ns")
 # About one number in eight is a YYYYMM by chance, so this many in a column are no accident.
 _ENOUGH_DATES = 12
+_CONVERT = "Convert them with pandas.to_datetime"
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,12 @@ def typed_times(labels: pd.Index[Any]) -> Times | None:
         zones = {getattr(label, "tzinfo", None) for label in labels.dropna()}
         return Times(pd.to_datetime(labels, utc=len(zones) > 1), "dates")
     return None
+
+
+def as_array(labels: pd.Index[Any]) -> np.ndarray:
+    """Return labels as an array, with zoned times in UTC. Arrays compare across resolutions."""
+    is_zoned = isinstance(labels, pd.DatetimeIndex) and labels.tz is not None
+    return (pd.DatetimeIndex(labels).tz_convert(None) if is_zoned else labels).to_numpy()
 
 
 def read_times(labels: Labels, *, expected: bool = False, as_written: bool = False) -> Times | None:
@@ -161,11 +169,12 @@ def _from_text(text: pd.Index[str], expected: bool, as_written: bool) -> Times |
     cells = Cells.of(str(text.name), text, np.arange(len(text)))
     try:
         dates = read_dates(cells, ReadOptions(), first=True, named=True, required=False, hint=None)
-    except ValueError as error:
-        fault = "have two readings" if isinstance(error, Ambiguous) else "are not all in one format"
-        raise ValueError(
-            f"holds dates such as {text[0]!r} that {fault}. Convert them with pandas.to_datetime"
-        ) from None
+    except Ambiguous:
+        raise ValueError(f"holds dates such as {text[0]!r} with two readings. {_CONVERT}") from None
+    except ValueError:
+        with warnings.catch_warnings(action="ignore"):
+            odd = pd.to_datetime(text, errors="coerce", utc=True).isna().argmax()
+        raise ValueError(f"holds {text[odd]!r} among dates in another format. {_CONVERT}") from None
     if dates is None:
         return None
     monthly = dates.format != ISO and "%d" not in dates.format

@@ -3,11 +3,11 @@
 import numpy as np
 
 from seatrial._render import charts
+from seatrial._series.times import as_array
 from seatrial._words import quoted, show_label
 from seatrial.causality._baseline import Baseline, Difference
 from seatrial.causality._edits import Edit
 from seatrial.causality._events import by_step
-from seatrial.causality._times import as_array
 
 _STEPS_SHOWN = 60
 

@@ -1,13 +1,14 @@
 """Which step of time each row belongs to, in the input and in an output."""
 
 from collections.abc import Hashable
-from typing import Any
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 
 from seatrial._arrays import Bools, Ints
-from seatrial.causality._times import as_array, as_times, input_times, levels_of, require_order
+from seatrial._series.axis import ROW_ORDER, Axis, find_axis
+from seatrial._series.times import as_array, typed_times
 
 
 class Clock:
@@ -17,37 +18,51 @@ class Clock:
     ----------
     index : Index
         The rows' labels.
-    column : Series, optional
-        The rows' times, if the index holds none.
+    axis : Axis, optional
+        The rows' times. Without it, each run of equal labels is a step.
 
     Attributes
     ----------
     steps : ndarray of shape (n_rows,)
     labels : Index of shape (n_steps,)
+    times : Index of shape (n_steps,) or None
+        The steps' dates or durations.
     name : hashable
         The name of the level or the column that tells the time.
+    columns : tuple of hashable
+        The columns that tell it, in whole or in part.
     """
 
-    def __init__(self, index: pd.Index, column: "pd.Series[Any] | None" = None) -> None:
+    def __init__(self, index: pd.Index, axis: Axis | None = None) -> None:
         self.index = index
-        self.in_column = column is not None
-        levels = levels_of(index) if column is None else [pd.Index(column)]
-        read = [input_times(level) for level in levels]
-        position = next((at for at, times in enumerate(read) if times is not None), 0)
-        stamps, times = levels[position], read[position]
-        self.name: Hashable = stamps.name
-        if not self.in_column and (times is not None or len(levels) > 1):
-            order = stamps if times is None else times
-            require_order(order, groups=levels[:position], sortable=times is not None)
-        if times is None:
-            codes = pd.factorize(stamps, use_na_sentinel=False)[0]
+        self.columns = axis.columns if axis else ()
+        self.description = axis.clock if axis else ROW_ORDER
+        labels = axis.labels if axis else index
+        self.name: Hashable = labels.name
+        self.in_column = self.name in self.columns
+        self._in_parts = axis is not None and axis.in_parts
+        if axis is None:
+            codes = pd.factorize(index, use_na_sentinel=False)[0]
             self.steps: Ints = np.r_[0, np.cumsum(codes[1:] != codes[:-1])]
         else:
-            self.steps = pd.factorize(times, sort=True)[0]
+            self.steps = pd.factorize(axis.times, sort=True)[0]
         firsts = np.unique(self.steps, return_index=True)[1]
-        self.labels = stamps[firsts]
-        self.times = None if times is None else times[firsts]
+        self.labels = labels[firsts]
+        self.times = axis.times[firsts] if axis and axis.times.dtype.kind in "mM" else None
         self.n_steps = len(firsts)
+
+    def dates_in(self, output: pd.DataFrame) -> pd.Index | None:
+        """Return the input's times, if an output keeps them as columns."""
+        names = list(dict.fromkeys(["index" if self.name is None else self.name, *self.columns]))
+        if not all(name in output for name in names):
+            return None
+        kept = output.iloc[:, [output.columns.tolist().index(name) for name in names]]
+        if len(names) == 1:
+            return pd.Index(kept.iloc[:, 0])
+        with suppress(ValueError):  # The function may have put anything in them.
+            axis = find_axis(kept.reset_index(drop=True))
+            return axis.dates if axis else None
+        return None
 
     def place(self, index: pd.Index) -> tuple[Ints, Bools] | None:
         """Return each output row's step, and whether it is stamped between that and the next.
@@ -56,19 +71,33 @@ class Clock:
         """
         if index.equals(self.index):
             return self.steps, np.zeros(len(index), dtype=bool)
-        levels = sorted(levels_of(index), key=lambda level: level.name != self.name)
-        if self.times is not None:
-            dated = (times for level in levels if (times := as_times(level)) is not None)
-            if (times := next(dated, None)) is not None:
-                return _place_among(self.times, times)
+        if self._in_parts and not self.in_column and index.equals(self.index[-len(index) :]):
+            # The labels alone lack the time of day, but these are the rows after a warm-up.
+            return self.steps[-len(index) :], np.zeros(len(index), dtype=bool)
+        levels = [index.get_level_values(level) for level in range(index.nlevels)]
+        levels.sort(key=lambda level: level.name != self.name)
+        if self.times is not None and (times := self._due(index, levels)) is not None:
+            return _place_among(self.times, times)
         if self.in_column and levels[0].name != self.name:
             return _look_up(levels, self.index, self.steps)
-        if as_times(self.labels) is not None:
+        if self.times is not None and typed_times(self.labels):
             return None
         numeric = all(each.dtype.kind in "iuf" for each in (self.labels, index))
         if numeric and self.labels.is_monotonic_increasing:
             return _place_among(self.labels, index)
         return _look_up(levels, self.labels, np.arange(self.n_steps))
+
+    def _due(self, index: pd.Index, levels: list[pd.Index]) -> pd.Index | None:
+        """Return when each output row is due, which for a period is when it ends."""
+        if self._in_parts and self.name is not None and levels[0].name == self.name:
+            axis = find_axis(index, periods_at="start" if index.nlevels > 1 else "end")
+            return axis.dates if axis else None
+        for level in levels:
+            if isinstance(level, pd.PeriodIndex):
+                return level.to_timestamp(how="end")
+            if times := typed_times(level):
+                return times.values
+        return None
 
 
 def _place_among(grid: pd.Index, stamps: pd.Index) -> tuple[Ints, Bools] | None:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arrays import Floats, Ints
-from seatrial.causality._times import as_array
+from seatrial._series.times import as_array
 
 T = TypeVar("T")
 

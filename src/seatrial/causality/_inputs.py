@@ -12,9 +12,9 @@ import pandas as pd
 from seatrial._arrays import Bools, Floats
 from seatrial._frames import as_frame
 from seatrial._outputs import as_matrix
+from seatrial._series.axis import find_axis
 from seatrial.causality._clock import Clock
 from seatrial.causality._edits import Edit, Numbers
-from seatrial.causality._times import asset_column, time_column
 
 _FEWEST_STEPS = 2
 # From here on a float cannot hold every whole number.
@@ -39,16 +39,22 @@ class Timeline(Protocol):
 class TableInput:
     """An array, a series or a frame."""
 
-    def __init__(self, data: Any) -> None:
+    def __init__(self, data: Any, time: Hashable = None, asset: Hashable = None) -> None:
         self._original = data
         self.frame = frame = _as_frame(data)
         if frame.shape[1] == 0 or len(frame) < _FEWEST_STEPS:
             raise ValueError(f"data has shape {np.shape(data)}; it needs 2 rows and a column.")
-        self.clock = Clock(frame.index, time_column(frame))
+        axis = find_axis(frame, time=time, asset=asset)
+        if axis:
+            axis.require_order("data")
+        self.clock = Clock(frame.index, axis)
         if self.clock.n_steps < _FEWEST_STEPS:
             raise ValueError("data has one time only, so there is no later row to depend on.")
         self.columns: Sequence[Hashable] = frame.columns.tolist()
-        self.asset = asset_column(frame, self.clock.steps)
+        shares_steps = self.clock.n_steps < len(frame) and frame.index.nlevels == 1
+        found = [each.name for each in axis.assets] if axis and shares_steps else []
+        self.asset = next((name for name in found if name in self.columns), None)
+        self._keys = (*self.clock.columns, asset)
         self._dtypes = frame.dtypes.tolist()
         # Arrays join into a frame faster than series do, but only numbers keep their dtype.
         self._cells = [
@@ -134,19 +140,17 @@ class TableInput:
         for positions, block in self._blocks:
             numeric[positions] = True
             measured[positions] = block.measured()
-        is_time = self.clock.in_column & np.array(
-            [name == self.clock.name for name in self.columns]
-        )
-        chosen: Bools = (measured if (measured & ~is_time).any() else numeric) & ~is_time
+        is_key = np.array([name is not None and name in self._keys for name in self.columns])
+        chosen: Bools = (measured if (measured & ~is_key).any() else numeric) & ~is_key
         return chosen
 
 
 class ForeignTable(TableInput):
     """A Polars or Arrow frame, which the function gets in its own kind and with its own types."""
 
-    def __init__(self, data: nw.DataFrame[Any]) -> None:
+    def __init__(self, data: nw.DataFrame[Any], time: Hashable, asset: Hashable) -> None:
         self._foreign = data
-        super().__init__(as_frame(data.to_native(), argument="data"))
+        super().__init__(as_frame(data.to_native(), argument="data"), time, asset)
 
     def build(self, edit: Edit) -> Any:
         if edit.kind == "truncate":
@@ -166,11 +170,11 @@ class ForeignTable(TableInput):
         return original.zip_with(make(is_kept.tolist()), values)
 
 
-def as_timeline(data: Any) -> TableInput:
+def as_timeline(data: Any, time: Hashable = None, asset: Hashable = None) -> TableInput:
     """Wrap what the user passed, or say why it cannot be probed."""
     foreign = nw.from_native(data, pass_through=True, eager_only=True)
     if isinstance(foreign, nw.DataFrame) and not isinstance(data, pd.DataFrame):
-        return ForeignTable(foreign)
+        return ForeignTable(foreign, time, asset)
     if isinstance(data, (list, tuple)):
         data = np.asarray(data)
     if not isinstance(data, (np.ndarray, pd.Series, pd.DataFrame)) or np.ndim(data) == 0:
@@ -178,7 +182,7 @@ def as_timeline(data: Any) -> TableInput:
             "data must be an array, a pandas Series, or a pandas, Polars or Arrow frame, "
             f"not {type(data).__name__}."
         )
-    return TableInput(data)
+    return TableInput(data, time, asset)
 
 
 def _as_frame(data: Any) -> pd.DataFrame:

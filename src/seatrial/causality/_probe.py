@@ -1,7 +1,7 @@
 """The look-ahead probe."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,7 +24,13 @@ from seatrial.causality._tolerance import Judge
 
 @guarded
 def probe(
-    fn: Callable[[Any], Any], data: Any, *, random_state: int | None = 0, max_calls: int = 400
+    fn: Callable[[Any], Any],
+    data: Any,
+    *,
+    time: Hashable = None,
+    asset: Hashable = None,
+    random_state: int | None = 0,
+    max_calls: int = 400,
 ) -> ProbeReport:
     """Look for an output row that depends on a later input row.
 
@@ -39,9 +45,12 @@ def probe(
         than the input is taken to have dropped its first rows. Each call gets a fresh copy of
         the function's state and of the data.
     data : ndarray, Series or DataFrame
-        Rows in time order. Those that share a time form one step, which is never split. The time
-        is the index's first level of dates, else a column of dates, else the first level. A
-        Polars or Arrow frame reaches `fn` as one.
+        Rows in time order. Those that share a time form one step, which is never split. A Polars
+        or Arrow frame reaches `fn` as one.
+    time, asset : hashable, optional
+        The column or index level that tells the time, and the one that tells apart the rows of
+        a step. They are found if the data settles them, and otherwise asked for. ``time=False``
+        takes the rows in their order, whatever dates they hold.
     random_state : int or None, default 0
         Seeds the choice of cuts.
     max_calls : int, default 400
@@ -70,7 +79,8 @@ def probe(
     """
     require_function(fn)
     require_options(random_state, max_calls)
-    return investigate(fn, as_timeline(data), random_state=random_state, max_calls=max_calls).report
+    timeline = as_timeline(data, time, asset)
+    return investigate(fn, timeline, random_state=random_state, max_calls=max_calls).report
 
 
 def assert_causal(fn: Callable[[Any], Any], data: Any, **probe_options: Any) -> None:

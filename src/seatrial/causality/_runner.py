@@ -68,7 +68,7 @@ class Runner:
         with self._isolated.fresh() as fn:
             result = fn(data)
         try:
-            return read_output(result, self.timeline.clock.name, self.timeline.asset)
+            return read_output(result, self.timeline.clock.dates_in, self.timeline.asset)
         except TypeError as error:
             raise TypeError(f"The function returned {error}.") from None
 

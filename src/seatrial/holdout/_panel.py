@@ -4,23 +4,25 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from seatrial._arrays import Floats, Ints
+from seatrial._arrays import Bools, Floats, Ints
 from seatrial._frames import as_frame
-from seatrial._series.returns import infer_periods_per_year
+from seatrial._options import option
+from seatrial._series.axis import ROW_ORDER, Axis, find_axis
+from seatrial._series.frequency import line_up
 from seatrial._words import date_label
 from seatrial.holdout._arguments import as_prices, as_vector
 
 Panel: TypeAlias = "Mapping[str, ArrayLike] | pd.DataFrame | pd.Series[Any]"
 
-_YEAR = pd.Timedelta(days=365.25)
+_LABELS = {"string", "categorical", "datetime64", "datetime", "date", "period", "time"}
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,10 @@ class Instrument:
     n_rows: int | None = None
     #: Dates inside the span that had no price.
     n_dropped: int = 0
+    #: What was taken for the time.
+    clock: str = ROW_ORDER
+    #: The `timeline`, if other instruments stamp the same weeks or months differently.
+    shared: pd.DatetimeIndex | None = None
 
     def locate(self, bar: int) -> str:
         """Say where a bar is in the caller's data."""
@@ -55,6 +61,8 @@ class Instrument:
         Undated bars count back from the last row, which is -1. Daily bars go by their written
         date, since exchanges in different zones stamp the same day differently.
         """
+        if self.shared is not None:
+            return self.shared
         if self.dates is None:
             rows = np.arange(len(self.prices)) if self.rows is None else self.rows
             return pd.Index(rows - (self.n_rows or len(self.prices)))
@@ -63,17 +71,15 @@ class Instrument:
             return days.as_unit("us")  # One unit for all, and one that holds any year.
         return self.dates if self.dates.tz is None else self.dates.tz_convert(None)
 
-    def periods_per_year(self) -> float:
-        """Return the usual figure for the calendar, else the bars seen in a year; 252 undated."""
-        if self.dates is None:
-            return 252.0
-        years = (self.dates[-1] - self.dates[0]) / _YEAR
-        return infer_periods_per_year(self.dates) or float(f"{(len(self.dates) - 1) / years:.3g}")
 
-
-def read_panel(panel: Panel) -> list[Instrument]:
+def read_panel(panel: Panel, *, time: Hashable = None, asset: Hashable = None) -> list[Instrument]:
     """Check a panel and return its instruments, in order. The caller's data is not changed."""
-    instruments = [_instrument(name, values) for name, values in _columns(panel)]
+    if isinstance(panel, Mapping):
+        if asset is not None:
+            raise ValueError(f"{option('asset')} names a column, so panel must be a frame.")
+        instruments = [_from_mapping(name, values, time) for name, values in panel.items()]
+    else:
+        instruments = _from_frame(_as_frame(panel), time, asset)
     if not instruments:
         raise ValueError("panel has no instruments.")
     dated = {each.dates is not None: each.name for each in instruments}
@@ -82,30 +88,35 @@ def read_panel(panel: Panel) -> list[Instrument]:
             f"{dated[True]!r} has dates and {dated[False]!r} has none, so they cannot be lined "
             "up. Give dates to every instrument or to none."
         )
-    return instruments
+    if False in dated:
+        return instruments
+    shared = line_up([pd.DatetimeIndex(each.timeline()) for each in instruments])
+    return [replace(each, shared=own) for each, own in zip(instruments, shared, strict=True)]
 
 
-def _columns(panel: object) -> Iterable[tuple[str, object]]:
-    if isinstance(panel, Mapping):
-        for name in panel:
-            if not isinstance(name, str):
-                raise TypeError(f"panel keys must be instrument names as str; got {name!r}.")
-        return panel.items()
+def _from_mapping(name: object, values: object, time: Hashable) -> Instrument:
+    if not isinstance(name, str):
+        raise TypeError(f"panel keys must be instrument names as str; got {name!r}.")
+    if not isinstance(values, pd.Series):
+        return _undated(name, _label(name), as_vector(values, _label(name)))
+    return _instrument(name, values, _axis(values, repr(name), time, None))
+
+
+def _as_frame(panel: object) -> pd.DataFrame:
     if isinstance(panel, pd.Series):
-        return [("prices" if panel.name is None else str(panel.name), panel)]
+        return panel.to_frame("prices" if panel.name is None else panel.name)
     if isinstance(panel, pd.DataFrame):
-        return _frame_columns(panel)
+        return panel
     try:
-        frame = as_frame(panel, argument="panel")
+        return as_frame(panel, argument="panel")
     except TypeError:
         raise TypeError(
             "panel must be a mapping of instrument name to prices, or a frame with one column per "
             f"instrument; got {type(panel).__name__}."
         ) from None
-    return _frame_columns(frame)
 
 
-def _frame_columns(frame: pd.DataFrame) -> list[tuple[str, object]]:
+def _from_frame(frame: pd.DataFrame, time: Hashable, asset: Hashable) -> list[Instrument]:
     if frame.columns.nlevels > 1:
         raise ValueError(
             "panel has several levels of columns. Select one price per instrument, "
@@ -119,62 +130,73 @@ def _frame_columns(frame: pd.DataFrame) -> list[tuple[str, object]]:
             "panel looks like the open, high, low and close of one instrument, but each column "
             "is taken as an instrument. Select one, as in frame[['Close']]."
         )
-    frame = frame.set_axis(names, axis="columns")
-    labels = [name for name in names if _holds_labels(frame[name])]
-    if len(labels) == 1 and pd.api.types.is_numeric_dtype(frame.index):
-        frame = frame.set_index(labels[0])
-    elif labels:
-        raise TypeError(
-            f"Each column of panel is an instrument, so {labels[-1]!r} must hold prices. Drop it "
-            "or, if the table has a row for each date and instrument, pivot it."
+    axis = _axis(frame, "panel", time, asset)
+    frame = frame.drop(columns=list(axis.columns if axis else ()))
+    # Whole prices can tell apart the rows of a repeated date too, but name no instrument.
+    if axis and len(axis.assets) == 1:
+        [owners] = axis.assets
+        if asset is not None or owners.name not in frame or owners.dtype.kind not in "iu":
+            return _from_long(frame.drop(columns=[owners.name], errors="ignore"), axis, owners)
+    for name, column in frame.items():
+        if pd.api.types.infer_dtype(column) in _LABELS or (axis and name in axis.others):
+            raise TypeError(
+                f"Each column of panel is an instrument, so {name!r} must hold prices. Drop it or, "
+                f"if the table has a row for each date and instrument, name it with "
+                f"{option('asset')}."
+            )
+    return [_instrument(str(name), column, axis) for name, column in frame.items()]
+
+
+def _from_long(frame: pd.DataFrame, axis: Axis, owners: pd.Index[Any]) -> list[Instrument]:
+    if frame.shape[1] != 1:
+        raise ValueError(
+            f"panel has a row for each time and instrument, so it needs one column of prices "
+            f"beside them, not {frame.shape[1]}. Select it."
         )
-    return [(str(name), column) for name, column in frame.items()]
+    if owners.hasnans:
+        raise ValueError(f"panel has no instrument in row {owners.isna().argmax()}.")
+    prices = frame.iloc[:, 0].reset_index(drop=True)
+    if axis.dates is None:
+        wide = prices.set_axis(pd.MultiIndex.from_arrays([axis.times, owners])).unstack()
+        return [
+            replace(_instrument(str(name), column, None), clock=axis.clock)
+            for name, column in wide.items()
+        ]
+    return [
+        _instrument(str(name), prices.where(owners == name), axis, own=owners == name)
+        for name in owners.unique()
+    ]
 
 
-def _holds_dates(values: pd.Series[Any] | pd.Index[Any]) -> bool:
-    return pd.api.types.infer_dtype(values) in {"datetime64", "datetime", "date", "period"}
+def _axis(table: Any, argument: str, time: Hashable, asset: Hashable) -> Axis | None:
+    axis = find_axis(table, time=time, asset=asset, argument=argument, as_written=True)
+    if axis is None and time is None and not pd.api.types.is_numeric_dtype(table.index):
+        raise ValueError(
+            f"The rows of {argument} are labelled with text such as {table.index[0]!r}, so their "
+            "order in time is unknown. Convert the labels with pandas.to_datetime."
+        )
+    return axis
 
 
-def _holds_labels(values: pd.Series[Any]) -> bool:
-    is_text = pd.api.types.infer_dtype(values) in {"string", "categorical"}
-    return is_text or _holds_dates(values) or _numbered_days(values) is not None
+def _label(name: str) -> str:
+    return f"The prices of {name!r}"
 
 
-def _numbered_days(values: pd.Series[Any] | pd.Index[Any]) -> pd.DatetimeIndex | None:
-    """Read whole numbers that are all YYYYMMDD, which would pass for prices or row numbers."""
-    if values.dtype.kind in "iu" and not values.hasnans and values.min() >= 10**7:
-        days = pd.to_datetime(pd.Index(values).astype(str), format="%Y%m%d", errors="coerce")
-        return None if days.hasnans else days
-    return None
-
-
-def _instrument(name: str, values: object) -> Instrument:
-    label = f"The prices of {name!r}"
-    if not isinstance(values, pd.Series):
-        return _undated(name, label, as_vector(values, label))
+def _instrument(
+    name: str, values: pd.Series[Any], axis: Axis | None, own: Bools | None = None
+) -> Instrument:
+    """Return the instrument in a column or, in a long table, in its `own` rows of it."""
+    label = _label(name)
     prices = as_vector(values.to_numpy(na_value=np.nan) if values.hasnans else values, label)
-    dates = _dates(name, values.index)
-    return _undated(name, label, prices) if dates is None else _dated(name, label, prices, dates)
-
-
-def _dates(name: str, index: pd.Index[Any]) -> pd.DatetimeIndex | None:
-    if index.nlevels > 1:
-        raise ValueError(
-            f"The index of {name!r} has several levels. Unstack it to one column per instrument."
-        )
-    if isinstance(index, pd.PeriodIndex):
-        return index.to_timestamp()
-    if _holds_dates(index):
-        return pd.DatetimeIndex(index)
-    if pd.api.types.is_numeric_dtype(index) or pd.api.types.is_timedelta64_dtype(index):
-        return _numbered_days(index)
-    try:
-        return pd.DatetimeIndex(pd.to_datetime(index, format="ISO8601"))
-    except ValueError:
-        raise ValueError(
-            f"The rows of {name!r} are labelled with text such as {index[0]!r}, so their order in "
-            "time is unknown. Convert the labels with pandas.to_datetime."
-        ) from None
+    if axis is None:
+        return _undated(name, label, prices)
+    if axis.dates is not None:
+        dates = axis.dates if own is None else axis.dates.where(own)
+        return replace(_dated(name, label, prices, dates), clock=axis.clock)
+    axis.require_order(repr(name))
+    if not axis.times.is_unique:
+        raise ValueError(f"{name!r} repeats a time of {axis.clock}. Keep one price for each.")
+    return replace(_undated(name, label, prices), clock=axis.clock)
 
 
 def _priced_rows(label: str, prices: Floats) -> Ints:

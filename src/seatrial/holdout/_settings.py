@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from seatrial._arguments import require_count, require_number
+from seatrial._series.frequency import TRADING_DAYS, periods_per_year
 from seatrial.holdout._arguments import NON_NEGATIVE, POSITIVE
 from seatrial.holdout._evaluation import EvaluationSettings
 from seatrial.holdout._panel import Instrument
@@ -19,7 +20,7 @@ class _FromDates(float):
     """A default that reads as 252.0, and can be told from a 252.0 that the caller chose."""
 
 
-FROM_DATES = _FromDates(252.0)
+FROM_DATES = _FromDates(TRADING_DAYS)
 
 
 def checked(given: EvaluationSettings, *, allow_large_train: bool) -> EvaluationSettings:
@@ -39,7 +40,10 @@ def checked(given: EvaluationSettings, *, allow_large_train: bool) -> Evaluation
 
 def read_calendar(instruments: Sequence[Instrument]) -> tuple[float, list[str]]:
     """Return the commonest number of periods a year, and a note if instruments disagree."""
-    found = {each.name: each.periods_per_year() for each in instruments}
+    found = {
+        each.name: (each.dates is not None and periods_per_year(each.dates)) or TRADING_DAYS
+        for each in instruments
+    }
     [(periods, _)] = Counter(found.values()).most_common(1)
     odd = next((name for name, own in found.items() if abs(own / periods - 1) > 0.1), None)
     if odd is None:

@@ -22,11 +22,11 @@ from seatrial.walkforward._dates import (
     as_timestamp,
     count_until,
     counts_until,
+    on_dates,
     require_timeline,
 )
 from seatrial.walkforward._inputs import (
     as_columns,
-    as_dated_frame,
     as_floats,
     as_frame,
     read_only,
@@ -103,7 +103,7 @@ class FeatureBlock(Releases):
 
     def __init__(self, frame: pd.DataFrame, *, lag: int = 0, name: str | None = None) -> None:
         argument = name or "frame"
-        frame = as_dated_frame(frame, argument=argument)
+        frame, _ = on_dates(as_frame(frame, argument=argument), argument=argument)
         self._lag = require_count(lag, "lag", least=0)
         stamps = require_timeline(frame.index, argument=argument)[self._lag :]
         values = as_floats(frame, argument=argument)[: len(stamps)]
@@ -257,7 +257,7 @@ def factorize_assets(column: pd.Series[Any]) -> tuple[Ints, pd.Index[Any]]:
 
 def _keys(table: pd.DataFrame, argument: str, **columns: str) -> pd.DataFrame:
     return pd.DataFrame(
-        {key: as_stamps(table[name], argument=argument) for key, name in columns.items()}
+        {key: as_stamps(table, name, argument=argument)[0] for key, name in columns.items()}
     )
 
 

@@ -1,17 +1,20 @@
-"""Validating dates, and comparing them whatever their resolution."""
+"""Taking dates from the time axis, and comparing them whatever their resolution."""
 
 from __future__ import annotations
 
 import datetime as dt
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
 from seatrial._arrays import Ints
+from seatrial._series.axis import find_axis
 from seatrial._words import date_label
 
 DateLike = dt.date | np.datetime64 | str
+
+_Table = TypeVar("_Table", pd.DataFrame, "pd.Series[float]")
 
 
 def date_span(dates: pd.DatetimeIndex) -> str:
@@ -19,13 +22,23 @@ def date_span(dates: pd.DatetimeIndex) -> str:
     return f"{date_label(dates[0])} to {date_label(dates[-1])}" if len(dates) else "no dates"
 
 
-def require_timeline(index: pd.Index[Any], *, argument: str) -> pd.DatetimeIndex:
-    """Return `index` if it is a sorted, unique DatetimeIndex; else name the first bad label."""
-    if not isinstance(index, pd.DatetimeIndex):
+def on_dates(table: _Table, *, argument: str) -> tuple[_Table, str]:
+    """Return a table indexed by its dates, with a period on its last day, and its clock."""
+    # An index of distinct stamps is the whole clock, and there may be thousands of columns.
+    is_stamped = isinstance(table.index, pd.DatetimeIndex) and table.index.is_unique
+    searched = table.index if is_stamped else table
+    axis = find_axis(searched, argument=argument, need_dates=True, periods_at="end")
+    if axis is None:
         raise TypeError(
-            f"{argument} must have a DatetimeIndex, not {type(index).__name__}. Index each row by "
-            "the date on which it is known, which for a period is the last."
+            f"{argument} must have a DatetimeIndex or a column of dates, not "
+            f"{type(table.index).__name__} alone. Date each row by the day on which it is known."
         )
+    return table.drop(columns=list(axis.columns)).set_axis(axis.times), axis.clock
+
+
+def require_timeline(dates: pd.Index[pd.Timestamp], *, argument: str) -> pd.DatetimeIndex:
+    """Return `dates` if they are sorted and unique, as numeraire requires; else name the fault."""
+    index = pd.DatetimeIndex(dates)
     _refuse_nat(index, argument)
     ticks = _ticks(index)
     for row in np.flatnonzero(ticks[1:] <= ticks[:-1])[:1]:
@@ -35,24 +48,21 @@ def require_timeline(index: pd.Index[Any], *, argument: str) -> pd.DatetimeIndex
     return index
 
 
-def as_stamps(column: pd.Series[Any], *, argument: str, zoned: bool = False) -> pd.DatetimeIndex:
-    """Return a column of dates as an index. Text must be ISO 8601, which has one reading."""
-    name = f"{argument} column {column.name!r}"
-    if column.dtype.kind != "M":
-        if pd.api.types.is_numeric_dtype(column) and column.notna().any():
-            raise TypeError(f"{name} must hold dates, not {column.dtype} numbers.")
-        parsed = pd.to_datetime(column.astype(object), format="ISO8601", errors="coerce")
-        for value in column[parsed.isna() & column.notna()].head(1):
-            raise ValueError(f"{name} holds {value!r}, which is not a timestamp or an ISO date.")
-        column = parsed
-    stamps = pd.DatetimeIndex(column)
+def as_stamps(
+    table: pd.DataFrame, column: str, *, argument: str, zoned: bool = False
+) -> tuple[pd.DatetimeIndex, str]:
+    """Return the dates in a column, with a period on its last day, and their clock."""
+    name = f"{argument} column {column!r}"
+    axis = find_axis(table, time=column, argument=argument, periods_at="end")
+    if axis is None or (stamps := axis.dates) is None:
+        raise TypeError(f"{name} must hold dates, not {table[column].dtype} numbers.")
     if stamps.tz is not None and not zoned:
         raise TypeError(
             f"{name} is tz-aware ({stamps.tz}). Give tz-naive stamps on the clock of the returns, "
             "so that a time zone cannot move a release across a decision."
         )
     _refuse_nat(stamps, name)
-    return stamps
+    return stamps, axis.clock
 
 
 def as_timestamp(t: DateLike, tz: dt.tzinfo | None) -> pd.Timestamp:

@@ -14,7 +14,7 @@ from seatrial._arguments import require_number
 from seatrial._arrays import Bools, Floats
 from seatrial._errors import require_choice
 from seatrial._series.returns import sharpe_ratio
-from seatrial.walkforward._frequency import periods_per_year
+from seatrial.walkforward._frequency import length_of_year
 from seatrial.walkforward._inputs import as_floats
 from seatrial.walkforward._outputs import (
     ForecastOutput,
@@ -55,7 +55,7 @@ class SharpeEvaluator:
             raise ValueError(f"{oos_output.method}: the output is empty; it has no date to score.")
         value = math.nan
         if len(returns) > 1:
-            periods = self.periods_per_year or periods_per_year(
+            periods = self.periods_per_year or length_of_year(
                 returns.index, oos_output.meta, oos_output.horizon
             )
             value = sharpe_ratio(np.asarray(returns), periods)

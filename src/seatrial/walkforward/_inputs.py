@@ -37,18 +37,6 @@ def as_frame(table: object, *, argument: str) -> pd.DataFrame:
     return table
 
 
-def as_dated_frame(table: object, *, argument: str) -> pd.DataFrame:
-    """Like `as_frame`, but a frame from a library with no index is indexed by its dates."""
-    frame = as_frame(table, argument=argument)
-    if frame is table or isinstance(frame.index, pd.DatetimeIndex):
-        return frame
-    kinds = ("datetime64", "datetime", "date")
-    dated = [name for name, column in frame.items() if pd.api.types.infer_dtype(column) in kinds]
-    if len(dated) != 1:
-        raise TypeError(f"{argument} must have exactly one column of dates, not {len(dated)}.")
-    return frame.drop(columns=dated).set_axis(pd.DatetimeIndex(frame[dated[0]]))
-
-
 def as_floats(table: pd.DataFrame | pd.Series[Any], *, argument: str) -> Floats:
     """Return a float64 copy in row order, with NaN for every kind of missing value."""
     values = table.to_numpy()

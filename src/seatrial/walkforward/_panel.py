@@ -107,9 +107,11 @@ class CrossSectionView(View):
         return_type: ReturnType = "simple",
     ) -> None:
         panel = as_frame(panel, argument="panel")
+        if levels := [name for name in panel.index.names if name and name not in panel]:
+            panel = panel.reset_index(levels)
         columns = as_columns(chars, argument="chars")
         require_columns(panel, [date_col, asset_col, ret, *columns], argument="panel")
-        stamps = as_stamps(panel[date_col], argument="panel", zoned=True)
+        stamps, clock = as_stamps(panel, date_col, argument="panel", zoned=True)
         row_date, timeline = stamps.factorize(sort=True)
         dates = pd.DatetimeIndex(timeline, name="date")
         self._begin(dates, horizon, return_type)
@@ -127,7 +129,12 @@ class CrossSectionView(View):
                 raise TypeError(f"char_blocks must hold CharBlock, not {type(block).__name__}.")
             features.append(block._resolve(dates, names, row_date, row_asset))
             columns += block.names
-        self._set(_labels=labels, _names=names, _columns=pd.Index([*map(str, columns), "ret"]))
+        self._set(
+            _clock=clock,
+            _labels=labels,
+            _names=names,
+            _columns=pd.Index([*map(str, columns), "ret"]),
+        )
         self._set(_label_array=labels.to_numpy(object), _name_array=names.to_numpy(object))
         returns = simple_returns(as_floats(panel[ret], argument="panel"), return_type)
         self._hold(row_date, row_asset, np.hstack(features), returns)

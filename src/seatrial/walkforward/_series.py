@@ -11,13 +11,14 @@ import pandas as pd
 
 from seatrial._arguments import require_count
 from seatrial._arrays import Floats, Ints
+from seatrial._series.frequency import line_up
 from seatrial._words import date_label
 from seatrial.walkforward._blocks import FeatureBlock, resolve
-from seatrial.walkforward._dates import DateLike, positions_in, require_timeline
+from seatrial.walkforward._dates import DateLike, on_dates, positions_in, require_timeline
 from seatrial.walkforward._inputs import (
     ReturnType,
-    as_dated_frame,
     as_floats,
+    as_frame,
     impossible_return,
     simple_returns,
     unique_names,
@@ -75,7 +76,7 @@ class TimeSeriesView(View):
         risk_free: pd.Series[float] | None = None,
         return_type: ReturnType = "simple",
     ) -> None:
-        returns = as_dated_frame(returns, argument="returns")
+        returns, clock = on_dates(as_frame(returns, argument="returns"), argument="returns")
         dates = require_timeline(returns.index, argument="returns").view()
         assets = unique_names(returns.columns, argument="returns")
         if not len(assets):
@@ -86,7 +87,7 @@ class TimeSeriesView(View):
         if risk_free is not None:
             values = values - simple_returns(_rates_on(dates, risk_free), return_type)[:, None]
         self._begin(dates, horizon, return_type)
-        self._set(_assets=assets, _blocks=_gather_blocks(dates, features, blocks))
+        self._set(_clock=clock, _assets=assets, _blocks=_gather_blocks(dates, features, blocks))
         self._hold(values)
 
     def _hold(self, returns: Floats) -> None:
@@ -192,8 +193,9 @@ def _targets(returns: Floats, horizon: int) -> Floats:
 def _rates_on(dates: pd.DatetimeIndex, risk_free: pd.Series[float]) -> Floats:
     if not isinstance(risk_free, pd.Series):
         raise TypeError(f"risk_free must be a Series, not {type(risk_free).__name__}.")
-    risk_free = risk_free.sort_index()
-    rows = positions_in(require_timeline(risk_free.index, argument="risk_free"), dates)
+    risk_free = on_dates(risk_free, argument="risk_free")[0].sort_index()
+    # A month's rate belongs to that month's return, whichever day stamps each.
+    rows = positions_in(*line_up([require_timeline(risk_free.index, argument="risk_free"), dates]))
     rates = np.append(as_floats(risk_free, argument="risk_free"), np.nan)[rows]
     for row in np.flatnonzero(~np.isfinite(rates))[:1]:
         raise ValueError(

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arrays import Floats, Ints
+from seatrial._series.axis import find_axis
 from seatrial.causality._interface import Clock, Edit, Numbers
 from seatrial.walkforward._blocks import Releases
 from seatrial.walkforward._dates import counts_until
@@ -35,7 +36,7 @@ class ViewTimeline:
         self._earliest_cut = 1 if fixed_until is None else view._rows_until(fixed_until)
         self._is_panel = isinstance(view, CrossSectionView)
         self._dates = view._dates[: view._span.stop]
-        self.clock = Clock(self._dates)
+        self.clock = Clock(self._dates, find_axis(self._dates))
         self.columns: Sequence[Hashable] = ["returns", "features", "membership"][
             : 2 + self._is_panel
         ]

@@ -32,6 +32,7 @@ class View(ABC):
     """
 
     _dates: pd.DatetimeIndex  # Uncut, as slicing an index costs more than the rest of a window.
+    _clock: str  # What was taken for the time.
     _span: Span
     _horizon: int
     _return_type: ReturnType
