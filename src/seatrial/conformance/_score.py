@@ -16,7 +16,7 @@ from seatrial._verdict import Check, Limit, Status
 from seatrial._verdict.check import rank
 from seatrial._words import count, estimate, number
 from seatrial.conformance._case import EstimatorCase, blamed, predictions
-from seatrial.walkforward._frequency import periods_per_year as infer_periods
+from seatrial.walkforward._interface import length_of_year
 from seatrial.walkforward.capabilities import TO_FORECAST, TO_WEIGHTS
 
 NAME = "out_of_sample"
@@ -77,7 +77,7 @@ def out_of_sample(
 def _score_weights(case: EstimatorCase, output: Any, periods: float | None) -> Score:
     returns, metric = output.strategy_returns(), "Sharpe ratio"
     try:
-        periods = periods or infer_periods(returns.index, output.meta, output.horizon)
+        periods = periods or length_of_year(returns.index, output.meta, output.horizon)
     except ValueError:
         periods, metric = 1.0, "Sharpe ratio per period"
     targets, is_held = case.targets.loc[returns.index], case.returns.loc[returns.index].notna()

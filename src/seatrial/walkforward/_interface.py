@@ -13,6 +13,7 @@ from seatrial._arrays import Floats
 from seatrial._words import listing
 from seatrial.walkforward import _emitted
 from seatrial.walkforward._folds import FixedFolds
+from seatrial.walkforward._frequency import length_of_year
 from seatrial.walkforward._futures import digest_view, redraw_future
 from seatrial.walkforward._missing import require_policy
 from seatrial.walkforward._panel import CrossSectionView
@@ -25,8 +26,10 @@ __all__ = [
     "ViewTimeline",
     "all_returns",
     "all_targets",
+    "clock_of",
     "count_rows",
     "digest_view",
+    "length_of_year",
     "listings",
     "redraw_future",
     "require_policy",
@@ -39,6 +42,11 @@ AnyView = TimeSeriesView | CrossSectionView
 def count_rows(view: AnyView) -> int:
     """Return the number of dates in the view's data or, in a panel, of dates and assets."""
     return len(view._returns)
+
+
+def clock_of(view: AnyView) -> str:
+    """Say what the view took for the time."""
+    return view._clock
 
 
 def all_returns(view: AnyView) -> pd.DataFrame:
