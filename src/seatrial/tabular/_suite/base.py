@@ -23,13 +23,13 @@ from seatrial._guard import guard
 from seatrial._parallel import count_workers, parallel_map
 from seatrial._progress import track
 from seatrial._words import listing
-from seatrial.tabular._core.metrics import CLASSIFICATION_METRICS, REGRESSION_METRICS
 from seatrial.tabular._core.model import Model
 from seatrial.tabular._core.releases import describe_releases, kept_releases
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._sizes import MAX_SIZE
 from seatrial.tabular._suite.binding import Binding
 from seatrial.tabular._suite.dataset import DataSet
+from seatrial.tabular._suite.metrics import as_recorded
 from seatrial.tabular._suite.result import ValidationResult
 
 Suite = TypeVar("Suite", bound="SuiteBase")
@@ -208,21 +208,6 @@ class SuiteBase:
     def _residual(self, model: Model, split: Rows) -> Floats:
         return self._one_target(split) - self._one_score(self._predict(model, split))
 
-    def _metrics(self) -> tuple[str, ...]:
-        """Return the metrics that fit the task, the default first."""
-        return REGRESSION_METRICS if self._classes is None else CLASSIFICATION_METRICS
-
-    def _metric(self, metric: str | None, argument: str = "metric") -> str:
-        fitting = self._metrics()
-        if metric is None:
-            return fitting[0]
-        if metric not in fitting and metric in (*REGRESSION_METRICS, *CLASSIFICATION_METRICS):
-            task = "regression" if self._classes is None else "classification"
-            choices = ", ".join(map(repr, fitting))
-            raise ValueError(f"{argument}={metric!r} does not fit {task}. These do: {choices}.")
-        require_choice(metric, fitting, argument=argument)
-        return metric
-
     def _features(
         self, features: Any, split: Rows, argument: str = "features", *, inactive: bool = False
     ) -> list[Any]:
@@ -262,7 +247,8 @@ def recorded(
         inputs: dict[str, Any] = {}
         for name, value in list(call.arguments.items())[1:]:
             gathered = signature.parameters[name].kind is inspect.Parameter.VAR_KEYWORD
-            inputs |= value if gathered else {name: value}
+            given = as_recorded(value) if name.endswith("metric") else value
+            inputs |= given if gathered else {name: given}
         return replace(
             result,
             key=result.key or method.__name__,
