@@ -6,6 +6,7 @@ import os
 import threading
 from contextlib import contextmanager
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -90,7 +91,17 @@ def test_work_with_a_lock_runs_in_turn_and_warns(tmp_path, door, lock):
 
 
 @DOORS
-def test_it_does_so_on_a_cluster_too(tmp_path, door):
+def test_threads_take_it_if_the_user_chooses_them(tmp_path, door):
+    with joblib.parallel_config(backend="threading"):
+        door(Witness(log := tmp_path / "log", threading.Lock()))
+
+    places = {tuple(map(int, line.split())) for line in log.read_text().splitlines()}
+    assert {process for process, _ in places} == {os.getpid()}
+    assert {thread for _, thread in places} - {threading.get_ident()}
+
+
+@DOORS
+def test_it_runs_in_turn_on_a_cluster_too(tmp_path, door):
     distributed = pytest.importorskip("distributed", reason="needs the extra `dask`")
     local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "n_workers": 1}
 

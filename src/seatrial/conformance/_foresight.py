@@ -14,8 +14,7 @@ from seatrial.causality import LookaheadError
 from seatrial.conformance._agreement import disagreement, snapshot
 from seatrial.conformance._case import EstimatorCase, predictions
 from seatrial.walkforward import WalkForwardSplitter
-from seatrial.walkforward._dates import positions_in
-from seatrial.walkforward._interface import redraw_future
+from seatrial.walkforward._interface import positions_in, redraw_future
 from seatrial.walkforward.capabilities import CORE_METHODS, TO_FORECAST
 
 _MOST_ORIGINS = 60

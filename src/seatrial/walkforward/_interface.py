@@ -12,6 +12,7 @@ import pandas as pd
 from seatrial._arrays import Floats
 from seatrial._words import listing
 from seatrial.walkforward import _emitted
+from seatrial.walkforward._dates import positions_in
 from seatrial.walkforward._folds import FixedFolds
 from seatrial.walkforward._frequency import length_of_year
 from seatrial.walkforward._futures import digest_view, redraw_future
@@ -31,6 +32,7 @@ __all__ = [
     "digest_view",
     "length_of_year",
     "listings",
+    "positions_in",
     "redraw_future",
     "require_policy",
     "require_readable",
