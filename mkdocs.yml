@@ -40,6 +40,7 @@ nav:
       - gallery.md
   - Every subject:
       - verdicts.md
+      - checks.md
       - files.md
       - registry.md
       - ci.md
