@@ -1,12 +1,14 @@
-"""What a trial knows of a check before it runs: its name, its limit and its findings' keys."""
+"""The terms of being a check: what it declares before it runs, and what it may return."""
 
 import functools
 import inspect
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from numbers import Real
 from typing import Any, TypeAlias, TypeVar
 
-from seatrial._verdict.check import Check
+from seatrial import _json
+from seatrial._verdict.check import Check, Finding, Status, rank, to_document
 from seatrial._verdict.limit import Limit
 from seatrial._verdict.parameters import show_object
 
@@ -120,3 +122,41 @@ def _read(function: CheckFunction, limit: object) -> Declaration:
     elif not callable(chosen):
         raise TypeError(f"The check {name} declares the limit {chosen!r}. Give a Limit.")
     return replace(declared, limit=chosen)
+
+
+def accept_outcome(check: object, name: str) -> Check:
+    """Return what a user's check did, unless it would break the report and lose the others."""
+    if not isinstance(check, Check):
+        raise TypeError(
+            f"{name} returned {type(check).__name__}. It must return a Check, as conclude, skip "
+            "and inconclusive do."
+        )
+    if check.name != name:
+        raise ValueError(
+            f"{name} returned a check called {check.name!r}. Limits and waivers go by the "
+            "function's name, so use that, or declare(name=...)."
+        )
+    if not all(isinstance(each, Finding) for each in check.findings):
+        raise TypeError(f"The findings of {name} must each be a Finding.")
+    if not all(isinstance(chart, Mapping) for chart in check.charts.values()):
+        raise TypeError(f"The charts of {name} must be Vega-Lite descriptions, as forest gives.")
+    findings = tuple(replace(each, status=Status(each.status)) for each in check.findings)
+    check = replace(check, evidence=dict(check.evidence), findings=findings)
+    for outcome in (check, *findings):
+        _require_sound(outcome, name)
+    _json.dumps(to_document(check))
+    is_understated = any(rank(each.status) < rank(check.status) for each in findings)
+    return check.with_findings(findings) if is_understated else check
+
+
+def _require_sound(outcome: Check | Finding, name: str) -> None:
+    for entry in fields(outcome):
+        if entry.type is str and not isinstance(getattr(outcome, entry.name), str):
+            raise TypeError(f"{entry.name} must be text in {name}.")
+    low, high = (None, None) if outcome.interval is None else outcome.interval
+    if not all(
+        isinstance(x, Real | None) for x in (outcome.observed, outcome.threshold, low, high)
+    ):
+        raise TypeError(f"observed, interval and threshold must be numbers in {name}.")
+    if outcome.status is Status.WAIVED or outcome.waiver is not None:
+        raise ValueError(f"{name} waived itself. Only waive= can accept an alarm.")

@@ -2,19 +2,18 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from numbers import Real
 from typing import Any, NamedTuple, TypeVar
 
-from seatrial import _json
 from seatrial._errors import CheckFailed, describe_exception, require_choice
 from seatrial._guard import guard
 from seatrial._parallel import count_workers, parallel_map
 from seatrial._progress import track
-from seatrial._verdict.check import WAIVABLE, Check, Finding, Status, Waiver, rank, to_document
+from seatrial._verdict.check import WAIVABLE, Check, Finding, Status, Waiver
 from seatrial._verdict.declaration import (
     CheckFunction,
     Checks,
     Declaration,
+    accept_outcome,
     declaration_of,
     read_checks,
 )
@@ -277,37 +276,9 @@ def _attempt(case: Any, task: _Task) -> Check:
         with guard():
             if not task.is_users:
                 return task.function(case, task.limit)
-            return _accepted(task.function(_view(case), task.limit), task.name)
+            return accept_outcome(task.function(_view(case), task.limit), task.name)
     except CheckFailed as failure:
         return Check(task.name, Status.FAIL, str(failure))
     except Exception as error:
         reason = describe_exception(error)
         return Check(task.name, Status.ERROR, f"The check could not run: {reason}")
-
-
-def _accepted(check: object, name: str) -> Check:
-    """Refuse now what would break the report, and with it the other checks' results."""
-    if not isinstance(check, Check):
-        raise TypeError(
-            f"{name} returned {type(check).__name__}. It must return a Check, as conclude, skip "
-            "and inconclusive do."
-        )
-    if check.name != name:
-        raise ValueError(
-            f"{name} returned a check called {check.name!r}. Limits and waivers go by the "
-            "function's name, so use that, or declare(name=...)."
-        )
-    for outcome in (check, *check.findings):
-        if not isinstance(outcome, Check | Finding) or not isinstance(outcome.detail, str):
-            raise TypeError(f"The findings of {name} must be of type Finding, and details text.")
-        figures = [outcome.observed, outcome.threshold, *(outcome.interval or ())]
-        if not all(isinstance(figure, Real | None) for figure in figures):
-            raise TypeError(f"observed, interval and threshold must be numbers in {name}.")
-        if outcome.status == Status.WAIVED or outcome.waiver is not None:
-            raise ValueError(f"{name} waived itself. Only waive= can accept an alarm.")
-    findings = [replace(each, status=Status(each.status)) for each in check.findings]
-    check = replace(check, findings=tuple(findings))
-    if any(rank(each.status) < rank(check.status) for each in findings):
-        check = check.with_findings(findings)
-    _json.dumps(to_document(check))
-    return check
