@@ -8,7 +8,7 @@ from sklearn.preprocessing import StandardScaler
 
 from seatrial import Check, Finding, Predictions, Status, validate_model
 from seatrial._verdict import fingerprint
-from seatrial.tabular._checks import _connect, _finding_keys, _title
+from seatrial.tabular._checks import _review, _title
 
 AMOUNTS = pd.DataFrame({"a": [1, 2, 3, 4], "y": [0.5, 1.5, 2.5, 4.5], "f": [1.0, 1, 3, 4]})
 EVENTS = pd.DataFrame(
@@ -69,24 +69,23 @@ def test_a_waiver_of_what_cannot_be_found_is_refused():
         scored(waive={"drift:b": "A slip."})
 
 
-def test_each_check_declares_the_findings_that_it_can_have(make_case):
-    columns = list(EVENTS)
-
-    assert _finding_keys(make_case(EVENTS, protected="sex")) == {
+def test_every_finding_that_a_check_can_have_may_be_waived():
+    keys = {
         "beats_baseline": ["skill"],
         "overfit": ["gap"],
         "calibration": ["#0", "#1"],
-        "weak_slices": [*columns, "a & b", "a & sex", "b & sex"],
+        "weak_slices": ["a", "a & b"],
         "robustness": ["noise"],
-        "coverage": columns,
         "fairness": ["sex"],
-        "drift": columns,
-        "target_leakage": [*columns, "model"],
+        "target_leakage": ["a", "model"],
         "train_test_overlap": ["rows"],
-        "identifier_feature": columns,
         "deterministic": ["repetition", "order", "batch size"],
+        **{name: list(EVENTS) for name in ("coverage", "drift", "identifier_feature")},
     }
-    assert _finding_keys(make_case(AMOUNTS))["calibration"] == ["y"]
+    waive = {f"{name}:{key}": "Why." for name in keys for key in keys[name]}
+
+    assert scored(EVENTS, protected="sex", waive=waive).provenance["waivers"] == waive
+    assert scored(AMOUNTS, waive={"calibration:y": "Why."}).provenance["waivers"]
 
 
 def test_the_number_of_jobs_is_checked():
@@ -166,7 +165,7 @@ def test_drift_is_offered_as_the_cause_of_a_gap(statuses, connected):
         for name, status in zip(["overfit", "drift", "calibration"], statuses, strict=True)
     ]
 
-    overfit, *others = _connect(checks)
+    overfit, *others = _review(None, checks)
 
     cause = "The drift that was found may explain the gap. " if connected else ""
     assert (overfit.status, overfit.detail) == (statuses[0], f"Seen. {cause}Act.")
