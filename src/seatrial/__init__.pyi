@@ -3,6 +3,7 @@ from . import causality as causality
 from . import checks as checks
 from . import conformance as conformance
 from . import holdout as holdout
+from . import io as io
 from . import models as models
 from . import walkforward as walkforward
 from ._errors import CheckFailed as CheckFailed

@@ -1,28 +1,52 @@
-"""Users' tables as pandas frames, aligned by position."""
+"""Users' tables as pandas frames, and the columns that options name."""
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import pandas as pd
+from narwhals.stable.v2.dependencies import is_polars_dataframe
 
+from seatrial._errors import require_choice
+from seatrial._options import option_name
 from seatrial._words import listing
 
 
-def as_frame(table: Any, *, argument: str) -> pd.DataFrame:
+def as_frame(table: Any, *, argument: str, keep_index: bool = False) -> pd.DataFrame:
     """Return a pandas, Polars or Arrow table as a pandas frame with a fresh index.
 
-    pandas copies on write, so nothing done to the result reaches the original.
+    pandas copies on write, so nothing done to the result reaches the original. With `keep_index`,
+    a frame is returned as it is, for a caller that reads its index and checks its names.
     """
+    # Arrow remembers the index of the frame that it came from. Polars has none.
+    if keep_index and hasattr(type(table), "to_pandas") and not is_polars_dataframe(table):
+        table = table.to_pandas()
     if not isinstance(table, pd.DataFrame):
         table = _from_other_library(table, argument)
+    frame: pd.DataFrame = table
+    if keep_index:
+        return frame
     repeated = table.columns[table.columns.duplicated()].unique()
     if len(repeated):
         names = listing([repr(name) for name in repeated])
         raise ValueError(f"{argument} has more than one column named {names}. Rename or drop them.")
-    frame: pd.DataFrame = table.reset_index(drop=True)
-    return frame
+    return frame.reset_index(drop=True)
+
+
+def require_columns(
+    frame: pd.DataFrame, needed: Mapping[str, Iterable[Hashable]], *, argument: str
+) -> None:
+    """Require the columns that each option names to be in a frame exactly once."""
+    present = Counter(frame.columns)
+    for option, names in needed.items():
+        for name in names:
+            where = f"A column is missing. In {argument}, {option_name(option)}"
+            require_choice(name, present, argument=where)
+            if present[name] > 1:
+                raise ValueError(f"{argument} has {present[name]} columns named {name!r}.")
 
 
 def _from_other_library(table: Any, argument: str) -> pd.DataFrame:

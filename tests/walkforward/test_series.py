@@ -95,7 +95,7 @@ def test_a_horizon_is_a_positive_integer_wherever_it_is_set(
         (lambda r: (r.iloc[[0, 1, 1, 2, 2]],), ValueError, "2000-02-29 is repeated"),
         (lambda r: (r[:2].set_axis(pd.to_datetime(["2000", None])),), ValueError, "NaT"),
         (lambda r: (r.reset_index(drop=True),), TypeError, "DatetimeIndex"),
-        (lambda r: (r["a"],), TypeError, "DataFrame"),
+        (lambda r: (r["a"],), TypeError, "data frame"),
         (lambda r: (r[[]],), ValueError, "no columns"),
         (lambda r: (r[["a", "b", "a"]],), ValueError, "duplicate label 'a'"),
         (lambda r: (r.set_axis([1, "1", 2], axis=1),), ValueError, "duplicate label '1'"),
@@ -128,8 +128,8 @@ def test_bad_options_are_refused(returns, features, view):
 
 
 def test_a_total_loss_is_allowed_even_net_of_the_risk_free_rate(returns, dates):
-    view = TimeSeriesView(returns.assign(a=-1.0), risk_free=pd.Series(0.25, dates))
-    assert view.target_asof(dates[0])[1] == -1.25
+    view = TimeSeriesView(returns.assign(a=-1.0), risk_free=pd.Series(2**-7, dates))
+    assert view.target_asof(dates[0])[1] == -1 - 2**-7
 
 
 @pytest.mark.parametrize("convert", [pl.from_pandas, pa.Table.from_pandas])

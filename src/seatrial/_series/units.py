@@ -56,8 +56,8 @@ def require_returns(
             mend = "make it NaN" if percent is None else f"pass {option('missing', float(value))}"
             way_out = f"If it marks a missing return, {mend}."
         else:
-            way_out = f"It is below -1. {_if_in_percent(percent)} {_if_logarithmic(percent)}"
-        raise ValueError(f"{locate(row, column)}: {value:g} cannot be a return. {way_out}")
+            way_out = f"None is below -1. {_if_in_percent(percent)} {_if_logarithmic(percent)}"
+        raise ValueError(f"{locate(row, column)} is {value:g}, which cannot be a return. {way_out}")
     for column in np.flatnonzero(~(values < 0).any(axis=0)):
         known = fractions[~np.isnan(fractions[:, column]), column]
         if any(len(known) >= n and np.median(known) >= level for n, level in _PRICE_LIKE):

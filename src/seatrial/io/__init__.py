@@ -2,7 +2,7 @@
 
 from seatrial._intake import Table
 from seatrial.io._prices import Prices, read_prices
-from seatrial.io._reading import Reading
+from seatrial.io._reading import Reading, provenance_of
 from seatrial.io._returns import Returns, read_returns
 from seatrial.io._tables import TimeSeries, read_series, read_table
 
@@ -12,6 +12,7 @@ __all__ = [
     "Returns",
     "Table",
     "TimeSeries",
+    "provenance_of",
     "read_prices",
     "read_returns",
     "read_series",

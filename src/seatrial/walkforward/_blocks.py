@@ -15,6 +15,7 @@ import pandas as pd
 
 from seatrial._arguments import require_count
 from seatrial._arrays import Floats, Ints
+from seatrial._frames import as_frame, require_columns
 from seatrial._words import date_label
 from seatrial.walkforward._dates import (
     DateLike,
@@ -28,9 +29,7 @@ from seatrial.walkforward._dates import (
 from seatrial.walkforward._inputs import (
     as_columns,
     as_floats,
-    as_frame,
     read_only,
-    require_columns,
 )
 from seatrial.walkforward._protocols import Block
 
@@ -103,7 +102,7 @@ class FeatureBlock(Releases):
 
     def __init__(self, frame: pd.DataFrame, *, lag: int = 0, name: str | None = None) -> None:
         argument = name or "frame"
-        frame, _ = on_dates(as_frame(frame, argument=argument), argument=argument)
+        frame, _ = on_dates(as_frame(frame, argument=argument, keep_index=True), argument=argument)
         self._lag = require_count(lag, "lag", least=0)
         stamps = require_timeline(frame.index, argument=argument)[self._lag :]
         values = as_floats(frame, argument=argument)[: len(stamps)]
@@ -143,10 +142,11 @@ class VintagedBlock(Releases):
         vintage_col: str = "vintage",
     ) -> None:
         argument = name or "table"
-        table = as_frame(table, argument=argument)
+        table = as_frame(table, argument=argument, keep_index=True)
         others = [column for column in table.columns if column not in (ref_col, vintage_col)]
         columns = others if series is None else as_columns(series, argument="series")
-        require_columns(table, [ref_col, vintage_col, *columns], argument=argument)
+        needed = {"ref_col": [ref_col], "vintage_col": [vintage_col], "series": columns}
+        require_columns(table, needed, argument=argument)
         keys = _keys(table, argument, ref=ref_col, stamp=vintage_col)
         keys["asset"] = ""
         _refuse_repeats(keys, table, [ref_col, vintage_col], argument)
@@ -186,13 +186,15 @@ class CharBlock:
         vintage_col: str | None = None,
         ref_col: str = "ref_date",
     ) -> None:
-        panel = as_frame(panel, argument="panel")
+        panel = as_frame(panel, argument="panel", keep_index=True)
         columns = as_columns(chars, argument="chars")
         lag = require_count(lag, "lag", least=0)
         if lag and vintage_col is not None:
             raise ValueError(f"lag={lag} must be 0 with vintage_col, which already dates each row.")
         dates = [date_col] if vintage_col is None else [ref_col, vintage_col]
-        require_columns(panel, [asset_col, *dates, *columns], argument="panel")
+        needed = {"date_col" if vintage_col is None else "ref_col": dates[:1]}
+        needed |= {"vintage_col": dates[1:], "asset_col": [asset_col], "chars": columns}
+        require_columns(panel, needed, argument="panel")
         keys = _keys(panel, "panel", ref=dates[0], stamp=dates[-1])
         codes, labels = factorize_assets(panel[asset_col])
         keys["asset"] = codes

@@ -7,10 +7,8 @@ from typing import Any, Literal, TypeVar
 
 import numpy as np
 import pandas as pd
-from narwhals.stable.v2.dependencies import is_polars_dataframe
 from numpy.typing import NDArray
 
-from seatrial import _frames
 from seatrial._arrays import Floats, Ints
 from seatrial._errors import require_choice
 
@@ -24,17 +22,6 @@ def read_only(array: _Array) -> _Array:
     """Lock `array`, which windows and threads are about to share."""
     array.flags.writeable = False
     return array
-
-
-def as_frame(table: object, *, argument: str) -> pd.DataFrame:
-    """Return a pandas frame, converting anything that has ``to_pandas``."""
-    if is_polars_dataframe(table):
-        return _frames.as_frame(table, argument=argument)  # Its to_pandas would need pyarrow.
-    if not isinstance(table, pd.DataFrame) and hasattr(table, "to_pandas"):
-        table = table.to_pandas()
-    if not isinstance(table, pd.DataFrame):
-        raise TypeError(f"{argument} must be a DataFrame, not {type(table).__name__}.")
-    return table
 
 
 def as_floats(table: pd.DataFrame | pd.Series[Any], *, argument: str) -> Floats:
@@ -76,25 +63,7 @@ def as_columns(columns: Iterable[Hashable], *, argument: str) -> list[Hashable]:
     return list(columns)
 
 
-def require_columns(frame: pd.DataFrame, columns: Iterable[Hashable], *, argument: str) -> None:
-    """Require each of `columns` to be in `frame` exactly once."""
-    present = list(frame.columns)
-    for name in columns:
-        if name not in present:
-            raise ValueError(f"{argument} is missing the column {name!r}; it has {present}.")
-        if present.count(name) > 1:
-            raise ValueError(f"{argument} has {present.count(name)} columns named {name!r}.")
-
-
 def simple_returns(values: Floats, return_type: ReturnType) -> Floats:
     """Return `values` as simple returns."""
     require_choice(return_type, ("simple", "log"), argument="return_type")
     return np.expm1(values) if return_type == "log" else values
-
-
-def impossible_return(value: float, asset: str, date: str) -> ValueError:
-    """Return the error for a loss of more than everything."""
-    return ValueError(
-        f"The return of {asset!r} on {date} is {value:g}, which is below -1. Returns are "
-        "fractions: divide percentages by 100, and give log returns with return_type='log'."
-    )

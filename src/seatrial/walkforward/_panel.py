@@ -11,6 +11,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from seatrial._arrays import Bools, Floats, Ints
+from seatrial._frames import as_frame, require_columns
+from seatrial._series.units import require_returns
 from seatrial._words import date_label
 from seatrial.walkforward._blocks import CharBlock, factorize_assets
 from seatrial.walkforward._dates import DateLike, as_stamps, as_timestamp, date_span
@@ -19,9 +21,6 @@ from seatrial.walkforward._inputs import (
     Rows,
     as_columns,
     as_floats,
-    as_frame,
-    impossible_return,
-    require_columns,
     simple_returns,
     unique_names,
 )
@@ -106,11 +105,12 @@ class CrossSectionView(View):
         char_blocks: Sequence[CharBlock] | None = None,
         return_type: ReturnType = "simple",
     ) -> None:
-        panel = as_frame(panel, argument="panel")
+        panel = as_frame(panel, argument="panel", keep_index=True)
         if levels := [name for name in panel.index.names if name and name not in panel]:
             panel = panel.reset_index(levels)
         columns = as_columns(chars, argument="chars")
-        require_columns(panel, [date_col, asset_col, ret, *columns], argument="panel")
+        needed = {"date_col": [date_col], "asset_col": [asset_col], "ret": [ret], "chars": columns}
+        require_columns(panel, needed, argument="panel")
         stamps, clock = as_stamps(panel, date_col, argument="panel", zoned=True)
         row_date, timeline = stamps.factorize(sort=True)
         dates = pd.DatetimeIndex(timeline, name="date")
@@ -136,10 +136,15 @@ class CrossSectionView(View):
             _columns=pd.Index([*map(str, columns), "ret"]),
         )
         self._set(_label_array=labels.to_numpy(object), _name_array=names.to_numpy(object))
-        returns = simple_returns(as_floats(panel[ret], argument="panel"), return_type)
-        self._hold(row_date, row_asset, np.hstack(features), returns)
-        for row in np.flatnonzero(self._returns < -1)[:1]:
-            raise impossible_return(self._returns[row], *self._describe(row))
+
+        def locate(row: int | None, _: int) -> str:
+            if row is None:
+                return f"In panel, {ret!r}"
+            return f"In panel, {names[row_asset[row]]!r} on {date_label(dates[row_date[row]])}"
+
+        given = as_floats(panel[ret], argument="panel")
+        require_returns(given[:, None], dates, locate, log=return_type == "log", assets=row_asset)
+        self._hold(row_date, row_asset, np.hstack(features), simple_returns(given, return_type))
 
     def _hold(self, row_date: Ints, row_asset: Ints, features: Floats, returns: Floats) -> None:
         """Sort rows, and link each to the same asset's next."""

@@ -11,15 +11,15 @@ import pandas as pd
 
 from seatrial._arguments import require_count
 from seatrial._arrays import Floats, Ints
+from seatrial._frames import as_frame
 from seatrial._series.frequency import line_up
+from seatrial._series.units import require_returns, require_risk_free
 from seatrial._words import date_label
 from seatrial.walkforward._blocks import FeatureBlock, resolve
 from seatrial.walkforward._dates import DateLike, on_dates, positions_in, require_timeline
 from seatrial.walkforward._inputs import (
     ReturnType,
     as_floats,
-    as_frame,
-    impossible_return,
     simple_returns,
     unique_names,
 )
@@ -76,16 +76,25 @@ class TimeSeriesView(View):
         risk_free: pd.Series[float] | None = None,
         return_type: ReturnType = "simple",
     ) -> None:
-        returns, clock = on_dates(as_frame(returns, argument="returns"), argument="returns")
+        returns, clock = on_dates(
+            as_frame(returns, argument="returns", keep_index=True), argument="returns"
+        )
         dates = require_timeline(returns.index, argument="returns").view()
         assets = unique_names(returns.columns, argument="returns")
         if not len(assets):
             raise ValueError("returns has no columns; it needs one for each asset.")
-        values = simple_returns(as_floats(returns, argument="returns"), return_type)
-        for row, column in np.argwhere(values < -1)[:1]:
-            raise impossible_return(values[row, column], assets[column], date_label(dates[row]))
+
+        def locate(row: int | None, column: int) -> str:
+            when = "" if row is None else f" on {date_label(dates[row])}"
+            return f"In returns, {assets[column]!r}{when}"
+
+        given = as_floats(returns, argument="returns")
+        require_returns(given, dates, locate, log=return_type == "log")
+        values = simple_returns(given, return_type)
         if risk_free is not None:
-            values = values - simple_returns(_rates_on(dates, risk_free), return_type)[:, None]
+            rates = simple_returns(_rates_on(dates, risk_free), return_type)
+            require_risk_free(rates, values, dates, "risk_free")
+            values = values - rates[:, None]
         self._begin(dates, horizon, return_type)
         self._set(_clock=clock, _assets=assets, _blocks=_gather_blocks(dates, features, blocks))
         self._hold(values)

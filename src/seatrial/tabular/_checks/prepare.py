@@ -13,7 +13,7 @@ import pandas as pd
 from seatrial._arguments import as_list, require_count, require_number
 from seatrial._arrays import Ints
 from seatrial._errors import require_choice
-from seatrial._frames import as_frame
+from seatrial._frames import as_frame, require_columns
 from seatrial._words import listing
 from seatrial.tabular._checks.case import ModelCase
 from seatrial.tabular._core.columns import as_numbers, factorize, kind_of
@@ -60,7 +60,7 @@ def build_case(
     }
     for side, frame in frames.items():
         needed = {"target": [target], **roles, "protected": protected if side == "test" else []}
-        require_columns(frame, needed, side=side)
+        _require_filled(frame, needed, side=side)
 
     if target in [*protected, *score_columns(estimator)]:
         raise ValueError(f"target={target!r} cannot also be protected, or hold the predictions.")
@@ -107,13 +107,13 @@ def _named(columns: Any) -> list[Any]:
     return [] if columns is None else as_list(columns)
 
 
-def require_columns(frame: pd.DataFrame, needed: Mapping[str, list[Any]], *, side: str) -> None:
+def _require_filled(frame: pd.DataFrame, needed: Mapping[str, list[Any]], *, side: str) -> None:
     """Refuse an empty table, an absent column, and a gap in any but a protected one."""
     if not len(frame):
         raise ValueError(f"The {side} table has no rows.")
+    require_columns(frame, needed, argument=f"the {side} table")
     for argument, names in needed.items():
         for name in names:
-            require_choice(name, frame.columns, argument=f"In the {side} table, {argument}")
             if argument not in ("protected", "group"):
                 require_complete(frame[name], f"In the {side} table, {argument}={name!r}")
 
