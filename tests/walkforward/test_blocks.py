@@ -120,7 +120,7 @@ def test_stamps_that_are_missing_zoned_tied_or_ambiguous_are_refused(build):
         build(table.assign(vintage=["2020-01-01", "01/02/2020"]))
     with pytest.raises(TypeError, match="must hold dates"):
         build(table.assign(vintage=[15, 45]))
-    with pytest.raises(ValueError, match="missing.*vintage_col='vintage'"):
+    with pytest.raises(ValueError, match=r"missing.*='vintage'"):
         build(table.drop(columns="vintage"))
 
 
