@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ from seatrial._words import date_label, listing
 
 ROW_ORDER = "the order of the rows"
 _PERIODS = {"month": "M", "quarter": "Q", "week": "W"}
+_PARTS_OF_DAY = ("time", "timeofday", "hour", "minute")
 
 
 @dataclass(frozen=True, eq=False)
@@ -176,6 +178,24 @@ def find_axis(
         f"{clock} with {listing(parts)}" if parts else clock,
         lambda: [named] if named else _assets(values, rest),
     )
+
+
+def shared_times(
+    tables: Sequence[pd.DataFrame], time: Hashable, *, argument: str
+) -> tuple[list[pd.Series[Any]], str]:
+    """Return the times of each table and their clock, from a column or level that all have.
+
+    They are read as one, or a counter that reaches 1990 in one table would be years in it alone.
+    """
+    parts = []
+    for table in tables:
+        wanted = [name for name in table if name == time or plain_name(name) in _PARTS_OF_DAY]
+        parts.append(table[wanted].reset_index(drop=True) if time in table else table[wanted])
+    axis = find_axis(pd.concat(parts), time=time, argument=argument)
+    if axis is None or axis.times.hasnans:
+        raise ValueError(f"In {argument}, {option('time', time)} does not give every row a time.")
+    ends = np.cumsum([0, *map(len, tables)])
+    return [pd.Series(axis.times[start:stop]) for start, stop in pairwise(ends)], axis.clock
 
 
 def _fields(table: pd.DataFrame | pd.Series[Any] | pd.Index[Any]) -> list[_Field]:
@@ -366,7 +386,7 @@ def _join_parts(
             times, parts = Times(dates, "dates"), [*parts, counts["day"]]
     if times.period is not None or not dates.is_normalized:
         return times, parts
-    clocks = [by_name[name] for name in ("time", "timeofday", "hour") if name in by_name]
+    clocks = [by_name[name] for name in _PARTS_OF_DAY[:-1] if name in by_name]
     if not clocks and not dates.is_unique:
         clocks = [field for field in rest if ":" in str(field.labels[0])]
     for field in clocks:

@@ -7,7 +7,9 @@ from seatrial._options import option
 from seatrial._series.axis import find_axis
 
 
-def oldest_first(table: Table, *, asset: str | None = None, required: bool = True) -> Table:
+def oldest_first(
+    table: Table, *, asset: str | None = None, required: bool = True, counters: bool = False
+) -> Table:
     """Date a table's rows, and reverse them if the newest comes first.
 
     The column that `date` names in the result holds the whole time as stamps. Columns that held
@@ -21,6 +23,8 @@ def oldest_first(table: Table, *, asset: str | None = None, required: bool = Tru
         The column of assets, which is then not the time.
     required : bool, default True
         Whether to refuse a table in which nothing could be the time, rather than return it.
+    counters : bool, default False
+        Whether the named column may hold numbers that only count the time, if they are in order.
     """
     axis = find_axis(
         table.frame,
@@ -28,8 +32,11 @@ def oldest_first(table: Table, *, asset: str | None = None, required: bool = Tru
         asset=asset and table.column(asset, argument="asset"),
         argument=str(table.path),
         time_option="date",
-        need_dates=required or table.date is not None,
+        need_dates=required if table.date is None else not counters,
     )
+    if axis and axis.dates is None and table.date is not None:
+        axis.require_order(str(table.path))
+        return table
     if axis is None or axis.dates is None:
         if not required:
             return table

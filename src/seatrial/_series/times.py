@@ -78,6 +78,11 @@ def in_order(values: Labels) -> bool:
     return values.is_monotonic_increasing or values.is_monotonic_decreasing
 
 
+def may_count_time(values: Labels) -> bool:
+    """Tell whether whole numbers run in order, as a spreadsheet's days do and prices do not."""
+    return values.dtype.kind in "iu" and in_order(values) and values.nunique() >= _ENOUGH_DATES
+
+
 def typed_times(labels: pd.Index[Any]) -> Times | None:
     """Return labels that are times by their type, with no text or numbers read."""
     if isinstance(labels, pd.DatetimeIndex):

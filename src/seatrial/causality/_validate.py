@@ -1,6 +1,6 @@
 """The probe as a trial that ends in a report."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -50,6 +50,8 @@ def validate_causality(
     fn: Callable[[Any], Any],
     data: Any,
     *,
+    time: Hashable = None,
+    asset: Hashable = None,
     random_state: int | None = 0,
     max_calls: int = 400,
     name: str | None = None,
@@ -65,7 +67,7 @@ def validate_causality(
 
     Parameters
     ----------
-    fn, data, random_state, max_calls
+    fn, data, time, asset, random_state, max_calls
         As for `probe`.
     name : str, optional
         What the report calls the function. The default is its own name.
@@ -94,7 +96,7 @@ def validate_causality(
     require_function(fn)
     require_options(random_state, max_calls)
     count_workers(n_jobs)
-    table = as_timeline(data)
+    table = as_timeline(data, time, asset)
     try:
         with guard():
             found = investigate(fn, table, random_state=random_state, max_calls=max_calls)
@@ -184,6 +186,7 @@ def _describe_data(table: TableInput) -> dict[str, Any]:
         "rows": len(table.frame),
         "columns": len(table.columns),
         "sha256": fingerprint(table.frame),
+        "clock": table.clock.description,
     }
     if (times := table.clock.times) is not None:
         described |= {"first_date": show_label(times[0]), "last_date": show_label(times[-1])}

@@ -31,7 +31,7 @@ from seatrial.conformance import _score
 from seatrial.conformance._case import EstimatorCase
 from seatrial.conformance._checks import CHECKS, ViewFactory
 from seatrial.walkforward import Estimator
-from seatrial.walkforward._interface import count_rows, digest_view
+from seatrial.walkforward._interface import clock_of, count_rows, digest_view
 
 # How each check works, and what its pass could have missed.
 _ABOUT = {
@@ -182,6 +182,7 @@ def _describe_view(case: EstimatorCase) -> dict[str, Any]:
         "assets": len(view.assets),
         "horizon": view.horizon,
         "sha256": digest_view(view),
+        "clock": clock_of(view),
         "first_date": date_label(view.calendar[0]),
         "last_date": date_label(view.calendar[-1]),
     }

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import NamedTuple
@@ -67,12 +67,14 @@ def run_backtest(
     probe_calls: int,
     n_jobs: int | None,
     keep_returns: bool = False,
+    time: Hashable = None,
+    asset: Hashable = None,
 ) -> Backtest:
     """Check the input, score every instrument, probe for look-ahead and apply the rules."""
     replay, n_parameters = Replay(strategy), _count_parameters(strategy)
     settings = checked(settings, allow_large_train=allow_large_train)
     probe_calls = require_count(probe_calls, "probe_calls", least=0)
-    instruments = read_panel(panel)
+    instruments = read_panel(panel, time=time, asset=asset)
     tasks = [(each, split_instrument(each, settings)) for each in instruments]
     notes = _note_dropped_dates(instruments)
     if settings.periods_per_year is FROM_DATES:

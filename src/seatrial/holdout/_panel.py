@@ -17,6 +17,7 @@ from seatrial._frames import as_frame
 from seatrial._options import option
 from seatrial._series.axis import ROW_ORDER, Axis, find_axis
 from seatrial._series.frequency import line_up
+from seatrial._series.times import may_count_time
 from seatrial._words import date_label
 from seatrial.holdout._arguments import as_prices, as_vector
 
@@ -143,6 +144,11 @@ def _from_frame(frame: pd.DataFrame, time: Hashable, asset: Hashable) -> list[In
                 f"Each column of panel is an instrument, so {name!r} must hold prices. Drop it or, "
                 f"if the table has a row for each date and instrument, name it with "
                 f"{option('asset')}."
+            )
+        if axis is None and time is None and may_count_time(column):
+            raise ValueError(
+                f"{name!r} holds whole numbers in order, which may be dates, not prices. Convert "
+                f"it to dates, or name it with {option('time')}."
             )
     return [_instrument(str(name), column, axis) for name, column in frame.items()]
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from functools import partial
 from typing import Any
 
@@ -20,6 +20,7 @@ from seatrial._verdict import (
     describe_object,
     fingerprint,
 )
+from seatrial._words import listing
 from seatrial.holdout._arguments import POSITIVE
 from seatrial.holdout._backtest import run_backtest
 from seatrial.holdout._case import StrategyCase
@@ -34,6 +35,8 @@ def validate_strategy(
     strategy: Strategy,
     panel: Panel,
     *,
+    time: Hashable = None,
+    asset: Hashable = None,
     trials: int = 1,
     name: str | None = None,
     checks: Checks | None = None,
@@ -52,6 +55,9 @@ def validate_strategy(
     ----------
     strategy, panel
         As for `seatrial.holdout.evaluate`. The rule's own exceptions propagate.
+    time, asset : hashable, optional
+        The column or index level that tells the time and, in a table with a row for each time
+        and instrument, the one that names them. They are found if the panel settles them.
     trials : int, default 1
         The number of variants that you tried, this one included.
     name : str, optional
@@ -93,6 +99,8 @@ def validate_strategy(
         probe_calls=options["probe_calls"],
         n_jobs=n_jobs,
         keep_returns=True,
+        time=time,
+        asset=asset,
     )
     case = StrategyCase(strategy, backtest, trials)
     summarise = partial(_summarise, name, options["probe_calls"])
@@ -136,6 +144,7 @@ def _describe_panel(case: StrategyCase) -> dict[str, Any]:
         "instruments": list(case.evaluation.instruments),
         "rows": len(prices),
         "sha256": fingerprint(prices),
+        "clock": listing(list(dict.fromkeys(each.clock for each in instruments))),
     }
     if isinstance(prices.index, pd.DatetimeIndex):
         described["first_date"] = str(prices.index.min().date())

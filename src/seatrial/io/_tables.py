@@ -104,7 +104,9 @@ def read_series(
     reading, columns = read_options(options), as_list(columns)
     notes = Notes(reading, date=date, asset=asset, columns=columns)
     table = _intake.read_table(path, reading, date=date)
-    table = notes.opened(oldest_first(table, asset=asset, required=asset is not None))
+    table = notes.opened(
+        oldest_first(table, asset=asset, required=asset is not None, counters=True)
+    )
     asset = asset and table.column(asset, argument="asset")
     frame = _indexed(table, asset, notes)
     chosen = [table.column(column, argument="columns") for column in columns]
