@@ -18,6 +18,11 @@ from seatrial._addresses import hide_credentials
         ("https://host/a?to=a@b&key=s3cret", "https://***"),
         ("jdbc:sqlserver://host;password=s3cret", "jdbc:sqlserver://host;***"),
         ("https://host/#s3cret", "https://host/#***"),
+        ("https://host/a.html#token=s3cret", "https://host/a.html#***"),
+        ("https://host/a.html#9f86d081884c7d65", "https://host/a.html#***"),
+        ("https://host/a/#kQ3xZ7pLm2Vb", "https://host/a/#***"),
+        ("https://host/a.html?s3cret#usage", "https://host/a.html?***"),
+        ("https://s3cret@host/a.html#usage", "https://***@host/a.html#***"),
         ("with url: /v1/score?s3cret (Caused by", "with url: /v1/score?*** (Caused by"),
         ("url='host:80?key=s3cret'", "url='host:80?***'"),
         ("ann:s3cret@host or s3cret@host:8786", "***@host or ***@host:8786"),
@@ -28,7 +33,16 @@ def test_credentials_are_hidden_and_the_place_is_kept(text, shown):
 
 
 @pytest.mark.parametrize(
-    "text", ["return X[a:b]@self.w", "Did you mean 'a/b'?", "Is it https://host:80/a?", "ndcg@5"]
+    "text",
+    [
+        "return X[a:b]@self.w",
+        "Did you mean 'a/b'?",
+        "Is it https://host:80/a?",
+        "ndcg@5",
+        "See https://scikit-learn.org/stable/modules/linear_model.html#logistic-regression",
+        "(https://docs.example/api.html#pkg.Model.fit_l2)",
+        "Read https://docs.example/guide/#limits.",
+    ],
 )
 def test_other_text_is_left_alone(text):
     assert hide_credentials(text) == text

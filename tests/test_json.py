@@ -111,7 +111,7 @@ def test_a_live_object_returns_as_a_placeholder_that_says_so():
     [
         ("", "is not JSON"),
         ("[1]", "no format number"),
-        ('{"format": 2}', "format 2, which is newer"),
+        ('{"format": 3}', "format 3, which is newer"),
         ("[" * 101 + "]" * 101, "nested more than 100"),
         ("[" * 200_000, "nested more than 100"),
     ],

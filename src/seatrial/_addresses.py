@@ -17,14 +17,19 @@ _IN_TEXT = re.compile(
     """,
     re.VERBOSE,
 )
+# Words that name a heading on a page, as in a library's link to its manual. Keys are not words.
+_WORD = r"[A-Za-z]{1,30}\d{0,2}"
+_LINK_TO_HEADING = re.compile(rf"https?://[\w.-]+/[\w./-]+(\.html?|/)#{_WORD}([-_.]+{_WORD})*")
 
 
 def show_address(address: str) -> str:
-    """Return an address with no user, password, token, query or fragment.
+    """Return an address with no user, password, token, query or fragment, but for a plain anchor.
 
     >>> show_address("https://ann:p@ss@tracking.example/mlflow?token=abc")
     'https://***@tracking.example/mlflow?***'
     """
+    if _LINK_TO_HEADING.fullmatch(address):
+        return address
     scheme = found[0] if (found := re.match(_SCHEME, address)) else ""
     place, *options = re.split("([?#;])", address.removeprefix(scheme), maxsplit=1)
     if options and "@" in options[1]:

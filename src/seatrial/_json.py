@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-FORMAT = 1
+FORMAT = 2
 MAX_NESTING = 100
 _TAG = "$type"
 

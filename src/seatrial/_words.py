@@ -71,19 +71,21 @@ def percent(share: float) -> str:
     return f"{number(100 * share, 2)}%"
 
 
-def estimate(value: float, interval: Sequence[float] | None = None) -> str:
+def estimate(value: float, interval: Sequence[float] | None = None, unit: str = "") -> str:
     """Word an estimate and its interval, rounded to what the interval supports.
 
-    >>> estimate(0.21337, (0.18712, 0.23962))
-    '0.213 (0.187 to 0.240)'
+    >>> estimate(0.21337, (0.18712, 0.23962)), estimate(8.14, (2.2, 14.1), "%")
+    ('0.213 (0.187 to 0.240)', '8% (2% to 14%)')
     """
     if interval is None:
-        return number(value)
+        return number(value) + unit
     low, high = interval
-    if not 1e-6 < high - low < math.inf:
-        return f"{number(value)} ({number(low)} to {number(high)})"
-    places = max(0, 1 - math.floor(math.log10(high - low)))
-    return f"{value:z,.{places}f} ({low:z,.{places}f} to {high:z,.{places}f})"
+    if 1e-6 < high - low < math.inf:
+        places = max(0, 1 - math.floor(math.log10(high - low)))
+        figures = [f"{each:z,.{places}f}" for each in (value, low, high)]
+    else:
+        figures = [number(each) for each in (value, low, high)]
+    return "{} ({} to {})".format(*(each + unit for each in figures))
 
 
 def count(n: int, noun: str) -> str:

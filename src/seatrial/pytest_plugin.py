@@ -35,7 +35,8 @@ def pytest_configure(config: pytest.Config) -> None:
 def trial(request: pytest.FixtureRequest) -> Callable[..., Report]:
     """Give it a seatrial report: unless that passed, the test fails with the findings.
 
-    With ``strict=True`` a warning fails the test too. The report is returned.
+    With ``strict=True`` a warning or an inconclusive check fails the test too. The report is
+    returned.
     """
     from seatrial._console import encodable
     from seatrial._errors import CheckFailed

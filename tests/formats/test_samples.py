@@ -1,14 +1,16 @@
 """Documents written by earlier releases, which every later one must open.
 
 The samples are frozen, and their data are synthetic. A new format gets a folder of its own.
+Format 2's metrics and inconclusive checks were added to its reports, and are no trial's results.
 """
 
 import json
+import math
 from pathlib import Path
 
 import pytest
 
-from seatrial import Report, ValidationResult
+from seatrial import Estimate, Report, ValidationResult
 from seatrial._json import FORMAT
 
 HERE = Path(__file__).parent
@@ -36,7 +38,9 @@ def test_each_format_has_samples():
         assert list(HERE.glob(f"{version}/result-*.json"))
 
 
-@pytest.mark.parametrize("path", sorted(HERE.glob("*/*.json")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path", sorted(HERE.glob("*/*.json")), ids=lambda path: f"{path.parent.name}-{path.stem}"
+)
 def test_a_sample_opens_whole_and_draws(path, tmp_path):
     stored = json.loads(path.read_bytes())
     del stored["format"]
@@ -69,6 +73,18 @@ def test_reports_of_format_1_say_what_they_did(subject, status, n_checks, check,
 
     assert (report.subject, report.status, len(report.checks)) == (subject, status, n_checks)
     assert report[check].observed == observed
+    assert report.metrics == {}
+
+
+def test_reports_of_format_2_say_what_they_did():
+    model, rule = (Report.load(HERE / f"2/report-{each}.json") for each in ("model", "strategy"))
+
+    assert (model.status, model.passed) == ("inconclusive", True)
+    assert model["tail_error"].findings[0].status == "inconclusive"
+    assert model["rare_events"].waiver.status == "inconclusive"
+    assert model.metrics["auc"] == Estimate(0.7662, (0.7079, 0.8415))
+    assert rule.metrics["max_drawdown"] == Estimate(0.153, None)
+    assert rule.metrics["break_even_cost"].interval == (0.0004, math.inf)
 
 
 def test_results_of_format_1_say_what_they_did():

@@ -142,12 +142,21 @@ def test_an_older_store_is_backed_up_and_upgraded(old_database, old_store, make_
     assert set(TestSuite.list()["Name"]) == {"training", "seatrial"}
 
 
-def test_a_listing_upgrades_a_store_that_was_put_back_from_a_backup(old_database, store, suite):
-    suite.list_registered_tests()
-    shutil.copy(old_database, store)
+def test_a_listing_leaves_an_older_store_as_it_is(old_database, old_store):
+    assert list(TestSuite.list()["Name"]) == ["training"]
+    assert dump(old_store) == dump(old_database)
+    assert list(old_store.parent.iterdir()) == [old_store]
 
-    with pytest.warns(UserWarning, match="older MLflow"):
-        assert suite.list_registered_tests().empty
+
+def test_reading_a_local_store_does_not_import_mlflow(store, make_report, python):
+    make_report().register("x")
+    script = """
+    import sys, seatrial
+    print(seatrial.Report.load_registered("x").name, len(seatrial.TestSuite.list()))
+    print("mlflow" in sys.modules)
+    """
+
+    assert python(script).stdout == "booster 1\nFalse\n"
 
 
 def test_an_upgrade_that_fails_midway_changes_nothing(old_database, old_store, make_report):
@@ -167,12 +176,14 @@ def test_an_upgrade_that_fails_midway_changes_nothing(old_database, old_store, m
     assert dump(old_store) == dump(old_database)
 
 
-def test_a_newer_store_is_refused_untouched(store):
+def test_a_newer_store_is_read_but_never_written(store, make_report):
+    make_report().register("x")
     query(store / "mlflow.db", "UPDATE alembic_version SET version_num = 'ffffffffffff'")
     before = dump(store / "mlflow.db")
 
+    assert Report.load_registered("x") == make_report()
     with pytest.raises(ValueError, match="newer MLflow"):
-        TestSuite.list()
+        make_report().register("y")
     assert dump(store / "mlflow.db") == before
 
 

@@ -258,10 +258,10 @@ def test_a_deleted_experiment_takes_new_runs_and_its_old_ones_stay_deleted(
 def test_a_newer_format_is_listed_but_refused(suite, store, make_result):
     run_id = suite.register("auc", make_result())
     [path] = store.glob(f"*/{run_id}/artifacts/*")
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 2}))
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 3}))
 
     assert len(suite.list_registered_tests()) == 1
-    with pytest.raises(ValueError, match=f"Run {run_id} of 'auc' is in format 2.*Upgrade seatrial"):
+    with pytest.raises(ValueError, match=f"Run {run_id} of 'auc' is in format 3.*Upgrade seatrial"):
         suite.load_registered_test("auc")
 
 

@@ -132,7 +132,7 @@ def test_only_a_result_in_a_known_format_loads(result):
 
     assert ValidationResult.from_dict(document).options == result.options
     with pytest.raises(ValueError, match="newer"):
-        ValidationResult.from_dict({**document, "format": 2})
+        ValidationResult.from_dict({**document, "format": 3})
     with pytest.raises(ValueError, match="holds a 'report'"):
         ValidationResult.from_dict({**document, "kind": "report"})
 

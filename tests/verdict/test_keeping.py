@@ -17,7 +17,7 @@ def test_a_document_leads_with_the_verdict():
 
     assert [check["name"] for check in document.pop("checks")] == ["drift", "gap"]
     assert document == {
-        "format": 1,
+        "format": 2,
         "kind": "report",
         "subject": "model",
         "name": "PD",
@@ -31,7 +31,7 @@ def test_a_document_leads_with_the_verdict():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": 2}, "The document is in format 2, which is newer"),
+        ({"format": 3}, "The document is in format 3, which is newer"),
         ({"format": None}, "The document is not a seatrial result"),
         ({"kind": "result"}, "The document does not hold a report"),
         ({"checks": [{}]}, r"The report is damaged \(KeyError: 'waiver'\)"),

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 _HEADINGS = ("RUN ID", "REGISTERED (UTC)", "STATUS", "TEST", "NAME", "ON TRIAL")
 _WIDEST_PADDING = 40
+_MOST_FIGURES = 3
 
 
 @click.group("runs")
@@ -37,7 +38,8 @@ def list_runs(name: str | None, run_id: str | None, suite: str | None) -> None:
     experiment = _experiment(suite)
     entries = experiment.entries(name) if run_id is None else [experiment.find(name, run_id)]
     if entries:
-        say(_as_columns([_HEADINGS, *map(_cells, entries)]))
+        figures = "FIGURES" if any(entry.metrics for entry in entries) else ""
+        say(_as_columns([(*_HEADINGS, figures), *map(_cells, entries)]))
     else:
         tell(experiment.say_empty(name))
 
@@ -130,10 +132,12 @@ def _choose(
 
 
 def _cells(entry: "Entry") -> Sequence[str]:
+    from seatrial._render.headlines import headlines
     from seatrial._words import one_line
 
+    figures = [f"{each.label} {each.value}" for each in headlines(entry.metrics)[:_MOST_FIGURES]]
     cells = (entry.run_id, entry.when, entry.status or "-", entry.test, entry.name, entry.on_trial)
-    return [one_line(cell) for cell in cells]
+    return [one_line(cell) for cell in (*cells, ", ".join(figures))]
 
 
 def _as_columns(rows: Sequence[Sequence[str]]) -> str:

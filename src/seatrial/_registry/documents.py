@@ -35,7 +35,7 @@ def read(run_id: str, location: str, file: str) -> bytes:
 
 
 def _download(run_id: str, location: str, file: str, folder: str) -> str:
-    if store.is_read_as_it_is():
+    if store.is_database():
         with store.using_mlflow():
             from mlflow.artifacts import download_artifacts
 

@@ -6,7 +6,7 @@ import math
 import numbers
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from seatrial._json import Document, decode, encode
@@ -31,6 +31,8 @@ class Entry:
         A report's name, or a result's models.
     status : str or None
         A report's verdict.
+    metrics : dict
+        A report's headline figures, as its document holds them.
     file, location : str
         The name of the document, and the address of the run's artifacts.
     """
@@ -47,6 +49,7 @@ class Entry:
     status: str | None
     description: str | None
     tags: dict[Any, Any]
+    metrics: Document = field(default_factory=dict)
 
     @property
     def when(self) -> str:
@@ -75,7 +78,7 @@ def summarise(
         "status": document.get("status"),
         "description": description,
         "tags": encode(tags or {}),
-    }
+    } | ({"metrics": document["metrics"]} if document.get("metrics") else {})
 
 
 def visible_tags(summary: Document) -> dict[str, str]:
@@ -90,16 +93,20 @@ def visible_tags(summary: Document) -> dict[str, str]:
 
 
 def headline_figures(document: Document) -> dict[str, float]:
-    """Return the first few finite figures of a report or a result, as MLflow metrics."""
+    """Return a report's metrics, and the first few other figures of a report or a result."""
     if document["kind"] == "report":
         observed = {check["name"]: decode(check["observed"]) for check in document["checks"]}
-        figures = _scalars({"passed": int(document["passed"]), **observed})
+        others = _scalars({"passed": int(document["passed"]), **observed})
     else:
-        figures = _table_cells(decode(document["table"]))
+        others = _table_cells(decode(document["table"]))
     # MLflow would store an infinity as the largest float.
-    finite = ((key, value) for key, value in figures if math.isfinite(value))
-    headlines = dict(itertools.islice(finite, _MOST_METRICS))
-    return with_legal_keys(headlines)
+    finite = ((key, value) for key, value in others if math.isfinite(value))
+    figures = dict(itertools.islice(finite, _MOST_METRICS))
+    taken = {"passed", *(check["name"] for check in document.get("checks", ()))}
+    for name, figure in decode(document.get("metrics", {})).items():
+        if math.isfinite(figure["value"]):
+            figures[f"metrics/{name}" if name in taken else name] = figure["value"]
+    return with_legal_keys(figures)
 
 
 def _scalars(values: Mapping[Any, Any], *path: Any) -> Iterator[tuple[str, float]]:

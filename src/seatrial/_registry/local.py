@@ -37,11 +37,6 @@ class LocalStore:
         """Whether seatrial keeps this store. Any other may be in use by another MLflow."""
         return self.path.parent.name == OWN_FOLDER
 
-    def is_writable(self) -> bool:
-        return all(
-            os.access(each, os.W_OK) for each in (self.path.parent, self.path) if each.exists()
-        )
-
     def folders_of(self, run_id: str, location: str) -> list[Path]:
         """Return the folders that hold a run's files, wherever the project has moved."""
         # Release 0.1.0 left the files of an experiment that it had not made where MLflow chose:
@@ -72,7 +67,7 @@ class LocalStore:
         import filelock
 
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        if not self.is_writable():
+        if not all(os.access(at, os.W_OK) for at in (self.path.parent, self.path) if at.exists()):
             raise PermissionError(f"The registry at {self.path} is read-only.")
         # Before the lock, so that a refusal leaves no file behind.
         if not self.is_own and self.path.exists():

@@ -1,7 +1,8 @@
 """Find experiments, and the runs that hold a whole document.
 
-MLflow's client does so wherever it may. It cannot open a database without being free to change
-it, nor one of another version at all, so the tables of users' databases are read directly.
+A database's tables are read directly. MLflow's client cannot open one without being free to change
+it, nor one of another version at all, and it loads every metric of every run.
+It reads only the stores that are not databases.
 """
 
 import re
@@ -42,7 +43,7 @@ class Search(NamedTuple):
             return []
         if not store.exists():
             return []
-        return self._in_tables() if store.is_read_as_it_is() else self._through_mlflow()
+        return self._in_tables() if store.is_database() else self._through_mlflow()
 
     def _in_tables(self) -> list[Found]:
         from sqlalchemy import select
@@ -97,7 +98,7 @@ def experiments() -> list[tuple[str, str, int]]:
     """Return the name, id and time of creation of each experiment, newest first."""
     if not store.exists():
         return []
-    if store.is_read_as_it_is():
+    if store.is_database():
         found, default_is_used = _experiments_in_tables()
     else:
         with store.connect() as client:

@@ -49,11 +49,9 @@ def exists() -> bool:
     return local is None or local.path.exists()
 
 
-def is_read_as_it_is() -> bool:
-    """Say whether reads must avoid MLflow's client, which alters the databases that it opens."""
-    if local := local_store():
-        return not (local.is_own and local.is_writable())
-    return _database_port() is not None
+def is_database() -> bool:
+    """Say whether the store's tables are within reach, and not behind a server."""
+    return local_store() is not None or _database_port() is not None
 
 
 @contextlib.contextmanager

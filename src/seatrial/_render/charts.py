@@ -269,7 +269,8 @@ def forest(
     names = [str(label) for label in labels]
     marks = ["pass"] * len(names) if statuses is None else list(statuses)
     rows = channel("label", "nominal", None, axis={"labelLimit": 300, "labelExpr": "datum.label"})
-    scale = {"domain": list(_STATUS_COLOURS), "range": list(_STATUS_COLOURS.values())}
+    colours = _STATUS_COLOURS | {mark: GREY for mark in marks if mark not in _STATUS_COLOURS}
+    scale = {"domain": list(colours), "range": list(colours.values())}
     colour = channel("status", "nominal", None, scale=scale, legend=None)
     value = channel("value", "quantitative", value_title, axis={"tickCount": 6})
     columns = {"label": names, "value": estimates, "status": marks}

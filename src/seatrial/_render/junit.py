@@ -5,7 +5,7 @@ import json
 from collections.abc import Sequence
 from xml.etree import ElementTree
 
-from seatrial._json import Document
+from seatrial._json import Document, decode
 from seatrial._render.summary import reasons, waivers
 from seatrial._words import printable
 
@@ -14,13 +14,15 @@ _CODE = ("model", "strategy", "function", "estimator")
 
 
 def as_junit(report: Document, *, strict: bool = False, arguments: Sequence[str] = ()) -> str:
-    """Return one test case per check. With `strict`, a warning is a failure.
+    """Return one test case per check. With `strict`, what could be waived is a failure.
 
+    An inconclusive check is otherwise skipped, so that it never counts as a pass.
     `arguments` are those of the command that held the trial, if one did.
     """
     tags = {"error": "error", "fail": "failure", "skip": "skipped", "waived": "skipped"}
-    if strict:
-        tags["warn"] = "failure"
+    tags |= (
+        {"warn": "failure", "inconclusive": "failure"} if strict else {"inconclusive": "skipped"}
+    )
     outcomes = [
         (check["name"], check["status"], "\n".join([check["detail"], *waivers(check)]))
         for check in report["checks"]
@@ -32,6 +34,7 @@ def as_junit(report: Document, *, strict: bool = False, arguments: Sequence[str]
     title = printable(f"{report['subject']}.{report['name']}{_mark(report, arguments)}")
     root = ElementTree.Element("testsuites", name="seatrial")
     suite = ElementTree.SubElement(root, "testsuite", name=title, tests=str(len(outcomes)))
+    _add_properties(suite, decode(report["metrics"]))
     for name, status, detail in outcomes:
         case = ElementTree.SubElement(suite, "testcase", classname=title, name=printable(name))
         message = printable(detail)
@@ -43,6 +46,18 @@ def as_junit(report: Document, *, strict: bool = False, arguments: Sequence[str]
         suite.set(attribute, str(len(suite.findall(f"testcase/{tag}"))))
     ElementTree.indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
+
+
+def _add_properties(suite: ElementTree.Element, metrics: Document) -> None:
+    if not metrics:
+        return
+    properties = ElementTree.SubElement(suite, "properties")
+    for name, figure in metrics.items():
+        ends = zip((".low", ".high"), figure["interval"] or (), strict=False)
+        for part, value in [("", figure["value"]), *ends]:
+            ElementTree.SubElement(
+                properties, "property", name=printable(name + part), value=repr(value)
+            )
 
 
 def _mark(report: Document, arguments: Sequence[str]) -> str:

@@ -10,6 +10,7 @@ from seatrial import _words as words
 from seatrial._json import Document, decode
 from seatrial._render import draw, summary
 from seatrial._render.charts import Chart
+from seatrial._render.headlines import headlines
 
 if TYPE_CHECKING:
     import jinja2
@@ -95,6 +96,7 @@ def _environment() -> "jinja2.Environment":
     environment.filters.update(
         drawn=drawn,
         figure=_figure,
+        headlines=headlines,
         phrase=_phrase,
         reasons=summary.reasons,
         waivers=summary.waivers,

@@ -3,11 +3,12 @@
 import textwrap
 from collections.abc import Callable
 
-from seatrial._json import Document
+from seatrial._json import Document, decode
+from seatrial._render.headlines import headlines
 from seatrial._render.summary import reasons, waivers, worst_first
 from seatrial._words import one_line, printable
 
-_INDENT = " " * len("WAIVED  ")
+_NARROWEST_BADGE = len("WAIVED")
 
 
 def as_text(
@@ -17,22 +18,30 @@ def as_text(
     width: int | None = None,
     paint: Callable[[str, str], str] = lambda text, status: text,
 ) -> str:
-    """Return the verdict, then each check, worst first.
+    """Return the verdict and its headline figures, then each check, worst first.
 
     Lines wrap only at a given `width`, so that a log can be searched for a whole phrase.
     """
+    indent = " " * (
+        2 + max([_NARROWEST_BADGE, *(len(each["status"]) for each in report["checks"])])
+    )
 
     def badge(status: str) -> str:
-        return paint(status.upper().ljust(len(_INDENT)), status)
+        return paint(status.upper().ljust(len(indent)), status)
 
     def paragraph(text: str) -> str:
         lines = printable(text).splitlines()
         if width is not None:
-            lines = [part for line in lines for part in textwrap.wrap(line, width - len(_INDENT))]
-        return textwrap.indent("\n".join(lines), _INDENT)
+            lines = [part for line in lines for part in textwrap.wrap(line, width - len(indent))]
+        return textwrap.indent("\n".join(lines), indent)
 
     lines = [badge(report["status"]) + one_line(f"{report['subject']} {report['name']}")]
     lines += [paragraph(reasons(report)), ""]
+    if figures := headlines(decode(report["metrics"])):
+        for label, value, interval in figures:
+            span = interval and f" (95% interval {interval})"
+            lines.append(paragraph(f"{one_line(label)}: {value}{span}"))
+        lines.append("")
     for check in worst_first(report):
         if not (alarms_only and check["status"] in ("pass", "skip")):
             lines.append(badge(check["status"]) + one_line(check["name"]))

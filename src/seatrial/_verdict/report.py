@@ -82,6 +82,10 @@ class Report:
         return document
 
     def _with_folders(self) -> dict[str, Any]:
+        metrics = {
+            name: {"value": each.value, "interval": each.interval and list(each.interval)}
+            for name, each in self.metrics.items()
+        }
         return {
             "format": _json.FORMAT,
             "kind": "report",
@@ -89,12 +93,7 @@ class Report:
             "name": self.name,
             "status": self.status.value,
             "passed": self.passed,
-            "metrics": {
-                name: _json.encode(
-                    {"value": each.value, "interval": each.interval and [*each.interval]}
-                )
-                for name, each in self.metrics.items()
-            },
+            "metrics": _json.encode(metrics),
             "checks": [to_document(check) for check in self.checks],
             "provenance": _json.encode(self.provenance),
         }
@@ -108,7 +107,7 @@ class Report:
         try:
             checks = tuple(from_document(check) for check in document["checks"])
             provenance = dict(_json.decode(document["provenance"]))
-            stored = dict(_json.decode(document.get("metrics", {})))
+            stored = dict(_json.decode(document["metrics"])) if document["format"] > 1 else {}
             metrics = {name: Estimate(**figure) for name, figure in stored.items()}
             return cls(document["subject"], document["name"], checks, provenance, metrics=metrics)
         except (KeyError, TypeError) as error:

@@ -1,0 +1,59 @@
+"""A report's headline figures, under the names and in the units that their readers use."""
+
+import math
+from typing import NamedTuple
+
+from seatrial._json import Document
+from seatrial._words import estimate
+
+_NAMES = {
+    "auc": "AUC",
+    "gini": "Gini",
+    "ks": "KS",
+    "average_precision": "Average precision",
+    "brier": "Brier score",
+    "log_loss": "Log loss",
+    "actual_over_expected": "Actual over expected",
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "r2": "R²",
+    "deviance": "Deviance",
+    "sharpe": "Sharpe ratio",
+    "cagr": "Annual return",
+    "volatility": "Volatility",
+    "max_drawdown": "Maximum drawdown",
+    "turnover": "Turnover",
+    "break_even_cost": "Break-even cost",
+}
+# These are stored as fractions.
+_UNITS = {
+    "cagr": (100, "%"),
+    "volatility": (100, "%"),
+    "max_drawdown": (100, "%"),
+    "break_even_cost": (10_000, " bp"),
+}
+
+
+class Headline(NamedTuple):
+    """A figure in words. `interval` is empty if it has none."""
+
+    label: str
+    value: str
+    interval: str = ""
+
+
+def headlines(metrics: Document) -> list[Headline]:
+    """Word the decoded ``metrics`` of a report. A name that is not ours is shown as it is."""
+    return [_headline(name, **figure) for name, figure in metrics.items()]
+
+
+def _headline(name: str, value: float, interval: list[float] | None) -> Headline:
+    label = _NAMES.get(name, name)
+    if math.isnan(value):
+        return Headline(label, "undefined")
+    scale, unit = _UNITS.get(name, (1, ""))
+    ends = [scale * end for end in interval or () if not math.isnan(end)]
+    figure, _, span = estimate(scale * value, ends if len(ends) == 2 else None, unit).partition(
+        " ("
+    )
+    return Headline(label, figure, span.removesuffix(")"))
