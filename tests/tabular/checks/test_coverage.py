@@ -164,7 +164,7 @@ def test_an_alarm_gives_the_slice_its_width_and_its_coverage(judged):
         "slices": ["x = True"],
         "coverage": pytest.approx(0.96),
         "width": pytest.approx(2.1),
-        "explore": "suite.diagnose_slicing_reliability(features='x')",
+        "explore": "suite.diagnose_slicing_reliability(features='x', method=\"verdict\")",
     }
     assert check.blind_spot.startswith("Slices under 50 rows or of two features")
     chart = check.charts["slices"]
@@ -247,7 +247,7 @@ def test_three_slices_are_named_at_most_and_the_worst_comes_first(judged):
     check = judged(missed, columns)
 
     assert check.evidence["slices"] == ["b = True", "d = True", "c = True"]
-    assert check.evidence["explore"].endswith("(features='b')")
+    assert "features='b'" in check.evidence["explore"]
 
 
 @pytest.mark.parametrize(("shared", "keys"), [(50, ["a", "b", "c"]), (51, ["a", "c"])])

@@ -56,8 +56,7 @@ def test_bias_is_net_of_the_overall_one_and_no_surer_than_the_whole(searched, bi
     assert check.evidence == {
         "slices": ["region = north"],
         "slices_counted": 4,
-        "explore": "suite.diagnose_slicing_accuracy(features='region', "
-        'method="quantile", bins=4)',
+        "explore": "suite.diagnose_slicing_accuracy(features='region', method=\"verdict\")",
     }
     assert check.charts["slices"]["title"] == "Weak slices"
     assert [(dot["label"], dot["status"]) for dot in dots(check)] == [("region = north", "fail")]

@@ -7,7 +7,7 @@ from scipy import stats
 from scipy.spatial.distance import jensenshannon
 
 from seatrial import DataSet
-from seatrial.tabular._core import drift
+from seatrial.tabular._core import distances
 
 SAMPLES = st.lists(st.integers(-5, 5).map(float) | st.floats(-9, 9), min_size=1).map(np.array)
 
@@ -45,23 +45,27 @@ def data(sides):
 def test_distances_are_scipys(a, b):
     holed = np.r_[a, np.nan]
 
-    assert drift.ks_distance(holed, b) == pytest.approx(stats.ks_2samp(a, b).statistic)
-    assert drift.wasserstein_distance(holed, b) == pytest.approx(stats.wasserstein_distance(a, b))
+    assert distances.ks_distance(holed, b) == pytest.approx(stats.ks_2samp(a, b).statistic)
+    assert distances.wasserstein_distance(holed, b) == pytest.approx(
+        stats.wasserstein_distance(a, b)
+    )
 
 
 @given(SAMPLES, SAMPLES)
 def test_a_weight_in_ks_is_a_repeated_row(a, b):
     times = np.arange(len(a)) % 3 + 1
 
-    weighted = drift.ks_distance(a, b, times / 7, None)
+    weighted = distances.ks_distance(a, b, times / 7, None)
 
-    assert weighted == pytest.approx(drift.ks_distance(np.repeat(a, times), b), abs=1e-12)
+    assert weighted == pytest.approx(distances.ks_distance(np.repeat(a, times), b), abs=1e-12)
 
 
 def test_js_divergence_is_the_square_of_scipys_distance():
     first, second = [5, 0, 3, 0], [1, 9, 4, 0]
 
-    assert drift.js_divergence(first, second) == pytest.approx(jensenshannon(first, second, 2) ** 2)
+    assert distances.js_divergence(first, second) == pytest.approx(
+        jensenshannon(first, second, 2) ** 2
+    )
 
 
 @pytest.mark.parametrize("method", ["uniform", "quantile"])

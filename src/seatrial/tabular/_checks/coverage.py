@@ -78,7 +78,8 @@ def coverage(case: ModelCase, limit: Limit) -> Check:
             "slices": names,
             "coverage": test.design.average(covered),
             "width": test.design.average(width),
-            "explore": f"suite.diagnose_slicing_reliability(features={distinct[0].column!r})",
+            "explore": f"suite.diagnose_slicing_reliability(features={distinct[0].column!r}, "
+            'method="verdict")',
         },
         charts={
             "slices": forest(findings, limit, labels=names, title=title, value_title="Coverage")

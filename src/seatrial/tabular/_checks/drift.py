@@ -29,8 +29,8 @@ from seatrial.checks import (
 from seatrial.tabular._checks.calendar import follows_the_calendar
 from seatrial.tabular._checks.case import NEEDS_TRAIN, ModelCase
 from seatrial.tabular._core.columns import as_numbers, has_few_values, kind_of
+from seatrial.tabular._core.drift import Shift, verdict_shift
 from seatrial.tabular._core.rows import Rows
-from seatrial.tabular._core.stability import SharedBins, share_bins
 
 _COLUMNS_DRAWN = 3
 _BINS_DRAWN = 14
@@ -50,7 +50,7 @@ def drift(case: ModelCase, limit: Limit) -> Check:
 
     psi, judged = {}, {}
     for name in columns:
-        bins = share_bins(train.frame[name], test.frame[name])
+        bins = verdict_shift(train.frame[name], test.frame[name])
         psi[str(name)] = bins.psi
         if name not in calendar and len(bins.labels) > 1:
             judged[_judge(case, train, name, bins, limit, alpha)] = name
@@ -62,8 +62,8 @@ def drift(case: ModelCase, limit: Limit) -> Check:
         "columns": forest(findings, limit, title="Drift by column", value_title="PSI beyond chance")
     }
     for found in [each for each in findings if each.status in ALARMS][:_COLUMNS_DRAWN]:
-        bins = share_bins(train.frame[judged[found]], test.frame[judged[found]])
-        figures[f"shares of {found.key}"] = _shares_chart(found.key, bins)
+        bins = verdict_shift(train.frame[judged[found]], test.frame[judged[found]])
+        figures[f"shares of {found.key}"] = _shares_chart(bins)
     excused = (
         f"Listed but not judged, since they follow {case.time}: {listing(calendar)}."
         if calendar
@@ -91,7 +91,7 @@ def drift(case: ModelCase, limit: Limit) -> Check:
 
 
 def _judge(
-    case: ModelCase, train: Rows, name: Any, bins: SharedBins, limit: Limit, alpha: float
+    case: ModelCase, train: Rows, name: Any, bins: Shift, limit: Limit, alpha: float
 ) -> Finding:
     freedom = len(bins.labels) - 1
     sides = zip((train, case.test), bins.codes, strict=True)
@@ -101,7 +101,7 @@ def _judge(
     # Chance adds its own spread, and in a real shift it also stretches the one that is there.
     high = value + np.hypot(value - low, -special.ndtri(alpha) * 2 * np.sqrt(unit * max(value, 0)))
     what = f"The target {name}" if name == case.target else str(name)
-    moved = _what_moved(train.frame[name], case.test.frame[name], bins)
+    moved = _what_moved(*bins.samples, bins)
     wording = f"{what} has PSI {{}} beyond chance on {count(len(case.test), 'test row')} ({moved})"
     return excess(name, wording, value, (low, high), limit)
 
@@ -124,8 +124,8 @@ def _design_effect(sample: Rows, codes: np.ndarray, n_bins: int) -> float:
     return effect
 
 
-def _what_moved(before: pd.Series[Any], after: pd.Series[Any], bins: SharedBins) -> str:
-    shares = bins.counts / bins.counts.sum(axis=1, keepdims=True)
+def _what_moved(before: pd.Series[Any], after: pd.Series[Any], bins: Shift) -> str:
+    shares = bins.shares
     most = int(np.argmax(np.abs(shares[1] - shares[0])))
     old_share, new_share = map(percent, shares[:, most])
     gaps = before.isna().to_numpy(), after.isna().to_numpy()
@@ -168,14 +168,6 @@ def _quartiles_moved(*sides: Floats) -> list[str]:
     ]
 
 
-def _shares_chart(name: str, bins: SharedBins) -> charts.Chart:
-    shares = bins.counts / bins.counts.sum(axis=1, keepdims=True)
-    shown = np.sort(np.argsort(-np.abs(shares[1] - shares[0]))[:_BINS_DRAWN])
-    return charts.bar(
-        [bins.labels[code] for code in shown] * 2,
-        shares[:, shown].ravel(),
-        series=np.repeat(["train", "test"], len(shown)),
-        title=f"Distribution of {name}",
-        label_title=None,
-        value_title="Share of rows",
-    )
+def _shares_chart(bins: Shift) -> charts.Chart:
+    most_moved = np.argsort(-np.abs(bins.shares[1] - bins.shares[0]))[:_BINS_DRAWN]
+    return bins.bars(["train", "test"], np.sort(most_moved))

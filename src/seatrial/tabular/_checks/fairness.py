@@ -74,7 +74,7 @@ def fairness(case: ModelCase, limit: Limit) -> Check:
     ]
     by_attribute.sort(key=lambda found: severity(found[0][1], limit))
     compared = sorted(itertools.chain(*by_attribute), key=lambda each: severity(each[1], limit))
-    labels, every_finding = zip(*compared, strict=True)
+    labels, every_finding, calls = zip(*compared, strict=True)
 
     proxies = {each.groups.key: _proxies(case, each.groups) for each in attributes}
     reads = {str(name): _reads(case, name) for name in case.protected}
@@ -92,7 +92,7 @@ def fairness(case: ModelCase, limit: Limit) -> Check:
             "untested": untested,
             "proxies": proxies,
             "model_reads": reads,
-            "explore": "suite.diagnose_fairness(group_config)",
+            "explore": calls[0],
         },
         charts={
             "groups": forest(
@@ -171,8 +171,8 @@ def _outcomes(case: ModelCase, decisions: np.ndarray | None) -> dict[str, Floats
 
 def _compare(
     case: ModelCase, attribute: _Attribute, outcomes: dict[str, Floats], limit: Limit, alpha: float
-) -> list[tuple[str, Finding]]:
-    """Return each group's worst comparison with its name, worst first."""
+) -> list[tuple[str, Finding, str]]:
+    """Return each group's worst comparison, with its name and the suite's call, worst first."""
     groups, judge = attribute.groups, _mean_gap if case.classes is None else _rate_ratio
     found = []
     for outcome, values in outcomes.items():
@@ -181,11 +181,20 @@ def _compare(
             (pair, outcome, judge(case, groups, means, pair, outcome, limit))
             for pair in attribute.pairs
         ]
-    worst: dict[int, tuple[str, Finding]] = {}
-    for (group, _), outcome, result in sorted(found, key=lambda each: severity(each[2], limit)):
+    worst: dict[int, tuple[str, Finding, str]] = {}
+    for pair, outcome, result in sorted(found, key=lambda each: severity(each[2], limit)):
         suffix = f", {outcome}" if len(outcomes) > 1 else ""
-        worst.setdefault(group, (groups.names[group] + suffix, result))
+        if pair[0] not in worst:
+            call = _explore(case, groups, pair, outcome)
+            worst[pair[0]] = groups.names[pair[0]] + suffix, result, call
     return list(worst.values())
+
+
+def _explore(case: ModelCase, groups: Slicing, pair: tuple[int, int], outcome: str) -> str:
+    protected, reference = ({"slice": groups.names[code]} for code in pair)
+    sides = {"feature": groups.columns[0], "protected": protected, "reference": reference}
+    label = outcome.removeprefix("label ") if case.classes else int(case.favorable_label != 0)
+    return f"suite.diagnose_fairness({ {groups.key: sides}!r}, favorable_label={label})"
 
 
 def _rate_ratio(

@@ -25,11 +25,10 @@ from seatrial.checks import (
 )
 from seatrial.tabular._checks.case import NEEDS_TRAIN, ModelCase
 from seatrial.tabular._checks.skill import skill
-from seatrial.tabular._core.bins import Bins, level_bins
+from seatrial.tabular._core.bins import Bins, level_bins, tie_aware_bins
 from seatrial.tabular._core.columns import as_numbers, has_few_values, kind_of
 from seatrial.tabular._core.metrics import score
 from seatrial.tabular._core.rows import Rows
-from seatrial.tabular._core.stability import tie_aware_bins
 
 _BINS = 32
 _MOST_LEVELS = 1000

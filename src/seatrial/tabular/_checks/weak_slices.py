@@ -133,7 +133,7 @@ def weak_slices(case: ModelCase, limit: Limit) -> Check:
             "slices": labels,
             "slices_counted": possible,
             "explore": f"suite.diagnose_slicing_accuracy(features={_features(shown[0])}, "
-            'method="quantile", bins=4)',
+            'method="verdict")',
         },
         charts={"slices": chart},
         method=f"Each slice of {fewest:,} rows or more is tested for bias beyond the overall one, "

@@ -230,6 +230,21 @@ def quantile_cuts(ordered: Floats, n_bins: int) -> Floats:
     return cuts
 
 
+def tie_aware_bins(column: pd.Series[Any], n_bins: int, *, cuts: ArrayLike = ()) -> RangeBins:
+    """Cut at the quantiles and at `cuts`, and set apart each value that would fill a bin alone.
+
+    Quantiles alone put the zeros of an amount in one bin with its smallest other values, though
+    zero or not is often all that matters.
+    """
+    values = as_numbers(column)
+    ordered = np.sort(values[~np.isnan(values)])
+    edges = np.r_[ordered[:1], quantile_cuts(ordered, n_bins), ordered[-1:]]
+    ends = np.asarray(np.searchsorted(ordered, edges, side="right"))
+    heavy = (ends - np.searchsorted(ordered, edges)) * n_bins >= len(ordered)
+    following = ordered[ends[heavy & (ends < len(ordered))]]
+    return cut_bins(column, np.r_[edges[1:-1], edges[heavy], following, cuts])
+
+
 def cut_bins(column: pd.Series[Any], cuts: ArrayLike) -> RangeBins:
     """Cut the column's range at the given points."""
     return _ranges(column, _span(as_numbers(column)), cuts)

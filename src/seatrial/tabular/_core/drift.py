@@ -1,86 +1,136 @@
-"""Distances between two samples of one column. An empty side gives NaN."""
+"""How one column differs between two sets of rows, for the checks and the suite alike."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
 import numpy as np
-from numpy.typing import ArrayLike
-from scipy.special import rel_entr
+import pandas as pd
 
-from seatrial._arrays import Floats
+from seatrial._arrays import Floats, Ints
+from seatrial._render import charts
+from seatrial._stats.means import ratio
+from seatrial.tabular._core import distances
+from seatrial.tabular._core.bins import Bins, RangeBins, fit_bins, level_bins, tie_aware_bins
+from seatrial.tabular._core.columns import as_numbers, has_few_values, kind_of
+from seatrial.tabular._core.edges import rounded_labels
 
-# Added to every count, so that a bin that is empty on one side has a finite logarithm.
-_SMOOTHING = 1e-6
+DISTANCES = ("PSI", "KS", "WD1")
+_LEAST_EXPECTED = 5
+_MOST_LEVELS = 100
+_MOST_BINS_SHOWN = 30
 
 
-def psi(counts1: ArrayLike, counts2: ArrayLike) -> float:
-    """Return the population stability index of two sets of bin counts.
+@dataclass(frozen=True, eq=False)
+class Shift:
+    """Two samples of one column, on the same bins.
 
-    Examples
-    --------
-    >>> round(psi([50, 30, 20], [20, 30, 50]), 6)
-    0.549774
+    Attributes
+    ----------
+    codes : pair of ndarray
+        Each row's position in `labels`.
+    n_regular : int
+        How many bins come before those for missing values and unknown levels.
+    least_count : float
+        What an empty bin counts as in PSI.
     """
-    counts = np.array([counts1, counts2], dtype=np.float64)
-    if not counts.sum(axis=1).all():
-        return np.nan
-    # Dropping unused bins makes the figure independent of how many a binning reserves.
-    smoothed = counts[:, counts.any(axis=0)] + _SMOOTHING
-    p, q = smoothed / smoothed.sum(axis=1, keepdims=True)
-    return float(np.sum((p - q) * np.log(p / q)))
+
+    samples: tuple[pd.Series[Any], pd.Series[Any]]
+    labels: list[str]
+    codes: Sequence[Ints]
+    n_regular: int
+    by_level: bool = False
+    least_count: float = 0
+
+    @cached_property
+    def counts(self) -> Ints:
+        """The rows of each sample in each bin, with shape (2, n_bins)."""
+        return np.array([np.bincount(side, minlength=len(self.labels)) for side in self.codes])
+
+    @property
+    def shares(self) -> Floats:
+        return ratio(self.counts, self.counts.sum(axis=1, keepdims=True))
+
+    @property
+    def psi(self) -> float:
+        """The population stability index."""
+        return distances.psi(*np.maximum(self.counts, self.least_count))
+
+    def distance(self, metric: str) -> float:
+        """Return one of `DISTANCES`. KS and WD1 leave out missing values."""
+        if metric == "PSI":
+            return self.psi
+        if self.by_level:
+            return distances.total_variation(*self.counts[:, : self.n_regular])
+        first, second = map(as_numbers, self.samples)
+        measure = distances.ks_distance if metric == "KS" else distances.wasserstein_distance
+        return measure(first, second)
+
+    def chart(self, names: Sequence[str]) -> charts.Chart:
+        """Set the two samples' shares side by side, in the fullest bins if there are many."""
+        regular = np.arange(len(self.labels)) < self.n_regular
+        shown = np.flatnonzero(regular | self.counts.any(axis=0))
+        column, note = str(self.samples[0].name), ""
+        if len(shown) > _MOST_BINS_SHOWN:
+            note = f" (fullest {_MOST_BINS_SHOWN} of {len(shown):,} bins)"
+            fullest = np.argsort(-np.nansum(self.shares[:, shown], axis=0), kind="stable")
+            shown = np.sort(shown[fullest[:_MOST_BINS_SHOWN]])
+        return self.bars(names, shown, label_title=column, note=note)
+
+    def bars(
+        self, names: Sequence[str], shown: Ints, *, label_title: str | None = None, note: str = ""
+    ) -> charts.Chart:
+        """Draw the two samples' shares of some bins."""
+        return charts.bar(
+            [self.labels[code] for code in shown] * 2,
+            self.shares[:, shown].ravel(),
+            series=[name for name in names for _ in shown],
+            title=f"Distribution of {self.samples[0].name}{note}",
+            label_title=label_title,
+            value_title="Share of rows",
+        )
 
 
-def total_variation(counts1: ArrayLike, counts2: ArrayLike) -> float:
-    """Return half the summed gap between the shares of two sets of bin counts."""
-    counts = np.array([counts1, counts2], dtype=np.float64)
-    if not counts.sum(axis=1).all():
-        return np.nan
-    p, q = counts / counts.sum(axis=1, keepdims=True)
-    return float(np.abs(p - q).sum() / 2)
+def pooled_shift(
+    first: pd.Series[Any], second: pd.Series[Any], method: str, n_bins: int, by_level: bool
+) -> Shift:
+    """Count both samples on bins that are fitted to the two together."""
+    pooled = pd.concat([first, second], ignore_index=True)
+    bins = fit_bins(pooled, method, n_bins, categorical=by_level)
+    codes = np.split(bins.codes(pooled), [len(first)])
+    return Shift((first, second), bins.labels, codes, bins.missing_code, by_level)
 
 
-def js_divergence(counts1: ArrayLike, counts2: ArrayLike) -> float:
-    """Return the Jensen-Shannon divergence of two sets of bin counts, in bits."""
-    counts = np.array([counts1, counts2], dtype=np.float64)
-    if not counts.sum(axis=1).all():
-        return np.nan
-    shares = counts / counts.sum(axis=1, keepdims=True)
-    return float(rel_entr(shares, shares.mean(axis=0)).sum() / (2 * np.log(2)))
+def verdict_shift(first: pd.Series[Any], second: pd.Series[Any]) -> Shift:
+    """Cut at the first sample's deciles, or by level, so that PSI follows a chi-squared law.
 
+    Bins that expect under five rows of the smaller sample are pooled.
+    A bin that is left alone thus holds ten rows or more, and so may be named in a verdict.
+    """
+    if has_few_values(first) or kind_of(second) == "level":
+        both = pd.concat([first, second], ignore_index=True)
+        bins: Bins = level_bins(both, max_levels=_MOST_LEVELS)
+        names = bins.labels
+    else:
+        bins = tie_aware_bins(first, 10).covering(second)
+        names = rounded_labels(bins, np.r_[as_numbers(first), as_numbers(second)])
+    codes = bins.codes(first), bins.codes(second)
+    totals = sum(np.bincount(side, minlength=len(bins)) for side in codes)
+    expected = np.asarray(totals) * min(len(first), len(second)) / (len(first) + len(second))
 
-def ks_distance(
-    a: Floats, b: Floats, weight_a: Floats | None = None, weight_b: Floats | None = None
-) -> float:
-    """Return the largest gap between two empirical distribution functions, NaN left out."""
-    _, gaps = _cdf_gaps(a, b, weight_a, weight_b)
-    return float(gaps.max()) if len(gaps) else np.nan
-
-
-def wasserstein_distance(a: Floats, b: Floats) -> float:
-    """Return the area between two empirical distribution functions, NaN left out."""
-    points, gaps = _cdf_gaps(a, b, None, None)
-    if not len(gaps):
-        return np.nan
-    # No gap over an infinite stretch adds no area.
-    apart = gaps[:-1] > 0
-    return float(np.sum(gaps[:-1][apart] * np.diff(points)[apart]))
-
-
-def _cdf_gaps(
-    a: Floats, b: Floats, weight_a: Floats | None, weight_b: Floats | None
-) -> tuple[Floats, Floats]:
-    (a, mass_a), (b, mass_b) = _cumulative(a, weight_a), _cumulative(b, weight_b)
-    if not (mass_a[-1] > 0 and mass_b[-1] > 0):
-        return np.empty(0), np.empty(0)
-    points = np.union1d(a, b)
-    below_a = mass_a[np.searchsorted(a, points, side="right")] / mass_a[-1]
-    below_b = mass_b[np.searchsorted(b, points, side="right")] / mass_b[-1]
-    return points, np.abs(below_a - below_b)
-
-
-def _cumulative(values: Floats, weight: Floats | None) -> tuple[Floats, Floats]:
-    """Return the sorted values, and the weight of the first 0, 1, 2, ... of them."""
-    present = ~np.isnan(values)
-    if weight is None:
-        return np.sort(values[present]), np.arange(present.sum() + 1.0)
-    order = np.argsort(values[present])
-    return values[present][order], np.r_[0.0, np.cumsum(weight[present][order])]
+    rare = expected < _LEAST_EXPECTED
+    if not isinstance(bins, RangeBins):
+        # Which of many equally rare levels got a bin is arbitrary, so they join those that did not.
+        rare[bins.other_code] = True
+    if 0 < expected[rare].sum() < _LEAST_EXPECTED:
+        rare[np.argmin(np.where(rare, np.inf, expected))] = True
+    labels = [label for label, pooled in zip(names, rare, strict=True) if not pooled]
+    recode = np.where(rare, len(labels), np.cumsum(~rare) - 1)
+    if pooled := [names[code] for code in np.flatnonzero(rare & (expected > 0))]:
+        labels.append(pooled[0] if len(pooled) == 1 else f"({len(pooled)} bins pooled)")
+    recoded = recode[codes[0]], recode[codes[1]]
+    # Without the half row, one bin that is empty by chance would outweigh all the others.
+    return Shift((first, second), labels, recoded, len(labels), least_count=0.5)

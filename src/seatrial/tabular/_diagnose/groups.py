@@ -16,6 +16,7 @@ from seatrial._errors import require_choice
 from seatrial._words import count
 from seatrial.tabular._core.columns import as_numbers, factorize, kind_of
 from seatrial.tabular._core.rows import Rows, data_info
+from seatrial.tabular._core.slices import slice_by
 
 _SIDES = ("protected", "reference")
 _BOUNDS = {"lower": (operator.gt, operator.ge), "upper": (operator.lt, operator.le)}
@@ -64,7 +65,11 @@ def _read_group(where: str, rule: Any, split: Rows, main: Rows) -> Group:
     sides = []
     for side in _SIDES:
         argument = f"{where}[{side!r}]"
-        if isinstance(rule[side], Mapping):
+        if isinstance(rule[side], Mapping) and list(rule[side]) == ["slice"]:
+            slices = slice_by(column, max_levels=None)
+            require_choice(rule[side]["slice"], slices.names, argument=f"{argument}['slice']")
+            sides.append((slices.codes == slices.names.index(rule[side]["slice"])).astype(float))
+        elif isinstance(rule[side], Mapping):
             sides.append(_in_range(column, rule[side], argument))
         else:
             sides.append(_in_levels(column, as_list(rule[side]), main, argument))

@@ -11,11 +11,11 @@ from numpy.typing import ArrayLike, NDArray
 from seatrial._console import prints_anywhere
 from seatrial._errors import require_choice
 from seatrial._progress import track
+from seatrial._render import charts
 from seatrial._words import count
 from seatrial.tabular._core.columns import FEW_LEVELS, cuts_by_level, kind_of
-from seatrial.tabular._core.stability import share_bins
+from seatrial.tabular._core.drift import DISTANCES, pooled_shift, verdict_shift
 from seatrial.tabular._core.task import find_task
-from seatrial.tabular._diagnose import shift
 from seatrial.tabular._sizes import MAX_SIZE, MOST_BINS, require_limited
 from seatrial.tabular._suite.result import ValidationResult
 from seatrial.tabular._suite.store import (
@@ -207,7 +207,7 @@ class DataSet(DataStore):
             For categorical columns, KS and WD1 are both the total variation.
         psi_method : {"uniform", "quantile", "verdict"}, default="uniform"
             How the two sides, pooled, are cut into bins. Missing values have their own.
-            ``"verdict"`` ignores `psi_bins` and gives the figure of the ``drift`` check.
+            ``"verdict"`` ignores `psi_bins` and gives the PSI and the bins of the ``drift`` check.
         psi_bins : int, default=10
         max_size : int, default=2000
             Raises the limit on `psi_bins`, as a `TestSuite`'s does on its own sizes.
@@ -221,7 +221,7 @@ class DataSet(DataStore):
         inputs = {
             name: value for name, value in locals().items() if name not in ("self", "max_size")
         }
-        require_choice(distance_metric, shift.DISTANCES, argument="distance_metric")
+        require_choice(distance_metric, DISTANCES, argument="distance_metric")
         require_choice(psi_method, ("uniform", "quantile", "verdict"), argument="psi_method")
         require_limited(psi_bins, "psi_bins", MOST_BINS, max_size, call="data_drift_test")
         first, second = self._side(dataset1, sample_idx1, 1), self._side(dataset2, sample_idx2, 2)
@@ -232,12 +232,12 @@ class DataSet(DataStore):
         distances, figures = {}, {}
         for column in track([*self._features, self._target], "Measuring drift"):
             sides, by_level = (first[column], second[column]), self._drifts_by_level(column)
-            method = "quantile" if psi_method == "verdict" else psi_method
-            shifted = shift.compare(*sides, method, psi_bins, by_level)
             if (distance_metric, psi_method) == ("PSI", "verdict") and all(map(len, sides)):
-                distances[column] = share_bins(*sides).psi
+                shifted = verdict_shift(*sides)
             else:
-                distances[column] = shifted.distance(distance_metric)
+                method = "quantile" if psi_method == "verdict" else psi_method
+                shifted = pooled_shift(*sides, method, psi_bins, by_level)
+            distances[column] = shifted.distance(distance_metric)
             figures["density", column] = shifted.chart(names)
         scores = pd.Series(distances).sort_values(ascending=False, kind="stable")
         return ValidationResult(
@@ -247,7 +247,7 @@ class DataSet(DataStore):
             value={"Distance_Scores": scores.to_dict()},
             table=scores.to_frame("Distance_Scores"),
             func="data_drift_test",
-            options={"summary": shift.summary_chart(scores, distance_metric, names), **figures},
+            options={"summary": _drift_chart(scores, distance_metric, names), **figures},
             notes=self._target_notes,
         )
 
@@ -285,3 +285,16 @@ class DataSet(DataStore):
         if column == self._target and self._task is not None:
             return self._task == CLASSIFICATION or kind_of(self._main[column]) == "level"
         return column in self._categorical and cuts_by_level(self._main[column])
+
+
+def _drift_chart(scores: pd.Series[float], metric: str, names: list[str]) -> charts.Chart:
+    """Draw each column's distance, with the customary limits of PSI where they are in range."""
+    limits = {"0.10": 0.1, "0.25": 0.25} if metric == "PSI" else {}
+    return charts.bar(
+        scores.index,
+        scores,
+        title=f"Drift: {names[0]} against {names[1]}",
+        label_title="Column",
+        value_title=metric,
+        rules={label: at for label, at in limits.items() if at == 0.1 or scores.max() > 0.1},
+    )

@@ -13,7 +13,7 @@ from seatrial._arrays import Floats
 from seatrial._errors import require_choice
 from seatrial._render import charts
 from seatrial._words import number
-from seatrial.tabular._core.drift import ks_distance
+from seatrial.tabular._core.distances import ks_distance
 from seatrial.tabular._core.labels import sorted_labels
 from seatrial.tabular._core.metrics import predicted_labels
 from seatrial.tabular._core.model import Model
@@ -48,10 +48,11 @@ class FairnessMethods(SuiteBase):
               may be a list of levels;
             - the same with a range for either side, made of any of ``lower``, ``upper``,
               ``lower_inclusive`` and ``upper_inclusive`` (true unless given);
+            - the same with a slice that a check names for either side: ``{"slice": "age < 28"}``;
             - ``{"by_weights": True, "protected": column, "reference": column}``, for columns of
               membership probabilities.
 
-            Columns are sought in the protected data first. Missing values are in neither side.
+            Columns are sought in the protected data first. Missing values are in no level or range.
         favorable_label : default=1
             The class that people want, or else its position in sorted order. For regression, 1 if
             higher is better and 0 if lower is.

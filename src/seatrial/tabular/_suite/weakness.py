@@ -14,10 +14,11 @@ from seatrial._arrays import Bools, Floats
 from seatrial._errors import require_choice
 from seatrial._render import charts
 from seatrial.tabular._core.bins import quantile_bins
-from seatrial.tabular._core.drift import js_divergence
+from seatrial.tabular._core.distances import js_divergence
+from seatrial.tabular._core.drift import pooled_shift
 from seatrial.tabular._core.encoding import Encoder
 from seatrial.tabular._core.rows import Rows
-from seatrial.tabular._diagnose import classifier_plots, geometry, plots, shift
+from seatrial.tabular._diagnose import classifier_plots, geometry, plots
 from seatrial.tabular._diagnose.weakness import (
     WeaknessGrid,
     information_scores,
@@ -139,7 +140,7 @@ class WeaknessMethods(SuiteBase):
             warn(f"No test cell could be scored with min_count={min_count}. Use fewer bins.")
         in_weak = weak.ravel()[grids["test"].cells]
         shifts = {
-            name: shift.compare(
+            name: pooled_shift(
                 column[in_weak], column[~in_weak], "quantile", 10, test.has_levels(name)
             )
             for name, column in test.X.items()
@@ -241,7 +242,7 @@ def _grid_charts(grids: Mapping[str, WeaknessGrid], weak: Bools, metric: str) ->
         "mi": [pd.Series(grid.information, name="information score") for grid in grids.values()],
     }
     for name, (on_train, on_test) in scores.items():
-        figures["scores", name] = shift.compare(on_train, on_test, "uniform", 12, False).chart(
+        figures["scores", name] = pooled_shift(on_train, on_test, "uniform", 12, False).chart(
             list(grids)
         )
     return figures
