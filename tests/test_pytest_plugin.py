@@ -18,6 +18,12 @@ def test_warn(trial):
 def test_strict(trial):
     trial(report("warn"), strict=True)
 
+def test_inconclusive(trial):
+    trial(report("inconclusive"))
+
+def test_unsettled(trial):
+    trial(report("inconclusive"), strict=True)
+
 def test_fail(trial):
     trial(report("fail"))
 
@@ -41,11 +47,11 @@ def test_the_fixture_fails_with_the_findings_and_the_page_gathers_every_report(t
         for line in done.stdout.splitlines()
         if line.startswith("FAILED")
     }
-    assert failed == {"test_strict", "test_fail", "test_error"}
-    assert "3 failed, 2 passed in" in done.stdout
+    assert failed == {"test_strict", "test_unsettled", "test_fail", "test_error"}
+    assert "4 failed, 3 passed in" in done.stdout
     assert "AGE has moved." in done.stdout
     page = (tmp_path / "gates.html").read_text()
-    assert "5 verdicts" in page
+    assert "7 verdicts" in page
     assert "test_gates.py::test_fail" in page
 
 

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import sys
 from xml.etree import ElementTree
 
 import pytest
@@ -113,3 +114,43 @@ def test_what_is_no_estimate_is_refused():
             Estimate(0.8, interval)
     with pytest.raises(ValueError, match="damaged"):
         Report.from_dict(REPORT.to_dict() | {"metrics": {"auc": 0.8}})
+
+
+OWN_CODE = """
+from seatrial.checks import Finding, Status, conclude
+
+def doubled(table):
+    return 2 * table
+
+def tail(case, limit):
+    found = Finding("worst", Status.INCONCLUSIVE, "About 900 rows would settle it")
+    return conclude("tail", [found], passed="No value is extreme")
+"""
+
+
+@pytest.mark.parametrize(
+    ("flags", "code", "status", "tag"),
+    [
+        ([], 0, "inconclusive", "skipped"),
+        (["--strict"], 1, "inconclusive", "failure"),
+        (["--strict", "--waive", "tail=Known"], 0, "waived", "skipped"),
+        (["--strict", "--waive", "tail:worst=Known"], 0, "waived", "skipped"),
+    ],
+)
+def test_a_strict_command_fails_unless_it_is_waived(
+    seatrial, tmp_path, monkeypatch, flags, code, status, tag
+):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    # A module of its own for each case, since Python remembers one by its name.
+    file = f"own_{len(''.join(flags))}.py"
+    (tmp_path / file).write_text(OWN_CODE)
+    (tmp_path / "x.csv").write_text("x\n" + "\n".join(str(math.sin(n)) for n in range(40)))
+    options = ["--check", f"{file}:tail", "--json", "r.json", "--junit", "r.xml", *flags]
+
+    done = seatrial("causality", f"{file}:doubled", "x.csv", *options)
+
+    assert done.exit_code == code, done.output
+    report = Report.load("r.json")
+    assert report.status == report["tail"].status == status
+    assert status != "waived" or report["tail"].waiver.status == "inconclusive"
+    assert ElementTree.parse("r.xml").find(f".//testcase[@name='tail']/{tag}") is not None

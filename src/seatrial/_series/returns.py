@@ -15,11 +15,6 @@ from seatrial._arrays import Floats
 _EPSILON = float(np.finfo(np.float64).eps)
 
 
-def total(values: Floats) -> float:
-    """Add values strictly left to right, so that a compiled loop can match to the last bit."""
-    return float(values.cumsum()[-1])
-
-
 def sample_sd(mean: float, squares: float, n: int) -> float:
     """Return the standard deviation (ddof 1) of ``n`` returns from their squared deviations.
 
@@ -40,8 +35,8 @@ def mean_and_sd(returns: Floats) -> tuple[float, float]:
     >>> mean_and_sd(np.full(100, 0.001))[1]
     0.0
     """
-    mean = total(returns) / len(returns)
-    return mean, sample_sd(mean, total((returns - mean) ** 2), len(returns))
+    mean = float(returns.mean())
+    return mean, sample_sd(mean, float(np.sum((returns - mean) ** 2)), len(returns))
 
 
 def sharpe_of_moments(mean: float, sd: float, periods_per_year: float) -> float:

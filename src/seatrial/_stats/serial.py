@@ -29,7 +29,7 @@ def newey_west_error(deviations: Floats, lags: int) -> float:
     variance = deviations @ deviations
     for lag in range(1, lags + 1):
         variance += 2 * (1 - lag / (lags + 1)) * (deviations[lag:] @ deviations[:-lag])
-    return math.sqrt(max(variance, 0.0))
+    return math.sqrt(max(float(variance), 0.0))
 
 
 def paired_interval(

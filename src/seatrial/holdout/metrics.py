@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from seatrial._arguments import require_number
 from seatrial._arrays import Floats
-from seatrial._series.returns import drawdown, equity, mean_and_sd, sharpe_of_moments, total
+from seatrial._series.returns import drawdown, equity, mean_and_sd, sharpe_of_moments
 from seatrial.holdout._arguments import NON_NEGATIVE, POSITIVE, as_positions, as_prices, as_returns
 
 __all__ = [
@@ -118,7 +118,7 @@ def hit_rate(returns: ArrayLike) -> float:
 
 def turnover(positions: ArrayLike) -> float:
     """Return the sum of absolute changes in position, with the opening and no closing trade."""
-    return total(trade_sizes(as_positions(positions)))
+    return float(trade_sizes(as_positions(positions)).sum())
 
 
 def trade_count(positions: ArrayLike, tolerance: float = TRADE_TOLERANCE) -> int:
