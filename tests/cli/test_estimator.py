@@ -48,8 +48,8 @@ def view_of(monkeypatch):
     def build(*arguments):
         views = []
 
-        def capture(estimator, view_factory, **options):
-            views.append(view_factory())
+        def capture(estimator, returns, **options):
+            views.append(walkforward.as_view(returns))
             raise SystemExit
 
         monkeypatch.setattr(conformance, "validate_estimator", capture)

@@ -1,7 +1,6 @@
 """``seatrial causality``: probe a function of a table for look-ahead."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -19,7 +18,9 @@ if TYPE_CHECKING:
 @click.command("causality")
 @click.argument("reference", metavar="REF")
 @click.argument("data")
-@click.option("--date", metavar="COL", help="The column of dates, which becomes the index.")
+@click.option(
+    "--date", "--time", metavar="COL", help="The column of dates, which becomes the index."
+)
 @click.option("--asset", metavar="COL", help="In a long table, the second level of the index.")
 @click.option("--column", "columns", metavar="COL", multiple=True, help="Pass only these columns.")
 @click.option(
@@ -47,25 +48,22 @@ def command(
     name: str | None,
     params: Sequence[str],
     reading: "ReadOptions",
-    n_jobs: int | None,
     **options: Any,
 ) -> "Report":
     """Find look-ahead in a function of a time series.
 
     REF is file.py:name or package.module:name, and its code is run. It gets the table in DATA as
     a DataFrame indexed by date, oldest first. Each call decides the next, so the probe runs in
-    this one process: --jobs and --scheduler are accepted, and change nothing.
+    this one process: --jobs and --scheduler only spread your own checks.
     """
     from seatrial.causality import validate_causality
     from seatrial.io import read_series
 
     fn = load_reference(reference, params)
     series = read(read_series, data, reading, date=date, asset=asset, columns=columns, form=form)
-    report = validate_causality(
-        fn, series.data, name=name or reference.rpartition(":")[2], **options
-    )
+    report = validate_causality(fn, series, name=name or reference.rpartition(":")[2], **options)
     if report.status == "error" and form == "frame" and series.date is not None:
         tell(
             f"The function got {series.date!r} as its index. To keep it a column, give --as table."
         )
-    return replace(report, provenance={**series.provenance, **report.provenance})
+    return report

@@ -1,7 +1,5 @@
 """``seatrial estimator``."""
 
-import copy
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -76,18 +74,14 @@ def command(
     """
     from seatrial.conformance import validate_estimator
     from seatrial.io import read_returns
-    from seatrial.walkforward import as_view
 
     estimator, kind = _load(reference, params, has_features=options["features"] is not None)
     about_files = read_returns.__kwdefaults__ or {}
     found = read(read_returns, returns, reading, **{key: options.pop(key) for key in about_files})
     if test_size or rolling or embargo:
         options |= _schedule(len(found.frame), options["min_train"], test_size, rolling, embargo)
-    options["reference"] = found.forecasts
     given = {option: value for option, value in options.items() if value is not None}
-    view = as_view(found)
-    report = validate_estimator(estimator, lambda: copy.copy(view), name=name or kind, **given)
-    return replace(report, provenance={**found.provenance, **report.provenance})
+    return validate_estimator(estimator, found, name=name or kind, **given)
 
 
 def _load(reference: str, params: tuple[str, ...], *, has_features: bool) -> tuple[Any, str]:

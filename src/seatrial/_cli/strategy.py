@@ -1,7 +1,6 @@
 """``seatrial strategy``."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -69,11 +68,10 @@ def command(
     panel = read(read_prices, prices, reading, date=date, asset=asset, columns=columns)
     given = {name: value for name, value in options.items() if value is not None}
     try:
-        report = validate_strategy(strategy, panel, **given)
+        return validate_strategy(strategy, panel, **given)
     except Exception as error:
         # The note holds the rule's own line, which a worker's traceback would not.
         for note in getattr(error, "__notes__", ()):
             if note.startswith(RULE_FAILED):
                 raise ValueError(note) from error
         raise
-    return replace(report, provenance={**panel.provenance, **report.provenance})

@@ -4,6 +4,8 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from seatrial._errors import describe_exception
 from seatrial._guard import guard, guarded
 from seatrial._parallel import count_workers
@@ -33,6 +35,7 @@ from seatrial.causality._probe import (
     require_options,
 )
 from seatrial.causality._report import WHOLE_ROWS, Leak, values_first
+from seatrial.io import TimeSeries, provenance_of
 
 METHOD = (
     "The code runs on the data, on prefixes of it and on copies whose later rows are altered, each "
@@ -68,7 +71,7 @@ def validate_causality(
     Parameters
     ----------
     fn, data, time, asset, random_state, max_calls
-        As for `probe`.
+        As for `probe`. `data` may also be what `seatrial.io.read_series` returns.
     name : str, optional
         What the report calls the function. The default is its own name.
     checks : list of functions, or mapping of each to its Limit, optional
@@ -96,6 +99,11 @@ def validate_causality(
     require_function(fn)
     require_options(random_state, max_calls)
     count_workers(n_jobs)
+    files = provenance_of(data)
+    if isinstance(data, TimeSeries):
+        if time is None and asset is None and not isinstance(data.data, np.ndarray):
+            time, asset = data.date, data.asset
+        data = data.data
     table = as_timeline(data, time, asset)
     try:
         with guard():
@@ -105,6 +113,7 @@ def validate_causality(
     else:
         case = CausalityCase(fn, table, found)
     provenance = {
+        **files,
         "function": describe_object(fn),
         "data": _describe_data(table),
         "options": {"max_calls": max_calls},

@@ -1,5 +1,6 @@
 """The conformance checks as a trial that ends in a report."""
 
+import copy
 import functools
 import warnings
 from dataclasses import replace
@@ -30,7 +31,8 @@ from seatrial.causality._interface import BLIND_SPOT, METHOD, leak_table
 from seatrial.conformance import _score
 from seatrial.conformance._case import EstimatorCase
 from seatrial.conformance._checks import CHECKS, ViewFactory
-from seatrial.walkforward import Estimator
+from seatrial.io import Returns, provenance_of
+from seatrial.walkforward import Estimator, as_view
 from seatrial.walkforward._interface import clock_of, count_rows, digest_view
 
 # How each check works, and what its pass could have missed.
@@ -65,7 +67,7 @@ _ABOUT = {
 @guarded
 def validate_estimator(
     estimator: Estimator,
-    view_factory: ViewFactory,
+    view_factory: ViewFactory | Returns,
     *,
     periods_per_year: float | None = None,
     name: str | None = None,
@@ -80,7 +82,8 @@ def validate_estimator(
     Parameters
     ----------
     estimator, view_factory, **check_estimator_options
-        As for `check_estimator`.
+        As for `check_estimator`. What `seatrial.io.read_returns` returns can take the place of
+        `view_factory`, and adds its files and notes to the provenance.
     periods_per_year : float, optional
         Annualises the Sharpe ratio. By default it follows from the dates.
     name : str, optional
@@ -108,9 +111,14 @@ def validate_estimator(
     trial = Trial("estimator", table, checks=checks, limits=limits, waive=waive)
     if periods_per_year is not None:
         require_number(periods_per_year, "periods_per_year", "(0, inf)")
+    files = provenance_of(view_factory)
+    if isinstance(view_factory, Returns):
+        check_estimator_options.setdefault("reference", view_factory.forecasts)
+        # Each call gives a new object, so that nothing forced into one view reaches the next.
+        view_factory = functools.partial(copy.copy, as_view(view_factory))
     case = EstimatorCase(estimator, view_factory, **check_estimator_options)
     case.require_runnable()
-    summarise = functools.partial(_summarise, name, periods_per_year, notes)
+    summarise = functools.partial(_summarise, name, periods_per_year, notes, files)
     return trial.run(case, summarise, n_jobs=n_jobs, in_process=True, review=_review)
 
 
@@ -132,9 +140,14 @@ def out_of_sample(
 
 
 def _summarise(
-    name: str | None, periods: float | None, notes: list[str], case: EstimatorCase
+    name: str | None,
+    periods: float | None,
+    notes: list[str],
+    files: dict[str, Any],
+    case: EstimatorCase,
 ) -> Summary:
     provenance = {
+        **files,
         "estimator": describe_object(case.estimator),
         "data": _describe_view(case),
         "options": {**_describe_options(case), "periods_per_year": periods},

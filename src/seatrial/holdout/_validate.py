@@ -28,6 +28,7 @@ from seatrial.holdout._checks import CHECKS, DEFAULTS, OPTION_OF
 from seatrial.holdout._evaluation import EvaluationSettings
 from seatrial.holdout._panel import Panel
 from seatrial.holdout.protocol import Strategy
+from seatrial.io import provenance_of
 
 
 @guarded
@@ -54,7 +55,8 @@ def validate_strategy(
     Parameters
     ----------
     strategy, panel
-        As for `seatrial.holdout.evaluate`. The rule's own exceptions propagate.
+        As for `seatrial.holdout.evaluate`. The rule's own exceptions propagate. Prices from
+        `seatrial.io.read_prices` add their files and notes to the provenance.
     time, asset : hashable, optional
         The column or index level that tells the time and, in a table with a row for each time
         and instrument, the one that names them. They are found if the panel settles them.
@@ -103,14 +105,17 @@ def validate_strategy(
         asset=asset,
     )
     case = StrategyCase(strategy, backtest, trials)
-    summarise = partial(_summarise, name, options["probe_calls"])
+    summarise = partial(_summarise, name, options["probe_calls"], provenance_of(panel))
     # Their work was done in the backtest, and sending it to workers would only cost time.
     return trial.run(case, summarise, n_jobs=n_jobs, in_process=True)
 
 
-def _summarise(name: str | None, probe_calls: int, case: StrategyCase) -> Summary:
+def _summarise(
+    name: str | None, probe_calls: int, files: Mapping[str, Any], case: StrategyCase
+) -> Summary:
     settings = case.evaluation.settings.to_dict()
     provenance = {
+        **files,
         "strategy": describe_object(case.strategy),
         "data": _describe_panel(case),
         "options": {**settings, "probe_calls": probe_calls, "trials": case.trials},
