@@ -1,11 +1,14 @@
-"""``seatrial model``: its options."""
+"""``seatrial model``."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from seatrial._cli import tell
 from seatrial._cli.reading import table_options
-from seatrial._cli.reference import param_option
+from seatrial._cli.reference import param_option, parse_params
+from seatrial._cli.settings import split_pairs
 from seatrial._cli.trial import trial_command
 
 if TYPE_CHECKING:
@@ -33,8 +36,20 @@ if TYPE_CHECKING:
 @click.option(
     "--reference", metavar="[COL=]VALUE", multiple=True, help="The group to compare others with."
 )
-@click.option("--favorable", "--favorable-label", metavar="LABEL", help="The outcome people want.")
-@click.option("--positive", "--positive-label", metavar="LABEL", help="The class that is scored.")
+@click.option(
+    "--favorable",
+    "--favorable-label",
+    "favorable_label",
+    metavar="LABEL",
+    help="The outcome people want.",
+)
+@click.option(
+    "--positive",
+    "--positive-label",
+    "positive_label",
+    metavar="LABEL",
+    help="The class that is scored.",
+)
 @click.option("--cutoff", metavar="P", default=0.5, show_default=True, help="For decisions.")
 @click.option("--drop", metavar="COL", multiple=True, help="A column to leave out.")
 @click.option("--weight", metavar="COL", help="Sample weights.")
@@ -52,13 +67,42 @@ if TYPE_CHECKING:
 )
 @table_options
 @trial_command("model")
-def command(**options: Any) -> "Report":
+def command(
+    *,
+    model: str | None,
+    params: Sequence[str],
+    predictions: Sequence[str],
+    reference: Sequence[str],
+    reading: Any,
+    **options: Any,
+) -> "Report":
     """Put a tabular model on trial.
 
     One file is split 70/30, at random or by --time. An unfitted --model is then fitted or, given
     none, a reference booster. A fitted model needs both files. With --predictions, one file is
     the test set.
     """
-    from seatrial._cli.model_trial import run
+    from seatrial import Predictions, validate_model_files
 
-    return run(**options)
+    if model is not None and predictions:
+        raise ValueError("Give --model or --predictions, not both.")
+    if reference:
+        several = len(reference) > 1
+        options["reference"] = split_pairs(reference, "--reference") if several else reference[0]
+    return validate_model_files(
+        Predictions(_score_columns(predictions)) if predictions else model,
+        params=parse_params(params),
+        on_note=tell,
+        **vars(reading),
+        **options,
+    )
+
+
+def _score_columns(flags: Sequence[str]) -> str | dict[str, str]:
+    if len(flags) == 1:
+        return flags[0]
+    # Split at the last sign, since a label such as <=50K holds one.
+    pairs = [flag.rpartition("=") for flag in flags]
+    if not all(label for label, _, _ in pairs):
+        raise ValueError("Several --predictions must each have the form CLASS=COL.")
+    return {label: name for label, _, name in pairs}

@@ -1,19 +1,13 @@
-"""Find the user's object from ``file.py:name`` or ``package.module:name``. This runs their code."""
+"""The flags that name a user's object and give it arguments."""
 
 import ast
-import importlib
-import importlib.util
-import sys
 from collections.abc import Sequence
-from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import click
 
 from seatrial._cli.settings import split_pairs
-from seatrial._errors import require_choice
-from seatrial._guard import guard, guarded
+from seatrial._references import load_object
 
 param_option = click.option(
     "--param",
@@ -24,27 +18,14 @@ param_option = click.option(
 )
 
 
-@guarded
 def load_reference(reference: str, params: Sequence[str] = ()) -> Any:
-    """Return the object that a reference names.
+    """Return the object that a reference names, given the ``--param`` flags."""
+    return load_object(reference, parse_params(params))
 
-    A class is called with the parameters, and a function has them bound.
-    """
-    location, _, name = reference.rpartition(":")
-    if not location or not name:
-        raise ValueError(f"{reference!r} must have the form file.py:name or package.module:name.")
-    found: Any = _import(location)
-    for attribute in name.split("."):
-        if not hasattr(found, attribute):
-            public = [known for known in dir(found) if not known.startswith("_")]
-            require_choice(attribute, public, argument=f"In {location}, the name")
-        found = getattr(found, attribute)
 
-    arguments = {key: parse_value(text) for key, text in split_pairs(params, "--param").items()}
-    if isinstance(found, type):
-        with guard(f"Cannot build {reference}"):
-            return found(**arguments)
-    return _bind(found, arguments, reference) if arguments else found
+def parse_params(params: Sequence[str]) -> dict[str, Any]:
+    """Read each ``KEY=VALUE`` as an argument."""
+    return {key: parse_value(text) for key, text in split_pairs(params, "--param").items()}
 
 
 def parse_value(text: str) -> Any:
@@ -57,48 +38,3 @@ def parse_value(text: str) -> Any:
         return ast.literal_eval(text.title() if text in ("true", "false") else text)
     except (ValueError, SyntaxError):
         return text
-
-
-def _bind(function: Any, arguments: dict[str, Any], reference: str) -> Any:
-    import functools
-    import inspect
-
-    if not inspect.isroutine(function):
-        raise ValueError(f"--param needs a class or a function, and {reference} is already built.")
-    try:
-        inspect.signature(function).bind_partial(**arguments)
-    except TypeError as error:
-        raise ValueError(f"--param does not fit {reference}: {error}.") from None
-    bound = functools.partial(function, **arguments)
-    return functools.update_wrapper(bound, function, updated=())
-
-
-def allow_imports_from(folder: Path) -> None:
-    """Let the user's code import its neighbours, as it could if Python ran it from there."""
-    if str(folder) not in sys.path:
-        sys.path.insert(0, str(folder))
-
-
-def _import(location: str) -> ModuleType:
-    path = Path(location).resolve() if location.endswith(".py") else None
-    if path is not None and not path.is_file():
-        raise FileNotFoundError(f"There is no file {location}.")
-    allow_imports_from(path.parent if path else Path.cwd())
-    with guard(f"Cannot import {location}"):
-        return _run_file(path) if path else importlib.import_module(location)
-
-
-def _run_file(path: Path) -> ModuleType:
-    import cloudpickle
-
-    # Under its own name, unless that would hide a module in use, as signal.py would.
-    taken = getattr(sys.modules.get(path.stem), "__file__", None) != str(path)
-    name = f"_user_{path.stem}" if path.stem in sys.modules and taken else path.stem
-    spec = importlib.util.spec_from_file_location(name, path)
-    if spec is None or spec.loader is None:
-        raise ImportError(f"{path} is not Python source.")
-    sys.modules[name] = module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    # Workers cannot import a file by its path, so its classes must travel whole.
-    cloudpickle.register_pickle_by_value(module)
-    return module

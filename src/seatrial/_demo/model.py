@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 
 from seatrial._verdict import Report
 from seatrial.tabular._checks import validate_model
-from seatrial.tabular._fitting.reference import split_rows
+from seatrial.tabular._fitting.split import split_rows
 
 # What a lender knows on the day. Several of the other columns record the decision itself.
 _FEATURES = [

@@ -1,16 +1,21 @@
-"""``seatrial model``: marks that saving left on its tables, which could pass for faults."""
+"""Marks that saving left on a model's tables, which could pass for faults."""
 
 from collections.abc import Sequence
+from itertools import chain
+from typing import Any
 
 import pandas as pd
 
 from seatrial._intake import Table
 from seatrial._intake.cells import quote
+from seatrial.tabular._core.model import declared_classes
 
 # What the reader calls a first column that has no name.
 SAVED_INDEX = "column1"
 # A value that fewer rows hold may be absent from the other file by chance.
 _FEWEST_ROWS = 10
+# Their models take the category dtype, and refuse text.
+_BOOSTERS = ("lightgbm", "xgboost")
 
 
 def has_saved_index(frame: pd.DataFrame) -> bool:
@@ -38,3 +43,19 @@ def rival_spellings(tables: Sequence[Table], columns: Sequence[str]) -> list[str
                 "or encode their values differently, save both alike."
             )
     return notes
+
+
+def with_own_types(model: Any, frames: list[pd.DataFrame], target: str) -> list[pd.DataFrame]:
+    """Restore what a file cannot record: which columns are categories, which labels are text."""
+    types: dict[Any, Any] = {}
+    if type(model).__module__.partition(".")[0] in _BOOSTERS:
+        for name, dtype in frames[0].dtypes.items():
+            if dtype == "str" and name != target:
+                # Train levels first, in the order that fitting gave their codes.
+                seen = (sorted(frame[name].dropna().unique()) for frame in frames if name in frame)
+                types[name] = pd.CategoricalDtype(list(dict.fromkeys(chain(*seen))))
+    if all(isinstance(label, str) for label in declared_classes(model) or [None]):
+        types[target] = str
+    return [
+        frame.astype({name: types[name] for name in types if name in frame}) for frame in frames
+    ]

@@ -1,0 +1,156 @@
+"""The verdict on a model whose tables are files, and which may itself be one."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from seatrial._arguments import as_list
+from seatrial._files import StrPath
+from seatrial._guard import guarded
+from seatrial._intake import ReadOptions, Table, read_tables
+from seatrial._options import option
+from seatrial._verdict import Report
+from seatrial.tabular._checks import validate_model
+from seatrial.tabular._core.model import Predictions, score_columns
+from seatrial.tabular._core.releases import Saved, describe_releases, with_releases
+from seatrial.tabular._fitting import naming
+from seatrial.tabular._fitting.loading import load_with_releases
+from seatrial.tabular._fitting.marks import (
+    SAVED_INDEX,
+    has_saved_index,
+    rival_spellings,
+    with_own_types,
+)
+
+_ROLES = ("weight", "time", "group")
+_FITTING_OPTIONS = ("target", "protected", *_ROLES, "task", "random_state")
+
+
+@guarded
+def validate_model_files(
+    model: Any,
+    train: StrPath,
+    test: StrPath | None = None,
+    *,
+    target: str,
+    drop: str | Sequence[str] = (),
+    params: Mapping[str, Any] | None = None,
+    trust: Sequence[str] = (),
+    on_note: Callable[[str], None] = lambda note: None,
+    **options: Any,
+) -> Report:
+    """Read tables, load or fit a model, and put it on trial, as ``seatrial model`` does.
+
+    Parameters
+    ----------
+    model : model, Predictions, path, str or None
+        A path or reference goes to `seatrial.models.load_model`, with `params` and `trust`. An
+        unfitted model, or None, goes to `seatrial.models.split_and_fit`.
+    train, test : path
+        A fitted model needs both. One file alone is split or, for `Predictions`, is the test set.
+    target : str
+        Here and in `options`, a column or label may be named in another letter case.
+    drop : str or sequence of str, optional
+        Columns to leave out. The checks keep one that has a role, such as `time`.
+    on_note : callable, optional
+        Hears at once of each file that is read, and of what could make the model fail before there
+        is a report. The report's provenance has the same, without the cells that it quotes.
+    **options
+        Those of `validate_model`, and the table options of `seatrial.io.read_table`.
+
+    Returns
+    -------
+    Report
+    """
+    table_options = options.keys() & {field.name for field in fields(ReadOptions)}
+    reading = ReadOptions(**{key: options.pop(key) for key in table_options})
+    start, saved = Path.cwd(), list[Saved]()
+    if isinstance(model, (str, os.PathLike)):
+        model, saved = load_with_releases(model, params, trust)
+    elif params:
+        raise ValueError(f"{option('params')} needs {option('model')} to name what takes it.")
+    for note in describe_releases(saved):
+        on_note(note)
+    # The model's code may have left the folder, and may count on staying where it went.
+    with contextlib.chdir(start):
+        paths = [train] if test is None else [train, test]
+        tables = read_tables(paths, reading, time=options.get("time"))
+    for table in tables:
+        on_note(table.summary)
+
+    options |= _columns(tables, target, options)
+    target = options["target"]
+    if isinstance(model, Predictions):
+        model = naming.scores_in(tables, model.columns, target)
+    needed = [target, *score_columns(model)]
+    roles = [*(options[role] for role in _ROLES), *options["protected"]]
+    dropped = [x for x in naming.dropped_columns(tables, as_list(drop), needed) if x not in roles]
+    frames = [table.frame.drop(columns=dropped, errors="ignore") for table in tables]
+    frames = with_own_types(model, frames, target)
+    notes = rival_spellings(tables, [x for x in frames[0].columns if x != options["group"]])
+    for note in notes:
+        on_note(note)
+
+    fitted = _is_fitted_model(model, frames[0].drop(columns=target))
+    if fitted and test is None:
+        raise ValueError(
+            f"This {type(model).__name__} is already fitted, so a new split would test it on its "
+            "training rows. Give its train file and a test file."
+        )
+    # A fitted model may have read the row numbers, which is for the checks to say.
+    if not fitted and any(map(has_saved_index, frames)) and SAVED_INDEX not in (*needed, *roles):
+        frames = [frame.drop(columns=SAVED_INDEX, errors="ignore") for frame in frames]
+        notes.append("The unnamed first column was taken for row numbers, and left out.")
+    if not fitted and not isinstance(model, Predictions):
+        from seatrial.tabular._fitting.fit import split_and_fit
+
+        if model is None:
+            options["name"] = options.get("name") or f"reference booster for {target}"
+        shared = {key: options[key] for key in _FITTING_OPTIONS if key in options}
+        made = split_and_fit(model, *frames, **shared)
+        model, frames, notes = made.model, [made.train, made.test], [*notes, *made.notes]
+
+    options |= _labels(frames, options)
+    report = validate_model(model, frames[0] if len(frames) == 2 else None, frames[-1], **options)
+    provenance = {
+        "files": [table.provenance for table in tables],
+        **({"dropped": dropped} if dropped else {}),
+        **report.provenance,
+        "notes": [*notes, *report.provenance["notes"]],
+    }
+    return with_releases(replace(report, provenance=provenance), saved)
+
+
+def _columns(tables: list[Table], target: str, options: Mapping[str, Any]) -> dict[str, Any]:
+    """Return each option that names columns, as the files spell them."""
+    given = {"target": target} | {role: options.get(role) for role in _ROLES}
+    found: dict[str, Any] = {
+        role: None if name is None else naming.role_column(tables, name, role)
+        for role, name in given.items()
+    }
+    protected = as_list(options.get("protected") or ())
+    return found | {"protected": [tables[-1].column(x, argument="protected") for x in protected]}
+
+
+def _labels(frames: list[pd.DataFrame], options: Mapping[str, Any]) -> dict[str, Any]:
+    """Return each option that names a value, as the files type it."""
+    target = frames[0][options["target"]]
+    reference = naming.reference_in(frames[-1], options.get("reference"), options["protected"])
+    labels = ("favorable_label", "positive_label")
+    return {"reference": reference} | {x: naming.label_in(target, options.get(x)) for x in labels}
+
+
+def _is_fitted_model(model: Any, features: pd.DataFrame) -> bool:
+    if model is None or isinstance(model, Predictions):
+        return False
+    # Imported here, so that the verdict on a file of scores does not wait for scikit-learn.
+    from seatrial.tabular._fitting.fit import is_fitted
+
+    return is_fitted(model, features)
