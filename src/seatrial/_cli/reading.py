@@ -1,8 +1,7 @@
 """The options of every command that reads a table, and the reading itself."""
 
 import functools
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -10,7 +9,7 @@ import click
 from seatrial._cli import in_starting_folder, tell
 
 if TYPE_CHECKING:
-    from seatrial._intake import ReadOptions, Table
+    from seatrial._intake import ReadOptions
     from seatrial.io import Reading
 
 Read = TypeVar("Read", bound="Reading")
@@ -60,19 +59,3 @@ def read(reader: Callable[..., Read], path: Any, reading: "ReadOptions", **choic
     for note in found.notes:
         tell(note)
     return found
-
-
-def read_alike(
-    paths: Sequence[str | Path],
-    reading: "ReadOptions",
-    *,
-    date: str | None = None,
-    time: str | None = None,
-) -> "list[Table]":
-    """Read files as `read_tables` does, and say what was assumed of each."""
-    from seatrial._intake import read_tables
-
-    tables = read_tables(paths, reading, date=date, time=time)
-    for table in tables:
-        tell(table.summary)
-    return tables

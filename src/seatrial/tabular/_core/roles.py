@@ -10,8 +10,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from seatrial._arrays import Floats
-from seatrial._options import option
-from seatrial._series.times import read_times
 from seatrial._words import count
 from seatrial.tabular._core.columns import as_numbers, kind_of
 from seatrial.tabular._core.labels import class_positions
@@ -42,20 +40,6 @@ def outcomes_in(column: pd.Series[Any], classes: Sequence[Any] | None, what: str
     if classes is None:
         return numbers_in(column, f"{what} of a regression")
     return class_positions(column, classes, what=what)
-
-
-def times_in(column: pd.Series[Any]) -> pd.Series[Any]:
-    """Return a time column as dates or, if they spell none, as the numbers that it holds."""
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        column = column.astype(column.dtype.categories.dtype)
-    if kind_of(column) in ("number", "timedelta") or column.dtype.kind == "M":
-        return column
-    if (times := read_times(column, expected=True)) is None:
-        raise ValueError(
-            f"{option('time', column.name)} holds text such as {column.iloc[0]!r}, which is "
-            "neither a date nor a number. Convert it with pandas.to_datetime."
-        )
-    return pd.Series(times.values, index=column.index, name=column.name)
 
 
 def weights_in(column: pd.Series[Any], what: str) -> Floats:

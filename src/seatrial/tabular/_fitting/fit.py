@@ -15,6 +15,7 @@ from seatrial._errors import require_choice
 from seatrial._frames import as_frame
 from seatrial._guard import guard, guarded, tolerated
 from seatrial._options import option
+from seatrial._series.axis import shared_times
 from seatrial._words import listing
 from seatrial.tabular._core.labels import require_class_count
 from seatrial.tabular._core.roles import require_complete, weights_in
@@ -73,13 +74,15 @@ def split_and_fit(
     random_state = require_count(random_state, "random_state", least=0)
     given = {"train": train} if test is None else {"train": train, "test": test}
     frames = [as_frame(table, argument=side) for side, table in given.items()]
-    roles = {"target": target, "weight": weight, "time": time, "group": group}
+    roles = {"target": target, "weight": weight, "group": group}
     for frame in frames:
         for role, name in roles.items():
             if name is not None:
                 require_choice(name, frame.columns, argument=role)
                 if role != "group":
                     require_complete(frame[name], option(role, name))
+    if time is not None:
+        shared_times(frames, time, argument="the tables")
     protected = [] if protected is None else as_list(protected)
     for name in protected:
         require_choice(name, frames[-1].columns, argument="protected")

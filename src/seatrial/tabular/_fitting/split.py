@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import GroupShuffleSplit, train_test_split
 
+from seatrial._series.axis import shared_times
 from seatrial._words import date_label
-from seatrial.tabular._core.roles import times_in
 
 TEST_SHARE = 0.3
 
@@ -25,15 +25,17 @@ def split_rows(
     """
     positions = np.arange(len(table))
     by = time if time is not None else group
-    if len(table) < 2 or (by is not None and table[by].nunique(dropna=False) < 2):
+    if time is not None:
+        [times], _ = shared_times([table], time, argument="the table")
+    keys = times if time is not None else positions if group is None else table[group]
+    if pd.Series(keys).nunique(dropna=False) < 2:
         raise ValueError(f"The table cannot be split: it has only one {by or 'row'}.")
     if time is not None:
-        times = times_in(table[time])
-        moments = np.sort(times.to_numpy())
+        moments = times.sort_values(ignore_index=True)
         later = moments[moments > moments[0]]
-        start = max(moments[int(len(moments) * (1 - TEST_SHARE))], later[0])
-        tested = positions[times.to_numpy() >= start]
-        how = f"by {time}, with the test rows from {date_label(times.iloc[tested].min())}"
+        start = max(moments[int(len(moments) * (1 - TEST_SHARE))], later.iloc[0])
+        tested = positions[times >= start]
+        how = f"by {time}, with the test rows from {date_label(start)}"
     elif group is not None:
         splitter = GroupShuffleSplit(1, test_size=TEST_SHARE, random_state=random_state)
         [(_, tested)] = splitter.split(positions, groups=pd.factorize(table[group])[0])
