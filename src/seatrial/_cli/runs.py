@@ -60,7 +60,7 @@ def show_run(name: str | None, run_id: str | None, suite: str | None) -> None:
     if entry.kind == "report":
         show(Report.from_dict(document))
     else:
-        from seatrial.tabular._suite.result import ValidationResult
+        from seatrial import ValidationResult
 
         say(repr(ValidationResult.from_dict(document)))
 

@@ -60,8 +60,8 @@ def command(
     and positions(prices). PRICES are wide files, long ones (--asset), or one file for each
     instrument. Of open, high, low and close, the adjusted close is taken, else the close.
     """
+    from seatrial._errors import RULE_FAILED
     from seatrial.holdout import validate_strategy
-    from seatrial.holdout._replay import RULE_FAILED
     from seatrial.io import read_prices
 
     strategy = load_reference(reference, params)

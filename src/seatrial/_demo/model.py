@@ -8,9 +8,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from seatrial import validate_model
 from seatrial._verdict import Report
-from seatrial.tabular._checks import validate_model
-from seatrial.tabular._fitting.split import split_rows
+from seatrial.tabular._interface import split_rows
 
 # What a lender knows on the day. Several of the other columns record the decision itself.
 _FEATURES = [
