@@ -107,7 +107,7 @@ def test_the_command_sorts_a_long_table_and_indexes_it_by_asset(run, panel):
 
     result = run("pipeline.py:lag long.csv --asset asset")
 
-    assert (result.exit_code, "Sorted the rows by 'date'" in result.stderr) == (0, True)
+    assert (result.exit_code, "sorted the rows by 'date'" in result.stderr) == (0, True)
 
 
 def test_the_command_takes_an_undated_file_in_its_own_order(run, bars):

@@ -11,7 +11,7 @@ import pytest
 from seatrial._intake import ReadOptions, read_table
 
 ONE_MB = ReadOptions(max_size=1)
-TOO_LARGE = r"more than the limit of .* MB.*--max-size"
+TOO_LARGE = r"more than the limit of .* MB.*max_size="
 
 
 def test_a_gzip_of_32_gb_is_refused_in_little_memory(save):
@@ -27,7 +27,7 @@ def test_a_gzip_of_32_gb_is_refused_in_little_memory(save):
 
 def test_200_000_columns_are_refused(read):
     line = ",".join(f"c{j}" for j in range(200_000)) + "\n"
-    with pytest.raises(ValueError, match=r"200,000 columns, and the limit is 20,000.*--max-col"):
+    with pytest.raises(ValueError, match=r"200,000 columns, and the limit is 20,000.*max_col"):
         read(line * 2)
 
 

@@ -1,6 +1,6 @@
 """The one reader of users' tables: a library splits the cells, and one set of rules types them.
 
-A file goes through ``sizes`` (is it too large?), then ``delimited`` or ``workbook`` (rows of
+A file goes through ``source`` (is it too large?), then ``delimited`` or ``workbook`` (rows of
 text), ``header`` and ``body`` (which rows are the table?), and ``columns`` with ``numbers`` and
 ``dates`` (what does the text mean?). Parquet has types of its own and skips the middle steps.
 """

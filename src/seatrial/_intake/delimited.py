@@ -15,8 +15,8 @@ from typing import IO
 
 from seatrial._intake.cells import Row, looks_like_value
 from seatrial._intake.options import ReadOptions
-from seatrial._intake.sizes import longest_line, require_width
 from seatrial._options import option
+from seatrial._sizes import longest_line, require_width
 
 # Commas come last: if another mark splits the rows as well, the commas are decimal.
 _DELIMITERS = "\t;|,"
@@ -44,7 +44,9 @@ def split_text(stream: IO[bytes], options: ReadOptions) -> tuple[Iterator[Row], 
 def cell_limit(options: ReadOptions) -> Iterator[None]:
     """Let a cell be as long as a line. The parser's limit is global, so it is put back."""
     # The parser keeps it in a C long, which has 32 bits on Windows.
-    before = csv.field_size_limit(min(longest_line(options), 2**31 - 1))
+    before = csv.field_size_limit(
+        min(longest_line(options.max_size, options.max_columns), 2**31 - 1)
+    )
     try:
         yield
     finally:
@@ -53,7 +55,7 @@ def cell_limit(options: ReadOptions) -> Iterator[None]:
 
 def _blocks(stream: IO[bytes], options: ReadOptions) -> Iterator[str]:
     """Yield the text in runs of whole lines."""
-    longest = longest_line(options)
+    longest = longest_line(options.max_size, options.max_columns)
     text = io.TextIOWrapper(stream, encoding=options.encoding or "utf-8-sig")
     try:
         # A named encoding leaves the byte-order mark in place.
@@ -138,7 +140,7 @@ def _rows(
         for cells in csv.reader(unpadded, delimiter=delimiter, skipinitialspace=True, strict=True):
             number += 1
             if len(cells) > options.max_columns:
-                require_width(options, len(cells))
+                require_width(options.max_columns, len(cells))
             yield number, cells
     except csv.Error as error:
         if "field limit" in str(error):

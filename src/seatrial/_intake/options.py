@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from seatrial._arguments import as_list, require_count
 from seatrial._errors import require_choice
 from seatrial._options import option
+from seatrial._sizes import MAX_COLUMNS, MAX_SIZE
 
 SERIAL_DAYS = "excel"
 UNIX_TIME = "unix"
@@ -64,8 +65,8 @@ class ReadOptions:
     timezone: str | None = None
     missing: Sequence[str] = ()
     text: Sequence[str] = ()
-    max_size: int = 2_000
-    max_columns: int = 20_000
+    max_size: int = MAX_SIZE
+    max_columns: int = MAX_COLUMNS
 
     def __post_init__(self) -> None:
         for field in ("names", "missing", "text"):

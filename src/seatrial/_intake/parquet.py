@@ -9,8 +9,8 @@ import pandas as pd
 from seatrial._intake.cells import tidy
 from seatrial._intake.header import require_distinct
 from seatrial._intake.options import ReadOptions
-from seatrial._intake.sizes import require_size, require_width
 from seatrial._options import option
+from seatrial._sizes import require_unpacked, require_width
 
 _PANDAS_INDEX = "__index_level_0__"
 
@@ -58,7 +58,7 @@ def read_parquet(path: Path, options: ReadOptions) -> tuple[pd.DataFrame, list[s
 def _names(connection: duckdb.DuckDBPyConnection, pattern: str, options: ReadOptions) -> list[str]:
     query = "SELECT name, num_children FROM parquet_schema(?)"
     _, *fields = connection.execute(query, [pattern]).fetchall()
-    require_width(options, len(fields))
+    require_width(options.max_columns, len(fields))
     for name, n_children in fields:
         if n_children:
             raise ValueError(f"column {name!r} holds lists or records. Flatten it or leave it out.")
@@ -75,7 +75,7 @@ def _require_size(
 ) -> None:
     query = "SELECT sum(total_uncompressed_size), sum(num_values) FROM parquet_metadata(?)"
     [(n_bytes, n_cells)] = connection.execute(query, [pattern]).fetchall()
-    require_size(options, n_bytes=n_bytes or 0, n_cells=n_cells or 0)
+    require_unpacked(options.max_size, n_bytes=n_bytes or 0, n_cells=n_cells or 0)
     # A dictionary stores a string once, however many rows use it.
     measures = {"varchar": "strlen", "blob": "octet_length"}
     lengths = [
@@ -85,7 +85,7 @@ def _require_size(
     ]
     if lengths:
         [totals] = relation.aggregate(", ".join(lengths)).fetchall()
-        require_size(options, n_bytes=sum(total or 0 for total in totals))
+        require_unpacked(options.max_size, n_bytes=sum(total or 0 for total in totals))
 
 
 def _plain(column: pd.Series, timezone: str | None) -> pd.Series:

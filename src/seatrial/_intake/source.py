@@ -16,10 +16,14 @@ from seatrial._intake.body import gather_columns
 from seatrial._intake.cells import END, Cells
 from seatrial._intake.delimited import cell_limit, split_text
 from seatrial._intake.options import ReadOptions
-from seatrial._intake.sizes import BLOCK_BYTES, require_size, require_text_size
 from seatrial._intake.workbook import split_sheet
 from seatrial._options import option
+from seatrial._sizes import require_unpacked
 
+_BLOCK_BYTES = 1 << 20
+_FAIR_SAMPLE_BYTES = 128 << 20
+_MARGIN = 4
+_ALL_BUT_CELL_ENDS = bytes(set(range(256)) - set(b",;|\t\n\r"))
 _GZIP = b"\x1f\x8b"
 # The fifth byte opens every Thrift header, and tells Parquet from a column named PAR1.
 _PARQUET = b"PAR1\x15"
@@ -57,7 +61,7 @@ def open_source(path: Path, options: ReadOptions) -> Source:
     """Split a file into columns. Its first bytes, not its name, give its format."""
     with path.open("rb") as file:
         stream = file if file.seekable() else _hold(file, options)
-        require_size(options, n_bytes=stream.seek(0, io.SEEK_END))
+        require_unpacked(options.max_size, n_bytes=stream.seek(0, io.SEEK_END))
         stream.seek(0)
         signature = stream.read(5)
         stream.seek(0)
@@ -77,14 +81,14 @@ def open_source(path: Path, options: ReadOptions) -> Source:
 
 def _hold(pipe: IO[bytes], options: ReadOptions) -> IO[bytes]:
     held = io.BytesIO()
-    while held.write(pipe.read(BLOCK_BYTES)):
-        require_size(options, n_bytes=held.tell())
+    while held.write(pipe.read(_BLOCK_BYTES)):
+        require_unpacked(options.max_size, n_bytes=held.tell())
     held.seek(0)
     return held
 
 
 def _from_text(text: IO[bytes], file: IO[bytes], options: ReadOptions) -> Source:
-    require_text_size(text, file, options)
+    _measure_text(text, file, options)
     with cell_limit(options):
         rows, delimiter = split_text(text, options)
         placed, notes = gather_columns(rows, options)
@@ -111,3 +115,21 @@ def _from_parquet(path: Path, options: ReadOptions) -> Source:
     frame, notes = read_parquet(path, options)
     columns: dict[str, Cells | pd.Series] = {str(name): column for name, column in frame.items()}
     return Source(columns, np.arange(1, len(frame) + 1), notes)
+
+
+def _measure_text(text: IO[bytes], file: IO[bytes], options: ReadOptions) -> None:
+    """Measure delimited text a block at a time, as it unpacks from a file, and rewind it."""
+    file_size = file.seek(0, io.SEEK_END)
+    file.seek(0)
+    n_bytes = n_cells = 0
+    while block := text.read(_BLOCK_BYTES):
+        ends = block.translate(None, _ALL_BUT_CELL_ENDS)
+        n_bytes += len(block)
+        n_cells += len(ends) - ends.count(b"\r\n")
+        require_unpacked(options.max_size, n_bytes=n_bytes, n_cells=n_cells)
+        # Unpacking up to the limit takes seconds, which a file heading far past it is spared.
+        if n_bytes >= _FAIR_SAMPLE_BYTES:
+            require_unpacked(
+                options.max_size, n_bytes=n_bytes * file_size // file.tell() // _MARGIN
+            )
+    text.seek(0)

@@ -12,10 +12,10 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 from seatrial._errors import require_choice
 from seatrial._intake.cells import END, Row
 from seatrial._intake.options import ReadOptions
-from seatrial._intake.sizes import require_width
 from seatrial._intake.table import match_column
 from seatrial._intake.xlsx import Archive, Faults
 from seatrial._options import option
+from seatrial._sizes import require_width
 from seatrial._words import listing
 
 _DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, ExpatError, ParseError, LookupError)
@@ -48,7 +48,7 @@ def split_sheet(
         sheet = _find_table(names, load) if given is None else load(_name(str(given), names))
     except _DAMAGE as error:
         raise ValueError(f"it cannot be opened as a workbook ({error}).") from None
-    require_width(options, sheet.width)
+    require_width(options.max_columns, sheet.width)
     others = listing([repr(name) for name in names if name != sheet.name])
     notes = [f"read sheet {sheet.name!r}, not {others}"] if others else []
     stored: set[int] = set()

@@ -14,7 +14,7 @@ from xml.parsers import expat
 
 from seatrial._intake.cells import UNCALCULATED
 from seatrial._intake.options import ReadOptions
-from seatrial._intake.sizes import require_size, require_width
+from seatrial._sizes import require_unpacked, require_width
 
 # What to show in a cell, by row number and column number.
 Faults = dict[int, dict[int, str]]
@@ -38,7 +38,7 @@ class Archive:
             )
         self._options = options
         self._spent = sum(member.file_size for member in self._zip.infolist())
-        require_size(options, n_bytes=self._spent)
+        require_unpacked(options.max_size, n_bytes=self._spent)
         if (damaged := self._zip.testzip()) is not None:
             raise zipfile.BadZipFile(f"{damaged} is damaged")
         self._parts = self._sheet_parts()
@@ -58,8 +58,8 @@ class Archive:
         factor = _SPARSE_FACTOR if scan.n_filled < _SPARSE_SHARE * n_cells else 1
         self._spent += scan.n_characters + factor * n_cells * _PARSED_CELL_BYTES
         try:
-            require_width(self._options, scan.width)
-            require_size(self._options, n_bytes=self._spent)
+            require_width(self._options.max_columns, scan.width)
+            require_unpacked(self._options.max_size, n_bytes=self._spent)
         except ValueError as error:
             extent = f"Sheet {sheet!r} reaches row {scan.height:,} and column {scan.width:,}."
             raise ValueError(f"{error} {extent}") from None

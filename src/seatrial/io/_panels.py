@@ -3,7 +3,7 @@
 import pandas as pd
 
 from seatrial._intake import ReadOptions, Table
-from seatrial._intake.sizes import require_size
+from seatrial._sizes import require_unpacked
 from seatrial._words import date_label
 
 
@@ -16,7 +16,7 @@ def widen(table: Table, reading: ReadOptions, *, asset: str, value: str) -> pd.D
     refuse_repeats(table, keys["asset"], way_out="Keep one row for each.")
     n_dates, n_assets = keys.nunique()
     try:
-        require_size(reading, n_cells=n_dates * n_assets)
+        require_unpacked(reading.max_size, n_cells=n_dates * n_assets)
     except ValueError as error:
         raise ValueError(
             f"{table.path}: as {n_dates:,} dates by {n_assets:,} values of {asset!r}, {error}"

@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeRegressor
 
-from seatrial.tabular._explain import limits
+from seatrial import _sizes
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +49,7 @@ def fitted(rows, final):
 def test_a_refusal_names_the_max_size_that_is_enough(
     rows, make_suite, monkeypatch, limit, lowered, method, options, message
 ):
-    monkeypatch.setattr(limits, limit, lowered)
+    monkeypatch.setattr(_sizes, limit, lowered)
     suite = make_suite(fitted(rows, DecisionTreeRegressor(max_depth=2)), rows)
 
     with pytest.raises(ValueError, match=message) as refusal:
@@ -70,14 +70,14 @@ def test_counts_are_limited_in_proportion_to_max_size(rows, make_suite, method, 
 
 
 def test_a_pairs_grid_counts_every_feature_of_its_rows(rows, make_suite, monkeypatch):
-    monkeypatch.setattr("seatrial.tabular._sizes._MOST_NUMBERS", 5000)
+    monkeypatch.setattr("seatrial._sizes._MOST_NUMBERS", 5000)
     with pytest.raises(ValueError, match="576 grid points of 5 features"):
         make_suite(fitted(rows, Ridge()), rows).interpret_effects(("a", "b"))
 
 
 def test_a_linear_model_leaves_a_sparse_encoding_sparse(normal, make_suite, monkeypatch):
     X = normal(1000, ["a"]).assign(name=[f"n{i % 9}" for i in range(1000)])
-    monkeypatch.setattr(limits, "_MOST_MADE_DENSE", 9000)
+    monkeypatch.setattr(_sizes, "_MOST_MADE_DENSE", 9000)
     model = fitted(X, Ridge())
     suite = make_suite(model, X)
 

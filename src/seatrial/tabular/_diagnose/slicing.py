@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from seatrial._arguments import as_list
 from seatrial._arrays import Floats
 from seatrial._errors import require_choice
+from seatrial._sizes import MOST_BINS, MOST_TREES, require_limited
 from seatrial.tabular._core import bins as binning
 from seatrial.tabular._core.bins import Bins
 from seatrial.tabular._core.columns import as_numbers
@@ -19,7 +20,6 @@ from seatrial.tabular._core.encoding import Encoder
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._core.slices import verdict_bins
 from seatrial.tabular._diagnose.auxiliary import booster_splits, fit_booster
-from seatrial.tabular._sizes import MOST_BINS, MOST_TREES, require_limited
 
 METHODS = ("uniform", "quantile", "auto-xgb1", "precompute", "verdict")
 

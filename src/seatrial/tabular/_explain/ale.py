@@ -13,12 +13,12 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from seatrial._arrays import Floats, Ints
+from seatrial._sizes import require_levels
 from seatrial.tabular._core.columns import as_numbers, factorize
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._explain.columns import pick
 from seatrial.tabular._explain.engine import Candidates, Engine, Grids
 from seatrial.tabular._explain.grids import levels, quantile_edges
-from seatrial.tabular._explain.limits import require_levels
 
 _SHARES_AT_ONCE = 1 << 22
 

@@ -14,9 +14,9 @@ from scipy import sparse
 
 from seatrial._arrays import Floats, Ints
 from seatrial._errors import require_choice
+from seatrial._sizes import require_sparse_cells
 from seatrial.tabular._core.bins import MISSING
 from seatrial.tabular._core.columns import as_numbers, factorize
-from seatrial.tabular._explain.limits import require_sparse_cells
 from seatrial.tabular._interpret.opened import Opened
 from seatrial.tabular._trees.ensemble import as_matrix
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from seatrial._arrays import Bools, Floats, Ints
 from seatrial._progress import track
-from seatrial.tabular._explain.limits import require_sparse_cells
+from seatrial._sizes import require_sparse_cells
 from seatrial.tabular._interpret.leaves import Leaves
 from seatrial.tabular._interpret.opened import Opened
 from seatrial.tabular._interpret.purification import purify

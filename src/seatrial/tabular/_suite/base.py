@@ -22,11 +22,11 @@ from seatrial._errors import require_choice
 from seatrial._guard import guard
 from seatrial._parallel import count_workers, parallel_map
 from seatrial._progress import track
+from seatrial._sizes import MAX_SIZE
 from seatrial._words import listing
 from seatrial.tabular._core.model import Model
 from seatrial.tabular._core.releases import describe_releases, kept_releases
 from seatrial.tabular._core.rows import Rows
-from seatrial.tabular._sizes import MAX_SIZE
 from seatrial.tabular._suite.binding import Binding
 from seatrial.tabular._suite.dataset import DataSet
 from seatrial.tabular._suite.metrics import as_recorded

@@ -14,6 +14,7 @@ from seatrial._arrays import Floats, Ints
 from seatrial._errors import require_choice
 from seatrial._progress import progress
 from seatrial._render import charts
+from seatrial._sizes import MOST_TREES, require_limited, require_room, require_size
 from seatrial._stats.means import group_means
 from seatrial.tabular._core.encoding import Encoder
 from seatrial.tabular._core.metrics import Metric, group_scorer, weighted_mean
@@ -27,7 +28,6 @@ from seatrial.tabular._diagnose.clusters import (
     assign,
     holdout_lift,
 )
-from seatrial.tabular._sizes import MOST_TREES, require_limited, require_room, require_size
 from seatrial.tabular._suite.base import SuiteBase, recorded, side_by_side
 from seatrial.tabular._suite.metrics import MetricArgument, choose_metric
 from seatrial.tabular._suite.reliability import (

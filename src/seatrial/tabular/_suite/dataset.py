@@ -12,11 +12,11 @@ from seatrial._console import prints_anywhere
 from seatrial._errors import require_choice
 from seatrial._progress import track
 from seatrial._render import charts
+from seatrial._sizes import MAX_SIZE, MOST_BINS, require_limited
 from seatrial._words import count
 from seatrial.tabular._core.columns import FEW_LEVELS, cuts_by_level, kind_of
 from seatrial.tabular._core.drift import DISTANCES, pooled_shift, verdict_shift
 from seatrial.tabular._core.task import find_task
-from seatrial.tabular._sizes import MAX_SIZE, MOST_BINS, require_limited
 from seatrial.tabular._suite.result import ValidationResult
 from seatrial.tabular._suite.store import (
     CATEGORICAL,

@@ -11,14 +11,23 @@ from typing import Any
 import numpy as np
 
 from seatrial._arguments import require_count
+from seatrial._sizes import (
+    MOST_POINTS,
+    MOST_REPEATS,
+    require_cells,
+    require_cells_of_pairs,
+    require_limited,
+    require_local_features,
+    require_pairs,
+    require_points,
+)
 from seatrial.tabular._core.rows import Rows
-from seatrial.tabular._explain import ale, dependence, grids, lime, limits, paths, shapley
+from seatrial.tabular._explain import ale, dependence, grids, lime, paths, shapley
 from seatrial.tabular._explain.engine import Engine, T
 from seatrial.tabular._explain.importance import permutation_importance
 from seatrial.tabular._explain.paths import Job, Notes
 from seatrial.tabular._explain.response import Response
 from seatrial.tabular._explain.selection import select_effects
-from seatrial.tabular._sizes import MOST_REPEATS, require_limited
 from seatrial.tabular._suite.base import SuiteBase, recorded
 from seatrial.tabular._suite.explain_base import (
     coded_features,
@@ -121,7 +130,7 @@ class ExplainMethods(SuiteBase):
         titles = "Partial dependence", f"Mean {response.name}"
         if len(effects[0]) == 2:
             grids.require_values(grid.values())
-            n_cells = limits.require_cells(grid.values(), self.max_size, "grid_resolution")
+            n_cells = require_cells(grid.values(), self.max_size, "grid_resolution")
             joint = partial(dependence.joint_dependence, grids=grid)
             job = Job("two", len(rows) * n_cells)
             surface, notes = self._on_best_path(joint, job, response, rows)
@@ -161,9 +170,7 @@ class ExplainMethods(SuiteBase):
             ``value`` has the bin edges or ordered levels, ``Value``, and the centred ``Effect``,
             laid out as in `explain_pdp`. A pair's effect is their interaction alone.
         """
-        n_bins = require_limited(
-            grid_resolution, "grid_resolution", limits.MOST_POINTS, self.max_size
-        )
+        n_bins = require_limited(grid_resolution, "grid_resolution", MOST_POINTS, self.max_size)
         response = self._to_explain("explain_ale", response_method)
         rows = sampled_rows(self, dataset, sample_size, np.random.default_rng(random_state))
         effects, is_batch = select_effects(features, rows.features)
@@ -176,13 +183,13 @@ class ExplainMethods(SuiteBase):
                 )
             edges = {name: grids.quantile_edges(rows.X[name], n_bins) for name in effects[0]}
             grids.require_values(edges.values())
-            limits.require_cells(edges.values(), self.max_size, "grid_resolution")
+            require_cells(edges.values(), self.max_size, "grid_resolution")
             joint = partial(ale.joint_local_effects, X=rows.X, edges=edges, weight=rows.weight)
             surface = self._on_best_path(joint, Job("predict", 4 * len(rows)), response, rows)
             return joint_effect_result(edges, *surface, *titles, diverging=True)
         axes = {name: ale.Axis.of(rows, name, n_bins, self.max_size) for (name,) in effects}
         points = {name: axis.points for name, axis in axes.items()}
-        limits.require_points(points.values(), self.max_size, "grid_resolution")
+        require_points(points.values(), self.max_size, "grid_resolution")
         work = partial(ale.local_effects, axes=axes, weight=rows.weight)
         found = self._on_best_path(work, Job("one", 2 * len(rows) * len(axes)), response, rows)
         return effects_result(rows, points, *found, *titles, is_batch=is_batch)
@@ -220,10 +227,10 @@ class ExplainMethods(SuiteBase):
         names = self._features(features, rows)
         if len(names) < 2:
             raise ValueError(f"features={features!r} gives one feature, and a pair needs two.")
-        limits.require_pairs(len(names), self.max_size)
+        require_pairs(len(names), self.max_size)
         ends = grids.require_percentiles(percentiles)
         grid, codes = feature_grids(self, rows, names, grid_resolution, "grid_resolution", ends)
-        job = Job("two", len(rows) * limits.require_cells_of_pairs(grid.values(), self.max_size))
+        job = Job("two", len(rows) * require_cells_of_pairs(grid.values(), self.max_size))
         snapped = {n: grids.snap(rows.X[n], grid[n], rows.has_levels(n)) for n in names}
         work = partial(
             dependence.h_statistics,
@@ -263,7 +270,7 @@ class ExplainMethods(SuiteBase):
         response = self._to_explain("explain_lime")
         split = self._split(dataset)
         row, train = _one_row(split, sample_index), self._train_or(split)
-        limits.require_local_features(len(response.model.features), self.max_size)
+        require_local_features(len(response.model.features), self.max_size)
         # A feature that the model does not take would get a coefficient by chance alone.
         taken = row.X.columns.isin(response.model.features)
         coded, codes = coded_features(self, train, row.X.columns[taken])
@@ -314,7 +321,7 @@ class ExplainMethods(SuiteBase):
         """
         response = self._to_explain("explain_shap")
         row = _one_row(self._split(dataset), sample_index)
-        limits.require_local_features(len(response.model.features), self.max_size)
+        require_local_features(len(response.model.features), self.max_size)
         rng = np.random.default_rng(random_state)
         if baseline_sample_index is not None:
             baseline = self._split(baseline_dataset, "baseline_dataset")

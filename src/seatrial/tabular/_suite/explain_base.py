@@ -9,13 +9,12 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arguments import require_count
+from seatrial._sizes import MOST_POINTS, require_limited, require_points
 from seatrial._words import listing
 from seatrial.tabular._core.rows import Rows
-from seatrial.tabular._explain import limits
 from seatrial.tabular._explain.fractions import keeps_single_precision, read_as_codes
 from seatrial.tabular._explain.grids import dependence_grid
 from seatrial.tabular._explain.paths import Notes
-from seatrial.tabular._sizes import require_limited
 from seatrial.tabular._suite.base import SuiteBase
 
 
@@ -41,12 +40,12 @@ def feature_grids(
     percentiles: tuple[float, float] = (0, 1),
 ) -> tuple[dict[Any, pd.Series[Any]], Notes]:
     """Return each feature's grid, and a note of any that are not evenly spaced after all."""
-    size = require_limited(size, argument, limits.MOST_POINTS, suite.max_size, least=2)
+    size = require_limited(size, argument, MOST_POINTS, suite.max_size, least=2)
     grids = {
         name: dependence_grid(rows.X[name], rows.has_levels(name), size, percentiles)
         for name in names
     }
-    limits.require_points(grids.values(), suite.max_size, argument)
+    require_points(grids.values(), suite.max_size, argument)
     # A shorter grid is of the feature's own values already.
     spaced = [name for name, grid in grids.items() if len(grid) == size]
     coded, notes = coded_features(suite, suite._split(rows.name), spaced)

@@ -12,11 +12,11 @@ import pandas as pd
 
 from seatrial._arguments import require_count
 from seatrial._arrays import Floats
+from seatrial._sizes import MOST_TREES, require_limited
 from seatrial.tabular._interpret.charts import importance_bars
 from seatrial.tabular._interpret.diagram import Diagram
 from seatrial.tabular._interpret.residuals import booster_options, fit_residual_model
 from seatrial.tabular._interpret.tree_chart import tree_diagram
-from seatrial.tabular._sizes import MOST_TREES, require_limited
 from seatrial.tabular._suite.base import SuiteBase, recorded
 from seatrial.tabular._suite.dataset import DataSet
 from seatrial.tabular._suite.explain_base import row_position

@@ -13,11 +13,11 @@ from typing import Any, TypeVar
 import numpy as np
 
 from seatrial._arrays import Floats
+from seatrial._sizes import require_cells, require_room
 from seatrial.tabular._core.labels import sorted_labels
 from seatrial.tabular._core.model import Model, declared_classes
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._explain.grids import require_values
-from seatrial.tabular._explain.limits import require_cells
 from seatrial.tabular._explain.paths import Notes
 from seatrial.tabular._explain.selection import select_effects
 from seatrial.tabular._interpret.effects import EffectGrid, as_pair
@@ -25,7 +25,6 @@ from seatrial.tabular._interpret.experts import experts, gates
 from seatrial.tabular._interpret.opened import KINDS, Kind, Opened, kind_of_model
 from seatrial.tabular._interpret.reading import read_terms
 from seatrial.tabular._interpret.terms import Additive, Survey
-from seatrial.tabular._sizes import require_room
 from seatrial.tabular._suite.base import SuiteBase
 from seatrial.tabular._suite.explain_base import feature_grids
 from seatrial.tabular._trees.ensemble import Unreadable

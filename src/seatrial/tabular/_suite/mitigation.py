@@ -13,13 +13,13 @@ import pandas as pd
 from seatrial._arguments import require_numbers
 from seatrial._progress import track
 from seatrial._render import charts
+from seatrial._sizes import MOST_BINS, require_limited, require_size
 from seatrial.tabular._core.columns import kind_of
 from seatrial.tabular._core.metrics import score
 from seatrial.tabular._diagnose import plots
 from seatrial.tabular._diagnose.fairness import Outcomes, with_bin_means
 from seatrial.tabular._diagnose.groups import Group
 from seatrial.tabular._diagnose.slicing import Binner
-from seatrial.tabular._sizes import MOST_BINS, require_limited, require_size
 from seatrial.tabular._suite.base import SuiteBase, recorded
 from seatrial.tabular._suite.fairness import (
     GroupConfig,

@@ -12,12 +12,12 @@ from seatrial._arguments import require_count, require_numbers
 from seatrial._arrays import Floats
 from seatrial._errors import require_choice
 from seatrial._render import charts
+from seatrial._sizes import require_room
 from seatrial.tabular._core.metrics import Metric, group_scorer
 from seatrial.tabular._core.model import Model
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._diagnose import resilience
 from seatrial.tabular._diagnose.ranking import count_of, highest_first
-from seatrial.tabular._sizes import require_room
 from seatrial.tabular._suite.base import SuiteBase, recorded, side_by_side
 from seatrial.tabular._suite.metrics import MetricArgument, choose_metric
 from seatrial.tabular._suite.result import ValidationResult

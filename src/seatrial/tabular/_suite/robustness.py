@@ -16,6 +16,7 @@ from seatrial._errors import require_choice
 from seatrial._parallel import parallel_map
 from seatrial._progress import track
 from seatrial._render import charts
+from seatrial._sizes import MOST_REPEATS, require_limited, require_room
 from seatrial._words import count, listing
 from seatrial.tabular._core.metrics import Metric, score
 from seatrial.tabular._core.model import Model
@@ -27,7 +28,6 @@ from seatrial.tabular._explain import paths
 from seatrial.tabular._explain.engine import Engine
 from seatrial.tabular._explain.fractions import read_as_codes
 from seatrial.tabular._explain.response import Response
-from seatrial.tabular._sizes import MOST_REPEATS, require_limited, require_room
 from seatrial.tabular._suite.base import SuiteBase, recorded, side_by_side, warn
 from seatrial.tabular._suite.metrics import MetricArgument, choose_metric
 from seatrial.tabular._suite.result import ValidationResult

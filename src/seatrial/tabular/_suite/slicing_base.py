@@ -11,6 +11,7 @@ import numpy as np
 from seatrial._arguments import require_number
 from seatrial._errors import require_choice
 from seatrial._progress import track
+from seatrial._sizes import require_size
 from seatrial._words import count
 from seatrial.tabular._core.metrics import GroupScorer, Metric, group_scorer, mean_scorer
 from seatrial.tabular._core.model import Model
@@ -20,7 +21,6 @@ from seatrial.tabular._diagnose.reliability import Calibration
 from seatrial.tabular._diagnose.slice_results import Scored, score_gaps, score_segments
 from seatrial.tabular._diagnose.slicing import Binner
 from seatrial.tabular._explain.selection import select_effects
-from seatrial.tabular._sizes import require_size
 from seatrial.tabular._suite.base import SuiteBase
 from seatrial.tabular._suite.fairness import (
     GroupConfig,

@@ -13,6 +13,7 @@ from seatrial._arguments import require_count, require_number
 from seatrial._arrays import Bools, Floats
 from seatrial._errors import require_choice
 from seatrial._render import charts
+from seatrial._sizes import MOST_TREES, require_limited, require_size
 from seatrial.tabular._core.bins import quantile_bins
 from seatrial.tabular._core.distances import js_divergence
 from seatrial.tabular._core.drift import pooled_shift
@@ -25,7 +26,6 @@ from seatrial.tabular._diagnose.weakness import (
     score_grid,
     weak_cells,
 )
-from seatrial.tabular._sizes import MOST_TREES, require_limited, require_size
 from seatrial.tabular._suite.base import SuiteBase, recorded, warn
 from seatrial.tabular._suite.metrics import MetricArgument, choose_metric
 from seatrial.tabular._suite.result import ValidationResult
