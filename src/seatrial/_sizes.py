@@ -95,6 +95,11 @@ def longest_line(max_size: int, max_columns: int) -> int:
     return max(by_columns, max_size * _LINE_CHARACTERS_PER_MB)
 
 
+def require_resolution(value: Any, argument: str, max_size: int, *, least: int = 1) -> int:
+    """Return the number of points that one feature's grid is to have."""
+    return require_limited(value, argument, MOST_POINTS, max_size, least=least)
+
+
 def require_points(grids: _Grids, max_size: int, argument: str) -> None:
     """Refuse a batch of single effects that is too large. `argument` sets a grid's size."""
     n_points = sum(map(len, grids))

@@ -12,7 +12,6 @@ import numpy as np
 
 from seatrial._arguments import require_count
 from seatrial._sizes import (
-    MOST_POINTS,
     MOST_REPEATS,
     require_cells,
     require_cells_of_pairs,
@@ -20,6 +19,7 @@ from seatrial._sizes import (
     require_local_features,
     require_pairs,
     require_points,
+    require_resolution,
 )
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._explain import ale, dependence, grids, lime, paths, shapley
@@ -170,7 +170,7 @@ class ExplainMethods(SuiteBase):
             ``value`` has the bin edges or ordered levels, ``Value``, and the centred ``Effect``,
             laid out as in `explain_pdp`. A pair's effect is their interaction alone.
         """
-        n_bins = require_limited(grid_resolution, "grid_resolution", MOST_POINTS, self.max_size)
+        n_bins = require_resolution(grid_resolution, "grid_resolution", self.max_size)
         response = self._to_explain("explain_ale", response_method)
         rows = sampled_rows(self, dataset, sample_size, np.random.default_rng(random_state))
         effects, is_batch = select_effects(features, rows.features)
