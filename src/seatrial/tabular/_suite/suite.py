@@ -5,10 +5,10 @@ from seatrial.tabular._suite.accuracy import AccuracyMethods
 from seatrial.tabular._suite.clusters import ClusterMethods
 from seatrial.tabular._suite.explain import ExplainMethods
 from seatrial.tabular._suite.fairness import FairnessMethods
-from seatrial.tabular._suite.interpret import InterpretMethods
 from seatrial.tabular._suite.interpret_mixtures import MixtureMethods
 from seatrial.tabular._suite.interpret_networks import NetworkMethods
 from seatrial.tabular._suite.interpret_terms import TermMethods
+from seatrial.tabular._suite.interpret_trees import TreeMethods
 from seatrial.tabular._suite.mitigation import MitigationMethods
 from seatrial.tabular._suite.registry import RegistryMethods
 from seatrial.tabular._suite.reliability import ReliabilityMethods
@@ -33,7 +33,7 @@ class TestSuite(
     SlicingComparisonMethods,
     VerdictMethods,
     WeaknessMethods,
-    InterpretMethods,
+    TreeMethods,
     TermMethods,
     NetworkMethods,
     MixtureMethods,
