@@ -47,8 +47,9 @@ class Axis:
         The columns that tell the time, and so are no data. It is empty if the index does.
     others : tuple
         Further columns that hold dates.
-    in_parts : bool
-        Whether several columns or levels each hold a part of the time. `labels` are then stamps.
+    parts : tuple of Index
+        The columns or levels that each hold a part of the time, if several do. `labels` are then
+        stamps.
     clock : str
         What was taken for the time, as a report says it.
     """
@@ -57,7 +58,7 @@ class Axis:
     labels: pd.Index[Any]
     columns: tuple[Hashable, ...]
     others: tuple[Hashable, ...]
-    in_parts: bool
+    parts: tuple[pd.Index[Any], ...]
     clock: str
     _find_assets: Callable[[], list[_Field]]
 
@@ -174,7 +175,7 @@ def find_axis(
         values if parts else field.labels,
         tuple(each.name for each in (field, *parts) if not each.in_index),
         tuple(each.name for each in rest if not each.in_index and each in search.dated),
-        bool(parts),
+        tuple(each.labels for each in (field, *parts) if parts),
         f"{clock} with {listing(parts)}" if parts else clock,
         lambda: [named] if named else _assets(values, rest),
     )
@@ -329,7 +330,7 @@ class _Search:
             labels = field.labels
             if not (names_time(field.name) or names_a_date(str(field.name))):
                 continue
-            # T is also a ticker, and a column called time may be a duration.
+            # A column called time may be a duration.
             counts = labels.dtype.kind in "ium" or (
                 labels.dtype.kind == "f" and plain_name(field.name) in ("time", "period", "step")
             )

@@ -21,7 +21,7 @@ Edge = Literal["start", "end"]
 
 _NAMES_OF_TIME = frozenset(
     {"date", "datetime", "timestamp", "time", "period", "year", "quarter", "month", "week", "day"}
-    | {"t", "step", "yr", "yearmonth", "yyyymm", "yyyymmdd"}
+    | {"step", "yr", "yearmonth", "yyyymm", "yyyymmdd"}
 )
 _FIRST_YEAR, _LAST_YEAR = 1700, 2199
 _DIGITS = {
@@ -70,7 +70,7 @@ def plain_name(name: Hashable) -> str:
 
 def names_time(name: Hashable) -> bool:
     """Tell whether a heading is just a word for the time."""
-    return plain_name(name) in _NAMES_OF_TIME
+    return name == "t" or plain_name(name) in _NAMES_OF_TIME  # T is a ticker.
 
 
 def in_order(values: Labels) -> bool:
@@ -139,6 +139,8 @@ def read_times(labels: Labels, *, expected: bool = False, as_written: bool = Fal
     present = index.dropna()
     if present.empty or not _could_be_a_date(present[0]):
         return None
+    if not expected and index.dtype.kind in "iuf" and _wanders(present.to_numpy(float)):
+        return None
     codes, distinct = index.factorize()
     if pd.api.types.infer_dtype(distinct) == "string":
         found = _from_text(pd.Index(distinct.str.strip(), name=index.name), expected, as_written)
@@ -157,6 +159,16 @@ def _could_be_a_date(label: object) -> bool:
     if isinstance(label, str):
         return re.search(r"\d\d", label) is not None
     return isinstance(label, (int, float, np.number)) and (label == 0 or label >= _FIRST_YEAR)
+
+
+def _wanders(values: Floats) -> bool:
+    """Tell prices near 2,000 from years, since they fill a range as evenly but move both ways."""
+    moves = np.diff(values[np.isfinite(values)])
+    if not (moves.any() and _are_years(values)):
+        return False
+    tick = 1.5 * np.abs(moves[moves != 0]).min()
+    ups, downs = (np.count_nonzero((way > 0) & (way < tick)) for way in (moves, -moves))
+    return bool(10 * min(ups, downs) > max(ups, downs))
 
 
 def _from_text(text: pd.Index[str], expected: bool, as_written: bool) -> Times | None:

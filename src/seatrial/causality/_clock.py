@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arrays import Bools, Ints
-from seatrial._series.axis import ROW_ORDER, Axis, find_axis
-from seatrial._series.times import as_array, typed_times
+from seatrial._series.axis import ROW_ORDER, Axis
+from seatrial._series.times import as_array, read_times, typed_times
 
 
 class Clock:
@@ -40,7 +40,7 @@ class Clock:
         labels = axis.labels if axis else index
         self.name: Hashable = labels.name
         self.in_column = self.name in self.columns
-        self._in_parts = axis is not None and axis.in_parts
+        self._parts = axis.parts if axis else ()
         if axis is None:
             codes = pd.factorize(index, use_na_sentinel=False)[0]
             self.steps: Ints = np.r_[0, np.cumsum(codes[1:] != codes[:-1])]
@@ -53,16 +53,18 @@ class Clock:
 
     def dates_in(self, output: pd.DataFrame) -> pd.Index | None:
         """Return the input's times, if an output keeps them as columns."""
-        names = list(dict.fromkeys(["index" if self.name is None else self.name, *self.columns]))
+        names = [part.name for part in self._parts] or ["index" if self.name is None else self.name]
         if not all(name in output for name in names):
             return None
-        kept = output.iloc[:, [output.columns.tolist().index(name) for name in names]]
-        if len(names) == 1:
-            return pd.Index(kept.iloc[:, 0])
-        with suppress(ValueError):  # The function may have put anything in them.
-            axis = find_axis(kept.reset_index(drop=True))
-            return axis.dates if axis else None
-        return None
+        kept = [pd.Index(output.iloc[:, output.columns.tolist().index(name)]) for name in names]
+        return self._joined(kept) if self._parts else kept[0]
+
+    def _joined(self, parts: list[pd.Index]) -> pd.Index | None:
+        """Return the times of rows that spell each part as the input does, if all rows do."""
+        keys = pd.MultiIndex.from_arrays(self._parts)
+        firsts = ~keys.duplicated()
+        rows = keys[firsts].get_indexer(pd.MultiIndex.from_arrays(parts))
+        return self.labels[self.steps[firsts][rows]] if (rows >= 0).all() else None
 
     def place(self, index: pd.Index) -> tuple[Ints, Bools] | None:
         """Return each output row's step, and whether it is stamped between that and the next.
@@ -71,12 +73,12 @@ class Clock:
         """
         if index.equals(self.index):
             return self.steps, np.zeros(len(index), dtype=bool)
-        if self._in_parts and not self.in_column and index.equals(self.index[-len(index) :]):
+        if self._parts and not self.in_column and index.equals(self.index[-len(index) :]):
             # The labels alone lack the time of day, but these are the rows after a warm-up.
             return self.steps[-len(index) :], np.zeros(len(index), dtype=bool)
         levels = [index.get_level_values(level) for level in range(index.nlevels)]
         levels.sort(key=lambda level: level.name != self.name)
-        if self.times is not None and (times := self._due(index, levels)) is not None:
+        if self.times is not None and (times := self._due(levels)) is not None:
             return _place_among(self.times, times)
         if self.in_column and levels[0].name != self.name:
             return _look_up(levels, self.index, self.steps)
@@ -87,11 +89,15 @@ class Clock:
             return _place_among(self.labels, index)
         return _look_up(levels, self.labels, np.arange(self.n_steps))
 
-    def _due(self, index: pd.Index, levels: list[pd.Index]) -> pd.Index | None:
+    def _due(self, levels: list[pd.Index]) -> pd.Index | None:
         """Return when each output row is due, which for a period is when it ends."""
-        if self._in_parts and self.name is not None and levels[0].name == self.name:
-            axis = find_axis(index, periods_at="start" if index.nlevels > 1 else "end")
-            return axis.dates if axis else None
+        named = {level.name: level for level in levels}
+        if self._parts and all(part.name in named for part in self._parts):
+            return self._joined([named[part.name] for part in self._parts])
+        if self._parts and self.name in named:
+            with suppress(ValueError):  # Grouped by the date or the year alone.
+                if times := read_times(named[self.name], expected=True):
+                    return times.at("end")
         for level in levels:
             if isinstance(level, pd.PeriodIndex):
                 return level.to_timestamp(how="end")

@@ -9,8 +9,6 @@ from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from seatrial.tabular._checks.prepare import as_times
-
 AMOUNTS = pd.DataFrame(
     {"a": [1, 2, 3, 4], "b": [4, 1, 1, 2], "k": [0, 1, 0, 1], "y": [0.5, 1.5, 2.5, 4.5]}
 )
@@ -225,30 +223,9 @@ def test_weights_are_scaled_to_a_mean_of_one(make_case):
     assert make_case(SCORED, weight="b").test.design.weight.tolist() == [2, 0.5, 0.5, 1]
 
 
-DATES = pd.Series(pd.to_datetime(["2024-01-01", "2024-03-01"]))
-
-
-@pytest.mark.parametrize(
-    ("column", "times"),
-    [
-        (DATES, DATES),
-        (DATES.astype(str), DATES),
-        (pd.Series(["2024-01-01", "2024-03-01T00:00"]), DATES),
-        (DATES.astype(str).astype("category"), DATES),
-        (DATES.dt.to_period("M"), DATES),
-        (DATES.dt.date, DATES),
-        (pd.Series([202401, 202403]), [202401, 202403]),
-        (pd.Series([3, 1], dtype="category"), [3, 1]),
-        (DATES - DATES[0], DATES - DATES[0]),
-    ],
-)
-def test_times_are_dates_or_numbers(column, times):
-    assert as_times(column).tolist() == list(times)
-
-
-def test_dates_that_could_be_read_two_ways_are_refused():
-    with pytest.raises(ValueError, match="time='day' holds text such as '01/02/2024', not all"):
-        as_times(pd.Series(["01/02/2024", "03/04/2024"], name="day"))
+def test_dates_that_could_be_read_two_ways_are_refused(make_case):
+    with pytest.raises(ValueError, match="'day' holds dates such as '01/02/2024'"):
+        make_case({"day": ["01/02/2024", "03/04/2024"], "y": [0.5, 1.0], "f": 0.0}, time="day")
 
 
 def blocks_of(make_case, role, values):

@@ -212,6 +212,7 @@ def _summarise(name: str | None, options: dict[str, Any], case: ModelCase) -> Su
             for side, sample in samples.items()
             if sample is not None
         },
+        **({"clock": case.clock} if case.clock else {}),
         "options": _stored_options(case, options),
         "random_state": case.random_state,
     }

@@ -54,6 +54,8 @@ class ModelCase:
     group: Any
     random_state: int
     notes: list[str]
+    #: What was taken for the time, if `time` is given.
+    clock: str | None = None
 
     def rng(self) -> np.random.Generator:
         """Return a fresh generator, so that no check's draws depend on another's."""

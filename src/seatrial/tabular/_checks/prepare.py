@@ -14,9 +14,10 @@ from seatrial._arguments import as_list, require_count, require_number
 from seatrial._arrays import Ints
 from seatrial._errors import require_choice
 from seatrial._frames import as_frame, require_columns
+from seatrial._series.axis import shared_times
 from seatrial._words import listing
 from seatrial.tabular._checks.case import ModelCase
-from seatrial.tabular._core.columns import as_numbers, factorize, kind_of
+from seatrial.tabular._core.columns import as_numbers, factorize
 from seatrial.tabular._core.labels import class_positions
 from seatrial.tabular._core.model import Model, declared_classes, score_columns
 from seatrial.tabular._core.roles import outcomes_in, require_complete, weights_in
@@ -58,6 +59,12 @@ def build_case(
         side: table.frame if isinstance(table, Rows) else as_frame(table, argument=side)
         for side, table in given.items()
     }
+    # The frames have a fresh index, but the caller's may hold the time.
+    dated = {
+        side: table if _has_level(table, time) else frames[side] for side, table in given.items()
+    }
+    if all(_has_level(table, time) for table in given.values()):
+        roles["time"] = []
     for side, frame in frames.items():
         needed = {"target": [target], **roles, "protected": protected if side == "test" else []}
         _require_filled(frame, needed, side=side)
@@ -71,6 +78,10 @@ def build_case(
         model = _bind(estimator, frames, target, task, positive_label, [*roles.values(), protected])
         given = {side: _rows(model, frame, side, target) for side, frame in frames.items()}
 
+    clock = None
+    if time is not None:
+        times, clock = shared_times(list(dated.values()), time, argument="the data")
+        given = {s: replace(given[s], times=own) for s, own in zip(given, times, strict=True)}
     notes: list[str] = []
     samples = {
         side: _with_design(rows, side, weight=weight, time=time, group=group, notes=notes)
@@ -97,10 +108,16 @@ def build_case(
         positive_label=positive_label,
         cutoff=cutoff,
         time=time,
+        clock=clock,
         group=group,
         random_state=random_state,
         notes=notes,
     )
+
+
+def _has_level(table: Any, name: Any) -> bool:
+    is_frame = isinstance(table, pd.DataFrame)
+    return is_frame and name is not None and name in table.index.names and name not in table
 
 
 def _named(columns: Any) -> list[Any]:
@@ -187,12 +204,11 @@ def _rows(model: Model, frame: pd.DataFrame, side: str, target: Any) -> Rows:
 def _with_design(
     rows: Rows, side: str, *, weight: Any, time: Any, group: Any, notes: list[str]
 ) -> Rows:
-    """Give rows their weights, scaled to a mean of 1, their times and their dependent blocks."""
+    """Give rows their weights, scaled to a mean of 1, and their dependent blocks."""
     frame = rows.frame
-    times = None if time is None else as_times(frame[time])
     blockings = {}
-    if times is not None:
-        blockings[time] = _time_blocks(times)
+    if rows.times is not None:
+        blockings[time] = _time_blocks(rows.times)
     if group is not None:
         # Groups are independent, so a block may hold several. Unknown ones form one group.
         blockings[group] = pd.factorize(frame[group], use_na_sentinel=False)[0] % _MOST_BLOCKS
@@ -207,26 +223,8 @@ def _with_design(
     return replace(
         rows,
         weight=None if weights is None else weights / weights.mean(),
-        times=times,
         blockings=tuple(blocks for name, blocks in blockings.items() if name not in few),
     )
-
-
-def as_times(column: pd.Series[Any]) -> pd.Series[Any]:
-    """Return a time column as dates or numbers. Text must be ISO dates."""
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        column = column.astype(column.dtype.categories.dtype)
-    if isinstance(column.dtype, pd.PeriodDtype):
-        return pd.Series(pd.PeriodIndex(column).to_timestamp())
-    if kind_of(column) in ("number", "timedelta") or column.dtype.kind == "M":
-        return column
-    try:
-        return pd.to_datetime(column, format="ISO8601")
-    except (TypeError, ValueError):
-        raise ValueError(
-            f"time={column.name!r} holds text such as {column.iloc[0]!r}, not all of it ISO dates. "
-            "Convert it with pandas.to_datetime."
-        ) from None
 
 
 def _time_blocks(times: pd.Series[Any]) -> Ints:
