@@ -42,6 +42,7 @@ nav:
       - verdicts.md
       - checks.md
       - files.md
+      - time.md
       - registry.md
       - ci.md
       - scale.md

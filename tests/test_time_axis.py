@@ -55,7 +55,6 @@ SPELLINGS = {
 }
 PERIOD_OF = {"W-MON": "W", "MS": "M", "QS": "Q", "YS": "Y"}
 CODE = """
-import numpy as np
 from seatrial.holdout.synthetic import MomentumRule
 from seatrial.walkforward.baselines import EqualWeight
 
@@ -176,7 +175,7 @@ def test_views_hold_the_same_bars(spelt, placed):
 def test_a_model_is_judged_on_the_same_times(spelt, placed):
     seen = []
 
-    def times(case):
+    def times(case, limit):
         seen.extend(case.test.times)
         return seatrial.Check("times", seatrial.Status.PASS, "Seen.")
 
@@ -211,7 +210,7 @@ def test_the_commands_read_the_same_bars(spelt, command):
 
 def test_the_model_command_splits_at_the_same_time(spelt, command):
     table = spelt.returns.assign(y=spelt.returns["x"] + NOISE[N : 2 * N])[::-1]
-    arguments = ("model", "sklearn.dummy:DummyRegressor", "table.csv", "--target", "y")
+    arguments = ("model", "table.csv", "--target", "y", "--model", "sklearn.dummy:DummyRegressor")
 
     about, _ = command(table, *arguments, "--time", "when")
 
@@ -348,6 +347,8 @@ WEEKDAYS = pd.bdate_range("2024-03-04", periods=30)
         (EXCHANGE[~EXCHANGE.to_period("M").duplicated(keep="last")], 12),
         (pd.date_range("2024", periods=N), 365),
         (pd.date_range("2024", periods=N, freq="2D"), 183),
+        (pd.date_range("2024", periods=N, freq="10D"), 36.5),
+        (pd.date_range("2024", periods=N, freq="4W"), 13),
         (sessions(WEEKDAYS[:1], 390, "min"), 252 * 390),
         (sessions(WEEKDAYS[:5], 390, "min"), 252 * 390),
         (sessions(WEEKDAYS[4:6], 78, "5min"), 252 * 78),

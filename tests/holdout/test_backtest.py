@@ -26,7 +26,8 @@ def prices_of(moves):
 
 
 def on_calendar(name, periods):
-    return SimpleNamespace(name=name, periods_per_year=lambda: periods)
+    dates = pd.date_range("2000", periods=30, freq=pd.Timedelta(days=365.25 / periods))
+    return Instrument(name, np.ones(30), dates)
 
 
 @pytest.fixture

@@ -86,8 +86,12 @@ def _usual_count(days: np.ndarray) -> float | None:
 
 def _period(days: np.ndarray) -> str | None:
     steps = np.diff(days).astype(np.int64)
-    for period, (_, shortest, longest) in _PERIODS.items():
-        if len(steps) > 1 and np.mean((steps >= shortest) & (steps <= longest)) >= 0.9:
+    for period, (count, shortest, longest) in _PERIODS.items():
+        fitting = steps[(steps >= shortest) & (steps <= longest)]
+        # Holidays move bars without adding any, so bars of four days or four weeks do not fit.
+        expected = len(fitting) * _YEAR.days / count
+        is_whole = abs(fitting.sum() - expected) <= 0.05 * expected + 3
+        if len(steps) > 1 and len(fitting) >= 0.9 * len(steps) and is_whole:
             return period
     return None
 
