@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from seatrial.tabular._checks.calendar import follows_the_calendar
+from seatrial.tabular._core.calendar import follows_the_calendar
 
 DAYS = pd.date_range("2019-01-01", "2021-12-31")
 
@@ -23,7 +23,11 @@ def excused(make_case):
         table = table.assign(t=times, y=np.arange(len(times)) + 0.5, f=0.0)
         half = len(table) // 2
         case = make_case(table[half:], table[:half], time="t")
-        return [name for name in follows_the_calendar(case, case.train) if name != "t"]
+        return [
+            name
+            for name in follows_the_calendar(case.train, case.test, case.time, case.rng())
+            if name != "t"
+        ]
 
     return find
 
@@ -32,7 +36,7 @@ def test_nothing_is_excused_without_a_time_column(make_case):
     table = {"a": [1, 2], "y": [0.5, 1.5], "f": 0.0}
     case = make_case(table, table)
 
-    assert follows_the_calendar(case, case.train) == []
+    assert follows_the_calendar(case.train, case.test, case.time, case.rng()) == []
 
 
 def test_the_time_column_is_excused_however_its_levels_are_ordered(make_case):
@@ -41,7 +45,7 @@ def test_the_time_column_is_excused_however_its_levels_are_ordered(make_case):
     table = pd.DataFrame({"t": times, "y": [0.5, 1.5, 2.5, 3.5], "f": 0.0})
     case = make_case(table[2:], table[:2], time="t", task="regression")
 
-    assert follows_the_calendar(case, case.train) == ["t"]
+    assert follows_the_calendar(case.train, case.test, case.time, case.rng()) == ["t"]
 
 
 def test_a_column_that_never_turns_back_is_excused(excused):

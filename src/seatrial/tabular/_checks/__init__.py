@@ -25,7 +25,6 @@ from seatrial.tabular._checks.calibration import calibration
 from seatrial.tabular._checks.case import ModelCase
 from seatrial.tabular._checks.coverage import coverage
 from seatrial.tabular._checks.determinism import deterministic
-from seatrial.tabular._checks.disclosure import WITHHELD, is_rare
 from seatrial.tabular._checks.drift import drift
 from seatrial.tabular._checks.fairness import fairness
 from seatrial.tabular._checks.identifiers import identifier_feature
@@ -35,6 +34,7 @@ from seatrial.tabular._checks.prepare import build_case
 from seatrial.tabular._checks.robustness import robustness
 from seatrial.tabular._checks.skill import beats_baseline, overfit
 from seatrial.tabular._checks.weak_slices import weak_slices
+from seatrial.tabular._core.disclosure import WITHHELD, is_rare
 from seatrial.tabular._core.model import score_columns
 from seatrial.tabular._core.releases import kept_releases, with_releases
 

@@ -23,7 +23,7 @@ from seatrial.checks import (
     worst_first,
 )
 from seatrial.tabular._checks.case import ModelCase, deciles
-from seatrial.tabular._checks.disclosure import FEWEST_ROWS
+from seatrial.tabular._core.disclosure import FEWEST_ROWS
 
 _SIMULATIONS = 200
 # The bars of one decile are a guide for the eye; the verdict rests on all ten together.

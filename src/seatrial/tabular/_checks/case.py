@@ -12,7 +12,7 @@ import pandas as pd
 
 from seatrial._arrays import Floats, Ints
 from seatrial._words import on_scale, percent
-from seatrial.tabular._checks.disclosure import FEWEST_ROWS, withhold_cells
+from seatrial.tabular._core.disclosure import FEWEST_ROWS, withhold_cells
 from seatrial.tabular._core.model import Model
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._core.slices import Slicing, slice_by

@@ -26,8 +26,8 @@ from seatrial.checks import (
     skip,
     worst_first,
 )
-from seatrial.tabular._checks.calendar import follows_the_calendar
 from seatrial.tabular._checks.case import NEEDS_TRAIN, ModelCase
+from seatrial.tabular._core.calendar import follows_the_calendar
 from seatrial.tabular._core.columns import as_numbers, has_few_values, kind_of
 from seatrial.tabular._core.drift import Shift, verdict_shift
 from seatrial.tabular._core.rows import Rows
@@ -44,7 +44,7 @@ def drift(case: ModelCase, limit: Limit) -> Check:
     train, test = case.train, case.test
     if train is None:
         return skip("drift", NEEDS_TRAIN)
-    calendar = follows_the_calendar(case, train)
+    calendar = follows_the_calendar(train, test, case.time, case.rng())
     columns = [*case.features, case.target]
     alpha = ALPHA / (len(columns) - len(calendar))
 

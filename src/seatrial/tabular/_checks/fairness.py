@@ -28,7 +28,7 @@ from seatrial.checks import (
     skip,
 )
 from seatrial.tabular._checks.case import ModelCase
-from seatrial.tabular._checks.disclosure import FEWEST_ROWS
+from seatrial.tabular._core.disclosure import FEWEST_ROWS
 from seatrial.tabular._core.slices import Slicing, slice_by
 
 _FEWEST_GROUP_ROWS = 30

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arrays import Floats
-from seatrial.tabular._checks.case import ModelCase
 from seatrial.tabular._core.columns import as_numbers, factorize, kind_of
 from seatrial.tabular._core.rows import Rows
 
@@ -17,24 +16,24 @@ _MOST_ROWS = 20_000
 _FEWEST_REPEATS = 20
 
 
-def follows_the_calendar(case: ModelCase, train: Rows) -> list[Any]:
+def follows_the_calendar(train: Rows, test: Rows, time: Any, rng: np.random.Generator) -> list[Any]:
     """Return the features that are monotone in the time column, or set by one of its fields."""
-    if train.times is None or case.test.times is None:
+    if train.times is None or test.times is None:
         return []
-    times = pd.concat([train.times, case.test.times], ignore_index=True)
-    rows = np.sort(case.rng().permutation(len(times))[:_MOST_ROWS])
+    times = pd.concat([train.times, test.times], ignore_index=True)
+    rows = np.sort(rng.permutation(len(times))[:_MOST_ROWS])
     times = times.iloc[rows]
     moments, fields = as_numbers(times), _fields(times)
     found = []
-    for name in case.features:
-        column = pd.concat([train.frame[name], case.test.frame[name]], ignore_index=True).iloc[rows]
+    for name in test.features:
+        column = pd.concat([train.frame[name], test.frame[name]], ignore_index=True).iloc[rows]
         values = (
             factorize(column)[0].astype(float) if kind_of(column) == "level" else as_numbers(column)
         )
         if np.isnan(values).any() or values.min() == values.max():
             continue
         if (
-            name == case.time
+            name == time
             or _monotone(values, moments)
             or any(_sets(field, values) for field in fields)
         ):
