@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arguments import require_count
-from seatrial._sizes import require_limited, require_points, require_resolution
+from seatrial._sizes import require_points, require_resolution
 from seatrial._words import listing
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._explain.fractions import keeps_single_precision, read_as_codes
@@ -40,7 +40,7 @@ def feature_grids(
     percentiles: tuple[float, float] = (0, 1),
 ) -> tuple[dict[Any, pd.Series[Any]], Notes]:
     """Return each feature's grid, and a note of any that are not evenly spaced after all."""
-    size = require_limited(size, argument, require_resolution, suite.max_size, least=2)
+    size = require_resolution(size, argument, suite.max_size, least=2)
     grids = {
         name: dependence_grid(rows.X[name], rows.has_levels(name), size, percentiles)
         for name in names
