@@ -35,6 +35,11 @@ def with_evaluation(case, **changes):
     return replace(case, backtest=replace(case.backtest, evaluation=evaluation))
 
 
+def with_held_out(case, returns):
+    vars(case)["_pooled"] = case.portfolio, pd.DataFrame({"rule": returns})
+    return case
+
+
 def figures(check):
     return check.status, check.observed, check.threshold
 
@@ -173,7 +178,7 @@ def test_the_charts_draw_what_was_judged(make_case):
 def test_luck_judges_the_held_out_returns_for_the_declared_trials(make_case):
     # Mean 0.1 and sd 0.1 make a ratio of 1 a bar. With no skew and a kurtosis of 1.5, its
     # variance is (1 + 0.5 / 4) / 2 = 0.75². Four bars a year double both.
-    case = replace(make_case(trials=3), held_out=pd.DataFrame({"rule": [0, 0.1, 0.2]}))
+    case = with_held_out(make_case(trials=3), [0, 0.1, 0.2])
     p = stats.norm.sf(2, scale=1.5)
 
     check = _checks.luck(case, LEVEL)
@@ -207,7 +212,7 @@ def test_luck_judges_the_held_out_returns_for_the_declared_trials(make_case):
     ],
 )
 def test_constant_returns_are_told_from_ones_that_cancel(make_case, returns, opening, has_hurdle):
-    check = _checks.luck(replace(make_case(), held_out=pd.DataFrame({"rule": returns})), LEVEL)
+    check = _checks.luck(with_held_out(make_case(), returns), LEVEL)
 
     assert (check.status, check.threshold is not None) == ("fail", has_hurdle)
     assert check.detail.startswith(opening)

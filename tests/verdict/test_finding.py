@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from seatrial.checks import Limit, conclude, finding, inconclusive
+from seatrial.checks import Limit, conclude, excess, finding, inconclusive
 
 WHOLE = st.integers(-6, 6)
 
@@ -69,6 +69,13 @@ def test_a_check_takes_the_figure_of_its_worst_finding_in_any_order(values, told
     found = (finding(value, "{}", value, None, Limit(warn=5)) for value in values)
 
     assert conclude("c", found, passed="Fine").observed == told
+
+
+def test_an_excess_that_cannot_be_judged_is_no_pass():
+    assert excess("k", "{}", math.nan, (0, 1), Limit(warn=5)).status == "inconclusive"
+    assert excess("k", "{}", 9, (8, 10), Limit()).status == "inconclusive"
+    with pytest.raises(ValueError, match="low_is_bad"):
+        excess("k", "{}", 1, (0, 2), Limit(warn=5, low_is_bad=True))
 
 
 def test_judging_nothing_is_no_pass():

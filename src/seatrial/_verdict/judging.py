@@ -105,7 +105,10 @@ def excess(
     This is `finding` for a check that tries many figures, some of them on few rows. Any whose
     interval reaches down to 0 passes, and says so if it is past the limit.
     """
-    status = grade_excess(value, interval[0], limit)
+    if limit.low_is_bad:
+        raise ValueError("An excess is bad when it is high. For low_is_bad, use finding.")
+    is_known = not (math.isnan(value) or math.isnan(interval[0])) and limit.levels
+    status = grade_excess(value, interval[0], limit) if is_known else None
     return finding(key, wording, value, interval, limit, status=status)
 
 
@@ -212,5 +215,7 @@ def forest(
         statuses=[each.status for each in shown],
         title=title,
         value_title=value_title,
-        rules=limit.levels if limit.warn != limit.fail else {"limit": limit.levels["warn"]},
+        rules=limit.levels
+        if limit.warn is None or limit.warn != limit.fail
+        else {"limit": limit.warn},
     )
