@@ -12,11 +12,11 @@ import pandas as pd
 
 from seatrial._arrays import Floats, Ints
 from seatrial._words import on_scale, percent
+from seatrial.tabular._core.bins import tie_aware_bins
 from seatrial.tabular._core.disclosure import FEWEST_ROWS, withhold_cells
 from seatrial.tabular._core.model import Model
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._core.slices import Slicing, slice_by
-from seatrial.tabular._core.stability import tie_aware_bins
 
 NEEDS_TRAIN = "There is no train set to compare with."
 NEEDS_MODEL = "This check must call the model, and only its predictions were given."
