@@ -192,7 +192,9 @@ class CharBlock:
         if lag and vintage_col is not None:
             raise ValueError(f"lag={lag} must be 0 with vintage_col, which already dates each row.")
         dates = [date_col] if vintage_col is None else [ref_col, vintage_col]
-        needed = {"date_col" if vintage_col is None else "ref_col": dates[:1]}
+        needed: dict[str, Sequence[Hashable]] = {
+            "date_col" if vintage_col is None else "ref_col": dates[:1]
+        }
         needed |= {"vintage_col": dates[1:], "asset_col": [asset_col], "chars": columns}
         require_columns(panel, needed, argument="panel")
         keys = _keys(panel, "panel", ref=dates[0], stamp=dates[-1])

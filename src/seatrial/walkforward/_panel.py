@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -109,7 +109,12 @@ class CrossSectionView(View):
         if levels := [name for name in panel.index.names if name and name not in panel]:
             panel = panel.reset_index(levels)
         columns = as_columns(chars, argument="chars")
-        needed = {"date_col": [date_col], "asset_col": [asset_col], "ret": [ret], "chars": columns}
+        needed: dict[str, Sequence[Hashable]] = {
+            "date_col": [date_col],
+            "asset_col": [asset_col],
+            "ret": [ret],
+            "chars": columns,
+        }
         require_columns(panel, needed, argument="panel")
         stamps, clock = as_stamps(panel, date_col, argument="panel", zoned=True)
         row_date, timeline = stamps.factorize(sort=True)
