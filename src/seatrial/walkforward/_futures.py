@@ -22,6 +22,8 @@ AnyView = TypeVar("AnyView", TimeSeriesView, CrossSectionView)
 Alteration = Callable[[Floats, int], Floats]
 
 _EXIT_RATE = 0.3
+# Reports store the digest, so the same data must keep it however it was read.
+_NOT_DATA = {"_lineage", "_clock"}
 
 
 def alter_future(
@@ -106,7 +108,7 @@ def digest_view(view: TimeSeriesView | CrossSectionView) -> str:
             for item in value:
                 absorb(item)
         elif isinstance(value, TimeSeriesView | CrossSectionView | Releases):
-            absorb(tuple(item for item in sorted(vars(value).items()) if item[0] != "_lineage"))
+            absorb(tuple(item for item in sorted(vars(value).items()) if item[0] not in _NOT_DATA))
         elif isinstance(value, Block):
             absorb(resolve(value, view.calendar)[0])
         else:
