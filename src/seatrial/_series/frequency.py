@@ -98,7 +98,7 @@ def _period(days: np.ndarray) -> str | None:
 
 def _by_sessions(dates: pd.DatetimeIndex, days: np.ndarray) -> float | None:
     """Annualise a short sample, whose span holds too few of a year's nights and weekends."""
-    span, gaps = dates[-1] - dates[0], dates[1:] - dates[:-1]
+    span, gaps = dates[-1] - dates[0], pd.Series(dates[1:] - dates[:-1])
     sessions, bars = np.unique(days, return_counts=True)
     never_closes = span >= _DAY - gaps.max() and gaps.max() <= 2 * gaps.median()
     is_sparse = len(sessions) > 3 and np.median(np.diff(sessions).astype(np.int64)) > 1

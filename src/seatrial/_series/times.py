@@ -11,7 +11,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 import pandas as pd
 
-from seatrial._arrays import Floats
+from seatrial._arrays import Floats, Ints
 from seatrial._intake.cells import Ambiguous, Cells
 from seatrial._intake.dates import ISO, names_a_date, read_dates
 from seatrial._intake.options import ReadOptions
@@ -141,7 +141,7 @@ def read_times(labels: Labels, *, expected: bool = False, as_written: bool = Fal
         return None
     if not expected and index.dtype.kind in "iuf" and _wanders(present.to_numpy(float)):
         return None
-    codes, distinct = index.factorize()
+    codes, distinct = _factorized(index)
     if pd.api.types.infer_dtype(distinct) == "string":
         found = _from_text(pd.Index(distinct.str.strip(), name=index.name), expected, as_written)
     elif distinct.infer_objects().dtype.kind in "iuf":
@@ -150,15 +150,20 @@ def read_times(labels: Labels, *, expected: bool = False, as_written: bool = Fal
         return None
     if found is None:
         return None
-    values = found.values.take(codes, allow_fill=True, fill_value=pd.NaT)
+    values = found.values.take(codes, allow_fill=True, fill_value=np.nan)
     return replace(found, values=values.rename(index.name))
+
+
+def _factorized(labels: Labels) -> tuple[Ints, pd.Index[Any]]:
+    codes, distinct = labels.factorize()
+    return codes, pd.Index(distinct)
 
 
 def _could_be_a_date(label: object) -> bool:
     """Spare nearly every column of prices or words a closer look."""
     if isinstance(label, str):
         return re.search(r"\d\d", label) is not None
-    return isinstance(label, (int, float, np.number)) and (label == 0 or label >= _FIRST_YEAR)
+    return isinstance(label, (int, float, np.number)) and bool(label == 0 or label >= _FIRST_YEAR)
 
 
 def _wanders(values: Floats) -> bool:
@@ -173,7 +178,7 @@ def _wanders(values: Floats) -> bool:
 
 def _from_text(text: pd.Index[str], expected: bool, as_written: bool) -> Times | None:
     if text.str.fullmatch(r"\d+|\d{4}\.\d\d?").all():
-        return _from_numbers(pd.Index(pd.to_numeric(text)), expected)
+        return _from_numbers(pd.Index(pd.to_numeric(text.to_series())), expected)
     if found := _from_period_text(text):
         return found
     if text.str.match(r"\d{4}-\d\d-\d\d|\d{8}T").all():
@@ -190,7 +195,7 @@ def _from_text(text: pd.Index[str], expected: bool, as_written: bool) -> Times |
         raise ValueError(f"holds dates such as {text[0]!r} with two readings. {_CONVERT}") from None
     except ValueError:
         with warnings.catch_warnings(action="ignore"):
-            odd = pd.to_datetime(text, errors="coerce", utc=True).isna().argmax()
+            odd = int(pd.to_datetime(text, errors="coerce", utc=True).isna().argmax())
         raise ValueError(f"holds {text[odd]!r} among dates in another format. {_CONVERT}") from None
     if dates is None:
         return None
@@ -277,12 +282,12 @@ def _from_unix(counts: pd.Index[Any], expected: bool, ordered: bool, whole: bool
 
 def read_time_of_day(labels: Labels) -> pd.TimedeltaIndex | None:
     """Return times such as ``09:30``, ``4:00 PM`` or ``93000`` as the time since midnight."""
-    codes, distinct = pd.Index(labels).factorize()
+    codes, distinct = _factorized(labels)
     if distinct.empty or (codes < 0).any():
         return None
     if distinct.dtype.kind == "m":
-        within = distinct.min() >= pd.Timedelta(0) and distinct.max() < pd.Timedelta(days=1)
-        return pd.TimedeltaIndex(labels) if within else None
+        spans = pd.TimedeltaIndex(labels)
+        return spans if (spans.days == 0).all() else None
     text = distinct.astype(str).str.strip()
     forms = ["%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p", "%I:%M%p"]
     if text.str.fullmatch(r"\d{1,6}").all():

@@ -56,7 +56,8 @@ class Clock:
         names = [part.name for part in self._parts] or ["index" if self.name is None else self.name]
         if not all(name in output for name in names):
             return None
-        kept = [pd.Index(output.iloc[:, output.columns.tolist().index(name)]) for name in names]
+        columns = dict(output.items())
+        kept = [pd.Index(columns[name]) for name in names]
         return self._joined(kept) if self._parts else kept[0]
 
     def _joined(self, parts: list[pd.Index]) -> pd.Index | None:

@@ -53,7 +53,7 @@ class TableInput:
         self.columns: Sequence[Hashable] = frame.columns.tolist()
         shares_steps = self.clock.n_steps < len(frame) and frame.index.nlevels == 1
         found = [each.name for each in axis.assets] if axis and shares_steps else []
-        self.asset = next((name for name in found if name in self.columns), None)
+        self.asset: Hashable = next((name for name in found if name in self.columns), None)
         self._keys = (*self.clock.columns, asset)
         self._dtypes = frame.dtypes.tolist()
         # Arrays join into a frame faster than series do, but only numbers keep their dtype.

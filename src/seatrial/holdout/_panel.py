@@ -197,7 +197,7 @@ def _instrument(
     if axis is None:
         return _undated(name, label, prices)
     if axis.dates is not None:
-        dates = axis.dates if own is None else axis.dates.where(own)
+        dates = axis.dates if own is None else pd.DatetimeIndex(axis.dates.where(own))
         return replace(_dated(name, label, prices, dates), clock=axis.clock)
     axis.require_order(repr(name))
     if not axis.times.is_unique:
