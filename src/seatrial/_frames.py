@@ -40,7 +40,7 @@ def require_columns(
     frame: pd.DataFrame, needed: Mapping[str, Iterable[Hashable]], *, argument: str
 ) -> None:
     """Require the columns that each option names to be in a frame exactly once."""
-    present = Counter(frame.columns)
+    present: Counter[Hashable] = Counter(frame.columns)
     for option, names in needed.items():
         for name in names:
             where = f"A column is missing. In {argument}, {option_name(option)}"

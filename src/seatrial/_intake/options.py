@@ -80,6 +80,16 @@ class ReadOptions:
         self._check_marks()
         self._check_lookups()
 
+    @property
+    def given(self) -> dict[str, object]:
+        """The options that differ from their defaults, as a report stores them."""
+        usual = vars(ReadOptions())
+        return {
+            name: list(value) if isinstance(value, tuple) else value
+            for name, value in vars(self).items()
+            if value != usual[name]
+        }
+
     def _check_marks(self) -> None:
         if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
             raise ValueError(

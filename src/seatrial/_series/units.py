@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from seatrial._arrays import Floats, Ints
 from seatrial._options import option
@@ -63,7 +64,7 @@ def require_returns(
         if any(len(known) >= n and np.median(known) >= level for n, level in _PRICE_LIKE):
             choose = "" if percent is None else f", or choose the columns with {option('columns')}"
             raise ValueError(
-                f"{locate(None, column)} is never negative and typically "
+                f"{locate(None, int(column))} is never negative and typically "
                 f"{np.nanmedian(values[:, column]):g}, so it looks like prices, or like 1 plus a "
                 f"return. Give returns, such as 0.01 for a gain of 1%{choose}."
             )
@@ -97,9 +98,9 @@ def require_risk_free(rates: Floats, returns: Floats, dates: pd.DatetimeIndex, n
         )
 
 
-def _scaled_codes(fractions: Floats, assets: Ints | None) -> Floats:
+def _scaled_codes(fractions: Floats, assets: Ints | None) -> NDArray[np.bool_]:
     """Mark the missing code divided by 100. An asset can lose that much once, but not twice."""
-    marked: Floats = np.abs(fractions - _MISSING_CODE / 100) < 1e-7
+    marked: NDArray[np.bool_] = np.abs(fractions - _MISSING_CODE / 100) < 1e-7
     rows, columns = np.nonzero(marked)
     marked[rows, columns] = pd.Index(columns if assets is None else assets[rows]).duplicated(False)
     return marked

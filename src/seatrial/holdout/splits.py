@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from seatrial._arguments import require_count, require_number
+from seatrial._options import option
 
 __all__ = ["Split", "fraction_split", "walk_forward_periods"]
 
@@ -126,6 +127,6 @@ def as_train_fraction(train_fraction: float, allow_large_train: bool) -> float:
     if fraction > 0.5 and not allow_large_train:
         raise ValueError(
             f"train_fraction={fraction} would hold out less than it trains on. "
-            "Pass allow_large_train=True (--allow-large-train) if that is what you want."
+            f"Pass {option('allow_large_train', True)} if that is what you want."
         )
     return fraction

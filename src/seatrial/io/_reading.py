@@ -40,11 +40,9 @@ class Notes:
     """Gathers the tables that a reader opens and what it decides about them."""
 
     def __init__(self, options: ReadOptions, **choices: Any) -> None:
-        usual = vars(ReadOptions())
-        changed = {name: value for name, value in vars(options).items() if value != usual[name]}
         self._options = {
-            name: list(value) if isinstance(value, tuple) else value
-            for name, value in (choices | changed).items()
+            name: value
+            for name, value in (choices | options.given).items()
             if value is not False and value not in (None, [])
         }
         self._shown: list[str] = []
