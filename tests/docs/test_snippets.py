@@ -64,7 +64,9 @@ def test_every_block_is_of_a_kind_that_runs(page):
 
 
 @pages_with("python")
-def test_the_python_on_a_page_runs_in_order(page):
+def test_the_python_on_a_page_runs_in_order(page, stand_ins, folder):
+    for table in stand_ins.glob("*.csv"):
+        shutil.copy(table, folder)
     script = write_python(page)
 
     if re.search(r"^def test_", script.read_text("utf-8"), re.M):
