@@ -72,6 +72,8 @@ def test_a_relative_path_is_one_if_it_exists(folder, tmp_path):
             "N/A",
             "1 / 2",
             "debt/income",
+            "~/month",
+            "EUR /tmp",
             "a/b/c/d",
             "../a/b",
             "/",

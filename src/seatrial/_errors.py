@@ -10,9 +10,11 @@ from pathlib import Path
 
 from seatrial._addresses import hide_credentials
 from seatrial._options import option_name
+from seatrial._quoting import Quoting
 
+_OURS = f"{Path(__file__).parent}{os.sep}"
 _NOT_THE_USERS = (
-    f"{Path(__file__).parent}{os.sep}",
+    _OURS,
     *(sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib")),
     "<frozen",
 )
@@ -24,6 +26,10 @@ RULE_FAILED = "The rule failed on "
 
 class CheckFailed(AssertionError):
     """The subject on trial did not pass."""
+
+
+class Caution(UserWarning):
+    """A warning of seatrial's own that quotes no data, so that a report may keep it as a note."""
 
 
 def require_choice(value: object, choices: Collection[object], *, argument: str) -> None:
@@ -53,15 +59,41 @@ def is_users_file(filename: str) -> bool:
     return not filename.startswith(_NOT_THE_USERS)
 
 
-def describe_exception(error: BaseException) -> str:
-    """Return an exception's type and message, with the last line of user code that it crossed."""
-    described = f"{type(error).__name__}: {error}".removesuffix(": ")
+def describe_exception(error: BaseException) -> Quoting:
+    """Return an exception's type and message, with the last line of user code that it crossed.
+
+    Others' messages and code may hold keys or rows, so the stored wording has neither.
+    """
+    kind = type(error).__name__
+    described = f"{kind}: {error}".removesuffix(": ")
+    stored = f"{kind}: {_own_message(error) or ''}".removesuffix(": ")
     frames = traceback.extract_tb(error.__traceback__)
     own = [frame for frame in frames if is_users_file(frame.filename)]
     if own:
+        place = f"{Path(own[-1].filename).name}, line {own[-1].lineno}"
         code = f": {without_literals(own[-1].line, described)}" if own[-1].line else ""
-        described += f" ({Path(own[-1].filename).name}, line {own[-1].lineno}{code})"
-    return hide_credentials(described)
+        described, stored = f"{described} ({place}{code})", f"{stored} ({place})"
+    return Quoting(hide_credentials(described), hide_credentials(stored))
+
+
+def message_of(error: BaseException) -> Quoting:
+    """Return an exception's message. It is stored only if seatrial wrote it."""
+    return Quoting(str(error), _own_message(error) or describe_exception(error).stored)
+
+
+def _own_message(error: BaseException) -> str | None:
+    """Return the stored wording of a message that seatrial wrote, or None if that is in doubt."""
+    if isinstance(message := str(error), Quoting):
+        return message.stored
+    frames = traceback.extract_tb(error.__traceback__)
+    # Users' code may have handed us anything to complain of, and a message may repeat its cause's.
+    if not frames or any(is_users_file(frame.filename) for frame in frames):
+        return None
+    if (cause := error.__context__) is not None and _own_message(cause) != str(cause):
+        return None
+    # Compiled code leaves no frame, so the last line must be the very one that made the exception.
+    made_here = (frames[-1].line or "").startswith(f"raise {type(error).__name__}(")
+    return message if made_here and frames[-1].filename.startswith(_OURS) else None
 
 
 def without_literals(code: str, message: str) -> str:

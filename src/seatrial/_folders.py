@@ -97,11 +97,15 @@ def _end_of_folder(text: str, start: re.Match[str]) -> int | None:
         folder, after = os.path.join(folder, name), end + len(name)
     if not start["root"]:
         # The words train/test are no path, even beside a folder called train.
-        is_path = name is not None or _FILE.match(text, after) or start["first"] == "~"
-        return after if is_path else None
+        is_path = name is not None or _FILE.match(text, after)
+        # Nor is a name such as ~/month.
+        below_home = start["first"] == "~" and after > start.end() + 1
+        return after if is_path or below_home else None
     # One name after the root, as in the web page /home/offers, is too little to go by.
     depth = text.count("/", start.end("root") - 1, after)
     ours = os.path.realpath(folder) in (tempfile.gettempdir(), os.path.expanduser("~"))
+    # Nor does a bare /tmp say anything of the machine.
+    ours = ours and depth > 1
     if folder == "/":
         return after if depth > 2 and text[end:after].split("/")[0] in _HOMES else None
     return after if ours or depth > 2 or (depth == 2 and name is not None) else None

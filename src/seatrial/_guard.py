@@ -72,10 +72,10 @@ def guard(failure: str | None = None, kind: type[Exception] = ValueError) -> Ite
                 raise error.__context__ from None
             opening = f"{failure}: the" if failure else "The"
             reason = describe_exception(error)
-            raise ExitAttempt(f"{opening} code tried to end the run with {reason}") from error
+            raise ExitAttempt(f"{opening} code tried to end the run with " + reason) from error
         if failure is None:
             raise
-        raise kind(f"{failure}: {describe_exception(error)}") from error
+        raise kind(f"{failure}: " + describe_exception(error)) from error
     finally:
         _open.remove(here)
         if not _open and not _earned:

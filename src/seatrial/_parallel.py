@@ -17,8 +17,10 @@ from typing import Any, TypeVar
 
 from seatrial._addresses import show_address
 from seatrial._arguments import WrongType
+from seatrial._errors import Caution
 from seatrial._guard import ExitAttempt, guarded
 from seatrial._progress import progress
+from seatrial._quoting import Quoting
 
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")
@@ -158,8 +160,8 @@ def _pack(
         raise
     # An object refuses with any error it likes: a lock of multiprocessing, with a RuntimeError.
     except Exception as error:
-        reason = f"Running in one process, since the work cannot be sent to others: {error}."
-        warnings.warn(reason, stacklevel=2)
+        reason = "Running in one process, since the work cannot be sent to others"
+        warnings.warn(Quoting(f"{reason}: {error}.", f"{reason}."), Caution, stacklevel=2)
         return None
 
 

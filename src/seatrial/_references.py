@@ -1,5 +1,6 @@
 """Find the user's object from ``file.py:name`` or ``package.module:name``. This runs their code."""
 
+import hashlib
 import importlib
 import importlib.util
 import sys
@@ -33,6 +34,24 @@ def load_object(reference: str, arguments: Mapping[str, Any]) -> Any:
         with guard(f"Cannot build {reference}"):
             return found(**arguments)
     return _bind(found, arguments, reference) if arguments else found
+
+
+def describe_source(reference: str, folder: Path) -> dict[str, str]:
+    """Return the name and the SHA-256 of the file from which an object has been loaded.
+
+    `reference` is a file or names an object in one, and its path starts from `folder`.
+    """
+    path, suffix = folder / reference, ""
+    if not path.is_file():
+        location, colon, name = reference.rpartition(":")
+        path, suffix = folder / location, colon + name
+    described = {"name": path.name + suffix}
+    if suffix and path.suffix != ".py":
+        path = Path(getattr(sys.modules.get(path.name), "__file__", None) or folder)
+    if path.is_file():
+        with path.open("rb") as file:
+            described["sha256"] = hashlib.file_digest(file, "sha256").hexdigest()
+    return described
 
 
 def _bind(function: Any, arguments: Mapping[str, Any], reference: str) -> Any:

@@ -72,11 +72,13 @@ class _Page:
 
     def __init__(self, config: pytest.Config, path: str) -> None:
         from seatrial._files import require_writable
+        from seatrial._verdict.withdrawal import withdraw
 
         self.path = config.invocation_params.dir / path
         self.by_test: dict[str, list[dict[str, Any]]] = {}
         try:
             require_writable(self.path)
+            withdraw(self.path, "test run")
         except OSError as error:
             raise pytest.UsageError(f"--seatrial-html: {error}") from None
 

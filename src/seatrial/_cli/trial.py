@@ -6,8 +6,8 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +18,7 @@ from seatrial._cli.reference import load_reference
 from seatrial._cli.settings import read_terms
 from seatrial._files import require_writable, write_whole
 from seatrial._guard import guard
+from seatrial._references import describe_source
 
 if TYPE_CHECKING:
     from seatrial._verdict import Report
@@ -79,16 +80,11 @@ class Outputs:
     def spare(self, arguments: Iterable[Any]) -> None:
         """Raise if an output would overwrite a file that an argument or a reference names."""
         outputs = {Path(path).resolve() for path in (self.html, self.json, self.junit) if path}
-        for argument in arguments:
-            for value in argument if isinstance(argument, tuple) else [argument]:
-                name = re.sub(r"(?<=\.py):[\w.]+$", "", str(value))
-                # isfile, unlike Path, is not upset by text that no path could be.
-                if os.path.isfile(name) and Path(name).resolve() in outputs:  # noqa: PTH113
-                    raise ValueError(f"{name} is also an input. Name another file to write.")
+        for path, name in _inputs(arguments).items():
+            if path in outputs:
+                raise ValueError(f"{name} is also an input. Name another file to write.")
 
-    def publish(
-        self, report: "Report", *, quiet: bool = False, arguments: Sequence[str] = ()
-    ) -> None:
+    def publish(self, report: "Report", *, quiet: bool = False) -> None:
         """Save, print and register the report, in the order that loses least to a failure."""
         from seatrial import _render
 
@@ -113,7 +109,7 @@ class Outputs:
             steps.callback(register)
             steps.callback(save, self.html, _render.as_page)
             steps.callback(announce)
-            as_junit = functools.partial(_render.as_junit, strict=self.strict, arguments=arguments)
+            as_junit = functools.partial(_render.as_junit, strict=self.strict)
             steps.callback(save, self.junit, as_junit)
             save(self.json, _render.as_json)
 
@@ -121,6 +117,26 @@ class Outputs:
         """Return 2 for an error, 1 for a failure, and otherwise 0."""
         doubt = int(self.strict)
         return {"error": 2, "fail": 1, "warn": doubt, "inconclusive": doubt}.get(report.status, 0)
+
+
+def _inputs(arguments: Iterable[Any]) -> dict[Path, str]:
+    """Return the files that arguments or references name, each as it was spelt."""
+    values = [x for each in arguments for x in (each if isinstance(each, tuple) else [each])]
+    names = [re.sub(r"(?<=\.py):[\w.]+$", "", str(value)) for value in values]
+    # isfile, unlike Path, is not upset by text that no path could be.
+    return {Path(name).resolve(): name for name in names if os.path.isfile(name)}  # noqa: PTH113
+
+
+def _withdraw_verdicts(paths: Iterable[str | None], arguments: Iterable[Any], name: str) -> None:
+    """Leave no earlier verdict for CI to upload, should this run reach none."""
+    from seatrial._verdict.withdrawal import withdraw
+
+    inputs = _inputs(arguments)
+    for path in paths:
+        # What cannot be written is refused next, once the other files are seen to.
+        with contextlib.suppress(OSError):
+            if path and path != "-" and Path(path).resolve() not in inputs:
+                withdraw(path, "benchmark" if name == "bench" else name)
 
 
 def show(report: "Report", *, alarms_only: bool = False) -> None:
@@ -131,7 +147,7 @@ def show(report: "Report", *, alarms_only: bool = False) -> None:
         return click.style(text, fg=_COLOURS.get(status), bold=True)
 
     width = max(40, min(110, shutil.get_terminal_size().columns)) if sys.stdout.isatty() else None
-    say(as_text(report.to_dict(), alarms_only=alarms_only, width=width, paint=paint))
+    say(as_text(report._for_terminal(), alarms_only=alarms_only, width=width, paint=paint))
 
 
 def trial_command(
@@ -152,10 +168,12 @@ def trial_command(
     def decorate(run: Callable[..., "Report"]) -> Callable[..., None]:
         @functools.wraps(run)
         def command(*arguments: Any, jobs: int | None, scheduler: str | None, **given: Any) -> None:
-            outputs = Outputs(**{key: given.pop(key) for key in Outputs.__dataclass_fields__})
+            wanted = {key: given.pop(key) for key in Outputs.__dataclass_fields__}
+            _withdraw_verdicts(map(wanted.get, ("json", "junit", "html")), given.values(), name)
+            outputs = Outputs(**wanted)
             outputs.spare(given.values())
             limits, waive = read_terms(name, given.pop("limit"), given.pop("waive"))
-            spelled = _portable(given)
+            start = Path.cwd()
             with in_starting_folder(), contextlib.ExitStack() as stack:
                 if outputs.json == "-":
                     stack.enter_context(_prints_to_stderr())
@@ -168,26 +186,17 @@ def trial_command(
                 if references := given.pop("check", ()):
                     given["checks"] = [load_reference(each) for each in references]
                 report = run(*arguments, **given, limits=limits, waive=waive, n_jobs=jobs)
-            outputs.publish(report, quiet=quiet, arguments=spelled)
+            # The model command's --reference is a group, and it records its own model's source.
+            if isinstance(reference := given.get("reference"), str):
+                source = describe_source(reference, start)
+                report = replace(report, provenance={"source": source, **report.provenance})
+            outputs.publish(report, quiet=quiet)
             click.get_current_context().exit(exit_code(outputs, report))
 
         options = _OPTIONS if name == "bench" else (_CHECK_OPTION, *_OPTIONS)
         return functools.reduce(lambda inner, option: option(inner), reversed(options), command)
 
     return decorate
-
-
-def _portable(given: Mapping[str, Any]) -> list[str]:
-    """Spell the arguments that were given as they would be in any checkout of the project."""
-    words = []
-    for option, argument in sorted(given.items()):
-        for value in argument if isinstance(argument, tuple) else [argument]:
-            if isinstance(value, str | int | float) and value is not False:
-                path = Path(str(value))
-                if path.is_relative_to(Path.cwd()):
-                    path = path.relative_to(Path.cwd())
-                words.append(f"{option}={path.name if path.is_absolute() else path.as_posix()}")
-    return words
 
 
 @contextlib.contextmanager

@@ -20,10 +20,10 @@ from seatrial._intake.cells import (
     spells_total,
 )
 from seatrial._intake.dates import ISO, names_a_date, read_dates
-from seatrial._intake.notes import Quoting, without_cells
 from seatrial._intake.numbers import MARKS, Numerals, survey
 from seatrial._intake.options import SERIAL_DAYS, ReadOptions
 from seatrial._options import option
+from seatrial._quoting import Quoting, without_quotes
 from seatrial._words import listing
 
 _TRUTH = {"true": True, "false": False}
@@ -94,7 +94,7 @@ class Typist:
     @property
     def notes(self) -> list[str]:
         assumed = [
-            Quoting(f"{what} in {listing(names)}", f"{without_cells(what)} in {listing(names)}")
+            Quoting(f"{what} in {listing(names)}", f"{without_quotes(what)} in {listing(names)}")
             for what, names in self._assumed.items()
         ]
         return [*assumed, *self._remarks]

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from seatrial._intake.cells import END, Ambiguous, Cells, spells_missing
-from seatrial._intake.notes import Quoting
 from seatrial._intake.options import COUNTS, SERIAL_DAYS, UNIX_TIME, ReadOptions
 from seatrial._options import option
+from seatrial._quoting import Quoting
 
 ISO = "ISO8601"
 _CLOCK = r"(?:(?: +|[T:])\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AaPp][Mm])?)?"

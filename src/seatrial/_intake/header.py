@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from seatrial._intake.cells import Row, looks_like_label, looks_like_value, quote, tidy
-from seatrial._intake.notes import Quoting
 from seatrial._intake.options import ReadOptions
 from seatrial._options import option
+from seatrial._quoting import Quoting
 
 HEAD_ROWS = 120
 _MOST_TITLE_ROWS = 60

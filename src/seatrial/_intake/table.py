@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from seatrial._errors import require_choice
 from seatrial._intake.cells import tidy
-from seatrial._intake.notes import stored_notes
+from seatrial._quoting import stored_notes
 from seatrial._words import count, listing
 
 

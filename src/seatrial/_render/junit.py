@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
 from xml.etree import ElementTree
 
 from seatrial._json import Document, decode
@@ -11,13 +10,13 @@ from seatrial._words import printable
 
 # Where the provenance of each subject describes the code on trial.
 _CODE = ("model", "strategy", "function", "estimator")
+_CASE = ("features", "options", "train", "test", "data")
 
 
-def as_junit(report: Document, *, strict: bool = False, arguments: Sequence[str] = ()) -> str:
+def as_junit(report: Document, *, strict: bool = False) -> str:
     """Return one test case per check. With `strict`, what could be waived is a failure.
 
     An inconclusive check is otherwise skipped, so that it never counts as a pass.
-    `arguments` are those of the command that held the trial, if one did.
     """
     tags = {"error": "error", "fail": "failure", "skip": "skipped", "waived": "skipped"}
     tags |= (
@@ -31,7 +30,7 @@ def as_junit(report: Document, *, strict: bool = False, arguments: Sequence[str]
         # A file of skips alone would turn the build green.
         outcomes.append(("verdict", "error", reasons(report)))
 
-    title = printable(f"{report['subject']}.{report['name']}{_mark(report, arguments)}")
+    title = printable(f"{report['subject']}.{report['name']}{_mark(report)}")
     root = ElementTree.Element("testsuites", name="seatrial")
     suite = ElementTree.SubElement(root, "testsuite", name=title, tests=str(len(outcomes)))
     _add_properties(suite, decode(report["metrics"]))
@@ -60,20 +59,28 @@ def _add_properties(suite: ElementTree.Element, metrics: Document) -> None:
             )
 
 
-def _mark(report: Document, arguments: Sequence[str]) -> str:
+def _mark(report: Document) -> str:
     """Tell apart two trials of one class, as GitLab keeps only the first test of each name.
 
-    Dates, versions, results and test rows are left out, so that a trial keeps its history.
+    It draws only on what the report stores anyway: a digest of an argument would give away a
+    short password. Dates, versions and limits are left out, so that a trial keeps its history.
     """
     provenance = report["provenance"]
-    if not (code := {key: provenance[key] for key in _CODE if key in provenance}):
+    if not any(key in provenance for key in _CODE):
         return ""
-    data = provenance.get("data")
-    # A command names its inputs. Python does not, and there a model is known by its train rows.
-    inputs: Sequence[object] = arguments or [
-        provenance.get("train"),
-        data.get("instruments") if isinstance(data, dict) else None,
-    ]
-    identity = [code, provenance.get("features"), provenance.get("options"), inputs]
+    identity = [provenance.get(key) for key in (*_CODE, *_CASE)]
+    identity.append(provenance.get("source", {}).get("name"))
+    # Outputs that differ at every call would give a new name at every run.
+    if not any(map(_shows_randomness, report["checks"])):
+        identity.append(provenance.get("judged"))
     digest = hashlib.sha256(json.dumps(identity, sort_keys=True).encode())
     return f"-{digest.hexdigest()[:8]}"
+
+
+def _shows_randomness(check: Document) -> bool:
+    name, evidence = check["name"], check["evidence"]
+    if name == "deterministic":
+        return bool(evidence.get("cause") == "repetition")
+    if name == "causality":
+        return any(fault["error"] == "NondeterminismError" for fault in evidence.get("faults", ()))
+    return name == "determinism" and check["status"] in ("fail", "warn", "waived")

@@ -5,7 +5,7 @@ from seatrial._verdict.declaration import Checks, Declaration, declare
 from seatrial._verdict.estimate import Estimate
 from seatrial._verdict.limit import Limit, Limits
 from seatrial._verdict.parameters import describe_arguments, describe_object, show_object
-from seatrial._verdict.provenance import fingerprint
+from seatrial._verdict.provenance import describe_judged, digest_numbers, fingerprint
 from seatrial._verdict.report import Report
 from seatrial._verdict.trial import Summary, Trial, Waivers
 
@@ -27,7 +27,9 @@ __all__ = [
     "Waivers",
     "declare",
     "describe_arguments",
+    "describe_judged",
     "describe_object",
+    "digest_numbers",
     "fingerprint",
     "rank",
     "show_object",

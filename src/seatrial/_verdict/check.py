@@ -1,12 +1,13 @@
 """The outcome of one check."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from enum import StrEnum
 from typing import Any, Self
 
 from seatrial._console import prints_anywhere
 from seatrial._json import Document, decode, encode
+from seatrial._quoting import Quoting, without_quotes
 from seatrial._words import listing
 
 _FINDINGS_TOLD_IN_FULL = 3
@@ -134,10 +135,12 @@ class Check:
             return self
         worst = ordered[0]
         standing = [finding for finding in ordered if finding.waiver is None] or ordered
+        shown = f"{_tell(standing, str)}. {self.advice}".strip()
+        stored = f"{_tell(standing, without_quotes)}. {self.advice}".strip()
         return replace(
             self,
             status=worst.status,
-            detail=f"{_tell(standing)}. {self.advice}".strip(),
+            detail=shown if shown == stored else Quoting(shown, stored),
             observed=worst.observed,
             interval=worst.interval,
             threshold=worst.threshold,
@@ -146,8 +149,8 @@ class Check:
         )
 
 
-def _tell(findings: Sequence[Finding]) -> str:
-    clauses = [finding.detail for finding in findings[:_FINDINGS_TOLD_IN_FULL]]
+def _tell(findings: Sequence[Finding], word: Callable[[str], str]) -> str:
+    clauses = [word(finding.detail) for finding in findings[:_FINDINGS_TOLD_IN_FULL]]
     if rest := findings[_FINDINGS_TOLD_IN_FULL:]:
         clauses.append(f"Also {listing([finding.key for finding in rest], most=12)}")
     return ". ".join(clauses)

@@ -4,7 +4,11 @@ import datetime
 import hashlib
 import platform
 import sys
+from collections.abc import Iterable
 from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 import seatrial
 
@@ -23,6 +27,20 @@ def environment() -> dict[str, Any]:
             **versions,
         },
     }
+
+
+def describe_judged(what: str, digests: Iterable[bytes]) -> dict[str, Any]:
+    """Return the provenance's entry that identifies a subject by the outputs that it gave."""
+    return {"judged": {what: {"sha256": hashlib.sha256(b"".join(digests)).hexdigest()}}}
+
+
+def digest_numbers(output: ArrayLike) -> bytes:
+    """Digest numbers to single precision, as their last bits vary with threads and processors."""
+    with np.errstate(over="ignore"):
+        values = np.asarray(output, dtype=np.float64).astype("<f4")
+    # NaN and zero each have several spellings in bits.
+    values[np.isnan(values)], values[values == 0] = np.nan, 0
+    return hashlib.sha256(repr(values.shape).encode() + values.tobytes()).digest()
 
 
 def fingerprint(data: Any, *, index: bool = True) -> str:

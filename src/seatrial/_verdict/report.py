@@ -10,6 +10,7 @@ from seatrial._console import prints_anywhere
 from seatrial._errors import CheckFailed, require_choice
 from seatrial._files import StrPath, write_whole
 from seatrial._folders import Folders
+from seatrial._quoting import as_stored, stored_notes
 from seatrial._verdict.check import WAIVABLE, Check, Status, from_document, rank, to_document
 from seatrial._verdict.estimate import Estimate
 
@@ -74,14 +75,17 @@ class Report:
         With `strict`, a warning or an inconclusive check raises too.
         """
         if not self.passed or (strict and self.status in WAIVABLE):
-            raise CheckFailed(_render.as_text(self._with_folders(), alarms_only=True))
+            raise CheckFailed(_render.as_text(self._for_terminal(), alarms_only=True))
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the report as a strict JSON document, which names no folder of this machine."""
-        document: dict[str, Any] = Folders().hide(self._with_folders())
+        """Return the report as a strict JSON document, without folders or your code's messages."""
+        shown = self._for_terminal()
+        if notes := shown["provenance"].get("notes"):
+            shown["provenance"]["notes"] = stored_notes(notes)
+        document: dict[str, Any] = Folders().hide(as_stored(shown))
         return document
 
-    def _with_folders(self) -> dict[str, Any]:
+    def _for_terminal(self) -> dict[str, Any]:
         metrics = {
             name: {"value": each.value, "interval": each.interval and list(each.interval)}
             for name, each in self.metrics.items()
@@ -158,7 +162,7 @@ class Report:
         return cls.from_dict(experiment.load(experiment.find(name, run_id)))
 
     def __repr__(self) -> str:
-        return _render.as_text(self._with_folders())
+        return _render.as_text(self._for_terminal())
 
     def _repr_html_(self) -> str:
         return _render.as_notebook_cell(self.to_dict())

@@ -281,4 +281,4 @@ def _attempt(case: Any, task: _Task) -> Check:
         return Check(task.name, Status.FAIL, str(failure))
     except Exception as error:
         reason = describe_exception(error)
-        return Check(task.name, Status.ERROR, f"The check could not run: {reason}")
+        return Check(task.name, Status.ERROR, "The check could not run: " + reason)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from seatrial._errors import describe_exception
 from seatrial._guard import guard, guarded
@@ -21,7 +22,9 @@ from seatrial._verdict import (
     Trial,
     Waivers,
     declare,
+    describe_judged,
     describe_object,
+    digest_numbers,
     fingerprint,
 )
 from seatrial._words import show_label
@@ -115,6 +118,7 @@ def validate_causality(
     provenance = {
         **files,
         "function": describe_object(fn),
+        **_describe_output(case),
         "data": _describe_data(table),
         "options": {"max_calls": max_calls},
         "random_state": random_state,
@@ -146,7 +150,7 @@ def _output_columns(case: CausalityCase) -> list[Any] | None:
 @declare(keys=_output_columns)
 def no_lookahead(case: CausalityCase, _: Limit) -> Check:
     if (found := case.found) is None:
-        detail = f"The function could not be probed: {case.failure}"
+        detail = "The function could not be probed: " + case.failure
         return Check("no_lookahead", Status.ERROR, detail)
     report = found.report
     leaks = values_first(report.leaks)
@@ -188,6 +192,18 @@ def determinism(case: CausalityCase, _: Limit) -> Check:
 
 
 _CHECKS = (no_lookahead, determinism)
+
+
+def _describe_output(case: CausalityCase) -> dict[str, Any]:
+    if case.found is None:
+        return {}
+    output = case.found.baseline
+    # Tokens differ between processes, so they go by the order in which they first appear.
+    columns = (
+        pd.factorize(column)[0] if is_token else column
+        for column, is_token in zip(output.values.T, output.is_token, strict=True)
+    )
+    return describe_judged("outputs", map(digest_numbers, columns))
 
 
 def _describe_data(table: TableInput) -> dict[str, Any]:

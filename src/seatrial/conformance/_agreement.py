@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from seatrial._errors import CheckFailed
+from seatrial._errors import CheckFailed, message_of
 from seatrial._outputs import Output, read_output
 from seatrial._words import quoted, show_label
 
@@ -16,7 +16,7 @@ def snapshot(table: Any, source: str) -> Output:
     try:
         output = read_output(table)
     except TypeError as error:
-        raise CheckFailed(f"{source} returned {error}.") from None
+        raise CheckFailed(f"{source} returned " + message_of(error) + ".") from None
     if output is None or not np.isfinite(output.values).any():
         raise CheckFailed(f"{source} returned no finite value, so there is nothing to compare.")
     return output

@@ -40,7 +40,7 @@ def blamed(action: str) -> Iterator[None]:
     except (CheckFailed, ExitAttempt):
         raise
     except Exception as error:
-        raise CheckFailed(f"{action} raised {describe_exception(error)}") from error
+        raise CheckFailed(f"{action} raised " + describe_exception(error)) from error
 
 
 class EstimatorCase:
@@ -79,6 +79,8 @@ class EstimatorCase:
         self.splitter, self.forecast_kwargs = splitter, dict(forecast_kwargs or {})
         self.reference = None if reference is None else _as_forecasts(reference, self.view.assets)
         self.random_state, self.max_calls = random_state, max_calls
+        #: A digest of each output that was scored out of sample.
+        self.scored: list[bytes] = []
         self._isolated = Isolated(estimator)
 
     @property

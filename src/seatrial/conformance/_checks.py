@@ -246,7 +246,7 @@ def _run(case: EstimatorCase, *names: str) -> None:
         try:
             CHECKS[name](case)
         except AssertionError as failure:
-            failure.args = (f"check_{name}: {failure}",)
+            failure.args = (f"check_{name}: " + str(failure),)
             raise
         if name == "no_lookahead" and _lookahead.is_partly_untested(case):
             warnings.warn(_lookahead.UNTESTED, stacklevel=4)

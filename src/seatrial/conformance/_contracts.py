@@ -4,7 +4,7 @@ import warnings
 from typing import Any
 
 from seatrial import walkforward
-from seatrial._errors import CheckFailed
+from seatrial._errors import CheckFailed, message_of
 from seatrial._words import listing
 from seatrial.conformance._agreement import snapshot
 from seatrial.conformance._case import EstimatorCase, blamed, predictions
@@ -44,7 +44,7 @@ def output_shapes(case: EstimatorCase) -> str:
             try:
                 require_readable(output, capability, view, case.name)
             except (TypeError, ValueError) as error:
-                raise CheckFailed(str(error)) from error
+                raise CheckFailed(message_of(error)) from error
     return "Types, labels and weights are as the drivers need them."
 
 

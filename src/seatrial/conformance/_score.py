@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 
 from seatrial import walkforward
+from seatrial._errors import Caution
 from seatrial._render import charts
 from seatrial._stats.performance import sharpe_terms
 from seatrial._stats.serial import paired_interval
-from seatrial._verdict import Check, Limit, Status
+from seatrial._verdict import Check, Limit, Status, digest_numbers
 from seatrial._verdict.check import rank
 from seatrial._words import count, estimate, number
 from seatrial.conformance._case import EstimatorCase, blamed, predictions
@@ -53,10 +54,12 @@ def out_of_sample(
     checks = []
     for capability in case.capabilities:
         output = case.backtest(capability, n_jobs=n_jobs)
+        case.scored.append(digest_numbers(predictions(output)))
         if held := output.meta.get("missing_held"):
             warnings.warn(
                 f"{count(held, 'held position')} had no return, and the score follows "
                 f"missing_returns={case.missing_returns!r} there.",
+                Caution,
                 stacklevel=1,
             )
         with blamed("Scoring"):

@@ -8,8 +8,9 @@ from typing import Any
 
 from seatrial._addresses import hide_credentials
 from seatrial._arguments import require_number
-from seatrial._errors import CheckFailed
+from seatrial._errors import Caution, CheckFailed
 from seatrial._guard import guarded
+from seatrial._quoting import Quoting, without_quotes
 from seatrial._verdict import (
     Check,
     Checks,
@@ -22,6 +23,7 @@ from seatrial._verdict import (
     Waivers,
     declare,
     describe_arguments,
+    describe_judged,
     describe_object,
     fingerprint,
 )
@@ -136,7 +138,13 @@ def out_of_sample(
         try:
             return _score.out_of_sample(case, limit, periods_per_year=periods, n_jobs=n_jobs or 1)
         finally:
-            notes += dict.fromkeys(hide_credentials(str(each.message)) for each in caught)
+            notes += dict.fromkeys(map(_as_note, caught))
+
+
+def _as_note(warning: warnings.WarningMessage) -> str:
+    text, kind = str(warning.message), warning.category
+    stored = without_quotes(text) if kind is Caution else f"The estimator gave a {kind.__name__}."
+    return Quoting(hide_credentials(text), stored)
 
 
 def _summarise(
@@ -149,6 +157,7 @@ def _summarise(
     provenance = {
         **files,
         "estimator": describe_object(case.estimator),
+        **(describe_judged("outputs", case.scored) if case.scored else {}),
         "data": _describe_view(case),
         "options": {**_describe_options(case), "periods_per_year": periods},
         "random_state": case.random_state,
@@ -182,7 +191,7 @@ def _review(_: EstimatorCase, checks: list[Check]) -> list[Check]:
     by_name = {check.name: check for check in checks}
     score = by_name[_score.NAME]
     if by_name["no_lookahead"].status is Status.FAIL and score.status is not Status.SKIP:
-        detail = f"Not judged, as the estimator sees the future. {score.detail}"
+        detail = "Not judged, as the estimator sees the future. " + score.detail
         by_name[score.name] = replace(score, status=Status.SKIP, detail=detail)
     return list(by_name.values())
 

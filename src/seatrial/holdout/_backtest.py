@@ -13,6 +13,7 @@ from seatrial._arguments import require_count
 from seatrial._arrays import Floats
 from seatrial._guard import guarded
 from seatrial._parallel import count_workers, parallel_map
+from seatrial._verdict import digest_numbers
 from seatrial._words import count, listing
 from seatrial.holdout import _rules
 from seatrial.holdout._evaluation import CellResult, Evaluation, EvaluationSettings
@@ -42,6 +43,8 @@ class InstrumentRun(NamedTuple):
     unpaid_turnover: float
     #: Net returns; kept only on request, as they double the memory that a panel takes.
     returns: Floats | None
+    #: A digest of the positions, kept with the returns.
+    digest: bytes = b""
 
 
 @dataclass(frozen=True)
@@ -134,9 +137,8 @@ def _run(job: _Job, task: tuple[Instrument, Sequence[Split]]) -> InstrumentRun:
     if returns[returns.argmin()] <= -1.0:
         ruined_at = int(np.argmax(returns <= -1.0))
     unpaid = _unpaid_turnover(positions, splits) if settings.fees else 0.0
-    return InstrumentRun(
-        tuple(cells), fault, ruined_at, n_tiny, unpaid, returns if keep_returns else None
-    )
+    run = InstrumentRun(tuple(cells), fault, ruined_at, n_tiny, unpaid, None)
+    return run._replace(returns=returns, digest=digest_numbers(positions)) if keep_returns else run
 
 
 def _unpaid_turnover(positions: Floats, splits: Sequence[Split]) -> float:

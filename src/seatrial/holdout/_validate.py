@@ -17,6 +17,7 @@ from seatrial._verdict import (
     Summary,
     Trial,
     Waivers,
+    describe_judged,
     describe_object,
     fingerprint,
 )
@@ -117,6 +118,7 @@ def _summarise(
     provenance = {
         **files,
         "strategy": describe_object(case.strategy),
+        **describe_judged("positions", (run.digest for run in case.backtest.runs)),
         "data": _describe_panel(case),
         "options": {**settings, "probe_calls": probe_calls, "trials": case.trials},
     }

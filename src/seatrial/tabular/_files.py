@@ -16,6 +16,7 @@ from seatrial._files import StrPath
 from seatrial._guard import guarded
 from seatrial._intake import ReadOptions, Table, read_tables
 from seatrial._options import option
+from seatrial._references import describe_source
 from seatrial._verdict import Report
 from seatrial.tabular._checks import validate_model
 from seatrial.tabular._core.model import Predictions, score_columns
@@ -71,9 +72,11 @@ def validate_model_files(
     """
     table_options = options.keys() & {field.name for field in fields(ReadOptions)}
     reading = ReadOptions(**{key: options.pop(key) for key in table_options})
-    start, saved = Path.cwd(), list[Saved]()
+    start, saved, source = Path.cwd(), list[Saved](), {}
     if isinstance(model, (str, os.PathLike)):
-        model, saved = load_with_releases(model, params, trust)
+        reference = str(model)
+        model, saved = load_with_releases(reference, params, trust)
+        source = {"source": describe_source(reference, start)}
     elif params:
         raise ValueError(f"{option('params')} needs {option('model')} to name what takes it.")
     for note in describe_releases(saved):
@@ -120,7 +123,9 @@ def validate_model_files(
     options |= _labels(frames, options)
     report = validate_model(model, frames[0] if len(frames) == 2 else None, frames[-1], **options)
     provenance = {
+        **source,
         "files": [table.provenance for table in tables],
+        "reading": {"options": reading.given},
         **({"dropped": dropped} if dropped else {}),
         **report.provenance,
         "notes": [*notes, *report.provenance["notes"]],

@@ -12,7 +12,7 @@ import pandas as pd
 
 from seatrial._arguments import require_number
 from seatrial._arrays import Bools, Floats
-from seatrial._errors import require_choice
+from seatrial._errors import Caution, require_choice
 from seatrial._series.returns import sharpe_ratio
 from seatrial.walkforward._frequency import length_of_year
 from seatrial.walkforward._inputs import as_floats
@@ -131,11 +131,13 @@ class CrossSectionalR2Evaluator:
             warnings.warn(
                 f"{oos_output.method}: the slope is negative ({slope:.3g}), so xs_r2={r2:.3g} "
                 "measures how well the model ranks the assets backwards.",
+                Caution,
                 stacklevel=2,
             )
         if len(realized) == 2:
             warnings.warn(
                 f"{oos_output.method}: a line fits any two assets, so xs_r2 says nothing.",
+                Caution,
                 stacklevel=2,
             )
         date = oos_output.predicted.index.max()

@@ -11,6 +11,7 @@ import pandas as pd
 
 from seatrial._arguments import require_count
 from seatrial._arrays import Floats
+from seatrial._errors import Caution
 from seatrial._guard import guarded
 from seatrial._parallel import count_workers, parallel_map
 from seatrial._words import date_label
@@ -163,5 +164,6 @@ def _warn_of_gaps(view: TimeSeriesView, benchmark: Floats) -> None:
             f"The return of {view._assets[column]!r} on {date_label(view._dates[row])} is missing "
             f"(NaN). Such gaps make {gaps.sum()} of {gaps.size} benchmark values NaN, and those "
             "forecasts are not scored. Pass skipna=True to average the returns that are present.",
+            Caution,
             stacklevel=4,
         )

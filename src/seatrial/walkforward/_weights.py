@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arrays import Floats, Ints
+from seatrial._errors import Caution
 from seatrial._guard import guarded
 from seatrial.walkforward._config import Config, label_run
 from seatrial.walkforward._dates import positions_in
@@ -161,6 +162,7 @@ def _describe(output: _Output, view: View, folds: list[Fold], rows: Ints) -> _Ou
             f"{output.method} decides every {gap:g} rows, but each decision earns only the next "
             f"horizon={view.horizon}, so the rows between are not scored. Emit weights on every "
             "date, or set the view's horizon to the holding period.",
+            Caution,
             stacklevel=4,
         )
     return output

@@ -134,7 +134,7 @@ def test_no_form_that_the_command_stores_quotes_one(tmp_path, monkeypatch):
         lambda X: X.to_numpy()[:2],
     ],
 )
-def test_an_error_keeps_its_words_but_not_its_cells(quote):
+def test_an_error_is_stored_without_its_cells(quote):
     class Fussy(Scorer):
         def predict(self, X):
             if len(X) < 10 or (X.income % 10 != 7).any():

@@ -14,11 +14,12 @@ from seatrial._verdict import (
     Checks,
     Limits,
     Report,
-    Status,
     Summary,
     Trial,
     Waivers,
+    describe_judged,
     describe_object,
+    digest_numbers,
     fingerprint,
 )
 from seatrial.tabular._checks.calibration import calibration
@@ -171,14 +172,7 @@ def _stored_options(case: ModelCase, options: dict[str, Any]) -> dict[str, Any]:
 
 
 def _review(case: ModelCase, checks: list[Check]) -> list[Check]:
-    """Keep cells out of errors, and say where one alarm may be the cause of another."""
-    checks = [
-        # The model's own message may quote the cell that upset it.
-        replace(check, detail=case.without_cells(check.detail))
-        if check.status is Status.ERROR
-        else check
-        for check in checks
-    ]
+    """Say where one alarm may be the cause of another."""
     alarms = {check.name for check in checks if check.status in ALARMS}
     if not {"drift", "overfit"} <= alarms:
         return checks
@@ -205,6 +199,7 @@ def _summarise(name: str | None, options: dict[str, Any], case: ModelCase) -> Su
     samples = {"train": case.train, "test": case.test}
     provenance = {
         "model": describe_object(case.model.estimator),
+        **describe_judged("predictions", (digest_numbers(s.predicted) for s in case.samples)),
         "task": "regression" if case.classes is None else "classification",
         "features": case.features,
         **{

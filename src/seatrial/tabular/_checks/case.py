@@ -13,7 +13,7 @@ import pandas as pd
 from seatrial._arrays import Floats, Ints
 from seatrial._words import on_scale, percent
 from seatrial.tabular._core.bins import tie_aware_bins
-from seatrial.tabular._core.disclosure import FEWEST_ROWS, withhold_cells
+from seatrial.tabular._core.disclosure import FEWEST_ROWS
 from seatrial.tabular._core.model import Model
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._core.slices import Slicing, slice_by
@@ -93,10 +93,6 @@ class ModelCase:
                 zip(self.classes, np.asarray(rows), strict=True)
             )
         ]
-
-    def without_cells(self, message: str) -> str:
-        """Return the text of an exception as a verdict may quote it."""
-        return withhold_cells(message, [sample.frame for sample in self.samples])
 
     @property
     def baseline(self) -> Floats:

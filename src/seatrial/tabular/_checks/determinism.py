@@ -8,6 +8,8 @@ from itertools import pairwise
 import numpy as np
 
 from seatrial._arrays import Floats
+from seatrial._errors import message_of
+from seatrial._quoting import Quoting
 from seatrial._words import count, number
 from seatrial.checks import Check, Finding, Limit, Status, conclude, declare, skip
 from seatrial.tabular._checks.case import NEEDS_MODEL, ModelCase
@@ -49,8 +51,9 @@ def deterministic(case: ModelCase, limit: Limit) -> Check:
         except ValueError as error:
             # These very rows were predicted a moment ago, so the fault is the model's.
             status, observed = Status.FAIL, None
-            reason = case.without_cells(str(error)).removesuffix(".")
-            detail = f"The cause is {cause}: {rows} that can be predicted cannot be {how}. {reason}"
+            reason = message_of(error)
+            detail = f"The cause is {cause}: {rows} that can be predicted cannot be {how}. "
+            detail += Quoting(reason.removesuffix("."), reason.stored.removesuffix("."))
             break
         gap[gap <= _ULPS * case.model.precision * np.abs(first)] = 0
         moves = gap.reshape(n_rows, -1).max(axis=1) / deviation

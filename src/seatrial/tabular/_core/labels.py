@@ -10,6 +10,7 @@ import pandas as pd
 
 from seatrial._arrays import Ints
 from seatrial._errors import require_choice
+from seatrial._quoting import Quoting
 from seatrial._words import count, listing
 from seatrial.tabular._core.columns import factorize
 
@@ -48,8 +49,9 @@ def class_positions(labels: pd.Series[Any], classes: Sequence[Any], *, what: str
         raise ValueError(f"{what} is missing at row position {np.argmax(codes < 0)}.")
     known = {label: position for position, label in enumerate(classes)}
     if strangers := [level for level in levels if level not in known]:
-        raise ValueError(
+        shown = (
             f"{what} holds {listing([repr(label) for label in strangers])}, but the classes are "
             f"{listing([repr(label) for label in classes], most=12)}. Spell them the same way."
         )
+        raise ValueError(Quoting(shown, f"{what} holds a label that is not one of the classes."))
     return np.array([known[level] for level in levels], dtype=np.intp)[codes]

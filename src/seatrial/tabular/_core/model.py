@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from seatrial._arrays import Bools, Floats
 from seatrial._errors import require_choice
 from seatrial._guard import guard
+from seatrial._quoting import Quoting
 from seatrial._words import count, listing
 from seatrial.tabular._core.columns import as_numbers, kind_of
 from seatrial.tabular._core.fitted import fitted_columns, fitted_width
@@ -242,7 +243,8 @@ class Model:
         try:
             scores = output.astype(np.float64, copy=False)
         except (TypeError, ValueError):
-            raise ValueError(f"{source} gave {output.flat[0]!r} where a number is due.") from None
+            given = Quoting(repr(output.flat[0]), "something else")
+            raise ValueError(f"{source} gave " + given + " where a number is due.") from None
         _refuse(~np.isfinite(scores), scores, f"{source} gave a missing or infinite prediction")
         if self.classes is None:
             if scores.ndim == 2:
@@ -284,5 +286,5 @@ class Model:
 def _refuse(bad: Bools, values: Floats, problem: str) -> None:
     if bad.any():
         rows = np.flatnonzero(bad.reshape(len(bad), -1).any(axis=1))
-        first = f"the first is {values[bad][0]:.6g}, at row position {rows[0]}"
-        raise ValueError(f"{problem} in {count(len(rows), 'row')}: {first}.")
+        first = Quoting(f": the first is {values[bad][0]:.6g}, at row position {rows[0]}")
+        raise ValueError(f"{problem} in {count(len(rows), 'row')}" + first + ".")

@@ -62,7 +62,7 @@ def read_trees(estimator: Any, X: Any, *, probe_steps: bool = False) -> TreeMode
         raise
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         # Readers lean on stored formats, which a new release of a library may change.
-        raise Unreadable(f"reading it failed with {type(error).__name__}: {error}") from error
+        raise Unreadable(f"reading it failed with {type(error).__name__}") from error
     return replace(bare, steps=steps, source=source, takes_missing=takes_missing)
 
 
