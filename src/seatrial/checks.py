@@ -20,6 +20,7 @@ from seatrial._verdict.judging import (
     finding,
     forest,
     inconclusive,
+    rule_out,
     skip,
     worst_first,
 )
@@ -36,6 +37,7 @@ __all__ = [
     "finding",
     "forest",
     "inconclusive",
+    "rule_out",
     "skip",
     "worst_first",
 ]

@@ -13,6 +13,8 @@ from seatrial._arrays import Floats, Integers, Ints
 
 # Each check's one-sided chance of a false alarm, which it divides among its comparisons.
 ALPHA = 0.002
+# Its one-sided chance of passing a fault that is just at its limit.
+CLEARING = 0.05
 
 
 def ratio(numerator: Any, denominator: Any) -> Floats:
@@ -29,6 +31,11 @@ def group_means(values: Floats, weight: Floats | None, codes: Integers, n_groups
 def z_score(alpha: float) -> float:
     """Return the normal quantile that leaves `alpha` above it."""
     return float(-special.ndtri(alpha))
+
+
+def narrowed(margin: Any, alpha: float = ALPHA) -> Any:
+    """Turn a margin at level `alpha` into the one with which a pass must clear its limit."""
+    return margin * z_score(CLEARING) / z_score(alpha)
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from seatrial._render import charts
@@ -85,11 +86,9 @@ def _judge(value: float, interval: tuple[float, float], limit: Limit) -> tuple[S
     status = limit.grade(value, kindest)
     if status is not Status.PASS or limit.grade(worst) is Status.PASS:
         return status, ""
-    # An interval narrows with the root of the rows.
     reach = (high if level > value else low) - value
-    times = (reach / (level - value)) * (reach / (level - value)) if level != value else math.inf
-    more = f"about {math.ceil(max(times, 2)):,} times the" if times < _HOPELESS else "far more"
-    return Status.INCONCLUSIVE, f", which the interval includes; {more} data would settle it"
+    more = more_data(_times(reach, level - value))
+    return Status.INCONCLUSIVE, f", which the interval includes; {more} would settle it"
 
 
 def grade_excess(value: float, low: float, limit: Limit) -> Status:
@@ -110,6 +109,69 @@ def excess(
     is_known = not (math.isnan(value) or math.isnan(interval[0])) and limit.levels
     status = grade_excess(value, interval[0], limit) if is_known else None
     return finding(key, wording, value, interval, limit, status=status)
+
+
+def rule_out(
+    found: Finding,
+    limit: Limit,
+    worst: float,
+    have: tuple[int, str] | None = None,
+    *,
+    sound: float = 0.0,
+) -> Finding:
+    """Keep a pass only if the data rule out a fault at the fail level, or at the only level.
+
+    Parameters
+    ----------
+    found : Finding
+        One that is not a pass is returned as it is.
+    limit : Limit
+    worst : float
+        The worst figure that chance allows, such as a one-sided 95% bound. It needs no allowance
+        for the number of figures that were tried, since every one of them must clear the limit.
+    have : (int, str), optional
+        How much data there is, and of what, such as ``(60, "test rows")``.
+    sound : float, default=0
+        The figure when nothing is wrong.
+
+    Examples
+    --------
+    >>> limit = Limit(warn=0.1, fail=0.25)
+    >>> found = excess("gap", "The gap is {}", 0.05, (-0.45, 0.55), limit)
+    >>> print(rule_out(found, limit, 0.3, (60, "rows")).detail.partition("; ")[2])
+    about 240 rows would settle it
+    """
+    level = limit.warn if limit.fail is None else limit.fail
+    if found.status is not Status.PASS or level is None:
+        return found
+    if worst > level if limit.low_is_bad else worst < level:
+        return found
+    value = sound if found.observed is None else found.observed
+    reach = abs(worst - value)
+    # First, a sound figure must clear the level whichever way chance takes it.
+    times = _times(2 * reach, level - sound)
+    more = more_data(times if times > 1 else _times(reach, level - value), have)
+    doubt = f"but {number(level)} cannot be ruled out; {more} would settle it"
+    detail = f"{found.detail.removesuffix(_TOO_SMALL)}, {doubt}"
+    return replace(found, status=Status.INCONCLUSIVE, detail=detail)
+
+
+def _times(reach: float, room: float) -> float:
+    """Return how many times the data shrink `reach` to `room`, as it falls with their root."""
+    return (reach / room) * (reach / room) if room else math.inf
+
+
+def more_data(times: float, have: tuple[int, str] | None = None) -> str:
+    """Word some multiple of the data that there is, and never less than twice.
+
+    >>> more_data(7.3, (60, "rows")), more_data(7.3), more_data(math.inf)
+    ('about 440 rows', 'about 8 times the data', 'far more data')
+    """
+    if not times < _HOPELESS:
+        return f"far more {'data' if have is None else have[1]}"
+    if have is None:
+        return f"about {math.ceil(max(times, 2)):,} times the data"
+    return f"about {float(f'{max(times, 2) * max(have[0], 1):.2g}'):,.0f} {have[1]}"
 
 
 def around(value: float, margin: float) -> tuple[float, float]:
