@@ -104,9 +104,9 @@ def test_the_pytest_plugin_keeps_its_lines(tmp_path):
     )
 
     done = subprocess.run(
-        [sys.executable, "-m", "pytest", "-q"],
+        [sys.executable, "-m", "pytest", "-q", "-p", "seatrial.pytest_plugin"],
         cwd=tmp_path,
-        env=os.environ | {"PYTHONIOENCODING": "cp1252"},
+        env=os.environ | {"PYTHONIOENCODING": "cp1252", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
         capture_output=True,
         encoding="cp1252",
     )

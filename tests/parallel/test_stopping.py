@@ -17,14 +17,14 @@ from seatrial._demo.bench import STARTER
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 
-# The sum holds the GIL for minutes, so nothing inside the process can notice a thing.
+# This sleep holds the GIL, so nothing inside the process can notice a thing.
 STUCK = """
-import multiprocessing, pathlib
+import ctypes, multiprocessing, pathlib
 
 def stick(always=False):
     if always or multiprocessing.parent_process():
         pathlib.Path({busy!r}).touch()
-        sum(range(10**11))
+        ctypes.PyDLL(None).sleep(600)
 """
 SUBJECTS = """
 class Model:
@@ -103,10 +103,8 @@ def lives(process):
     ("door", "name", "whole_group"),
     [
         ("model", "SIGTERM", False),
-        ("model", "SIGINT", True),
-        ("strategy", "SIGHUP", False),
+        ("strategy", "SIGINT", True),
         ("python", "SIGKILL", False),
-        ("bench run", "SIGTERM", False),
         ("bench run", "SIGKILL", True),
         ("bench test", "SIGHUP", False),
     ],

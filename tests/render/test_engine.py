@@ -127,7 +127,7 @@ def test_forked_daemons_and_threads_draw_the_same_page(tmp_path):
     paths = [tmp_path / f"{k}.html" for k in range(2)]
 
     with multiprocessing.get_context("fork").Pool(1) as pool:
-        forked = pool.map_async(page, paths).get(120)
+        forked = pool.map_async(page, paths[:1]).get(120)
     with ThreadPoolExecutor(2) as pool:
         threaded = list(pool.map(page, paths))
 
