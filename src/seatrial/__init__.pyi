@@ -12,6 +12,7 @@ from ._verdict import Check as Check
 from ._verdict import Estimate as Estimate
 from ._verdict import Finding as Finding
 from ._verdict import Report as Report
+from ._verdict import Section as Section
 from ._verdict import Status as Status
 from .bench import validate_benchmark as validate_benchmark
 from .causality import validate_causality as validate_causality

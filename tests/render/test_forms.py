@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import os
 import re
@@ -11,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from seatrial import Check, Finding, Report, Status, _render
+from seatrial import Check, Estimate, Finding, Report, Section, Status, _render
 from seatrial import _words as words
 from seatrial._render import charts, draw
 from seatrial._verdict import Declaration, Summary, Trial
@@ -81,10 +82,36 @@ def test_a_page_opens_on_the_worst_and_embeds_the_results(report):
     html = _render.as_page(report.to_dict())
     embedded = re.search(r'id="seatrial-results">(.*)</script>', html)[1]
 
-    assert re.findall(r'class="badge (\w+)"', html)[:5] == ["error", "fail", "warn", "pass", "skip"]
+    assert re.findall(r'class="badge (\w+)"', html)[:4] == ["error", "fail", "warn", "pass"]
     assert json.loads(embedded) == report.to_dict()
     for heading in ("What was not tested", "Rare rows.", "Waived for b (was fail)", "Sign-off"):
         assert heading in html
+
+
+def test_sections_are_stored_and_take_in_the_checks_that_they_name(report):
+    curve = charts.line([0, 1], [0, 1], title="t", x_title="x", y_title="y")
+    years = pd.DataFrame({"state": ["warn"], MARKUP: [MARKUP]}, pd.Index(["FY24"], name="year"))
+    sections = [
+        Section("Later", MARKUP, tables={MARKUP: years}, checks=["drift", "unknown"]),
+        Section("First", charts={"curve": {**curve, "width": charts.WIDE}}, lead=True),
+        Section("Empty", checks=["absent"]),
+    ]
+    figures = {"metrics": {"auc": Estimate(0.7, (0.6, 0.8))}}
+    figures["metrics_of"] = {"train": {"auc": Estimate(0.91234)}}
+    described = dataclasses.replace(report, sections=sections, **figures)
+
+    stored = Report.from_dict(json.loads(_render.as_json(described.to_dict())))
+    html = _render.as_page(stored.to_dict()).partition("<script")[0]
+    page = Page(html)
+
+    assert (stored.sections, stored.metrics_of) == (described.sections, described.metrics_of)
+    assert stored.sections[0].tables[MARKUP] == [{"year": "FY24", "state": "warn", MARKUP: MARKUP}]
+    order = ["train 0.91<", ">First<", ">Contents<", "FY24", "To dig further", "findings</h2>"]
+    assert sorted(order, key=html.index) == order
+    assert html.count("To dig further") == 1
+    assert "Empty" not in html
+    assert "b" not in page.tags
+    assert {link.removeprefix("#") for link in page.links} <= {*page.ids, "data:,"}
 
 
 def test_a_stored_report_draws_like_a_fresh_one(report):

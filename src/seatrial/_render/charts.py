@@ -30,6 +30,8 @@ PALETTE = [
     "#22a6b8",
 ]
 WIDTH, HEIGHT = 440, 260
+# On a page, a chart of this width spans it, and is drawn again at PHONE for small screens.
+WIDE, PHONE = 900, 290
 _STATUS_COLOURS = {"fail": RED, "warn": AMBER, "pass": BLUE, "skip": GREY}
 _CONFIG = {
     "font": "sans-serif",

@@ -35,16 +35,26 @@ _UNITS = {
 
 
 class Headline(NamedTuple):
-    """A figure in words. `interval` is empty if it has none."""
+    """A figure in words. `interval` is empty if it has none, and `beside` has its companions."""
 
     label: str
     value: str
     interval: str = ""
+    beside: tuple[str, ...] = ()
 
 
-def headlines(metrics: Document) -> list[Headline]:
+def headlines(metrics: Document, metrics_of: Document | None = None) -> list[Headline]:
     """Word the decoded ``metrics`` of a report. A name that is not ours is shown as it is."""
-    return [_headline(name, **figure) for name, figure in metrics.items()]
+    worded = []
+    for name, figure in metrics.items():
+        # A companion is rounded as the figure is, so that the two can be compared by eye.
+        beside = tuple(
+            f"{whose} {_headline(name, theirs[name]['value'], figure['interval']).value}"
+            for whose, theirs in (metrics_of or {}).items()
+            if name in theirs
+        )
+        worded.append(_headline(name, **figure)._replace(beside=beside))
+    return worded
 
 
 def _headline(name: str, value: float, interval: list[float] | None) -> Headline:

@@ -3,20 +3,24 @@
 import functools
 import itertools
 import logging
+import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from seatrial import _words as words
 from seatrial._json import Document, decode
 from seatrial._render import draw, summary
-from seatrial._render.charts import Chart
+from seatrial._render.charts import PHONE, WIDE, Chart
 from seatrial._render.headlines import headlines
+from seatrial._render.outline import outline
+from seatrial._render.tables import as_records
 
 if TYPE_CHECKING:
     import jinja2
 
 # The first loss may be one chart's fault. After the second, a page does not wait for more.
 _MOST_ENGINES_LOST = 2
+_SIZES = {"third": 360, "half": 620}
 
 
 def as_page(*reports: Document) -> str:
@@ -60,18 +64,31 @@ class _Drawings:
             reason = self._losses[-1]
         else:
             try:
-                svg = Markup(draw.as_inline_svg(chart, prefix=f"c{next(self._ids)}"))
+                svg = self._svg(chart)
+                size = _size(svg)
+                if chart.get("width") == WIDE:
+                    size, svg = "twice", svg + self._svg({**chart, "width": PHONE})
             except draw.EngineLost as error:
                 self._losses.append(reason := str(error))
             except (ValueError, TypeError):
                 # The engine's own words may quote the data.
                 reason = "The chart engine did not accept it."
             else:
-                figure = Markup('<figure role="img" aria-label="Chart: {}">{}</figure>')
-                return figure.format(name, svg)
+                figure = Markup('<figure role="img" aria-label="Chart: {}" class="{}">{}</figure>')
+                return figure.format(name, size, Markup(svg))
         self.failures.append(reason)
         notice = Markup('<p class="undrawn">The chart “{}” could not be drawn. {}</p>')
         return notice.format(name, reason)
+
+    def _svg(self, chart: Chart) -> str:
+        return draw.as_inline_svg(chart, prefix=f"c{next(self._ids)}")
+
+
+def _size(svg: str) -> str:
+    """Say what share of a row a picture needs, for its text to stay legible."""
+    found = re.search(r' width="(\d+)', svg)
+    width = int(found[1]) if found else 0
+    return next((size for size, most in _SIZES.items() if width <= most), "full")
 
 
 @functools.cache
@@ -92,22 +109,24 @@ def _environment() -> "jinja2.Environment":
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"allow_nan": False, "separators": (",", ":")}
-    environment.tests["list"] = lambda value: isinstance(value, list)
+    environment.tests["status"] = summary.is_status
     environment.filters.update(
         drawn=drawn,
         figure=_figure,
         headlines=headlines,
+        outline=outline,
         phrase=_phrase,
+        records=as_records,
         reasons=summary.reasons,
         waivers=summary.waivers,
-        worst_first=summary.worst_first,
+        tally=summary.tally,
     )
     return environment
 
 
 def _figure(value: Any, interval: Any = None) -> str:
     if isinstance(value, (int, float)) and not isinstance(value, bool):
-        return words.estimate(value, interval)
+        return "–" if value != value else words.estimate(value, interval)
     return "–" if value is None else _phrase(value)
 
 

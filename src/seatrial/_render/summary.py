@@ -32,6 +32,20 @@ def reasons(report: Document) -> str:
     return f"Of {count(len(report['checks']), 'check')}, {'; '.join(clauses)}."
 
 
+def tally(report: Document) -> str:
+    """Return `reasons` as counts alone, for a page that lists the checks just below."""
+    statuses = [check["status"] for check in report["checks"]]
+    if set(statuses) <= {"skip"}:
+        return reasons(report)
+    clauses = [f"{statuses.count(s)} {verb}" for s, verb in _VERBS.items() if s in statuses]
+    return f"Of {count(len(statuses), 'check')}: {', '.join(clauses)}."
+
+
+def is_status(cell: object) -> bool:
+    """Say whether a table's cell is the name of a status."""
+    return isinstance(cell, str) and cell in _VERBS
+
+
 def waivers(check: Document) -> list[str]:
     """Return a sentence for each waiver in a check, with the status that it set aside."""
     waived = [(f" for {each['key']}", each["waiver"]) for each in check["findings"]]

@@ -37,10 +37,10 @@ def as_text(
 
     lines = [badge(report["status"]) + one_line(f"{report['subject']} {report['name']}")]
     lines += [paragraph(reasons(report)), ""]
-    if figures := headlines(decode(report["metrics"])):
-        for label, value, interval in figures:
+    if figures := headlines(decode(report["metrics"]), decode(report.get("metrics_of"))):
+        for label, value, interval, beside in figures:
             span = interval and f" (95% interval {interval})"
-            lines.append(paragraph(f"{one_line(label)}: {value}{span}"))
+            lines.append(paragraph(one_line("; ".join([f"{label}: {value}{span}", *beside]))))
         lines.append("")
     for check in worst_first(report):
         if not (alarms_only and check["status"] in ("pass", "skip")):

@@ -7,6 +7,7 @@ from seatrial._verdict.limit import Limit, Limits
 from seatrial._verdict.parameters import describe_arguments, describe_object, show_object
 from seatrial._verdict.provenance import describe_judged, digest_numbers, fingerprint
 from seatrial._verdict.report import Report
+from seatrial._verdict.section import Section
 from seatrial._verdict.trial import Summary, Trial, Waivers
 
 __all__ = [
@@ -20,6 +21,7 @@ __all__ = [
     "Limit",
     "Limits",
     "Report",
+    "Section",
     "Status",
     "Summary",
     "Trial",

@@ -1,6 +1,6 @@
 """The verdict of one trial."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -13,6 +13,7 @@ from seatrial._folders import Folders
 from seatrial._quoting import as_stored, stored_notes
 from seatrial._verdict.check import WAIVABLE, Check, Status, from_document, rank, to_document
 from seatrial._verdict.estimate import Estimate
+from seatrial._verdict.section import Section
 
 
 @prints_anywhere
@@ -33,6 +34,10 @@ class Report:
         Data hashes, parameters, limits, waivers, versions and the date.
     metrics : mapping of str to Estimate
         The headline figures, by name. They describe, and have no part in the status.
+    metrics_of : mapping of str to mapping
+        The same figures for something to read them against, such as ``"train"``.
+    sections : tuple of Section
+        What the page describes, beside the checks.
     """
 
     subject: str
@@ -40,11 +45,19 @@ class Report:
     checks: tuple[Check, ...]
     provenance: Mapping[str, Any] = field(default_factory=dict)
     metrics: Mapping[str, Estimate] = field(default_factory=dict, kw_only=True)
+    metrics_of: Mapping[str, Mapping[str, Estimate]] = field(default_factory=dict, kw_only=True)
+    sections: Sequence[Section] = field(default=(), kw_only=True)
 
     def __post_init__(self) -> None:
-        for name, figure in self.metrics.items():
-            if not isinstance(name, str) or not isinstance(figure, Estimate):
-                raise TypeError(f"metrics maps a name to an Estimate, not {name!r} to {figure!r}.")
+        for metrics in (self.metrics, *self.metrics_of.values()):
+            for name, figure in metrics.items():
+                if not isinstance(name, str) or not isinstance(figure, Estimate):
+                    raise TypeError(
+                        f"metrics maps a name to an Estimate, not {name!r} to {figure!r}."
+                    )
+        object.__setattr__(self, "sections", tuple(self.sections))
+        if not all(isinstance(section, Section) for section in self.sections):
+            raise TypeError("sections must each be a Section.")
 
     @property
     def status(self) -> Status:
@@ -86,9 +99,9 @@ class Report:
         return document
 
     def _for_terminal(self) -> dict[str, Any]:
-        metrics = {
-            name: {"value": each.value, "interval": each.interval and list(each.interval)}
-            for name, each in self.metrics.items()
+        optional = {
+            "metrics_of": {name: _stored(each) for name, each in self.metrics_of.items()},
+            "sections": [{**vars(each), "checks": list(each.checks)} for each in self.sections],
         }
         return {
             "format": _json.FORMAT,
@@ -97,7 +110,8 @@ class Report:
             "name": self.name,
             "status": self.status.value,
             "passed": self.passed,
-            "metrics": _json.encode(metrics),
+            "metrics": _json.encode(_stored(self.metrics)),
+            **{key: _json.encode(value) for key, value in optional.items() if value},
             "checks": [to_document(check) for check in self.checks],
             "provenance": _json.encode(self.provenance),
         }
@@ -111,10 +125,19 @@ class Report:
         try:
             checks = tuple(from_document(check) for check in document["checks"])
             provenance = dict(_json.decode(document["provenance"]))
-            stored = dict(_json.decode(document["metrics"])) if document["format"] > 1 else {}
-            metrics = {name: Estimate(**figure) for name, figure in stored.items()}
-            return cls(document["subject"], document["name"], checks, provenance, metrics=metrics)
-        except (KeyError, TypeError) as error:
+            others = dict(_json.decode(document.get("metrics_of", {})))
+            return cls(
+                document["subject"],
+                document["name"],
+                checks,
+                provenance,
+                metrics=_revived(
+                    _json.decode(document["metrics"]) if document["format"] > 1 else {}
+                ),
+                metrics_of={name: _revived(each) for name, each in others.items()},
+                sections=[Section(**each) for each in _json.decode(document.get("sections", []))],
+            )
+        except (KeyError, TypeError, AttributeError) as error:
             raise ValueError(f"The report is damaged ({type(error).__name__}: {error}).") from error
 
     @classmethod
@@ -166,3 +189,14 @@ class Report:
 
     def _repr_html_(self) -> str:
         return _render.as_notebook_cell(self.to_dict())
+
+
+def _stored(metrics: Mapping[str, Estimate]) -> _json.Document:
+    return {
+        name: {"value": each.value, "interval": each.interval and list(each.interval)}
+        for name, each in metrics.items()
+    }
+
+
+def _revived(stored: _json.Document) -> dict[str, Estimate]:
+    return {name: Estimate(**figure) for name, figure in stored.items()}

@@ -22,6 +22,7 @@ from seatrial._verdict.limit import Limit, Limits
 from seatrial._verdict.parameters import describe_object
 from seatrial._verdict.provenance import environment
 from seatrial._verdict.report import Report
+from seatrial._verdict.section import Section
 from seatrial._verdict.view import CaseView
 
 Waivers = Mapping[str, str]
@@ -37,6 +38,8 @@ class Summary:
     provenance: Mapping[str, Any] = field(default_factory=dict)
     notes: Sequence[str] = ()
     metrics: Mapping[str, Estimate] = field(default_factory=dict)
+    metrics_of: Mapping[str, Mapping[str, Estimate]] = field(default_factory=dict)
+    sections: Sequence[Section] = ()
 
 
 class _Task(NamedTuple):
@@ -175,7 +178,15 @@ class Trial:
             "unused_waivers": [target for target in self._waivers if target not in used],
             **environment(),
         }
-        return Report(self._subject, summary.name, judged, provenance, metrics=summary.metrics)
+        return Report(
+            self._subject,
+            summary.name,
+            judged,
+            provenance,
+            metrics=summary.metrics,
+            metrics_of=summary.metrics_of,
+            sections=summary.sections,
+        )
 
     def _split(self, target: str) -> tuple[str, str | None]:
         """Return the check and the key that a waiver names. A test's id may hold a colon."""
