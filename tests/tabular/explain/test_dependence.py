@@ -4,7 +4,7 @@ import pytest
 from sklearn.inspection import partial_dependence
 from sklearn.linear_model import LinearRegression
 
-from seatrial.tabular._explain.grids import dependence_grid, snap
+from seatrial.tabular._explain.grids import dependence_grid, nearest
 
 
 @pytest.mark.parametrize("path", ["trees", "black-box"])
@@ -63,8 +63,8 @@ def test_grids(values, percentiles, expected):
 
 
 def test_a_row_midway_snaps_to_the_lower_point():
-    column = pd.Series([-9, 1, 1.01, 3, 9, np.nan])
-    assert snap(column, pd.Series([0, 2, 4]), False).tolist() == [0, 0, 1, 1, 2, -1]
+    numbers = np.array([-9, 1, 1.01, 3, 9])
+    assert nearest(np.array([0, 2, 4]), numbers).tolist() == [0, 0, 1, 1, 2]
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from seatrial.tabular._core.bins import LevelBins, level_bins
 from seatrial.tabular._core.columns import as_numbers, cuts_by_level
 from seatrial.tabular._core.metrics import mean_and_sd
 from seatrial.tabular._core.rows import Rows
+from seatrial.tabular._core.special import Special, without_codes
 
 # Rarer levels share one column, or an identifier would make the matrix square.
 MAX_LEVELS = 64
@@ -78,16 +79,20 @@ class Encoder:
     """
 
     def __init__(
-        self, X: pd.DataFrame, categorical: Collection[Any], weight: Floats | None = None
+        self,
+        X: pd.DataFrame,
+        categorical: Collection[Any],
+        weight: Floats | None = None,
+        special: Special | None = None,
     ) -> None:
         if not X.shape[1]:
             raise ValueError("The data set has no active features. See set_active_features.")
-        self.features = tuple(X.columns)
+        self.features, self._special = tuple(X.columns), special or {}
         self._parts = [
             _OneHot.fit(column)
             if name in categorical and cuts_by_level(column)
             else _Standardised.fit(column, weight)
-            for name, column in X.items()
+            for name, column in without_codes(X, self._special).items()
         ]
         widths = [part.width for part in self._parts]
         self.sources = np.repeat(np.arange(len(widths)), widths)
@@ -96,10 +101,11 @@ class Encoder:
     @classmethod
     def of(cls, split: Rows) -> Encoder:
         """Fit on a split's active features."""
-        return cls(split.X, split.categorical, split.weight)
+        return cls(split.X, split.categorical, split.weight, split.special)
 
     def encode(self, frame: pd.DataFrame) -> Floats:
         """Return the encoded matrix of any frame that holds the features."""
+        frame = without_codes(frame, self._special)
         pairs = zip(self.features, self._parts, strict=True)
         return np.hstack([part.encode(frame[name]) for name, part in pairs], dtype=np.float64)
 

@@ -12,6 +12,7 @@ from seatrial._arrays import Floats, Ints
 from seatrial.tabular._core.columns import as_numbers, kind_of
 from seatrial.tabular._core.metrics import mean_and_sd
 from seatrial.tabular._core.rows import Rows
+from seatrial.tabular._core.special import Special, holds_code
 
 
 def add_normal_noise(
@@ -20,10 +21,11 @@ def add_normal_noise(
     rng: np.random.Generator,
     *,
     bounds: Mapping[Hashable, tuple[float, float]] | None = None,
+    special: Special | None = None,
 ) -> pd.DataFrame:
     """Return a copy with ``scale * N(0, 1)`` added to each named column.
 
-    Integer columns become floats, unrounded. Missing and infinite values stay as they are.
+    Integer columns become floats, unrounded. Missing, infinite and `special` values are kept.
     Noise takes no value outside its column's ``bounds``, nor further out than it already was.
     Generators in the same state give the same draws whatever the scales.
     """
@@ -34,6 +36,8 @@ def add_normal_noise(
         if bounds is not None and name in bounds:
             low, high = bounds[name]
             moved = np.clip(moved, np.minimum(low, values), np.maximum(high, values))
+        if special and name in special:
+            moved = np.where(holds_code(frame[name], special[name]), values, moved)
         noisy[name] = floats_like(frame[name], moved)
     return noisy
 
@@ -52,18 +56,18 @@ class Perturbation:
     """Noisy copies of a split's rows. A repeat's random draws are the same at every level.
 
     Numerical features get ``"normal"`` or ``"quantile"`` noise, and categorical ones are redrawn.
-    Missing values and constant features never change.
+    Missing values, special codes and constant features never change.
     """
 
     def __init__(
         self, split: Rows, features: Sequence[Any], method: str, n_repeats: int, random_state: Any
     ) -> None:
-        self.frame = split.X
+        self.frame, self._special = split.X, split.special
         self._seeds = np.random.default_rng(random_state).integers(2**63, size=n_repeats)
         self._scales: dict[Any, float] = {}
         self._donors: dict[Any, _Redraw | _QuantileShift] = {}
         for name in features:
-            column = split.frame[name]
+            column = split.masked[name]
             if split.has_levels(name):
                 self._donors[name] = _Redraw(column)
             elif method == "quantile" or kind_of(column) != "number":
@@ -87,7 +91,7 @@ class Perturbation:
             return self.frame
         rng = np.random.default_rng(self._seeds[repeat])
         scales = {name: level * sd for name, sd in self._scales.items()}
-        noisy = add_normal_noise(self.frame, scales, rng)
+        noisy = add_normal_noise(self.frame, scales, rng, special=self._special)
         for name, donors in self._donors.items():
             noisy[name] = self.frame[name].take(donors(level, rng)).set_axis(noisy.index)
         return noisy

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -15,6 +15,7 @@ from seatrial._arrays import Floats, Ints
 from seatrial._stats.means import SamplingDesign
 from seatrial.tabular._core.columns import cuts_by_level
 from seatrial.tabular._core.metrics import row_scores
+from seatrial.tabular._core.special import Special, holds_code, without_codes
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -45,6 +46,8 @@ class Rows:
         The time column, as dates or numbers.
     blockings : tuple of ndarray of shape (n,)
         Each way in which the rows fall into blocks that are not independent.
+    special : mapping
+        Each column's special codes. The model gets them as they are.
     """
 
     name: str
@@ -59,6 +62,7 @@ class Rows:
     protected: pd.DataFrame | None = None
     times: pd.Series[Any] | None = None
     blockings: tuple[Ints, ...] = ()
+    special: Special = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -67,6 +71,18 @@ class Rows:
     def X(self) -> pd.DataFrame:
         """The active columns, in their own dtypes."""
         return self.frame[list(self.features)]
+
+    @cached_property
+    def masked(self) -> pd.DataFrame:
+        """`frame` with its special codes missing: what to bin, scale or compare."""
+        return without_codes(self.frame, self.special)
+
+    def amounts(self, name: Any) -> pd.Series[Any]:
+        """Return a column in its own dtype, less the rows that hold a code. Levels all stay."""
+        column = self.frame[name]
+        if name not in self.special or self.has_levels(name):
+            return column
+        return column[~holds_code(column, self.special[name])]
 
     @cached_property
     def design(self) -> SamplingDesign:

@@ -124,8 +124,8 @@ def slice_alike(bins: Mapping[Any, Bins], *splits: Rows) -> list[Slicing]:
     by_column = []
     for name, own in bins.items():
         for other in splits[1:]:
-            own = own.covering(other.frame[name])
-        codes = [own.compact_codes(split.frame[name]) for split in splits]
+            own = own.covering(other.masked[name])
+        codes = [own.compact_codes(split.masked[name]) for split in splits]
         used = max(own.missing_code, *(int(each.max()) + 1 for each in codes))
         sides = zip(codes, splits, strict=True)
         by_column.append([Slicing((name,), (own,), (used,), each, s.rows) for each, s in sides])

@@ -14,6 +14,7 @@ from seatrial.tabular._core.bins import Bins
 from seatrial.tabular._core.columns import as_numbers
 from seatrial.tabular._core.metrics import GroupScorer, mean_and_sd, overall
 from seatrial.tabular._core.perturbation import floats_like
+from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._diagnose.groups import Group
 
 PARITY = {"AIR": 1.0, "PR": 1.0, "RR": 1.0, "SMD": 0.0}
@@ -64,10 +65,11 @@ class Outcomes:
         return overall(self.scorer(metric, group), len(self.f))
 
 
-def with_bin_means(column: pd.Series[Any], bins: Bins, weight: Floats | None) -> pd.Series[Any]:
-    """Replace each finite value with the weighted mean of its bin."""
-    values, codes = as_numbers(column), bins.codes(column)
-    finite = np.isfinite(values)
+def with_bin_means(rows: Rows, name: Any, bins: Bins) -> pd.Series[Any]:
+    """Replace each finite value with the weighted mean of its bin. Special codes stay."""
+    column, masked, weight = rows.frame[name], rows.masked[name], rows.weight
+    values, codes = as_numbers(column), bins.codes(masked)
+    finite = np.isfinite(as_numbers(masked))
     own_weight = None if weight is None else weight[finite]
     means = group_means(values[finite], own_weight, codes[finite], len(bins))
     # Rounding must not carry a bin of equal values across a tree's threshold.

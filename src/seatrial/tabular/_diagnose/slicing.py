@@ -66,8 +66,8 @@ class Binner:
 
     def bins(self, feature: Any) -> Bins:
         if self._method == "verdict":
-            return verdict_bins(self._judged.frame[feature])
-        column, by_level = self._split.frame[feature], self._split.has_levels(feature)
+            return verdict_bins(self._judged.masked[feature])
+        column, by_level = self._split.masked[feature], self._split.has_levels(feature)
         if by_level or self._method in ("uniform", "quantile"):
             n_bins = 0 if by_level else self._n_bins
             return binning.fit_bins(column, self._method, n_bins, categorical=by_level)
@@ -95,7 +95,7 @@ class Binner:
         encoder, X, splits = self._stumps
         column = np.searchsorted(encoder.sources, encoder.features.index(feature))
         thresholds = np.unique(splits["num_threshold"][splits["feature_idx"] == column])
-        raw = as_numbers(self._split.frame[feature])
+        raw = as_numbers(self._split.masked[feature])
         values, first = np.unique(raw[np.isfinite(raw)], return_index=True)
         above = np.searchsorted(X[np.isfinite(raw), column][first], thresholds, side="right")
         above = above[(above > 0) & (above < len(values))]
@@ -113,4 +113,4 @@ def _given_bins(split: Rows, features: Sequence[Any], edges: Mapping[Any, Any]) 
     numerical = [name for name in features if not split.has_levels(name)]
     if absent := [name for name in numerical if name not in edges]:
         raise ValueError(f"bins has no edges for {absent[0]!r}. It has them for {list(edges)!r}.")
-    return {name: binning.edge_bins(split.frame[name], as_list(edges[name])) for name in numerical}
+    return {name: binning.edge_bins(split.masked[name], as_list(edges[name])) for name in numerical}

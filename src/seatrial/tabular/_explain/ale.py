@@ -34,7 +34,7 @@ class Axis:
     @classmethod
     def of(cls, rows: Rows, name: Any, n_bins: int, max_size: int) -> Axis:
         if not rows.has_levels(name):
-            return cls.between(rows.X[name], quantile_edges(rows.X[name], n_bins))
+            return cls.between(rows.masked[name], quantile_edges(rows.amounts(name), n_bins))
         codes, points = levels(rows.X[name])
         order = _level_order(rows, codes, points, max_size)
         rank = np.r_[np.argsort(order), -1]
@@ -137,12 +137,10 @@ def _distances(column: pd.Series[Any], categorical: bool, codes: Ints, n_levels:
     return distance
 
 
-def joint_local_effects(
-    engine: Engine, X: pd.DataFrame, edges: Grids, weight: Floats | None
-) -> Floats:
+def joint_local_effects(engine: Engine, rows: Rows, edges: Grids) -> Floats:
     """Return the accumulated effect of two numerical features, less both main effects."""
-    columns = dict(X.items())
-    axes = [Axis.between(columns[name], points) for name, points in edges.items()]
+    weight = rows.weight
+    axes = [Axis.between(rows.masked[name], points) for name, points in edges.items()]
     shape = len(axes[0].points) - 1, len(axes[1].points) - 1
     if 0 in shape:
         return np.zeros((shape[0] + 1, shape[1] + 1))
@@ -151,11 +149,11 @@ def joint_local_effects(
     if not len(counted):
         first, second = edges
         raise ValueError(f"No row has a value for both {first!r} and {second!r}.")
-    rows, bins = X.iloc[counted].reset_index(drop=True), [axis.codes[counted] for axis in axes]
+    X, bins = rows.X.iloc[counted].reset_index(drop=True), [axis.codes[counted] for axis in axes]
 
     change = np.zeros(len(counted))
     for corner in itertools.product((0, 1), repeat=2):
-        moved = rows.copy(deep=False)
+        moved = X.copy(deep=False)
         for (name, points), codes, upper in zip(edges.items(), bins, corner, strict=True):
             moved[name] = pick(points, codes + upper)
         change += (-1) ** sum(corner) * engine.predict(moved)

@@ -11,6 +11,7 @@ import pandas as pd
 from seatrial._arguments import as_list, require_number
 from seatrial._arrays import Floats, Ints
 from seatrial.tabular._core.columns import as_numbers, factorize, kind_of
+from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._explain.columns import pick
 
 
@@ -79,11 +80,11 @@ def quantile_edges(column: pd.Series[Any], n_bins: int) -> pd.Series[Any]:
     return _observed(column, numbers, np.unique(ordered[ranks]) if len(ordered) else ordered)
 
 
-def snap(column: pd.Series[Any], grid: pd.Series[Any], categorical: bool) -> Ints:
+def snap(rows: Rows, name: Any, grid: pd.Series[Any]) -> Ints:
     """Return each row's nearest grid point, the lower of two, or -1 if it is missing."""
-    if categorical:
-        return factorize(column)[0]
-    numbers = as_numbers(column)
+    if rows.has_levels(name):
+        return factorize(rows.frame[name])[0]
+    numbers = as_numbers(rows.masked[name])
     return np.where(np.isnan(numbers) | grid.empty, -1, nearest(as_numbers(grid), numbers))
 
 

@@ -13,6 +13,7 @@ from seatrial.tabular._core.columns import as_numbers, factorize, kind_of
 from seatrial.tabular._core.metrics import mean_and_sd
 from seatrial.tabular._core.perturbation import floats_like
 from seatrial.tabular._core.rows import Rows
+from seatrial.tabular._core.special import holds_code
 from seatrial.tabular._explain.columns import join, pick
 from seatrial.tabular._explain.engine import Engine
 from seatrial.tabular._explain.fractions import keeps_single_precision
@@ -80,12 +81,13 @@ class Neighbourhood:
 
 def _draw(own: pd.Series[Any], train: Rows, rng: np.random.Generator) -> _Draws:
     column = train.frame[own.name]
+    codes = () if train.has_levels(own.name) else train.special.get(own.name, ())
     fixed = _Draws(pick(own, np.zeros(N_DRAWS, np.intp)), np.zeros(N_DRAWS))
-    if own.isna().item():
+    if own.isna().item() or (codes and holds_code(own, codes).item()):
         return fixed
     if train.has_levels(own.name):
         return _draw_levels(own, column, train.weight, rng) or fixed
-    x, numbers = as_numbers(own)[0], as_numbers(column)
+    x, numbers = as_numbers(own)[0], as_numbers(train.masked[own.name])
     mean, sd = mean_and_sd(numbers, train.weight)
     if not (sd > 0 and np.isfinite(x)):
         return fixed

@@ -127,7 +127,7 @@ class AccuracyMethods(SuiteBase):
                 f"features={features!r} must name one column, unless use_prediction=True."
             )
         else:
-            across = rows.frame[self._features(features, rows, inactive=True)[0]]
+            across = rows.masked[self._features(features, rows, inactive=True)[0]]
         residual = self._residual(model, rows)
         table = pd.DataFrame({"Value": across, "Residual": residual})
         return ValidationResult(

@@ -53,6 +53,7 @@ class SuiteBase:
         name: str = "testsuite",
         *,
         positive_label: Any = None,
+        special: Mapping[Any, Any] | None = None,
         n_jobs: int | None = None,
         max_size: int = MAX_SIZE,
     ) -> None:
@@ -61,6 +62,7 @@ class SuiteBase:
         self.n_jobs = n_jobs
         self.max_size = require_count(max_size, "max_size")
         self._positive_label = positive_label
+        self._special = special
         self._dataset: DataSet | None = None
         self._estimator = model
         self._compared = _by_name(models)
@@ -104,7 +106,12 @@ class SuiteBase:
         with guard():
             call = copy.copy(self)
             call._binding = Binding(
-                self._data, present, self._positive_label, scored=scored, task=task
+                self._data,
+                present,
+                self._positive_label,
+                scored=scored,
+                task=task,
+                special=self._special,
             )
             yield call
 
@@ -242,6 +249,7 @@ def recorded(
             compares = method.__name__.startswith("compare_")
             models = running._models() if compares else [running._model()]
             notes = result.notes | suite._data._target_notes | _model_notes(models, scored)
+            notes |= suite._data._special_notes(running._binding.special)
         call = signature.bind(suite, *args, **kwargs)
         call.apply_defaults()
         inputs: dict[str, Any] = {}

@@ -36,9 +36,12 @@ class Binding:
         *,
         scored: bool,
         task: str | None = None,
+        special: Mapping[Any, Any] | None = None,
     ) -> None:
         self._data, self._estimators, self._scored = data, estimators, scored
         self._scores = {name for each in estimators for name in score_columns(each)}
+        codes = data._special(special)
+        self.special = {name: own for name, own in codes.items() if name not in self._scores}
         self._splits: dict[str, Rows] = {}
         self._models: dict[tuple[int, str], Model] = {}
         self._memos: dict[int, dict[Any, Any]] = {}
@@ -62,7 +65,7 @@ class Binding:
             with self._naming_a_guess():
                 split = self._data._split(name, self.classes, argument)
             features = tuple(each for each in split.features if each not in self._scores)
-            self._splits[name] = replace(split, features=features)
+            self._splits[name] = replace(split, features=features, special=self.special)
         return self._splits[name]
 
     def models(self, estimators: Mapping[str, Any]) -> list[Model]:

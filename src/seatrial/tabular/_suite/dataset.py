@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from seatrial._sizes import MAX_SIZE, MOST_BINS, require_limited
 from seatrial._words import count
 from seatrial.tabular._core.columns import FEW_LEVELS, cuts_by_level, kind_of
 from seatrial.tabular._core.drift import DISTANCES, pooled_shift, verdict_shift
+from seatrial.tabular._core.special import without_codes
 from seatrial.tabular._core.task import find_task
 from seatrial.tabular._suite.result import ValidationResult
 from seatrial.tabular._suite.store import (
@@ -189,6 +191,7 @@ class DataSet(DataStore):
         psi_method: str = "uniform",
         psi_bins: int = 10,
         *,
+        special: Mapping[Any, Any] | None = None,
         max_size: int = MAX_SIZE,
     ) -> ValidationResult:
         """Measure how far two sets of rows differ, in each active feature and the target.
@@ -209,6 +212,9 @@ class DataSet(DataStore):
             How the two sides, pooled, are cut into bins. Missing values have their own.
             ``"verdict"`` ignores `psi_bins` and gives the PSI and the bins of the ``drift`` check.
         psi_bins : int, default=10
+        special : mapping of column to list of values, optional
+            Codes such as -999, which count as missing. In any other numerical feature they are
+            looked for, and an empty list stops that.
         max_size : int, default=2000
             Raises the limit on `psi_bins`, as a `TestSuite`'s does on its own sizes.
 
@@ -219,12 +225,16 @@ class DataSet(DataStore):
             ``("density", column)``.
         """
         inputs = {
-            name: value for name, value in locals().items() if name not in ("self", "max_size")
+            name: value
+            for name, value in locals().items()
+            if name not in ("self", "max_size", "special")
         }
         require_choice(distance_metric, DISTANCES, argument="distance_metric")
         require_choice(psi_method, ("uniform", "quantile", "verdict"), argument="psi_method")
         require_limited(psi_bins, "psi_bins", MOST_BINS, max_size, call="data_drift_test")
-        first, second = self._side(dataset1, sample_idx1, 1), self._side(dataset2, sample_idx2, 2)
+        codes = self._special(special)
+        first = without_codes(self._side(dataset1, sample_idx1, 1), codes)
+        second = without_codes(self._side(dataset2, sample_idx2, 2), codes)
         names = [str(name1 or dataset1), str(name2 or dataset2)]
         if names[0] == names[1]:
             names = [f"{names[0]} (1)", f"{names[1]} (2)"]
@@ -248,7 +258,7 @@ class DataSet(DataStore):
             table=scores.to_frame("Distance_Scores"),
             func="data_drift_test",
             options={"summary": _drift_chart(scores, distance_metric, names), **figures},
-            notes=self._target_notes,
+            notes=self._target_notes | self._special_notes(codes),
         )
 
     def __repr__(self) -> str:

@@ -181,10 +181,10 @@ class ExplainMethods(SuiteBase):
                     f"Two-way ALE needs numerical features, and {categorical[0]!r} is "
                     "categorical. Use explain_pdp for this pair."
                 )
-            edges = {name: grids.quantile_edges(rows.X[name], n_bins) for name in effects[0]}
+            edges = {name: grids.quantile_edges(rows.amounts(name), n_bins) for name in effects[0]}
             grids.require_values(edges.values())
             require_cells(edges.values(), self.max_size, "grid_resolution")
-            joint = partial(ale.joint_local_effects, X=rows.X, edges=edges, weight=rows.weight)
+            joint = partial(ale.joint_local_effects, rows=rows, edges=edges)
             surface = self._on_best_path(joint, Job("predict", 4 * len(rows)), response, rows)
             return joint_effect_result(edges, *surface, *titles, diverging=True)
         axes = {name: ale.Axis.of(rows, name, n_bins, self.max_size) for (name,) in effects}
@@ -231,7 +231,7 @@ class ExplainMethods(SuiteBase):
         ends = grids.require_percentiles(percentiles)
         grid, codes = feature_grids(self, rows, names, grid_resolution, "grid_resolution", ends)
         job = Job("two", len(rows) * require_cells_of_pairs(grid.values(), self.max_size))
-        snapped = {n: grids.snap(rows.X[n], grid[n], rows.has_levels(n)) for n in names}
+        snapped = {n: grids.snap(rows, n, grid[n]) for n in names}
         work = partial(
             dependence.h_statistics,
             grids=grid,

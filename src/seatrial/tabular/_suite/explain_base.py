@@ -42,7 +42,7 @@ def feature_grids(
     """Return each feature's grid, and a note of any that are not evenly spaced after all."""
     size = require_resolution(size, argument, suite.max_size, least=2)
     grids = {
-        name: dependence_grid(rows.X[name], rows.has_levels(name), size, percentiles)
+        name: dependence_grid(rows.amounts(name), rows.has_levels(name), size, percentiles)
         for name in names
     }
     require_points(grids.values(), suite.max_size, argument)
@@ -51,7 +51,7 @@ def feature_grids(
     coded, notes = coded_features(suite, suite._split(rows.name), spaced)
     for name in spaced:
         if name in coded or keeps_single_precision(rows.X, name):
-            column, categorical = rows.X[name], rows.has_levels(name)
+            column, categorical = rows.amounts(name), rows.has_levels(name)
             grids[name] = dependence_grid(column, categorical, size, percentiles, observed=True)
     return grids, notes
 

@@ -162,7 +162,7 @@ class MitigationMethods(SuiteBase):
         outputs |= dict.fromkeys(features, original)
         for name in track(numbers, "Binning features"):
             coarse = split.frame.copy(deep=False)
-            coarse[name] = with_bin_means(split.frame[name], binner.bins(name), split.weight)
+            coarse[name] = with_bin_means(split, name, binner.bins(name))
             if (coarse[name] != split.frame[name]).any():
                 warn_of_codes(model, split, [name])
             outputs[name] = model.predict(coarse)

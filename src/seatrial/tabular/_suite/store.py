@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from typing import Any
 
@@ -20,6 +20,7 @@ from seatrial._words import count, listing
 from seatrial.tabular._core.columns import factorize, is_categorical
 from seatrial.tabular._core.roles import numbers_in, outcomes_in, require_complete, weights_in
 from seatrial.tabular._core.rows import Rows
+from seatrial.tabular._core.special import Special, codes_note, given_codes, special_codes
 
 REGRESSION, CLASSIFICATION = "Regression", "Classification"
 NUMERICAL, CATEGORICAL = "numerical", "categorical"
@@ -45,6 +46,7 @@ class DataStore:
         self._inactive: set[Any] = set()
         self._protected: pd.DataFrame | None = None
         self._notes: dict[str, str] = {}
+        self._found_codes: Special | None = None
 
     def load_dataframe(self, data: Any) -> None:
         """Load a copy of a pandas or Polars frame, or of an array, and forget earlier settings.
@@ -173,6 +175,7 @@ class DataStore:
         first_unused = max(origin.max() for origin in self._origins.values()) + 1
         self._frames[name] = _with_dtypes_of(self._main, extra)
         self._origins[name] = first_unused + np.arange(len(extra))
+        self._found_codes = None
 
     @property
     def _main(self) -> pd.DataFrame:
@@ -193,6 +196,23 @@ class DataStore:
             "set_target on the data set to name the target."
         )
         return {"target": note} if self._target_is_guessed else {}
+
+    @property
+    def _tables(self) -> list[pd.DataFrame]:
+        """Every row once: the further splits, and then the main table."""
+        further = [each for name, each in self._frames.items() if name not in _BUILT_IN_SPLITS]
+        return [*further, self._main]
+
+    def _special(self, given: Mapping[Any, Any] | None) -> Special:
+        """Return the special codes that are given and, in other numerical features, found."""
+        if self._found_codes is None:
+            self._found_codes = special_codes(self._tables, self._main.columns, None)
+        unsought = {self._target, self._weight, *self._categorical}
+        found = {name: own for name, own in self._found_codes.items() if name not in unsought}
+        return {name: own for name, own in (found | given_codes(given, self._main)).items() if own}
+
+    def _special_notes(self, special: Special) -> dict[str, str]:
+        return {"special": codes_note(special, self._tables)} if special else {}
 
     def _frame(self, name: str, argument: str = "dataset") -> pd.DataFrame:
         if name == "main" or not self._frames:

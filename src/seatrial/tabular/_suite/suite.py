@@ -57,6 +57,9 @@ class TestSuite(
     positive_label : optional
         The class whose probability is the score. Of two classes it defaults to the second in
         sorted order. With more, methods that need one score a row require it.
+    special : mapping of column to list of values, optional
+        Codes such as -999, which count as missing in noise, bins and grids. In any other
+        numerical feature they are looked for, and an empty list stops that.
     n_jobs : int, optional
         How many workers to use, or -1 for every core. Results do not depend on it.
     max_size : int, default=2000

@@ -143,7 +143,7 @@ class WeaknessMethods(SuiteBase):
             name: pooled_shift(
                 column[in_weak], column[~in_weak], "quantile", 10, test.has_levels(name)
             )
-            for name, column in test.X.items()
+            for name, column in test.masked[list(test.features)].items()
         }
         divergence = _ranked({name: js_divergence(*each.counts) for name, each in shifts.items()})
         top = divergence.head(top_n_features)
