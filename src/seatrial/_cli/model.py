@@ -7,12 +7,14 @@ import click
 
 from seatrial._cli import tell
 from seatrial._cli.reading import table_options
-from seatrial._cli.reference import param_option, parse_params
+from seatrial._cli.reference import load_reference, param_option, parse_params
 from seatrial._cli.settings import split_pairs
 from seatrial._cli.trial import trial_command
 
 if TYPE_CHECKING:
     from seatrial._verdict import Report
+
+_LOSS_FAMILIES = ("tweedie:", "quantile:")
 
 
 @click.command("model")
@@ -50,7 +52,14 @@ if TYPE_CHECKING:
     metavar="LABEL",
     help="The class that is scored.",
 )
-@click.option("--cutoff", metavar="P", default=0.5, show_default=True, help="For decisions.")
+@click.option("--cutoff", metavar="P", type=float, help="Decide by this, not the model's labels.")
+@click.option(
+    "--loss",
+    metavar="NAME",
+    help="squared, absolute, log, poisson, gamma, tweedie:1.5, quantile:0.9 or file.py:function. "
+    "By default, the model's own.",
+)
+@click.option("--exposure", metavar="COL", help="The model predicts a rate per unit of this.")
 @click.option("--drop", metavar="COL", multiple=True, help="A column to leave out.")
 @click.option("--weight", metavar="COL", help="Sample weights.")
 @click.option("--time", metavar="COL", help="Dates or numbers. One file is split by them.")
@@ -86,6 +95,8 @@ def command(
 
     if model is not None and predictions:
         raise ValueError("Give --model or --predictions, not both.")
+    if (loss := options["loss"]) and ":" in loss and not loss.lower().startswith(_LOSS_FAMILIES):
+        options["loss"] = load_reference(loss)
     if reference:
         several = len(reference) > 1
         options["reference"] = split_pairs(reference, "--reference") if several else reference[0]

@@ -30,8 +30,8 @@ from seatrial.tabular._fitting.marks import (
     with_own_types,
 )
 
-_ROLES = ("weight", "time", "group")
-_FITTING_OPTIONS = ("target", "protected", *_ROLES, "task", "random_state")
+_ROLES = ("weight", "exposure", "time", "group")
+_FITTING_OPTIONS = ("target", "protected", *_ROLES, "loss", "task", "random_state")
 
 
 @guarded

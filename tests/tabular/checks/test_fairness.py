@@ -82,7 +82,7 @@ def test_a_cutoff_that_selects_almost_nobody_skips_and_is_named(world):
     w = with_groups(world("binary", intercept=-4), 1.0)
 
     assert fairness(w).status == "skip"
-    assert "cutoff=0.5" in fairness(w).detail
+    assert "cutoff 0.5" in fairness(w).detail
     assert fairness(w, cutoff=0.05).status == "fail"
 
 

@@ -100,7 +100,7 @@ def test_the_provenance_of_a_plain_trial():
     assert (provenance["task"], provenance["features"]) == ("regression", ["a"])
     assert provenance["test"] == {"rows": 4, "sha256": fingerprint(AMOUNTS, index=False)}
     assert "train" not in provenance
-    assert provenance["options"] == {"target": "y", "cutoff": 0.5}
+    assert provenance["options"] == {"target": "y"}
     assert (provenance["random_state"], provenance["notes"]) == (0, [])
 
 

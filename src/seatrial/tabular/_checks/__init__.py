@@ -36,6 +36,7 @@ from seatrial.tabular._checks.robustness import robustness
 from seatrial.tabular._checks.skill import beats_baseline, overfit
 from seatrial.tabular._checks.weak_slices import weak_slices
 from seatrial.tabular._core.disclosure import WITHHELD, is_rare
+from seatrial.tabular._core.losses import LossArgument
 from seatrial.tabular._core.model import score_columns
 from seatrial.tabular._core.releases import kept_releases, with_releases
 
@@ -68,7 +69,9 @@ def validate_model(
     reference: Any = None,
     favorable_label: Any = None,
     positive_label: Any = None,
-    cutoff: float = 0.5,
+    cutoff: float | None = None,
+    loss: LossArgument = None,
+    exposure: Hashable | None = None,
     weight: Hashable | None = None,
     time: Hashable | None = None,
     group: Hashable | None = None,
@@ -101,7 +104,15 @@ def validate_model(
     positive_label : label, optional
         The class whose probability is compared with `cutoff`. Of two classes it is by default the
         second in sorted order; of more, the likeliest class is predicted.
-    cutoff : float, default=0.5
+    cutoff : float, optional
+        Decide by this probability. By default the decisions are the model's own labels or, if it
+        gives only probabilities, the likeliest class.
+    loss : str or callable, optional
+        ``"squared"``, ``"absolute"``, ``"log"``, ``"poisson"``, ``"gamma"``, ``"tweedie:1.5"``,
+        ``"quantile:0.9"``, or a function of ``(y_true, y_pred)`` that gives each row's loss or
+        their mean. By default, the objective that the model declares.
+    exposure : column name, optional
+        The model then predicts a rate, and the target is a total over this exposure.
     weight : column name, optional
         Sample weights. Standard errors then follow the effective sample size.
     time, group : column name, optional
@@ -142,6 +153,8 @@ def validate_model(
         "favorable_label": favorable_label,
         "positive_label": positive_label,
         "cutoff": cutoff,
+        "loss": loss,
+        "exposure": exposure,
         "weight": weight,
         "time": time,
         "group": group,
@@ -155,6 +168,8 @@ def validate_model(
 def _stored_options(case: ModelCase, options: dict[str, Any]) -> dict[str, Any]:
     """Return the options that were given, without any value that few rows hold."""
     given = {key: value for key, value in options.items() if value is not None}
+    if "loss" in given:
+        given["loss"] = case.loss.name
     if case.protected:
         given["protected"] = case.protected
     for key in given.keys() & {"favorable_label", "positive_label"}:
@@ -202,6 +217,7 @@ def _summarise(name: str | None, options: dict[str, Any], case: ModelCase) -> Su
         **describe_judged("predictions", (digest_numbers(s.predicted) for s in case.samples)),
         "task": "regression" if case.classes is None else "classification",
         "features": case.features,
+        "loss": case.loss.name,
         **{
             side: {"rows": len(sample), "sha256": fingerprint(sample.frame, index=False)}
             for side, sample in samples.items()

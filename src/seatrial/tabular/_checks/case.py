@@ -12,8 +12,10 @@ import pandas as pd
 
 from seatrial._arrays import Floats, Ints
 from seatrial._words import on_scale, percent
+from seatrial.tabular._checks.loss_choice import is_skewed_amount
 from seatrial.tabular._core.bins import tie_aware_bins
 from seatrial.tabular._core.disclosure import FEWEST_ROWS
+from seatrial.tabular._core.losses import Loss
 from seatrial.tabular._core.model import Model
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._core.slices import Slicing, slice_by
@@ -31,6 +33,8 @@ class ModelCase:
     ----------
     features : list
         The columns that the model reads or, for `Predictions`, that it may have read.
+    loss : Loss
+        The one in force, given or not.
     options : the arguments of `validate_model` that have the same names
     """
 
@@ -38,6 +42,7 @@ class ModelCase:
     SHOWN: ClassVar = (
         *(f"{side}.{name}" for side in ("train", "test") for name in _SHOWN_OF_ROWS),
         *("features", "target", "protected", "classes", "cutoff", "predict", "rng"),
+        *("decisions", "loss", "exposure"),
     )
 
     model: Model
@@ -49,7 +54,9 @@ class ModelCase:
     reference: dict[Any, Any]
     favorable_label: Any
     positive_label: Any
-    cutoff: float
+    cutoff: float | None
+    loss: Loss
+    exposure: Any
     time: Any
     group: Any
     random_state: int
@@ -98,6 +105,60 @@ class ModelCase:
     def baseline(self) -> Floats:
         """The prediction that needs no model."""
         return self.known.constant
+
+    def losses(self, rows: Rows) -> Floats:
+        """Return the model's own loss on each row."""
+        return self.loss(rows.y, rows.predicted)
+
+    @cached_property
+    def best_constant(self) -> Floats:
+        """The prediction that needs no model, under the model's own loss."""
+        if self.test.n_outputs > 1:
+            return self.baseline
+        return np.array([self.loss.constant(self.known.y, self.known.weight)])
+
+    def constant_losses(self, rows: Rows) -> Floats:
+        """Return the loss of `best_constant` on each row."""
+        return self.loss(rows.y, np.broadcast_to(self.best_constant, rows.predicted.shape))
+
+    def ranking(self, rows: Rows) -> Floats:
+        """Return what an AUC should read: the decision function, if that is all there is."""
+        return self.model.ranks(rows.frame, rows.predicted)
+
+    @cached_property
+    def decisions(self) -> Ints | None:
+        """The position among the classes of each test row's label. None for regression."""
+        if self.classes is None:
+            return None
+        test = self.test
+        return self.model.decide(test.frame, test.predicted, self.cutoff, self.positive_label)
+
+    @property
+    def decision_rule(self) -> str:
+        """How `decisions` were made, in words."""
+        is_binary = self.test.n_outputs == 1
+        if not self.model.has_probabilities or (self.cutoff is None and self.model.has_own_labels):
+            return "the model's own labels"
+        if self.cutoff is not None and (is_binary or self.positive_label is not None):
+            return f"cutoff {self.cutoff:g}"
+        return "cutoff 0.5" if is_binary else "the likeliest class"
+
+    @cached_property
+    def is_relative(self) -> bool:
+        """Whether bias is judged as actual over expected, and not in standard deviations."""
+        if self.classes is not None or self.loss.level is not None:
+            return True
+        is_amount = self.exposure is not None or bool(self.loss.power)
+        return is_skewed_amount(self.known) or (is_amount and self.known.y.min() >= 0)
+
+    @cached_property
+    def size(self) -> tuple[int, str]:
+        """How much evidence there is: the test events if they are rare, or else the test rows."""
+        y = self.test.y
+        is_event = y != 0 if self.classes is None or self.known.y.mean() < 0.5 else y == 0
+        n_events = int(np.count_nonzero(is_event))
+        is_rare = self.test.n_outputs == 1 and 0 < n_events < len(y) / 20
+        return (n_events, "test events") if is_rare else (len(y), "test rows")
 
     @cached_property
     def slicings(self) -> list[Slicing]:

@@ -63,7 +63,7 @@ def fairness(case: ModelCase, limit: Limit) -> Check:
     caveat = " ".join(_left_out(attributes, untested))
     if not any(attribute.pairs for attribute in attributes):
         return skip("fairness", caveat)
-    decisions = None if case.classes is None else _decisions(case)
+    decisions = case.decisions
     if decisions is not None and (reason := _one_label(case, decisions)):
         return skip("fairness", reason)
 
@@ -128,21 +128,8 @@ def _attribute(case: ModelCase, name: Any) -> _Attribute:
     return _Attribute(groups, pairs, untested)
 
 
-def _decisions(case: ModelCase) -> np.ndarray:
-    """Return the position of each row's predicted class."""
-    f = case.test.predicted
-    if f.ndim == 1:
-        return (f > case.cutoff).astype(np.intp)
-    if case.positive_label is None:
-        return np.asarray(f.argmax(axis=1))
-    positive = (case.classes or []).index(case.positive_label)
-    rest = np.where(np.arange(f.shape[1]) == positive, -1.0, f).argmax(axis=1)
-    return np.where(f[:, positive] > case.cutoff, positive, rest)
-
-
 def _uses_cutoff(case: ModelCase) -> bool:
-    binary = case.test.n_outputs == 1
-    return case.model.has_probabilities and (binary or case.positive_label is not None)
+    return case.decision_rule.startswith("cutoff")
 
 
 def _one_label(case: ModelCase, decisions: np.ndarray) -> str | None:
@@ -153,7 +140,7 @@ def _one_label(case: ModelCase, decisions: np.ndarray) -> str | None:
     fact = f"{percent(rows.max() / len(decisions))} of rows get the label {label!r}"
     if not _uses_cutoff(case):
         return f"{fact}, so there are no decisions to compare."
-    return f"At cutoff={case.cutoff:g}, {fact}. Set cutoff to the one that decisions will use."
+    return f"At {case.decision_rule}, {fact}. Set cutoff to the one that decisions will use."
 
 
 def _outcomes(case: ModelCase, decisions: np.ndarray | None) -> dict[str, Floats]:
@@ -215,7 +202,7 @@ def _rate_ratio(
     first, second = (
         f"{groups.names[code]} ({count(int(means.rows[code]), 'row')})" for code in pair
     )
-    opening = f"At cutoff {case.cutoff:g}, {outcome}" if _uses_cutoff(case) else f"The {outcome}"
+    opening = f"At {case.decision_rule}, {outcome}" if _uses_cutoff(case) else f"The {outcome}"
     if case.favorable_label is None:
         opening += " (each label was tested, as none was named favourable)"
     wording = (

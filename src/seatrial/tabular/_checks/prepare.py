@@ -14,16 +14,21 @@ from seatrial._arguments import as_list, require_count, require_number
 from seatrial._arrays import Ints
 from seatrial._errors import require_choice
 from seatrial._frames import as_frame, require_columns
+from seatrial._options import option
 from seatrial._series.axis import shared_times
 from seatrial._words import listing
 from seatrial.tabular._checks.case import ModelCase
+from seatrial.tabular._checks.loss_choice import choose_loss
 from seatrial.tabular._core.columns import as_numbers, factorize
 from seatrial.tabular._core.labels import class_positions
+from seatrial.tabular._core.losses import LossArgument
 from seatrial.tabular._core.model import Model, declared_classes, score_columns
-from seatrial.tabular._core.roles import outcomes_in, require_complete, weights_in
+from seatrial.tabular._core.reading import columns_read
+from seatrial.tabular._core.roles import outcomes_in, rates_in, require_complete, weights_in
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._core.slices import reference_groups
-from seatrial.tabular._core.task import find_classes
+from seatrial.tabular._core.statsmodels_fits import Purpose
+from seatrial.tabular._core.task import find_classes, task_with_exposure
 
 _FEWEST_BLOCKS = 5
 _MOST_BLOCKS = 200
@@ -39,21 +44,24 @@ def build_case(
     reference: Any,
     favorable_label: Any,
     positive_label: Any,
-    cutoff: float,
+    cutoff: float | None,
     weight: Any,
     time: Any,
     group: Any,
     task: str | None,
     random_state: int,
+    loss: LossArgument = None,
+    exposure: Any = None,
 ) -> ModelCase:
     """Check the arguments of `validate_model`, and predict each table once.
 
     A suite gives its own `Model` as the estimator, and its own predicted `Rows` as the tables.
     """
-    cutoff = require_number(cutoff, "cutoff", "(0, 1)")
+    cutoff = None if cutoff is None else require_number(cutoff, "cutoff", "(0, 1)")
     random_state = require_count(random_state, "random_state", least=0)
     protected = list(dict.fromkeys(_named(protected)))
-    roles = {"weight": _named(weight), "group": _named(group), "time": _named(time)}
+    named = {"weight": weight, "exposure": exposure, "group": group, "time": time}
+    roles = {role: _named(name) for role, name in named.items()}
     given = {"test": test} if train is None else {"train": train, "test": test}
     frames = {
         side: table.frame if isinstance(table, Rows) else as_frame(table, argument=side)
@@ -71,11 +79,19 @@ def build_case(
 
     if target in [*protected, *score_columns(estimator)]:
         raise ValueError(f"target={target!r} cannot also be protected, or hold the predictions.")
+    if exposure is not None and exposure in (target, weight):
+        raise ValueError(
+            f"{option('exposure', exposure)} cannot also be the target or the weight. Rows count "
+            "by their exposure already."
+        )
     if isinstance(estimator, Model):
         model = estimator
         _require_known_labels(model.estimator, frames, target, model.classes)
     else:
-        model = _bind(estimator, frames, target, task, positive_label, [*roles.values(), protected])
+        purpose = Purpose(target, frames.get("train"), exposure)
+        task = task_with_exposure(task, estimator, exposure)
+        optional = [*roles.values(), protected]
+        model = _bind(estimator, frames, purpose, task, positive_label, optional)
         given = {side: _rows(model, frame, side, target) for side, frame in frames.items()}
 
     clock = None
@@ -83,18 +99,19 @@ def build_case(
         times, clock = shared_times(list(dated.values()), time, argument="the data")
         given = {s: replace(given[s], times=own) for s, own in zip(given, times, strict=True)}
     notes: list[str] = []
-    samples = {
-        side: _with_design(rows, side, weight=weight, time=time, group=group, notes=notes)
-        for side, rows in given.items()
-    }
+    samples = {side: _with_design(rows, side, notes=notes, **named) for side, rows in given.items()}
     if all(np.ptp(sample.y) == 0 for sample in samples.values()):
         raise ValueError(f"target={target!r} has the same value in every row.")
     # Scores made elsewhere may have read any column.
     read = model.features if model.can_predict else frames["test"].columns
     unread = {target, *score_columns(model.estimator)}
-    unread |= _unread(model, [*roles["weight"], *roles["group"]])
+    if not model.names_its_inputs:
+        unread |= {*roles["weight"], *roles["exposure"], *roles["group"]}
     known = frames.get("train", frames["test"])
     features = [name for name in read if name not in unread and name in known.columns]
+    if model.can_predict and not _lists_its_own_inputs(model):
+        features = columns_read(model, list(frames.values()), features)
+    scored = [rows for rows in samples.values() if not np.isnan(rows.predicted).all()]
     samples = {side: replace(rows, features=tuple(features)) for side, rows in samples.items()}
     return ModelCase(
         model=model,
@@ -107,6 +124,8 @@ def build_case(
         favorable_label=_favourable(favorable_label, model.classes),
         positive_label=positive_label,
         cutoff=cutoff,
+        loss=choose_loss(loss, model, scored, notes),
+        exposure=exposure,
         time=time,
         clock=clock,
         group=group,
@@ -138,19 +157,20 @@ def _require_filled(frame: pd.DataFrame, needed: Mapping[str, list[Any]], *, sid
 def _bind(
     estimator: Any,
     frames: dict[str, pd.DataFrame],
-    target: Any,
+    purpose: Purpose,
     task: str | None,
     positive_label: Any,
     optional: list[list[Any]],
 ) -> Model:
     """Bind the model to the columns that the tables share, as a classifier or a regressor."""
+    target = purpose.target
     table = frames["test"].drop(columns=[target])
     if "train" in frames and not score_columns(estimator):
         # In the train table's order, which is the one that a model with no names was fitted in.
         table = table[[name for name in frames["train"].columns if name in table.columns]]
 
     def bind(estimator: Any, classes: list[Any] | None) -> Model:
-        return Model(estimator, table, classes, optional=optional)
+        return Model(estimator, table, classes, optional=optional, purpose=purpose)
 
     targets = [frame[target] for frame in frames.values()]
     classes = find_classes(
@@ -176,18 +196,11 @@ def _favourable(label: Any, classes: list[Any] | None) -> Any:
     return label
 
 
-def _unread(model: Model, bookkeeping: list[Any]) -> set[Any]:
-    """Return the columns that the model is given but is known, or presumed, to ignore."""
-    first = model.estimator
-    while hasattr(first, "steps"):
-        first = first.steps[0][1]
-    unread = {
-        name if isinstance(name, str) else model.features[name]
-        for step, transformer, names in getattr(first, "transformers_", [])
-        if step == "remainder" and isinstance(transformer, str) and transformer == "drop"
-        for name in names
-    }
-    return unread if model.names_its_inputs else unread | set(bookkeeping)
+def _lists_its_own_inputs(model: Model) -> bool:
+    """Say whether an author listed the columns. A fit lists all that it was given, read or not."""
+    estimator = model.estimator
+    is_fit = hasattr(estimator, "fit") or type(estimator).__name__ == "Booster"
+    return model.names_its_inputs and not is_fit
 
 
 def _rows(model: Model, frame: pd.DataFrame, side: str, target: Any) -> Rows:
@@ -202,9 +215,12 @@ def _rows(model: Model, frame: pd.DataFrame, side: str, target: Any) -> Rows:
 
 
 def _with_design(
-    rows: Rows, side: str, *, weight: Any, time: Any, group: Any, notes: list[str]
+    rows: Rows, side: str, *, weight: Any, exposure: Any, time: Any, group: Any, notes: list[str]
 ) -> Rows:
-    """Give rows their weights, scaled to a mean of 1, and their dependent blocks."""
+    """Give rows their weights, scaled to a mean of 1, and their dependent blocks.
+
+    With an exposure, the target becomes a rate, and a row counts as much as it was exposed.
+    """
     frame = rows.frame
     blockings = {}
     if rows.times is not None:
@@ -220,6 +236,9 @@ def _with_design(
     weights = None
     if weight is not None:
         weights = weights_in(frame[weight], f"In the {side} table, {weight=}")
+    if exposure is not None:
+        rates, exposed = rates_in(rows.y, frame[exposure], f"In the {side} table, {exposure=}")
+        rows, weights = replace(rows, y=rates), exposed * (1 if weights is None else weights)
     return replace(
         rows,
         weight=None if weights is None else weights / weights.mean(),

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from seatrial._arrays import Bools, Floats
+from seatrial._arrays import Bools, Floats, Ints
 from seatrial._errors import require_choice
 from seatrial._guard import guard
 from seatrial._quoting import Quoting
@@ -18,7 +19,9 @@ from seatrial._words import count, listing
 from seatrial.tabular._core.columns import as_numbers, kind_of
 from seatrial.tabular._core.fitted import fitted_columns, fitted_width
 from seatrial.tabular._core.labels import class_positions, sorted_labels
+from seatrial.tabular._core.statsmodels_fits import Purpose, StatsmodelsFit, is_statsmodels
 
+_METHODS = ("predict", "predict_proba")
 _TRIAL_ROWS = 256
 # Room for probabilities that were saved with two decimals.
 _ROUNDING_PER_CLASS = 0.0051
@@ -76,6 +79,8 @@ class Model:
         Columns that a model with no feature names may not know, to withhold in this order.
     prefer_array : bool, default=False
         What to offer first to an object that says nothing of its inputs.
+    purpose : Purpose, optional
+        What a statsmodels fit needs to be read rightly.
 
     Attributes
     ----------
@@ -88,6 +93,8 @@ class Model:
         Whether `features` came from the model itself.
     has_probabilities : bool
         False for regression, and for a classifier that gives only labels.
+    has_decision_function : bool
+        Whether a classifier has one, and no probabilities.
     takes_array : bool
     precision : float
         The machine epsilon of the model's own output.
@@ -101,23 +108,27 @@ class Model:
         *,
         optional: Sequence[Sequence[Any]] = (),
         prefer_array: bool = False,
+        purpose: Purpose | None = None,
     ) -> None:
         self.estimator = estimator
         self.name = type(estimator).__name__
         self.classes = None if classes is None else list(classes)
         self.can_predict = not isinstance(estimator, Predictions)
         named = fitted_columns(estimator, list(table.columns))
+        self._fit = None
+        if purpose is not None and is_statsmodels(estimator):
+            self._fit = StatsmodelsFit(estimator, purpose, classifies=classes is not None)
+            named = named and list(dict.fromkeys([*named, *self._fit.columns]))
         self.names_its_inputs = named is not None
         self.has_probabilities = False
         self.precision = float(np.finfo(np.float64).eps)
-        if self.can_predict and not any(
-            hasattr(estimator, m) for m in ("predict", "predict_proba")
-        ):
+        if self.can_predict and not any(hasattr(estimator, each) for each in _METHODS):
             raise TypeError(f"model must have a predict method, and this {self.name} has none.")
 
         # Many rows are needed only to tell labels from probabilities by their values.
         n_rows = 8 if hasattr(estimator, "predict_proba") else _TRIAL_ROWS
         trial_rows = table.iloc[:n_rows] if self.can_predict else table
+        self._trial_rows = table.iloc[:_TRIAL_ROWS]
         failures = []
         for form in [(named, False)] if named else self._forms(table, optional, prefer_array):
             self.features, self.takes_array = form
@@ -131,6 +142,13 @@ class Model:
         if output.dtype.kind == "f":
             self.precision = float(np.finfo(output.dtype).eps)
         self.has_probabilities = self.classes is not None and self._are_probabilities(output)
+        self.has_decision_function = (
+            self.classes is not None
+            and not self.has_probabilities
+            and hasattr(estimator, "decision_function")
+            # Among over two classes, these would be the scores of pairs.
+            and (len(self.classes) == 2 or _decision_shape(estimator) != "ovo")
+        )
         try:
             self._as_scores(output)
         except ValueError as error:
@@ -156,6 +174,58 @@ class Model:
         A classifier with no probabilities gives 1 to its label. Non-finite output raises.
         """
         return self._as_scores(self._output(frame))
+
+    def ranks(self, frame: pd.DataFrame, predicted: Floats | None = None) -> Floats:
+        """Return what orders the rows best: a lone decision function, or else the predictions."""
+        if self.classes is None or not self.has_decision_function:
+            return self.predict(frame) if predicted is None else predicted
+        with guard(f"{self.name} could not score these columns"):
+            scores = np.array(self.estimator.decision_function(self.inputs(frame)), np.float64)
+        own = declared_classes(self.estimator) or sorted_labels(self.classes)
+        if scores.size == len(frame):
+            scores = np.column_stack([-scores.ravel(), scores.ravel()])
+        _refuse(np.isnan(scores), scores, f"{self.name} gave a missing score")
+        ranked = np.zeros((len(frame), len(self.classes)))
+        ranked[:, [self.classes.index(label) for label in own]] = scores
+        return np.ascontiguousarray(ranked[:, 1]) if len(self.classes) == 2 else ranked
+
+    def decide(
+        self,
+        frame: pd.DataFrame,
+        predicted: Floats,
+        cutoff: float | None = None,
+        positive_label: Any = None,
+    ) -> Ints:
+        """Return the position of each row's class: the model's own label, if there is no cutoff.
+
+        Of over two classes, a cutoff sets `positive_label` against the likeliest of the others.
+        """
+        if cutoff is None and self.has_own_labels:
+            return self._labels(frame)
+        if predicted.ndim == 1:
+            return (predicted > (0.5 if cutoff is None else cutoff)).astype(np.intp)
+        if cutoff is None or positive_label is None:
+            return np.asarray(predicted.argmax(axis=1))
+        positive = (self.classes or []).index(positive_label)
+        others = np.where(np.arange(predicted.shape[1]) == positive, -1.0, predicted)
+        return np.where(predicted[:, positive] > cutoff, positive, others.argmax(axis=1))
+
+    @cached_property
+    def has_own_labels(self) -> bool:
+        """Whether it gives labels beside its probabilities, as a tuned threshold would."""
+        if not self.classes or not all(hasattr(self.estimator, each) for each in _METHODS):
+            return False
+        try:
+            self._labels(self._trial_rows)
+        except ValueError:  # Its predict gives something else, such as the probabilities again.
+            return False
+        return True
+
+    def _labels(self, frame: pd.DataFrame) -> Ints:
+        with guard(f"{self.name} could not label these rows"):
+            labels = np.asarray(self.estimator.predict(self.inputs(frame))).reshape(len(frame))
+        what = f"The output of {self.name}"
+        return class_positions(pd.Series(labels), self.classes or [], what=what)
 
     def unscored(self, frame: pd.DataFrame) -> Floats | None:
         """Return NaN for each row if `Predictions` leave a table out, as often the train rows."""
@@ -214,8 +284,10 @@ class Model:
                 output = np.array(estimator.predict_proba(inputs))
             elif hasattr(estimator, "inplace_predict"):  # XGBoost's own Booster.
                 output = np.array(estimator.inplace_predict(inputs))
+            elif self._fit is not None:
+                output = np.array(self._fit.predict(inputs))
             else:
-                output = np.array(estimator.predict(inputs))
+                output = np.array(estimator.predict(inputs, **_on_the_targets_scale(estimator)))
         if output.ndim not in (1, 2) or len(output) != len(inputs):
             rows = count(len(inputs), "row")
             raise ValueError(f"{self.name} returned an array of shape {output.shape} for {rows}.")
@@ -259,7 +331,7 @@ class Model:
         return output.dtype.kind == "f" and self.classes == [0, 1]
 
     def _by_class(self, scores: Floats, classes: list[Any], source: str) -> Floats:
-        own = declared_classes(self.estimator)
+        own = declared_classes(self.estimator) if self._fit is None else self._fit.classes
         if own is None:
             own = sorted_labels(classes) if self.can_predict else classes
         if scores.ndim == 1 and len(classes) == 2:
@@ -281,6 +353,22 @@ class Model:
             given, scores = scores, np.zeros((len(scores), len(classes)))
             scores[:, places] = given
         return np.ascontiguousarray(scores[:, 1]) if len(classes) == 2 else scores
+
+
+def _decision_shape(estimator: Any) -> str | None:
+    final = estimator.steps[-1][1] if hasattr(estimator, "steps") else estimator
+    return getattr(final, "decision_function_shape", None)
+
+
+def _on_the_targets_scale(estimator: Any) -> dict[str, str]:
+    """Return the keyword without which CatBoost may give margins."""
+    if not type(estimator).__module__.startswith("catboost."):
+        return {}
+    loss = estimator.get_all_params().get("loss_function", "").partition(":")[0]
+    if loss in ("Poisson", "Tweedie"):
+        return {"prediction_type": "Exponent"}
+    is_classifier = loss in ("Logloss", "CrossEntropy", "MultiClass")
+    return {"prediction_type": "Probability"} if is_classifier else {}
 
 
 def _refuse(bad: Bools, values: Floats, problem: str) -> None:

@@ -51,3 +51,13 @@ def weights_in(column: pd.Series[Any], what: str) -> Floats:
     if not weights.any():
         raise ValueError(f"{what} is zero in every row.")
     return weights
+
+
+def rates_in(totals: Floats, column: pd.Series[Any], what: str) -> tuple[Floats, Floats]:
+    """Return each total over its exposure, and the exposures. No exposure must mean no total."""
+    exposure = weights_in(column, what)
+    if (stray := (exposure == 0) & (totals != 0)).any():
+        raise ValueError(f"{what} is 0 where the target is not, at position {stray.argmax()}.")
+    # A row of no exposure has no weight, and the overall rate suits any loss.
+    rates = np.full(len(totals), totals.sum() / exposure.sum())
+    return np.divide(totals, exposure, out=rates, where=exposure > 0), exposure

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from seatrial._errors import require_choice
+from seatrial._options import option
 from seatrial._words import listing
 from seatrial.tabular._core.columns import as_numbers, factorize, has_few_values, kind_of
 from seatrial.tabular._core.labels import ordered_classes, sorted_labels
@@ -23,6 +24,18 @@ def declared_task(estimator: Any) -> str | None:
     tags = estimator.__sklearn_tags__() if hasattr(estimator, "__sklearn_tags__") else None
     kind = getattr(tags, "estimator_type", None)
     return {"classifier": CLASSIFICATION, "regressor": REGRESSION}.get(str(kind))
+
+
+def task_with_exposure(task: str | None, estimator: Any, exposure: Any) -> str | None:
+    """Return the task as an exposure settles it: counts of 0 and 1 are then no classes."""
+    if exposure is None:
+        return task
+    if CLASSIFICATION in (task, declared_task(estimator)):
+        raise ValueError(
+            f"{option('exposure', exposure)} is for a model of rates, and this is a classifier. "
+            f"To weigh its rows, give {option('weight')}."
+        )
+    return task or REGRESSION
 
 
 def find_task(

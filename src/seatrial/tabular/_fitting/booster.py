@@ -12,6 +12,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OrdinalEncoder
 
 from seatrial.tabular._core.columns import as_numbers, kind_of
+from seatrial.tabular._core.losses import Loss
 
 _ROWS_PER_LEAF = 500
 _MOST_LEVELS = 255  # The most that the booster takes.
@@ -46,6 +47,13 @@ def reference_booster(
         random_state=random_state,
     )
     return Pipeline([("columns", columns), ("booster", booster)])
+
+
+def objective_for(loss: Loss) -> dict[str, Any]:
+    """Return the parameters with which the booster aims at what a loss rewards."""
+    if loss.level is not None:
+        return {"loss": "quantile", "quantile": loss.level}
+    return {"loss": "gamma" if loss.power >= 2 else "poisson"} if loss.power else {}
 
 
 def _as_text(frame: pd.DataFrame) -> pd.DataFrame:

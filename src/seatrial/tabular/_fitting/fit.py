@@ -18,9 +18,10 @@ from seatrial._options import option
 from seatrial._series.axis import shared_times
 from seatrial._words import listing
 from seatrial.tabular._core.labels import require_class_count
-from seatrial.tabular._core.roles import require_complete, weights_in
-from seatrial.tabular._core.task import REGRESSION, find_task
-from seatrial.tabular._fitting.booster import reference_booster
+from seatrial.tabular._core.losses import LossArgument, as_loss
+from seatrial.tabular._core.roles import outcomes_in, rates_in, require_complete, weights_in
+from seatrial.tabular._core.task import REGRESSION, find_task, task_with_exposure
+from seatrial.tabular._fitting.booster import objective_for, reference_booster
 from seatrial.tabular._fitting.split import split_rows
 
 
@@ -41,6 +42,8 @@ def split_and_fit(
     *,
     target: Hashable,
     protected: Hashable | Iterable[Hashable] | None = None,
+    loss: LossArgument = None,
+    exposure: Hashable | None = None,
     weight: Hashable | None = None,
     time: Hashable | None = None,
     group: Hashable | None = None,
@@ -56,8 +59,9 @@ def split_and_fit(
     train, test : pandas or Polars data frame
         Without `test`, `train` is split 70/30: by `time` if given, else at random, keeping each
         `group` on one side or else stratifying classes.
-    target, protected, weight, time, group, task, random_state
-        As in `validate_model`.
+    target, protected, loss, exposure, weight, time, group, task, random_state
+        As in `validate_model`. With an exposure the model is fitted to the rate, weighted by it.
+        The reference booster takes the nearest objective to `loss` that it has.
 
     Returns
     -------
@@ -74,7 +78,7 @@ def split_and_fit(
     random_state = require_count(random_state, "random_state", least=0)
     given = {"train": train} if test is None else {"train": train, "test": test}
     frames = [as_frame(table, argument=side) for side, table in given.items()]
-    roles = {"target": target, "weight": weight, "group": group}
+    roles = {"target": target, "weight": weight, "exposure": exposure, "group": group}
     for frame in frames:
         for role, name in roles.items():
             if name is not None:
@@ -86,13 +90,17 @@ def split_and_fit(
     protected = [] if protected is None else as_list(protected)
     for name in protected:
         require_choice(name, frames[-1].columns, argument="protected")
-    withheld = [x for x in dict.fromkeys([weight, time, group, *protected]) if x is not None]
+    withheld = [
+        x for x in dict.fromkeys([weight, exposure, time, group, *protected]) if x is not None
+    ]
     if model is not None and is_fitted(model, frames[0].drop(columns=[target])):
         raise ValueError(f"This {type(model).__name__} is already fitted, and is never refitted.")
 
     notes = []
     targets = [frame[target] for frame in frames]
-    task = find_task(targets, [model], task=task)
+    task = find_task(targets, [model], task=task_with_exposure(task, model, exposure))
+    if task is None and loss is not None and (own := as_loss(loss)).name not in ("log", "squared"):
+        task = None if own.is_users else REGRESSION
     classify = task != REGRESSION
     # A constant target is refused below, whatever the task.
     if classify and (n_labels := pd.concat(targets).nunique()) > 1:
@@ -118,11 +126,19 @@ def split_and_fit(
     weights = None
     if weight is not None:
         weights = weights_in(train[weight], f"In the train table, {option('weight', weight)}")
+    if exposure is not None:
+        totals = outcomes_in(y, None, f"In the train table, {option('target', target)}")
+        named = f"In the train table, {option('exposure', exposure)}"
+        rates, exposed = rates_in(totals, train[exposure], named)
+        y, weights = pd.Series(rates, y.index), exposed * (1 if weights is None else weights)
+        loss = loss or ("poisson" if rates.min() >= 0 else None)
     what = f"The {type(model).__name__}"
     if model is None:
         # The weights' scale sways a penalty, so only the user's own model gets them as they are.
         weights = None if weights is None else weights / weights.mean()
         model = reference_booster(X, y, classify=classify, random_state=random_state)
+        if loss is not None and not classify:
+            model[-1].set_params(**objective_for(as_loss(loss)))
         how = "that stops early" if model[-1].early_stopping else "of a few rounds"
         what = f"No model was given, so a reference booster {how}"
     with tolerated():  # One that holds a lock or a connection can only be fitted in place.
