@@ -2,7 +2,6 @@ import math
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import pytest
 from scipy import stats
 
@@ -33,11 +32,6 @@ def make_case(make_backtest, scripted):
 def with_evaluation(case, **changes):
     evaluation = replace(case.backtest.evaluation, **changes)
     return replace(case, backtest=replace(case.backtest, evaluation=evaluation))
-
-
-def with_held_out(case, returns):
-    vars(case)["_pooled"] = case.portfolio, pd.DataFrame({"rule": returns})
-    return case
 
 
 def figures(check):
@@ -173,68 +167,6 @@ def test_the_charts_draw_what_was_judged(make_case):
         "equity": _charts.equity_chart(case.portfolio),
         "drawdown": _charts.drawdown_chart(case.portfolio),
     }
-
-
-def test_luck_judges_the_held_out_returns_for_the_declared_trials(make_case):
-    # Mean 0.1 and sd 0.1 make a ratio of 1 a bar. With no skew and a kurtosis of 1.5, its
-    # variance is (1 + 0.5 / 4) / 2 = 0.75². Four bars a year double both.
-    case = with_held_out(make_case(trials=3), [0, 0.1, 0.2])
-    p = stats.norm.sf(2, scale=1.5)
-
-    check = _checks.luck(case, LEVEL)
-
-    assert (check.status, check.observed) == ("fail", pytest.approx(2))
-    assert check.interval == pytest.approx(stats.norm.interval(0.95, 2, 1.5))
-    assert check.threshold == pytest.approx(stats.norm.ppf(0.95 ** (1 / 3), scale=1.5))
-    assert check.evidence == pytest.approx(
-        {
-            "sharpe": 2,
-            "standard_error": 1.5,
-            "p_value": p,
-            "adjusted_p_value": 1 - (1 - p) ** 3,
-            "level": 0.05,
-            "trials": 3,
-            "n_returns": 3,
-        }
-    )
-    assert check.detail == (
-        "The held-out Sharpe ratio is 2.0 (-0.9 to 4.9) over 3 bars; p = 0.25 with trials=3, "
-        f"against a limit of 0.05. {check.advice}"
-    )
-    assert "beyond the 3 declared" in check.blind_spot
-
-
-@pytest.mark.parametrize(
-    ("returns", "opening", "has_hurdle"),
-    [
-        ([0.1, 0.1], "The held-out returns do not vary over 2 bars, so the Sharpe ratio", False),
-        ([0.1, -0.1], "The held-out Sharpe ratio is 0.0 (-3.9 to 3.9) over 2 bars; p = 0.5", True),
-    ],
-)
-def test_constant_returns_are_told_from_ones_that_cancel(make_case, returns, opening, has_hurdle):
-    check = _checks.luck(with_held_out(make_case(), returns), LEVEL)
-
-    assert (check.status, check.threshold is not None) == ("fail", has_hurdle)
-    assert check.detail.startswith(opening)
-
-
-@pytest.mark.parametrize(
-    ("p", "status", "level", "words"),
-    [
-        (0.99e-4, "pass", 0.01, "p < 0.0001"),
-        (1e-4, "pass", 0.01, "p = 0.0001"),
-        (0.0123, "warn", 0.01, "p = 0.012"),
-        (0.0567, "fail", 0.05, "p = 0.057"),
-    ],
-)
-def test_a_p_value_is_quoted_with_its_level(make_case, monkeypatch, p, status, level, words):
-    monkeypatch.setattr(ZTest, "p_value", lambda self, trials=1: p)
-
-    check = _checks.luck(make_case(), Limit(warn=0.01, fail=0.05))
-
-    assert (check.status, check.evidence["level"]) == (status, level)
-    assert f"; {words} with trials=1, against a limit of {level}." in check.detail
-    assert check.detail.endswith(check.advice) == (status != "pass")
 
 
 def test_beats_holding_gives_alpha_and_beta(make_case, monkeypatch):

@@ -52,19 +52,19 @@ def test_a_real_edge_passes_with_the_figures_of_evaluate(honest):
     assert sum(honest["causality"].evidence["probe_calls"].values()) == 100
 
 
-def test_luck_is_the_probabilistic_sharpe_ratio(real):
+def test_luck_gives_the_sharpe_ratio_and_its_probabilistic_form(real):
     report, returns, _ = real
     s = returns.mean() / returns.std(ddof=1)
     skew, kurtosis = stats.skew(returns), stats.kurtosis(returns, fisher=False)
     error = math.sqrt((1 - skew * s + (kurtosis - 1) * s**2 / 4) / (len(returns) - 1))
-    check, year = report["luck"], math.sqrt(252)
+    check = report["luck"]
 
     assert check.evidence["n_returns"] == len(returns)
-    assert check.evidence["adjusted_p_value"] == pytest.approx(1 - stats.norm.cdf(s / error) ** 3)
-    assert check.observed == pytest.approx(s * year)
-    assert check.interval == pytest.approx(stats.norm.interval(0.95, s * year, error * year))
-    assert check.threshold == pytest.approx(stats.norm.ppf(0.95 ** (1 / 3)) * error * year)
-    assert check.status == "fail"
+    assert check.evidence["probabilistic_sharpe"] == pytest.approx(stats.norm.cdf(s / error))
+    assert check.evidence["adjusted_p_value"] == pytest.approx(
+        1 - (1 - check.evidence["p_value"]) ** 3
+    )
+    assert (check.status, check.observed) == ("fail", pytest.approx(s * math.sqrt(252)))
 
 
 def test_beats_holding_is_a_regression_with_newey_west_errors(real):

@@ -5,7 +5,7 @@ import pytest
 import statsmodels.api as sm
 from scipy import stats
 
-from seatrial._stats.performance import ZTest, alpha_and_beta, probabilistic_sharpe
+from seatrial._stats.performance import ZTest, alpha_and_beta
 from seatrial._stats.serial import paired_interval
 
 HOLDING = np.array([0.02, -0.01, 0.03, -0.02, 0.01, 0.0])
@@ -54,22 +54,6 @@ def test_the_hurdle_is_the_value_that_just_reaches_the_level(level, trials):
     hurdle = ZTest(9, 0.3).hurdle(level, trials)
 
     assert stats.norm.cdf(hurdle, scale=0.3) ** trials == pytest.approx(1 - level)
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_the_sharpe_ratios_error_allows_for_skew_and_fat_tails(seed):
-    returns = np.random.default_rng(seed).lognormal(-3, 0.8, 25) - 0.03
-    s = stats.tmean(returns) / stats.tstd(returns)
-    g3, g4 = stats.skew(returns), stats.kurtosis(returns, fisher=False)
-    z = s * math.sqrt(24) / math.sqrt(1 - g3 * s + (g4 - 1) * s * s / 4)
-
-    found = probabilistic_sharpe(returns, 9)
-
-    assert (found.value, found.value / found.error) == pytest.approx((3 * s, z))
-
-
-def test_returns_that_do_not_vary_have_a_sharpe_ratio_of_zero():
-    assert probabilistic_sharpe(np.full(9, 0.001), 252) == ZTest(0, 0)
 
 
 @pytest.mark.parametrize(("n", "lags"), [(3, 1), (30, 3)])

@@ -6,53 +6,94 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
+from scipy import fft, special
 
 from seatrial._arrays import Floats
 from seatrial._series.returns import mean_and_sd, sharpe_ratio
 from seatrial._stats.means import z_score
 from seatrial._stats.serial import newey_west_error, newey_west_lags
 
+_FEWEST_TERMS = 4
+_MOST_PERSISTENT = 0.97
+
 
 @dataclass(frozen=True)
 class ZTest:
-    """A figure with a normal error, tested against zero from above."""
+    """A figure tested against zero from above: on Student's t, which by default is the normal."""
 
     value: float
     error: float
+    freedom: float = math.inf
 
     def interval(self) -> tuple[float, float]:
         """Return the two-sided 95% interval."""
-        half = z_score(0.025) * self.error
+        half = self._margin(0.025)
         return self.value - half, self.value + half
 
-    def p_value(self, trials: int = 1) -> float:
+    def p_value(self, trials: float = 1) -> float:
         """Return the chance that the best of `trials` independent null results looks as good."""
         if not self.error:
             return 0.0 if self.value > 0 else 1.0
+        p = float(special.stdtr(self.freedom, -self.value / self.error))
         # 1 - (1 - p)^trials, in a form that keeps the digits of a small p.
-        return 0.0 - math.expm1(trials * float(special.log_ndtr(self.value / self.error)))
+        return 0.0 - math.expm1(trials * math.log1p(-p)) if p < 1 else 1.0
 
-    def hurdle(self, level: float, trials: int) -> float:
+    def hurdle(self, level: float, trials: float) -> float:
         """Return the value at which `p_value` would equal `level`, were the error the same."""
-        return z_score(-math.expm1(math.log1p(-level) / trials)) * self.error
+        return self._margin(-math.expm1(math.log1p(-level) / trials))
+
+    def _margin(self, alpha: float) -> float:
+        return -float(special.stdtrit(self.freedom, alpha)) * self.error
 
 
-def probabilistic_sharpe(returns: Floats, periods_per_year: float) -> ZTest:
-    """Return the annualised Sharpe ratio, with an error that allows for skew and fat tails.
+def mean_test(terms: Floats) -> ZTest:
+    """Return the mean of a series, with an error that holds under autocorrelation.
 
-    This is the error behind Bailey and López de Prado's probabilistic Sharpe ratio. Returns that
-    do not vary have a ratio of 0.
+    The first-order autocorrelation is filtered out and put back, as Andrews and Monahan do. What
+    is left is measured by its slowest cosines, as Lazarus, Lewis, Stock and Watson do, and their
+    number gives the degrees of freedom.
     """
-    mean, sd = mean_and_sd(returns)
-    if not sd:
+    n, mean = len(terms), float(terms.mean())
+    if n < _FEWEST_TERMS:
+        return ZTest(mean, math.inf)
+    deviations = terms - mean
+    if not (squares := deviations @ deviations):
+        return ZTest(mean, 0.0)
+    rho = deviations[1:] @ deviations[:-1] / squares
+    # The estimate falls short in a small sample, by Kendall's amount.
+    rho = min(max(rho + (1 + 3 * rho) / n, 0.0), _MOST_PERSISTENT)
+    freedom = round(0.6 * n ** (2 / 3))
+    cosines = fft.dct(deviations[1:] - rho * deviations[:-1], norm="ortho")[1 : freedom + 1]
+    return ZTest(mean, float(math.sqrt(np.mean(cosines**2) / n) / (1 - rho)), freedom)
+
+
+def sharpe_test(returns: Floats, periods_per_year: float) -> ZTest:
+    """Return the annualised Sharpe ratio, with an error for skew, fat tails and autocorrelation.
+
+    Returns that do not vary have a ratio of 0.
+    """
+    if math.isnan(ratio := sharpe_ratio(returns, periods_per_year)):
         return ZTest(0.0, 0.0)
-    ratio = mean / sd
-    standardised = (returns - mean) / returns.std()
-    skew, kurtosis = float(np.mean(standardised**3)), float(np.mean(standardised**4))
-    variance = max(0.0, 1 - skew * ratio + (kurtosis - 1) * ratio**2 / 4) / (len(returns) - 1)
-    scale = math.sqrt(periods_per_year)
-    return ZTest(ratio * scale, math.sqrt(variance) * scale)
+    own = mean_test(sharpe_terms(returns, periods_per_year))
+    # A few large gains shrink the ratio's own error to nothing, but not that of the mean.
+    plain = mean_test(returns).error / returns.std(ddof=1) * math.sqrt(periods_per_year)
+    return ZTest(ratio, max(own.error, float(plain)), own.freedom)
+
+
+def probabilistic_sharpe(
+    ratio: float, n_returns: int, skew: float, kurtosis: float, hurdle: float = 0.0
+) -> float:
+    """Return Bailey and López de Prado's confidence that a ratio for one bar is above `hurdle`."""
+    variance = max(0.0, 1 - skew * ratio + (kurtosis - 1) * ratio**2 / 4) / (n_returns - 1)
+    return 1.0 - ZTest(ratio - hurdle, math.sqrt(variance)).p_value()
+
+
+def expected_best(trials: int, variance: float) -> float:
+    """Return about how high the best of some null Sharpe ratios of this variance comes."""
+    if trials < 2:
+        return 0.0
+    near, far = z_score(1 / trials), z_score(1 / (trials * math.e))
+    return math.sqrt(variance) * (near + np.euler_gamma * (far - near))
 
 
 def sharpe_terms(returns: Floats, periods_per_year: float) -> Floats:

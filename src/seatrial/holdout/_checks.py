@@ -6,9 +6,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from seatrial._stats.performance import ZTest, alpha_and_beta, probabilistic_sharpe
+from seatrial import _trading
+from seatrial._stats.performance import alpha_and_beta
 from seatrial._stats.serial import newey_west_lags
-from seatrial._words import count, estimate, number
+from seatrial._words import count, number
 from seatrial.checks import Check, Finding, Limit, Status, declare
 from seatrial.holdout import _cautions, _charts
 from seatrial.holdout._case import StrategyCase, instrument_names
@@ -127,30 +128,21 @@ def sharpe_retention(case: StrategyCase, limit: Limit) -> Check:
     )
 
 
-@declare(Limit(fail=0.05))
+@declare(_trading.LUCK)
 def luck(case: StrategyCase, limit: Limit) -> Check:
-    returns = case.held_out["rule"].to_numpy()
-    sharpe = probabilistic_sharpe(returns, case.periods_per_year)
-    over = f"over {count(len(returns), 'bar')}"
-    finding = (
-        f"The held-out Sharpe ratio is {estimate(sharpe.value, sharpe.interval())} {over}"
-        if sharpe.value or sharpe.error
-        else f"The held-out returns do not vary {over}, so the Sharpe ratio is 0"
-    )
-    advice = "The result may be luck; it needs more history or unrelated instruments."
-    check = _from_estimate("luck", sharpe, case, limit, finding=finding, advice=advice)
     return replace(
-        check,
-        evidence={"sharpe": sharpe.value, **check.evidence},
+        _trading.luck(_stream(case), limit),
         charts={
             "equity": _charts.equity_chart(case.portfolio),
             "drawdown": _charts.drawdown_chart(case.portfolio),
         },
-        method="Held-out net returns are averaged over instruments by date. The probabilistic "
-        "Sharpe ratio gives p, and 1 − (1 − p)^trials is held to the limit. The threshold shown is "
-        "the Sharpe ratio that would just pass, and the interval is 95%.",
-        blind_spot=f"Variants tried beyond the {case.trials:,} declared, and returns that are "
-        "autocorrelated, as those of stale prices are.",
+    )
+
+
+def _stream(case: StrategyCase) -> _trading.Stream:
+    returns = case.held_out["rule"]
+    return _trading.Stream(
+        returns, case.periods_per_year, case.trials, None, "held-out Sharpe ratio"
     )
 
 
@@ -164,7 +156,9 @@ def beats_holding(case: StrategyCase, limit: Limit) -> Check:
         f"{alpha.value:z.1%} a year ({low:z.1%} to {high:z.1%})"
     )
     advice = "Nothing shows that the rule does better than a fixed position."
-    check = _from_estimate("beats_holding", alpha, case, limit, finding=finding, advice=advice)
+    check = _trading.judge_significance(
+        "beats_holding", alpha, _stream(case), limit, finding=finding, advice=advice
+    )
     return replace(
         check,
         evidence={"alpha": alpha.value, "beta": beta, **check.evidence},
@@ -192,34 +186,6 @@ def _from_rule(rule: RuleVerdict, limit: Limit, *, advice: str) -> Check:
         detail += f" Under {limit.warn:g} is a warning."
     detail = _advise(detail, status, advice)
     return Check(rule.name, status, detail, rule.observed, threshold=threshold, advice=advice)
-
-
-def _from_estimate(
-    name: str, figure: ZTest, case: StrategyCase, limit: Limit, *, finding: str, advice: str
-) -> Check:
-    p_value = figure.p_value(case.trials)
-    status = limit.grade(p_value)
-    level = limit.threshold(status) or 0.0
-    chance = f"p = {number(p_value, 2)}" if p_value >= 1e-4 else "p < 0.0001"
-    detail = f"{finding}; {chance} with trials={case.trials}, against a limit of {level:g}."
-    evidence = {
-        "standard_error": figure.error,
-        "p_value": figure.p_value(),
-        "adjusted_p_value": p_value,
-        "level": level,
-        "trials": case.trials,
-        "n_returns": len(case.held_out),
-    }
-    return Check(
-        name,
-        status,
-        _advise(detail, status, advice),
-        observed=figure.value,
-        interval=figure.interval(),
-        threshold=figure.hurdle(level, case.trials) if figure.error else None,
-        evidence=evidence,
-        advice=advice,
-    )
 
 
 def _advise(detail: str, status: Status, advice: str) -> str:
