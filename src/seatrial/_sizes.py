@@ -70,11 +70,28 @@ def require_room(n_numbers: int, max_size: int, what: str, *, way_out: str) -> N
     require_size(n_numbers, _MOST_NUMBERS, max_size, what, way_out=way_out)
 
 
+class Allowance:
+    """The limit on what a table unpacks to, spent as its batches or parts are met."""
+
+    class Exceeded(ValueError):
+        """A table is too large."""
+
+    def __init__(self, max_size: int) -> None:
+        self._max_size = max_size
+        self._n_bytes = self._n_cells = 0
+
+    def spend(self, n_bytes: int, n_cells: int) -> None:
+        """Count more bytes and cells, and refuse the table if either passes the limit."""
+        self._n_bytes += n_bytes
+        self._n_cells += n_cells
+        require_unpacked(self._max_size, n_bytes=self._n_bytes, n_cells=self._n_cells)
+
+
 def require_unpacked(max_size: int, *, n_bytes: int = 0, n_cells: int = 0) -> None:
     """Refuse a file that unpacks to more than the limit."""
     if max(n_bytes, n_cells * _NUMBER_BYTES) > max_size * 1_000_000:
         counting = f", at {_NUMBER_BYTES} bytes a cell" if n_cells * _NUMBER_BYTES > n_bytes else ""
-        raise ValueError(
+        raise Allowance.Exceeded(
             f"it unpacks to more than the limit of {max_size:,} MB{counting}. "
             f"Raise the limit with {option('max_size')}, in megabytes."
         )

@@ -1,9 +1,6 @@
 """Workbooks and Parquet files."""
 
 import datetime
-import subprocess
-import sys
-import zipfile
 
 import pandas as pd
 import pytest
@@ -64,13 +61,6 @@ def test_a_file_cut_short_is_refused(workbook, save, kind):
         read_table(save(whole[:-40]))
 
 
-def test_another_zip_archive_is_refused(tmp_path):
-    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
-        archive.writestr("a.csv", "a,b\n1,2\n")
-    with pytest.raises(ValueError, match="zip archive"):
-        read_table(tmp_path / "a.zip")
-
-
 def test_parquet_keeps_its_types_whatever_its_path(tmp_path):
     folder = tmp_path / "year=2020"
     folder.mkdir()
@@ -91,6 +81,8 @@ def test_parquet_dates_in_text_and_numbers(save):
 def test_parquet_zoned_times_need_their_zone(save):
     days = pd.date_range("2024-03-01", periods=2)
     path = save(pd.DataFrame({"day": days.tz_localize("Asia/Tokyo")}).to_parquet())
+    assert read_table(path).frame["day"].tolist() == list(days)
+    save(pd.DataFrame({"day": days.tz_localize("Asia/Tokyo").tz_convert("UTC")}).to_parquet())
     with pytest.raises(ValueError, match="timezone="):
         read_table(path)
     assert read_table(path, ReadOptions(timezone="Asia/Tokyo")).frame["day"].tolist() == list(days)
@@ -99,16 +91,3 @@ def test_parquet_zoned_times_need_their_zone(save):
 def test_nested_parquet_is_refused(save):
     with pytest.raises(ValueError, match="column 'a' holds lists"):
         read_table(save(pd.DataFrame({"a": [[1], [2]]}).to_parquet()))
-
-
-def test_every_format_reads_without_pyarrow(save, workbook):
-    zoned = FRAME.assign(day=FRAME["day"].dt.tz_localize("UTC"))
-    paths = [save(FRAME.to_csv(index=False)), save(zoned.to_parquet(), "p"), workbook(Data=ROWS)]
-    script = (
-        "import sys; sys.modules.update(pyarrow=None, pytz=None, fsspec=None)\n"
-        "from seatrial._intake import ReadOptions, read_tables\n"
-        "for table in read_tables(sys.argv[1:], ReadOptions(timezone='UTC')):\n"
-        "    print(table.frame.to_csv(index=False, lineterminator='\\n'), end='')"
-    )
-    done = subprocess.run([sys.executable, "-c", script, *paths], capture_output=True, text=True)
-    assert done.stdout == FRAME.to_csv(index=False, lineterminator="\n") * 3, done.stderr

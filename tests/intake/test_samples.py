@@ -19,7 +19,7 @@ SAMPLES = {
     "nasdaq.csv": ("Date", MONTH_FIRST, "day and month are ambiguous"),
     "investing.csv": ("Date", {**MONTH_FIRST, "thousands": ",", "text": ["Vol."]}, None),
     "french-daily.csv": ("column1", {**FRENCH, "missing": ["-99.99"]}, None),
-    "french-monthly.csv": ("column1", {**FRENCH, "date_format": "%Y%m"}, "second table .* row 10"),
+    "french-monthly.csv": ("column1", {**FRENCH, "date_format": "%Y%m"}, None),
     "month-starts.csv": ("date", MONTH_FIRST, "day and month are ambiguous"),
     "excel-german.csv": (None, {"encoding": "cp1252", "decimal": ",", "thousands": "."}, "UTF-8"),
     "excel-unicode.txt": (None, {"encoding": "utf-16"}, "not UTF-8.*encoding="),
@@ -56,8 +56,6 @@ def test_sample_unaided(data_dir, name):
             read_table(path)
         return
     right = expected(data_dir, name, date)
-    if name == "french-daily.csv":
-        right = right.fillna(-99.99)
     table = read_table(path)
     assert table.date == date
     pd.testing.assert_frame_equal(table.frame, right, check_exact=True)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from seatrial._cli import tell
-from seatrial._cli.reading import table_options
+from seatrial._cli.reading import sample_option, table_options
 from seatrial._cli.reference import load_reference, param_option, parse_params
 from seatrial._cli.settings import split_pairs
 from seatrial._cli.trial import trial_command
@@ -61,6 +61,8 @@ _LOSS_FAMILIES = ("tweedie:", "quantile:")
 )
 @click.option("--exposure", metavar="COL", help="The model predicts a rate per unit of this.")
 @click.option("--drop", metavar="COL", multiple=True, help="A column to leave out.")
+@click.option("--column", "columns", metavar="COL", multiple=True, help="Read only these features.")
+@sample_option
 @click.option("--weight", metavar="COL", help="Sample weights.")
 @click.option("--time", metavar="COL", help="Dates or numbers. One file is split by them.")
 @click.option("--group", metavar="COL", help="Rows that belong together, such as a customer's.")

@@ -52,6 +52,12 @@ def table_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return gather
 
 
+def sample_option(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add ``--sample`` to a command whose rows need not follow one another."""
+    text = "Draw this many rows of a table at random, as it is scanned."
+    return click.option("--sample", metavar="N", type=int, help=text)(command)
+
+
 def read(reader: Callable[..., Read], path: Any, reading: "ReadOptions", **choices: Any) -> Read:
     """Call a reader of `seatrial.io`, and say what it assumed."""
     with in_starting_folder():

@@ -28,7 +28,8 @@ def named_like(source: Source, first: Source) -> Source:
         (new := renames.get(name, name)): replace(c, name=new) if isinstance(c, Cells) else c
         for name, c in source.columns.items()
     }
-    return replace(source, columns=columns, stored={renames.get(n, n) for n in source.stored})
+    traits = source.traits.renamed(renames)
+    return replace(source, columns=columns, traits=traits)
 
 
 def _family(column: pd.Series) -> str:

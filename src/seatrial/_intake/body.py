@@ -1,44 +1,67 @@
-"""Where a table ends, and its cells gathered by column."""
+"""Where a table ends, and its cells gathered by column, a batch at a time."""
 
-from array import array
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from itertools import chain, islice
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from seatrial._intake.cells import (
-    END,
-    Cells,
-    Row,
-    looks_like_label,
-    looks_like_value,
-    spells_total,
-    tidy,
-)
+from seatrial._intake.cells import Row, looks_like_label, looks_like_value, spells_total, tidy
 from seatrial._intake.header import HEAD_ROWS, Header, find_header, n_filled, note_skipped
 from seatrial._intake.options import ReadOptions
 from seatrial._options import option
 from seatrial._words import count
 
-# Small batches stay in the processor's cache, and are freed before the garbage collector runs.
-_BATCH_ROWS = 120
+# The numbers of some rows, and their cells by column.
+Packed = tuple[NDArray[np.int64], list[pa.Array]]
+
+_BATCH_ROWS = 1_000
 _MOST_NOTE_ROWS = 50
 
 
-@dataclass
+@dataclass(frozen=True)
+class Run:
+    """Successive rows of one width, already held by column. `first` is the number of the first."""
+
+    first: int
+    table: pa.Table
+
+    def cut(self, n_rows: int) -> "tuple[Run, Run]":
+        """Return the first rows, and the others."""
+        return Run(self.first, self.table[:n_rows]), Run(self.first + n_rows, self.table[n_rows:])
+
+    def rows(self) -> Iterator[Row]:
+        """Yield the rows, without the spaces that follow a delimiter."""
+        columns = (pc.ascii_ltrim(column, " ").to_pylist() for column in self.table.columns)
+        return enumerate(map(list, zip(*columns, strict=True)), self.first)
+
+    def holds(self, cells: list[str]) -> bool:
+        """Tell whether a row has these cells, spaces aside."""
+        table = self.table
+        for position, cell in enumerate(cells[: table.num_columns]):
+            alike = pc.equal(pc.utf8_trim_whitespace(table[position]), cell)
+            if not pc.any(alike).as_py():
+                return False
+            table = table.filter(alike)
+        return True
+
+
 class _Gatherer:
-    """Checks rows against the header, and packs them by column a batch at a time."""
+    """Checks rows against the header, and packs them by column."""
 
-    header: Header
-    numbers: "array[int]" = field(default_factory=lambda: array("q"))
-    batches: list[list[str]] = field(default_factory=list)
-    last_gap: int = 0
+    def __init__(self, header: Header) -> None:
+        self.header = header
+        self.heading = header.lines[0][1] if header.lines else None
+        self.first = self.last = self.n_rows = self.last_gap = 0
 
-    def add(self, rows: list[Row]) -> None:
-        width = self.header.shape.width
-        heading = self.header.lines[0][1] if self.header.lines else None
-        previous = self.numbers[-1] if self.numbers else rows[0][0]
+    def pack(self, rows: list[Row]) -> Iterator[Packed]:
+        if not rows:
+            return
+        width, heading = self.header.shape.width, self.heading
+        previous = self.last or rows[0][0]
         for position, (number, cells) in enumerate(rows):
             if number > previous + 1:
                 self.last_gap = number
@@ -47,8 +70,27 @@ class _Gatherer:
             if len(cells) != width or near_gap or cells == heading:
                 self._inspect(rows[position : position + 3], heading)
         numbers, lines = zip(*rows, strict=True)
-        self.numbers.extend(numbers)
-        self.batches.append(list(map(END.join, zip(*lines, strict=True))))
+        columns = [pa.array(cells, pa.string()) for cells in zip(*lines, strict=True)]
+        yield self._counted(np.array(numbers, np.int64), columns)
+
+    def pack_run(self, run: Run | None) -> Iterator[Packed]:
+        if run is None:
+            return
+        near_gap = run.first > self.last + 1 or run.first - self.last_gap < 3
+        uneven = run.table.num_columns != self.header.shape.width
+        if uneven or (self.heading and run.holds(self.heading)):
+            yield from self.pack(list(run.rows()))
+            return
+        if near_gap:
+            opening, run = run.cut(3)
+            yield from self.pack(list(opening.rows()))
+        columns = [column.chunk(0) for column in run.table.combine_chunks().columns]
+        yield self._counted(np.arange(run.first, run.first + len(run.table)), columns)
+
+    def _counted(self, numbers: NDArray[np.int64], columns: list[pa.Array]) -> Packed:
+        self.first, self.last = self.first or int(numbers[0]), int(numbers[-1])
+        self.n_rows += len(numbers)
+        return numbers, columns
 
     def _inspect(self, rows: list[Row], heading: list[str] | None) -> None:
         """Refuse the first of these rows if it is uneven or opens a second table."""
@@ -69,11 +111,11 @@ class _Gatherer:
             )
 
 
-def gather_columns(rows: Iterator[Row], options: ReadOptions) -> tuple[dict[int, Cells], list[str]]:
-    """Return the columns of the table, by position, and notes on what was left out."""
-    # The first cell settles it for nearly every row. Its end does, since a number may be signed.
-    filled = (row for row in rows if row[1] and (row[1][0][-1:].isalnum() or tidy("".join(row[1]))))
-    head = list(islice(filled, HEAD_ROWS))
+def find_table(
+    rows: Iterator[Row | Run], options: ReadOptions, notes: list[str]
+) -> tuple[Header, Iterator[Packed]]:
+    """Return a table's header and its batches. What is left out is added to `notes`."""
+    head, rest = _take(_filled(rows), HEAD_ROWS)
     if not head:
         raise ValueError(
             f"{option('skip_rows', options.skip_rows)} leaves no rows."
@@ -81,28 +123,77 @@ def gather_columns(rows: Iterator[Row], options: ReadOptions) -> tuple[dict[int,
             else "it is empty."
         )
     header = find_header(_first_table(head, options), options)
-    data = chain(head[header.first_data :], filled)
-    gatherer = _Gatherer(header)
-    notes = [f"skipped {count(options.skip_rows, 'row')} at the top"] if options.skip_rows else []
+    notes += [f"skipped {count(options.skip_rows, 'row')} at the top"] if options.skip_rows else []
     notes += header.notes
+    data = chain(head[header.first_data :], rest)
+    if options.rows is not None:
+        data = _limited(data, options.rows, notes)
+    return header, _batches(data, header, notes, find_end=options.rows is None)
 
+
+def _filled(items: Iterable[Row | Run]) -> Iterator[Row | Run]:
+    """Leave out the blank rows."""
+    for item in items:
+        if not isinstance(item, Run):
+            # The first cell settles nearly every row. Its end does, since a number may be signed.
+            if item[1] and (item[1][0][-1:].isalnum() or tidy("".join(item[1]))):
+                yield item
+        elif item.holds([""] * item.table.num_columns):
+            yield from _filled(item.rows())
+        else:
+            yield item
+
+
+def _take(items: Iterator[Row | Run], n_rows: int) -> tuple[list[Row], Iterator[Row | Run]]:
+    """Return the first rows one by one, and the others as they were."""
+    head: list[Row] = []
+    while len(head) < n_rows and (item := next(items, None)) is not None:
+        if isinstance(item, Run):
+            opening, rest = item.cut(n_rows - len(head))
+            head += opening.rows()
+            items = chain([rest], items) if len(rest.table) else items
+        else:
+            head.append(item)
+    return head, items
+
+
+def _limited(items: Iterable[Row | Run], n_rows: int, notes: list[str]) -> Iterator[Row | Run]:
+    for item in items:
+        first, size = (item.first, len(item.table)) if isinstance(item, Run) else (item[0], 1)
+        if n_rows:
+            yield item.cut(n_rows)[0] if isinstance(item, Run) else item
+        if size > n_rows:
+            notes.append(f"stopped before row {first + n_rows}")
+            return
+        n_rows -= size
+
+
+def _batches(
+    items: Iterable[Row | Run], header: Header, notes: list[str], *, find_end: bool
+) -> Iterator[Packed]:
+    """Pack the rows, always holding back enough of them to find the notes below the table."""
+    gatherer = _Gatherer(header)
+    run: Run | None = None
     held: list[Row] = []
-    wanted = islice(data, options.rows)
-    while batch := list(islice(wanted, _BATCH_ROWS)):
-        if len(held) > _MOST_NOTE_ROWS:
-            gatherer.add(held[:-_MOST_NOTE_ROWS])
-        held = held[-_MOST_NOTE_ROWS:] + batch
-    if options.rows is None:
-        notes += _drop_notes(held, header) + _drop_totals(held, len(gatherer.numbers))
-    elif (following := next(data, None)) is not None:
-        notes.append(f"stopped before row {following[0]}")
-    gatherer.add(held)
-
-    numbers = np.array(gatherer.numbers, dtype=np.int64)
-    above = header.lines[-1][0] if header.lines else numbers[0] - 1
-    if n_blank := int(numbers[-1] - above) - len(numbers):
+    for item in items:
+        if isinstance(item, Run) and len(item.table) > 2 * _MOST_NOTE_ROWS:
+            yield from chain(gatherer.pack_run(run), gatherer.pack(held))
+            run, held = item, []
+            continue
+        held += item.rows() if isinstance(item, Run) else [item]
+        if len(held) > _BATCH_ROWS + _MOST_NOTE_ROWS:
+            yield from chain(gatherer.pack_run(run), gatherer.pack(held[:-_MOST_NOTE_ROWS]))
+            run, held = None, held[-_MOST_NOTE_ROWS:]
+    if run is not None:
+        run, end = run.cut(len(run.table) - _MOST_NOTE_ROWS)
+        held = [*end.rows(), *held]
+        yield from gatherer.pack_run(run)
+    if find_end:
+        notes += _drop_notes(held, header) + _drop_totals(held, gatherer.n_rows)
+    yield from gatherer.pack(held)
+    above = header.lines[-1][0] if header.lines else gatherer.first - 1
+    if n_blank := gatherer.last - above - gatherer.n_rows:
         notes.append(f"skipped {count(n_blank, 'blank row')} inside the table")
-    return _name_columns(gatherer, numbers), notes
 
 
 def _first_table(head: list[Row], options: ReadOptions) -> list[Row]:
@@ -158,27 +249,3 @@ def _drop_totals(rows: list[Row], n_earlier: int) -> list[str]:
     )
     del rows[end:]
     return [note]
-
-
-def _name_columns(gatherer: _Gatherer, numbers: np.ndarray) -> dict[int, Cells]:
-    header = gatherer.header
-    blocks = list(zip(*gatherer.batches, strict=True))[::-1]
-    gatherer.batches.clear()
-    columns: dict[int, Cells] = {}
-    for position, name in enumerate(header.names):
-        fallback = f"column{len(columns) + 1}"
-        while not name and fallback in header.names:
-            fallback += "_"
-        cells = Cells.of(name or fallback, blocks.pop(), numbers)
-        if not name and cells.is_empty:
-            continue
-        for number, names in header.lines[-1:]:
-            if position >= len(names) and not name:
-                raise ValueError(
-                    f"rows differ in width: the header in row {number} has {len(names)} fields, "
-                    f"and the data have {header.shape.width}. Look for unquoted separators, "
-                    f"or name every column with {option('header_rows', 1)} and "
-                    f"{option('names', ['a', 'b', 'c'])}."
-                )
-        columns[position] = cells
-    return columns

@@ -2,12 +2,15 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from seatrial._arrays import Ints
@@ -15,12 +18,11 @@ from seatrial._options import option
 
 # A row's number in its file, and its cells.
 Row = tuple[int, list[str]]
+# Rows are numbered on through a table's parts. These are each part's name and the number before it.
+Starts = tuple[tuple[str, int], ...]
 
-# Line ends inside cells become "\n" on reading, so this character is free to part them.
-END = "\r"
 # Stands in for a workbook's formula that was saved without its result.
 UNCALCULATED = "#UNCALCULATED!"
-_RUN_CHARACTERS = 32_000
 # A dash is not among them, since accountants write it for zero.
 _SPELLINGS_OF_MISSING = frozenset(
     {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "-nan", "nat", "null", "none", "?", ".", r"\n"}
@@ -45,20 +47,21 @@ _VALUE = re.compile(
 
 def tidy(text: str) -> str:
     """Return text without padding, with plain spaces, and in one Unicode normal form."""
-    return _normalise(text).strip()
-
-
-def _normalise(text: str) -> str:
     # Fixed-width exports pad with NUL.
     text = text.replace("\0", " ")
-    if text.isascii():
-        return text
-    return unicodedata.normalize("NFC", text).replace("\xa0", " ").replace("\u202f", " ")
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).replace("\xa0", " ").replace("\u202f", " ")
+    return text.strip()
 
 
 def spells_missing(cell: str) -> bool:
     """Tell whether a cell would be missing among numbers or dates."""
     return cell.lower() in _SPELLINGS_OF_MISSING
+
+
+def are_missing(cells: pa.Array) -> NDArray[np.bool_]:
+    """Mark the cells that would be missing among numbers or dates."""
+    return np.asarray(pc.is_in(pc.ascii_lower(cells), pa.array(_SPELLINGS_OF_MISSING)))
 
 
 def spells_total(cell: str) -> bool:
@@ -85,57 +88,94 @@ class Ambiguous(ValueError):
     """A column has two readings; a file that is read alongside may settle which."""
 
 
+def part_and_row(number: int, starts: Starts) -> tuple[str, int]:
+    """Return the part that a row of a table in parts lies in, and its number there."""
+    name, before = starts[bisect_left(starts, number, key=lambda start: start[1]) - 1]
+    return name, number - before
+
+
+def name_row(number: int, starts: Starts) -> str:
+    """Word a row's place in its file."""
+    return "row {1} of {0}".format(*part_and_row(number, starts)) if starts else f"row {number}"
+
+
+def characters(chunk: pa.Array) -> tuple[NDArray[np.uint8], NDArray[np.int32]]:
+    """Return the bytes of some cells, end to end, and the offsets that part them."""
+    _, offsets, data = chunk.buffers()
+    edges = np.frombuffer(offsets, np.int32, len(chunk) + 1, 4 * chunk.offset)
+    held = np.frombuffer(data or b"", np.uint8)[edges[0] : edges[-1]]
+    return held, edges - edges[0] if edges[0] else edges
+
+
+def _tidied(chunk: pa.Array) -> pa.Array:
+    """Do as `tidy` does to each cell, though most columns need only a glance."""
+    data, _ = characters(chunk)
+    low, high = data.min(initial=255), data.max(initial=0)
+    if low > ord(" ") and high < 128:
+        return chunk
+    if low == 0 or (high >= 128 and tidy(text := f"|{data.tobytes().decode()}|") != text):
+        coded = chunk.dictionary_encode()
+        distinct = pa.array(map(tidy, coded.dictionary.to_pylist()), pa.string())
+        return distinct.take(coded.indices)
+    return pc.utf8_trim_whitespace(chunk)
+
+
 @dataclass(frozen=True)
 class Cells:
-    """A column's cells, held in one string with `END` before and after each.
-
-    One string is a tenth of the size of a list of them, and string methods then act on the
-    whole column at the speed of C.
-    """
+    """A column's cells. Arrow holds them, so that a rule acts on all at the speed of C."""
 
     name: str
-    joined: str
+    text: pa.ChunkedArray
     rows: NDArray[np.int64]
+    starts: Starts = ()
 
     @classmethod
-    def of(cls, name: str, blocks: Iterable[str], rows: NDArray[np.int64]) -> Self:
-        """Gather and tidy cells, or runs of cells that are already joined by `END`."""
-        joined = _normalise(END.join(["", *blocks, ""]))
-        if not joined.isascii() or any(space in joined for space in " \t\n\v\f"):
-            stripped = (END.join(map(str.strip, split(run))) for run in runs(joined))
-            joined = END.join(["", *stripped, ""])
-        return cls(name, joined, rows)
+    def of(
+        cls, name: str, chunks: Sequence[pa.Array], rows: NDArray[np.int64], starts: Starts = ()
+    ) -> Self:
+        """Gather and tidy runs of cells. A null becomes an empty cell."""
+        text = (chunk.cast(pa.string()) for chunk in chunks if len(chunk))
+        filled = (chunk.fill_null("") if chunk.null_count else chunk for chunk in text)
+        return cls(name, pa.chunked_array(map(_tidied, filled), pa.string()), rows, starts)
 
     def __getitem__(self, position: int) -> str:
-        return self.joined.split(END, position + 2)[position + 1]
+        return str(self.text[int(position)].as_py())
 
     @property
     def is_empty(self) -> bool:
-        return len(self.joined) == len(self.rows) + 1
+        return not any(len(characters(chunk)[0]) for chunk in self.text.chunks)
 
-    def distinct(self) -> tuple[Ints, list[str]]:
-        """Return each row's code, and the distinct cells in order of first appearance."""
-        known: dict[str, int] = {}
-        codes = []
-        for run in runs(self.joined):
-            local, cells = pd.factorize(np.array(split(run), dtype=object))
-            codes.append(np.array([known.setdefault(cell, len(known)) for cell in cells])[local])
-        return np.concatenate(codes), list(known)
+    @cached_property
+    def distinct(self) -> pa.Array:
+        """The distinct cells, in order of first appearance."""
+        return self.text.unique()
+
+    def codes(self) -> Ints:
+        """Return each row's position among the distinct cells."""
+        return np.asarray(pc.index_in(self.text, self.distinct))
 
     def without(self, spellings: Sequence[str]) -> Self:
         """Return the column with these cells emptied."""
-        return type(self)(self.name, replace_cells(self.joined, spellings, ""), self.rows)
+        if not spellings:
+            return self
+        return replace(
+            self, text=pc.if_else(pc.is_in(self.text, pa.array(spellings)), "", self.text)
+        )
+
+    def place(self, position: int) -> str:
+        """Say where a cell is."""
+        return f"{name_row(self.rows[position], self.starts)}, column {self.name!r}"
 
     def locate(self, position: int) -> str:
         """Say where a cell is and what it holds."""
-        return f"row {self.rows[position]}, column {self.name!r} holds {quote(self[position])}"
+        return f"{self.place(position)} holds {quote(self[position])}"
 
     def edge_advice(self, position: int) -> str:
         """Say how to leave out a faulty first or last row, which may be no part of the data."""
         if position == 0:
             either = f"{option('header_rows')} or {option('skip_rows')}"
             return f" If that row belongs to the header, give {either}."
-        if position == len(self.rows) - 1:
+        if position == len(self.rows) - 1 and not self.starts:
             return f" If the table ends above it, give {option('rows', position)}."
         return ""
 
@@ -143,26 +183,3 @@ class Cells:
     def keep_as_text(self) -> str:
         """The option that leaves this column alone."""
         return option("text", self.name)
-
-
-def split(joined: str) -> list[str]:
-    """Return the cells of a joined column."""
-    return joined[1:-1].split(END)
-
-
-def runs(joined: str) -> Iterator[str]:
-    """Cut a joined column into shorter ones, since a list of all its cells would be huge."""
-    start, last = 0, len(joined) - 1
-    while start < last:
-        end = joined.index(END, min(start + _RUN_CHARACTERS, last))
-        yield joined[start : end + 1]
-        start = end
-
-
-def replace_cells(joined: str, spellings: Iterable[str], new: str) -> str:
-    """Replace whole cells in a joined column."""
-    for spelling in spellings:
-        # Neighbours share an END, so one pass reaches only every other one.
-        for _ in range(2):
-            joined = joined.replace(f"{END}{spelling}{END}", f"{END}{new}{END}")
-    return joined

@@ -2,16 +2,17 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from seatrial._intake.cells import (
-    END,
     UNCALCULATED,
     Ambiguous,
     Cells,
@@ -30,6 +31,7 @@ _TRUTH = {"true": True, "false": False}
 # Excel writes truth values in its own language, and in capitals.
 _LOCAL_TRUTHS = (("WAHR", "FALSCH"), ("VRAI", "FAUX"), ("VERDADERO", "FALSO"), ("VERO", "FALSO"))
 _MOST_CATEGORIES = 5_000
+UNUSED = "left out what is unreadable and not needed"
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,14 @@ class Brief:
         The decimal mark that the delimiter implies, where no number shows one.
     habits : Habits
         Those of the files read alongside.
+    formats : mapping
+        The date formats that the file's maker is known to use, by column.
+    optional : collection of str
+        Columns that are left out if they cannot be read.
+    witnesses : sequence of Cells
+        The first cells of the columns that are not read, which may yet show the decimal mark.
+    formulas : bool
+        Whether the file is a workbook.
     """
 
     options: ReadOptions
@@ -66,6 +76,10 @@ class Brief:
     stored: Collection[str] = ()
     usual_decimal: str | None = None
     habits: Habits = Habits()
+    formats: Mapping[str, str] = field(default_factory=dict)
+    optional: Collection[str] = ()
+    witnesses: Sequence[Cells] = ()
+    formulas: bool = False
 
 
 class Typist:
@@ -78,14 +92,34 @@ class Typist:
         self._remarks: list[str] = []
         self._date_formats: dict[str, str] = {}
         self._decimal: str | None = None
-        read = {cells.name: self._read(cells.without(brief.options.missing)) for cells in columns}
+        self._undated: dict[str, ValueError] = {}
+        read = {}
+        for cells in columns:
+            with self._unless_optional(cells):
+                read[cells.name] = self._read(cells.without(brief.options.missing))
+        self._require_clock()
         numeric = [column for column in read.values() if isinstance(column, Numerals)]
         self._choose_decimal([c for c in numeric if c.cells.name not in brief.stored])
         self.percentages = {column.cells.name for column in numeric if column.in_percent}
-        self.values = {
-            name: self._numbers(column) if isinstance(column, Numerals) else column
-            for name, column in read.items()
-        }
+        self.values = {name: x for name, x in read.items() if not isinstance(x, Numerals)}
+        for column in numeric:
+            with self._unless_optional(column.cells):
+                self.values[column.cells.name] = self._numbers(column)
+
+    @contextmanager
+    def _unless_optional(self, cells: Cells) -> Iterator[None]:
+        try:
+            yield
+        except ValueError:
+            if cells.name not in self._brief.optional:
+                raise
+            self._assume(UNUSED, cells)
+
+    def _require_clock(self) -> None:
+        """Refuse unreadable dates that may be the ones that date the rows."""
+        for name, fault in self._undated.items():
+            if self._brief.date is None and (name == self._first or not self._date_formats):
+                raise fault
 
     @property
     def habits(self) -> Habits:
@@ -104,11 +138,10 @@ class Typist:
 
     def _read(self, cells: Cells) -> Any:
         """Return a column's values, or its `Numerals`, which wait for the decimal mark."""
-        if UNCALCULATED in cells.joined:
-            position = cells.joined.count(END, 0, cells.joined.index(UNCALCULATED)) - 1
+        if self._brief.formulas and (position := pc.index(cells.text, UNCALCULATED).as_py()) >= 0:
             raise ValueError(
-                f"row {cells.rows[position]}, column {cells.name!r} holds a formula with no saved "
-                "result. Open the workbook in a spreadsheet program and save it again."
+                f"{cells.place(position)} holds a formula with no saved result. "
+                "Open the workbook in a spreadsheet program and save it again."
             )
         if cells.name in self._brief.text:
             return self._text(cells)
@@ -124,8 +157,8 @@ class Typist:
         if numerals.marks:
             return numerals
         if meanings := _truth_values(numerals.shapes):
-            codes, distinct = cells.distinct()
-            truth = pd.array([meanings.get(cell) for cell in distinct], "boolean")[codes]
+            distinct = cells.distinct.to_pylist()
+            truth = pd.array([meanings.get(cell) for cell in distinct], "boolean")[cells.codes()]
             return truth if numerals.gaps else truth.to_numpy(bool)
         self._require_mostly_text(numerals)
         if numerals.has_units:
@@ -134,14 +167,19 @@ class Typist:
 
     def _dates(self, cells: Cells) -> pd.DatetimeIndex | None:
         brief, name = self._brief, cells.name
-        dates = read_dates(
-            cells,
-            brief.options,
-            first=name == self._first,
-            named=name in (brief.date, brief.time) or names_a_date(name),
-            required=name == brief.date,
-            hint=brief.habits.date_formats.get(name),
-        )
+        known = brief.formats.get(name)
+        try:
+            dates = read_dates(
+                cells,
+                replace(brief.options, date_format=known) if known else brief.options,
+                first=name == self._first,
+                named=name in (brief.date, brief.time, *brief.formats) or names_a_date(name),
+                required=name == brief.date,
+                hint=brief.habits.date_formats.get(name),
+            )
+        except ValueError as fault:
+            self._undated[name] = fault
+            raise
         if dates is None:
             return None
         self._date_formats[name] = dates.format
@@ -161,8 +199,16 @@ class Typist:
         if words == numerals.shapes:
             return
         odd = numerals.positions(words)
-        n_numbers = len(numerals.positions(numerals.shapes - words))
-        if n_numbers <= len(odd):
+        numbers = numerals.positions(numerals.shapes - words)
+        if cells.starts:
+            firsts = [before for _, before in cells.starts]
+            holders = (set(np.searchsorted(firsts, cells.rows[at])) for at in (odd, numbers))
+            if set.isdisjoint(*holders):
+                raise ValueError(
+                    f"its parts disagree: {cells.locate(numbers[0])}, but {cells.locate(odd[0])}. "
+                    f"Save them alike, or give {cells.keep_as_text}."
+                )
+        if len(numbers) <= len(odd):
             self._assume("kept numbers among words as text", cells)
             return
         raise ValueError(
@@ -173,7 +219,7 @@ class Typist:
 
     def _choose_decimal(self, columns: list[Numerals]) -> None:
         brief = self._brief
-        marked = [column for column in columns if column.depends_on_mark]
+        marked = [c for c in columns if c.depends_on_mark and c.cells.name not in brief.optional]
         given = brief.options.decimal or {",": ".", ".": ","}.get(brief.options.thousands or "")
         shown = {c.marks[0]: c for c in reversed(marked) if len(c.marks) == 1}
         if given:
@@ -193,7 +239,7 @@ class Typist:
             return
         commas = [c for c in marked if any("," in shape for shape in c.shapes)]
         usual = None if commas else brief.usual_decimal
-        self._decimal = self._decimal or brief.habits.decimal or usual
+        self._decimal = self._decimal or brief.habits.decimal or usual or self._witness(columns)
         if self._decimal is None:
             raise Ambiguous(
                 f"the decimal mark is ambiguous: {(commas or marked)[0].example()}, where the "
@@ -201,6 +247,12 @@ class Typist:
                 f"Give {option('decimal', '.')} or {option('decimal', ',')}."
             )
         self._remarks.append(f"decimal mark {self._decimal!r}")
+
+    def _witness(self, columns: list[Numerals]) -> str | None:
+        """Return the decimal mark that the columns which are not needed show, if they agree."""
+        seen = [*columns, *map(survey, self._brief.witnesses)]
+        shown = {c.marks[0] for c in seen if c.depends_on_mark and len(c.marks) == 1}
+        return shown.pop() if len(shown) == 1 else None
 
     def _numbers(self, numerals: Numerals) -> Any:
         cells = numerals.cells
@@ -229,15 +281,18 @@ class Typist:
         return mask_missing(values, self._brief.options)
 
     def _text(self, cells: Cells) -> Any:
-        codes, distinct = cells.distinct()
+        distinct = cells.distinct[: _MOST_CATEGORIES + 1].to_pylist()
         if len(distinct) <= _MOST_CATEGORIES and (twins := _near_twins(distinct)):
             note = f"kept {quote(twins[0])} and {quote(twins[1])} apart"
             self._assume(Quoting(note, "kept nearly equal spellings apart"), cells)
-        for cell in distinct[:_MOST_CATEGORIES]:
+        for cell in distinct:
             if cell and (spells_missing(cell) or (spells_total(cell) and "total" in cell.lower())):
                 stored = "kept a word for a gap or a total as a category"
                 self._assume(Quoting(f"kept {quote(cell)} as a category", stored), cells)
-        return pd.array([cell or None for cell in distinct], dtype="str")[codes]
+        text = cells.text
+        if pc.index(cells.distinct, "").as_py() >= 0:
+            text = pc.if_else(pc.equal(text, ""), pa.scalar(None, text.type), text)
+        return pd.array(text, dtype="str")
 
 
 def mask_missing(values: np.ndarray, options: ReadOptions) -> np.ndarray:
@@ -246,6 +301,8 @@ def mask_missing(values: np.ndarray, options: ReadOptions) -> np.ndarray:
     for spelling in options.missing:
         with suppress(ValueError):
             codes.append(float(spelling.replace(",", ".") if options.decimal == "," else spelling))
+    if not codes:
+        return values
     coded = np.isin(
         values, np.array(codes, dtype=values.dtype if values.dtype.kind == "f" else float)
     )

@@ -6,15 +6,19 @@ from itertools import pairwise
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from seatrial._intake.cells import END, Ambiguous, Cells, spells_missing
+from seatrial._intake.cells import Ambiguous, Cells, are_missing, spells_missing
 from seatrial._intake.options import COUNTS, SERIAL_DAYS, UNIX_TIME, ReadOptions
 from seatrial._options import option
 from seatrial._quoting import Quoting
 
 ISO = "ISO8601"
 _CLOCK = r"(?:(?: +|[T:])\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AaPp][Mm])?)?"
-_OFFSET = re.compile(r"(.*\d:\d\d(?:\.\d+)?) ?(Z|UTC|GMT|(?:UTC|GMT)?[-+]\d\d(?::?\d\d)?)")
+_MOMENT = r"\d:\d\d(?:\.\d+)?"
+_ZONE = r"Z|UTC|GMT|(?:UTC|GMT)?[-+]\d\d(?::?\d\d)?"
+_OFFSET = rf"({_MOMENT}) ?(?:{_ZONE})$"
 _NAME = "[A-Za-z]{3,9}"
 _CLOCKS = (
     *("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f"),
@@ -52,7 +56,7 @@ _SPELLINGS_IF_EXPECTED = {
     r"\d\d-\d\d-\d\d": ["%d-%m-%y", "%m-%d-%y", "%y-%m-%d"],
 }
 _SAMPLE_CELLS = 24
-_SAMPLE_CHARACTERS = 2_000
+_OPENING_CELLS = 200
 
 
 @dataclass(frozen=True)
@@ -101,11 +105,14 @@ def read_dates(
     if not formats and not given:
         return None
 
-    codes, distinct = cells.distinct()
-    present = np.array([not spells_missing(cell) for cell in distinct])
-    written, offsets = _split_offsets(distinct, given)
-    readings = {form: _parse(written, form) for form in ([given] if given else formats)}
-    misses = {form: present & reading.isna() for form, reading in readings.items()}
+    codes, present = cells.codes(), ~are_missing(cells.distinct)
+    written, offsets = _split_offsets(pd.Index(cells.distinct, dtype="str"), given)
+    readings, misses = {}, {}
+    for form in [given] if given else formats:
+        readings[form] = _parse(written, form)
+        misses[form] = present & readings[form].isna()
+        if form == ISO and not misses[form].any():
+            break  # It has no rival.
     fitting = [form for form in readings if not misses[form].any()]
     if not fitting:
         best = min(misses, key=lambda form: misses[form][codes].sum())
@@ -127,22 +134,22 @@ def read_dates(
         _place_years(cells, readings[form]) if "%y" in form else (readings[form], [])
     )
     if form == UNIX_TIME and options.timezone:
-        offsets = ["Z"] * len(values)
+        offsets = pd.Index(["Z"] * len(values))
     values, zones = _apply_offsets(cells, values, offsets, options.timezone)
     return Dates(values.take(codes), form, centuries + zones)
 
 
 def _sample(cells: Cells) -> list[str]:
-    opening = cells.joined[:_SAMPLE_CHARACTERS].split(END)[:-1]
+    opening = cells.text[:_OPENING_CELLS].to_pylist()
     sample = [cell for cell in dict.fromkeys(opening) if not spells_missing(cell)]
-    if not sample and not cells.is_empty:
-        sample = [cell for cell in cells.distinct()[1] if not spells_missing(cell)]
+    if not sample:
+        sample = cells.distinct.filter(~are_missing(cells.distinct))[:_SAMPLE_CELLS].to_pylist()
     return sample[:_SAMPLE_CELLS]
 
 
 def _candidates(sample: list[str], spellings: dict[str, list[str]]) -> list[str]:
     """Return the formats that some of a column's first cells are in."""
-    written, _ = _split_offsets([cell for cell in sample if 6 <= len(cell) < 45], None)
+    written = [re.sub(_OFFSET, r"\1", cell) for cell in sample if 6 <= len(cell) < 45]
     formats = []
     for spelling, days in spellings.items():
         pattern = re.compile(spelling + _CLOCK)
@@ -163,7 +170,7 @@ def _shown(form: str) -> str:
     return "%Y-%m-%d" if form == ISO else form
 
 
-def _parse(written: list[str], form: str) -> pd.DatetimeIndex:
+def _parse(written: "list[str] | pd.Index[str]", form: str) -> pd.DatetimeIndex:
     if form == SERIAL_DAYS:
         days = pd.to_numeric(pd.Series(written, dtype=object), errors="coerce")
         # Spreadsheets count a 29 February 1900, so earlier numbers are a day out.
@@ -181,21 +188,30 @@ def _parse(written: list[str], form: str) -> pd.DatetimeIndex:
         )
     # pandas would read "now" and "today" in any format, and a bare year as an ISO date.
     shortest = 8 if form == ISO or form == "%Y%m%d" else 0
-    safe = [c if len(c) >= shortest and c not in ("now", "today") else "" for c in written]
+    text = pd.Index(written, dtype="str")
+    safe = text.where((text.str.len() >= shortest) & ~text.isin(["now", "today"]), "")
     try:
-        parsed = pd.to_datetime(safe, format=form.removesuffix("%z").rstrip(), errors="coerce")
+        parsed = pd.to_datetime(
+            safe, format=form.removesuffix("%z").rstrip(), errors="coerce", cache=False
+        )
     except (ValueError, re.error) as error:
         raise ValueError(f"dates cannot be read with the format {form!r}: {error}") from None
     return parsed if parsed.unit == "ns" else parsed.as_unit("us")
 
 
-def _split_offsets(cells: list[str], form: str | None) -> tuple[list[str], list[str]]:
-    """Part each time from its offset, which is empty if it has none."""
-    matches = [_OFFSET.fullmatch(cell) if ":" in cell else None for cell in cells]
-    if not any(matches) or (form or "").endswith(("Z", "UTC", "GMT")):
-        return cells, []
-    written = [match[1] if match else cell for match, cell in zip(matches, cells, strict=True)]
-    return written, [match[2] if match else "" for match in matches]
+def _split_offsets(
+    cells: "pd.Index[str]", form: str | None
+) -> "tuple[pd.Index[str], pd.Index[str] | None]":
+    """Part each time from its offset, which is empty if it has none. Most columns have none."""
+    text = pa.array(cells)
+    zoned = pc.match_substring_regex(text, _OFFSET)
+    if not pc.any(zoned).as_py() or (form or "").endswith(("Z", "UTC", "GMT")):
+        return cells, None
+    written = pc.replace_substring_regex(text, _OFFSET, r"\1")
+    offsets = pc.if_else(
+        zoned, pc.replace_substring_regex(text, rf"^.*?{_MOMENT} ?({_ZONE})$", r"\1"), ""
+    )
+    return pd.Index(written, dtype="str"), pd.Index(offsets, dtype="str")
 
 
 def _only_reading(
@@ -238,21 +254,21 @@ def _place_years(cells: Cells, dates: pd.DatetimeIndex) -> tuple[pd.DatetimeInde
 
 
 def _apply_offsets(
-    cells: Cells, written: pd.DatetimeIndex, offsets: list[str], timezone: str | None
+    cells: Cells, written: pd.DatetimeIndex, offsets: "pd.Index[str] | None", timezone: str | None
 ) -> tuple[pd.DatetimeIndex, list[str]]:
-    if not offsets:
+    if offsets is None:
         return written, []
     known = written.dropna().unique()
     days = known.normalize()
     if (known == days).all() or (days.is_unique and timezone is None):
         return written, ["kept the written dates and dropped their offsets"]
-    bare = written.notna() & (np.array(offsets) == "")
+    bare = written.notna() & (offsets == "")
     if bare.any():
-        position = int(bare[cells.distinct()[0]].argmax())
+        position = int(bare[cells.codes()].argmax())
         raise ValueError(f"{cells.locate(position)}, with no offset, though other times have one.")
     # The clock repeats an hour each autumn, so written times would fall out of order.
-    minutes = {offset: _minutes(offset) for offset in set(offsets)}
-    moments = written - pd.to_timedelta([minutes[offset] for offset in offsets], unit="min")
+    codes, distinct = offsets.factorize()
+    moments = written - pd.to_timedelta([_minutes(each) for each in distinct], unit="min")[codes]
     zone = timezone or "UTC"
     local = moments.tz_localize("UTC").tz_convert(zone).tz_localize(None)
     return local, [f"converted times to {zone}"]

@@ -1,18 +1,25 @@
 """Delimited text, split into rows of cells.
 
-The standard library's parser does the splitting. Unlike a sniffing reader it keeps blank lines,
+The standard library's parser says how a row splits. Unlike a sniffing reader it keeps blank lines,
 so row numbers are the file's own, and it stops at a stray quote instead of trying other dialects.
+Arrow splits a block of lines in its place where no parser could differ: the rows are equally wide,
+and quotes enclose whole cells.
 """
 
 import csv
 import io
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections import Counter, deque
+from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain, islice
+from itertools import islice
 from typing import IO
 
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from seatrial._intake.body import Run
 from seatrial._intake.cells import Row, looks_like_value
 from seatrial._intake.options import ReadOptions
 from seatrial._options import option
@@ -20,24 +27,68 @@ from seatrial._sizes import longest_line, require_width
 
 # Commas come last: if another mark splits the rows as well, the commas are decimal.
 _DELIMITERS = "\t;|,"
-_BLOCK_CHARACTERS = 16_000
+_BLOCK_CHARACTERS = 1 << 21
+_BLOCK_LINES = 200
 _SAMPLE_LINES = 200
 _SAMPLE_CHARACTERS = 200_000
 _LONE_COMMA_NUMBER = re.compile(r"\s*([-+]?\d+(,\d+)?%?)?\s*")
 
 
-def split_text(stream: IO[bytes], options: ReadOptions) -> tuple[Iterator[Row], str]:
+class Lines:
+    """A file's text, by the line or in blocks of whole lines."""
+
+    def __init__(self, stream: IO[bytes], options: ReadOptions) -> None:
+        self._encoding = options.encoding
+        self._longest = longest_line(options.max_size, options.max_columns)
+        self._text = io.TextIOWrapper(stream, encoding=options.encoding or "utf-8-sig")
+        # A named encoding leaves the byte-order mark in place.
+        self.waiting = deque(filter(None, [self.block(0).removeprefix("\ufeff")]))
+
+    def __iter__(self) -> Iterator[str]:
+        while line := self.waiting.popleft() if self.waiting else self.block(0):
+            yield line
+
+    def block(self, size: int) -> str:
+        """Return so many characters that are not yet waiting, and the rest of their last line."""
+        try:
+            block, rest = self._text.read(size), self._text.readline(self._longest)
+        except UnicodeError:
+            raise ValueError(
+                f"it is not {self._encoding or 'UTF-8'} text. "
+                f"Give its encoding with {option('encoding')}: "
+                "Excel on Windows writes cp1252, or utf-16 for 'Unicode Text'."
+            ) from None
+        if len(rest) == self._longest:
+            raise ValueError(
+                f"it has a line of over {self._longest:,} characters. "
+                f"Raising {option('max_size')} or {option('max_columns')} raises it."
+            )
+        return block + rest
+
+    def peek(self) -> list[str]:
+        """Return the next lines, which stay to be read."""
+        sample, size = [], 0
+        for line in islice(self, _SAMPLE_LINES):
+            sample.append(line)
+            size += len(line)
+            if size > _SAMPLE_CHARACTERS and len(sample) > 2:
+                break
+        self.waiting.extendleft(reversed(sample))
+        return sample
+
+
+def split_text(lines: Lines, options: ReadOptions) -> tuple[Iterator[Row | Run], str]:
     """Return the numbered rows that follow any skipped ones, and the delimiter."""
     skipped = options.skip_rows or 0
-    lines = islice(chain.from_iterable(map(io.StringIO, _blocks(stream, options))), skipped, None)
-    sample = _take_sample(lines)
+    deque(islice(lines, skipped), maxlen=0)
+    sample = lines.peek()
     if sample and "\0" in sample[0].rstrip("\0\n"):
         raise ValueError(
             "it is not plain text. If it is UTF-16, give "
             f"{option('encoding', 'utf-16-le')} or 'utf-16-be'."
         )
     delimiter = options.delimiter or _choose_delimiter(sample, options)
-    return _rows(chain(sample, lines), delimiter, skipped, options), delimiter
+    return _rows(lines, delimiter, skipped, options), delimiter
 
 
 @contextmanager
@@ -51,42 +102,6 @@ def cell_limit(options: ReadOptions) -> Iterator[None]:
         yield
     finally:
         csv.field_size_limit(before)
-
-
-def _blocks(stream: IO[bytes], options: ReadOptions) -> Iterator[str]:
-    """Yield the text in runs of whole lines."""
-    longest = longest_line(options.max_size, options.max_columns)
-    text = io.TextIOWrapper(stream, encoding=options.encoding or "utf-8-sig")
-    try:
-        # A named encoding leaves the byte-order mark in place.
-        block = text.read(_BLOCK_CHARACTERS).removeprefix("\ufeff")
-        while block:
-            if len(rest := text.readline(longest)) == longest:
-                raise ValueError(
-                    f"it has a line of over {longest:,} characters. "
-                    f"Raising {option('max_size')} or {option('max_columns')} raises it."
-                )
-            yield block + rest
-            block = text.read(_BLOCK_CHARACTERS)
-    except UnicodeError:
-        raise ValueError(
-            f"it is not {options.encoding or 'UTF-8'} text. "
-            f"Give its encoding with {option('encoding')}: "
-            "Excel on Windows writes cp1252, or utf-16 for 'Unicode Text'. "
-            "If it is compressed other than by gzip, unpack it."
-        ) from None
-    finally:
-        text.close()
-
-
-def _take_sample(lines: Iterator[str]) -> list[str]:
-    sample, size = [], 0
-    for line in islice(lines, _SAMPLE_LINES):
-        sample.append(line)
-        size += len(line)
-        if size > _SAMPLE_CHARACTERS and len(sample) > 2:
-            break
-    return sample
 
 
 def _choose_delimiter(sample: list[str], options: ReadOptions) -> str:
@@ -129,19 +144,58 @@ def _cuts_a_quote(cell: str) -> bool:
     return ',"' in cell and cell.count('"') % 2 == 1
 
 
-def _rows(
-    lines: Iterable[str], delimiter: str, skipped: int, options: ReadOptions
-) -> Iterator[Row]:
+def _even_run(block: str, delimiter: str, width: int) -> pa.Table | None:
+    """Split a block of lines, if its rows are all this wide and plainly written."""
+    if delimiter == " " or not delimiter.isascii() or "\0" in block or block[0] == "\ufeff":
+        return None
+    data = block.encode()
+    if '"' in block:
+        end = rf"\x{ord(delimiter):02x}\n"
+        cell = rf'(?:"(?:[^"]|"")*"|[^"{end}]*)'
+        plain = pc.match_substring_regex(pa.scalar(data), rf"^(?:{cell}[{end}])*{cell}$")
+        if not plain.as_py():
+            return None
+    names = [str(position) for position in range(width)]
+    try:
+        return pyarrow.csv.read_csv(
+            pa.BufferReader(data),
+            pyarrow.csv.ReadOptions(
+                use_threads=False, block_size=len(data) + 1, column_names=names
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=False
+            ),
+            pyarrow.csv.ConvertOptions(
+                check_utf8=False, column_types=dict.fromkeys(names, pa.string())
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+
+
+def _rows(lines: Lines, delimiter: str, skipped: int, options: ReadOptions) -> Iterator[Row | Run]:
+    longest = longest_line(options.max_size, options.max_columns)
+    size = min(_BLOCK_LINES * max(map(len, lines.waiting), default=0), longest // 2)
     # The strict parser takes padding after a closing quote for a fault.
     padding = re.compile(rf'"(?<!"") +(?={re.escape(delimiter)}|$)')
     unpadded = (padding.sub('"', line) if '" ' in line else line for line in lines)
-    number = skipped
+    parser = csv.reader(unpadded, delimiter=delimiter, skipinitialspace=True, strict=True)
+    number, width = skipped, 1
     try:
-        for cells in csv.reader(unpadded, delimiter=delimiter, skipinitialspace=True, strict=True):
-            number += 1
-            if len(cells) > options.max_columns:
-                require_width(options.max_columns, len(cells))
-            yield number, cells
+        while True:
+            while lines.waiting:
+                cells = next(parser)
+                number, width = number + 1, len(cells) or width
+                if width > options.max_columns:
+                    require_width(options.max_columns, width)
+                yield number, cells
+            if not (block := lines.block(max(size, _BLOCK_CHARACTERS))):
+                return
+            if len(block) > longest or (table := _even_run(block, delimiter, width)) is None:
+                lines.waiting.extend(io.StringIO(block))
+            else:
+                yield Run(number + 1, table)
+                number += len(table)
     except csv.Error as error:
         if "field limit" in str(error):
             way_out = (

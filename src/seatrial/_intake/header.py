@@ -1,6 +1,7 @@
 """Where a table starts, and what its columns are called."""
 
 from collections import Counter
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -12,6 +13,10 @@ from seatrial._quoting import Quoting
 HEAD_ROWS = 120
 _MOST_TITLE_ROWS = 60
 _SAMPLE_ROWS = 15
+
+
+class NoRows(ValueError):
+    """A file has names and no data, as one part of a table may."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +80,9 @@ def find_header(head: list[Row], options: ReadOptions) -> Header:
     depth = options.header_rows or _depth(head[start:], shape, options)
     lines = head[start : start + depth]
     if start + depth >= len(head):
-        raise ValueError("it has no rows of data.")
+        # A lone row of numbers is data without a header, which must not pass for an empty part.
+        lone_record = options.names is None and shape.is_record(head[-1][1])
+        raise (ValueError if lone_record else NoRows)("it has no rows of data.")
 
     notes = [note_skipped(head[:start], "above the table")] if start else []
     if depth > 1:
@@ -86,14 +93,13 @@ def find_header(head: list[Row], options: ReadOptions) -> Header:
         names = _join(lines, shape.width)
         if options.header_rows is None:
             notes += _check_is_header(lines[0], shape)
-    require_distinct(names, option("names") if options.names else f"row {lines[-1][0]}")
     return Header(names, shape, lines, start + depth, notes)
 
 
-def require_distinct(names: list[str], source: str) -> None:
-    """Refuse a name that two columns share."""
-    for name, count in Counter(filter(None, names)).items():
-        if count > 1:
+def require_distinct(names: Sequence[str], source: str, needed: Collection[str]) -> None:
+    """Refuse a needed name that two columns share."""
+    for name, count in Counter(names).items():
+        if count > 1 and name in needed:
             places = " and ".join(str(j + 1) for j, other in enumerate(names) if other == name)
             raise ValueError(
                 f"{source} repeats the name {quote(name)}, in columns {places}. Rename one, or "

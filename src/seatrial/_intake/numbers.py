@@ -4,31 +4,25 @@ A column is judged by the shapes of its cells, such as ``$9,999.99``. A million 
 handful of shapes, so the rules can be thorough and still quick.
 """
 
-import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
-from itertools import chain
+from functools import cache, cached_property
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from seatrial._arrays import Floats, Ints
-from seatrial._intake.cells import END, Cells, replace_cells, runs, spells_missing, split
+from seatrial._arrays import Ints
+from seatrial._intake.cells import Cells, are_missing, characters
 
 MARKS = (".", ",")
 _CURRENCIES = "$€£¥₹₩₽₺₪¢"
-_TO_ASCII = str.maketrans("０１２３４５６７８９．，－＋％−–’", "0123456789.,-+%--'")
-# In a shape, 0 stands for a zero that opens a number and 9 for any other digit.
-_OPENERS = (END, "-", "+", "(", *_CURRENCIES, *(f"{sign} " for sign in _CURRENCIES))
-_TO_SHAPE = str.maketrans("0123456789\0", "99999999990")
-_TRAILING_MINUS = re.compile(rf"{END}([^{END}-]+)-(?={END})")
-_INFINITY = re.compile(r"[-+]?inf(inity)?", re.IGNORECASE)
+_TO_ASCII = dict(zip("０１２３４５６７８９．，－＋％−–’", "0123456789.,-+%--'", strict=True))
+_INFINITY = r"[-+]?(?i:inf(?:inity)?)"
 _WITH_UNIT = re.compile(r"-?(?:[A-Z]{3} ?-?[09][9.,' ]*|[09][9.,' ]*(?:[KMB]|[A-Z]{3}|kr|zł))")
 _LARGEST_EXACT = 2**53
-_LONG_COLUMN = 5_000
 
 
 @cache
@@ -37,18 +31,15 @@ def _grammar(decimal: str) -> re.Pattern[str]:
     grouped = [rf"9{{1,3}}(?:{mark}999)+" for mark in (other, " ", "'")]
     if decimal == ".":
         grouped.append("9{1,2}(?:,99)+,999")  # Lakhs and crores.
-    digits = rf"(?:(?:{'|'.join(grouped)}|[09]9*)(?:{point}9*)?|{point}9+)"
+    whole = f"(?:{'|'.join(grouped)}|[09]9*)"
+    digits = rf"(?:{whole}(?:{point}9*)?|{point}9+)"
     money = f"[{_CURRENCIES}]"
     amount = rf"(?:{digits}(?:[eE][-+]?[09]+| ?%| ?{money})?|{money} ?{digits})"
     # "100,-" is a round price and not a debit, so a final minus must follow a digit.
     return re.compile(
         rf"[-+]?{amount}|{money} ?[-+]{digits}|\({amount}\)|{money} ?\({digits}\)"
-        rf"|{digits}(?<=[09])-"
+        rf"|(?:{whole}|{whole}?{point}9+)-|{_INFINITY}"
     )
-
-
-def _fits(shape: str, decimal: str) -> bool:
-    return bool(_grammar(decimal).fullmatch(shape) or _INFINITY.fullmatch(shape))
 
 
 @dataclass(frozen=True)
@@ -57,20 +48,29 @@ class Numerals:
 
     Attributes
     ----------
+    text : ChunkedArray
+        The cells, with the ASCII form of any digit or sign.
     shapes : frozenset of str
-        The shapes of the cells that are not missing.
+        The shapes of the cells that are not missing. In a shape, 0 stands for a zero that opens a
+        number and 9 for any other digit.
     gaps : frozenset of str
         The spellings of a missing value that occur.
     """
 
     cells: Cells
+    text: pa.ChunkedArray
     shapes: frozenset[str]
     gaps: frozenset[str]
+
+    @cached_property
+    def _fitting(self) -> dict[str, frozenset[str]]:
+        """The shapes that are numbers, for each decimal mark."""
+        return {mark: frozenset(filter(_grammar(mark).fullmatch, self.shapes)) for mark in MARKS}
 
     @property
     def marks(self) -> tuple[str, ...]:
         """The decimal marks with which every cell is a number."""
-        return tuple(mark for mark in MARKS if all(_fits(shape, mark) for shape in self.shapes))
+        return tuple(mark for mark in MARKS if len(self._fitting[mark]) == len(self.shapes))
 
     @property
     def depends_on_mark(self) -> bool:
@@ -79,7 +79,7 @@ class Numerals:
     @property
     def is_code(self) -> bool:
         """Whether a cell such as 007 has zeros that a number would lose."""
-        return any(re.fullmatch("09+", shape) for shape in self.shapes)
+        return any(re.fullmatch("09+", shape) for shape in self._fitting["."])
 
     @property
     def in_percent(self) -> bool:
@@ -92,53 +92,53 @@ class Numerals:
 
     def unfit(self, marks: Iterable[str]) -> frozenset[str]:
         """Return the shapes that are numbers with none of these decimal marks."""
-        return frozenset(s for s in self.shapes if not any(_fits(s, mark) for mark in marks))
+        return self.shapes.difference(*(self._fitting[mark] for mark in marks))
 
     def positions(self, shapes: Iterable[str]) -> Ints:
         """Return the positions of the cells that have one of these shapes."""
-        wanted = set(shapes)
-        return np.flatnonzero([shape in wanted for shape in _shapes(self.cells.joined)])
+        return np.flatnonzero(pc.is_in(_shapes(self.text), pa.array(shapes, pa.string())))
 
     def example(self) -> str:
         """Locate a cell whose value depends on the decimal mark."""
         marked = [shape for shape in self.shapes if any(mark in shape for mark in MARKS)]
-        telling = [shape for shape in marked if not all(_fits(shape, mark) for mark in MARKS)]
+        telling = [shape for shape in marked if not all(shape in self._fitting[m] for m in MARKS)]
         return self.cells.locate(self.positions(telling or marked)[0])
 
     def values(self, decimal: str) -> NDArray[np.float64 | np.int64] | None:
         """Return the numbers, or None for whole numbers too long to hold exactly."""
         self._require_one_unit()
         text = self._plain(decimal)
-        numbers = self._parse(text)
-        if np.isinf(numbers).any() and not any(map(_INFINITY.fullmatch, self.shapes)):
+        used = set().union(*self.shapes)
+        if used.isdisjoint(f"{decimal}eEiI%") and not self.gaps:
+            try:
+                return _as_array(text.cast(pa.int64()))
+            except pa.ArrowInvalid:
+                return None
+        numbers = _as_array(text.cast(pa.float64()))
+        largest = max(np.fmax.reduce(numbers), -np.fmin.reduce(numbers))
+        if np.isinf(largest) and used.isdisjoint("iI"):
             return None
-        if (np.abs(numbers) >= _LARGEST_EXACT).any() and not re.search("[.eEiI]", text):
-            fits = np.abs(numbers).max() < 2.0**63
-            return np.fromstring(text, sep=END, dtype=np.int64) if fits else None
+        if largest >= _LARGEST_EXACT:
+            return None if used.isdisjoint(f"{decimal}eEiI%") else numbers
         # 12 and 12.0 are one value, so the type follows the values and not their spelling.
-        whole = (np.abs(numbers) < _LARGEST_EXACT).all() and (numbers == np.rint(numbers)).all()
+        whole = all((some == np.rint(some)).all() for some in (numbers[:100], numbers))
         return numbers.astype(np.int64) if whole else numbers
 
-    def _parse(self, text: str) -> Floats:
-        # pandas is four times as quick once started.
-        if len(self.cells.rows) < _LONG_COLUMN:
-            return np.fromstring(text, sep=END)
-        lines = io.BytesIO(text[1:].encode())
-        return pd.read_csv(lines, header=None, dtype=float, lineterminator=END)[0].to_numpy()
-
-    def _plain(self, decimal: str) -> str:
+    def _plain(self, decimal: str) -> pa.ChunkedArray:
         """Return the column as Python would write it."""
-        text = replace_cells(_to_ascii(self.cells.joined), self.gaps, "nan")
+        text = self.text
+        if self.gaps:
+            text = pc.if_else(pc.is_in(text, pa.array(self.gaps)), pa.scalar(None, text.type), text)
         if any(shape.endswith("-") for shape in self.shapes):
-            text = _TRAILING_MINUS.sub(rf"{END}-\1", text)
+            text = pc.replace_substring_regex(text, "^(.+)-$", r"-\1")
         # Moving the exponent keeps 1.1% exact, as dividing by 100 would not.
-        swaps = dict.fromkeys(f"{_CURRENCIES} ').,", "") | {"(": "-", "%": "e-2"}
-        del swaps[decimal]
+        swaps = dict.fromkeys(f"{_CURRENCIES} ')+.,".replace(decimal, ""), "")
+        swaps |= {"(": "-", "%": "e-2"} | ({",": "."} if decimal == "," else {})
         used = set().union(*self.shapes)
         for old, new in swaps.items():
             if old in used:
-                text = text.replace(old, new)
-        return text.replace(",", ".")
+                text = pc.replace_substring(text, old, new)
+        return text
 
     def _require_one_unit(self) -> None:
         # Spreadsheets leave the sign off a zero, and a bare amount is in the column's currency.
@@ -166,22 +166,43 @@ class Numerals:
 
 def survey(cells: Cells) -> Numerals:
     """Find the shapes of a column's cells."""
-    shapes = set(_shapes(cells.joined))
-    gaps = frozenset(filter(spells_missing, shapes))
-    return Numerals(cells, frozenset(shapes - gaps), gaps)
+    text = pa.chunked_array(map(_to_ascii, cells.text.chunks), pa.string())
+    shapes = _shapes(text).unique()
+    missing = are_missing(shapes)
+    present, gaps = (frozenset(shapes.filter(which).to_pylist()) for which in (~missing, missing))
+    return Numerals(cells, text, present, gaps)
 
 
-def _to_ascii(text: str) -> str:
-    return text if text.isascii() else text.translate(_TO_ASCII)
+def _as_array(numbers: pa.ChunkedArray) -> NDArray[np.float64 | np.int64]:
+    return np.require(numbers.to_numpy(), requirements="W")
 
 
-def _shapes(joined: str) -> Iterator[str]:
-    return chain.from_iterable(map(_shapes_of_run, runs(joined)))
+def _to_ascii(chunk: pa.Array) -> pa.Array:
+    data, _ = characters(chunk)
+    if data.max(initial=0) < 128:
+        return chunk
+    whole = data.tobytes().decode()
+    for old, new in _TO_ASCII.items():
+        if old in whole:
+            chunk = pc.replace_substring(chunk, old, new)
+    return chunk
 
 
-def _shapes_of_run(run: str) -> list[str]:
-    text = _to_ascii(run)
-    for opener in _OPENERS:
-        if opener[0] in text:
-            text = text.replace(f"{opener}0", f"{opener}\0")
-    return split(text.translate(_TO_SHAPE))
+def _shapes(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pa.chunked_array(map(_shapes_of_chunk, text.chunks), pa.string())
+
+
+def _shapes_of_chunk(chunk: pa.Array) -> pa.Array:
+    data, edges = characters(chunk)
+    is_digit = data - np.uint8(ord("0")) < 10
+    # A number opens at the start of a cell, or after a sign, a bracket or a currency.
+    opens = np.zeros(len(data) + 2, bool)
+    opens[1:-1] = (data == ord("-")) | (data == ord("+")) | (data == ord("("))
+    money = (data == ord("$")) | (data >= 128)
+    if money.any():
+        opens[1:-1] |= money
+        opens[2:-1] |= money[:-1] & (data[1:] == ord(" "))
+    opens[edges] = True
+    is_digit &= ~(opens[:-2] & (data == ord("0")))
+    shaped = np.maximum(data, is_digit.view(np.uint8) * np.uint8(ord("9")))
+    return pa.StringArray.from_buffers(len(chunk), pa.py_buffer(edges), pa.py_buffer(shaped))

@@ -1,135 +1,204 @@
-"""A file of any format, split into columns."""
+"""A table of any format, in one file or many, gathered into columns."""
 
-import gzip
-import io
-import zlib
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import IO, cast
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
-from seatrial._intake.body import gather_columns
-from seatrial._intake.cells import END, Cells
-from seatrial._intake.delimited import cell_limit, split_text
+from seatrial._intake.batches import Batch, Opened, Traits
+from seatrial._intake.cells import Cells, Starts
+from seatrial._intake.columns import UNUSED
+from seatrial._intake.extract import Extract
+from seatrial._intake.formats import File, identified
+from seatrial._intake.header import NoRows
+from seatrial._intake.opening import measure, open_part
 from seatrial._intake.options import ReadOptions
-from seatrial._intake.workbook import split_sheet
-from seatrial._options import option
-from seatrial._sizes import require_unpacked
-
-_BLOCK_BYTES = 1 << 20
-_FAIR_SAMPLE_BYTES = 128 << 20
-_MARGIN = 4
-_ALL_BUT_CELL_ENDS = bytes(set(range(256)) - set(b",;|\t\n\r"))
-_GZIP = b"\x1f\x8b"
-# The fifth byte opens every Thrift header, and tells Parquet from a column named PAR1.
-_PARQUET = b"PAR1\x15"
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+from seatrial._intake.parts import Part, list_parts
+from seatrial._intake.sampling import Reservoir
+from seatrial._intake.stored import family, plain
+from seatrial._intake.table import match_column
+from seatrial._sizes import Allowance
+from seatrial._words import count, listing
 
 
 @dataclass(frozen=True)
 class Source:
-    """A file's columns: text that awaits a type, or values that have one.
-
-    Attributes
-    ----------
-    stored : collection of str
-        Columns whose text stands for numbers that the file stores, and so has decimal points.
-    delimiter : str or None
-        That of a text file.
-    """
+    """A table's columns: text that awaits a type, or values that have one."""
 
     columns: dict[str, Cells | pd.Series]
     rows: NDArray[np.int64]
     notes: list[str]
-    stored: Collection[str] = ()
-    delimiter: str | None = None
+    traits: Traits
+    starts: Starts = ()
+    n_scanned: int | None = None
 
     def cells(self, name: str) -> Cells:
         """Return a column as text."""
         column = self.columns[name]
         if isinstance(column, Cells):
             return column
-        text = column.astype("str").fillna("").tolist()
-        return Cells.of(name, (cell.replace(END, "\n") for cell in text), self.rows)
+        text = pa.chunked_array(pa.array(column.astype("str")))
+        return Cells.of(name, text.chunks, self.rows, self.starts)
 
 
-def open_source(path: Path, options: ReadOptions) -> Source:
-    """Split a file into columns. Its first bytes, not its name, give its format."""
-    with path.open("rb") as file:
-        stream = file if file.seekable() else _hold(file, options)
-        require_unpacked(options.max_size, n_bytes=stream.seek(0, io.SEEK_END))
-        stream.seek(0)
-        signature = stream.read(5)
-        stream.seek(0)
-        if signature == _PARQUET:
-            if stream is not file:
-                raise ValueError("Parquet cannot be read from a pipe. Save it to a file.")
-            return _from_parquet(path, options)
-        if signature.startswith(_WORKBOOKS):
-            return _from_workbook(stream, options)
-        if not signature.startswith(_GZIP):
-            return _from_text(stream, stream, options)
+def open_source(path: Path, options: ReadOptions, extract: Extract) -> Source:
+    """Gather a file, or the parts in a folder or of a pattern, within the limit on size."""
+    parts, whole = list_parts(path), extract.sample is None
+    alone = parts[0].path == path
+    gathering = _Gathering(options, extract)
+    with ExitStack() as stack:
+        files, declared = [], Allowance(options.max_size)
+        for part in parts:
+            with _naming(part, alone):
+                files.append(stack.enter_context(identified(part.path, options, limited=whole)))
+                if whole and options.rows is None:
+                    measure(part, files[-1], options, extract, declared)
+        for part, file in zip(parts, files, strict=True):
+            with _naming(part, alone):
+                gathering.add(part, file)
+    return gathering.source(alone=alone)
+
+
+@contextmanager
+def _naming(part: Part, alone: bool) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        if alone or isinstance(error, Allowance.Exceeded):
+            raise
+        raise ValueError(f"part {part.name}: {error}") from None
+
+
+@dataclass
+class _Gathering:
+    """Holds the batches of a table's parts, or a sample of them, and sees that the parts agree."""
+
+    options: ReadOptions
+    extract: Extract
+    batches: list[Batch] = field(default_factory=list)
+    starts: list[tuple[str, int]] = field(default_factory=list)
+    notes: dict[str, list[str]] = field(default_factory=dict)
+    families: dict[str, tuple[str, str]] = field(default_factory=dict)
+    names: list[str] = field(default_factory=list)
+    traits: Traits | None = None
+    n_rows: int = 0
+    last_row: int = 0
+
+    def __post_init__(self) -> None:
+        size, max_size = self.extract.sample, self.options.max_size
+        self.allowance = Allowance(max_size)
+        self.reservoir = None if size is None else Reservoir(size, self.extract.seed, max_size)
+
+    def add(self, part: Part, file: File) -> None:
+        before, renames = self.last_row, None
         try:
-            return _from_text(cast("IO[bytes]", gzip.GzipFile(fileobj=stream)), stream, options)
-        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-            raise ValueError(f"its gzip stream is damaged or cut short ({error}).") from None
+            with open_part(part, file, self.options, self.extract) as opened:
+                for batch in opened.batches:
+                    if renames is None:
+                        renames = self._admit(part, opened, list(batch.columns))
+                    columns = {renames.get(name, name): x for name, x in batch.columns.items()}
+                    self._hold(part, Batch(columns, batch.rows + before))
+        except NoRows:
+            pass
+        for note in ["found no rows"] if renames is None else dict.fromkeys(opened.notes):
+            self.notes.setdefault(note, []).append(part.name)
+
+    def _admit(self, part: Part, opened: Opened, names: list[str]) -> dict[str, str]:
+        """Require a part to be laid out as the first, and return the first's spelling of names."""
+        self.starts.append((part.name, self.last_row))
+        traits, first = opened.traits, self.starts[0][0]
+        if self.traits is None:
+            self.traits, self.names = traits, names
+            return {}
+        if (mine := _layout(traits)) != (theirs := _layout(self.traits)):
+            raise ValueError(f"it is {mine}, but {first} is {theirs}. Save all parts alike.")
+        spare = [name for name in self.names if name not in names]
+        renames = {x: match_column(x, spare) or x for x in names if x not in self.names}
+        held = [renames.get(name, name) for name in names]
+        self.traits.stored |= traits.renamed(renames).stored
+        self.traits.unnamed |= traits.unnamed
+        loose = self.traits.unnamed | self.traits.optional | traits.optional
+        for verb, one, other in (("lacks", self.names, held), ("has", held, self.names)):
+            if odd := [repr(name) for name in one if name not in other and name not in loose]:
+                raise ValueError(f"it {verb} {listing(odd)}, unlike {first}. Save all parts alike.")
+        self.names += [name for name in held if name not in self.names]
+        return renames
+
+    def _hold(self, part: Part, batch: Batch) -> None:
+        for name, column in batch.columns.items():
+            if (kind := family(column)) is not None:
+                known, holder = self.families.setdefault(name, (kind, part.name))
+                if kind != known:
+                    raise ValueError(
+                        f"column {name!r} holds {kind}, but {known} in {holder}. "
+                        "Save all parts alike, or leave it out."
+                    )
+        self.n_rows, self.last_row = self.n_rows + len(batch.rows), int(batch.rows[-1])
+        if self.reservoir is None:
+            self.allowance.spend(batch.n_bytes, batch.n_cells)
+            self.batches.append(batch)
+        else:
+            self.reservoir.add(batch)
+
+    def source(self, *, alone: bool) -> Source:
+        if self.traits is None:
+            raise ValueError("it has no rows of data.")
+        notes = [] if alone else [f"joined {count(len(self.starts), 'part')}"]
+        for note, parts in self.notes.items():
+            everywhere = len(parts) == len(self.starts) and parts[0] == self.starts[0][0]
+            where = "" if everywhere else f" in {listing(parts, most=3)}"
+            notes.append(note + where)
+        batches = self.batches if self.reservoir is None else self.reservoir.batches()
+        n_kept = sum(len(batch.rows) for batch in batches)
+        if n_kept < self.n_rows:
+            notes.append(f"a random sample of {self.n_rows:,} rows, with seed {self.extract.seed}")
+        starts = () if alone else tuple(self.starts)
+        source = assemble(batches, self.names, self.traits, self.options, notes, starts)
+        return replace(source, n_scanned=self.n_rows) if n_kept < self.n_rows else source
 
 
-def _hold(pipe: IO[bytes], options: ReadOptions) -> IO[bytes]:
-    held = io.BytesIO()
-    while held.write(pipe.read(_BLOCK_BYTES)):
-        require_unpacked(options.max_size, n_bytes=held.tell())
-    held.seek(0)
-    return held
+def _layout(traits: Traits) -> str:
+    if traits.delimiter is not None and len(traits.headings) > 1:
+        return f"text parted by {traits.delimiter!r}"
+    return "a file with types" if traits.typed else "a workbook" if traits.formulas else "text"
 
 
-def _from_text(text: IO[bytes], file: IO[bytes], options: ReadOptions) -> Source:
-    _measure_text(text, file, options)
-    with cell_limit(options):
-        rows, delimiter = split_text(text, options)
-        placed, notes = gather_columns(rows, options)
-    columns = list(placed.values())
-    if len(columns) == 1 and " " in columns[0].name and " " in columns[0][0]:
-        notes.append(f"found no delimiter ({option('delimiter')} gives one)")
-    elif len(columns) > 1 and delimiter != ",":
-        notes.insert(0, f"delimiter {delimiter!r}")
-    return Source({c.name: c for c in columns}, columns[0].rows, notes, delimiter=delimiter)
-
-
-def _from_workbook(stream: IO[bytes], options: ReadOptions) -> Source:
-    rows, stored, choice = split_sheet(stream, options)
-    placed, notes = gather_columns(rows, options)
-    columns = list(placed.values())
-    names = {cells.name for position, cells in placed.items() if position in stored}
-    return Source({c.name: c for c in columns}, columns[0].rows, choice + notes, names)
-
-
-def _from_parquet(path: Path, options: ReadOptions) -> Source:
-    # DuckDB takes a moment to load, and only this format needs it.
-    from seatrial._intake.parquet import read_parquet
-
-    frame, notes = read_parquet(path, options)
-    columns: dict[str, Cells | pd.Series] = {str(name): column for name, column in frame.items()}
-    return Source(columns, np.arange(1, len(frame) + 1), notes)
-
-
-def _measure_text(text: IO[bytes], file: IO[bytes], options: ReadOptions) -> None:
-    """Measure delimited text a block at a time, as it unpacks from a file, and rewind it."""
-    file_size = file.seek(0, io.SEEK_END)
-    file.seek(0)
-    n_bytes = n_cells = 0
-    while block := text.read(_BLOCK_BYTES):
-        ends = block.translate(None, _ALL_BUT_CELL_ENDS)
-        n_bytes += len(block)
-        n_cells += len(ends) - ends.count(b"\r\n")
-        require_unpacked(options.max_size, n_bytes=n_bytes, n_cells=n_cells)
-        # Unpacking up to the limit takes seconds, which a file heading far past it is spared.
-        if n_bytes >= _FAIR_SAMPLE_BYTES:
-            require_unpacked(
-                options.max_size, n_bytes=n_bytes * file_size // file.tell() // _MARGIN
-            )
-    text.seek(0)
+def assemble(
+    batches: Sequence[Batch],
+    names: Sequence[str],
+    traits: Traits,
+    options: ReadOptions,
+    notes: Sequence[str] = (),
+    starts: Starts = (),
+) -> Source:
+    """Join batches into columns. They are emptied as it goes, so that no column is held twice."""
+    rows, notes = np.concatenate([batch.rows for batch in batches]), list(notes)
+    columns: dict[str, Cells | pd.Series] = {}
+    for name in names:
+        chunks = [
+            batch.columns.pop(name) if name in batch.columns else pa.nulls(len(batch.rows))
+            for batch in batches
+        ]
+        if traits.typed and name not in traits.partitions:
+            try:
+                values = plain(name, chunks, options, notes)
+            except ValueError:
+                if name not in traits.optional:
+                    raise
+                notes.append(f"{UNUSED} in {name!r}")
+                continue
+            if isinstance(values, pd.Series):
+                columns[name] = values
+                continue
+            chunks = values.chunks
+        cells = Cells.of(name, chunks, rows, starts)
+        if name not in traits.unnamed or not cells.is_empty:
+            columns[name] = cells
+    if not columns:
+        raise ValueError("no column is left to read.")
+    return Source(columns, rows, list(dict.fromkeys(notes)), traits, starts)

@@ -1,7 +1,7 @@
 """A table that has been read, with what was assumed on the way."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from seatrial._errors import require_choice
-from seatrial._intake.cells import tidy
+from seatrial._intake.cells import Starts, name_row, tidy
 from seatrial._quoting import stored_notes
 from seatrial._words import count, listing
 
@@ -47,13 +47,19 @@ class Table:
     frame : DataFrame
         The values, indexed from 0. Times have no zone.
     rows : ndarray of int
-        The file's own number for each row of `frame`.
+        The file's own number for each row of `frame`. The count runs on through a table's parts.
     notes : tuple of str
         What was assumed or left out.
     date : str or None
         The column that dates the rows, if one was asked for.
     percentages : frozenset of str
         The columns whose % signs were read as hundredths.
+    in_percent : bool
+        Whether its maker is known to write percentages with no sign. They stay as written.
+    n_scanned : int or None
+        If `frame` is a sample, the number of rows that it was drawn from.
+    headings : tuple of str
+        The file's columns, whether or not they were read.
     """
 
     path: Path
@@ -62,6 +68,10 @@ class Table:
     notes: tuple[str, ...] = ()
     date: str | None = None
     percentages: frozenset[str] = frozenset()
+    in_percent: bool = False
+    n_scanned: int | None = None
+    headings: tuple[str, ...] = field(default=(), repr=False)
+    starts: Starts = field(default=(), repr=False)
 
     def column(self, name: str, *, argument: str) -> str:
         """Return the column that the option `argument` names."""
@@ -72,7 +82,11 @@ class Table:
 
     def where(self, position: int) -> str:
         """Say where in the file a row of `frame` came from."""
-        return f"{self.path}, row {self.rows[position]}"
+        return f"{self.path}, {self.row(position)}"
+
+    def row(self, position: int) -> str:
+        """Word a row's number in its file, and its part if the table has several."""
+        return name_row(self.rows[position], self.starts)
 
     @property
     def summary(self) -> str:
@@ -91,8 +105,8 @@ class Table:
 
     def _describe(self, file: str, notes: Sequence[str]) -> str:
         n_rows, n_columns = self.frame.shape
-        counts = self.frame.isna().sum()
-        missing = [f"{n:,} in {name!r}" for name, n in counts[counts > 0].items()]
+        counts = {name: np.count_nonzero(pd.isna(x.array)) for name, x in self.frame.items()}
+        missing = [f"{n:,} in {name!r}" for name, n in counts.items() if n]
         parts = [
             f"{count(n_rows, 'row')}, {count(n_columns, 'column')}",
             *notes,

@@ -7,10 +7,16 @@ from typing import IO
 from xml.etree.ElementTree import ParseError
 from xml.parsers.expat import ExpatError
 
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from seatrial._errors import require_choice
-from seatrial._intake.cells import END, Row
+from seatrial._intake.cells import Row
 from seatrial._intake.options import ReadOptions
 from seatrial._intake.table import match_column
 from seatrial._intake.xlsx import Archive, Faults
@@ -43,23 +49,38 @@ def split_sheet(
         archive = Archive(stream, options) if stream.read(2) == b"PK" else None
         stream.seek(0)
         book = CalamineWorkbook.from_filelike(stream)
-        names = [s.name for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
+        sheets = [s for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
+        names = [s.name for s in sheets]
+        shown = [s.name for s in sheets if s.visible == SheetVisibleEnum.Visible]
         given = options.sheet
-        sheet = _find_table(names, load) if given is None else load(_name(str(given), names))
+        sheet = _find_table(shown, load) if given is None else load(_name(str(given), names, shown))
     except _DAMAGE as error:
         raise ValueError(f"it cannot be opened as a workbook ({error}).") from None
     require_width(options.max_columns, sheet.width)
-    others = listing([repr(name) for name in names if name != sheet.name])
-    notes = [f"read sheet {sheet.name!r}, not {others}"] if others else []
+    labels = {name: repr(name) if name in shown else f"{name!r} (hidden)" for name in names}
+    if given is None and min(sheet.width, sheet.height) < 2 and len(shown) < len(names):
+        _require_numbers(sheet, [label for name, label in labels.items() if name not in shown])
+    others = listing([label for name, label in labels.items() if name != sheet.name])
+    notes = [f"read sheet {labels[sheet.name]}, not {others}"] if others else []
     stored: set[int] = set()
     return _rows(sheet, faults[sheet.name], stored, options.skip_rows or 0), stored, notes
 
 
-def _name(given: str, names: list[str]) -> str:
+def _require_numbers(sheet: CalamineSheet, hidden: list[str]) -> None:
+    """Refuse a cover sheet that stands before hidden ones."""
+    if all(isinstance(value, str) for row in sheet.to_python() for value in row):
+        raise ValueError(
+            f"no visible sheet holds a table. Choose {sheet.name!r} or one of {listing(hidden)} "
+            f"with {option('sheet')}."
+        )
+
+
+def _name(given: str, names: list[str], shown: list[str]) -> str:
+    """Return the sheet of a name, or at a position among the tabs that a user sees."""
     if (name := match_column(given, names)) is not None:
         return name
     if given.isdecimal() and 1 <= int(given) <= len(names):
-        return names[int(given) - 1]
+        return [*shown, *(name for name in names if name not in shown)][int(given) - 1]
     require_choice(given, names, argument="sheet")
     return given
 
@@ -68,7 +89,7 @@ def _find_table(names: list[str], load: Callable[[str], CalamineSheet]) -> Calam
     """Return the first sheet that is more than a column of notes, unless a later one is larger."""
     sheets = [load(name) for name in names]
     if not sheets:
-        raise ValueError("it has no worksheet.")
+        raise ValueError(f"it has no visible worksheet. Name one with {option('sheet')}.")
     largest = max(sheets, key=lambda sheet: sheet.width * sheet.height)
     first = next((sheet for sheet in sheets if min(sheet.width, sheet.height) > 1), largest)
     if first is not largest:
@@ -94,8 +115,8 @@ def _rows(sheet: CalamineSheet, faults: Faults, stored: set[int], skipped: int) 
                     value = int(value)
                 else:
                     stored.add(position)
-            elif isinstance(value, str) and END in value:
-                value = value.replace("\r\n", "\n").replace(END, "\n")
+            elif isinstance(value, str) and "\r" in value:
+                value = value.replace("\r\n", "\n").replace("\r", "\n")
             cells.append(str(value))
         for column, fault in faults.get(number, {}).items():
             if 0 <= column - 1 - left < len(cells):

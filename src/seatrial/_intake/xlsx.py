@@ -30,12 +30,6 @@ class Archive:
 
     def __init__(self, stream: IO[bytes], options: ReadOptions) -> None:
         self._zip = zipfile.ZipFile(stream)
-        # Other zipped formats could not be measured before they are parsed.
-        if "xl/workbook.xml" not in self._zip.namelist():
-            raise ValueError(
-                "it is a zip archive, but no .xlsx workbook. Unpack it or, if it is a "
-                "spreadsheet, save it as .xlsx or CSV."
-            )
         self._options = options
         self._spent = sum(member.file_size for member in self._zip.infolist())
         require_unpacked(options.max_size, n_bytes=self._spent)

@@ -10,6 +10,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from seatrial._arrays import Floats, Ints
 from seatrial._intake.cells import Ambiguous, Cells
@@ -188,7 +189,7 @@ def _from_text(text: pd.Index[str], expected: bool, as_written: bool) -> Times |
                 return Times(pd.to_datetime(text, format=ISO, utc=utc), "ISO dates")
             except ValueError:
                 continue
-    cells = Cells.of(str(text.name), text, np.arange(len(text)))
+    cells = Cells.of(str(text.name), [pa.array(text.tolist(), pa.string())], np.arange(len(text)))
     try:
         dates = read_dates(cells, ReadOptions(), first=True, named=True, required=False, hint=None)
     except Ambiguous:

@@ -1,10 +1,31 @@
 """Dated tables as one column of numbers for each asset."""
 
+from collections.abc import Collection, Sequence
+
+import numpy as np
 import pandas as pd
 
-from seatrial._intake import ReadOptions, Table
+from seatrial._intake import Extract, ReadOptions, Table, matching
+from seatrial._series.times import plain_name
 from seatrial._sizes import require_unpacked
 from seatrial._words import date_label
+
+
+def names_the_clock(heading: str) -> bool:
+    """Tell whether a heading is one that the dates of a table's rows usually have."""
+    return plain_name(heading) in ("date", "datetime", "timestamp", "time")
+
+
+def needing(columns: Sequence[str], *, also: Collection[str | None]) -> Extract:
+    """Let only these columns, and those named as the time, refuse a file; given none, all may.
+
+    The others are still read where they can be, since any of them may turn out to hold the dates.
+    """
+
+    def need(names: Sequence[str]) -> list[str]:
+        return [*matching([*columns, *also], names), *filter(names_the_clock, names)]
+
+    return Extract(need=need if columns else None)
 
 
 def widen(table: Table, reading: ReadOptions, *, asset: str, value: str) -> pd.DataFrame:
@@ -12,19 +33,24 @@ def widen(table: Table, reading: ReadOptions, *, asset: str, value: str) -> pd.D
     names = table.frame[asset]
     if names.isna().any():
         raise ValueError(f"{table.where(int(names.isna().argmax()))} has no {asset!r}.")
-    keys = pd.DataFrame({"date": table.frame[table.date], "asset": names.astype(str)})
-    refuse_repeats(table, keys["asset"], way_out="Keep one row for each.")
-    n_dates, n_assets = keys.nunique()
+    names = names.astype(str)
+    (rows, dates), (columns, assets) = (
+        x.factorize(sort=True) for x in (table.frame[table.date], names)
+    )
+    n_dates, n_assets = len(dates), len(assets)
     try:
         require_unpacked(reading.max_size, n_cells=n_dates * n_assets)
     except ValueError as error:
         raise ValueError(
             f"{table.path}: as {n_dates:,} dates by {n_assets:,} values of {asset!r}, {error}"
         ) from None
-    wide = keys.assign(value=numbers(table, value)).pivot(
-        index="date", columns="asset", values="value"
-    )
-    return wide.rename_axis(index=table.date, columns=None)
+    taken = np.zeros((n_assets, n_dates), bool)
+    taken[columns, rows] = True
+    if np.count_nonzero(taken) < len(names):
+        refuse_repeats(table, names, way_out="Keep one row for each.")
+    wide = np.full(taken.shape, np.nan)
+    wide[columns, rows] = numbers(table, value)
+    return pd.DataFrame(wide.T, dates.rename(table.date), assets, copy=False)
 
 
 def refuse_repeats(table: Table, assets: "pd.Series[str] | None" = None, *, way_out: str) -> None:
@@ -38,7 +64,7 @@ def refuse_repeats(table: Table, assets: "pd.Series[str] | None" = None, *, way_
         whose = "" if assets is None else f" of {assets[second]!r}"
         raise ValueError(
             f"{table.where(second)} repeats the date {date_label(keys['date'][second])}{whose}, "
-            f"from row {table.rows[first]}. {way_out}"
+            f"from {table.row(first)}. {way_out}"
         )
 
 

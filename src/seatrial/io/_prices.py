@@ -1,5 +1,6 @@
 """A panel from price files: wide, long, or one file for each instrument."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,10 +12,12 @@ import pandas as pd
 from seatrial._arguments import as_list
 from seatrial._files import StrPath
 from seatrial._intake import (
+    Extract,
     ReadOptions,
     Table,
     find_column,
     match_column,
+    matching,
     read_tables,
 )
 from seatrial._options import option
@@ -22,10 +25,11 @@ from seatrial._series.tables import oldest_first
 from seatrial._series.times import in_order
 from seatrial._words import listing
 from seatrial.io import _price_columns as price_columns
-from seatrial.io._panels import numbers, numbers_the_rows, refuse_repeats, widen
+from seatrial.io._panels import names_the_clock, numbers, numbers_the_rows, refuse_repeats, widen
 from seatrial.io._reading import Notes, Reading, read_options
 
 _ASSET_HEADINGS = ("ticker", "symbol", "asset", "instrument")
+_PACKINGS = (".gz", ".bz2", ".xz", ".zip")
 
 
 @dataclass(frozen=True)
@@ -77,6 +81,7 @@ def read_prices(
     Parameters
     ----------
     paths : path or list of paths
+        A folder or a pattern is one table in parts, such as an instrument's monthly files.
     date : str, optional
         The column of dates, if it is not plain.
     asset : str, optional
@@ -92,12 +97,14 @@ def read_prices(
     notes = Notes(reading, date=date, asset=asset, columns=columns)
     tables = [
         oldest_first(table, asset=asset, required=bool(asset) or _needs_dates(table))
-        for table in read_tables(files, reading, date=date)
+        for table in read_tables(
+            files, reading, date=date, extract=_extract(columns, [date, asset])
+        )
     ]
-    offered = [name for table in tables for name in _choices(table)]
+    offered = list(dict.fromkeys(name for table in tables if columns for name in _choices(table)))
     for column in columns:
         if not any(match_column(column, _choices(table)) for table in tables):
-            find_column(column, list(dict.fromkeys(offered)), argument="columns")
+            find_column(column, offered, argument="columns")
     found = []
     for table in map(notes.opened, tables):
         if table.date is None:
@@ -113,6 +120,39 @@ def read_prices(
     sources = {name: f"{each.table.path}: {each.column}" for name, each in panel.items()}
     series = {name: each.prices for name, each in panel.items()}
     return Prices(_series=series, **notes.close(sources=sources))
+
+
+def _extract(columns: Sequence[str], roles: Sequence[str | None]) -> Extract:
+    """Choose by the headings what to read, and which columns the prices and dates depend on."""
+
+    def prices(names: Sequence[str]) -> list[str]:
+        grouped = price_columns.fields_by_instrument(
+            list(filter(price_columns.split_heading, names))
+        )
+        groups = [dict(zip(names, names, strict=True)), *grouped.values()]
+        return [
+            fields[field]
+            for fields in groups
+            for field in matching(columns or [price_columns.best_close(list(fields))], fields)
+        ]
+
+    def need(names: Sequence[str]) -> list[str]:
+        others = [name for name in names if names_the_clock(name) or _names_assets(name)]
+        return [*(prices(names) or names), *matching(roles, names), *others]
+
+    def read(names: Sequence[str]) -> list[str]:
+        needed = set(need(names))
+        # Without a close, LOW is a ticker.
+        is_quote = price_columns.best_close(names) is not None
+        return [
+            x for x in names if x in needed or not (is_quote and price_columns.is_other_field(x))
+        ]
+
+    return Extract(read=read, need=need)
+
+
+def _names_assets(heading: str) -> bool:
+    return heading.strip("<>").lower() in _ASSET_HEADINGS
 
 
 def _left_out(table: Table, quotes: Sequence[Quotes], asset: str | None) -> list[str]:
@@ -151,7 +191,7 @@ def _choices(table: Table) -> list[str]:
     """Return what `columns` may name: a column, or a field that several instruments have."""
     grouped = price_columns.fields_by_instrument(_numeric(table))
     fields = [name for each in grouped.values() for name in each]
-    return list(dict.fromkeys([*table.frame.columns, *fields]))
+    return list(dict.fromkeys([*table.headings, *fields]))
 
 
 def _named(table: Table, columns: Sequence[str]) -> list[str]:
@@ -184,7 +224,7 @@ def _wide(table: Table, columns: Sequence[str]) -> list[Quotes]:
     index = None if table.date is None else pd.DatetimeIndex(table.frame[table.date])
     quotes = []
     for name, column in chosen.items():
-        _require_positive(table, column, pd.Series(name, table.frame.index))
+        _require_positive(table, column, name)
         quotes.append(Quotes(name, pd.Series(numbers(table, column).array, index), table, column))
     return quotes
 
@@ -193,7 +233,7 @@ def _pick_named(table: Table, columns: Sequence[str]) -> dict[str, str]:
     """Map instruments to their columns, as `columns` says."""
     named = _named(table, columns)
     grouped = price_columns.fields_by_instrument(_numeric(table))
-    if len(named) == 1 and named[0] not in table.frame:
+    if len(named) == 1 and named[0] not in table.headings:
         return {name: fields[named[0]] for name, fields in grouped.items() if named[0] in fields}
     if len(named) == 1 and price_columns.best_close(_numeric(table)):
         return {_stem(table): named[0]}
@@ -226,13 +266,17 @@ def _pick_unaided(table: Table) -> dict[str, str]:
 
 def _stem(table: Table) -> str:
     path = table.path
-    return (path.with_suffix("") if path.suffix.lower() == ".gz" else path).stem
+    if table.starts:
+        return re.split(r"[*?[]", path.name)[0].rstrip("-_. ") or path.absolute().parent.name
+    if path.suffix.lower() in _PACKINGS and path.with_suffix("").suffix[1:].isalpha():
+        path = path.with_suffix("")
+    return "stdin" if str(path) == "-" else path.stem
 
 
 def _require_one_row_a_date(table: Table, chosen: dict[str, str]) -> None:
     frame = table.frame
     for heading, labels in frame.items():
-        if str(heading).strip("<>").lower() in _ASSET_HEADINGS and labels.nunique() > 1:
+        if _names_assets(str(heading)) and labels.nunique() > 1:
             raise ValueError(
                 f"{table.path}: {heading!r} names several instruments. "
                 f"Give {option('asset', heading)}."
@@ -248,13 +292,14 @@ def _require_one_row_a_date(table: Table, chosen: dict[str, str]) -> None:
         )
 
 
-def _require_positive(table: Table, column: str, names: "pd.Series[str]") -> None:
+def _require_positive(table: Table, column: str, names: "pd.Series[str] | str") -> None:
     # The library checks this too, but cannot know the file's own row.
     prices = numbers(table, column).to_numpy()
     if (bad := np.flatnonzero((prices <= 0) | np.isinf(prices))).size:
         row, price = bad[0], prices[bad[0]]
+        name = names if isinstance(names, str) else str(names.iloc[row])
         raise ValueError(
-            f"{table.where(row)}: the price of {str(names.iloc[row])!r} is {price:g}, but must be "
+            f"{table.where(row)}: the price of {name!r} is {price:g}, but must be "
             "finite and above 0. Give price levels rather than returns or, if that value marks a "
             f"gap, {option('missing', float(price))}."
         )

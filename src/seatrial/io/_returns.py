@@ -15,7 +15,7 @@ from seatrial._options import option
 from seatrial._series.tables import oldest_first
 from seatrial._series.units import require_returns, require_risk_free
 from seatrial._words import count, date_label, listing
-from seatrial.io._panels import numbers, numbers_the_rows, refuse_repeats, widen
+from seatrial.io._panels import needing, numbers, numbers_the_rows, refuse_repeats, widen
 from seatrial.io._reading import Notes, Reading, read_options
 
 _RETURN_NAMES = ("ret", "return", "returns")
@@ -119,7 +119,12 @@ def read_returns(
         chars=chars,
         forecasts=forecasts and Path(forecasts).name,
     )
-    table = notes.opened(oldest_first(read_table(path, reading, date=date), asset=asset))
+    extract = needing(columns, also=[date, asset, risk_free, *chars])
+    table = read_table(path, reading, date=date, extract=extract)
+    table = notes.opened(oldest_first(table, asset=asset))
+    if table.in_percent and not percent:
+        notes.add(table, "read the returns in per cent, as that library writes them")
+        percent = True
     rate = long = None
     if asset is None:
         frame, rate = _wide(table, columns, risk_free, notes, percent=percent, log=log)

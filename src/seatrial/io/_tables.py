@@ -10,24 +10,40 @@ from seatrial import _intake
 from seatrial._arguments import as_list
 from seatrial._errors import require_choice
 from seatrial._files import StrPath
-from seatrial._intake import Table
+from seatrial._intake import Extract, Table, only
 from seatrial._options import option
 from seatrial._series.tables import oldest_first
+from seatrial.io._panels import needing
 from seatrial.io._reading import Notes, Reading, read_options
 
 Form = Literal["frame", "table", "series", "array"]
 
 
-def read_table(path: StrPath, *, date: str | None = None, **options: Any) -> Table:
-    """Read delimited text (gzipped or not), a workbook or a Parquet file.
+def read_table(
+    path: StrPath,
+    *,
+    date: str | None = None,
+    columns: str | Sequence[str] = (),
+    sample: int | None = None,
+    random_state: int = 0,
+    **options: Any,
+) -> Table:
+    """Read delimited text, a workbook, or a Parquet, Feather, Stata or SAS file.
 
     If the newest row comes first, the rows are reversed. They are not otherwise sorted.
 
     Parameters
     ----------
     path : path
+        A file, packed or not; ``"-"`` for standard input; or a folder or a pattern of parts.
     date : str, optional
         The column that dates every row, if it is not plain.
+    columns : str or list of str, optional
+        Read only these, and `date`.
+    sample : int, optional
+        Keep at most this many rows, drawn at random as the table is scanned, in their own order.
+    random_state : int, default 0
+        The seed of the sample.
     **options
         The table options, such as ``decimal=","`` or ``skip_rows=2``.
 
@@ -41,7 +57,8 @@ def read_table(path: StrPath, *, date: str | None = None, **options: Any) -> Tab
     ValueError
         If the file is ambiguous, damaged or too large. The message gives the way out.
     """
-    table = _intake.read_table(path, read_options(options), date=date)
+    extract = Extract(read=only(as_list(columns), also=[date]), sample=sample, seed=random_state)
+    table = _intake.read_table(path, read_options(options), date=date, extract=extract)
     try:
         dated = oldest_first(table)
     except ValueError:
@@ -103,7 +120,8 @@ def read_series(
     require_choice(form, ("frame", "table", "series", "array"), argument="form")
     reading, columns = read_options(options), as_list(columns)
     notes = Notes(reading, date=date, asset=asset, columns=columns)
-    table = _intake.read_table(path, reading, date=date)
+    extract = needing(columns, also=[date, asset])
+    table = _intake.read_table(path, reading, date=date, extract=extract)
     table = notes.opened(
         oldest_first(table, asset=asset, required=asset is not None, counters=True)
     )

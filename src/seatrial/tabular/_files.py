@@ -6,6 +6,7 @@ import contextlib
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields, replace
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +15,21 @@ import pandas as pd
 from seatrial._arguments import as_list
 from seatrial._files import StrPath
 from seatrial._guard import guarded
-from seatrial._intake import ReadOptions, Table, read_tables
+from seatrial._intake import (
+    Extract,
+    ReadOptions,
+    Table,
+    find_column,
+    matching,
+    only,
+    read_tables,
+    without,
+)
 from seatrial._options import option
 from seatrial._references import describe_source
 from seatrial._verdict import Report
 from seatrial.tabular._checks import validate_model
+from seatrial.tabular._core.fitted import fitted_columns
 from seatrial.tabular._core.model import Predictions, score_columns
 from seatrial.tabular._core.releases import Saved, describe_releases, with_releases
 from seatrial.tabular._fitting import naming
@@ -42,6 +53,8 @@ def validate_model_files(
     *,
     target: str,
     drop: str | Sequence[str] = (),
+    columns: str | Sequence[str] = (),
+    sample: int | None = None,
     params: Mapping[str, Any] | None = None,
     trust: Sequence[str] = (),
     on_note: Callable[[str], None] = lambda note: None,
@@ -60,6 +73,10 @@ def validate_model_files(
         Here and in `options`, a column or label may be named in another letter case.
     drop : str or sequence of str, optional
         Columns to leave out. The checks keep one that has a role, such as `time`.
+    columns : str or sequence of str, optional
+        Read only these features, besides the columns that other options name.
+    sample : int, optional
+        Judge at most this many rows of each table, drawn with `random_state` as it is scanned.
     on_note : callable, optional
         Hears at once of each file that is read, and of what could make the model fail before there
         is a report. The report's provenance has the same, without the cells that it quotes.
@@ -84,7 +101,8 @@ def validate_model_files(
     # The model's code may have left the folder, and may count on staying where it went.
     with contextlib.chdir(start):
         paths = [train] if test is None else [train, test]
-        tables = read_tables(paths, reading, time=options.get("time"))
+        extract = _extract(model, target, as_list(columns), as_list(drop), sample, options)
+        tables = read_tables(paths, reading, time=options.get("time"), extract=extract)
     for table in tables:
         on_note(table.summary)
 
@@ -94,12 +112,18 @@ def validate_model_files(
         model = naming.scores_in(tables, model.columns, target)
     needed = [target, *score_columns(model)]
     roles = [*(options[role] for role in _ROLES), *options["protected"]]
-    dropped = [x for x in naming.dropped_columns(tables, as_list(drop), needed) if x not in roles]
+    dropped = [x for x in _dropped(tables, as_list(drop), needed) if x not in roles]
     frames = [table.frame.drop(columns=dropped, errors="ignore") for table in tables]
     frames = with_own_types(model, frames, target)
     notes = rival_spellings(tables, [x for x in frames[0].columns if x != options["group"]])
     for note in notes:
         on_note(note)
+    notes += [
+        f"This verdict is on a random sample: {len(table.frame):,} of the {table.n_scanned:,} rows "
+        f"of {table.path.name}. A fault in only a few rows may be missed."
+        for table in tables
+        if table.n_scanned
+    ]
 
     fitted = _is_fitted_model(model, frames[0].drop(columns=target))
     if fitted and test is None:
@@ -122,15 +146,54 @@ def validate_model_files(
 
     options |= _labels(frames, options)
     report = validate_model(model, frames[0] if len(frames) == 2 else None, frames[-1], **options)
+    chosen = {"columns": as_list(columns), "sample": sample}
     provenance = {
         **source,
         "files": [table.provenance for table in tables],
-        "reading": {"options": reading.given},
+        "reading": {"options": {key: x for key, x in chosen.items() if x} | reading.given},
         **({"dropped": dropped} if dropped else {}),
         **report.provenance,
         "notes": [*notes, *report.provenance["notes"]],
     }
     return with_releases(replace(report, provenance=provenance), saved)
+
+
+def _extract(
+    model: Any,
+    target: str,
+    columns: Sequence[str],
+    drop: Sequence[str],
+    sample: int | None,
+    options: Mapping[str, Any],
+) -> Extract:
+    """Choose what to read. Where a model names its inputs, no other feature can refuse a file."""
+    scores = [str(name) for name in score_columns(model)]
+    named = [target, *map(options.get, _ROLES), *as_list(options.get("protected") or ())]
+    named += [*scores, *(name.rpartition("=")[2] for name in scores)]
+    steps = list(filter(None, [only(columns, also=named), without(drop, unless=named)]))
+
+    def read(names: Sequence[str]) -> Sequence[str]:
+        return reduce(lambda left, step: step(left), steps, names)
+
+    def need(names: Sequence[str]) -> Sequence[str]:
+        # A model that does not fit the table is refused later, and more exactly.
+        with contextlib.suppress(ValueError, AttributeError):
+            if (inputs := fitted_columns(model, names)) is not None:
+                return [*inputs, *matching(named, names)]
+        return names
+
+    seed = options.get("random_state") or 0
+    return Extract(read=read if steps else None, need=need, sample=sample, seed=seed)
+
+
+def _dropped(tables: Sequence[Table], names: Sequence[str], needed: list[Any]) -> list[str]:
+    """Return the columns to leave out, each of which one file at least must have."""
+    known = list(dict.fromkeys(name for table in tables for name in table.headings))
+    dropped = [find_column(name, known, argument="drop") for name in names]
+    for name in dropped:
+        if name in needed:
+            raise ValueError(f"{option('drop', name)} names a column that another option needs.")
+    return dropped
 
 
 def _columns(tables: list[Table], target: str, options: Mapping[str, Any]) -> dict[str, Any]:

@@ -64,14 +64,20 @@ class DataStore:
         other argument, `pandas.read_csv` reads the file and receives them all. What was assumed or
         left out is in the ``notes`` of `summary`.
         """
-        from seatrial._intake import ReadOptions, read_table
+        from seatrial._intake import Extract, ReadOptions, only, read_table
 
-        if args or not kwargs.keys() <= {option.name for option in fields(ReadOptions)}:
+        own = {"columns", "sample", "random_state", *(each.name for each in fields(ReadOptions))}
+        if args or not kwargs.keys() <= own:
             # pandas no longer takes the separator by position.
             separator = dict(zip(["sep"], args, strict=False))
             self.load_dataframe(pd.read_csv(data_path, *args[1:], **separator, **kwargs))
         else:
-            table = read_table(data_path, ReadOptions(**kwargs))
+            extract = Extract(
+                read=only(as_list(kwargs.pop("columns", ()))),
+                sample=kwargs.pop("sample", None),
+                seed=kwargs.pop("random_state", 0),
+            )
+            table = read_table(data_path, ReadOptions(**kwargs), extract=extract)
             self.load_dataframe(table.frame)
             self._notes = {"the file": "; ".join(table.stored_notes)} if table.notes else {}
 

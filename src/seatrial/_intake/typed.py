@@ -1,0 +1,316 @@
+"""Parquet, Feather, Stata and SAS: files whose columns have types of their own."""
+
+import re
+import struct
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from seatrial._intake.batches import BATCH_CELLS, Batch, Opened, Traits
+from seatrial._intake.cells import tidy
+from seatrial._intake.columns import UNUSED
+from seatrial._intake.extract import Extract
+from seatrial._intake.formats import FEATHER, PARQUET, SAS, STATA, File
+from seatrial._intake.header import require_distinct
+from seatrial._intake.options import ReadOptions
+from seatrial._options import option
+from seatrial._sizes import Allowance, require_unpacked, require_width
+from seatrial._words import listing
+
+_DAMAGE = (pa.ArrowException, OSError, EOFError, struct.error, LookupError, ValueError, TypeError)
+_UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
+# pandas reads the zero of a SAS transport file as its smallest number.
+_TRANSPORT_ZERO = 16.0**-65
+_SAS_UNITS: dict[Any, re.Pattern[bytes]] = {
+    "s": re.compile(rb"DATETIME|[EB]8601DT"),
+    "D": re.compile(rb"DATE|(YYMMDD|MMDDYY|DDMMYY)[BCDNPS]?|[EB]8601DA|MONYY|WORDDATE"),
+}
+
+
+@dataclass(frozen=True)
+class _Store:
+    """A library's handle on a file.
+
+    Attributes
+    ----------
+    read : callable
+        Takes the positions of some columns, and yields a number of rows and those columns.
+    size : callable
+        Takes the same, and gives the bytes and the rows that the file declares, or zeros.
+    schema : Schema or None
+        That of a format which Arrow reads.
+    """
+
+    names: list[str]
+    read: Callable[[list[int]], Iterator[tuple[int, list[pa.Array]]]]
+    size: Callable[[list[int]], tuple[int, int]] = lambda _: (0, 0)
+    schema: pa.Schema = field(default_factory=lambda: pa.schema([]))
+
+
+@contextmanager
+def _faults(file: File) -> Iterator[None]:
+    """Word whatever a library raises at a damaged file."""
+    try:
+        # pandas warns that each batch has its own categories, which here become text anyway.
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except (MemoryError, Allowance.Exceeded):
+        raise
+    except _DAMAGE as error:
+        reason = str(error).strip().partition("\n")[0] or type(error).__name__
+        raise ValueError(f"it cannot be read as {file.format} ({reason}).") from None
+
+
+@contextmanager
+def open_typed(
+    file: File, options: ReadOptions, extract: Extract, allowance: Allowance | None = None
+) -> Iterator[Opened]:
+    """Open a file, and charge `allowance` with the size that it declares for the chosen columns."""
+    if options.skip_rows or options.header_rows:
+        raise ValueError(
+            f"{option('skip_rows')} and {option('header_rows')} do not apply to {file.format}."
+        )
+    with ExitStack() as stack:
+        with _faults(file):
+            opener = {PARQUET: _parquet, FEATHER: _feather, STATA: _stata}.get(file.format, _sas)
+            store = opener(file, options, stack)
+        require_width(options.max_columns, len(store.names))
+        notes: list[str] = []
+        names, places = _columns(store, options, notes)
+        read, needed = extract.choose(names)
+        require_distinct(names, option("names") if options.names else "its schema", needed)
+        uses, place = Counter(names), dict(zip(names, places, strict=True))
+        kept = {name: place[name] for name in read if uses[name] == 1}
+        nested = [name for name, at in kept.items() if _is_nested(store.schema, at)]
+        for name in nested:
+            if name in needed:
+                raise ValueError(
+                    f"column {name!r} holds lists or records. Flatten it or leave it out."
+                )
+            del kept[name]
+        notes += [f"{UNUSED} in {listing([repr(name) for name in nested])}"] if nested else []
+        if allowance is not None:
+            with _faults(file):
+                n_bytes, n_rows = store.size([at for at in kept.values() if isinstance(at, int)])
+            allowance.spend(n_bytes, n_rows * len(kept))
+        traits = Traits(names, typed=True, optional=set(kept) - needed)
+        yield Opened(_batches(file, store, kept, options.rows), traits, notes)
+
+
+def _columns(
+    store: _Store, options: ReadOptions, notes: list[str]
+) -> tuple[list[str], list[int | range]]:
+    """Return the columns' names, and each one's position or, if pandas left it out, its values."""
+    found: list[tuple[str, int | range]] = []
+    for position, name in enumerate(store.names):
+        if _UNNAMED_INDEX.fullmatch(name) and pa.types.is_integer(store.schema.types[position]):
+            notes.append("dropped the unnamed index of row numbers")
+        else:
+            found.append((tidy(name), position))
+    for index in (store.schema.pandas_metadata or {}).get("index_columns", ()):
+        if isinstance(index, dict) and index["name"] is not None:
+            name, values = (
+                tidy(str(index["name"])),
+                range(*map(index.get, ("start", "stop", "step"))),
+            )
+            # A table that Arrow has filtered or cut still carries the range of the whole.
+            if name not in dict(found) and len(values) == store.size([])[1]:
+                found.append((name, values))
+    if options.names is not None and len(options.names) != len(found):
+        raise ValueError(
+            f"{option('names')} gives {len(options.names)} names, but it has {len(found)} columns."
+        )
+    return list(options.names or [name for name, _ in found]), [place for _, place in found]
+
+
+def _is_nested(schema: pa.Schema, place: int | range) -> bool:
+    if isinstance(place, range) or not len(schema):
+        return False
+    kind = schema.field(place).type
+    if getattr(kind, "extension_name", "") == "pandas.interval":
+        return False
+    return bool(pa.types.is_nested(getattr(kind, "storage_type", kind)))
+
+
+def _batches(
+    file: File, store: _Store, kept: dict[str, int | range], most: int | None
+) -> Iterator[Batch]:
+    positions = sorted(place for place in kept.values() if isinstance(place, int))
+    pieces, done = store.read(positions), 0
+    while done != most:
+        with _faults(file):
+            piece = next(pieces, None)
+        if piece is None:
+            return
+        n_rows = piece[0] if most is None else min(piece[0], most - done)
+        held, rows = dict(zip(positions, piece[1], strict=True)), np.arange(done, done + n_rows)
+        columns = {
+            name: held[at][:n_rows] if isinstance(at, int) else pa.array(at.start + at.step * rows)
+            for name, at in kept.items()
+        }
+        done += n_rows
+        if n_rows:
+            yield Batch(columns, rows + 1)
+
+
+def _batch_rows(width: int) -> int:
+    return max(BATCH_CELLS // max(width, 8), 1)
+
+
+def _register_pandas_types() -> None:
+    """Teach Arrow pandas' periods and intervals, which pandas does when it first converts one."""
+    pa.array(pd.PeriodIndex([], freq="M").array)
+
+
+def _parquet(file: File, options: ReadOptions, stack: ExitStack) -> _Store:
+    import pyarrow.parquet as pq
+
+    _register_pandas_types()
+    stream = stack.enter_context(pa.OSFile(str(file.path)))
+    whole = pq.ParquetFile(stream)
+    footer, schema = whole.metadata, whole.schema_arrow
+    groups = [footer.row_group(i) for i in range(footer.num_row_groups)]
+    # A nested column is stored as one for each of its leaves.
+    ends = np.cumsum([0, *map(_n_leaves, schema.types)]).tolist()
+
+    def leaves(positions: Sequence[int]) -> list[int]:
+        return [leaf for at in positions for leaf in range(ends[at], ends[at + 1])]
+
+    def size(positions: list[int]) -> tuple[int, int]:
+        chunks = (group.column(leaf) for group in groups for leaf in leaves(positions))
+        return sum(chunk.total_uncompressed_size for chunk in chunks), footer.num_rows
+
+    def read(positions: list[int]) -> Iterator[tuple[int, list[pa.Array]]]:
+        chosen = leaves(positions)
+        text = [at for at in chosen if footer.schema.column(at).physical_type == "BYTE_ARRAY"]
+        encodings = {at: "".join(e for g in groups for e in g.column(at).encodings) for at in text}
+        # A string that is stored once stays so until it has been measured. Arrow cannot do that
+        # for strings that are stored as differences, so those come a few at a time.
+        coded = [at for at, used in encodings.items() if "DICT" in used and "DELTA" not in used]
+        delta = any("DELTA_BYTE" in used for used in encodings.values())
+        reader = pq.ParquetFile(
+            stream, metadata=footer, read_dictionary=coded, buffer_size=1 << 20, pre_buffer=False
+        ).reader
+        n_rows = 1_000 if delta else _batch_rows(len(positions))
+        for batch in reader.iter_batches(n_rows, range(len(groups)), chosen, use_threads=False):
+            yield batch.num_rows, batch.columns
+
+    return _Store(schema.names, read, size, schema)
+
+
+def _n_leaves(kind: pa.DataType) -> int:
+    kind = getattr(kind, "storage_type", kind)
+    return sum(_n_leaves(kind.field(i).type) for i in range(kind.num_fields)) or 1
+
+
+def _feather(file: File, options: ReadOptions, stack: ExitStack) -> _Store:
+    import pyarrow.dataset
+
+    _register_pandas_types()
+    stream = stack.enter_context(pa.OSFile(str(file.path)))
+    schema = pa.ipc.open_file(stream).schema
+
+    def stored(positions: list[int]) -> Iterator[pa.RecordBatch]:
+        chosen = pa.ipc.IpcReadOptions(included_fields=positions or [0], use_threads=False)
+        reader = pa.ipc.open_file(stream, options=chosen)
+        return map(reader.get_batch, range(reader.num_record_batches))
+
+    def size(positions: list[int]) -> tuple[int, int]:
+        n_rows = pyarrow.dataset.IpcFileFormat().make_fragment(stream).count_rows()
+        require_unpacked(options.max_size, n_cells=n_rows * len(positions))
+        # It does not declare the length of its text, which is unpacked and let go to be measured.
+        text = sorted(at for at in positions if not pa.types.is_primitive(schema.types[at]))
+        n_bytes = 0
+        for batch in stored(text) if text else ():
+            n_bytes += batch.nbytes
+            require_unpacked(options.max_size, n_bytes=n_bytes)
+        return n_bytes, n_rows
+
+    def read(positions: list[int]) -> Iterator[tuple[int, list[pa.Array]]]:
+        step = _batch_rows(len(positions))
+        for batch in stored(positions):
+            for start in range(0, len(batch), step):
+                piece = batch.slice(start, step)
+                yield len(piece), [_without_views(x) for x in piece.columns[: len(positions)]]
+
+    return _Store(schema.names, read, size, schema)
+
+
+def _without_views(column: pa.Array) -> pa.Array:
+    """Lay out Polars' text in the usual way, since few of Arrow's functions take its views."""
+    if pa.types.is_dictionary(column.type):
+        return pa.DictionaryArray.from_arrays(column.indices, _without_views(column.dictionary))
+    usual = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
+    return next((column.cast(new) for old, new in usual.items() if column.type == old), column)
+
+
+def _stata(file: File, options: ReadOptions, stack: ExitStack) -> _Store:
+    reader = stack.enter_context(pd.read_stata(file.path, iterator=True, compression=None))
+    names = list(reader.variable_labels())
+
+    def read(positions: list[int]) -> Iterator[tuple[int, list[pa.Array]]]:
+        chosen, step = [names[at] for at in positions], _batch_rows(len(names))
+        whole = {"chunksize": step, "columns": chosen or names[:1], "compression": None}
+        for frame in stack.enter_context(pd.read_stata(file.path, **whole)):
+            yield len(frame), [_to_arrow(frame[name]) for name in chosen]
+
+    return _Store(names, read, lambda positions: (_share(file, positions, names), 0))
+
+
+def _sas(file: File, options: ReadOptions, stack: ExitStack) -> _Store:
+    # A transport file does not say its encoding, so its text stays bytes for now.
+    form, encoding = ("sas7bdat", "infer") if file.format == SAS else ("xport", None)
+    reader: Any = stack.enter_context(
+        pd.read_sas(
+            file.path,
+            format=form,
+            encoding=options.encoding or encoding,
+            iterator=True,
+            compression=None,
+        )
+    )
+    names = list(reader.column_names if file.format == SAS else reader.columns)
+    n_rows = reader.row_count if file.format == SAS else reader.nobs
+
+    def read(positions: list[int]) -> Iterator[tuple[int, list[pa.Array]]]:
+        step = _batch_rows(len(names))
+        for _ in range(0, n_rows, step):
+            frame = reader.read(step)
+            columns = [frame.iloc[:, at] for at in positions]
+            if file.format != SAS:
+                columns = list(map(_transported, columns, (reader.fields[at] for at in positions)))
+            yield len(frame), list(map(_to_arrow, columns))
+
+    return _Store(names, read, lambda positions: (_share(file, positions, names), n_rows))
+
+
+def _share(file: File, positions: Sequence[int], names: Sequence[str]) -> int:
+    return file.path.stat().st_size * len(positions) // max(len(names), 1)
+
+
+def _transported(column: "pd.Series[Any]", described: dict[str, Any]) -> "pd.Series[Any]":
+    """Restore a SAS transport file's zeros and dates, which pandas does only for SAS's own."""
+    if column.dtype.kind != "f":
+        return column
+    column = column.mask(column == _TRANSPORT_ZERO, 0.0)
+    for unit, formats in _SAS_UNITS.items():
+        if formats.fullmatch(described["nform"].upper()):
+            return pd.to_datetime(column, unit=unit, origin="1960-01-01").dt.as_unit("us")
+    return column
+
+
+def _to_arrow(column: "pd.Series[Any]") -> pa.Array:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        # Stata may label only some of a column's numbers.
+        labels = column.cat.categories.map(lambda x: x if isinstance(x, str) else f"{x:.15g}")
+        codes = column.cat.codes.to_numpy()
+        return pa.array(labels.tolist(), pa.string()).take(pa.array(codes, mask=codes < 0))
+    converted = pa.array(column)
+    return converted.combine_chunks() if isinstance(converted, pa.ChunkedArray) else converted
