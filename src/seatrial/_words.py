@@ -71,6 +71,17 @@ def percent(share: float) -> str:
     return f"{number(100 * share, 2)}%"
 
 
+def p_value(value: float, equals: str = "") -> str:
+    """Word a p-value. `equals` stands before one that is given exactly.
+
+    >>> p_value(0.04321), p_value(0.5, "= "), p_value(1e-9, "= ")
+    ('0.043', '= 0.500', '< 0.001')
+    """
+    if math.isnan(value):
+        return "undefined"
+    return "< 0.001" if value < 0.001 else f"{equals}{value:.3f}"
+
+
 def estimate(value: float, interval: Sequence[float] | None = None, unit: str = "") -> str:
     """Word an estimate and its interval, rounded to what the interval supports.
 

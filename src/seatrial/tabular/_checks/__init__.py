@@ -22,16 +22,21 @@ from seatrial._verdict import (
     digest_numbers,
     fingerprint,
 )
+from seatrial.tabular._checks import portrait
 from seatrial.tabular._checks.calibration import calibration
 from seatrial.tabular._checks.case import ModelCase
+from seatrial.tabular._checks.challenger import challenger
 from seatrial.tabular._checks.coverage import coverage
 from seatrial.tabular._checks.determinism import deterministic
 from seatrial.tabular._checks.drift import drift
 from seatrial.tabular._checks.fairness import fairness
+from seatrial.tabular._checks.grades import grades
 from seatrial.tabular._checks.identifiers import identifier_feature
 from seatrial.tabular._checks.leakage import target_leakage
+from seatrial.tabular._checks.monotonicity import monotonicity
 from seatrial.tabular._checks.overlap import train_test_overlap
 from seatrial.tabular._checks.prepare import build_case
+from seatrial.tabular._checks.requests import named_challengers
 from seatrial.tabular._checks.robustness import robustness
 from seatrial.tabular._checks.skill import beats_baseline, overfit
 from seatrial.tabular._checks.weak_slices import weak_slices
@@ -75,6 +80,9 @@ def validate_model(
     weight: Hashable | None = None,
     time: Hashable | None = None,
     group: Hashable | None = None,
+    challengers: Mapping[str, Any] | None = None,
+    grade: Hashable | None = None,
+    monotone: Mapping[Any, int] | None = None,
     random_state: int = 0,
     task: str | None = None,
     name: str | None = None,
@@ -106,7 +114,8 @@ def validate_model(
         second in sorted order; of more, the likeliest class is predicted.
     cutoff : float, optional
         Decide by this probability. By default the decisions are the model's own labels or, if it
-        gives only probabilities, the likeliest class.
+        gives only probabilities, the likeliest class. For `Predictions` with a scale, it is in the
+        column's own units.
     loss : str or callable, optional
         ``"squared"``, ``"absolute"``, ``"log"``, ``"poisson"``, ``"gamma"``, ``"tweedie:1.5"``,
         ``"quantile:0.9"``, or a function of ``(y_true, y_pred)`` that gives each row's loss or
@@ -117,6 +126,12 @@ def validate_model(
         Sample weights. Standard errors then follow the effective sample size.
     time, group : column name, optional
         Rows that are near in time, or share a group, are not taken to be independent.
+    challengers : mapping of name to model or Predictions, optional
+        Other fitted models, to compare with this one on the test rows. Adds ``challenger``.
+    grade : column name, optional
+        Each test row's rating grade. Adds ``grades``.
+    monotone : mapping of column name to 1 or -1, optional
+        Whether the prediction must rise or fall with each column. Adds ``monotonicity``.
     random_state : int, default=0
     task : {"classification", "regression"}, optional
         By default, what the model declares or else what the target and predictions suggest.
@@ -158,8 +173,17 @@ def validate_model(
         "weight": weight,
         "time": time,
         "group": group,
+        "challengers": challengers,
+        "grade": grade,
+        "monotone": monotone,
     }
-    trial = Trial("model", _CHECKS, checks=checks, limits=limits, waive=waive)
+    asked = {
+        challenger: named_challengers(challengers),
+        grades: grade is not None,
+        monotonicity: monotone,
+    }
+    table = [*_CHECKS, *(check for check, is_asked in asked.items() if is_asked)]
+    trial = Trial("model", table, checks=checks, limits=limits, waive=waive)
     case = build_case(model, train, test, task=task, random_state=random_state, **options)
     report = trial.run(case, partial(_summarise, name, options), n_jobs=n_jobs, review=_review)
     return with_releases(report, kept_releases(case.model.estimator))
@@ -170,6 +194,9 @@ def _stored_options(case: ModelCase, options: dict[str, Any]) -> dict[str, Any]:
     given = {key: value for key, value in options.items() if value is not None}
     if "loss" in given:
         given["loss"] = case.loss.name
+    if "challengers" in given:
+        rivals = case.challengers.items()
+        given["challengers"] = {name: describe_object(x.model.estimator) for name, x in rivals}
     if case.protected:
         given["protected"] = case.protected
     for key in given.keys() & {"favorable_label", "positive_label"}:
@@ -213,11 +240,12 @@ def _title(case: ModelCase) -> str:
 def _summarise(name: str | None, options: dict[str, Any], case: ModelCase) -> Summary:
     samples = {"train": case.train, "test": case.test}
     provenance = {
+        "scope": portrait.scope(case),
         "model": describe_object(case.model.estimator),
         **describe_judged("predictions", (digest_numbers(s.predicted) for s in case.samples)),
         "task": "regression" if case.classes is None else "classification",
         "features": case.features,
-        "loss": case.loss.name,
+        **({} if case.model.has_scores_only else {"loss": case.loss.name}),
         **{
             side: {"rows": len(sample), "sha256": fingerprint(sample.frame, index=False)}
             for side, sample in samples.items()
@@ -227,4 +255,12 @@ def _summarise(name: str | None, options: dict[str, Any], case: ModelCase) -> Su
         "options": _stored_options(case, options),
         "random_state": case.random_state,
     }
-    return Summary(name or _title(case), provenance, case.notes)
+    on_train = portrait.figures(case, case.train)
+    return Summary(
+        name or _title(case),
+        provenance,
+        case.notes,
+        metrics=portrait.figures(case, case.test),
+        metrics_of={"train": on_train} if on_train else {},
+        sections=portrait.sections(case),
+    )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -22,7 +22,17 @@ from seatrial.tabular._core.slices import Slicing, slice_by
 
 NEEDS_TRAIN = "There is no train set to compare with."
 NEEDS_MODEL = "This check must call the model, and only its predictions were given."
+NEEDS_PROBABILITIES = "This check needs probabilities, and the scores only rank the rows."
 _SHOWN_OF_ROWS = ("y", "predicted", "weight", "X", "frame", "times")
+
+
+@dataclass(frozen=True, eq=False)
+class Challenger:
+    """Another model, with its predictions of the test rows and what ranks them best."""
+
+    model: Model
+    predicted: Floats
+    scores: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +73,9 @@ class ModelCase:
     notes: list[str]
     #: What was taken for the time, if `time` is given.
     clock: str | None = None
+    challengers: dict[str, Challenger] = field(default_factory=dict)
+    grade: Any = None
+    monotone: dict[Any, int] = field(default_factory=dict)
 
     def rng(self) -> np.random.Generator:
         """Return a fresh generator, so that no check's draws depend on another's."""
@@ -127,8 +140,8 @@ class ModelCase:
 
     @cached_property
     def decisions(self) -> Ints | None:
-        """The position among the classes of each test row's label. None for regression."""
-        if self.classes is None:
+        """The position among the classes of each test row's label. None if it has none."""
+        if self.classes is None or (self.model.has_scores_only and self.cutoff is None):
             return None
         test = self.test
         return self.model.decide(test.frame, test.predicted, self.cutoff, self.positive_label)
@@ -137,6 +150,8 @@ class ModelCase:
     def decision_rule(self) -> str:
         """How `decisions` were made, in words."""
         is_binary = self.test.n_outputs == 1
+        if self.model.has_scores_only:
+            return f"cutoff {self.cutoff:g}"
         if not self.model.has_probabilities or (self.cutoff is None and self.model.has_own_labels):
             return "the model's own labels"
         if self.cutoff is not None and (is_binary or self.positive_label is not None):

@@ -19,6 +19,13 @@ from seatrial._series.axis import shared_times
 from seatrial._words import listing
 from seatrial.tabular._checks.case import ModelCase
 from seatrial.tabular._checks.loss_choice import choose_loss
+from seatrial.tabular._checks.requests import (
+    challenger_columns,
+    named_challengers,
+    read_monotone,
+    require_grade,
+    score_challenger,
+)
 from seatrial.tabular._core.columns import as_numbers, factorize
 from seatrial.tabular._core.labels import class_positions
 from seatrial.tabular._core.losses import LossArgument
@@ -52,12 +59,14 @@ def build_case(
     random_state: int,
     loss: LossArgument = None,
     exposure: Any = None,
+    challengers: Any = None,
+    grade: Any = None,
+    monotone: Any = None,
 ) -> ModelCase:
     """Check the arguments of `validate_model`, and predict each table once.
 
     A suite gives its own `Model` as the estimator, and its own predicted `Rows` as the tables.
     """
-    cutoff = None if cutoff is None else require_number(cutoff, "cutoff", "(0, 1)")
     random_state = require_count(random_state, "random_state", least=0)
     protected = list(dict.fromkeys(_named(protected)))
     named = {"weight": weight, "exposure": exposure, "group": group, "time": time}
@@ -75,7 +84,11 @@ def build_case(
         roles["time"] = []
     for side, frame in frames.items():
         needed = {"target": [target], **roles, "protected": protected if side == "test" else []}
-        _require_filled(frame, needed, side=side)
+        _require_filled(
+            frame, needed | {"grade": _named(grade) if side == "test" else []}, side=side
+        )
+    # These are made from predictions, and so are no inputs unless a model says that it reads them.
+    outputs = [*challenger_columns(challengers), *_named(grade)]
 
     if target in [*protected, *score_columns(estimator)]:
         raise ValueError(f"target={target!r} cannot also be protected, or hold the predictions.")
@@ -84,15 +97,35 @@ def build_case(
             f"{option('exposure', exposure)} cannot also be the target or the weight. Rows count "
             "by their exposure already."
         )
+    purpose = Purpose(target, frames.get("train"), exposure)
+    optional = [outputs, *roles.values(), protected]
     if isinstance(estimator, Model):
         model = estimator
         _require_known_labels(model.estimator, frames, target, model.classes)
     else:
-        purpose = Purpose(target, frames.get("train"), exposure)
         task = task_with_exposure(task, estimator, exposure)
-        optional = [*roles.values(), protected]
         model = _bind(estimator, frames, purpose, task, positive_label, optional)
         given = {side: _rows(model, frame, side, target) for side, frame in frames.items()}
+    if cutoff is not None:
+        cutoff = require_number(
+            cutoff, "cutoff", "(-inf, inf)" if model.has_scores_only else "(0, 1)"
+        )
+    if grade is not None:
+        require_grade(grade, frames["test"], target, model.classes)
+    if loss is not None and model.has_scores_only:
+        raise ValueError(
+            f"{option('loss')} needs probabilities, and the scores only rank the rows."
+        )
+
+    def bind_rival(rival: Any) -> Model:
+        table = _offered(rival, frames, target)
+        withheld = [score_columns(model.estimator), *optional]
+        return Model(rival, table, model.classes, optional=withheld, purpose=purpose)
+
+    rivals = {
+        name: score_challenger(name, rival, frames["test"], model.classes, bind_rival)
+        for name, rival in named_challengers(challengers).items()
+    }
 
     clock = None
     if time is not None:
@@ -106,7 +139,7 @@ def build_case(
     read = model.features if model.can_predict else frames["test"].columns
     unread = {target, *score_columns(model.estimator)}
     if not model.names_its_inputs:
-        unread |= {*roles["weight"], *roles["exposure"], *roles["group"]}
+        unread |= {*roles["weight"], *roles["exposure"], *roles["group"], *outputs}
     known = frames.get("train", frames["test"])
     features = [name for name in read if name not in unread and name in known.columns]
     if model.can_predict and not _lists_its_own_inputs(model):
@@ -131,6 +164,9 @@ def build_case(
         group=group,
         random_state=random_state,
         notes=notes,
+        challengers=rivals,
+        grade=grade,
+        monotone=read_monotone(monotone, model, frames["test"], target),
     )
 
 
@@ -164,10 +200,7 @@ def _bind(
 ) -> Model:
     """Bind the model to the columns that the tables share, as a classifier or a regressor."""
     target = purpose.target
-    table = frames["test"].drop(columns=[target])
-    if "train" in frames and not score_columns(estimator):
-        # In the train table's order, which is the one that a model with no names was fitted in.
-        table = table[[name for name in frames["train"].columns if name in table.columns]]
+    table = _offered(estimator, frames, target)
 
     def bind(estimator: Any, classes: list[Any] | None) -> Model:
         return Model(estimator, table, classes, optional=optional, purpose=purpose)
@@ -178,6 +211,15 @@ def _bind(
     )
     _require_known_labels(estimator, frames, target, classes)
     return bind(estimator, classes)
+
+
+def _offered(estimator: Any, frames: dict[str, pd.DataFrame], target: Any) -> pd.DataFrame:
+    """Return the test rows, with the columns that a model may read."""
+    table = frames["test"].drop(columns=[target])
+    if "train" in frames and not score_columns(estimator):
+        # In the train table's order, which is the one that a model with no names was fitted in.
+        table = table[[name for name in frames["train"].columns if name in table.columns]]
+    return table
 
 
 def _require_known_labels(

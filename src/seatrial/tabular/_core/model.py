@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from seatrial._arrays import Bools, Floats, Ints
 from seatrial._errors import require_choice
 from seatrial._guard import guard
+from seatrial._options import option
 from seatrial._quoting import Quoting
 from seatrial._words import count, listing
 from seatrial.tabular._core.columns import as_numbers, kind_of
@@ -37,6 +38,9 @@ class Predictions:
         One column holds a regression's predictions or, for two classes, the probability of
         class 1: the `positive_label`, or else the second in sorted order. A mapping gives each
         class's column of probabilities.
+    scale : {"points", "score"}, optional
+        For one column that only ranks two classes. More ``"points"`` are safer: class 1 is less
+        likely. A higher ``"score"`` makes it likelier.
 
     Examples
     --------
@@ -45,6 +49,16 @@ class Predictions:
     """
 
     columns: Hashable | Mapping[Any, Hashable]
+    scale: str | None = field(default=None, kw_only=True)
+
+    def __post_init__(self) -> None:
+        require_choice(self.scale, (None, "points", "score"), argument="scale")
+        if self.scale and isinstance(self.columns, Mapping) and len(self.columns) != 1:
+            raise ValueError(f"scale={self.scale!r} is for one column, and not one for each class.")
+
+    def __repr__(self) -> str:
+        scale = f", scale={self.scale!r}" if self.scale else ""
+        return f"Predictions(columns={self.columns!r}{scale})"
 
 
 def score_columns(estimator: Any) -> list[Any]:
@@ -95,6 +109,9 @@ class Model:
         False for regression, and for a classifier that gives only labels.
     has_decision_function : bool
         Whether a classifier has one, and no probabilities.
+    has_scores_only : bool
+        Whether it is `Predictions` with a scale. `predict` then gives numbers that rise with the
+        chance of class 1, and that no loss can read.
     takes_array : bool
     precision : float
         The machine epsilon of the model's own output.
@@ -114,6 +131,9 @@ class Model:
         self.name = type(estimator).__name__
         self.classes = None if classes is None else list(classes)
         self.can_predict = not isinstance(estimator, Predictions)
+        self.has_scores_only = not self.can_predict and estimator.scale is not None
+        if self.has_scores_only and len(classes or ()) != 2:
+            raise ValueError(f"{option('scale', estimator.scale)} needs a target of two classes.")
         named = fitted_columns(estimator, list(table.columns))
         self._fit = None
         if purpose is not None and is_statsmodels(estimator):
@@ -202,6 +222,13 @@ class Model:
         """
         if cutoff is None and self.has_own_labels:
             return self._labels(frame)
+        if self.has_scores_only:
+            if cutoff is None:
+                raise ValueError(f"Scores make no decisions without a {option('cutoff')}.")
+            # The cutoff itself is on the side that the column's class is not on.
+            sign = -1 if self.estimator.scale == "points" else 1
+            is_named = sign * self._orientation * predicted > sign * cutoff
+            return (is_named == (self._orientation == sign)).astype(np.intp)
         if predicted.ndim == 1:
             return (predicted > (0.5 if cutoff is None else cutoff)).astype(np.intp)
         if cutoff is None or positive_label is None:
@@ -220,6 +247,18 @@ class Model:
         except ValueError:  # Its predict gives something else, such as the probabilities again.
             return False
         return True
+
+    @property
+    def _orientation(self) -> int:
+        """1 if a column of scores rises with the chance of class 1, and -1 if it falls."""
+        named = declared_classes(self.estimator) or (self.classes or [])[1:]
+        is_class_1 = (
+            class_positions(pd.Series(named, dtype=object), self.classes or [], what="Predictions")[
+                0
+            ]
+            == 1
+        )
+        return 1 if is_class_1 == (self.estimator.scale == "score") else -1
 
     def _labels(self, frame: pd.DataFrame) -> Ints:
         with guard(f"{self.name} could not label these rows"):
@@ -267,7 +306,8 @@ class Model:
         names = score_columns(self.estimator)
         for name in names:
             require_choice(name, frame.columns, argument="predictions")
-        if self.classes is not None and kind_of(frame[names[0]]) == "level" and len(names) == 1:
+        holds_labels = kind_of(frame[names[0]]) == "level" and not self.has_scores_only
+        if self.classes is not None and holds_labels and len(names) == 1:
             return np.asarray(frame[names[0]], dtype=object)
         for name in names:
             if kind_of(frame[name]) != "number":
@@ -294,6 +334,8 @@ class Model:
         return output[:, 0] if output.shape[1:] == (1,) else output
 
     def _are_probabilities(self, output: NDArray[Any]) -> bool:
+        if self.has_scores_only:
+            return False
         if output.ndim == 2 or hasattr(self.estimator, "predict_proba"):
             return True
         if self.can_predict and declared_classes(self.estimator) is not None:
@@ -303,6 +345,9 @@ class Model:
 
     def _as_scores(self, output: NDArray[Any]) -> Floats:
         source = self.name if self.can_predict else f"predictions={self.estimator.columns!r}"
+        if self.has_scores_only:
+            _refuse(~np.isfinite(output), output, f"{source} gave a missing or infinite score")
+            return np.asarray(self._orientation * output, dtype=np.float64)
         if self.classes is not None and not self.has_probabilities and not self._is_score(output):
             labels = class_positions(
                 pd.Series(output), self.classes, what=f"The output of {source}"
@@ -323,7 +368,11 @@ class Model:
                 raise ValueError(f"{source} gave {scores.shape[1]} outputs a row for one target.")
             return scores
         outside = (scores < -1e-6) | (scores > 1 + 1e-6)
-        _refuse(outside, scores, f"{source} gave a probability outside [0, 1]")
+        hint = ""
+        if not self.can_predict and len(self.classes) == 2:
+            scales = (option("scale", each) for each in ("points", "score"))
+            hint = f" If it only ranks, give {' or '.join(scales)}."
+        _refuse(outside, scores, f"{source} gave a probability outside [0, 1]", hint)
         return self._by_class(scores.clip(0, 1), self.classes, source)
 
     def _is_score(self, output: NDArray[Any]) -> bool:
@@ -371,8 +420,8 @@ def _on_the_targets_scale(estimator: Any) -> dict[str, str]:
     return {"prediction_type": "Probability"} if is_classifier else {}
 
 
-def _refuse(bad: Bools, values: Floats, problem: str) -> None:
+def _refuse(bad: Bools, values: Floats, problem: str, hint: str = "") -> None:
     if bad.any():
         rows = np.flatnonzero(bad.reshape(len(bad), -1).any(axis=1))
         first = Quoting(f": the first is {values[bad][0]:.6g}, at row position {rows[0]}")
-        raise ValueError(f"{problem} in {count(len(rows), 'row')}" + first + ".")
+        raise ValueError(f"{problem} in {count(len(rows), 'row')}" + first + f".{hint}")

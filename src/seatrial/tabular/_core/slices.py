@@ -103,19 +103,23 @@ class Slicing:
         return list(product(*(axis[:n] for axis, n in zip(axes, self.shape, strict=True))))
 
 
-def verdict_bins(column: pd.Series[Any], *, max_levels: int | None = _MOST_LEVELS) -> Bins:
+def verdict_bins(
+    column: pd.Series[Any], *, max_levels: int | None = _MOST_LEVELS, n_bins: int = 4
+) -> Bins:
     """Return the bins of the checks: the levels of a column that has few, or else its quartiles."""
     bins = fit_bins(
-        column, "quantile", 4, categorical=has_few_values(column), max_levels=max_levels
+        column, "quantile", n_bins, categorical=has_few_values(column), max_levels=max_levels
     )
     if isinstance(bins, LevelBins):
         return bins
     return replace(bins, names=rounded_labels(bins, as_numbers(column)))
 
 
-def slice_by(column: pd.Series[Any], *, max_levels: int | None = _MOST_LEVELS) -> Slicing:
+def slice_by(
+    column: pd.Series[Any], *, max_levels: int | None = _MOST_LEVELS, n_bins: int = 4
+) -> Slicing:
     """Divide rows by their `verdict_bins`. Missing is a slice too."""
-    bins = verdict_bins(column, max_levels=max_levels)
+    bins = verdict_bins(column, max_levels=max_levels, n_bins=n_bins)
     return Slicing((column.name,), (bins,), (len(bins),), bins.compact_codes(column))
 
 

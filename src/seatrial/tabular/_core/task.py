@@ -12,7 +12,7 @@ from seatrial._options import option
 from seatrial._words import listing
 from seatrial.tabular._core.columns import as_numbers, factorize, has_few_values, kind_of
 from seatrial.tabular._core.labels import ordered_classes, sorted_labels
-from seatrial.tabular._core.model import declared_classes
+from seatrial.tabular._core.model import Predictions, declared_classes
 
 CLASSIFICATION, REGRESSION = TASKS = ("classification", "regression")
 
@@ -20,6 +20,8 @@ CLASSIFICATION, REGRESSION = TASKS = ("classification", "regression")
 def declared_task(estimator: Any) -> str | None:
     """Return the task that a model says it is for, fitted or not."""
     if declared_classes(estimator) is not None or hasattr(estimator, "predict_proba"):
+        return CLASSIFICATION
+    if isinstance(estimator, Predictions) and estimator.scale is not None:
         return CLASSIFICATION
     tags = estimator.__sklearn_tags__() if hasattr(estimator, "__sklearn_tags__") else None
     kind = getattr(tags, "estimator_type", None)

@@ -1,0 +1,114 @@
+"""The arguments that ask for a further check: challengers, a grade, and monotone columns."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from seatrial._errors import require_choice
+from seatrial._options import option
+from seatrial._words import count
+from seatrial.tabular._checks.case import Challenger
+from seatrial.tabular._core.columns import kind_of
+from seatrial.tabular._core.model import Model, Predictions, score_columns
+from seatrial.tabular._core.task import CLASSIFICATION, declared_task
+
+_MOST_GRADES = 100
+
+
+def named_challengers(given: Any) -> dict[str, Any]:
+    """Return the challengers by name. A column's name stands for the predictions in it."""
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping):
+        raise TypeError(
+            f"challengers must map each name to a model or Predictions, not {type(given).__name__}."
+        )
+    named = {str(name): Predictions(x) if isinstance(x, str) else x for name, x in given.items()}
+    if len(named) < len(given):
+        raise ValueError(f"challengers has names that read alike: {list(given)!r}.")
+    return named
+
+
+def challenger_columns(given: Any) -> list[Any]:
+    """Return the columns in which challengers' predictions stand."""
+    return [name for each in named_challengers(given).values() for name in score_columns(each)]
+
+
+def score_challenger(
+    name: str,
+    rival: Any,
+    test: pd.DataFrame,
+    classes: list[Any] | None,
+    bind: Callable[[Any], Model],
+) -> Challenger:
+    """Predict the test rows with a challenger, or refuse it by name."""
+    try:
+        if classes is None and declared_task(rival) == CLASSIFICATION:
+            raise ValueError("It is a classifier, and this task is regression.")
+        if isinstance(rival, list) or hasattr(rival, "__array__"):
+            test, rival = _as_columns(np.asarray(rival), len(test))
+            model = Model(rival, test, classes)
+        else:
+            model = bind(rival)
+        predicted = model.predict(test)
+        return Challenger(model, predicted, model.ranks(test, predicted))
+    except (TypeError, ValueError) as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(f"The challenger {name!r} cannot be used. {error}") from error
+
+
+def _as_columns(values: np.ndarray, n_rows: int) -> tuple[pd.DataFrame, Predictions]:
+    if values.shape not in ((n_rows,), (n_rows, 1)):
+        raise ValueError(
+            f"Its predictions have shape {values.shape}, and the test table has "
+            f"{count(n_rows, 'row')}. Give one a row, or Predictions with each class's column."
+        )
+    return pd.DataFrame({"challenger": values.ravel()}), Predictions("challenger")
+
+
+def require_grade(grade: Any, test: pd.DataFrame, target: Any, classes: list[Any] | None) -> None:
+    """Refuse a column that cannot hold the rating grades of this task."""
+    named = option("grade", grade)
+    if grade == target:
+        raise ValueError(f"{named} cannot also be the target.")
+    if classes is None or len(classes) != 2:
+        raise ValueError(f"{named} needs a target of two classes, such as default or not.")
+    if (n_grades := test[grade].nunique()) > _MOST_GRADES:
+        raise ValueError(
+            f"{named} has {n_grades:,} values, too many for rating grades. Band it into at most "
+            f"{_MOST_GRADES}."
+        )
+
+
+def read_monotone(given: Any, model: Model, test: pd.DataFrame, target: Any) -> dict[Any, int]:
+    """Return each column's direction, 1 or -1, or refuse the entry by name."""
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping):
+        raise TypeError(f"monotone={given!r} must map each column to 1 or -1.")
+    if given and len(model.classes or ()) > 2:
+        raise ValueError(f"{option('monotone')} needs a regression, or a target of two classes.")
+    for name, direction in given.items():
+        require_choice(name, [x for x in test.columns if x != target], argument="monotone")
+        where = f"In {option('monotone')}, {name!r}"
+        is_number = isinstance(direction, int | float | np.number) and direction is not True
+        if not is_number or direction not in (1, -1):
+            raise ValueError(
+                f"{where} has the direction {direction!r}. Give 1 if the prediction must rise "
+                "with it, or -1 if it must fall."
+            )
+        if name not in model.features:
+            raise ValueError(f"{where} is not one of the model's inputs.")
+        dtype = test[name].dtype
+        if not (
+            kind_of(test[name]) == "number" or dtype.kind == "b" or getattr(dtype, "ordered", 0)
+        ):
+            raise ValueError(
+                f"{where} holds {dtype}, which has no direction. It must hold numbers or ordered "
+                "categories."
+            )
+    return {name: int(direction) for name, direction in given.items()}

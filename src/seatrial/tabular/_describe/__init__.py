@@ -1,0 +1,1 @@
+"""The parts of a model's page that describe it, and judge nothing."""
