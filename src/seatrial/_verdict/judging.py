@@ -118,6 +118,8 @@ def rule_out(
     have: tuple[int, str] | None = None,
     *,
     sound: float = 0.0,
+    fault: str = "",
+    reach: float | None = None,
 ) -> Finding:
     """Keep a pass only if the data rule out a fault at the fail level, or at the only level.
 
@@ -133,6 +135,10 @@ def rule_out(
         How much data there is, and of what, such as ``(60, "test rows")``.
     sound : float, default=0
         The figure when nothing is wrong.
+    fault : str, optional
+        What to call the fault that is not ruled out. By default, the level.
+    reach : float, optional
+        How far chance moves a sound figure, if that is not the distance to `worst`.
 
     Examples
     --------
@@ -147,11 +153,12 @@ def rule_out(
     if worst > level if limit.low_is_bad else worst < level:
         return found
     value = sound if found.observed is None else found.observed
-    reach = abs(worst - value)
+    reach = abs(worst - value) if reach is None else reach
     # First, a sound figure must clear the level whichever way chance takes it.
     times = _times(2 * reach, level - sound)
     more = more_data(times if times > 1 else _times(reach, level - value), have)
-    doubt = f"but {number(level)} cannot be ruled out; {more} would settle it"
+    fault = "that" if level == found.threshold else fault or number(level)
+    doubt = f"but {fault} cannot be ruled out; {more} would settle it"
     detail = f"{found.detail.removesuffix(_TOO_SMALL)}, {doubt}"
     return replace(found, status=Status.INCONCLUSIVE, detail=detail)
 

@@ -9,8 +9,10 @@ import numpy as np
 
 from seatrial._arrays import Floats, Ints
 from seatrial._render import charts
-from seatrial._stats.means import ALPHA, group_means, z_score
-from seatrial._words import count, number
+from seatrial._stats.means import ALPHA, CLEARING, group_means, z_score
+from seatrial._verdict import ALARMS, rank
+from seatrial._verdict.judging import grade_excess
+from seatrial._words import count
 from seatrial.checks import (
     Check,
     Finding,
@@ -19,15 +21,23 @@ from seatrial.checks import (
     conclude,
     declare,
     excess,
+    inconclusive,
+    rule_out,
     skip,
     worst_first,
 )
+from seatrial.tabular._checks.bias import Bias, Totals, no_bias_test
 from seatrial.tabular._checks.case import ModelCase, deciles
 from seatrial.tabular._core.disclosure import FEWEST_ROWS
 
-_SIMULATIONS = 200
 # The bars of one decile are a guide for the eye; the verdict rests on all ten together.
 _CHART_ALPHA = 0.025
+# A band is the worst of many, so it may stray this many times as far as the whole.
+_BAND_LENIENCE = 4
+_BAND_FLOOR = 0.1
+_FEWEST_BAND_ROWS = 30
+_CLEARED_BAND = 0.25
+_ADVICE = "Recalibrate on held-out rows, and look for resampling or weights in training."
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +47,7 @@ class _Curve:
     observed: Floats
     margin: Floats
     rows: Ints
+    #: The bias that the limit allows.
     allowance: float
 
 
@@ -48,18 +59,18 @@ def _keys(case: ModelCase) -> dict[Any, Any]:
 
 @declare(Limit(warn=0.10, fail=0.25), keys=_keys)
 def calibration(case: ModelCase, limit: Limit) -> Check:
-    """Compare predicted with observed over the deciles of the prediction."""
-    if case.classes is not None and not case.model.has_probabilities:
-        return skip("calibration", "The model gives labels, not probabilities.")
+    """Compare predicted with observed: overall, by decile, and in each band of deciles."""
+    if reason := no_bias_test(case):
+        return skip("calibration", reason)
     if len(case.test) == 1:
         # The mean outcome would be that row's own.
-        return skip("calibration", "It needs more than one test row.")
-    rng = case.rng()
-    curves = [_curve(case, k, limit, rng) for k in range(case.test.n_outputs)]
-    findings = worst_first((curve.finding for curve in curves), limit)
-    worst = next(curve for curve in curves if curve.finding is findings[0])
-    reach = max(each.interval[1] for each in findings if each.interval)
+        return inconclusive("calibration", "One test row shows nothing. It takes some hundreds.")
+    outputs = range(case.test.n_outputs)
+    judged = [_judge(case, k, limit) for k in outputs]
+    findings = worst_first(judged, limit)
+    worst = _curve(case, judged.index(findings[0]), findings[0], limit)
     explore = "diagnose_residual_analysis(use_prediction=True)"
+    scale = "as actual over expected" if case.is_relative else "in standard deviations"
     return conclude(
         "calibration",
         findings,
@@ -71,61 +82,119 @@ def calibration(case: ModelCase, limit: Limit) -> Check:
             "rows": worst.rows.tolist(),
             "explore": f"suite.{explore}",
         },
-        charts={"reliability": _chart(case, worst)},
-        method="The mean absolute gap between predicted and observed over the deciles of the "
-        f"prediction, less what {_SIMULATIONS} simulations of a calibrated model show, over "
-        f"{case.bias_unit}. In the chart, bars are 95% intervals, and the band "
-        "is the gap that the limit allows on average.",
-        advice="Recalibrate on held-out rows, and look for resampling or weights in training.",
-        blind_spot=f"The gap could be as large as {number(reach, 2)} of {case.bias_unit}.",
+        charts={} if case.loss.level else {"reliability": _chart(case, worst)},
+        method=f"Bias is judged {scale}: overall, on average over the deciles of the prediction "
+        "beyond what chance gives, and in each run of deciles, which may stray "
+        f"{_BAND_LENIENCE} times as far. In the chart, bars are 95% intervals, and the band is "
+        "the bias that the limit allows overall.",
+        advice=_ADVICE if findings[0].status in ALARMS else "",
+        blind_spot="Errors that cancel within a decile, and any bias within the interval shown.",
     )
 
 
-def _curve(case: ModelCase, k: int, limit: Limit, rng: np.random.Generator) -> _Curve:
-    test, design = case.test, case.test.design
-    observed, predicted = test.output(k)
-    codes, n_bins = deciles(predicted)
-    alpha = ALPHA / test.n_outputs
-    residual = design.means(observed - predicted, codes, n_bins, alpha)
-    mass = np.bincount(codes, design.weight, n_bins)
-    used = mass > 0
-    share = mass[used] / mass.sum()
-
-    def simulate() -> Floats:
-        draws = rng.random(len(test))
-        if case.classes is None:
-            noise = np.copysign(observed - predicted, draws - 0.5)
-        else:
-            noise = (draws < predicted) - predicted
-        return group_means(noise, design.weight, codes, n_bins)[used]
-
-    # The simulated rows are independent, so widen each decile's noise as its blocks demand.
-    widening = np.sqrt(np.minimum(residual.inflation, residual.rows))[used]
-    chance = np.abs([simulate() for _ in range(_SIMULATIONS)]) @ (share * widening)
-    scale = case.bias_scale(k)
-    value = (np.abs(residual.mean[used]) @ share - chance.mean()) / scale
-    margin = z_score(alpha) * chance.std(ddof=1) / scale
-
-    subject = "The model" if test.n_outputs == 1 else f"For class {case.class_name(k)}, the model"
-    wording = (
-        f"{subject} predicts {case.word(design.average(predicted))} on average; "
-        f"{case.word(design.average(observed))} observed in {count(len(test), 'row')}. By decile, "
-        f"the gap is {{}} of {case.bias_unit}"
-    )
+def _judge(case: ModelCase, k: int, limit: Limit) -> Finding:
+    """Return the worst of an output's three findings. Of equals, the plainest speaks."""
+    test, bias = case.test, Bias(case, case.test, k)
     key = case.target if case.classes is None else case.class_name(k)
+    of_class = "" if test.n_outputs == 1 else f" for class {key}"
+    # Two sides, of three figures.
+    alpha = ALPHA / (4 * test.n_outputs)
+    whole = bias.by_group(np.zeros(len(test), np.intp), 1, alpha)
+    overall = whole.finding(0, key, f"In {count(len(test), 'row')}{of_class}", limit)
+    found = [whole.cleared(0, overall, limit, case.size)]
+
+    codes, n_bins = deciles(test.output(k)[1])
+    totals = bias.totals(codes, n_bins, alpha)
+    totals = totals.apply(lambda sums: sums[totals.mass > 0])
+    if len(totals.mass) > 1:
+        found += _worst_band(case, bias, totals, key, of_class, limit, alpha)
+        opening = f"In {count(len(test), 'row')}{of_class}: {whole.words(0)}"
+        found.append(_by_decile(case, bias, totals, key, opening, limit, alpha))
+    return min(found, key=lambda each: rank(each.status))
+
+
+def _worst_band(
+    case: ModelCase,
+    bias: Bias,
+    totals: Totals,
+    key: Any,
+    of_class: str,
+    limit: Limit,
+    alpha: float,
+) -> list[Finding]:
+    """Judge every run of deciles, since the safest may hold too few events one by one."""
+    limit = Limit(**{name: _BAND_LENIENCE * level for name, level in limit.levels.items()})
+    starts, ends = np.triu_indices(len(totals.rows) + 1, 1)
+    member = (starts[:, None] <= np.arange(len(totals.rows))) & (
+        np.arange(len(totals.rows)) < ends[:, None]
+    )
+    runs = totals.apply(lambda sums: member @ sums)
+    gaps = bias.gaps(runs, alpha / len(starts), floor=_BAND_FLOOR)
+    share = runs.rows / totals.rows.sum()
+    tested = np.flatnonzero((runs.rows >= _FEWEST_BAND_ROWS) & (share < 1))
+    if not len(tested):
+        return []
+    ranks = [rank(grade_excess(gaps.size[at], gaps.low[at], limit)) for at in tested]
+    at = tested[np.lexsort((-gaps.strength[tested], ranks))[0]]
+    is_alarm = grade_excess(gaps.size[at], gaps.low[at], limit) in ALARMS
+    if not is_alarm and len(wide := tested[share[tested] >= _CLEARED_BAND]):
+        at = wide[gaps.worst[wide].argmax()]
+    elif not is_alarm:
+        return []
+
+    below = totals.rows[: starts[at]].sum() / totals.rows.sum()
+    if starts[at] == 0 or ends[at] == len(totals.rows):
+        band = f"the {'highest' if starts[at] else 'lowest'} {share[at]:.0%}"
+    else:
+        band = f"percentiles {100 * below:.0f} to {100 * (below + share[at]):.0f}"
+    opening = f"In {band} of predictions{of_class} ({count(int(runs.rows[at]), 'row')})"
+    return [gaps.cleared(at, gaps.finding(at, key, opening, limit), limit, case.size)]
+
+
+def _by_decile(
+    case: ModelCase, bias: Bias, totals: Totals, key: Any, opening: str, limit: Limit, alpha: float
+) -> Finding:
+    """Judge the mean absolute gap, which sees predictions that are too spread or too flat."""
+    actual, expected = bias.means(totals)
+    share = totals.mass / totals.mass.sum()
+    unit = bias.unit
+    if bias.is_relative:
+        unit = max(min(actual @ share, expected @ share), unit / 1000)
+    # Errors are read off the bounds, which know of blocks, skew and small counts.
+    errors = [
+        np.subtract(*bias.bounds(totals, level)[::-1]) / (2 * z_score(level)) * share / unit
+        for level in (alpha, CLEARING)
+    ]
+    gap = float(np.abs(actual - expected) @ share / unit)
+    # The size of a normal error has this mean, and the rest of its variance.
+    value = gap - np.sqrt(2 / np.pi) * errors[0].sum()
+    margin = z_score(alpha) * np.linalg.norm(errors[0])
+    scale = "of the overall rate" if bias.is_relative else "standard deviations"
+    wording = f"{opening}. By decile, the mean gap is {{}} {scale}"
+    value = max(value, 0.0)
     found = excess(key, wording, value, around(value, margin), limit)
+    worst = gap + z_score(CLEARING) * np.linalg.norm(errors[1])
+    return rule_out(found, limit, float(worst), case.size)
+
+
+def _curve(case: ModelCase, k: int, found: Finding, limit: Limit) -> _Curve:
+    design = case.test.design
+    observed, predicted = case.test.output(k)
+    codes, n_bins = deciles(predicted)
     codes = _points(codes, n_bins, design.weight)
     used = np.bincount(codes, design.weight, n_bins) > 0
     centres = group_means(predicted, design.weight, codes, n_bins)
     bars = design.means(observed - predicted, codes, n_bins, _CHART_ALPHA)
     expected_variance = 0.0 if case.classes is None else centres * (1 - centres)
+    is_amount = case.classes is None and case.is_relative
+    unit = design.average(observed) if is_amount else case.bias_scale(k)
     return _Curve(
         finding=found,
         predicted=centres[used],
         observed=(centres + bars.mean)[used],
         margin=bars.margin(expected_variance)[used],
         rows=bars.rows[used],
-        allowance=(found.threshold or 0.0) * scale,
+        allowance=(limit.threshold(found.status) or 0.0) * unit,
     )
 
 

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arrays import Floats
+from seatrial._stats.means import CLEARING
+from seatrial._verdict import ALARMS
 from seatrial._words import count, listing, number
 from seatrial.checks import (
     Check,
@@ -19,6 +21,7 @@ from seatrial.checks import (
     declare,
     excess,
     forest,
+    rule_out,
     skip,
 )
 from seatrial.tabular._checks.case import NEEDS_MODEL, ModelCase
@@ -31,6 +34,7 @@ _IQR_OF_A_NORMAL = 1.349
 _LEAST_GAIN = 0.05
 _MOST_ROWS = 100_000
 _MOST_ROWS_PER_FEATURE = 2_000
+_ADVICE = "Smooth or regularise the model, or make sure that these inputs are exact."
 
 # For each column, the noise's standard deviation and the range that it stays within.
 _Noise = dict[Any, tuple[float, tuple[float, float]]]
@@ -45,13 +49,19 @@ def robustness(case: ModelCase, limit: Limit) -> Check:
     if not noise:
         return skip("robustness", "No numeric feature has over 20 values and a spread to perturb.")
     test, rng = case.test, case.rng()
-    baseline_loss = test.design.average(test.loss_of(case.baseline))
-    gain = max(baseline_loss - test.design.average(test.loss), _LEAST_GAIN * baseline_loss)
+    gains = _blind_losses(case, test) - case.losses(test)
+    least = _LEAST_GAIN * test.design.average(_blind_losses(case, test))
+    gain = max(test.design.average(gains), least)
 
     def judge(key: object, wording: str, sample: Rows, noisy: Floats) -> Finding:
-        rise = (sample.loss_of(noisy) - sample.loss) / gain
+        rise = (case.loss(sample.y, noisy) - case.losses(sample)) / gain
         value = sample.design.average(rise)
-        return excess(key, wording, value, around(value, sample.design.margin(rise)), limit)
+        found = excess(key, wording, value, around(value, sample.design.margin(rise)), limit)
+        # The gain is an estimate too. This is Fieller's test of the ratio at the limit.
+        own = (_blind_losses(case, sample) - case.losses(sample)) / gain if gain > least else 0
+        level = max(limit.levels.values(), default=0)
+        worst = value + sample.design.margin(rise - level * own, CLEARING)
+        return rule_out(found, limit, worst, case.size)
 
     few = test.sample(_MOST_ROWS_PER_FEATURE, rng)
     alone = {name: _predict_noisy(case, few, {name: noise[name]}, rng) for name in noise}
@@ -87,24 +97,40 @@ def robustness(case: ModelCase, limit: Limit) -> Check:
         charts={} if found.status is Status.PASS else {"noise": chart},
         method=f"Normal noise of {_NOISE:.0%} of each feature's robust standard deviation, within "
         f"its train range. Single features are tried on {count(len(few), 'row')}.",
-        advice="Smooth or regularise the model, or make sure that these inputs are exact.",
+        advice=_ADVICE if found.status in ALARMS else "",
         blind_spot=f"The cost could be as high as {number((found.interval or (0, 0))[1], 2)}. "
-        "Categories, counts with few values and deliberate attacks are not tried.",
+        "Categories, codes, counts with few values and deliberate attacks are not tried.",
     )
+
+
+def _blind_losses(case: ModelCase, rows: Rows) -> Floats:
+    """Return the loss without a model: a constant's or, for hard labels, that of shuffled ones."""
+    if case.classes is None or case.model.has_probabilities or case.loss.is_users:
+        return case.constant_losses(rows)
+    shares = np.average(case.test.predicted, axis=0, weights=case.test.weight)
+    return rows.loss_of(shares) + float(np.sum(shares * (1 - shares)))
 
 
 def _noise(case: ModelCase) -> _Noise:
     noise = {}
     # By name, so that a feature gets the same draws wherever its column stands.
     for name in sorted(case.features, key=str):
-        column = case.known.frame[name]
+        column = case.known.masked[name]
         if kind_of(column) != "number" or name == case.group or has_few_values(column, 20):
             continue
         values = as_numbers(column)
         least, lower, upper, most = np.quantile(values[np.isfinite(values)], [0, 0.25, 0.75, 1])
         if upper > lower:
             noise[name] = (_NOISE * (upper - lower) / _IQR_OF_A_NORMAL, (least, most))
-    return noise
+    columns = case.known.frame
+    whole = [name for name in noise if not np.nan_to_num(as_numbers(columns[name]) % 1).any()]
+    if not whole:
+        return noise
+    # Imported here, so that a verdict on stored scores does not load scikit-learn.
+    from seatrial.tabular._explain.fractions import read_as_codes
+
+    codes = read_as_codes(case.model, columns, whole)
+    return {name: own for name, own in noise.items() if name not in codes}
 
 
 def _predict_noisy(
@@ -112,7 +138,7 @@ def _predict_noisy(
 ) -> Floats:
     scales = {name: scale for name, (scale, _) in noise.items()}
     bounds = {name: span for name, (_, span) in noise.items()}
-    noisy = add_normal_noise(sample.frame, scales, rng, bounds=bounds)
+    noisy = add_normal_noise(sample.frame, scales, rng, bounds=bounds, special=sample.special)
     for name in noise:
         # The model is owed its own dtypes, and a count cannot take a value between two others.
         if pd.api.types.is_integer_dtype(dtype := sample.frame[name].dtype):

@@ -62,21 +62,3 @@ def _plain(signed: Floats, f: Floats) -> PairCounter:
         return np.array([np.bincount(group, up * beaten, n), all_up * all_down], dtype=np.float64)
 
     return count
-
-
-def placements(positive: Bools, f: Floats, weight: Floats | None) -> tuple[float, Floats]:
-    """Return the AUC, and a figure per row whose weighted mean varies as the AUC does (DeLong).
-
-    Both are NaN without rows of each class.
-    """
-    codes = np.unique(f, return_inverse=True)[1]
-    mass = np.ones(len(f)) if weight is None else weight
-    up, down = np.bincount(codes, mass * positive), np.bincount(codes, mass * ~positive)
-    if not (up.any() and down.any()):
-        return np.nan, np.full(len(f), np.nan)
-    share = up.sum() / mass.sum()
-    beaten = (np.cumsum(down) - down / 2) / down.sum()
-    beaten_by = 1 - (np.cumsum(up) - up / 2) / up.sum()
-    auc = float(up @ beaten / up.sum())
-    own = np.where(positive, (beaten[codes] - auc) / share, (beaten_by[codes] - auc) / (1 - share))
-    return auc, own

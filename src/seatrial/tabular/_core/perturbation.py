@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -55,12 +55,20 @@ def floats_like(column: pd.Series[Any], values: Floats) -> pd.Series[Any]:
 class Perturbation:
     """Noisy copies of a split's rows. A repeat's random draws are the same at every level.
 
-    Numerical features get ``"normal"`` or ``"quantile"`` noise, and categorical ones are redrawn.
-    Missing values, special codes and constant features never change.
+    Numerical features get ``"normal"`` or ``"quantile"`` noise. Categorical ones are redrawn, as
+    are `codes`, the numbers that a model looks up. Missing values, special codes and
+    constant features never change.
     """
 
     def __init__(
-        self, split: Rows, features: Sequence[Any], method: str, n_repeats: int, random_state: Any
+        self,
+        split: Rows,
+        features: Sequence[Any],
+        method: str,
+        n_repeats: int,
+        random_state: Any,
+        *,
+        codes: Collection[Any] = (),
     ) -> None:
         self.frame, self._special = split.X, split.special
         self._seeds = np.random.default_rng(random_state).integers(2**63, size=n_repeats)
@@ -68,7 +76,7 @@ class Perturbation:
         self._donors: dict[Any, _Redraw | _QuantileShift] = {}
         for name in features:
             column = split.masked[name]
-            if split.has_levels(name):
+            if split.has_levels(name) or name in codes:
                 self._donors[name] = _Redraw(column)
             elif method == "quantile" or kind_of(column) != "number":
                 # Dates and coded levels have an order, but no value between two observed ones.
