@@ -62,9 +62,9 @@ def world():
 
 @pytest.fixture
 def alarms():
-    """Call it for the name and status of each check that did not pass or skip."""
+    """Call it for the name and status of each check that warned, failed or crashed."""
     return lambda report: {
-        c.name: c.status.value for c in report if c.status not in ("pass", "skip")
+        c.name: c.status.value for c in report if c.status in ("warn", "fail", "error")
     }
 
 

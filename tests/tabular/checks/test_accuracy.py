@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 from scipy.special import expit, logit
-from sklearn.metrics import brier_score_loss, mean_squared_error, roc_auc_score
+from sklearn.metrics import log_loss, mean_squared_error, roc_auc_score
 
 
 @pytest.mark.parametrize("task", ["regression", "binary"])
@@ -14,7 +14,7 @@ def test_the_true_model_raises_no_alarm(world, alarms, task, seed):
 
 
 @pytest.mark.parametrize(
-    ("task", "loss"), [("regression", mean_squared_error), ("binary", brier_score_loss)]
+    ("task", "loss"), [("regression", mean_squared_error), ("binary", log_loss)]
 )
 def test_skill_is_scikit_learns_weighted_loss_over_the_train_means(world, task, loss):
     w = world(task)
@@ -58,14 +58,14 @@ def test_a_sliver_of_skill_warns(world, n, share, status):
     )
 
 
-def test_skill_that_could_be_luck_warns(world):
+def test_skill_that_could_be_luck_is_inconclusive(world):
     w = world(n=400)
     # Half of the errors are a little below the baseline's, and half nearly as far above them.
     w.test = w.test[:12].assign(a=[1.0, -0.8] * 6, y=w.train.y.mean() + 1)
 
     check = w.trial(lambda X: w.train.y.mean() + 0.1 * X.a)["beats_baseline"]
 
-    assert check.status == "warn"
+    assert check.status == "inconclusive"
     assert check.interval[0] < 0 < 0.01 < check.observed
     assert "could be 0" in check.detail
 
@@ -79,7 +79,7 @@ def test_good_ranking_without_skill_calls_for_recalibration(world):
     assert "recalibrate" in report["beats_baseline"].detail
     predicted = expit(logit(w.mean(w.test)) + 3).mean()
     assert (
-        f"predicts {predicted:.0%} on average; {w.test.y.mean():.1%} observed"
+        f"{predicted:.0%} predicted and {w.test.y.mean():.1%} observed"
         in report["calibration"].detail
     )
 
@@ -105,8 +105,8 @@ def test_a_large_gap_in_a_small_sample_says_that_it_cannot_tell(world):
 
     check = w.trial()["overfit"]
 
-    assert (check.status, check.observed > 0.1) == ("pass", True)
-    assert "too small to tell" in check.detail
+    assert (check.status, check.observed > 0.1) == ("inconclusive", True)
+    assert "test rows would settle it" in check.detail
 
 
 def test_drift_is_offered_as_the_cause_of_a_gap(world):
@@ -123,11 +123,11 @@ def test_a_shifted_regression_is_miscalibrated(world, shift, status):
     check = w.trial(lambda X: w.mean(X) + shift)["calibration"]
 
     assert check.status == status
-    # Chance takes about 0.03 off: the mean absolute noise of a decile of 300 rows.
-    assert check.observed == pytest.approx(shift / w.test.y.std() - 0.03, abs=0.025)
+    bias = (w.mean(w.test) + shift - w.test.y).mean()
+    assert check.observed == pytest.approx(bias / w.test.y.std(ddof=0))
 
 
-@pytest.mark.parametrize(("slope", "status"), [(1.1, "pass"), (2.2, "warn"), (-1, "fail")])
+@pytest.mark.parametrize(("slope", "status"), [(1.1, "pass"), (1.6, "warn"), (-1, "fail")])
 def test_overconfidence_is_seen_though_the_average_is_right(world, slope, status):
     w = world("binary")
 
@@ -157,8 +157,8 @@ def test_errors_shared_by_a_group_are_not_taken_for_miscalibration(world):
     w = world(seed=3)
     w.alter(with_shared_errors)
 
-    assert w.trial(unread=["shop"])["calibration"].status != "pass"
-    assert w.trial(group="shop")["calibration"].status == "pass"
+    assert w.trial(unread=["shop"])["calibration"].status in ("warn", "fail")
+    assert w.trial(group="shop")["calibration"].status == "inconclusive"
 
 
 def test_a_bias_shows_in_the_message_however_large_the_targets_level(world):
@@ -166,4 +166,4 @@ def test_a_bias_shows_in_the_message_however_large_the_targets_level(world):
 
     check = w.trial(lambda X: w.mean(X) + 0.4)["calibration"]
 
-    assert f"; {w.test.y.mean():.2f} observed" in check.detail
+    assert f"and {w.test.y.mean():.2f} observed" in check.detail

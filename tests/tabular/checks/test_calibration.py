@@ -1,11 +1,10 @@
-"""The calibration gap against its definition, and the curve that is drawn for it."""
+"""Calibration against its definition, and the curve that is drawn for it."""
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
-from seatrial._words import estimate
 from seatrial.tabular._checks.calibration import calibration
 
 CLASSES = {"a": "pa", "b": "pb", "c": "pc"}
@@ -25,113 +24,9 @@ def levels(*groups):
     return {"y": y, "f": np.concatenate([np.full(rows, p) for p, _, rows in groups])}
 
 
-def slow_gap(y, f, *, rng, weight=None, binary, alpha=0.002, widening=1.0):
-    """Return the gap and its bounds, drawing one uniform a row in each of 200 simulations."""
-    weight = np.ones(len(y)) if weight is None else weight
-    member = pd.get_dummies(pd.qcut(f, 10)).to_numpy() * weight[:, None] / weight.sum()
-    draws = rng.random((200, len(y)))
-    residuals = (draws < f) - f if binary else np.where(draws < 0.5, -1, 1) * abs(y - f)
-    chance = (abs(residuals @ member) * widening).sum(axis=1)
-    mean = np.average(y, weights=weight)
-    scale = min(mean, 1 - mean) if binary else np.average((y - mean) ** 2, weights=weight) ** 0.5
-    gap = abs((y - f) @ member).sum() - chance.mean()
-    margin = stats.norm.isf(alpha) * stats.tstd(chance)
-    return pytest.approx(np.array([gap, gap - margin, gap + margin]) / scale)
-
-
-def figures(outcome):
-    return np.array([outcome.observed, *outcome.interval])
-
-
 def drawn(check):
     """Return the points, bars, counts, band and diagonal."""
     return [pd.DataFrame(each["data"]["values"]) for each in check.charts["reliability"]["layer"]]
-
-
-@pytest.mark.parametrize("weighted", [False, True])
-@pytest.mark.parametrize("binary", [False, True])
-def test_the_gap_is_net_of_a_calibrated_models(calibrated, binary, weighted):
-    rng = np.random.default_rng(3)
-    f, w = rng.random(100), rng.exponential(size=100)
-    y = (rng.random(100) < f**2).astype(int) if binary else 5 * f**2 + rng.normal(size=100)
-
-    check = calibrated({"y": y, "f": f, "w": w}, weight="w" if weighted else None, random_state=7)
-
-    assert figures(check) == slow_gap(
-        y, f, rng=np.random.default_rng(7), weight=w if weighted else None, binary=binary
-    )
-    assert f"as large as {check.interval[1]:.2g} of" in check.blind_spot
-
-
-def test_chance_is_the_binomials_mean_absolute_deviation(calibrated):
-    chance = stats.binom(100, 0.5).expect(lambda events: abs(events / 100 - 0.5))
-
-    check = calibrated(levels((0.5, 20, 100)))
-
-    assert check.observed == pytest.approx((0.3 - chance) / 0.2, abs=0.03)
-
-
-def test_blocks_widen_a_deciles_noise_at_most_to_that_of_one_row(calibrated):
-    rng = np.random.default_rng(0)
-    f = np.arange(200.0)
-    y = f + rng.normal(size=200) + 2 * rng.normal(size=40).repeat(5) * (f >= 100)
-    # The first decile is one block, and each of the others is four.
-    block = np.maximum(np.arange(200) // 5, 3)
-    residual = (y - f).reshape(10, 4, 5)
-    blocked = stats.t.isf(0.002, 3) * stats.sem(residual.mean(axis=2), axis=1)
-    independent = stats.norm.isf(0.002) * stats.sem(residual.reshape(10, 20), axis=1, ddof=0)
-    widening = np.r_[20**0.5, np.clip(blocked / independent, 1, 20**0.5)[1:]]
-
-    check = calibrated({"y": y, "f": f, "block": block}, group="block")
-
-    assert figures(check) == slow_gap(
-        y, f, rng=np.random.default_rng(0), binary=False, widening=widening
-    )
-
-
-def test_each_class_is_judged_against_the_rest_and_the_worst_is_drawn(calibrated):
-    p = np.random.default_rng(0).dirichlet([20, 20, 20], 300)
-    y = np.resize(list("aaaaaabbbbbc"), 300)
-    rows = pd.DataFrame(p, columns=CLASSES.values()).assign(y=y)
-    rng = np.random.default_rng(0)
-    expected = {
-        label: slow_gap(1.0 * (y == label), p[:, k], rng=rng, binary=True, alpha=0.002 / 3)
-        for k, label in enumerate("abc")
-    }
-
-    check = calibrated(rows, model=CLASSES)
-
-    assert [found.key for found in check.findings] == ["c", "a"]
-    assert all(figures(found) == expected[found.key] for found in check.findings)
-    assert check.detail.startswith("For class c, the model predicts 33% on average; 8.3% observed")
-    assert np.mean(check.evidence["observed"]) == pytest.approx(1 / 12)
-    assert f"as large as {check.interval[1]:.2g} of" in check.blind_spot
-    assert check.charts["reliability"]["title"].startswith("Predicted against observed for class c")
-
-
-def test_an_alarm_gives_both_averages_and_the_curve(calibrated):
-    check = calibrated(levels((0.2, 10, 200), (0.56, 38, 200)))
-
-    assert check.detail == (
-        "The model predicts 38% on average; 12% observed in 400 rows. By decile, the gap is "
-        f"{estimate(check.observed, check.interval)} of the rarer outcome's share, against a limit "
-        "of 0.25. Recalibrate on held-out rows, and look for resampling or weights in training."
-    )
-    assert check.findings[0].key == "1"
-    assert check.evidence == {
-        "predicted": pytest.approx([0.2, 0.56]),
-        "observed": pytest.approx([0.05, 0.19]),
-        "rows": [200, 200],
-        "explore": "suite.diagnose_residual_analysis(use_prediction=True)",
-    }
-    assert "less what 200 simulations of a calibrated model show" in check.method
-
-
-def test_a_calibrated_model_passes(calibrated):
-    check = calibrated(levels((0.2, 20, 100), (0.6, 60, 100)))
-
-    assert (check.name, check.status) == ("calibration", "pass")
-    assert check.headline == "Predictions do not stray from outcomes."
 
 
 def test_errors_in_a_trees_two_highest_leaves_do_not_cancel(calibrated):
@@ -149,7 +44,7 @@ def test_a_decile_with_no_weight_is_left_out(calibrated):
 
     assert check.evidence["predicted"] == pytest.approx([0.3, 0.5])
     assert check.evidence["observed"] == pytest.approx([0.3, 0.5])
-    assert check.observed < 0
+    assert check.observed == pytest.approx(0)
 
 
 def test_labels_alone_cannot_be_calibrated(calibrated):
@@ -192,7 +87,6 @@ def test_a_regression_is_drawn_in_its_own_units(calibrated):
     assert (band.x.iloc[0], band.x.iloc[-1]) == pytest.approx((-4 - allowed, 4 + allowed))
     assert list(band.high - band.y) == pytest.approx([2 * allowed] * len(band))
     assert check.charts["reliability"]["title"] == "Predicted against observed, 100 rows a point"
-    assert check.blind_spot.endswith("of the target's standard deviation.")
 
 
 def test_a_bar_shows_the_spread_of_errors_and_not_of_predictions(calibrated):
@@ -239,3 +133,62 @@ def test_every_layer_has_predictions_across_and_outcomes_up(calibrated, task):
     x, y = layers[0]["encoding"].values()
     assert (x["title"], y["title"]) == ("Mean prediction in the decile", "Mean outcome")
     assert x["scale"] == y["scale"] == {"zero": task == "classification"}
+
+
+@pytest.mark.parametrize("events", [60, 180])
+def test_the_overall_bias_is_actual_over_expected_with_poisson_bounds(calibrated, events):
+    low, high = stats.gamma.ppf([0.0005, 0.9995], [events, events + 1]) / 100
+
+    check = calibrated(levels((0.001, events, 100_000)))
+
+    expected = [events / 100, low, high] if events > 100 else [100 / events, 1 / high, 1 / low]
+    assert np.r_[check.observed, check.interval] + 1 == pytest.approx(expected, rel=0.005)
+    assert f"actual over expected is {events / 100:.2f}" in check.detail
+
+
+def test_which_class_is_called_positive_changes_nothing(calibrated):
+    rows = levels((0.05, 90, 1000), (0.2, 260, 1000))
+
+    one, other = calibrated(rows), calibrated({"y": 1 - rows["y"], "f": 1 - rows["f"]})
+
+    assert (one.status, one.observed) == (other.status, pytest.approx(other.observed))
+    assert one.observed == pytest.approx(350 / 250 - 1)
+
+
+@pytest.mark.parametrize(("rows", "status"), [(20, "inconclusive"), (2000, "pass")])
+def test_a_calibrated_model_passes_only_on_enough_rows(calibrated, rows, status):
+    check = calibrated(levels((0.2, 0.2 * rows, rows), (0.6, 0.6 * rows, rows)))
+
+    assert check.status == status
+    assert ("test rows would settle it" in check.detail) == (status == "inconclusive")
+
+
+def test_each_class_is_judged_against_the_rest_and_the_worst_is_drawn(calibrated):
+    rows = {"y": np.resize(list("aaaaaabbbbbc"), 1200)} | dict.fromkeys(CLASSES.values(), 1 / 3)
+
+    check = calibrated(rows, model=CLASSES)
+
+    assert {found.key: found.observed for found in check.findings} == pytest.approx(
+        {"c": 3, "a": 0.5, "b": 0.25}
+    )
+    assert check.evidence["observed"] == pytest.approx([1 / 12])
+
+
+def test_safe_grades_are_judged_by_their_own_rate(calibrated):
+    check = calibrated(levels((0.002, 300, 50_000), (0.06, 3000, 50_000)))
+
+    assert check.status in ("warn", "fail")
+    assert "lowest 50%" in check.detail
+    assert "actual over expected is 3.0" in check.detail
+
+
+@pytest.mark.parametrize(("price", "status"), [(1, "pass"), (0.6, "fail"), (1.6, "fail")])
+def test_a_skewed_amount_is_judged_against_its_mean(calibrated, price, status):
+    rng = np.random.default_rng(0)
+    mean = np.exp(5 + 0.4 * rng.normal(size=40_000))
+    y = mean * rng.gamma(0.1, 10, len(mean))
+
+    check = calibrated({"y": y, "f": price * mean})
+
+    share = y.sum() / (price * mean).sum()
+    assert (check.status, check.observed) == (status, pytest.approx(max(share, 1 / share) - 1))

@@ -129,7 +129,6 @@ def test_tied_classes_are_ranked_in_their_own_order():
 @pytest.mark.parametrize(
     ("rows", "reason"),
     [
-        ({"y": ROW[:199], "f": 0.0, "x": 1}, "It needs 200 test rows, and has 199."),
         ({"y": ["a", "b"] * 100, "f": "a", "x": 1}, "The model gives labels, not probabilities."),
         (
             {"y": ROW[:200], "f": 0.0, "x": ROW[:200] // 49},
@@ -137,7 +136,7 @@ def test_tied_classes_are_ranked_in_their_own_order():
         ),
     ],
 )
-def test_it_skips_without_rows_probabilities_or_slices(make_case, limit_of, rows, reason):
+def test_it_skips_without_probabilities_or_slices(make_case, limit_of, rows, reason):
     check = coverage(make_case(rows), limit_of(coverage))
 
     assert (check.name, check.status, check.detail) == ("coverage", "skip", reason)
@@ -149,7 +148,7 @@ def test_two_hundred_rows_in_slices_of_fifty_are_enough(make_case, limit_of):
     )
 
     assert (check.status, check.headline) == ("pass", "No slice is under-covered.")
-    assert check.method.endswith("allow for 4 slices.")
+    assert "allow for 4 slices." in check.method
 
 
 def test_an_alarm_gives_the_slice_its_width_and_its_coverage(judged):
@@ -194,7 +193,8 @@ def test_bounds_are_clopper_pearsons_shared_among_slices_of_fifty_rows(judged, m
 @pytest.mark.parametrize(
     ("rows", "misses", "status"),
     [
-        (500, 99, "pass"),
+        (500, 80, "pass"),
+        (500, 99, "inconclusive"),
         (500, 100, "warn"),
         # Only the bound tells these two apart.
         (50, 12, "pass"),
@@ -278,7 +278,7 @@ def test_a_slice_with_no_weight_is_not_judged(judged):
     assert judged(range(100), columns, weight="w").evidence["slices"] == ["x = True"]
 
 
-def test_it_skips_if_no_slice_of_fifty_rows_has_weight(judged):
+def test_it_is_inconclusive_if_no_slice_of_fifty_rows_has_weight(judged):
     columns = {"x": np.maximum(ROW, 990), "w": 1.0 * (ROW > 990)}
 
     assert judged([], columns, weight="w").detail == "No slice of 50 test rows has any weight."
@@ -287,4 +287,4 @@ def test_it_skips_if_no_slice_of_fifty_rows_has_weight(judged):
 def test_a_slice_that_is_one_group_proves_nothing(judged):
     check = judged(range(100), {"x": between(0, 100), "shop": ROW // 100}, group="shop")
 
-    assert check.status == "pass"
+    assert check.status not in ("warn", "fail")

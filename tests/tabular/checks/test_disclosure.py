@@ -54,6 +54,8 @@ def labelled(table, task):
 
 
 class Scorer:
+    feature_names_in_ = ("contact", "customer_id", "income", "debt", "born", "town", "faith")
+
     def __init__(self, task):
         if task != "regression":
             self.classes_ = ["canary class", "no", "yes"][task == "binary" :]
@@ -137,11 +139,13 @@ def test_no_form_that_the_command_stores_quotes_one(tmp_path, monkeypatch):
 def test_an_error_is_stored_without_its_cells(quote):
     class Fussy(Scorer):
         def predict(self, X):
-            if len(X) < 10 or (X.income % 10 != 7).any():
+            if len(X) < 10 or (X.income % 10 != 7.5).any():
                 raise KeyError(f"Bad 'income' in {quote(X)}")
             return super().predict(X)
 
     train, test = (labelled(people(300, seed), "regression") for seed in (0, 1))
+    # Whole numbers between which a model takes nothing would be codes, and get no noise.
+    train, test = (table.assign(income=table.income + 0.5) for table in (train, test))
 
     report = seatrial.validate_model(Fussy("regression"), train, test, target="y")
 

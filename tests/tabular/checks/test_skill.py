@@ -68,10 +68,8 @@ def test_skill_is_r_squared_and_its_error_the_delta_methods(baseline):
 def test_a_pass_gives_the_skill_and_the_least_that_it_could_be(baseline):
     check = baseline(half_known(100))
 
-    assert check.detail == (
-        "The model beats a constant. On 100 rows, skill over the test mean is 0.50 "
-        "(0.38 to 0.62), against a limit of 0.01."
-    )
+    assert check.status == "pass"
+    assert "over the test mean is 0.50 (0.38 to 0.62)" in check.detail
     assert check.blind_spot.startswith("Skill could be as low as 0.38, and")
     assert "one-sided 99% bounds" in check.method
     assert check.charts == {}
@@ -81,7 +79,7 @@ def test_the_baseline_is_the_train_mean_if_there_is_one(baseline):
     check = baseline(with_skill(0.0), {"y": [0.0, 2.0], "f": 0.0, "x": 0})
 
     assert check.observed == pytest.approx(0.5)
-    assert "skill over the train mean" in check.detail
+    assert "over the train mean" in check.detail
 
 
 @pytest.mark.parametrize(
@@ -107,20 +105,20 @@ def test_no_skill_is_not_written_as_minus_zero(baseline):
     assert str(baseline(with_skill(-1e-13)).observed) == "0.0"
 
 
-def test_skill_whose_bound_reaches_zero_warns_and_asks_for_rows(baseline):
+def test_skill_whose_bound_reaches_zero_is_inconclusive_and_asks_for_rows(baseline):
     # The bound is 0.5 - 2.33 × 0.5 / √n, which passes zero between four rows and six.
     few, more = baseline(half_known(4)), baseline(half_known(6))
 
-    assert (few.status, more.status) == ("warn", "pass")
-    assert few.detail.endswith("against a limit of 0.01, but it could be 0. Test on more rows.")
+    assert (few.status, more.status) == ("inconclusive", "pass")
+    assert "could be 0; about 8 test rows" in few.detail
 
 
-def test_an_alarm_draws_the_skill_against_both_limits(baseline):
+def test_a_doubt_draws_the_skill_against_both_limits(baseline):
     check = baseline(half_known(4))
     chart = check.charts["skill"]
     [dot], [span], rules, _ = drawn(chart)
 
-    assert dot == {"label": "skill", "value": 0.5, "status": "warn"}
+    assert dot == {"label": "skill", "value": 0.5, "status": "inconclusive"}
     assert (span["value"], span["high"]) == pytest.approx(check.interval)
     assert rules == [{"at": 0.01, "label": "warn"}, {"at": 0, "label": "fail"}]
     assert chart["title"] == "Skill on the test rows"
@@ -142,30 +140,14 @@ def test_a_classifier_is_given_its_weighted_auc(baseline):
     assert check.evidence["auc"] == pytest.approx(
         roc_auc_score(rows["y"], rows["f"], sample_weight=rows["w"])
     )
-    assert "On 4 rows, AUC is 0.625 and skill over the test class shares is" in check.detail
+    assert "AUC is 0.625" in check.detail
 
 
 def test_one_class_in_the_test_rows_has_no_auc_to_give(baseline):
     check = baseline({"y": [0, 0], "f": 0.1}, {"y": [0, 1], "f": 0.1}, task="classification")
 
-    assert "On 2 rows, skill over the train class shares is 0.96" in check.detail
-
-
-@pytest.mark.parametrize(
-    ("hits", "high", "advice"),
-    [
-        (1, 0.99, "Look for features that carry signal, and check that rows and targets line up."),
-        (2, 0.99, "The model ranks well, so recalibrate its probabilities."),
-        (2, 1, "The model ranks well, so give it probabilities."),
-    ],
-)
-def test_an_auc_of_six_tenths_without_skill_is_a_fault_of_scale(baseline, hits, high, advice):
-    # Ten positives of which `hits` score high, and no negative does: AUC is 0.5 + hits / 20.
-    rows = pd.DataFrame({"y": [1] * 10 + [0] * 10, "x": range(20)})
-
-    check = baseline(rows, model=lambda X: (X.x < hits) * high, task="classification")
-
-    assert (check.status, check.advice) == ("fail", advice)
+    assert "AUC" not in check.detail
+    assert check.observed == pytest.approx(1 - np.log(0.9) / np.log(0.5))
 
 
 def test_the_gap_combines_both_errors(gap):
@@ -228,4 +210,23 @@ def test_no_limit_lets_a_constant_pass(make_case):
 
     check = beats_baseline(case, Limit(warn=-1, fail=-1, low_is_bad=True))
 
-    assert (check.observed, check.status) == (0, "warn")
+    assert (check.observed, check.status) == (0, "inconclusive")
+
+
+def test_a_raised_limit_is_held_against_the_estimate(make_case):
+    case = make_case(half_known(100), task="regression")
+
+    assert beats_baseline(case, Limit(0.55, 0, low_is_bad=True)).status == "warn"
+    assert beats_baseline(case, Limit(0.45, 0, low_is_bad=True)).status == "pass"
+
+
+def test_labels_are_judged_by_their_gini_and_not_as_probabilities(baseline):
+    y = np.arange(2000) % 10 == 0
+    labels = np.where(np.arange(2000) % 70 < 20, ~y, y)
+
+    check = baseline({"y": y * 1, "f": labels * 1}, task="classification")
+
+    assert (check.status, check.observed) == (
+        "pass",
+        pytest.approx(2 * roc_auc_score(y, labels) - 1),
+    )

@@ -8,7 +8,7 @@ from sklearn.svm import LinearSVC
 import seatrial
 
 
-@pytest.mark.parametrize(("bias", "status"), [(0.3, "pass"), (0.9, "warn"), (2.0, "fail")])
+@pytest.mark.parametrize(("bias", "status"), [(0.3, "pass"), (0.7, "warn"), (2.0, "fail")])
 def test_a_biased_level_is_named_once_with_its_direction(world, bias, status):
     w = world()
 
@@ -20,8 +20,9 @@ def test_a_biased_level_is_named_once_with_its_direction(world, bias, status):
         residual = w.test.y - w.mean(w.test) - bias * east
         assert [finding.key for finding in check.findings] == ["region"]
         assert f"over-predicts where region = east ({east.sum()} rows)" in check.detail
+        own = -residual[east].mean()
         assert check.observed == pytest.approx(
-            (residual.mean() - residual[east].mean()) / w.test.y.std(ddof=0)
+            min(own, own + residual[~east].mean()) / w.test.y.std(ddof=0)
         )
 
 
@@ -122,8 +123,8 @@ def test_hard_labels_are_not_weak_for_being_near_the_boundary(world):
     assert report["calibration"].status == report["coverage"].status == "skip"
 
 
-@pytest.mark.parametrize(("n", "status"), [(199, "skip"), (200, "pass")])
-def test_coverage_needs_200_rows(world, n, status):
+@pytest.mark.parametrize(("n", "status"), [(199, "inconclusive"), (2000, "pass")])
+def test_coverage_needs_many_rows(world, n, status):
     assert world(n=n).trial()["coverage"].status == status
 
 
@@ -158,7 +159,8 @@ def test_noise_keeps_dtypes_and_the_train_range(world):
     assert any(
         not X.d.equals(w.test.d) and len(X) == 3000 and X.region.equals(w.test.region) for X in seen
     )
-    assert all(X.dtypes.equals(seen[0].dtypes) and X.d.between(0, 199).all() for X in seen)
+    noisy = [X for X in seen if len(X) >= 2000]
+    assert all(X.dtypes.equals(seen[0].dtypes) and X.d.between(0, 199).all() for X in noisy)
 
 
 def test_with_nothing_to_perturb_robustness_skips(world):

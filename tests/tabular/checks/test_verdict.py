@@ -59,7 +59,7 @@ def test_low_figures_are_the_bad_ones_for_skill_coverage_and_selection(name):
 
 
 def test_the_users_limit_grades_the_check_and_a_waiver_excuses_it():
-    report = scored(limits={"beats_baseline": (2, 1)}, waive={"beats_baseline:skill": "A toy."})
+    report = scored(limits={"beats_baseline": (20, 10)}, waive={"beats_baseline:skill": "A toy."})
 
     assert vars(report["beats_baseline"].waiver) == {"reason": "A toy.", "status": "fail"}
 

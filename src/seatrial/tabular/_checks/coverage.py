@@ -61,14 +61,14 @@ def coverage(case: ModelCase, limit: Limit) -> Check:
     if case.classes is not None and not case.model.has_probabilities:
         return skip("coverage", "The model gives labels, not probabilities.")
     n_slices = sum(int(np.sum(np.bincount(each.codes) >= _FEWEST_SLICE_ROWS)) for each in slicings)
-    if len(test) < _FEWEST_TEST_ROWS and slicings:
+    if slicings and len(test) < _FEWEST_TEST_ROWS:
         more = more_data(_ROWS_TO_CLEAR / len(test), (len(test), "test rows"))
         fact = f"{count(len(test), 'test row')} cannot size intervals and test them too"
         return inconclusive("coverage", f"{fact}; {more} would settle it.")
     if not n_slices:
         return skip("coverage", f"No feature has a slice of {_FEWEST_SLICE_ROWS} test rows.")
 
-    covered, width = _cross_conformal(case, test)
+    covered, width = _cross_conformal(case)
     worst = [
         _worst_slice(case, test, each, covered, width, limit, ALPHA / n_slices) for each in slicings
     ]
@@ -112,8 +112,9 @@ def coverage(case: ModelCase, limit: Limit) -> Check:
     )
 
 
-def _cross_conformal(case: ModelCase, test: Rows) -> tuple[Floats, Floats]:
+def _cross_conformal(case: ModelCase) -> tuple[Floats, Floats]:
     """Return whether each row is covered, and its interval's width or its set's size."""
+    test = as_totals(case, case.test)
     weight, rng, bands = test.weight, case.rng(), np.zeros(len(test), np.intp)
     if case.classes is None:
         error = np.abs(test.y - test.predicted)

@@ -118,13 +118,13 @@ def _noise(case: ModelCase) -> _Noise:
         column = case.known.masked[name]
         if kind_of(column) != "number" or name == case.group or has_few_values(column, 20):
             continue
-        values = as_numbers(column)
-        least, lower, upper, most = np.quantile(values[np.isfinite(values)], [0, 0.25, 0.75, 1])
+        amounts = as_numbers(column)
+        least, lower, upper, most = np.quantile(amounts[np.isfinite(amounts)], [0, 0.25, 0.75, 1])
         if upper > lower:
             noise[name] = (_NOISE * (upper - lower) / _IQR_OF_A_NORMAL, (least, most))
     columns = case.known.frame
-    whole = [name for name in noise if not np.nan_to_num(as_numbers(columns[name]) % 1).any()]
-    if not whole:
+    values = {name: np.nan_to_num(as_numbers(columns[name])) for name in noise}
+    if not (whole := [name for name, own in values.items() if np.array_equal(own, np.rint(own))]):
         return noise
     # Imported here, so that a verdict on stored scores does not load scikit-learn.
     from seatrial.tabular._explain.fractions import read_as_codes

@@ -31,6 +31,7 @@ from seatrial.tabular._core.metrics import score
 from seatrial.tabular._core.rows import Rows
 
 _BASELINE_ALPHA = 0.01
+_SLIVER = 0.01
 _GOOD_RANKING = 0.6
 _FEWEST_AMOUNTS = 10
 _SIMPLIFY = "Quote the test score only, and see whether a simpler model matches it."
@@ -103,17 +104,14 @@ def _measure(case: ModelCase) -> str:
     return "Gini" if _by_rank(case) else f"1 − {case.loss.title} / a constant's"
 
 
-@declare(Limit(warn=0.01, fail=0.0, low_is_bad=True), keys=["skill"])
+@declare(Limit(warn=_SLIVER, fail=0.0, low_is_bad=True), keys=["skill"])
 def beats_baseline(case: ModelCase, limit: Limit) -> Check:
     """Require less loss on the test rows than a constant prediction has."""
     test = case.test
     value, margin = own_skill(case, test, _BASELINE_ALPHA)
     low, high = around(value, margin)
-    floor = limit.warn if limit.fail is None else limit.fail
-    floor = max(floor or 0.0, 0.0)
-    status = limit.grade(high)
-    if status is Status.PASS and low <= floor:
-        status = Status.INCONCLUSIVE
+    floor = max(min(limit.levels.values(), default=0.0), 0.0)
+    status = _grade(case, value, (low, high), limit, floor)
     auc = None if case.classes is None else score("AUC", test.y, case.ranking(test), test.weight)
 
     ranking = "" if auc is None or np.isnan(auc) else f"AUC is {auc:.3f} and "
@@ -145,11 +143,26 @@ def beats_baseline(case: ModelCase, limit: Limit) -> Check:
         },
         charts={"skill": chart} if status is not Status.PASS and np.isfinite(margin) else {},
         method=f"Skill is {_measure(case)}. The interval's ends are one-sided 99% bounds, with "
-        "the model and the constant paired by row. An alarm needs the whole interval.",
+        "the model and the constant paired by row. A pass needs the interval above 0.",
         advice=advice,
         blind_spot=f"Skill could be as low as {number(low, 2)}, and a constant is the weakest of "
         "rivals.",
     )
+
+
+def _grade(
+    case: ModelCase, value: float, interval: tuple[float, float], limit: Limit, floor: float
+) -> Status:
+    """Pass skill that is surely above `floor`, unless it is too little."""
+    low, high = interval
+    if low <= floor:
+        status = limit.grade(high)
+        return Status.INCONCLUSIVE if status is Status.PASS else status
+    if (limit.warn or 0) > _SLIVER:  # The user asks for more than a sign of life.
+        return limit.grade(value, high)
+    # Chance is so much of a rare event or a claim that even the true model has only a sliver.
+    is_mostly_chance = case.is_relative if case.classes is None else case.size[0] < len(case.test)
+    return Status.PASS if is_mostly_chance else limit.grade(high)
 
 
 def _constant(case: ModelCase) -> str:
