@@ -1,6 +1,5 @@
 """What `weak_slices` measures, which slices it searches, and which of them it names."""
 
-
 import numpy as np
 import pytest
 from scipy import stats
