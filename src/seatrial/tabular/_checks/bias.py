@@ -20,7 +20,7 @@ from seatrial._stats.means import CLEARING, ratio, z_score
 from seatrial._verdict import Finding, Limit, Status
 from seatrial._verdict.judging import grade_excess, rule_out
 from seatrial._words import estimate, number, on_scale, percent
-from seatrial.tabular._checks.case import ModelCase
+from seatrial.tabular._checks.case import NEEDS_PROBABILITIES, ModelCase
 from seatrial.tabular._core.rows import Rows
 
 _LEAST_RISK = 1e-6
@@ -29,6 +29,8 @@ _LEAST_SCALE = 1e-3
 
 def no_bias_test(case: ModelCase) -> str | None:
     """Say why predictions need not match outcomes on average, if they need not."""
+    if case.model.has_scores_only:
+        return NEEDS_PROBABILITIES
     if case.classes is not None and not case.model.has_probabilities:
         return "The model gives labels, not probabilities."
     if case.loss.is_users and abs(case.best_constant - case.baseline)[0] > case.bias_scale(0) / 20:

@@ -26,7 +26,7 @@ from seatrial.checks import (
     rule_out,
     skip,
 )
-from seatrial.tabular._checks.case import ModelCase, deciles
+from seatrial.tabular._checks.case import NEEDS_PROBABILITIES, ModelCase, deciles
 from seatrial.tabular._checks.clearing import name_part, worst_part
 from seatrial.tabular._checks.exposure import as_totals
 from seatrial.tabular._core.conformal import conformal_quantile
@@ -58,6 +58,8 @@ class _Candidate:
 def coverage(case: ModelCase, limit: Limit) -> Check:
     """Size conformal intervals on half the test rows, and look for slices that they miss."""
     test, slicings = as_totals(case, case.test), case.slicings
+    if case.model.has_scores_only:
+        return skip("coverage", NEEDS_PROBABILITIES)
     if case.classes is not None and not case.model.has_probabilities:
         return skip("coverage", "The model gives labels, not probabilities.")
     n_slices = sum(int(np.sum(np.bincount(each.codes) >= _FEWEST_SLICE_ROWS)) for each in slicings)

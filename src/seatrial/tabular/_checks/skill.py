@@ -70,7 +70,8 @@ def own_skill(case: ModelCase, rows: Rows, alpha: float = ALPHA) -> tuple[float,
 
 def _by_rank(case: ModelCase) -> bool:
     """Say whether only the order counts: even the best labels lose to the class shares."""
-    return case.classes is not None and not case.model.has_probabilities and not case.loss.is_users
+    gives_labels = case.classes is not None and not case.model.has_probabilities
+    return case.model.has_scores_only or (gives_labels and not case.loss.is_users)
 
 
 def _gini(rows: Rows, ranks: Floats, alpha: float) -> tuple[float, float]:
@@ -136,8 +137,7 @@ def beats_baseline(case: ModelCase, limit: Limit) -> Check:
         passed="The model beats a constant",
         evidence={
             "skill": value,
-            "loss": test.design.average(case.losses(test)),
-            "baseline_loss": test.design.average(case.constant_losses(test)),
+            **({} if case.model.has_scores_only else _losses(case)),
             "auc": auc,
             "explore": _EXPLORE,
         },
@@ -148,6 +148,14 @@ def beats_baseline(case: ModelCase, limit: Limit) -> Check:
         blind_spot=f"Skill could be as low as {number(low, 2)}, and a constant is the weakest of "
         "rivals.",
     )
+
+
+def _losses(case: ModelCase) -> dict[str, float]:
+    test = case.test
+    return {
+        "loss": test.design.average(case.losses(test)),
+        "baseline_loss": test.design.average(case.constant_losses(test)),
+    }
 
 
 def _grade(

@@ -25,7 +25,7 @@ from seatrial.checks import (
     inconclusive,
     skip,
 )
-from seatrial.tabular._checks.case import ModelCase
+from seatrial.tabular._checks.case import NEEDS_PROBABILITIES, ModelCase
 from seatrial.tabular._checks.clearing import name_part
 from seatrial.tabular._checks.slice_measures import Scan, measures
 from seatrial.tabular._core.slices import Slicing
@@ -78,8 +78,8 @@ def _keys(case: ModelCase) -> list[Any]:
 @declare(Limit(warn=0.25, fail=0.50), keys=_keys)
 def weak_slices(case: ModelCase, limit: Limit) -> Check:
     """Search quartiles, levels and their pairs for excess loss and for bias."""
-    if getattr(case.model, "has_scores_only", False):
-        return skip("weak_slices", "Scores that only rank have no loss or bias to measure.")
+    if case.model.has_scores_only:
+        return skip("weak_slices", NEEDS_PROBABILITIES)
     n_rows = len(case.test)
     fewest = max(_FEWEST_ROWS, int(np.ceil(_LEAST_SHARE * n_rows)))
     singles, sizes = [], []
