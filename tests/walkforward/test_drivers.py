@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal, assert_series_equal
 
 from seatrial import walkforward as wf
+from seatrial.causality import LookaheadError
 from seatrial.walkforward.baselines import EqualWeight, HistoricalMean, MinVariance
 
 SPLITTERS = [wf.WalkForwardSplitter(6, 4), wf.WalkForwardSplitter(7, 5, False, 2)]
@@ -195,12 +196,10 @@ def test_folds_may_come_in_any_order_or_be_built_afresh(view, returns, rule):
 
 def test_cutting_the_view_at_each_decision_removes_a_peek_inside_the_fold(view, rule):
     peek = rule(lambda _, view: np.sign(view.returns_frame().shift(-1)).fillna(0.0))
-    scored, cut = (
-        wf.backtest_weights(peek, view, SPLITTERS[0], method="m", point_in_time=flag)
-        for flag in (False, True)
-    )
-    assert wf.SharpeEvaluator().evaluate(scored)["value"][0] > 4
-    assert cut.weights.index.equals(scored.weights.index)
+    with pytest.raises(LookaheadError, match="point_in_time=True"):
+        wf.backtest_weights(peek, view, SPLITTERS[0], method="m")
+    cut = wf.backtest_weights(peek, view, SPLITTERS[0], method="m", point_in_time=True)
+    assert cut.weights.index.equals(view.calendar[6:-1])
     assert_array_equal(cut.weights, 0.0)
 
 
@@ -224,7 +223,7 @@ def test_quarterly_decisions_that_earn_one_month_each_are_warned_of(returns, rul
         output = wf.backtest_weights(
             quarterly, wf.TimeSeriesView(returns), SPLITTERS[0], method="m"
         )
-    assert output.meta["frequency"].startswith("QE")
+    assert (output.weights != 0).all(axis=1).tolist() == [*output.weights.index.is_quarter_end]
 
     with warnings.catch_warnings(action="error"):
         wf.backtest_weights(

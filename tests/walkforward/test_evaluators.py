@@ -69,13 +69,12 @@ def test_dates_on_no_calendar_need_an_explicit_year():
         wf.SharpeEvaluator().evaluate(holding(dates))
 
 
-def test_meta_outranks_the_dates_and_overlap_needs_an_explicit_year(dates):
+def test_meta_outranks_the_dates_and_overlap_shortens_the_year(dates):
     output = holding(dates, meta={"frequency": "QE-DEC"})
     assert value(wf.SharpeEvaluator(), output) == sharpe(output, 4)
     for output in (holding(dates, meta={"overlap": 2}), holding(dates, horizon=3)):
-        assert value(wf.SharpeEvaluator(4), output) == sharpe(output, 4)
-        with pytest.raises(ValueError, match="overlap"):
-            wf.SharpeEvaluator().evaluate(output)
+        for periods in (None, 4, 12):
+            assert value(wf.SharpeEvaluator(periods), output) == sharpe(output, 4)
     with pytest.raises(ValueError, match="no regular frequency"):
         wf.SharpeEvaluator().evaluate(holding(dates[[0, 1, 5, 6, 20]]))
 

@@ -65,7 +65,7 @@ def test_weights(returns, name, folds, horizon):
             getattr(library.baselines, name),
         )
         output = library.backtest(rule(), view, library.WalkForwardSplitter(*folds), method="m")
-        sharpe = scored(library.SharpeEvaluator(12), output)
+        sharpe = scored(library.SharpeEvaluator(12 // horizon), output)
         return output.weights, output.realized, output.strategy_returns(), sharpe
 
     compare(run)

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.compose import make_column_transformer
@@ -64,11 +65,45 @@ def test_a_warm_up_gives_nan_and_two_lags_may_share_names(returns, features):
     assert output.forecasts["a"].isna().tolist() == [True] * 3 + [False] * 4
 
 
-def test_what_cannot_forecast_is_refused(returns, panel_view):
+def test_what_cannot_forecast_is_refused(returns, panel):
     for wrong in (Ridge, StandardScaler(), LogisticRegression()):
         with pytest.raises(TypeError):
             wf.from_sklearn(wrong)
     with pytest.raises(ValueError, match="no features"):
         wf.from_sklearn(Ridge()).fit(wf.TimeSeriesView(returns))
-    with pytest.raises(TypeError, match="TimeSeriesView"):
-        wf.from_sklearn(Ridge()).fit(panel_view)
+    with pytest.raises(ValueError, match="no characteristics"):
+        wf.from_sklearn(Ridge()).fit(wf.CrossSectionView(panel, chars=[]))
+
+
+@pytest.mark.parametrize(("horizon", "window"), [(1, None), (2, 8)])
+def test_on_a_panel_one_model_is_pooled_over_the_assets(panel, dates, horizon, window):
+    view = wf.CrossSectionView(panel, chars=["size"], horizon=horizon)
+    output = wf.backtest(wf.from_sklearn(Ridge()), view, min_train=8, window=window, method="m")
+
+    size, ret = (panel.pivot(index="date", columns="asset", values=v) for v in ("size", "ret"))
+    target = (1 + ret).rolling(horizon).apply(np.prod).shift(-horizon) - 1
+    for row in range(7, 30 - horizon):
+        first = row + 1 - window if window else 0
+        past = slice(first, row + 1 - horizon)
+        rows = pd.DataFrame({"x": size[past].stack(), "y": target[past].stack()}).dropna()
+        line = Ridge().fit(rows[["x"]], rows["y"])
+        listed = size.iloc[row] * 0
+        expected = {
+            "forecasts": line.intercept_ + line.coef_[0] * size.iloc[row],
+            "realized": target.iloc[row] + listed,
+            "benchmark": (1 + ret[first : row + 1].mean()) ** horizon - 1 + listed,
+        }
+        for name, values in expected.items():
+            np.testing.assert_allclose(getattr(output, name).loc[dates[row]], values, rtol=1e-9)
+
+
+def test_a_panel_of_short_lives_is_scored_where_its_assets_are_listed(dates):
+    rng = np.random.default_rng(0)
+    keys = [(dates[row], born) for born in range(25) for row in range(born, born + 6)]
+    panel = pd.DataFrame(keys, columns=["date", "asset"]).assign(x=rng.normal(size=150))
+    panel["ret"] = (0.02 * panel.groupby("asset")["x"].shift()).fillna(0.0)
+    view = wf.CrossSectionView(panel, chars=["x"])
+    output = wf.backtest_forecast(wf.from_sklearn(Ridge(1e-9)), view, min_train=5, method="m")
+
+    assert wf.OutOfSampleR2Evaluator("zero").evaluate(output)["value"][0] == pytest.approx(100)
+    assert wf.ICEvaluator().evaluate(output)["value"][0] == pytest.approx(1)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from seatrial import io
-from seatrial.walkforward import CrossSectionView, TimeSeriesView
+from seatrial.walkforward import CharBlock, CrossSectionView, TimeSeriesView, VintagedBlock
 
 
 def noise(seed=0, freq="ME", sd=0.05):
@@ -96,3 +96,23 @@ def test_dear_cash_loads_where_inflation_lifts_the_assets_too():
     frame = noise() + 0.1
     view = TimeSeriesView(frame, risk_free=pd.Series(0.11, frame.index))
     np.testing.assert_allclose(view.returns_frame(), frame - 0.11)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_the_missing_code_is_refused_among_features(dtype):
+    features = put(noise(1), -99.99).astype(dtype)
+    long = pd.DataFrame({"ret": noise().stack(), "x": features.stack()}).reset_index()
+    for build in (
+        lambda: TimeSeriesView(noise(), features),
+        lambda: TimeSeriesView(noise(), risk_free=features["a"]),
+        lambda: CrossSectionView(long, chars=["x"]),
+        lambda: CharBlock(long, ["x"]),
+        lambda: VintagedBlock(features.assign(ref_date=features.index, vintage=features.index)),
+    ):
+        with pytest.raises(ValueError, match=r"-99\.99.*missing"):
+            build()
+
+
+def test_a_feature_that_ranges_past_the_missing_code_may_equal_it():
+    profits = put(noise(sd=150).round(2), -99.99)
+    assert TimeSeriesView(noise(), profits).features_frame().iloc[10, 0] == -99.99

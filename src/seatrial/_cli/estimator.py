@@ -50,6 +50,10 @@ _COUNT_OR_0 = click.IntRange(min=0)
 )
 @click.option("--reference", "forecasts", metavar="FILE", help="Your own forecasts, by origin.")
 @click.option("--periods-per-year", metavar="X", type=float, help="Default: from the dates.")
+@click.option("--trials", metavar="N", type=_COUNT, help="Variants tried. Adds the check luck.")
+@click.option(
+    "--fees", metavar="X", type=float, help="Cost of a unit of turnover. Adds tradeability."
+)
 @click.option("--max-calls", metavar="N", type=_COUNT, help="Calls for the look-ahead probe.")
 @click.option("--random-state", "--seed", metavar="N", type=_COUNT_OR_0, help="The probe's seed.")
 @click.option("--name", help="What the report calls the estimator.")
@@ -68,14 +72,15 @@ def command(
 ) -> "Report":
     """Test that an estimator refits cleanly and uses only the past, then score it.
 
-    REF is file.py:name or package.module:name, and names a class or an object with fit(view), or a
-    scikit-learn regressor to fit on --features. RETURNS has a column for each asset or, with
-    --asset, a row for each date and asset.
+    REF is file.py:name or package.module:name, and names a class or an object with fit(view), a
+    skfolio optimizer, or a scikit-learn regressor to fit on --features or --char. RETURNS has a
+    column for each asset or, with --asset, a row for each date and asset.
     """
     from seatrial.conformance import validate_estimator
     from seatrial.io import read_returns
 
-    estimator, kind = _load(reference, params, has_features=options["features"] is not None)
+    has_features = options["features"] is not None or bool(options["chars"])
+    estimator, kind = _load(reference, params, has_features=has_features)
     about_files = read_returns.__kwdefaults__ or {}
     found = read(read_returns, returns, reading, **{key: options.pop(key) for key in about_files})
     if test_size or rolling or embargo:
@@ -85,16 +90,19 @@ def command(
 
 
 def _load(reference: str, params: tuple[str, ...], *, has_features: bool) -> tuple[Any, str]:
-    from seatrial.walkforward import from_sklearn
+    from seatrial.walkforward import from_skfolio, from_sklearn
 
     found = load_reference(reference, params)
     name = type(found).__name__
+    last_step = found.steps[-1][1] if hasattr(found, "steps") else found
+    if any(kind.__module__.startswith("skfolio.") for kind in type(last_step).__mro__):
+        return from_skfolio(found), name
     tags = found.__sklearn_tags__() if hasattr(found, "__sklearn_tags__") else None
     if tags is None or tags.estimator_type not in ("regressor", "classifier"):
         return found, name
     forecaster = from_sklearn(found)
     if not has_features:
-        raise ValueError(f"{name} is a scikit-learn regressor, so it needs --features.")
+        raise ValueError(f"{name} is a scikit-learn regressor, so it needs --features or --char.")
     return forecaster, name
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from seatrial._arrays import Floats, Ints
+from seatrial._arrays import Bools, Floats, Ints
 from seatrial._options import option
 from seatrial._series.frequency import periods_per_year
 
@@ -49,7 +49,7 @@ def require_returns(
         Each row's asset, if one column holds them all.
     """
     fractions = values / 100 if percent else values
-    coded = (values == _MISSING_CODE) | np.isinf(values) | _scaled_codes(fractions, assets)
+    coded = _is_code(values) | np.isinf(values) | _scaled_codes(fractions, assets)
     if (impossible := coded if log else coded | (fractions < -1)).any():
         row, column = np.argwhere(coded if coded.any() else impossible)[0]
         value = values[row, column]
@@ -78,6 +78,21 @@ def require_returns(
             )
 
 
+def require_no_code(values: Floats, locate: Callable[[int, int], str]) -> None:
+    """Refuse the code for a missing value among features, of shape (n_rows, n_columns).
+
+    In a column that has values near it on both sides, such as profits, it is one more number.
+    """
+    coded = _is_code(values)
+    for column in np.flatnonzero(coded.any(axis=0)):
+        others = values[~coded[:, column], column] / _MISSING_CODE
+        if not (((others > 0.5) & (others < 1)).any() and ((others > 1) & (others < 2)).any()):
+            raise ValueError(
+                f"{locate(int(coded[:, column].argmax()), column)} is {_MISSING_CODE}, a code for "
+                "a missing value. Make it NaN or, in a file, leave the cell empty."
+            )
+
+
 def require_risk_free(rates: Floats, returns: Floats, dates: pd.DatetimeIndex, name: str) -> None:
     """Refuse a rate in per cent, or for a year, beside simple returns for each of `dates`.
 
@@ -96,6 +111,10 @@ def require_risk_free(rates: Floats, returns: Floats, dates: pd.DatetimeIndex, n
             "assets earn. Give the rate for one period, in the unit of the returns: not in per "
             "cent beside fractions, and not for a year. If it is right, subtract it yourself."
         )
+
+
+def _is_code(values: Floats) -> Bools:
+    return np.asarray((values == _MISSING_CODE) | (values == float(np.float32(_MISSING_CODE))))
 
 
 def _scaled_codes(fractions: Floats, assets: Ints | None) -> NDArray[np.bool_]:

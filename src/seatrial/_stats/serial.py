@@ -32,6 +32,19 @@ def newey_west_error(deviations: Floats, lags: int) -> float:
     return math.sqrt(max(float(variance), 0.0))
 
 
+def long_run_variance(values: Floats, lags: int) -> float:
+    """Return the variance that independent values would need for their mean to vary as much."""
+    if not len(values):
+        return math.nan
+    return newey_west_error(values - values.mean(), lags) ** 2 / len(values)
+
+
+def t_of_mean(values: Floats, lags: int) -> float:
+    """Return the mean over its Newey-West error, or NaN if the values do not vary."""
+    variance = long_run_variance(values, lags)
+    return float(values.mean()) / math.sqrt(variance / len(values)) if variance > 0 else math.nan
+
+
 def paired_interval(
     differences: Floats, *, horizon: int = 1, alpha: float = ALPHA
 ) -> tuple[float, float] | None:

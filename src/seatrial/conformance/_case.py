@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 
@@ -13,7 +13,6 @@ from seatrial._arguments import require_count
 from seatrial._errors import CheckFailed, describe_exception, require_choice
 from seatrial._guard import ExitAttempt, guard
 from seatrial._isolation import Isolated
-from seatrial._verdict import show_object
 from seatrial.causality._interface import require_options
 from seatrial.walkforward import DataView, MissingReturnPolicy, Splitter
 from seatrial.walkforward._interface import (
@@ -21,9 +20,9 @@ from seatrial.walkforward._interface import (
     all_returns,
     all_targets,
     digest_view,
+    require_estimator,
     require_policy,
 )
-from seatrial.walkforward.baselines import HistoricalMean
 from seatrial.walkforward.capabilities import CORE_METHODS, TO_FORECAST, TO_PRICING
 
 VIEWS: tuple[type[Any], ...] = (walkforward.TimeSeriesView, walkforward.CrossSectionView)
@@ -41,6 +40,19 @@ def blamed(action: str) -> Iterator[None]:
         raise
     except Exception as error:
         raise CheckFailed(f"{action} raised " + describe_exception(error)) from error
+
+
+class _Silent:
+    """A forecaster that runs on any view, and forecasts nothing."""
+
+    def fit(self, view: Any) -> Self:
+        return self
+
+    def capabilities(self) -> set[str]:
+        return {TO_FORECAST}
+
+    def forecast(self, view: Any) -> "pd.Series[float]":
+        return pd.Series(dtype=float)
 
 
 class EstimatorCase:
@@ -61,10 +73,7 @@ class EstimatorCase:
         random_state: int | None = 0,
         max_calls: int = 400,
     ) -> None:
-        if isinstance(estimator, type) or not callable(getattr(estimator, "fit", None)):
-            raise TypeError(
-                f"estimator must be an instance with fit(view), not {show_object(estimator)}."
-            )
+        require_estimator(estimator)
         require_options(random_state, max_calls)
         self.estimator, self.name = estimator, type(estimator).__name__
         self.new_view = view_factory
@@ -111,7 +120,7 @@ class EstimatorCase:
         self.require_known_view("validate_estimator")
         self.require_dates(FEWEST_DATES_TO_PROBE, "validate_estimator")
         self.folds(n_default=1)
-        if self.forecast_kwargs and not self.is_panel:
+        if self.forecast_kwargs:
             _ = self.forecast_options
 
     def cut(self, share: float) -> pd.Timestamp:
@@ -176,20 +185,24 @@ class EstimatorCase:
             return self._given_folds
         size = max(1, (self.n_dates - self.min_train) // n_default)
         splitter = walkforward.WalkForwardSplitter(min_train=self.min_train, test_size=size)
-        return FixedFolds.read(splitter, self.view, self.name)
+        return self.read_folds(splitter, self.view)
 
     @cached_property
     def _given_folds(self) -> FixedFolds:
         splitter: Any = self.splitter
-        return FixedFolds.read(splitter, self.view, self.name)
+        return self.read_folds(splitter, self.view)
+
+    def read_folds(self, splitter: Splitter, view: Any) -> FixedFolds:
+        """Return folds that a driver does not spot-check, so that a leak fails one check only."""
+        return FixedFolds.read(splitter, view, self.name, spot_checked=False)
 
     @cached_property
     def forecast_options(self) -> dict[str, Any]:
-        """The forecast driver's options, tried on a baseline so that a slip is not the model's."""
+        """The forecast driver's options, tried on a stand-in so that a slip is not the model's."""
         defaults = {"min_train": self.min_train, "skipna": True, "method": self.name}
         options: dict[str, Any] = defaults | self.forecast_kwargs
         with warnings.catch_warnings(action="ignore"):
-            walkforward.backtest_forecast(HistoricalMean(), self.view, **options)
+            walkforward.backtest_forecast(_Silent(), self.view, **options)
         return options
 
     def driver(self, capability: str, *, n_folds: int) -> Callable[..., Any]:
@@ -197,11 +210,6 @@ class EstimatorCase:
         run: Callable[..., Any]
         options: dict[str, Any] = {"view": self.view, "method": self.name}
         if capability == TO_FORECAST:
-            if self.is_panel:
-                raise CheckFailed(
-                    f"{self.name} declares {TO_FORECAST!r}, which no driver runs on a "
-                    f"CrossSectionView. Use a TimeSeriesView, or offer {TO_PRICING!r}."
-                )
             run, options = walkforward.backtest_forecast, options | self.forecast_options
         else:
             options["splitter"] = self.folds(n_default=n_folds)

@@ -50,7 +50,8 @@ def _foresight(
     changes: dict[str, Any] = {"view": twin, "min_train": warm_up}
     if capability != TO_FORECAST:
         size = max(1, case.n_dates - case.min_train)
-        changes = {"view": twin, "splitter": WalkForwardSplitter(case.min_train, size)}
+        folds = case.read_folds(WalkForwardSplitter(case.min_train, size), twin)
+        changes = {"view": twin, "splitter": folds}
     try:
         drive = case.driver(capability, n_folds=1)
         with case.pristine() as estimator, warnings.catch_warnings(action="ignore"):

@@ -40,8 +40,7 @@ def no_lookahead(case: EstimatorCase) -> str:
         if capability != TO_FORECAST:
             calls += _probe_one_fit(case, capability).calls
         calls += _probe_refits(case, capability).calls
-        if not (case.is_panel and capability == TO_FORECAST):
-            require_no_foresight(case, capability)
+        require_no_foresight(case, capability)
     told = f"No look-ahead found in {count(calls, 'call')}."
     if is_partly_untested(case):
         return f"{told} {UNTESTED}"

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,13 +11,14 @@ import pandas as pd
 from seatrial import walkforward
 from seatrial._errors import Caution
 from seatrial._render import charts
+from seatrial._series.returns import equity
 from seatrial._stats.performance import sharpe_terms
 from seatrial._stats.serial import paired_interval
-from seatrial._verdict import Check, Limit, Status, digest_numbers
+from seatrial._verdict import Check, Estimate, Limit, Status, digest_numbers
 from seatrial._verdict.check import rank
-from seatrial._words import count, estimate, number
+from seatrial._words import count, date_label, estimate, number
 from seatrial.conformance._case import EstimatorCase, blamed, predictions
-from seatrial.walkforward._interface import length_of_year
+from seatrial.walkforward._interface import decisions_per_target, length_of_year
 from seatrial.walkforward.capabilities import TO_FORECAST, TO_WEIGHTS
 
 NAME = "out_of_sample"
@@ -34,7 +35,9 @@ class Score:
     lead : Series
         By date, values whose mean is the estimator's lead over the baseline.
     curves : DataFrame
-        By date, what the chart accumulates.
+        By date, what the chart shows.
+    ruin : Series
+        The returns that lose everything.
     """
 
     metric: str
@@ -45,12 +48,27 @@ class Score:
     lead: "pd.Series[float]"
     curves: pd.DataFrame
     curve_title: str
+    ruin: "pd.Series[float] | None" = None
+
+
+@dataclass(frozen=True)
+class Results:
+    """What scoring leaves for the later checks and for the report."""
+
+    outputs: dict[str, Any] = field(default_factory=dict)
+    metrics: dict[str, Estimate] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
 
 
 def out_of_sample(
-    case: EstimatorCase, limit: Limit, *, periods_per_year: float | None, n_jobs: int
+    case: EstimatorCase,
+    limit: Limit,
+    results: Results,
+    *,
+    periods_per_year: float | None,
+    n_jobs: int,
 ) -> Check:
-    """Score each capability, and warn if one trails its baseline beyond chance."""
+    """Score each capability, warn if one trails its baseline beyond chance, and fail ruin."""
     checks = []
     for capability in case.capabilities:
         output = case.backtest(capability, n_jobs=n_jobs)
@@ -67,7 +85,9 @@ def out_of_sample(
                 score = _score_weights(case, output, periods_per_year)
             else:
                 score = _score_predictions(case, output)
-        checks.append(_judge(score, limit, case.view.horizon))
+                results.metrics.update(_figures(output, score))
+        results.outputs[capability] = output
+        checks.append(_fail_ruin(_judge(score, limit, case.view.horizon), score))
     worst = min(checks, key=lambda check: rank(check.status))
     return replace(
         worst,
@@ -80,13 +100,16 @@ def out_of_sample(
 def _score_weights(case: EstimatorCase, output: Any, periods: float | None) -> Score:
     returns, metric = output.strategy_returns(), "Sharpe ratio"
     try:
-        periods = periods or length_of_year(returns.index, output.meta, output.horizon)
+        periods = length_of_year(output, returns.index, periods)
     except ValueError:
         periods, metric = 1.0, "Sharpe ratio per period"
     targets, is_held = case.targets.loc[returns.index], case.returns.loc[returns.index].notna()
     equal = targets[is_held].sum(axis=1) / is_held.sum(axis=1).clip(lower=1)
     curves = pd.DataFrame({case.name: returns, "equal weights": equal})
     ours, theirs = (sharpe_terms(curves.iloc[:, at].to_numpy(), periods) for at in (0, -1))
+    # Overlapping targets would count each return several times. What is lost stays lost.
+    steps = (1 + curves).clip(lower=0) ** (1 / decisions_per_target(output)) - 1
+    growth = steps.apply(lambda column: equity(column.to_numpy()))
     return Score(
         metric,
         float(ours.mean()),
@@ -94,8 +117,9 @@ def _score_weights(case: EstimatorCase, output: Any, periods: float | None) -> S
         float(theirs.mean()),
         "difference",
         pd.Series(np.nan_to_num(ours) - np.nan_to_num(theirs), returns.index),
-        curves,
-        "Sum of returns",
+        growth,
+        "Growth of 1",
+        returns[returns <= -1 + 10**-_DECIMALS],
     )
 
 
@@ -111,10 +135,10 @@ def _score_predictions(case: EstimatorCase, output: Any) -> Score:
         metric, baseline_value = "R² (%)", 0.0
         value = _value(walkforward.OutOfSampleR2Evaluator(), output)
     else:
-        metric, evaluator = "cross-sectional R²", walkforward.CrossSectionalR2Evaluator()
-        value = _value(evaluator, output)
+        metric, evaluator = "signed cross-sectional R²", walkforward.CrossSectionalR2Evaluator()
+        value = _value(evaluator, output, "xs_r2_signed")
         with warnings.catch_warnings(action="ignore"):
-            baseline_value = _value(evaluator, replace(output, predicted=benchmark))
+            baseline_value = _value(evaluator, replace(output, predicted=benchmark), "xs_r2_signed")
     return Score(
         metric,
         value,
@@ -122,7 +146,7 @@ def _score_predictions(case: EstimatorCase, output: Any) -> Score:
         baseline_value,
         "squared error saved (%)",
         100 * saved / to_beat,
-        pd.DataFrame({case.name: saved, "historical mean": 0.0}),
+        pd.DataFrame({case.name: saved, "historical mean": 0.0}).cumsum(),
         "Sum of squared error saved",
     )
 
@@ -133,8 +157,43 @@ def _historical_means(case: EstimatorCase, predicted: pd.DataFrame) -> pd.DataFr
     return compounded.where(predicted.notna())
 
 
-def _value(evaluator: Any, output: Any) -> float:
-    return float(evaluator.evaluate(output)["value"].iloc[0])
+def _value(evaluator: Any, output: Any, column: str = "value") -> float:
+    return float(evaluator.evaluate(output)[column].iloc[0])
+
+
+def _figures(output: Any, score: Score) -> dict[str, Estimate]:
+    """Return the headline figures of forecasts or expected returns, less any that is undefined."""
+    if output.capability == TO_FORECAST:
+        leads = score.lead.to_numpy()
+        is_finite = np.isfinite(leads).all()
+        interval = (
+            paired_interval(leads, horizon=output.horizon, alpha=0.025) if is_finite else None
+        )
+        figures = {
+            "oos_r2_pct": Estimate(score.value, interval),
+            "cw_t": Estimate(_value(walkforward.ClarkWestEvaluator(), output)),
+            "ic": Estimate(_value(walkforward.ICEvaluator(), output)),
+        }
+    else:
+        figures = {
+            "xs_r2": Estimate(abs(score.value)),
+            "xs_r2_signed": Estimate(score.value),
+            "avg_abs_alpha": Estimate(_value(walkforward.AverageAbsAlphaEvaluator(), output)),
+        }
+    return {name: figure for name, figure in figures.items() if math.isfinite(figure.value)}
+
+
+def _fail_ruin(check: Check, score: Score) -> Check:
+    if score.ruin is None or score.ruin.empty:
+        return check
+    date, loss = date_label(score.ruin.index[0]), -score.ruin.iloc[0]
+    return replace(
+        check,
+        status=Status.FAIL,
+        detail=f"The decision of {date} loses {loss:.0%}, which is all of the capital, so no later "
+        f"return could have been earned. {check.detail}",
+        advice="Weights are shares of the capital. Scale them down.",
+    )
 
 
 def _judge(score: Score, limit: Limit, horizon: int) -> Check:
@@ -179,7 +238,7 @@ def _unjudged(score: Score) -> Check:
         method="The estimator is walked forward, and compared with the baseline date by date. The "
         "interval allows for serial correlation (Newey-West), and leaves 0.2% on either side.",
         advice="Sound code can still be a poor method: try the baseline instead.",
-        blind_spot="Trading costs, and how many variants were tried before this one.",
+        blind_spot="Trading costs, and how many variants were tried: see fees and trials.",
     )
 
 
@@ -196,7 +255,7 @@ def _shown(value: float) -> str:
 
 
 def _chart(score: Score) -> charts.Chart:
-    curves = score.curves.cumsum().iloc[charts.thin(len(score.curves))]
+    curves = score.curves.iloc[charts.thin(len(score.curves))]
     long = curves.melt(ignore_index=False)
     return charts.line(
         long.index,

@@ -71,12 +71,13 @@ def determinism(case: EstimatorCase) -> str:
 
 def fold_isolation(case: EstimatorCase) -> str:
     case.require_known_view("check_fold_isolation")
-    # A forecaster on a panel has no driver, which is for the round trip to report.
-    runnable = [each for each in case.capabilities if not (case.is_panel and each == TO_FORECAST)]
-    if set(runnable) - {TO_FORECAST} and (n_folds := len(case.folds(n_default=3).folds)) < 2:
+    if (
+        set(case.capabilities) - {TO_FORECAST}
+        and (n_folds := len(case.folds(n_default=3).folds)) < 2
+    ):
         raise ValueError(f"check_fold_isolation needs at least two folds, and got {n_folds}.")
     _require_copies_apart(case)
-    for capability in runnable:
+    for capability in case.capabilities:
         drive = case.driver(capability, n_folds=3)
         with case.pristine() as estimator:
             serial, *others = (_in_threads(drive, estimator, n_jobs) for n_jobs in (1, 4, 1))

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from seatrial._addresses import hide_credentials
-from seatrial._arguments import require_number
+from seatrial._arguments import require_count, require_number
 from seatrial._errors import Caution, CheckFailed
 from seatrial._guard import guarded
 from seatrial._quoting import Quoting, without_quotes
@@ -30,7 +30,7 @@ from seatrial._verdict import (
 from seatrial._words import date_label
 from seatrial.causality import LookaheadError
 from seatrial.causality._interface import BLIND_SPOT, METHOD, leak_table
-from seatrial.conformance import _score
+from seatrial.conformance import _score, _trades
 from seatrial.conformance._case import EstimatorCase
 from seatrial.conformance._checks import CHECKS, ViewFactory
 from seatrial.io import Returns, provenance_of
@@ -72,6 +72,8 @@ def validate_estimator(
     view_factory: ViewFactory | Returns,
     *,
     periods_per_year: float | None = None,
+    trials: int | None = None,
+    fees: float | None = None,
     name: str | None = None,
     n_jobs: int | None = None,
     checks: Checks | None = None,
@@ -88,6 +90,11 @@ def validate_estimator(
         `view_factory`, and adds its files and notes to the provenance.
     periods_per_year : float, optional
         Annualises the Sharpe ratio. By default it follows from the dates.
+    trials : int, optional
+        How many variants were tried, this one included. It adds the check ``luck``, for weights.
+    fees : float, optional
+        The cost of a unit of turnover, such as 0.001. It adds the check ``tradeability``, for
+        weights, and comes out of the returns behind ``luck`` and the report's metrics.
     name : str, optional
         What the report calls the estimator. The default is its class.
     n_jobs : int, optional
@@ -97,6 +104,7 @@ def validate_estimator(
         Your own checks, which run after these. See `seatrial.checks`.
     limits : mapping, optional
         For ``out_of_sample``: the lead over the baseline that chance must allow, 0 by default.
+        Those of ``luck`` and ``tradeability`` are as for `validate_strategy`.
     waive : mapping of str to str, optional
         Reasons to accept an alarm, by check.
 
@@ -105,10 +113,17 @@ def validate_estimator(
     Report
         Its checks are named as the functions are, less ``check_``, and then ``out_of_sample``.
     """
-    notes: list[str] = []
+    if trials is not None:
+        trials = require_count(trials, "trials")
+    if fees is not None:
+        fees = require_number(fees, "fees", "[0, 1)")
+    results = _score.Results()
+    trading = _trades.Trading(results.outputs, periods_per_year, trials or 1, fees or 0.0)
+    asked = {_trades.luck: trials, _trades.tradeability: fees}
     table = [
         *(declare(name=each)(functools.partial(_conformance, each)) for each in CHECKS),
-        functools.partial(out_of_sample, periods=periods_per_year, n_jobs=n_jobs, notes=notes),
+        functools.partial(out_of_sample, periods=periods_per_year, n_jobs=n_jobs, results=results),
+        *(functools.partial(each, trading=trading) for each in asked if asked[each] is not None),
     ]
     trial = Trial("estimator", table, checks=checks, limits=limits, waive=waive)
     if periods_per_year is not None:
@@ -120,7 +135,8 @@ def validate_estimator(
         view_factory = functools.partial(copy.copy, as_view(view_factory))
     case = EstimatorCase(estimator, view_factory, **check_estimator_options)
     case.require_runnable()
-    summarise = functools.partial(_summarise, name, periods_per_year, notes, files)
+    options = {"periods_per_year": periods_per_year, "trials": trials, "fees": fees}
+    summarise = functools.partial(_summarise, name, options, results, trading, files)
     return trial.run(case, summarise, n_jobs=n_jobs, in_process=True, review=_review)
 
 
@@ -131,14 +147,16 @@ def out_of_sample(
     *,
     periods: float | None,
     n_jobs: int | None,
-    notes: list[str],
+    results: _score.Results,
 ) -> Check:
-    """Score the estimator, and add what the drivers warn of to `notes`."""
+    """Score the estimator, and add what the drivers warn of to the notes."""
     with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
         try:
-            return _score.out_of_sample(case, limit, periods_per_year=periods, n_jobs=n_jobs or 1)
+            return _score.out_of_sample(
+                case, limit, results, periods_per_year=periods, n_jobs=n_jobs or 1
+            )
         finally:
-            notes += dict.fromkeys(map(_as_note, caught))
+            results.notes.extend(dict.fromkeys(map(_as_note, caught)))
 
 
 def _as_note(warning: warnings.WarningMessage) -> str:
@@ -149,8 +167,9 @@ def _as_note(warning: warnings.WarningMessage) -> str:
 
 def _summarise(
     name: str | None,
-    periods: float | None,
-    notes: list[str],
+    options: dict[str, Any],
+    results: _score.Results,
+    trading: _trades.Trading,
     files: dict[str, Any],
     case: EstimatorCase,
 ) -> Summary:
@@ -159,10 +178,12 @@ def _summarise(
         "estimator": describe_object(case.estimator),
         **(describe_judged("outputs", case.scored) if case.scored else {}),
         "data": _describe_view(case),
-        "options": {**_describe_options(case), "periods_per_year": periods},
+        "options": {**_describe_options(case), **options},
         "random_state": case.random_state,
     }
-    return Summary(name or case.name, provenance, notes)
+    return Summary(
+        name or case.name, provenance, results.notes, trading.figures(case) | results.metrics
+    )
 
 
 def _conformance(name: str, case: EstimatorCase, _: Limit) -> Check:

@@ -28,7 +28,7 @@ from seatrial.walkforward._dates import (
 )
 from seatrial.walkforward._inputs import (
     as_columns,
-    as_floats,
+    as_features,
     read_only,
 )
 from seatrial.walkforward._protocols import Block
@@ -105,7 +105,7 @@ class FeatureBlock(Releases):
         frame, _ = on_dates(as_frame(frame, argument=argument, keep_index=True), argument=argument)
         self._lag = require_count(lag, "lag", least=0)
         stamps = require_timeline(frame.index, argument=argument)[self._lag :]
-        values = as_floats(frame, argument=argument)[: len(stamps)]
+        values = as_features(frame, argument=argument)[: len(stamps)]
         super().__init__(stamps, values, list(frame.columns), name)
 
     @property
@@ -151,7 +151,7 @@ class VintagedBlock(Releases):
         keys["asset"] = ""
         _refuse_repeats(keys, table, [ref_col, vintage_col], argument)
         rows = _newest_editions(keys)
-        values = as_floats(table[columns], argument=argument)[rows]
+        values = as_features(table[columns], argument=argument)[rows]
         super().__init__(pd.DatetimeIndex(keys["stamp"])[rows], values, columns, name)
 
 
@@ -210,7 +210,7 @@ class CharBlock:
         self._assets = labels.map(str)
         self._codes = codes[released]
         self._stamps = pd.DatetimeIndex(keys["stamp"])[released]
-        self._values = as_floats(panel[columns], argument="panel")[source]
+        self._values = as_features(panel[columns], argument="panel")[source]
 
     @property
     def names(self) -> list[str]:

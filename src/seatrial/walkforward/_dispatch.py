@@ -6,7 +6,13 @@ from typing import Any
 
 from seatrial._guard import guarded
 from seatrial.walkforward._dates import date_span
-from seatrial.walkforward._fitting import blame, declared_capabilities, fresh_copy, require_view
+from seatrial.walkforward._fitting import (
+    blame,
+    declared_capabilities,
+    fresh_copy,
+    require_estimator,
+    require_view,
+)
 from seatrial.walkforward._folds import FixedFolds
 from seatrial.walkforward._forecast import (
     DEFAULT_MIN_TRAIN,
@@ -54,14 +60,13 @@ def backtest(
         Passed to the driver.
     """
     require_view(view, TimeSeriesView, CrossSectionView, driver="backtest")
+    require_estimator(estimator, method)
     if in_sample:
         if TO_PRICING not in _core_capabilities(estimator, view, method):
             raise TypeError(f"{method}: in_sample=True needs a model that supports {TO_PRICING!r}.")
         return backtest_pricing_in_sample(estimator, view, method=method, **kwargs)
 
     if splitter is None:
-        if not isinstance(view, TimeSeriesView):
-            raise TypeError(f"{method}: a CrossSectionView needs a splitter, and has no forecasts.")
         capability = _only_capability(estimator, _first_origin(view, kwargs), method)
         if capability != TO_FORECAST:
             raise TypeError(f"{method}: a model that supports {capability!r} needs a splitter.")
@@ -78,7 +83,7 @@ def backtest(
     return backtest_weights(estimator, view, folds, method=method, **kwargs)
 
 
-def _first_origin(view: TimeSeriesView, options: dict[str, Any]) -> TimeSeriesView:
+def _first_origin(view: View, options: dict[str, Any]) -> View:
     window = options.get("window")
     row = view._span.start + warm_up(options.get("min_train", DEFAULT_MIN_TRAIN), window) - 1
     # With too little history it is for the driver to say so, once we know which one it is.

@@ -58,17 +58,15 @@ def read_forecast(
     return values
 
 
-def read_expected_returns(
-    table: object, view: View, calendar: pd.DatetimeIndex, method: str
-) -> PlacedFrame:
-    """Place a date × asset frame, emitted for `calendar`, in `view`."""
-    return _read_frame(table, view, calendar, f"{method}: expected_returns")
+def read_expected_returns(table: object, view: View, test: View, method: str) -> PlacedFrame:
+    """Place a date × asset frame, emitted for the view `test`, in `view`."""
+    return _read_frame(table, view, test.calendar, f"{method}: expected_returns")
 
 
-def read_weights(table: object, view: View, calendar: pd.DatetimeIndex, method: str) -> PlacedFrame:
+def read_weights(table: object, view: View, test: View, method: str) -> PlacedFrame:
     """Like `read_expected_returns`, but every value must be finite."""
     source = f"{method}: to_weights"
-    grid = _read_frame(table, view, calendar, source)
+    grid = _read_frame(table, view, test.calendar, source)
     if not np.isfinite(grid.values).all():
         row, column = np.argwhere(~np.isfinite(grid.values))[0]
         asset, date = view.assets[grid.columns[column]], date_label(view._dates[grid.rows[row]])
@@ -77,14 +75,29 @@ def read_weights(table: object, view: View, calendar: pd.DatetimeIndex, method: 
 
 
 def read_panel_weights(
-    weights: object, view: CrossSectionView, calendar: pd.DatetimeIndex, method: str
+    weights: object, view: CrossSectionView, test: CrossSectionView, method: str
 ) -> Cells:
-    """Place weights by (date, asset), emitted for `calendar`, in a panel."""
+    """Place weights by (date, asset), emitted for the view `test`, in a panel."""
     source = f"{method}: to_weights"
+    if isinstance(weights, pd.Series | pd.DataFrame) and not len(weights):
+        # A model that abstains need not name the levels of its empty index.
+        name = weights.name if isinstance(weights, pd.Series) else None
+        return Cells(np.empty(0, dtype=np.intp), np.empty(0), False, name)
     series, keys = _as_keyed_series(weights, source)
-    if series.empty:
-        # pandas cannot tell that the first level of an index with no keys is dates.
-        return Cells(np.empty(0, dtype=np.intp), np.empty(0), False, series.name)
+    if test._lineage is view._lineage and keys.is_(test._handed_out):
+        rows: Rows = test._calendar_rows()
+        labels = view._labels
+    else:
+        rows, labels = _locate_keys(keys, view, test.calendar, source), keys.levels[1]
+    values = as_floats(series, argument=source)
+    if not (finite := np.isfinite(values)).all():
+        raise _non_finite(source, values[finite.argmin()], _key(keys, int(finite.argmin())))
+    return Cells(rows, values, labels.inferred_type == "string", series.name)
+
+
+def _locate_keys(
+    keys: Any, view: CrossSectionView, calendar: pd.DatetimeIndex, source: str
+) -> Rows:
     (dates, labels), (date_codes, label_codes) = keys.levels, keys.codes
     if min(date_codes.min(), label_codes.min()) < 0:
         raise ValueError(f"{source} returned a key with a missing date or asset.")
@@ -104,10 +117,7 @@ def read_panel_weights(
         if (row := _first_repeat(rows)) is not None:
             repeated = _key(keys, int(np.argmax(rows == row)))
             raise ValueError(f"{source} returned duplicate weights for {repeated}.")
-    values = as_floats(series, argument=source)
-    for cell in np.flatnonzero(~np.isfinite(values))[:1]:
-        raise _non_finite(source, values[cell], _key(keys, cell))
-    return Cells(rows, values, labels.inferred_type == "string", series.name)
+    return rows
 
 
 def _key(keys: Any, cell: int) -> str:
@@ -135,6 +145,8 @@ def _read_frame(table: object, view: View, calendar: pd.DatetimeIndex, source: s
         raise TypeError(
             f"{source} must return a date × asset DataFrame, not {type(table).__name__}."
         )
+    if not len(table):  # A model that abstains need not give its empty index a type.
+        table = table.set_axis(calendar[:0])
     rows = _locate_dates(table.index, view, calendar, source)
     if (row := _first_repeat(rows)) is not None:
         raise ValueError(f"{source} returned the duplicate date {date_label(view._dates[row])}.")
@@ -150,9 +162,8 @@ def _locate_dates(
     dates: pd.Index[Any], view: View, calendar: pd.DatetimeIndex, source: str
 ) -> Ints:
     if not isinstance(dates, pd.DatetimeIndex):
-        hint = "" if len(dates) else " For no decisions, use index=view.calendar[:0]."
         raise TypeError(
-            f"{source} must return its dates as a DatetimeIndex, not {type(dates).__name__}.{hint}"
+            f"{source} must return its dates as a DatetimeIndex, not {type(dates).__name__}."
         )
     for row in np.flatnonzero(positions_in(calendar, dates) < 0)[:1]:
         raise ValueError(

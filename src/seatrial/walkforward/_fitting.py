@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -20,13 +21,32 @@ def require_view(view: object, *kinds: type[View], driver: str) -> None:
         raise TypeError(f"{driver} needs a {wanted}, not {type(view).__name__}.")
 
 
+def require_estimator(estimator: Any, method: str | None = None) -> None:
+    """Refuse an object that cannot be fitted to a view, and name the adapters."""
+    if isinstance(estimator, type) or not _fits_views(estimator):
+        raise TypeError(
+            f"{f'{method}: the ' if method else ''}estimator must be an instance with fit(view), "
+            f"not {show_object(estimator)}. Wrap a scikit-learn regressor in from_sklearn, or a "
+            "skfolio optimizer in from_skfolio; both are in seatrial.walkforward."
+        )
+
+
+def _fits_views(estimator: Any) -> bool:
+    try:
+        signature = inspect.signature(getattr(estimator, "fit", None))  # type: ignore[arg-type]
+        signature.bind("view")
+    except TypeError:
+        return False
+    except ValueError:  # A compiled method may show no signature.
+        return True
+    takes_tables = [name.lower() for name in signature.parameters][:2] == ["x", "y"]
+    return not (takes_tables and hasattr(estimator, "predict")) or hasattr(
+        estimator, "capabilities"
+    )
+
+
 def fresh_copy(estimator: Estimator, method: str) -> Estimator:
     """Return a deep copy, so that no fit can leave anything for the next."""
-    if isinstance(estimator, type) or not callable(getattr(estimator, "fit", None)):
-        raise TypeError(
-            f"{method}: the estimator must be an object with fit(view), "
-            f"not {show_object(estimator)}."
-        )
     failure = (
         f"{method}: every fit runs on a deepcopy of the estimator, so open files, locks and "
         f"connections inside fit, or define __deepcopy__. Copying {type(estimator).__name__} failed"

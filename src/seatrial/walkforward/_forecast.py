@@ -18,12 +18,19 @@ from seatrial._words import date_label
 from seatrial.walkforward._config import Config, label_run
 from seatrial.walkforward._dates import date_span
 from seatrial.walkforward._emitted import positions_of, read_forecast
-from seatrial.walkforward._fitting import blame, fit_for, fresh_copy, require_view
+from seatrial.walkforward._fitting import (
+    blame,
+    fit_for,
+    fresh_copy,
+    require_estimator,
+    require_view,
+)
 from seatrial.walkforward._frequency import timing
 from seatrial.walkforward._outputs import ForecastOutput
+from seatrial.walkforward._panel import CrossSectionView
 from seatrial.walkforward._protocols import Estimator
 from seatrial.walkforward._series import TimeSeriesView
-from seatrial.walkforward._view import Span
+from seatrial.walkforward._view import View
 from seatrial.walkforward.capabilities import TO_FORECAST
 
 DEFAULT_MIN_TRAIN = 20
@@ -35,7 +42,7 @@ _TASKS_PER_WORKER = 16
 @guarded
 def backtest_forecast(
     estimator: Estimator,
-    view: TimeSeriesView,
+    view: TimeSeriesView | CrossSectionView,
     *,
     min_train: int = DEFAULT_MIN_TRAIN,
     window: int | None = None,
@@ -55,7 +62,8 @@ def backtest_forecast(
     estimator : Estimator
         Each fit runs on a deep copy. Its models must support ``to_forecast``. Assets that a
         forecast omits are NaN.
-    view : TimeSeriesView
+    view : TimeSeriesView or CrossSectionView
+        On a panel, the output is NaN wherever an asset is not listed at the origin.
     min_train : int, default 20
         The number of dates up to and including the first origin.
     window : int, optional
@@ -68,9 +76,10 @@ def backtest_forecast(
         As for `backtest_weights`.
     skipna : bool, default False
         Let the benchmark average the returns that are present. Otherwise it is NaN, with a
-        warning, for as long as a missing return is in its window.
+        warning, for as long as a missing return is in its window. A panel's always does so.
     """
-    require_view(view, TimeSeriesView, driver="backtest_forecast")
+    require_view(view, TimeSeriesView, CrossSectionView, driver="backtest_forecast")
+    require_estimator(estimator, method)
     if view._horizon_or(horizon) != view.horizon:
         raise ValueError(
             f"horizon={horizon} disagrees with the view's, {view.horizon}. The model trains on "
@@ -89,17 +98,21 @@ def backtest_forecast(
     job = _ForecastJob(estimator, view, method, window, refit_every, skipna)
     parts = parallel_map(_ForecastJob.run, tasks, shared=job, n_jobs=n_jobs, label="Origins")
     forecasts, benchmark = np.hstack(parts)
-    if not skipna:
-        _warn_of_gaps(view, benchmark)
-
     rows = slice(origins.start, origins.stop)
     dates = view._dates[rows]
+    meta = timing(dates, view.horizon)
+    if isinstance(view, CrossSectionView):
+        listing = view._widen(np.ones(len(view._returns)))[rows]
+        forecasts, benchmark = forecasts * listing, _panel_means(view, window)[rows] * listing
+        meta["panel"] = True
+    elif not skipna:
+        _warn_of_gaps(view, benchmark)
     return ForecastOutput(
         pd.DataFrame(forecasts, dates, view.assets),
         pd.DataFrame(view._wide_targets()[rows], dates, view.assets),
         pd.DataFrame(benchmark, dates, view.assets),
         *labels,
-        meta=timing(dates, view.horizon),
+        meta=meta,
         horizon=view.horizon,
     )
 
@@ -111,14 +124,13 @@ def warm_up(min_train: int, window: int | None) -> int:
     return require_count(window, "window")
 
 
-def origin_view(view: TimeSeriesView, row: int, window: int | None) -> TimeSeriesView:
+def origin_view(view: View, row: int, window: int | None) -> View:
     """Return ``view.window(date).tail(window)`` for the date at `row`, without searching for it."""
     start = 0 if window is None else max(row + 1 - window, 0)
-    # Only blocks are cut by date, and a Timestamp is slow to make.
-    return view._cut(Span(start, row + 1, view._dates[row] if view._blocks else None))
+    return view._cut(view._span_of(start, row))
 
 
-def _origins(view: TimeSeriesView, size: int, method: str) -> range:
+def _origins(view: View, size: int, method: str) -> range:
     origins = range(view._span.start + size - 1, view._span.stop - view.horizon)
     if not origins:
         raise ValueError(
@@ -132,29 +144,41 @@ def _origins(view: TimeSeriesView, size: int, method: str) -> range:
 @dataclass(frozen=True)
 class _ForecastJob:
     estimator: Estimator
-    view: TimeSeriesView
+    view: View
     method: str
     window: int | None
     refit_every: int
     skipna: bool
 
     def run(self, origins: range) -> Floats:
-        """Return the forecasts and the benchmark, of shape (2, origins, assets)."""
-        assets = positions_of(self.view._assets)
-        tables = np.empty((2, len(origins), len(assets)))
+        """Return the forecasts and the benchmark, of shape (2, origins, assets).
+
+        A panel's benchmark is left for `_panel_means`.
+        """
+        own = self.view._asset_index()
+        assets = positions_of(own)
+        tables = np.full((2, len(origins), len(assets)), np.nan)
         for step, row in enumerate(origins):
             known = origin_view(self.view, row, self.window)
-            tables[1, step] = known._mean_target(skipna=self.skipna)
+            if isinstance(known, TimeSeriesView):
+                tables[1, step] = known._mean_target(skipna=self.skipna)
             try:
                 if step % self.refit_every == 0:
                     train = known
                     forecast = fit_for(TO_FORECAST, self.estimator, train, self.method)
-                tables[0, step] = read_forecast(forecast(known), assets, self.method, known._assets)
+                tables[0, step] = read_forecast(forecast(known), assets, self.method, own)
             except Exception as error:
                 origin, trained = date_label(self.view._dates[row]), date_span(train.calendar)
                 blame(error, f"origin {origin} of {self.method}: train {trained}")
                 raise
         return tables
+
+
+def _panel_means(view: CrossSectionView, window: int | None) -> Floats:
+    """Return each asset's mean return up to each date, compounded over the horizon."""
+    returns = pd.DataFrame(view._widen(view._returns))
+    means = returns.rolling(window or len(returns), min_periods=1).mean().to_numpy()
+    return means if view.horizon == 1 else (1.0 + means) ** view.horizon - 1.0
 
 
 def _warn_of_gaps(view: TimeSeriesView, benchmark: Floats) -> None:

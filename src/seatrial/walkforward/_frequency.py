@@ -2,35 +2,68 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from seatrial._arrays import Ints
 from seatrial._series.frequency import periods_per_year
 from seatrial.walkforward._dates import date_span
 
 
-def timing(dates: pd.DatetimeIndex, horizon: int) -> dict[str, Any]:
+def stride_of(rows: Ints, horizon: int) -> int:
+    """Return the usual number of rows from one decision to the next, up to the horizon."""
+    if horizon == 1 or len(rows) < 2:
+        return 1
+    return min(horizon, int(np.quantile(np.diff(rows), 0.5, method="lower")))
+
+
+def timing(dates: pd.DatetimeIndex, horizon: int, stride: int = 1) -> dict[str, Any]:
     """Return the entries of ``meta`` that describe an output's dates."""
     frequency = None
     if len(dates) >= 3:
         # The same as infer_freq, whose return type is changing from str to an offset.
         frequency = pd.DatetimeIndex(pd.Series(dates), freq="infer").freqstr
-    return {"frequency": frequency} | ({"overlap": horizon - 1} if horizon > 1 else {})
+    return {"frequency": frequency} | ({"overlap": horizon - stride} if horizon > 1 else {})
 
 
-def length_of_year(dates: pd.Index[Any], meta: dict[str, Any], horizon: int) -> float:
-    """Return the annualisation factor of an output, or raise if there is no safe one."""
-    way_out = "Pass periods_per_year."
-    if overlap := max(meta.get("overlap") or 0, horizon - 1):
-        raise ValueError(
-            f"Targets overlap by {overlap} rows, so the dates give no length of year. {way_out}"
-        )
+def decisions_per_target(output: Any) -> float:
+    """Return how many of an output's dates one target spans: 1 unless targets overlap."""
+    overlap = output.meta.get("overlap", output.horizon - 1) or 0
+    horizon = max(output.horizon, overlap + 1)
+    return float(horizon / (horizon - overlap))
+
+
+def overlap_lags(output: Any) -> int:
+    """Return how many later targets share a return with any one."""
+    return math.ceil(decisions_per_target(output)) - 1
+
+
+def length_of_year(output: Any, dates: pd.Index[Any], given: float | None = None) -> float:
+    """Return how many of an output's targets, end to end, make a year, or raise if that is unknown.
+
+    A `given` number may count the targets in a year or the view's rows, and the dates show which.
+    """
+    span = decisions_per_target(output)
+    horizon = max(output.horizon, span)
+    if given and horizon == 1:
+        return given
     if not isinstance(dates, pd.DatetimeIndex):
-        raise ValueError(f"The output is not indexed by dates, so it has no frequency. {way_out}")
-    frequency = meta.get("frequency") or timing(dates, 1)["frequency"]
-    if (periods := periods_per_year(dates, frequency=frequency, regular=True)) is None:
+        if given:
+            return given / horizon
         raise ValueError(
-            f"The {len(dates)} dates ({date_span(dates)}) have no regular frequency. {way_out}"
+            "The output is not indexed by dates, so it has no frequency. Pass periods_per_year."
         )
-    return periods
+    frequency = output.meta.get("frequency") or timing(dates, 1)["frequency"]
+    decisions = periods_per_year(dates, frequency=frequency, regular=not given)
+    if given:
+        counts_targets = decisions and given < decisions / span * math.sqrt(horizon)
+        return given if counts_targets else given / horizon
+    if decisions is None:
+        raise ValueError(
+            f"The {len(dates)} dates ({date_span(dates)}) have no regular frequency. "
+            "Pass periods_per_year."
+        )
+    return decisions / span

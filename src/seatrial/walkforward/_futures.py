@@ -23,7 +23,7 @@ Alteration = Callable[[Floats, int], Floats]
 
 _EXIT_RATE = 0.3
 # Reports store the digest, so the same data must keep it however it was read.
-_NOT_DATA = {"_lineage", "_clock"}
+_NOT_DATA = {"_lineage", "_clock", "_handed_out"}
 
 
 def alter_future(

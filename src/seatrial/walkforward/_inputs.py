@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 from seatrial._arrays import Floats, Ints
 from seatrial._errors import require_choice
+from seatrial._series.units import require_no_code
+from seatrial._words import show_label
 
 Rows = slice | Ints  # A slice where possible, as it selects without copying.
 ReturnType = Literal["simple", "log"]
@@ -32,6 +34,17 @@ def as_floats(table: pd.DataFrame | pd.Series[Any], *, argument: str) -> Floats:
     columns = table.items() if isinstance(table, pd.DataFrame) else [(table.name, table)]
     converted = [_column_as_floats(column, name, argument) for name, column in columns]
     return np.array(converted, dtype=np.float64).T.reshape(table.shape).copy()
+
+
+def as_features(table: pd.DataFrame, *, argument: str) -> Floats:
+    """Do `as_floats`, and refuse a code for a missing value."""
+    values = as_floats(table, argument=argument)
+
+    def locate(row: int, column: int) -> str:
+        return f"In {argument}, {table.columns[column]!r} at {show_label(table.index[row])}"
+
+    require_no_code(values, locate)
+    return values
 
 
 def _column_as_floats(column: pd.Series[Any], name: Hashable, argument: str) -> Floats:

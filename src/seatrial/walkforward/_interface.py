@@ -13,8 +13,9 @@ from seatrial._arrays import Floats
 from seatrial._words import listing
 from seatrial.walkforward import _emitted
 from seatrial.walkforward._dates import positions_in
+from seatrial.walkforward._fitting import require_estimator
 from seatrial.walkforward._folds import FixedFolds
-from seatrial.walkforward._frequency import length_of_year
+from seatrial.walkforward._frequency import decisions_per_target, length_of_year
 from seatrial.walkforward._futures import digest_view, redraw_future
 from seatrial.walkforward._missing import require_policy
 from seatrial.walkforward._panel import CrossSectionView
@@ -29,11 +30,13 @@ __all__ = [
     "all_targets",
     "clock_of",
     "count_rows",
+    "decisions_per_target",
     "digest_view",
     "length_of_year",
     "listings",
     "positions_in",
     "redraw_future",
+    "require_estimator",
     "require_policy",
     "require_readable",
 ]
@@ -75,18 +78,19 @@ def _labelled(view: AnyView, wide: Floats) -> pd.DataFrame:
 def require_readable(output: Any, capability: str, view: AnyView, method: str) -> None:
     """Raise what a driver would for a model's output on `view`.
 
-    A forecast must also name every asset in order, which a driver lets pass.
+    A time series' forecast must also name every asset in order, which a driver lets pass.
     """
     if capability == TO_FORECAST:
         _emitted.read_forecast(output, _emitted.positions_of(view._asset_index()), method)
-        if (index := [str(label) for label in output.index]) != view.assets:
+        index = [str(label) for label in output.index]
+        if isinstance(view, TimeSeriesView) and index != view.assets:
             raise ValueError(
                 f"{method}: forecast must return view.assets as its index, in order: "
                 f"{listing(view.assets)}, not {listing(index) or 'nothing'}."
             )
     elif capability == TO_PRICING:
-        _emitted.read_expected_returns(output, view, view.calendar, method)
+        _emitted.read_expected_returns(output, view, view, method)
     elif isinstance(view, CrossSectionView):
-        _emitted.read_panel_weights(output, view, view.calendar, method)
+        _emitted.read_panel_weights(output, view, view, method)
     else:
-        _emitted.read_weights(output, view, view.calendar, method)
+        _emitted.read_weights(output, view, view, method)

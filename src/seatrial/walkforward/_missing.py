@@ -62,7 +62,8 @@ class Holdings(NamedTuple):
 
     def summary(self, policy: MissingReturnPolicy) -> dict[str, Any]:
         """Return the counts for ``meta``, raising if `policy` cannot be applied."""
-        dates = self.date_codes[self.missing()]
+        is_whole = np.isfinite(self.targets).all()
+        dates = self.date_codes[:0] if is_whole else self.date_codes[self.missing()]
         if len(dates):
             self.scoring_weights(policy)
         n_dates = len(np.unique(dates))

@@ -20,6 +20,7 @@ from seatrial.walkforward._inputs import (
     ReturnType,
     Rows,
     as_columns,
+    as_features,
     as_floats,
     simple_returns,
     unique_names,
@@ -92,6 +93,8 @@ class CrossSectionView(View):
     _known_targets: Floats  # Only as far as the rows whose horizon ends inside the data.
     # By date, and one more: where its rows begin.
     _offsets: Ints
+    # The keys that `panel_frame` last gave. Weights on those very keys need no look-up.
+    _handed_out: pd.MultiIndex | None
 
     def __init__(
         self,
@@ -128,7 +131,7 @@ class CrossSectionView(View):
 
         row_asset, labels = factorize_assets(panel[asset_col])
         names = unique_names(labels, argument=f"Column {asset_col!r}")
-        features = [as_floats(panel[columns], argument="panel")]
+        features = [as_features(panel[columns], argument="panel")]
         for block in char_blocks or ():
             if not isinstance(block, CharBlock):
                 raise TypeError(f"char_blocks must hold CharBlock, not {type(block).__name__}.")
@@ -162,6 +165,7 @@ class CrossSectionView(View):
         entry = np.full(n_assets, n_dates)
         np.minimum.at(entry, row_asset, row_date)
         self._set(
+            _handed_out=None,
             _entry=entry,
             _row_date=row_date,
             _row_asset=row_asset,
@@ -226,8 +230,10 @@ class CrossSectionView(View):
     def panel_frame(self) -> pd.DataFrame:
         """Return the characteristics and ``ret`` over the calendar, by date and asset."""
         rows = self._calendar_rows()
-        values = np.vstack([self._features[rows].T, self._returns[rows]]).T
-        return pd.DataFrame(values, self._keys(rows), self._columns.view(), copy=False)
+        values = np.concatenate([self._features[rows].T, self._returns[None, rows]]).T
+        keys = self._keys(rows)
+        self._set(_handed_out=keys)
+        return pd.DataFrame(values, keys, self._columns.view(), copy=False)
 
     def to_tensor(self) -> PanelTensor:
         """Return all the view's data, not only its calendar, as dense arrays."""
@@ -244,6 +250,7 @@ class CrossSectionView(View):
         n_rows = self._offsets[span.stop]
         return self._replace(
             _span=span,
+            _handed_out=None,
             _offsets=self._offsets[: span.stop + 1],
             _row_date=self._row_date[:n_rows],
             _row_asset=self._row_asset[:n_rows],
@@ -260,10 +267,14 @@ class CrossSectionView(View):
         return self._widen(self._targets(slice(0, len(self._returns)), self._horizon))
 
     def _widen(self, values: Floats) -> Floats:
-        entered = self._entry < self._span.stop
-        wide = np.full((self._span.stop, entered.sum(), *values.shape[1:]), np.nan)
-        wide[self._row_date, (entered.cumsum() - 1)[self._row_asset]] = values
+        n_assets = np.count_nonzero(self._entry < self._span.stop)
+        wide = np.full((self._span.stop, n_assets, *values.shape[1:]), np.nan)
+        wide[self._row_date, self._columns_of(slice(None))] = values
         return wide
+
+    def _columns_of(self, rows: slice) -> Ints:
+        """Return the position in `assets` of each row's asset."""
+        return np.asarray(((self._entry < self._span.stop).cumsum() - 1)[self._row_asset[rows]])
 
     def _n_scorable_rows(self, n_dates: int) -> int:
         return int(self._offsets[max(n_dates - self._horizon, 0)])
@@ -295,17 +306,20 @@ class CrossSectionView(View):
 
     def _keys(self, rows: Rows) -> pd.MultiIndex:
         """Index sorted rows. The levels hold only what is used, or they would name the future."""
-        starts = self._row_date[rows].searchsorted(np.arange(self._span.stop + 1))
-        counts = np.diff(starts)
-        dates = self._dates.take(np.flatnonzero(counts))
+        row_date = self._row_date[rows]
+        first, last = (int(row_date[0]), int(row_date[-1])) if len(row_date) else (0, -1)
+        starts = row_date.searchsorted(np.arange(first, last + 2))
+        dates, counts = self._dates[first : last + 1], starts[1:] - starts[:-1]
+        if not counts.all():
+            dates, counts = dates[counts > 0], counts[counts > 0]
         date_codes = np.arange(len(dates), dtype=np.min_scalar_type(-len(dates) - 1))
 
         labels, codes = self._labels, self._row_asset[rows]
         if counts.max(initial=0) < len(labels):  # No one date shows that all are in use.
             is_used = np.bincount(codes, minlength=len(labels)) > 0
             labels, codes = labels[is_used], (is_used.cumsum() - 1)[codes]
-        levels: list[Any] = [dates, labels.view()]
-        level_codes: list[Any] = [date_codes.repeat(counts[counts > 0]), codes]
+        levels: list[Any] = [dates, labels]
+        level_codes: list[Any] = [date_codes.repeat(counts), codes]
         return pd.MultiIndex(levels, level_codes, names=KEY_NAMES, verify_integrity=False)
 
     def _targets(self, rows: slice, horizon: int) -> Floats:

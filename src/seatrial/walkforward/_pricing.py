@@ -9,8 +9,8 @@ from seatrial._guard import guarded
 from seatrial.walkforward._config import Config, RunLabels, label_run
 from seatrial.walkforward._emitted import PlacedFrame, read_expected_returns
 from seatrial.walkforward._fitting import require_view
-from seatrial.walkforward._folds import Fold, FoldJob, fold_counts, read_folds
-from seatrial.walkforward._frequency import timing
+from seatrial.walkforward._folds import FixedFolds, Fold, FoldJob, fold_counts
+from seatrial.walkforward._frequency import stride_of, timing
 from seatrial.walkforward._outputs import PricingOutput, PricingProtocol
 from seatrial.walkforward._panel import CrossSectionView
 from seatrial.walkforward._protocols import Estimator, Splitter
@@ -41,10 +41,10 @@ def backtest_pricing(
     """
     require_view(view, TimeSeriesView, CrossSectionView, driver="backtest_pricing")
     labels = label_run(method, config, data_vintage, run_id)
-    folds = read_folds(splitter, view, method)
+    schedule = FixedFolds.read(splitter, view, method)
     job = FoldJob(estimator, view, method, TO_PRICING, read_expected_returns, point_in_time)
-    output = _pool(job.run(folds, n_jobs), view, labels, "walk_forward")
-    output.meta.update(fold_counts(folds, view))
+    output = _pool(job.run(schedule, n_jobs), view, labels, "walk_forward")
+    output.meta.update(fold_counts(schedule.folds, view))
     return output
 
 
@@ -65,7 +65,8 @@ def backtest_pricing_in_sample(
     require_view(view, TimeSeriesView, CrossSectionView, driver="backtest_pricing_in_sample")
     labels = label_run(method, config, data_vintage, run_id)
     job = FoldJob(estimator, view, method, TO_PRICING, read_expected_returns)
-    return _pool(job.run([Fold(view, view)], n_jobs=1), view, labels, "in_sample")
+    schedule = FixedFolds([Fold(view, view)], spot_checked=False)
+    return _pool(job.run(schedule, n_jobs=1), view, labels, "in_sample")
 
 
 def _pool(
@@ -91,6 +92,7 @@ def _pool(
         pd.DataFrame(realized[rows[:, None], order], dates, assets, copy=False),
         *labels,
         protocol=protocol,
-        meta=timing(dates, view.horizon) | {"dropped_mid_sample_dates": dropped},
+        meta=timing(dates, view.horizon, stride_of(rows, view.horizon))
+        | {"dropped_mid_sample_dates": dropped},
         horizon=view.horizon,
     )

@@ -61,7 +61,7 @@ class Estimator(Protocol):
 class SupportsWeights(Protocol):
     """A model that chooses portfolio weights."""
 
-    def to_weights(self, view: Any) -> pd.DataFrame | pd.Series[float]:
+    def to_weights(self, view: Any) -> pd.DataFrame | pd.Series:
         """Return a date × asset frame or, on a panel, a Series indexed by date and asset."""
 
 
@@ -69,7 +69,7 @@ class SupportsWeights(Protocol):
 class SupportsForecast(Protocol):
     """A model that forecasts returns."""
 
-    def forecast(self, view: Any) -> pd.Series[float]:
+    def forecast(self, view: Any) -> pd.Series:
         """Return, by asset, the forecast of the target of the view's last date."""
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from numbers import Real
-from typing import Final
+from typing import Any, Final
 
 import numpy as np
 import pandas as pd
@@ -26,23 +26,21 @@ RESULT_COLUMNS: Final = (
 _COUNT_COLUMNS = ("n_obs", "n_dropped")
 
 
-def result_row(
-    output: Output, date: pd.Timestamp, metric: str, value: float, **extra: float
-) -> pd.DataFrame:
-    """Return one score with the labels of the run that it came from."""
+def result_rows(output: Output, date: Any, metric: Any, value: Any, **extra: float) -> pd.DataFrame:
+    """Return scores with the labels of their run. Each argument is one value, or one for each."""
     row = {
         "run_id": output.run_id,
         "method": output.method,
         "date": date,
         "metric": metric,
-        "value": value,
+        "value": np.atleast_1d(value).astype(np.float64),
         "universe": output.universe,
         "capability": output.capability,
         "protocol": getattr(output, "protocol", "walk_forward"),
         "config_hash": output.config_hash,
         "data_vintage": output.data_vintage,
     }
-    return pd.DataFrame([row | extra])
+    return pd.DataFrame(row | extra)
 
 
 def validate_result(df: pd.DataFrame) -> None:

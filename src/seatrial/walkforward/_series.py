@@ -13,7 +13,7 @@ from seatrial._arguments import require_count
 from seatrial._arrays import Floats, Ints
 from seatrial._frames import as_frame
 from seatrial._series.frequency import line_up
-from seatrial._series.units import require_returns, require_risk_free
+from seatrial._series.units import require_no_code, require_returns, require_risk_free
 from seatrial._words import date_label
 from seatrial.walkforward._blocks import FeatureBlock, resolve
 from seatrial.walkforward._dates import DateLike, on_dates, positions_in, require_timeline
@@ -92,7 +92,7 @@ class TimeSeriesView(View):
         require_returns(given, dates, locate, log=return_type == "log")
         values = simple_returns(given, return_type)
         if risk_free is not None:
-            rates = simple_returns(_rates_on(dates, risk_free), return_type)
+            rates = simple_returns(rates_on(dates, risk_free, argument="risk_free"), return_type)
             require_risk_free(rates, values, dates, "risk_free")
             values = values - rates[:, None]
         self._begin(dates, horizon, return_type)
@@ -199,16 +199,18 @@ def _targets(returns: Floats, horizon: int) -> Floats:
     return growth - 1.0
 
 
-def _rates_on(dates: pd.DatetimeIndex, risk_free: pd.Series[float]) -> Floats:
+def rates_on(dates: pd.DatetimeIndex, risk_free: pd.Series[float], *, argument: str) -> Floats:
+    """Return the rate for each of `dates`, all of which it must cover."""
     if not isinstance(risk_free, pd.Series):
-        raise TypeError(f"risk_free must be a Series, not {type(risk_free).__name__}.")
-    risk_free = on_dates(risk_free, argument="risk_free")[0].sort_index()
+        raise TypeError(f"{argument} must be a Series, not {type(risk_free).__name__}.")
+    risk_free = on_dates(risk_free, argument=argument)[0].sort_index()
     # A month's rate belongs to that month's return, whichever day stamps each.
-    rows = positions_in(*line_up([require_timeline(risk_free.index, argument="risk_free"), dates]))
-    rates = np.append(as_floats(risk_free, argument="risk_free"), np.nan)[rows]
+    rows = positions_in(*line_up([require_timeline(risk_free.index, argument=argument), dates]))
+    rates = np.append(as_floats(risk_free, argument=argument), np.nan)[rows]
+    require_no_code(rates[:, None], lambda row, _: f"{argument} on {date_label(dates[row])}")
     for row in np.flatnonzero(~np.isfinite(rates))[:1]:
         raise ValueError(
-            f"risk_free must cover every date of returns, but is missing {date_label(dates[row])}."
+            f"{argument} must cover every date of returns, but is missing {date_label(dates[row])}."
         )
     return rates
 

@@ -12,6 +12,7 @@ from seatrial._arrays import Bools, Floats
 from seatrial._guard import guarded
 from seatrial._verdict import show_object
 from seatrial.walkforward._fitting import require_view
+from seatrial.walkforward._panel import CrossSectionView
 from seatrial.walkforward._protocols import Estimator
 from seatrial.walkforward._series import TimeSeriesView
 from seatrial.walkforward.capabilities import TO_FORECAST
@@ -21,10 +22,11 @@ from seatrial.walkforward.capabilities import TO_FORECAST
 def from_sklearn(regressor: Any) -> Estimator:
     """Return a forecaster that regresses each asset's target on the view's features.
 
-    Each fit trains one clone per asset on ``view.aligned()``, and each forecast predicts from the
-    features known on the view's last date. Rows with no target are left out. So are rows with a
-    missing feature, unless the regressor accepts NaN or imputes it first. An asset with
-    nothing to train on, or an origin with no usable features, gets NaN.
+    On a `TimeSeriesView` each fit trains one clone per asset, and on a `CrossSectionView` one
+    clone on the rows of all assets, in order of date. Each forecast predicts from the features
+    known on the view's last date. Rows with no target are left out. So are rows with a missing
+    feature, unless the regressor accepts NaN or imputes it first. An asset with nothing to train
+    on, or with no usable features at an origin, gets NaN.
 
     Parameters
     ----------
@@ -57,11 +59,11 @@ class SklearnForecaster:
 
     regressor: Any
 
-    def fit(self, view: TimeSeriesView) -> SklearnForecast:
-        """Return a model with one fitted clone for each asset that has training rows."""
-        from sklearn.base import clone
-
-        require_view(view, TimeSeriesView, driver="from_sklearn")
+    def fit(self, view: TimeSeriesView | CrossSectionView) -> SklearnForecast | PooledForecast:
+        """Return a model with a fitted clone for each asset or, on a panel, one for all."""
+        require_view(view, TimeSeriesView, CrossSectionView, driver="from_sklearn")
+        if isinstance(view, CrossSectionView):
+            return self._pool(view)
         if not view.feature_names:
             raise ValueError(
                 "The view has no features to regress on. Give it some, such as the returns "
@@ -73,9 +75,46 @@ class SklearnForecaster:
         fitted = {}
         for asset, target in zip(view.assets, targets.T, strict=True):
             if (rows := usable & np.isfinite(target)).any():
-                fitted[asset] = clone(self.regressor, safe=False)
-                fitted[asset].fit(_named(features[rows], view), target[rows])
+                fitted[asset] = self._fitted(features[rows], target[rows], view.feature_names)
         return SklearnForecast(fitted, accepts_nan)
+
+    def _pool(self, view: CrossSectionView) -> PooledForecast:
+        if not view.char_names:
+            raise ValueError("The panel has no characteristics to regress on. Name some in chars.")
+        rows, accepts_nan = view._calendar_rows(), _accepts_nan(self.regressor)
+        features, targets = view._features[rows], view._targets(rows, view.horizon)
+        if not (usable := _usable(features, accepts_nan) & np.isfinite(targets)).any():
+            return PooledForecast(None, accepts_nan)
+        fitted = self._fitted(features[usable], targets[usable], view.char_names)
+        return PooledForecast(fitted, accepts_nan)
+
+    def _fitted(self, features: Floats, targets: Floats, names: list[str]) -> Any:
+        from sklearn.base import clone
+
+        regressor = clone(self.regressor, safe=False)
+        regressor.fit(_named(features, names), targets)
+        return regressor
+
+
+@dataclass(frozen=True)
+class PooledForecast:
+    """One regressor for all the assets of a panel, or None if there was nothing to train on."""
+
+    regressor: Any
+    accepts_nan: bool
+
+    def capabilities(self) -> set[str]:
+        """Return ``{"to_forecast"}``."""
+        return {TO_FORECAST}
+
+    def forecast(self, view: CrossSectionView) -> pd.Series[float]:
+        """Return the forecast for each asset that is listed on the view's last date."""
+        assets, features = view.features_asof(view.calendar[-1])
+        forecasts, usable = np.full(len(assets), np.nan), _usable(features, self.accepts_nan)
+        if self.regressor is not None and usable.any():
+            latest = _named(features[usable], view.char_names)
+            forecasts[usable] = np.ravel(self.regressor.predict(latest))
+        return pd.Series(forecasts, [str(asset) for asset in assets])
 
 
 @dataclass(frozen=True)
@@ -94,7 +133,7 @@ class SklearnForecast:
         features, warm_up = view._features(view.calendar[-1:])
         forecasts = dict.fromkeys(view.assets, np.nan)
         if not warm_up and _usable(features, self.accepts_nan).any():
-            latest = _named(features, view)
+            latest = _named(features, view.feature_names)
             for asset, regressor in self.regressors.items():
                 forecasts[asset] = np.asarray(regressor.predict(latest)).item()
         return pd.Series(forecasts, dtype=np.float64)
@@ -120,7 +159,6 @@ def _usable(features: Floats, accepts_nan: bool) -> Bools:
     return np.asarray(~unusable.any(axis=1))
 
 
-def _named(features: Floats, view: TimeSeriesView) -> pd.DataFrame | Floats:
+def _named(features: Floats, names: list[str]) -> pd.DataFrame | Floats:
     # Two lags of one block share their names, which scikit-learn refuses.
-    names = view.feature_names
     return pd.DataFrame(features, columns=names) if len(set(names)) == len(names) else features

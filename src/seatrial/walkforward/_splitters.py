@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from seatrial._arguments import require_count
 from seatrial.walkforward._dates import date_span
-from seatrial.walkforward._view import Span, View
+from seatrial.walkforward._view import View
 
 _View = TypeVar("_View", bound=View)
 
@@ -88,4 +88,4 @@ def _calendar_size(view: View) -> int:
 def _slice(view: _View, start: int, stop: int) -> _View:
     """Return the ``between`` view of the calendar positions [start, stop)."""
     first = view._span.start
-    return view._cut(Span(first + start, first + stop, view._dates[first + stop - 1]))
+    return view._cut(view._span_of(first + start, first + stop - 1))

@@ -112,6 +112,15 @@ class View(ABC):
     def _rows_until(self, t: DateLike) -> int:
         return min(count_until(self._dates, t), self._span.stop)
 
+    def _span_of(self, first: int, last: int) -> Span:
+        """Return where the view lies as it was at row `last`, with a calendar from row `first`."""
+        # Only blocks are cut by date, and a Timestamp is slow to make.
+        return Span(first, last + 1, self._dates[last] if getattr(self, "_blocks", ()) else None)
+
+    def _rows_through(self, part: View, row: int) -> int:
+        """Count this view's rows up to the date at `row` of another, which may be cut from it."""
+        return row + 1 if part._lineage is self._lineage else self._rows_until(part._dates[row])
+
     def _horizon_or(self, horizon: int | None) -> int:
         return self._horizon if horizon is None else require_count(horizon, "horizon")
 

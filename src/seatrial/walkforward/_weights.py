@@ -16,8 +16,8 @@ from seatrial.walkforward._config import Config, label_run
 from seatrial.walkforward._dates import positions_in
 from seatrial.walkforward._emitted import Cells, read_panel_weights, read_weights
 from seatrial.walkforward._fitting import require_view
-from seatrial.walkforward._folds import Fold, FoldJob, fold_counts, read_folds
-from seatrial.walkforward._frequency import timing
+from seatrial.walkforward._folds import FixedFolds, FoldJob, fold_counts, tested_rows
+from seatrial.walkforward._frequency import stride_of, timing
 from seatrial.walkforward._inputs import Rows
 from seatrial.walkforward._missing import MissingReturnPolicy, require_policy
 from seatrial.walkforward._outputs import PanelWeightsOutput, WeightsOutput
@@ -46,8 +46,9 @@ def backtest_weights(
 ) -> WeightsOutput:
     """Refit a portfolio rule on each fold, and pair its weights with what they earned.
 
-    Assets that the model omits are held at 0, and dates that it omits are not scored. Nor are
-    the view's last `horizon` dates, whose targets are unknown.
+    Assets and dates that the model omits are held at 0, unless all such dates come before its
+    first decision, as a warm-up does. The view's last `horizon` dates have no target, and are not
+    scored.
 
     Parameters
     ----------
@@ -71,19 +72,26 @@ def backtest_weights(
         (or shorts) up to their leg's sum.
     point_in_time : bool, default False
         Call the model once for each date, on the test view cut at that date, instead of once for
-        each fold. It is slower, and a model cannot then peek ahead inside its fold.
+        each fold. It is slower, and scores a model that peeks on what it could have known.
+
+    Raises
+    ------
+    LookaheadError
+        If the model decides otherwise on a test view that is cut short. Up to 64 dates are tried.
     """
     require_view(view, TimeSeriesView, driver="backtest_weights")
     require_policy(missing_returns)
     labels = label_run(method, config, data_vintage, run_id, missing_returns=missing_returns)
-    folds = read_folds(splitter, view, method)
+    schedule = FixedFolds.read(splitter, view, method)
     job = FoldJob(estimator, view, method, TO_WEIGHTS, read_weights, point_in_time)
 
     weights, decided = np.zeros(view._returns.shape), np.zeros(view._span.stop, dtype=bool)
-    for grid in job.run(folds, n_jobs):
+    for grid in job.run(schedule, n_jobs):
         weights[grid.rows[:, None], grid.columns] = grid.values
         decided[grid.rows] = True
-    rows = np.flatnonzero(decided[: -view.horizon])
+    decisions = np.flatnonzero(decided[: -view.horizon])
+    flat = _flat_dates(decisions, schedule, view)
+    rows = np.union1d(decisions, flat)
     dates = view._dates.take(rows)
     output = WeightsOutput(
         pd.DataFrame(weights[rows], dates, view.assets, copy=False),
@@ -92,7 +100,7 @@ def backtest_weights(
         missing_returns=missing_returns,
         horizon=view.horizon,
     )
-    return _describe(output, view, folds, rows)
+    return _describe(output, view, schedule, decisions, flat)
 
 
 @guarded
@@ -111,18 +119,25 @@ def backtest_panel(
 ) -> PanelWeightsOutput:
     """Do `backtest_weights` on a `CrossSectionView`.
 
-    The output keeps only the (date, asset) keys that the model emits, and each asset must be in
-    that date's universe. The arguments are those of `backtest_weights`.
+    The output has the (date, asset) keys that the model emits, each of which must be in that
+    date's universe, and a 0 for every asset on a date that it omits. The arguments are those of
+    `backtest_weights`, and up to 40 dates are tried for look-ahead.
     """
     require_view(view, CrossSectionView, driver="backtest_panel")
     require_policy(missing_returns)
     labels = label_run(method, config, data_vintage, run_id, missing_returns=missing_returns)
-    folds = read_folds(splitter, view, method)
+    schedule = FixedFolds.read(splitter, view, method)
     job = FoldJob(estimator, view, method, TO_WEIGHTS, read_panel_weights, point_in_time)
-    emitted = job.run(folds, n_jobs)
+    emitted = job.run(schedule, n_jobs)
 
     rows, weights = _join(emitted, n_scorable=len(view._known_targets))
     keys = view._keys(rows)
+    decisions = positions_in(view._dates, pd.DatetimeIndex(keys.levels[0]))
+    if len(flat := _flat_dates(decisions, schedule, view)):
+        idle = np.flatnonzero(np.isin(view._row_date, flat))
+        zeros = Cells(idle, np.zeros(len(idle)), False, None)
+        rows, weights = _join([*emitted, zeros], n_scorable=len(view._known_targets))
+        keys = view._keys(rows)
     tables = [
         pd.Series(weights, keys, name=emitted[0].name, copy=False),
         pd.Series(view._known_targets[rows], keys, name="realized", copy=True),
@@ -134,8 +149,7 @@ def backtest_panel(
     output = PanelWeightsOutput(
         tables[0], tables[1], *labels, missing_returns=missing_returns, horizon=view.horizon
     )
-    decided = positions_in(view._dates, pd.DatetimeIndex(keys.levels[0]))
-    return _describe(output, view, folds, decided)
+    return _describe(output, view, schedule, decisions, flat)
 
 
 def _join(emitted: list[Cells], n_scorable: int) -> tuple[Rows, Floats]:
@@ -150,18 +164,36 @@ def _join(emitted: list[Cells], n_scorable: int) -> tuple[Rows, Floats]:
     return rows[kept], weights[kept]
 
 
-def _describe(output: _Output, view: View, folds: list[Fold], rows: Ints) -> _Output:
-    """Fill in ``meta``, given the positions of the decision dates, and apply the policy."""
+def _flat_dates(decisions: Ints, schedule: FixedFolds, view: View) -> Ints:
+    """Return the tested dates on which the model, by saying nothing, stayed out of the market."""
+    tested = tested_rows(schedule.folds, view)
+    omitted = np.setdiff1d(tested[tested < view._span.stop - view.horizon], decisions)
+    if not len(omitted) or not len(decisions):
+        return omitted[:0]
+    # A model that decides once a horizon is still invested between its decisions.
+    stride, following = stride_of(decisions, view.horizon), decisions.searchsorted(omitted)
+    since = omitted - decisions[np.maximum(following - 1, 0)]
+    until = np.append(decisions, np.inf)[following] - omitted
+    flat: Ints = omitted[(since % stride == 0) & (until > stride / 2)]
+    return flat if (flat > decisions[0]).any() else flat[:0]
+
+
+def _describe(
+    output: _Output, view: View, schedule: FixedFolds, decisions: Ints, flat: Ints
+) -> _Output:
+    """Fill in ``meta``, given the positions of the scored dates, and apply the policy."""
+    dates = view._dates.take(np.union1d(decisions, flat))
     output.meta.update(
-        timing(view._dates.take(rows), view.horizon),
+        timing(dates, view.horizon, stride_of(decisions, view.horizon)),
         **output._holdings().summary(output.missing_returns),
-        **fold_counts(folds, view),
+        **fold_counts(schedule.folds, view),
+        **({"flat_dates": len(flat)} if len(flat) else {}),
     )
-    if len(rows) > 1 and (gap := np.median(np.diff(rows))) > view.horizon:
+    if len(decisions) > 1 and (gap := np.median(np.diff(decisions))) > view.horizon and len(flat):
         warnings.warn(
             f"{output.method} decides every {gap:g} rows, but each decision earns only the next "
-            f"horizon={view.horizon}, so the rows between are not scored. Emit weights on every "
-            "date, or set the view's horizon to the holding period.",
+            f"horizon={view.horizon}, so it is scored as flat in between. To stay invested, emit "
+            "weights on every date, or set the view's horizon to the holding period.",
             Caution,
             stacklevel=4,
         )

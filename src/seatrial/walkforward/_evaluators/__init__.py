@@ -1,0 +1,1 @@
+"""Scores for the drivers' outputs: a module for each kind of output."""

@@ -1,0 +1,161 @@
+"""Scores for weights, beside factors or a benchmark.
+
+Both are joined to the strategy's returns by date, and those are dated at the decision.
+"""
+
+from __future__ import annotations
+
+import math
+import warnings
+from collections.abc import Hashable
+from dataclasses import KW_ONLY, dataclass
+
+import numpy as np
+import pandas as pd
+
+from seatrial._arrays import Floats
+from seatrial._frames import require_columns
+from seatrial._series.returns import mean_and_sd, sharpe_ratio
+from seatrial._series.units import require_returns
+from seatrial._stats.means import ratio
+from seatrial._words import show_label
+from seatrial.walkforward._evaluators.portfolios import Portfolio, PortfolioEvaluator
+from seatrial.walkforward._frequency import overlap_lags
+from seatrial.walkforward._statistics.factor_models import alpha_regression
+from seatrial.walkforward._statistics.samples import as_table, joined
+
+_FEWEST_DATES_TO_DOUBT = 24
+
+
+@dataclass(frozen=True, eq=False)
+class AlphaEvaluator(PortfolioEvaluator):
+    """The strategy's `alpha_regression`: its intercept × P as ``alpha_ann``, and ``alpha_t``.
+
+    Parameters
+    ----------
+    factors : DataFrame
+        The factors' excess returns over each decision's target, dated at the decision. With a
+        horizon of 1, that is ``factor_returns.shift(-1)``.
+    nw_lags : int, default 0
+        Lags of Newey and West's errors. Overlapping targets turn 0 into their overlap.
+    periods_per_year : float, optional
+        As for `SharpeEvaluator`.
+    """
+
+    factors: pd.DataFrame
+    _: KW_ONLY
+    nw_lags: int = 0
+    periods_per_year: float | None = None
+
+    def _score(self, returns: pd.Series[float], output: Portfolio) -> dict[str, float]:
+        y, x = _beside(returns, as_table(self.factors, "factors"), output, "factors")
+        lags = self.nw_lags or overlap_lags(output)
+        fit = alpha_regression(pd.Series(y), pd.DataFrame(x), nw_lags=lags)
+        return {"alpha_ann": fit.alpha * self._year(returns, output), "alpha_t": fit.alpha_t}
+
+
+@dataclass(frozen=True, eq=False)
+class TreynorEvaluator(PortfolioEvaluator):
+    """The mean return × P over the beta on the market, as ``treynor``.
+
+    Parameters
+    ----------
+    factors, nw_lags, periods_per_year
+        As for `AlphaEvaluator`. The lags do not change a beta.
+    market : str, optional
+        The one column of `factors` that is used. The default is the first.
+    """
+
+    factors: pd.DataFrame
+    _: KW_ONLY
+    market: Hashable = None
+    nw_lags: int = 0
+    periods_per_year: float | None = None
+
+    def _score(self, returns: pd.Series[float], output: Portfolio) -> dict[str, float]:
+        factors = as_table(self.factors, "factors")
+        market = factors.columns[0] if self.market is None else self.market
+        require_columns(factors, {"market": [market]}, argument="factors")
+        y, x = _beside_one(returns, factors[market], output, "factors")
+        beta = alpha_regression(pd.Series(y), pd.DataFrame(x)).betas[0]
+        return {"treynor": float(ratio(y.mean() * self._year(returns, output), beta))}
+
+
+@dataclass(frozen=True, eq=False)
+class InformationRatioEvaluator(PortfolioEvaluator):
+    """The Sharpe ratio of the returns less a benchmark's, as ``information_ratio``.
+
+    Parameters
+    ----------
+    benchmark : Series
+        Its return over each decision's target, dated at the decision, as another output's
+        ``strategy_returns()`` are.
+    periods_per_year : float, optional
+        As for `SharpeEvaluator`.
+    """
+
+    benchmark: pd.Series[float]
+    _: KW_ONLY
+    periods_per_year: float | None = None
+
+    def _score(self, returns: pd.Series[float], output: Portfolio) -> dict[str, float]:
+        ours, theirs = _beside_one(returns, self.benchmark, output, "benchmark")
+        return {"information_ratio": sharpe_ratio(ours - theirs, self._year(returns, output))}
+
+
+@dataclass(frozen=True, eq=False)
+class M2Evaluator(PortfolioEvaluator):
+    """The mean excess return × P that the strategy earns at a benchmark's volatility, as ``m2``.
+
+    The parameters are those of `InformationRatioEvaluator`.
+    """
+
+    benchmark: pd.Series[float]
+    _: KW_ONLY
+    periods_per_year: float | None = None
+
+    def _score(self, returns: pd.Series[float], output: Portfolio) -> dict[str, float]:
+        ours, theirs = _beside_one(returns, self.benchmark, output, "benchmark")
+        if len(ours) < 2:
+            return {"m2": math.nan}
+        scaled = sharpe_ratio(ours, 1.0) * mean_and_sd(theirs)[1]
+        return {"m2": scaled * self._year(returns, output)}
+
+
+def _beside_one(
+    returns: pd.Series[float], series: pd.Series[float], output: Portfolio, argument: str
+) -> tuple[Floats, Floats]:
+    """Do `_beside` for one series, whose unit changes the score."""
+    table = as_table(series, argument)
+    if table.shape[1] != 1:
+        raise ValueError(f"{argument} must be one series, but has {table.shape[1]} columns.")
+
+    def locate(row: int | None, _: int) -> str:
+        return argument if row is None else f"{argument} on {show_label(table.index[row])}"
+
+    require_returns(table.to_numpy(), pd.DatetimeIndex([]), locate, log=False)
+    ours, theirs = _beside(returns, table, output, argument)
+    return ours, theirs[:, 0]
+
+
+def _beside(
+    returns: pd.Series[float], table: pd.DataFrame, output: Portfolio, argument: str
+) -> tuple[Floats, Floats]:
+    """Return the strategy's returns and the table's on the dates that they share."""
+    y, x = joined(returns.to_frame(), table, argument=argument)
+    # The next row explains a strategy far better if rows are dated when they are earned.
+    if len(y) >= _FEWEST_DATES_TO_DOUBT + 4 * x.shape[1]:
+        now, later = _explained(y[:-1, 0], x[:-1]), _explained(y[:-1, 0], x[1:])
+        if later > max(0.3, 4 * now):
+            warnings.warn(
+                f"{output.method}: the rows of {argument} look one date late. They explain "
+                f"{now:.0%} of the strategy's variance, and a row earlier {later:.0%}. Its returns "
+                f"are dated at the decision, so pass {argument}.shift(-1).",
+                stacklevel=4,
+            )
+    return y[:, 0], x
+
+
+def _explained(y: Floats, x: Floats) -> float:
+    y, x = y - y.mean(), x - x.mean(axis=0)
+    return float(ratio(y @ x @ np.linalg.lstsq(x, y)[0], y @ y))

@@ -1,0 +1,1 @@
+"""The tests and economic measures of the asset-pricing literature, on plain series and tables."""

@@ -1,0 +1,189 @@
+"""Regressions of returns on factors: one alpha, many alphas, and the factors' premia."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from seatrial._arguments import require_count
+from seatrial._arrays import Floats
+from seatrial._stats.means import ratio
+from seatrial._stats.serial import long_run_variance, newey_west_error
+from seatrial._words import show_label
+from seatrial.walkforward._statistics.samples import as_table, joined
+
+
+@dataclass(frozen=True, eq=False)
+class AlphaResult:
+    """A regression's intercept for one period, its two-sided normal test, and the slopes."""
+
+    alpha: float
+    alpha_t: float
+    p_value: float
+    betas: Floats
+    r2: float
+    n_obs: int
+
+
+@dataclass(frozen=True, eq=False)
+class GRSResult:
+    """The F test that every alpha is 0. `sh2_factors` is the factors' best squared Sharpe ratio."""
+
+    f_stat: float
+    p_value: float
+    n_obs: int
+    n_assets: int
+    n_factors: int
+    alphas: Floats
+    avg_abs_alpha: float
+    sh2_factors: float
+
+
+@dataclass(frozen=True, eq=False)
+class FamaMacBethResult:
+    """Premia for one period, with t statistics and errors, in the order of `names`.
+
+    The first name is ``"const"``.
+    """
+
+    names: tuple[str, ...]
+    premia: Floats
+    t_stats: Floats
+    se: Floats
+    n_periods: int
+    n_assets: int
+    shanken: bool
+    nw_lags: int
+
+
+def alpha_regression(
+    portfolio: pd.Series, factors: pd.DataFrame, *, nw_lags: int = 0
+) -> AlphaResult:
+    """Regress a portfolio's excess returns on those of factors.
+
+    Parameters
+    ----------
+    portfolio : Series
+    factors : DataFrame
+        Date × factor. Only the dates on which the portfolio and every factor are known count.
+    nw_lags : int, default 0
+        Lags of Newey and West's errors. With none they are White's.
+    """
+    lags = require_count(nw_lags, "nw_lags", least=0)
+    returns, x = joined(as_table(portfolio, "portfolio"), as_table(factors, "factors"))
+    if returns.shape[1] != 1:
+        raise ValueError(f"portfolio must be one series, but has {returns.shape[1]} columns.")
+    known = np.isfinite(returns[:, 0])
+    y, design = returns[known, 0], _design(x[known])
+    solver = np.linalg.pinv(design)
+    fitted = solver @ y
+    residuals = y - design @ fitted
+    unexplained = float(ratio(residuals @ residuals, len(y) * y.var()))
+    # A mix of the factors fits exactly, and rounding over rounding can look significant.
+    error = newey_west_error(solver[0] * residuals, lags) if unexplained > 1e-24 else 0.0
+    t = float(ratio(fitted[0], error))
+    p_value = float(2 * special.ndtr(-abs(t)))
+    return AlphaResult(float(fitted[0]), t, p_value, fitted[1:], 1 - unexplained, len(y))
+
+
+def grs_test(assets: pd.DataFrame, factors: pd.DataFrame) -> GRSResult:
+    """Test that factors leave no alpha in any asset, after Gibbons, Ross and Shanken.
+
+    Both tables hold excess returns on the same dates, with none missing. The test is exact if
+    residuals are normal and independent over time.
+    """
+    tables = {"assets": as_table(assets, "assets"), "factors": as_table(factors, "factors")}
+    for name, table in tables.items():
+        if len(gaps := table.index[~np.isfinite(table).all(axis="columns")]):
+            raise ValueError(f"{name} lacks a return on {show_label(gaps[0])}. Drop such dates.")
+    y, x = joined(*tables.values())
+    (n_obs, n_assets), n_factors = y.shape, x.shape[1]
+    if any(len(table) != n_obs for table in tables.values()):
+        raise ValueError(f"assets and factors must have the same dates, but share only {n_obs}.")
+    design = _design(x, n_assets=n_assets)
+    fitted = np.linalg.lstsq(design, y)[0]
+    alphas, residuals = fitted[0], y - design @ fitted
+    if not _has_full_rank(np.c_[design, y]):
+        raise ValueError("Some asset is a mix of the others and the factors. Leave it out.")
+    best = _squared_sharpe(x.mean(axis=0), x)
+    freedom = n_obs - n_assets - n_factors
+    f = freedom / n_assets * _squared_sharpe(alphas, residuals) / (1 + best)
+    p_value, typical = float(special.fdtrc(n_assets, freedom, f)), float(np.abs(alphas).mean())
+    return GRSResult(f, p_value, n_obs, n_assets, n_factors, alphas, typical, best)
+
+
+def fama_macbeth(
+    returns_panel: pd.DataFrame, factors: pd.DataFrame, *, shanken: bool = False, nw_lags: int = 0
+) -> FamaMacBethResult:
+    """Estimate the factors' premia in Fama and MacBeth's two passes.
+
+    Each asset's betas come from all of its dates. Each date's returns are then regressed on the
+    betas, and the premia are the means of those slopes.
+
+    Parameters
+    ----------
+    returns_panel : DataFrame
+        Date × asset. An asset counts on the dates on which it has a return.
+    factors : DataFrame
+        Date × factor.
+    shanken : bool, default False
+        Multiply every variance by 1 plus the premia's squared Sharpe ratio, as betas are estimates.
+    nw_lags : int, default 0
+        Lags of serial correlation in the slopes to allow for.
+    """
+    lags, table = require_count(nw_lags, "nw_lags", least=0), as_table(factors, "factors")
+    y, x = joined(as_table(returns_panel, "returns_panel"), table)
+    betas = _fit_each(_design(x), y, spare=1)[:, 1:]
+    has_betas = np.isfinite(betas).all(axis=1)
+    exposures = np.c_[np.ones(len(betas)), betas][has_betas]
+    slopes = _fit_each(exposures, y[:, has_betas].T, spare=0)
+    slopes = slopes[np.isfinite(slopes).all(axis=1)]
+    if len(slopes) < 2:
+        raise ValueError(
+            f"The premia need 2 dates with returns of {x.shape[1] + 1} assets whose betas differ, "
+            f"and there are {len(slopes)}."
+        )
+    premia = slopes.mean(axis=0)
+    variances = np.array([long_run_variance(column, lags) for column in slopes.T])
+    if shanken:
+        variances = variances * (1 + _squared_sharpe(premia[1:], x))
+    errors, names = np.sqrt(variances / len(slopes)), ("const", *map(str, table.columns))
+    t_stats, n_assets = ratio(premia, errors), int(has_betas.sum())
+    return FamaMacBethResult(names, premia, t_stats, errors, len(slopes), n_assets, shanken, lags)
+
+
+def _design(factors: Floats, *, n_assets: int = 1) -> Floats:
+    """Put a constant before factors, if there are dates enough for a test of `n_assets`."""
+    n_dates, n_factors = factors.shape
+    if n_dates < (needed := n_factors + n_assets + 1):
+        raise ValueError(f"The regression needs {needed} complete dates, and there are {n_dates}.")
+    design = np.c_[np.ones(n_dates), factors]
+    if not _has_full_rank(design):
+        raise ValueError("Some factor is constant, or a mix of the others. Leave it out.")
+    return design
+
+
+def _has_full_rank(columns: Floats) -> bool:
+    sizes = np.linalg.norm(columns, axis=0)
+    return bool(sizes.all() and np.linalg.matrix_rank(columns / sizes) == columns.shape[1])
+
+
+def _fit_each(design: Floats, outcomes: Floats, *, spare: int) -> Floats:
+    """Return the coefficients for each column, on the rows that it has; NaN if they are too few."""
+    width = design.shape[1]
+    fitted = np.full((outcomes.shape[1], width), math.nan)
+    for column, outcome in enumerate(outcomes.T):
+        if (known := np.isfinite(outcome)).sum() >= width + spare:
+            coefficients, _, rank, _ = np.linalg.lstsq(design[known], outcome[known])
+            if rank == width:
+                fitted[column] = coefficients
+    return fitted
+
+
+def _squared_sharpe(means: Floats, returns: Floats) -> float:
+    covariance = np.atleast_2d(np.cov(returns, rowvar=False, ddof=0))
+    return float(means @ np.linalg.solve(covariance, means))

@@ -1,0 +1,81 @@
+"""Reading the series that a statistic is given, on the periods that they share."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from seatrial._arrays import Floats
+from seatrial._frames import as_frame
+from seatrial._series.frequency import line_up
+from seatrial._series.units import require_no_code
+from seatrial._words import show_label
+from seatrial.walkforward._dates import on_dates
+from seatrial.walkforward._inputs import as_features, as_floats
+
+
+def as_vector(values: ArrayLike, argument: str) -> Floats:
+    """Return one series as floats."""
+    table = values if isinstance(values, pd.Series) else np.asarray(values)
+    if table.ndim != 1 and table.shape[1:] != (1,):
+        raise ValueError(f"{argument} must be one series, but has the shape {table.shape}.")
+    vector = as_floats(pd.DataFrame(table), argument=argument)
+    require_no_code(vector, lambda row, _: f"{argument} at position {row}")
+    return vector.ravel()
+
+
+def paired(**series: ArrayLike) -> list[Floats]:
+    """Return series of one length, on the periods where all are finite."""
+    vectors = {name: as_vector(values, name) for name, values in series.items()}
+    if len({len(vector) for vector in vectors.values()}) > 1:
+        lengths = ", ".join(f"{name} has {len(vector)}" for name, vector in vectors.items())
+        raise ValueError(f"The series must cover the same periods, but {lengths}.")
+    labelled = [(name, each.index) for name, each in series.items() if isinstance(each, pd.Series)]
+    for name, index in labelled[1:]:
+        if not index.equals(labelled[0][1]):
+            raise ValueError(
+                f"{labelled[0][0]} and {name} have different labels. Align them or, to pair them "
+                "by position, pass arrays."
+            )
+    known = np.isfinite(list(vectors.values())).all(axis=0)
+    return [vector[known] for vector in vectors.values()]
+
+
+def as_table(table: Any, argument: str) -> pd.DataFrame:
+    """Return a Series or a frame as floats, in the order of its labels. Periods become dates."""
+    if isinstance(table, pd.Series):
+        table = table.to_frame()
+    frame = as_frame(table, argument=argument, keep_index=True)
+    if isinstance(frame.index, pd.PeriodIndex):
+        frame = on_dates(frame, argument=argument)[0]
+    if frame.index.has_duplicates:
+        repeated = show_label(frame.index[frame.index.duplicated()][0])
+        raise ValueError(f"{argument} must have one row for each date, but repeats {repeated}.")
+    frame = pd.DataFrame(as_features(frame, argument=argument), frame.index, frame.columns)
+    # Lags need the rows in order of time, which labels such as "Jan 2020" do not give.
+    return frame.sort_index() if frame.index.dtype.kind in "Miuf" else frame
+
+
+def joined(
+    returns: pd.DataFrame, factors: pd.DataFrame, *, argument: str = "factors"
+) -> tuple[Floats, Floats]:
+    """Return the rows of two `as_table` frames that share a date on which every factor is known.
+
+    Bars of one week or month are the same bar, whichever day stamps each.
+    """
+    dates = [returns.index, factors.index]
+    if all(isinstance(index, pd.DatetimeIndex) for index in dates):
+        dates = [*line_up([pd.DatetimeIndex(index) for index in dates])]
+    rows = dates[1].get_indexer(dates[0])
+    if not (rows >= 0).any():
+        ours, theirs = (
+            f"{show_label(index[0])} to {show_label(index[-1])}" if len(index) else "none"
+            for index in dates
+        )
+        raise ValueError(f"The returns ({ours}) and {argument} ({theirs}) have no date in common.")
+    y, x = returns.to_numpy()[rows >= 0], factors.to_numpy()[rows[rows >= 0]]
+    known = np.isfinite(x).all(axis=1)
+    return y[known], x[known]
