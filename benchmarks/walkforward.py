@@ -2,8 +2,11 @@
 
 Run ``python benchmarks/walkforward.py``. Times are the best of several runs for seatrial and of
 two for numeraire (one for the panel), and cover the driver alone; both sides' outputs are compared.
+
+``python benchmarks/walkforward.py peeks`` counts how often the spot checks catch a partial peek.
 """
 
+import sys
 import time
 import tracemalloc
 
@@ -13,6 +16,7 @@ import numpy as np
 import pandas as pd
 
 from seatrial import walkforward
+from seatrial.causality import LookaheadError
 
 
 class HoldEverything:
@@ -87,6 +91,53 @@ def megabytes_of_folds(library, test_size):
     return len(folds), held / 1e6
 
 
+class Peeking(HoldEverything):
+    """The sign of the last return or, on some dates, of the next."""
+
+    def __init__(self, dates):
+        self.dates = dates
+
+    def to_weights(self, view):
+        if isinstance(view, walkforward.CrossSectionView):
+            last = view.panel_frame()["ret"]
+            following = last.groupby("asset").shift(-1)
+        else:
+            last = view.returns_frame()
+            following = last.shift(-1)
+        # With no next row it falls back on the honest signal, which often has the same sign.
+        peeks = last.index.get_level_values(0).isin(self.dates)
+        last[peeks] = following.fillna(last)[peeks]
+        return np.sign(last)
+
+
+def count_peeks_caught(n_assets, as_panel, runs=200):
+    rng, caught = np.random.default_rng(0), 0
+    for _ in range(runs):
+        n_dates = rng.integers(300, 900)
+        returns = wide_returns(n_dates, n_assets) * rng.choice([-1, 1], (n_dates, n_assets))
+        view = walkforward.TimeSeriesView(returns)
+        if as_panel:
+            panel = returns.rename_axis(index="date", columns="asset").stack().rename("ret")
+            view = walkforward.CrossSectionView(panel.reset_index(), chars=[])
+        model = Peeking(returns.index[rng.permutation(n_dates)[: n_dates // 10]])
+        splitter = walkforward.WalkForwardSplitter(60, int(rng.choice([12, 24, 60])))
+        try:
+            walkforward.backtest(model, view, splitter, method="m")
+        except LookaheadError:
+            caught += 1
+    return f"{caught} of {runs}"
+
+
+def peeks():
+    print("| View | Caught |\n|---|---|")
+    for title, *case in [
+        ("One asset", 1, False),
+        ("5 assets", 5, False),
+        ("A panel of 5", 5, True),
+    ]:
+        print(f"| {title} | {count_peeks_caught(*case)} |")
+
+
 def main():
     print("| Driver | numeraire | seatrial | Speed-up | Target |\n|---|---|---|---|---|")
     for title, case, target, peer_repeats in CASES:
@@ -103,4 +154,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    peeks() if sys.argv[1:] == ["peeks"] else main()

@@ -195,11 +195,6 @@ def test_each_capability_meets_its_driver(
     assert predictions(output) is getattr(output, table)
 
 
-def test_no_driver_forecasts_a_panel(make_case, short_panel):
-    with pytest.raises(CheckFailed, match="which no driver runs on a CrossSectionView"):
-        make_case(view=short_panel).driver("to_forecast", n_folds=1)
-
-
 def test_a_trial_needs_a_known_view_of_eight_dates(make_case, short, own_view):
     make_case(view=short(8)).require_runnable()
     with pytest.raises(ValueError, match="at least 8 dates; the view has 7"):
@@ -217,8 +212,5 @@ def test_a_trial_tries_its_options_before_the_estimator(options, message, make_c
         make_case(**options).require_runnable()
 
 
-def test_forecast_options_are_tried_only_if_given_and_usable(make_case, short, short_panel):
-    no_origins = make_case(view=short(horizon=7))
-    panel = make_case(view=short_panel, forecast_kwargs={"window": 0})
-
-    assert no_origins.require_runnable() is panel.require_runnable() is None
+def test_forecast_options_are_tried_only_if_given(make_case, short):
+    assert make_case(view=short(horizon=7)).require_runnable() is None

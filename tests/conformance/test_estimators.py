@@ -310,14 +310,6 @@ FAULTY = {
             "series",
         ),
         "nothing out of sample": (emitting(lambda w, view: w.loc[:"2011"]), "series"),
-        "forecasts a panel": (
-            variant(
-                PanelWeights,
-                capabilities=lambda self: {"to_forecast"},
-                forecast=lambda self, view: pd.Series(self.mean, view.assets),
-            ),
-            "panel",
-        ),
         "second capability broken": (
             variant(Everything, expected_returns=lambda self, view: self.to_weights(view) * np.nan),
             "series",

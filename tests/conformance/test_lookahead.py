@@ -57,17 +57,15 @@ def test_a_reference_closes_that_gap_and_is_only_for_forecasts(make_case, stub, 
         no_lookahead(make_case(reference=reference))
 
 
-@pytest.mark.parametrize(
-    ("on_panel", "tested"), [(False, ["to_weights", "to_forecast"]), (True, ["to_weights"])]
-)
-def test_foresight_is_tested_wherever_a_driver_can_run(
-    on_panel, tested, make_case, stub, short_panel, probe, monkeypatch, log
+@pytest.mark.parametrize("on_panel", [False, True])
+def test_foresight_is_tested_for_every_capability(
+    on_panel, make_case, stub, short_panel, probe, monkeypatch, log
 ):
     monkeypatch.setattr(_lookahead, "require_no_foresight", lambda case, each: log.append(each))
 
     no_lookahead(make_case(stub("to_weights", "to_forecast"), short_panel if on_panel else None))
 
-    assert log == tested
+    assert log == ["to_weights", "to_forecast"]
 
 
 def test_refits_may_alter_only_what_follows_the_training_window(make_case, short, probe):

@@ -32,7 +32,7 @@ def scoring(monkeypatch):
     """Make the score warn at once, and keep what it was asked."""
     asked = {}
 
-    def out_of_sample(case, limit, **options):
+    def out_of_sample(case, limit, results, **options):
         asked.update(options, limit=limit.warn)
         for note in ("Gaps.", "Ties.", "Gaps."):
             warnings.warn(note, stacklevel=1)
@@ -157,6 +157,7 @@ def test_the_provenance_describes_the_data_and_the_defaults(scoring, stub, short
         "rows": 30,
         "assets": 3,
         "horizon": 1,
+        "clock": "column 'date'",
         "first_date": "2010-01-31",
         "last_date": "2010-12-31",
     }
@@ -166,6 +167,8 @@ def test_the_provenance_describes_the_data_and_the_defaults(scoring, stub, short
         "forecast_kwargs": {},
         "missing_returns": "zero",
         "reference": None,
+        "trials": None,
+        "fees": None,
         "max_calls": 400,
         "periods_per_year": None,
     }

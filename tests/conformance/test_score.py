@@ -12,10 +12,12 @@ from scipy import stats
 from seatrial import CheckFailed, walkforward
 from seatrial._stats.performance import sharpe_terms
 from seatrial._verdict import Limit
-from seatrial.conformance._score import LIMIT, Score, _judge, out_of_sample
+from seatrial.conformance._score import Results, Score, _judge, out_of_sample
 from seatrial.walkforward import TimeSeriesView
 
 SCORED = slice(12, 23)  # Of 24 dates: after the warm-up, and before the last, which has no target.
+
+LIMIT = Limit(warn=0.0, low_is_bad=True)
 
 
 def noise(n, seed=0):
@@ -27,7 +29,7 @@ def sharpe(returns, periods=12):
 
 
 def score(case, periods_per_year=None):
-    return out_of_sample(case, LIMIT, periods_per_year=periods_per_year, n_jobs=1)
+    return out_of_sample(case, LIMIT, Results(), periods_per_year=periods_per_year, n_jobs=1)
 
 
 def curve(chart, name):
@@ -89,14 +91,16 @@ def test_weights_are_scored_by_their_sharpe_ratio(given, periods, returns, make_
         }
     ]
     assert check.observed == pytest.approx(ours - theirs)
-    assert curve(check.charts["Sharpe ratio"], "Stub") == pytest.approx(list(earned.cumsum()), 1e-4)
+    assert curve(check.charts["Sharpe ratio"], "Stub") == pytest.approx(
+        list((1 + earned).cumprod()), 1e-4
+    )
 
 
 def test_with_no_length_of_year_the_ratio_is_per_period(returns, make_case):
-    (row,) = score(make_case(view=TimeSeriesView(returns, horizon=2))).evidence["table"]
+    returns.index = pd.Timestamp("2000") + pd.to_timedelta(np.arange(len(returns)) ** 3, unit="D")
+    (row,) = score(make_case(view=TimeSeriesView(returns))).evidence["table"]
 
-    targets = (1 + returns.shift(-1)) * (1 + returns.shift(-2)) - 1
-    expected = sharpe((returns * targets)[12:22].sum(axis=1), 1)
+    expected = sharpe((returns * returns.shift(-1))[SCORED].sum(axis=1), 1)
     assert (row["metric"], row["value"]) == ("Sharpe ratio per period", pytest.approx(expected))
 
 
@@ -108,8 +112,8 @@ def test_equal_weights_hold_what_has_a_return_and_earn_nothing_on_a_gap(make_cas
 
     check = score(make_case(cash, view, min_train=2))
 
-    earned = np.diff(curve(check.charts["Sharpe ratio"], "equal weights"), prepend=0)
-    assert earned == pytest.approx([0.3, 0.1, 0.5, 0, 0])
+    growth = curve(check.charts["Sharpe ratio"], "equal weights")
+    assert growth == pytest.approx(np.cumprod([1.3, 1.1, 1.5, 1, 1]))
 
 
 def test_cash_has_no_sharpe_ratio_and_trails_by_the_baselines(returns, make_case, stub):
@@ -170,7 +174,8 @@ def test_expected_returns_meet_the_compounded_mean_on_the_same_cells(
     targets = math.prod(1 + returns.shift(-step) for step in range(1, horizon + 1)) - 1
     means = math.prod([1 + returns.expanding().mean()] * horizon) - 1
     targets, *rivals = (each[made < 1][12:-horizon] for each in (targets, made, means))
-    r2 = [stats.linregress(each.mean(), targets.mean()).rvalue ** 2 for each in rivals]
+    fits = [stats.linregress(each.mean(), targets.mean()).rvalue for each in rivals]
+    r2 = [r * abs(r) for r in fits]
     ours, theirs = (np.nansum((each - targets) ** 2) for each in rivals)
     (row,) = check.evidence["table"]
     assert [row["value"], row["baseline value"]] == pytest.approx(r2)
@@ -199,7 +204,7 @@ def test_the_score_runs_three_folds_on_the_workers_given(make_case, monkeypatch,
     real = walkforward.backtest_weights
     monkeypatch.setattr(walkforward, "backtest_weights", backtest_weights)
 
-    out_of_sample(make_case(min_train=3), LIMIT, periods_per_year=None, n_jobs=5)
+    out_of_sample(make_case(min_train=3), LIMIT, Results(), periods_per_year=None, n_jobs=5)
 
     assert log == [(3, 5)]
 
@@ -301,8 +306,8 @@ def test_rounding_is_shown_as_zero():
     assert "the gain is 0, against" in check.detail
 
 
-def test_the_chart_sums_by_date_before_it_thins():
-    chart = judge([1] * 1000).charts["gain"]
+def test_the_chart_thins_a_long_curve():
+    chart = judge(range(1, 1001)).charts["gain"]
 
     (layer,) = chart["layer"]
     first, *_, last = points = layer["data"]["values"]

@@ -153,16 +153,6 @@ def test_isolation_needs_two_folds_unless_it_only_forecasts(make_case, stub):
         fold_isolation(make_case(min_train=11))
 
 
-def test_on_a_panel_every_capability_but_a_forecast_is_driven(make_case, stub, short_panel, log):
-    def fit(self, view):
-        log.append(len(view.calendar))
-        return self
-
-    fold_isolation(make_case(stub("to_weights", "to_forecast", fit=fit), short_panel))
-
-    assert log[-3:] == [6, 8, 10]
-
-
 def test_an_estimator_must_bear_copying(make_case, stub):
     estimator = stub()
     estimator.lock = threading.Lock()

@@ -64,9 +64,12 @@ def test_luck_and_costs_are_judged_when_asked_for():
 def test_a_long_horizon_is_traded_row_by_row():
     report = validate(Rule(lambda r: r * 0 + 1 / 3), horizon=6, trials=1, periods_per_year=12)
     monthly = sharpe(RETURNS.mean(axis=1)[25:])
+    halves = ((1 + RETURNS).rolling(6).apply(np.prod) - 1).mean(axis=1)[30:]
 
     assert report["luck"].observed == pytest.approx(monthly)
-    assert report["out_of_sample"].evidence["table"][0]["value"] == pytest.approx(monthly, rel=0.3)
+    assert report["out_of_sample"].evidence["table"][0]["value"] == pytest.approx(
+        sharpe(halves) / np.sqrt(6)
+    )
 
 
 def test_a_peek_is_not_judged_for_luck():
@@ -103,6 +106,6 @@ def test_a_pooled_forecaster_conforms_on_a_panel():
     output = wf.backtest_forecast(model, view, method="m", **schedule)
 
     assert {check.status for check in report.checks} == {"pass"}
-    for evaluator in (wf.OutOfSampleR2Evaluator(), wf.ClarkWestEvaluator(), wf.ICEvaluator()):
+    for evaluator in (wf.OutOfSampleR2Evaluator(), wf.ICEvaluator()):
         row = evaluator.evaluate(output).iloc[0]
         assert report.metrics[row["metric"]].value == pytest.approx(row["value"])

@@ -229,7 +229,7 @@ def test_weights_are_scored_beside_equal_weights(returns, views, tmp_path):
     assert (row["value"], row["baseline value"]) == pytest.approx((ours, theirs))
     assert check.observed == pytest.approx(ours - theirs)
     drawn = check.charts["Sharpe ratio"]["layer"][0]["data"]["values"]
-    assert drawn[-1]["y"] == pytest.approx(earned[1].sum())
+    assert drawn[-1]["y"] == pytest.approx((1 + earned[1]).prod())
     report.save(tmp_path / "report.json")
     assert Report.load(tmp_path / "report.json").to_dict() == report.to_dict()
 

@@ -30,7 +30,10 @@ def test_omitted_dates_score_as_zeros_do(returns, panel, rule, horizon, seed):
 
     for view, table in (
         (wf.TimeSeriesView(returns, horizon=horizon), lambda v: v.returns_frame()),
-        (wf.CrossSectionView(panel, chars=[], horizon=horizon), lambda v: v.panel_frame()["ret"]),
+        (
+            wf.CrossSectionView(panel, chars=["size"], horizon=horizon),
+            lambda v: v.panel_frame()["size"],
+        ),
     ):
         omitted, zeros = run(view, table, True), run(view, table, False)
         assert_series_equal(omitted.strategy_returns(), zeros.strategy_returns())

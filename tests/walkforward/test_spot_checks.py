@@ -38,7 +38,7 @@ def test_a_peek_is_refused_on_a_panel_and_from_a_worker(panel_view, rule):
         return pd.Series(1.0, view.aligned()[0])
 
     for peek, n_jobs in ((tomorrow, 1), (survivors, 2)):
-        with pytest.raises(LookaheadError, match="'1' on 2000-07-31"):
+        with pytest.raises(LookaheadError, match="its output for '1' on"):
             wf.backtest(rule(peek), panel_view, SPLITTER, method="m", n_jobs=n_jobs)
 
 

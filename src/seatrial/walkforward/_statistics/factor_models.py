@@ -152,7 +152,7 @@ def fama_macbeth(
     if shanken:
         variances = variances * (1 + _squared_sharpe(premia[1:], x))
     errors, names = np.sqrt(variances / len(slopes)), ("const", *map(str, table.columns))
-    t_stats, n_assets = ratio(premia, errors), int(has_betas.sum())
+    t_stats, n_assets = ratio(premia, errors), y.shape[1]
     return FamaMacBethResult(names, premia, t_stats, errors, len(slopes), n_assets, shanken, lags)
 
 
