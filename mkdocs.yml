@@ -37,6 +37,7 @@ nav:
       - explanations.md
       - interpretation.md
       - walkforward.md
+      - evaluators.md
       - gallery.md
   - Every subject:
       - verdicts.md
