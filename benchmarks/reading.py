@@ -1,0 +1,157 @@
+"""Time the reader against pandas, as whole processes on one thread, with the values checked.
+
+Each side's figures are those of its quickest run: CPU seconds, and peak resident memory.
+``--large`` measures instead a verdict on a sample of 50 million rows in Parquet parts.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+from multiprocessing import get_context
+from pathlib import Path
+
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "ARROW_IO_THREADS"), "1")
+RULE = """
+import numpy as np
+
+class Momentum:
+    n_parameters = 1
+
+    def positions(self, prices):
+        prices = np.asarray(prices)
+        held = np.zeros(len(prices))
+        held[20:] = np.sign(prices[20:] - prices[:-20])
+        return held
+"""
+PEER_STRATEGY = """
+import holdout_first, pandas, rule
+wide = pandas.read_csv("long.csv", parse_dates=["date"]).pivot(
+    index="date", columns="ticker", values="close"
+)
+holdout_first.evaluate(rule.Momentum(), {name: x.to_numpy() for name, x in wide.items()})
+"""
+STRATEGY = ["-m", "seatrial", "strategy", "rule.py:Momentum", "long.csv", "--asset", "ticker"]
+MODEL = ["-m", "seatrial", "model", "parts", "--target", "default", "--sample", "1000000"]
+
+
+def mixed_table(n_rows, rng):
+    """Twenty amounts, some with gaps, five counts, four categories and a date."""
+    import numpy as np
+    import pandas as pd
+
+    columns = {f"x{j}": (rng.normal(size=n_rows) * 10 ** (j % 4)).round(3) for j in range(20)}
+    for name in ("x0", "x7", "x14"):
+        columns[name][rng.random(n_rows) < 0.05] = np.nan
+    columns |= {f"n{j}": rng.integers(0, 10 ** (j + 1), n_rows) for j in range(5)}
+    words = ["north", "south", "far east", "west"]
+    columns |= {f"c{j}": pd.Series(words).array[rng.integers(0, 4, n_rows)] for j in range(4)}
+    days = pd.date_range("2015-01-01", periods=3_000, unit="us")
+    return pd.DataFrame(columns | {"day": days[rng.integers(0, len(days), n_rows)]})
+
+
+def write_and_check(folder, n_rows):
+    import numpy as np
+    import pandas as pd
+    import polars as pl
+
+    from seatrial.io import read_prices, read_table
+
+    rng = np.random.default_rng(0)
+    table = mixed_table(n_rows, rng)
+    table.to_parquet(folder / "table.parquet")
+    pl.from_pandas(table).write_csv(folder / "table.csv", datetime_format="%Y-%m-%d")
+    for name in ("table.csv", "table.parquet"):
+        pd.testing.assert_frame_equal(read_table(folder / name).frame, table, check_exact=True)
+
+    days = pd.bdate_range("2005-01-03", periods=n_rows // 200, name="date", unit="us")
+    walks = 100 * np.exp(rng.normal(0, 0.01, (len(days), 500)).cumsum(axis=0))
+    wide = pd.DataFrame(walks.round(4), days, [f"S{j:03}" for j in range(500)])
+    long = wide.reset_index().melt("date", var_name="ticker", value_name="close")
+    pl.from_pandas(long).write_csv(folder / "long.csv", datetime_format="%Y-%m-%d")
+    read = read_prices(folder / "long.csv", asset="ticker").frame
+    pd.testing.assert_frame_equal(read, wide, check_exact=True, check_freq=False)
+    (folder / "rule.py").write_text(RULE)
+
+
+def write_parts(folder, n_rows):
+    """Write fifty parts of twenty columns. Ten are links to each of five, to spare the disk."""
+    import numpy as np
+
+    (folder / "parts").mkdir()
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        part = mixed_table(n_rows, rng).iloc[:, 11:29]
+        part["score"] = 1 / (1 + np.exp(2 - part["x12"]))
+        part["default"] = (rng.random(n_rows) < part["score"]).astype(int)
+        part.to_parquet(first := folder / "parts" / f"part-{seed}.parquet")
+        for twin in range(seed + 5, 50, 5):
+            first.with_stem(f"part-{twin}").hardlink_to(first)
+
+
+def apart(function, *arguments):
+    """Call in another process, since a child's peak memory starts from its parent's."""
+    with get_context("spawn").Pool(1) as pool:
+        pool.apply(function, arguments)
+
+
+def cost(folder, arguments, repeats):
+    """Return the CPU seconds and the megabytes of a Python process."""
+    runs = []
+    for _ in range(repeats):
+        with (folder / "output").open("w+") as output:
+            streams = {"stdout": output, "stderr": output, "env": os.environ | ONE_THREAD}
+            child = subprocess.Popen([sys.executable, *arguments], cwd=folder, **streams)
+            _, status, usage = os.wait4(child.pid, 0)
+            # A trial that gives a verdict may fail it.
+            if os.waitstatus_to_exitcode(status) > (arguments[2:3] in (["strategy"], ["model"])):
+                raise RuntimeError((folder / "output").read_text())
+        runs.append((usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024))
+    return min(runs)
+
+
+def races():
+    for name, reader, target in [("csv", "read_csv", 2), ("parquet", "read_parquet", 1.5)]:
+        peer = ["-c", f"import pandas; pandas.{reader}('table.{name}')"]
+        ours = ["-c", f"import seatrial.io; seatrial.io.read_table('table.{name}')"]
+        yield f"`read_table`, {name}", peer, ours, target
+        yield (
+            f"`seatrial table`, {name}",
+            peer,
+            ["-m", "seatrial", "table", f"table.{name}"],
+            target,
+        )
+    yield "`seatrial strategy`", ["-c", PEER_STRATEGY], STRATEGY, 3
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--repeats", type=int, default=2)
+    parser.add_argument("--large", action="store_true")
+    given = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        if given.large:
+            apart(write_parts, folder, given.rows)
+            for name, more in [
+                ("a column of scores", ["--predictions", "score"]),
+                ("no model", []),
+            ]:
+                seconds, memory = cost(folder, [*MODEL, *more], 1)
+                print(f"{50 * given.rows:,} rows, {name}: {seconds:.0f} s, {memory:,.0f} MB")
+            return
+        apart(write_and_check, folder, given.rows)
+        print("| Task | Peer (s, MB) | seatrial (s, MB) | Time | Memory | Target |")
+        print("|---|---|---|---|---|---|")
+        for name, *commands, target in races():
+            peer, own = (cost(folder, command, given.repeats) for command in commands)
+            costs = " | ".join(f"{seconds:.2f}, {memory:.0f}" for seconds, memory in (peer, own))
+            print(
+                f"| {name} | {costs} | {own[0] / peer[0]:.2f} | {own[1] / peer[1]:.2f} | {target} |"
+            )
+
+
+if __name__ == "__main__":
+    main()
