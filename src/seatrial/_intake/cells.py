@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -105,6 +105,11 @@ def characters(chunk: pa.Array) -> tuple[NDArray[np.uint8], NDArray[np.int32]]:
     edges = np.frombuffer(offsets, np.int32, len(chunk) + 1, 4 * chunk.offset)
     held = np.frombuffer(data or b"", np.uint8)[edges[0] : edges[-1]]
     return held, edges - edges[0] if edges[0] else edges
+
+
+def as_numpy(numbers: pa.ChunkedArray) -> NDArray[Any]:
+    """Copy numbers into one array that can be written to, with NaN for a null."""
+    return np.concatenate([chunk.to_numpy(zero_copy_only=False) for chunk in numbers.chunks])
 
 
 def _tidied(chunk: pa.Array) -> pa.Array:

@@ -150,6 +150,8 @@ def _sample(cells: Cells) -> list[str]:
 def _candidates(sample: list[str], spellings: dict[str, list[str]]) -> list[str]:
     """Return the formats that some of a column's first cells are in."""
     written = [re.sub(_OFFSET, r"\1", cell) for cell in sample if 6 <= len(cell) < 45]
+    if not any(re.search(r"\d\d", cell) for cell in written):
+        return []
     formats = []
     for spelling, days in spellings.items():
         pattern = re.compile(spelling + _CLOCK)

@@ -148,8 +148,8 @@ def _even_run(block: str, delimiter: str, width: int) -> pa.Table | None:
     """Split a block of lines, if its rows are all this wide and plainly written."""
     if delimiter == " " or not delimiter.isascii() or "\0" in block or block[0] == "\ufeff":
         return None
-    data = block.encode()
-    if '"' in block:
+    data, quoted = block.encode(), '"' in block
+    if quoted:
         end = rf"\x{ord(delimiter):02x}\n"
         cell = rf'(?:"(?:[^"]|"")*"|[^"{end}]*)'
         plain = pc.match_substring_regex(pa.scalar(data), rf"^(?:{cell}[{end}])*{cell}$")
@@ -163,7 +163,7 @@ def _even_run(block: str, delimiter: str, width: int) -> pa.Table | None:
                 use_threads=False, block_size=len(data) + 1, column_names=names
             ),
             pyarrow.csv.ParseOptions(
-                delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=False
+                delimiter=delimiter, newlines_in_values=quoted, ignore_empty_lines=False
             ),
             pyarrow.csv.ConvertOptions(
                 check_utf8=False, column_types=dict.fromkeys(names, pa.string())

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from seatrial._arrays import Ints
-from seatrial._intake.cells import Cells, are_missing, characters
+from seatrial._intake.cells import Cells, are_missing, as_numpy, characters
 
 MARKS = (".", ",")
 _CURRENCIES = "$€£¥₹₩₽₺₪¢"
@@ -23,6 +23,7 @@ _TO_ASCII = dict(zip("０１２３４５６７８９．，－＋％−–’", "
 _INFINITY = r"[-+]?(?i:inf(?:inity)?)"
 _WITH_UNIT = re.compile(r"-?(?:[A-Z]{3} ?-?[09][9.,' ]*|[09][9.,' ]*(?:[KMB]|[A-Z]{3}|kr|zł))")
 _LARGEST_EXACT = 2**53
+_OPENING_CELLS = 1_000
 
 
 @cache
@@ -96,7 +97,8 @@ class Numerals:
 
     def positions(self, shapes: Iterable[str]) -> Ints:
         """Return the positions of the cells that have one of these shapes."""
-        return np.flatnonzero(pc.is_in(_shapes(self.text), pa.array(shapes, pa.string())))
+        each = pa.chunked_array(map(_shapes_of_chunk, self.text.chunks))
+        return np.flatnonzero(pc.is_in(each, pa.array(shapes, pa.string())))
 
     def example(self) -> str:
         """Locate a cell whose value depends on the decimal mark."""
@@ -111,10 +113,10 @@ class Numerals:
         used = set().union(*self.shapes)
         if used.isdisjoint(f"{decimal}eEiI%") and not self.gaps:
             try:
-                return _as_array(text.cast(pa.int64()))
+                return as_numpy(text.cast(pa.int64()))
             except pa.ArrowInvalid:
                 return None
-        numbers = _as_array(text.cast(pa.float64()))
+        numbers = as_numpy(text.cast(pa.float64()))
         largest = max(np.fmax.reduce(numbers), -np.fmin.reduce(numbers))
         if np.isinf(largest) and used.isdisjoint("iI"):
             return None
@@ -167,14 +169,13 @@ class Numerals:
 def survey(cells: Cells) -> Numerals:
     """Find the shapes of a column's cells."""
     text = pa.chunked_array(map(_to_ascii, cells.text.chunks), pa.string())
-    shapes = _shapes(text).unique()
+    # Where cells repeat, it is quicker to shape only those that differ.
+    repeats = len(text[:_OPENING_CELLS].unique()) < _OPENING_CELLS // 10
+    chunks = [_to_ascii(cells.distinct)] if repeats else text.chunks
+    shapes = pa.chunked_array(_shapes_of_chunk(chunk).unique() for chunk in chunks).unique()
     missing = are_missing(shapes)
     present, gaps = (frozenset(shapes.filter(which).to_pylist()) for which in (~missing, missing))
     return Numerals(cells, text, present, gaps)
-
-
-def _as_array(numbers: pa.ChunkedArray) -> NDArray[np.float64 | np.int64]:
-    return np.require(numbers.to_numpy(), requirements="W")
 
 
 def _to_ascii(chunk: pa.Array) -> pa.Array:
@@ -188,10 +189,6 @@ def _to_ascii(chunk: pa.Array) -> pa.Array:
     return chunk
 
 
-def _shapes(text: pa.ChunkedArray) -> pa.ChunkedArray:
-    return pa.chunked_array(map(_shapes_of_chunk, text.chunks), pa.string())
-
-
 def _shapes_of_chunk(chunk: pa.Array) -> pa.Array:
     data, edges = characters(chunk)
     is_digit = data - np.uint8(ord("0")) < 10
@@ -202,7 +199,7 @@ def _shapes_of_chunk(chunk: pa.Array) -> pa.Array:
     if money.any():
         opens[1:-1] |= money
         opens[2:-1] |= money[:-1] & (data[1:] == ord(" "))
-    opens[edges] = True
+    opens[edges.astype(np.intp)] = True
     is_digit &= ~(opens[:-2] & (data == ord("0")))
     shaped = np.maximum(data, is_digit.view(np.uint8) * np.uint8(ord("9")))
     return pa.StringArray.from_buffers(len(chunk), pa.py_buffer(edges), pa.py_buffer(shaped))

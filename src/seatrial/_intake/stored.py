@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from seatrial._intake.batches import is_text
+from seatrial._intake.cells import as_numpy
 from seatrial._intake.options import ReadOptions
 from seatrial._options import option
 
@@ -76,7 +77,7 @@ def _plain(
     if types.is_timestamp(kind):
         return _moments(name, column, options.timezone, notes)
     if types.is_duration(kind):
-        return pd.Series(column.to_numpy())
+        return pd.Series(as_numpy(column), copy=False)
     if column.null_count == len(column):
         return pd.Series(np.full(len(column), np.nan))
     if types.is_decimal(kind):
@@ -87,7 +88,7 @@ def _plain(
         return column.cast(pa.string())
     if types.is_boolean(kind) or types.is_integer(kind) or types.is_floating(kind):
         numbers = column.cast(pa.float32()) if types.is_float16(kind) else column
-        return pd.Series(np.require(numbers.to_numpy(), requirements="W"), copy=False)
+        return pd.Series(as_numpy(numbers), copy=False)
     return _as_text(column.to_pylist(), str)
 
 
@@ -152,10 +153,11 @@ def _moments(
 ) -> "pd.Series[Any]":
     kind = column.type
     stamps = column.cast(pa.timestamp("ns" if kind.unit == "ns" else "us", kind.tz))
-    moments: pd.Series[Any] = stamps.to_pandas().copy()
+    moments: pd.Series[Any] = pd.Series(as_numpy(stamps), copy=False)
     if kind.tz is None:
         return moments
-    local = moments.dt.tz_convert(timezone or moments.dt.tz).dt.tz_localize(None)
+    zone = timezone or pa.nulls(0, kind).to_pandas().dt.tz
+    local = moments.dt.tz_localize("UTC").dt.tz_convert(zone).dt.tz_localize(None)
     known = local.dropna()
     # Most programs store any zone as UTC, so that one says nothing of the local date.
     if timezone is None and kind.tz in _UTC and (known != known.dt.normalize()).any():

@@ -137,6 +137,8 @@ def read_times(labels: Labels, *, expected: bool = False, as_written: bool = Fal
     if typed := typed_times(index):
         return typed
     expected = expected or names_time(index.name) or names_a_date(str(index.name))
+    if index.dtype.kind in "iuf" and not _in_range_of_dates(index):
+        return None
     present = index.dropna()
     if present.empty or not _could_be_a_date(present[0]):
         return None
@@ -165,6 +167,12 @@ def _could_be_a_date(label: object) -> bool:
     if isinstance(label, str):
         return re.search(r"\d\d", label) is not None
     return isinstance(label, (int, float, np.number)) and bool(label == 0 or label >= _FIRST_YEAR)
+
+
+def _in_range_of_dates(numbers: pd.Index[Any]) -> bool:
+    """Tell whether numbers reach no lower than years, or as high as Unix times."""
+    values = np.asarray(numbers)
+    return bool(len(values) and (np.fmin.reduce(values) >= _FIRST_YEAR or np.fmax.reduce(values) >= 1e8))
 
 
 def _wanders(values: Floats) -> bool:
