@@ -4,6 +4,7 @@ import csv
 import datetime
 import io
 from decimal import Decimal
+from unittest import mock
 
 import pandas as pd
 from hypothesis import given, settings
@@ -97,3 +98,34 @@ def test_any_file_is_read_or_refused_by_name(read, content, options):
         assert "table.csv" in refusal
         # A library's own ValueError would not end as a sentence does.
         assert refusal.endswith((".", ","))
+
+
+ODD_LINES = [
+    *("", ",,", "  ", "name,amount,rate", "Total,1,2", "Source: us,,", "short,1", "a,1,2,3"),
+    *('"x\ny",1,2', '"p ""q""",1,2', ' "a,b" , 1,2', '"a"b,1,2', '"open,1,2', '5" nail,1,2'),
+    *("\xa0,,", "a\0,1,2", "\ufeffa,1,2", "who,low,high", '"",1,""', "cafe\u0301 ,,NA"),
+]
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(
+    st.dictionaries(
+        st.integers(195, 420) | st.integers(740, 800), st.sampled_from(ODD_LINES), max_size=3
+    ),
+    st.sampled_from([None, 350, 799]),
+)
+def test_a_long_file_is_split_as_the_standard_parser_splits_it(read, odd, rows):
+    lines = [odd.get(n, f"w{n % 7},{n},{n / 4}") for n in range(801)]
+
+    def outcome():
+        try:
+            table = read("\n".join(["name,amount,rate", *lines]), rows=rows)
+        except ValueError as error:
+            # Of two faults, either may be met first.
+            return str(error) if len(odd) == 1 else "refused"
+        return table.frame.to_csv(), table.rows.tolist(), table.notes
+
+    with mock.patch("seatrial._intake.delimited._BLOCK_CHARACTERS", 1):
+        in_blocks = outcome()
+    with mock.patch("seatrial._intake.delimited._even_run", return_value=None):
+        assert in_blocks == outcome()

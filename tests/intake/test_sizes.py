@@ -46,15 +46,24 @@ def test_an_option_moves_the_limit_on_a_cell(read, cell):
     assert csv.field_size_limit() == before
 
 
-@pytest.fixture(params=["text", "gzip", "workbook", "parquet"])
-def write(request, save, workbook):
+@pytest.fixture(
+    params=["text", "gzip", "bzip2", "xz", "zip", "workbook", "parquet", "feather", "stata"]
+)
+def write(request, save, workbook, tmp_path):
     def write_frame(frame):
         if request.param == "workbook":
             return workbook(Data=[list(frame), *frame.to_numpy().tolist()])
         if request.param == "parquet":
             return save(frame.to_parquet())
-        text = frame.to_csv(index=False).encode()
-        return save(gzip.compress(text) if request.param == "gzip" else text)
+        path = tmp_path / "table"
+        if request.param == "feather":
+            frame.to_feather(path, compression="zstd")
+        elif request.param == "stata":
+            frame.to_stata(path, version=118, write_index=False)
+        else:
+            packing = {"text": None, "bzip2": "bz2"}.get(request.param, request.param)
+            frame.to_csv(path, index=False, compression=packing)
+        return path
 
     return write_frame
 

@@ -78,6 +78,7 @@ def _describe(frame: "pd.DataFrame") -> str:
 def _values(column: "pd.Series") -> tuple[int, str]:
     """Count a column's distinct values, and give their range or the first few."""
     import numpy as np
+    import pandas as pd
 
     from seatrial._intake.cells import quote
     from seatrial._words import listing
@@ -88,7 +89,9 @@ def _values(column: "pd.Series") -> tuple[int, str]:
         # Sorting is several times as quick as hashing.
         values = column.to_numpy()
         ordered = np.sort(values.view(np.int64) if values.dtype.kind == "M" else values)
-        span = f"{column.min()} to {column.max()}".replace(" 00:00:00", "")
+        span = "{} to {}".format(*pd.Index(ordered[[0, -1]].view(values.dtype)).array).replace(
+            " 00:00:00", ""
+        )
         return 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1])), span
     distinct = column.unique().tolist()
     shown = [quote(x) if isinstance(x, str) else x for x in distinct[:3]] + distinct[3:]

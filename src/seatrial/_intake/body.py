@@ -24,7 +24,7 @@ _MOST_NOTE_ROWS = 50
 
 @dataclass(frozen=True)
 class Run:
-    """Successive rows of one width, already held by column. `first` is the number of the first."""
+    """Successive rows of one width, numbered from `first`, with each column in one array."""
 
     first: int
     table: pa.Table
@@ -84,7 +84,7 @@ class _Gatherer:
         if near_gap:
             opening, run = run.cut(3)
             yield from self.pack(list(opening.rows()))
-        columns = [column.chunk(0) for column in run.table.combine_chunks().columns]
+        columns = [column.chunk(0) for column in run.table.columns]
         yield self._counted(np.arange(run.first, run.first + len(run.table)), columns)
 
     def _counted(self, numbers: NDArray[np.int64], columns: list[pa.Array]) -> Packed:

@@ -99,7 +99,8 @@ class Typist:
                 read[cells.name] = self._read(cells.without(brief.options.missing))
         self._require_clock()
         numeric = [column for column in read.values() if isinstance(column, Numerals)]
-        self._choose_decimal([c for c in numeric if c.cells.name not in brief.stored])
+        self._written = [column for column in numeric if column.cells.name not in brief.stored]
+        self._choose_decimal([c for c in self._written if c.cells.name not in brief.optional])
         self.percentages = {column.cells.name for column in numeric if column.in_percent}
         self.values = {name: x for name, x in read.items() if not isinstance(x, Numerals)}
         for column in numeric:
@@ -219,7 +220,7 @@ class Typist:
 
     def _choose_decimal(self, columns: list[Numerals]) -> None:
         brief = self._brief
-        marked = [c for c in columns if c.depends_on_mark and c.cells.name not in brief.optional]
+        marked = [column for column in columns if column.depends_on_mark]
         given = brief.options.decimal or {",": ".", ".": ","}.get(brief.options.thousands or "")
         shown = {c.marks[0]: c for c in reversed(marked) if len(c.marks) == 1}
         if given:
@@ -237,26 +238,32 @@ class Typist:
         self._decimal = given or next(iter(shown), None)
         if not marked:
             return
+        self._decimal = self._decimal or self._implied_decimal(marked)
+        self._remarks.append(f"decimal mark {self._decimal!r}")
+
+    def _implied_decimal(self, marked: list[Numerals]) -> str:
+        """Return the decimal mark of columns that fit both, from what else the files show."""
+        brief = self._brief
         commas = [c for c in marked if any("," in shape for shape in c.shapes)]
-        usual = None if commas else brief.usual_decimal
-        self._decimal = self._decimal or brief.habits.decimal or usual or self._witness(columns)
-        if self._decimal is None:
+        if implied := brief.habits.decimal or (None if commas else brief.usual_decimal):
+            return implied
+        seen = [*self._written, *map(survey, brief.witnesses)]
+        shown = {c.marks[0] for c in seen if c.depends_on_mark and len(c.marks) == 1}
+        if len(shown) != 1:
             raise Ambiguous(
                 f"the decimal mark is ambiguous: {(commas or marked)[0].example()}, where the "
                 "mark may part decimals or thousands. "
                 f"Give {option('decimal', '.')} or {option('decimal', ',')}."
             )
-        self._remarks.append(f"decimal mark {self._decimal!r}")
-
-    def _witness(self, columns: list[Numerals]) -> str | None:
-        """Return the decimal mark that the columns which are not needed show, if they agree."""
-        seen = [*columns, *map(survey, self._brief.witnesses)]
-        shown = {c.marks[0] for c in seen if c.depends_on_mark and len(c.marks) == 1}
-        return shown.pop() if len(shown) == 1 else None
+        return shown.pop()
 
     def _numbers(self, numerals: Numerals) -> Any:
         cells = numerals.cells
-        decimal = "." if cells.name in self._brief.stored else self._decimal or "."
+        decimal = "." if cells.name in self._brief.stored else self._decimal
+        # Only a column that is not needed can depend on a mark which is still unknown.
+        decimal = decimal or (
+            self._implied_decimal([numerals]) if numerals.depends_on_mark else "."
+        )
         if unfit := numerals.unfit(decimal):
             raise ValueError(
                 f"{cells.locate(numerals.positions(unfit)[0])} as text, among stored numbers. "

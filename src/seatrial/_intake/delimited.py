@@ -29,6 +29,8 @@ from seatrial._sizes import longest_line, require_width
 _DELIMITERS = "\t;|,"
 _BLOCK_CHARACTERS = 1 << 21
 _BLOCK_LINES = 200
+# Arrow splits faster what fits in the processor's cache.
+_CACHED_BYTES = 1 << 19
 _SAMPLE_LINES = 200
 _SAMPLE_CHARACTERS = 200_000
 _LONE_COMMA_NUMBER = re.compile(r"\s*([-+]?\d+(,\d+)?%?)?\s*")
@@ -157,10 +159,10 @@ def _even_run(block: str, delimiter: str, width: int) -> pa.Table | None:
             return None
     names = [str(position) for position in range(width)]
     try:
-        return pyarrow.csv.read_csv(
+        table = pyarrow.csv.read_csv(
             pa.BufferReader(data),
             pyarrow.csv.ReadOptions(
-                use_threads=False, block_size=len(data) + 1, column_names=names
+                use_threads=False, block_size=max(_CACHED_BYTES, len(data) // 4), column_names=names
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=delimiter, newlines_in_values=quoted, ignore_empty_lines=False
@@ -171,6 +173,7 @@ def _even_run(block: str, delimiter: str, width: int) -> pa.Table | None:
         )
     except pa.ArrowInvalid:
         return None
+    return table.combine_chunks()
 
 
 def _rows(lines: Lines, delimiter: str, skipped: int, options: ReadOptions) -> Iterator[Row | Run]:

@@ -28,6 +28,7 @@ _DAMAGE = (pa.ArrowException, OSError, EOFError, struct.error, LookupError, Valu
 _UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 # pandas reads the zero of a SAS transport file as its smallest number.
 _TRANSPORT_ZERO = 16.0**-65
+_TRANSPORT_CARD_BYTES = 80
 _SAS_UNITS: dict[Any, re.Pattern[bytes]] = {
     "s": re.compile(rb"DATETIME|[EB]8601DT"),
     "D": re.compile(rb"DATE|(YYMMDD|MMDDYY|DDMMYY)[BCDNPS]?|[EB]8601DA|MONYY|WORDDATE"),
@@ -265,6 +266,8 @@ def _stata(file: File, options: ReadOptions, stack: ExitStack) -> _Store:
 
 
 def _sas(file: File, options: ReadOptions, stack: ExitStack) -> _Store:
+    if file.format != SAS and file.path.stat().st_size % _TRANSPORT_CARD_BYTES:
+        raise EOFError("it is cut short")
     # A transport file does not say its encoding, so its text stays bytes for now.
     form, encoding = ("sas7bdat", "infer") if file.format == SAS else ("xport", None)
     reader: Any = stack.enter_context(

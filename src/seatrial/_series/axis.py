@@ -388,8 +388,9 @@ def _join_parts(
     if times.period is not None or not dates.is_normalized:
         return times, parts
     clocks = [by_name[name] for name in _PARTS_OF_DAY[:-1] if name in by_name]
-    if not clocks and not dates.is_unique:
-        clocks = [field for field in rest if ":" in str(field.labels[0])]
+    unnamed = [field for field in rest if ":" in str(field.labels[0])]
+    if not clocks and unnamed and not dates.is_unique:
+        clocks = unnamed
     for field in clocks:
         if (since_midnight := read_time_of_day(field.labels)) is not None:
             parts.append(field)

@@ -172,7 +172,9 @@ def _could_be_a_date(label: object) -> bool:
 def _in_range_of_dates(numbers: pd.Index[Any]) -> bool:
     """Tell whether numbers reach no lower than years, or as high as Unix times."""
     values = np.asarray(numbers)
-    return bool(len(values) and (np.fmin.reduce(values) >= _FIRST_YEAR or np.fmax.reduce(values) >= 1e8))
+    return bool(
+        len(values) and (np.fmin.reduce(values) >= _FIRST_YEAR or np.fmax.reduce(values) >= 1e8)
+    )
 
 
 def _wanders(values: Floats) -> bool:

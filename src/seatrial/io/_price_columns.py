@@ -25,11 +25,6 @@ def is_field(heading: str) -> bool:
     return _key(heading) in _CLOSES + _OTHER_FIELDS
 
 
-def is_other_field(heading: str) -> bool:
-    """Tell whether a heading names a field of a quote that is no close."""
-    return _key(heading) in _OTHER_FIELDS
-
-
 def best_close(headings: Sequence[str]) -> str | None:
     """Return the adjusted close, else the close, else None.
 

@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -40,22 +42,23 @@ class Quotes:
     prices: "pd.Series[float]"
     table: Table
     column: str
+    asset: str | None = None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Prices(Reading, Mapping[str, "pd.Series[float]"]):
     """Each instrument's prices by its name, which `validate_strategy` takes as they are."""
 
-    _series: dict[str, "pd.Series[float]"] = field(repr=False)
+    _quotes: dict[str, Quotes] = field(repr=False)
 
     def __getitem__(self, name: str) -> "pd.Series[float]":
-        return self._series[name]
+        return self._quotes[name].prices
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._series)
+        return iter(self._quotes)
 
     def __len__(self) -> int:
-        return len(self._series)
+        return len(self._quotes)
 
     @property
     def frame(self) -> pd.DataFrame:
@@ -63,6 +66,15 @@ class Prices(Reading, Mapping[str, "pd.Series[float]"]):
         # A file may give a date one row for each instrument, with the others' cells empty.
         known = {name: prices.dropna() for name, prices in self.items()}
         return pd.concat(known, axis="columns", sort=True)
+
+    @cached_property
+    def bars(self) -> dict[str, pd.DataFrame]:
+        """The open, volume and so on of each instrument that has several, indexed as its prices."""
+        found = {}
+        for table, group in groupby(self._quotes.items(), lambda item: item[1].table):
+            quotes = dict(group)
+            found |= dict(zip(quotes, _bars(table, list(quotes.values())), strict=True))
+        return {name: bars for name, bars in found.items() if bars.shape[1] > 1}
 
 
 def read_prices(
@@ -118,12 +130,11 @@ def read_prices(
         found += quotes
     panel = _by_name(found)
     sources = {name: f"{each.table.path}: {each.column}" for name, each in panel.items()}
-    series = {name: each.prices for name, each in panel.items()}
-    return Prices(_series=series, **notes.close(sources=sources))
+    return Prices(_quotes=panel, **notes.close(sources=sources))
 
 
 def _extract(columns: Sequence[str], roles: Sequence[str | None]) -> Extract:
-    """Choose by the headings what to read, and which columns the prices and dates depend on."""
+    """Tell by the headings which columns the prices and dates depend on."""
 
     def prices(names: Sequence[str]) -> list[str]:
         grouped = price_columns.fields_by_instrument(
@@ -140,15 +151,7 @@ def _extract(columns: Sequence[str], roles: Sequence[str | None]) -> Extract:
         others = [name for name in names if names_the_clock(name) or _names_assets(name)]
         return [*(prices(names) or names), *matching(roles, names), *others]
 
-    def read(names: Sequence[str]) -> list[str]:
-        needed = set(need(names))
-        # Without a close, LOW is a ticker.
-        is_quote = price_columns.best_close(names) is not None
-        return [
-            x for x in names if x in needed or not (is_quote and price_columns.is_other_field(x))
-        ]
-
-    return Extract(read=read, need=need)
+    return Extract(need=need)
 
 
 def _names_assets(heading: str) -> bool:
@@ -215,7 +218,24 @@ def _long(table: Table, reading: ReadOptions, asset: str, columns: Sequence[str]
     [column] = candidates
     _require_positive(table, column, table.frame[asset])
     wide = widen(table, reading, asset=asset, value=column)
-    return [Quotes(str(name), prices, table, column) for name, prices in wide.items()]
+    return [Quotes(str(name), prices, table, column, asset) for name, prices in wide.items()]
+
+
+def _bars(table: Table, quotes: Sequence[Quotes]) -> Iterator[pd.DataFrame]:
+    """Yield the fields of each of a table's instruments."""
+    numeric = _numeric(table)
+    fields = table.frame[[name for name in numeric if price_columns.is_field(name)]].astype(float)
+    if (asset := quotes[0].asset) is not None:
+        rows = fields.groupby(table.frame[asset].astype(str)).indices
+        dated = fields.set_axis(pd.Index(table.frame[table.date]))
+        yield from (dated.iloc[rows[each.name]].reindex(each.prices.index) for each in quotes)
+        return
+    joined = price_columns.fields_by_instrument(numeric)
+    for each in quotes:
+        own = {field: table.frame[name] for field, name in joined.get(each.name, {}).items()}
+        is_alone = len(quotes) == 1 and price_columns.best_close(numeric) is not None
+        bars = fields if is_alone else pd.DataFrame(own, table.frame.index, dtype=float)
+        yield bars.set_axis(each.prices.index)
 
 
 def _wide(table: Table, columns: Sequence[str]) -> list[Quotes]:
@@ -268,7 +288,7 @@ def _stem(table: Table) -> str:
     path = table.path
     if table.starts:
         return re.split(r"[*?[]", path.name)[0].rstrip("-_. ") or path.absolute().parent.name
-    if path.suffix.lower() in _PACKINGS and path.with_suffix("").suffix[1:].isalpha():
+    if path.suffix.lower() in _PACKINGS and re.search(r"\.[A-Za-z]{3,}$", path.stem):
         path = path.with_suffix("")
     return "stdin" if str(path) == "-" else path.stem
 
