@@ -16,7 +16,7 @@ from seatrial._words import printable
 Chart = dict[str, Any]
 Rules = Mapping[str, float]
 
-BLUE, RED, AMBER, GREY = "#2563a8", "#c0362c", "#c77c02", "#6b7280"
+BLUE, RED, AMBER, GREY, BLACK = "#2563a8", "#c0362c", "#c77c02", "#6b7280", "#111827"
 PALETTE = [
     BLUE,
     "#e07b27",
@@ -125,7 +125,7 @@ def rule_layers(rules: Rules | None, axis: str) -> list[Chart]:
     level = {"x": "width", "dx": 4, "align": "left"}
     label = {"type": "text", "color": GREY, "fontSize": 10, **(upright if axis == "x" else level)}
     return [
-        layer({"type": "rule", "color": "#111827", "strokeDash": [4, 3]}, columns, **at),
+        layer({"type": "rule", "color": BLACK, "strokeDash": [4, 3]}, columns, **at),
         layer(label, columns, **at, text={"field": "label"}),
     ]
 

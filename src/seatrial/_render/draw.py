@@ -22,6 +22,13 @@ from seatrial._render import engine
 from seatrial._render.charts import Chart
 
 _ID = re.compile(r'(<(?:clipPath|linearGradient|radialGradient) id="|="url\(#)')
+# Users' text is between the tags, and must not change.
+_TAG = re.compile(r"<[^<>]*>")
+# What only a script would use is a third of the picture.
+_IDLE = re.compile(
+    r'<path class="foreground"[^>]* display="none"/>'
+    r'| (?:class|role|aria-[a-z]+|pointer-events)="[^"]*"| opacity="1"'
+)
 _PATIENCE_SECONDS = 60
 
 
@@ -48,7 +55,7 @@ def as_inline_svg(chart: Chart, *, prefix: str) -> str:
     """Return SVG for a page, where ids must differ from every other chart's by `prefix`."""
     # A description of every mark would double the size; the page gives the figures in words.
     lean = {**chart, "config": {**chart.get("config", {}), "aria": False}}
-    return _ID.sub(rf"\g<1>{prefix}-", as_svg(lean))
+    return _TAG.sub(lambda tag: _ID.sub(rf"\g<1>{prefix}-", _IDLE.sub("", tag[0])), as_svg(lean))
 
 
 @functools.cache

@@ -86,6 +86,7 @@ def challenger(case: ModelCase, limit: Limit) -> Check:
     """Pair each challenger with the model row by row, overall and in each slice."""
     slices = _slices(case)
     comparisons, findings, by_slice, labels, drawn, table = {}, [], [], [], [], []
+    measured: list[_Gain] = []
     for name, rival in case.challengers.items():
         pair = _pair(case, rival)
         gains = pair.gains()
@@ -98,6 +99,7 @@ def challenger(case: ModelCase, limit: Limit) -> Check:
         by_slice += [(name, *part) for part in parts]
         own = [_finding(case, name, call, gain, limit) for gain in scaled]
         drawn += own
+        measured += scaled
         labels += [f"{name}: {gain.measure}" for gain in scaled]
         if call == BETTER and all(each.status not in ALARMS for each in own):
             own += _slice_findings(name, parts, limit)
@@ -118,7 +120,7 @@ def challenger(case: ModelCase, limit: Limit) -> Check:
         findings,
         passed=f"No challenger is materially better: {listing(calls)}",
         evidence={**evidence, "table": table},
-        charts=_charts(case, drawn, labels, by_slice, limit),
+        charts=_charts(case, measured, drawn, labels, by_slice, limit),
         method="Gains favour the challenger, and are paired by row: DeLong's test for AUC, and a "
         "test of the mean difference for the loss, with any weights and blocks. The p-values are "
         "two-sided and unadjusted. A call of better or worse needs 1%, shared among the "
@@ -242,36 +244,41 @@ def _slice_findings(name: str, parts: list[tuple[str, int, _Gain]], limit: Limit
 def _shown(case: ModelCase, name: str, row: dict[str, Any], loss: Loss) -> dict[str, str]:
     cells = {"challenger": name, "verdict": row["verdict"]}
     if case.classes is not None:
-        cells |= dict.fromkeys(("AUC", "AUC gain", "p (DeLong)"), "–")
+        cells |= dict.fromkeys(("AUC", "AUC gain", "DeLong p"), "–")
     if not math.isnan(row["auc"]):
         cells["AUC"], cells["AUC gain"] = f"{row['auc']:.3f}", f"{row['auc_gain']:+z.4f}"
-        cells["p (DeLong)"] = p_value(row["auc_p_value"])
+        cells["DeLong p"] = p_value(row["auc_p_value"])
     if not case.model.has_scores_only:
-        cells |= dict.fromkeys(("loss", "loss saved", "p (paired)"), "–")
+        cells |= dict.fromkeys(("loss", "loss saved", "paired p"), "–")
     if not math.isnan(row["loss"]):
         own = row["loss"] + row["loss_gain"]
         cells["loss"] = f"{number(row['loss'], 4)} ({loss.title})"
         cells["loss saved"] = percent(row["loss_gain"] / own) if own else "–"
-        cells["p (paired)"] = p_value(row["loss_p_value"])
+        cells["paired p"] = p_value(row["loss_p_value"])
     tally = [f"{row[f'slices_{call}']} {call}" for call in (BETTER, WORSE, UNDECIDED)]
     return cells | {"slices": ", ".join(tally)}
 
 
+def _axis(gains: list[_Gain]) -> str:
+    titles = ("Gain in AUC" if gain.measure == _AUC else "Share of loss saved" for gain in gains)
+    return ", or ".join(dict.fromkeys(titles)).replace("or S", "or s")
+
+
 def _charts(
     case: ModelCase,
+    gains: list[_Gain],
     findings: list[Finding],
     labels: list[str],
     by_slice: list[tuple[str, str, int, _Gain]],
     limit: Limit,
 ) -> dict[str, charts.Chart]:
-    axis = "Gain in AUC, or share of the loss saved"
     overall = charts.forest(
         labels,
         [each.observed or 0.0 for each in findings],
         *zip(*(each.interval or (0.0, 0.0) for each in findings), strict=True),
         statuses=[each.status for each in findings],
         title="The challenger's gain",
-        value_title=axis,
+        value_title=_axis(gains),
         rules={"equal": 0.0, "limit": limit.threshold(Status.PASS) or math.inf},
     )
     drawn = {"gains": {**overall, "width": 300}}
@@ -285,7 +292,7 @@ def _charts(
             [gain.value + gain.margin for gain in gains],
             statuses=[("skip", "warn", "pass")[gain.sign] for gain in gains],
             title="The slices where they differ most clearly",
-            value_title=axis,
+            value_title=_axis(gains),
             rules={"equal": 0.0},
         )
         drawn["slices"] = {**chart, "width": 300}

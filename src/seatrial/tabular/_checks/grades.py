@@ -294,7 +294,7 @@ def _charts(tally: _Tally) -> dict[str, charts.Chart]:
     y = charts.channel("y", "quantitative", "Default rate", axis={"format": "~%"})
     lines = {"actual": tally.observed, "predicted": tally.predicted}
     lines = {name: rates for name, rates in lines.items() if not np.isnan(rates).all()}
-    colours = {"domain": list(lines), "range": [charts.GREY, charts.BLUE][: len(lines)]}
+    colours = {"domain": list(lines), "range": [charts.BLACK, charts.BLUE][: len(lines)]}
     points = charts.layer(
         {"type": "line", "point": True, "strokeWidth": 1.2},
         {
@@ -308,7 +308,7 @@ def _charts(tally: _Tally) -> dict[str, charts.Chart]:
     )
     spans = {"x": names, "y": low, "high": high}
     bars = charts.layer(
-        {"type": "rule", "color": charts.GREY}, spans, x=x, y=y, y2={"field": "high"}
+        {"type": "rule", "color": charts.BLACK}, spans, x=x, y=y, y2={"field": "high"}
     )
     shares = charts.layer(
         {"type": "bar", "color": charts.BLUE},

@@ -13,7 +13,7 @@ from seatrial._arrays import Bools, Floats, Ints
 from seatrial._render import charts
 from seatrial._stats.grades import jeffreys_bounds
 from seatrial._stats.means import CLEARING, group_means, z_score
-from seatrial._words import count, listing, number, show_label
+from seatrial._words import count, listing, number, percent, show_label
 from seatrial.checks import (
     Check,
     Finding,
@@ -21,7 +21,6 @@ from seatrial.checks import (
     Status,
     conclude,
     declare,
-    finding,
     inconclusive,
     rule_out,
 )
@@ -65,6 +64,14 @@ class _Sweep:
         starts, ends = np.nonzero(totals >= 0.99 * totals.max())
         k = int(np.argmin(ends - starts))
         return int(starts[k]), int(ends[k])
+
+    def elsewhere(self, start: int, end: int) -> str:
+        """Word the other stretches in which a reversal begins or deepens."""
+        steps = (self.falls[1:] & (np.diff(self.signed, axis=0) < 0)).any(axis=1)
+        steps[start:end] = False
+        edges = np.flatnonzero(np.diff(np.r_[0, steps, 0])).reshape(-1, 2)
+        others = [f"{self.word(a)} to {self.word(b)}" for a, b in edges]
+        return f"; also {listing(others, most=3)}" if others else ""
 
     def word(self, k: int) -> str:
         value = self.values.iloc[k]
@@ -164,22 +171,24 @@ def _finding(
     size = rows.design.means(touched * 1.0, np.zeros(len(rows), np.intp), 1).size
     size = np.maximum(size, 1)
     low, high = (float(x[0]) for x in jeffreys_bounds(share * size, size, CLEARING / 2))
-    tried = f"{np.count_nonzero(touched):,} of {count(len(rows), 'row')} tried"
-    wording = f"{sweep.name} has a reversal in {tried}, a share of {{}}"
+    tried = f"{np.count_nonzero(touched):,} of the {count(len(rows), 'row')} tried"
+    # One row is proof that the model has the reversal, so only its extent is in doubt.
+    status = limit.grade(share, low) if touched.any() else Status.PASS
+    threshold = limit.threshold(status)
+    detail = f"{sweep.name} has no reversal in the {count(len(rows), 'row')} tried"
     if touched.any():
         start, end = sweep.worst_stretch()
         where = f"from {sweep.word(start)} to {sweep.word(end)}"
-        if place := _place(case, sweep, positions):
-            where += f", mostly where {place}"
         wrong, right = ("falls", "rise") if sweep.direction > 0 else ("rises", "fall")
-        wording = (
-            f"The prediction should {right} with {sweep.name}, but {wrong} as it goes {where}"
-            f"{_size(case, sweep, start, end)}. A reversal touches {tried}, a share of {{}}"
-        )
-    # One row is proof that the model has the reversal, so only its extent is in doubt.
-    status = limit.grade(share, low) if touched.any() else Status.PASS
-    interval = (low, high) if 0 < share < 1 else None
-    found = finding(sweep.name, wording, share, interval, limit, status=status)
+        size_told = _size(case, sweep, start, end)
+        detail = f"The prediction should {right} with {sweep.name}, but {wrong}{size_told} as "
+        detail += f"{sweep.name} goes {where}"
+        if place := _place(case, sweep, positions):
+            where, detail = (f"{text}, mostly where {place}" for text in (where, detail))
+        where += sweep.elsewhere(start, end)
+        against = "" if threshold is None else f", against a limit of {percent(threshold)}"
+        detail += f". A reversal touches {tried} ({percent(share)}{against})"
+    found = Finding(str(sweep.name), status, detail, share, (low, high), threshold)
     worst = float(jeffreys_bounds(share * size, size, CLEARING)[1][0])
     return rule_out(found, limit, worst, (len(rows), "test rows")), where
 
@@ -190,8 +199,8 @@ def _size(case: ModelCase, sweep: _Sweep, start: int, end: int) -> str:
         return ""
     before, after = sweep.outputs[[start, end]][:, falling].mean(axis=1)
     if case.model.has_probabilities:
-        return f" ({number(100 * before)}% to {number(100 * after)}% on average)"
-    return f" (by {number(abs(after - before), 2)} on average)"
+        return f" from {number(100 * before)}% to {number(100 * after)}% on average"
+    return f" by {number(abs(after - before), 2)} on average"
 
 
 def _place(case: ModelCase, sweep: _Sweep, positions: Ints) -> str | None:
@@ -222,7 +231,7 @@ def _chart(case: ModelCase, sweep: _Sweep, rows: Rows) -> charts.Chart:
     rate = {"format": "~%"} if case.model.has_probabilities else {}
     y = charts.channel("y", "quantitative", "Mean prediction", axis=rate, scale={"zero": False})
     curves = charts.layer(
-        {"type": "line", "strokeWidth": 1.6},
+        {"type": "line", "color": charts.BLUE, "strokeWidth": 1.6},
         {
             "x": names * len(lines),
             "y": np.concatenate(list(lines.values())),
@@ -230,7 +239,7 @@ def _chart(case: ModelCase, sweep: _Sweep, rows: Rows) -> charts.Chart:
         },
         x=x,
         y=y,
-        color=charts.channel("series", "nominal", None),
+        color=charts.channel("series", "nominal", None) if len(lines) > 1 else None,
     )
     wrong = charts.layer(
         {"type": "line", "color": charts.RED, "strokeWidth": 4},

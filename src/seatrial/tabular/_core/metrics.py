@@ -15,13 +15,15 @@ from numpy.typing import NDArray
 
 from seatrial._arrays import Bools, Floats, Integers, Ints
 from seatrial._stats.means import group_means, ratio
+from seatrial._stats.ranking import Ranking
 from seatrial.tabular._core.auc import pair_counter
 
 GroupScorer = Callable[[Integers, int], Floats]
 
 REGRESSION_METRICS = ("MSE", "MAE", "R2")
 CLASSIFICATION_METRICS = ("AUC", "ACC", "F1", "LogLoss", "Precision", "Recall", "Brier")
-HIGHER_IS_WORSE = frozenset({"MSE", "MAE", "LogLoss", "Brier", "Width"})
+RANK_METRICS = ("AUC", "Gini", "KS", "AP")
+HIGHER_IS_WORSE = frozenset({"MSE", "MAE", "LogLoss", "Brier", "Deviance", "Width"})
 
 # Differences this small are rounding, and a tie is never a weakness.
 _TIE = 1e-12
@@ -60,12 +62,15 @@ def group_scorer(
         return metric.group_scorer(y, f, weight)
     if metric == "R2":
         return lambda codes, n: _r2(y, f, weight, codes, n)
-    if metric not in ("AUC", "F1", "Precision", "Recall"):
+    if metric == "Gini":
+        areas = group_scorer("AUC", y, f, weight)
+        return lambda codes, n: 2 * areas(codes, n) - 1
+    if metric not in (*RANK_METRICS, "F1", "Precision", "Recall"):
         return mean_scorer(row_scores(metric, y, f), weight)
     labels = predicted_labels(f)
     per_class = [
-        _auc_scorer(y == k, f if f.ndim == 1 else f[:, k], weight)
-        if metric == "AUC"
+        _rank_scorer(metric, y == k, f if f.ndim == 1 else f[:, k], weight)
+        if metric in RANK_METRICS
         else _rate_scorer(metric, y == k, labels == k, weight)
         for k in ([1] if f.ndim == 1 else range(f.shape[1]))
     ]
@@ -73,7 +78,7 @@ def group_scorer(
 
 
 def row_scores(metric: str, y: NDArray[Any], f: Floats) -> Floats:
-    """Return what MSE, MAE, Brier, LogLoss or ACC averages."""
+    """Return what MSE, MAE, Brier, LogLoss, ACC or a classifier's Deviance averages."""
     match metric:
         case "MSE" | "Brier" if f.ndim == 1:
             return np.asarray((y - f) ** 2, dtype=np.float64)
@@ -83,6 +88,8 @@ def row_scores(metric: str, y: NDArray[Any], f: Floats) -> Floats:
             return np.asarray(np.abs(y - f), dtype=np.float64)
         case "ACC":
             return np.asarray(predicted_labels(f) == y, dtype=np.float64)
+        case "Deviance":
+            return 2 * row_scores("LogLoss", y, f)
         case "LogLoss":
             eps = np.finfo(np.float64).eps
             return np.asarray(-np.log(np.clip(true_class_probability(y, f), eps, 1 - eps)))
@@ -177,6 +184,17 @@ def _rate_scorer(metric: str, actual: Bools, called: Bools, weight: Floats | Non
     return scores
 
 
-def _auc_scorer(positive: Bools, f: Floats, weight: Floats | None) -> GroupScorer:
-    count = pair_counter(positive, f, weight)
-    return lambda codes, n: ratio(*count(codes, n))
+def _rank_scorer(metric: str, positive: Bools, f: Floats, weight: Floats | None) -> GroupScorer:
+    if metric == "AUC":
+        count = pair_counter(positive, f, weight)
+        return lambda codes, n: ratio(*count(codes, n))
+
+    def of_group(rows: Ints) -> float:
+        ranking = Ranking(positive[rows], f[rows], None if weight is None else weight[rows])
+        return ranking.ks_value if metric == "KS" else ranking.average_precision().value
+
+    def scores(codes: Integers, n: int) -> Floats:
+        ends = np.cumsum(np.bincount(codes, minlength=n))[:-1]
+        return np.array([of_group(rows) for rows in np.split(np.argsort(codes), ends)])
+
+    return scores

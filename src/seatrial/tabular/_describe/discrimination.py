@@ -50,8 +50,8 @@ def class_charts(lines: Mapping[str, Scored], *, lift: bool) -> tuple[str, dict[
     if not lift:
         return "", drawn
     tenth, half = map(percent, np.interp([0.1, 0.5], *gains[first]))
-    told = f"The tenth of the {first} rows that the model rates likeliest holds {tenth} of the "
-    return f"{told}events, and the likelier half {half}.", drawn | _lift(lines, "Event rate")
+    told = f"The 10% of {first} rows with the highest predicted risk hold {tenth} of the "
+    return f"{told}events, and the top 50% hold {half}.", drawn | _lift(lines, "Event rate")
 
 
 def amount_charts(lines: Mapping[str, Scored], *, unit: str) -> tuple[str, dict[str, charts.Chart]]:
@@ -69,7 +69,7 @@ def amount_charts(lines: Mapping[str, Scored], *, unit: str) -> tuple[str, dict[
     curves = {name: (at, np.interp(at, *curve)) for name, curve in whole.items()}
     across = f"{unit.capitalize()}, highest prediction first"
     told = (
-        f"The tenth of the {first} {unit} with the highest predictions holds "
+        f"The 10% of {first} {unit} with the highest predictions account for "
         f"{percent(float(np.interp(0.1, taken, held)))} of the actual total. The Gini index of "
         f"this Lorenz curve is {number(gini, 2)}."
     )
@@ -138,4 +138,8 @@ def _lift(lines: Mapping[str, Scored], outcome: str) -> dict[str, charts.Chart]:
         ),
         color=_series(list(dict.fromkeys(names))),
     )
-    return {"lift": charts.layered(points, title="Lift by decile", height=_SIDE - 30, width=_SIDE)}
+    return {
+        "lift": charts.layered(
+            points, title="Lift: outcome by decile", height=_SIDE - 30, width=_SIDE
+        )
+    }

@@ -19,7 +19,7 @@ from seatrial.tabular._core.what_if import responses
 _ROWS_SHUFFLED, _ROWS_MOVED, _ROWS_AVERAGED = 1_000, 400, 100_000
 _MOST_SHUFFLED, _MOST_RANKED, _MOST_DRAWN = 60, 12, 6
 _BANDS, _MOST_BANDS, _LEAST_SHARE = 8, 12, 0.003
-_COLOURS = {"actual": charts.GREY, "predicted": charts.BLUE, "effect alone": charts.PALETTE[1]}
+_COLOURS = {"actual": charts.BLACK, "predicted": charts.BLUE, "effect alone": charts.PALETTE[1]}
 
 
 def drivers(
@@ -42,14 +42,15 @@ def drivers(
             "changes (partial dependence)."
         )
     else:
-        measure = "Mean distance of a band's prediction from the overall one"
+        measure = "Spread of the mean prediction among its bands"
         told = (
             "These come from the predictions alone. They show which columns the predictions go "
             "with, which need not be those that the model reads."
         )
     if not (top := [name for name in _ranked(sizes)[:_MOST_RANKED] if sizes[name] > 0]):
         return "", {}
-    title = f"The {len(top)} strongest of {len(slicings)} features" if top[1:] else "One feature"
+    cut = f": the top {len(top)} of {len(slicings)}" if len(top) < len(slicings) else ""
+    title = f"{'Influence of' if call else 'Association with'} each feature{cut}"
     values = [sizes[name] for name in top]
     bars = charts.bar(top, values, title=title, label_title=None, value_title=measure)
     drawn = {"importance": {**bars, "width": charts.WIDE}}

@@ -44,7 +44,8 @@ class AccuracyMethods(SuiteBase):
         metric : str, callable, or a list of them, optional
             By default, all that fit the task: MSE, MAE and R2, or AUC, ACC, F1, LogLoss,
             Precision, Recall and Brier. Over more than two classes, AUC, F1, Precision and Recall
-            are macro averages. Here and in every other method, a callable is a function of
+            are macro averages. Gini, KS, AP (average precision) and Deviance can be asked for by
+            name. Here and in every other method, a callable is a function of
             ``(y_true, y_pred)`` or a scikit-learn scorer, and is named after its function.
 
         Returns
@@ -64,6 +65,7 @@ class AccuracyMethods(SuiteBase):
                 (kind, split.name): draw(split, self._predict(model, split), classes)
                 for kind, draw in _CLASSIFIER_FIGURES.items()
                 for split in splits
+                if kind != "confusion_matrix" or not model.has_scores_only
             }
         return ValidationResult(value=_by_metric(table), table=table, options=figures)
 
@@ -140,7 +142,7 @@ class AccuracyMethods(SuiteBase):
     def _accuracy(
         self, models: Sequence[Model], splits: Sequence[Rows], metric: Any
     ) -> dict[str, pd.DataFrame]:
-        metrics = choose_metrics(metric, self._classes, splits[0])
+        metrics = choose_metrics(metric, self._classes, lambda each: self._metric(each, splits[0]))
         outputs = [self._predict_each(models, split) for split in splits]
         tables = {}
         for model in models:

@@ -24,12 +24,15 @@ from seatrial._parallel import count_workers, parallel_map
 from seatrial._progress import track
 from seatrial._sizes import MAX_SIZE
 from seatrial._words import listing
+from seatrial.tabular._checks.loss_choice import choose_loss
+from seatrial.tabular._core.losses import Loss
+from seatrial.tabular._core.metrics import RANK_METRICS, Metric
 from seatrial.tabular._core.model import Model
 from seatrial.tabular._core.releases import describe_releases, kept_releases
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._suite.binding import Binding
 from seatrial.tabular._suite.dataset import DataSet
-from seatrial.tabular._suite.metrics import as_recorded
+from seatrial.tabular._suite.metrics import as_recorded, choose_metric
 from seatrial.tabular._suite.result import ValidationResult
 
 Suite = TypeVar("Suite", bound="SuiteBase")
@@ -37,6 +40,10 @@ Arguments = ParamSpec("Arguments")
 T = TypeVar("T")
 
 _BATCH = 100_000
+_RANKS_ONLY = (
+    "Predictions with a scale only rank the rows. They serve validate, and methods whose metric= "
+    f"is one of {listing(RANK_METRICS)}."
+)
 
 
 class SuiteBase:
@@ -164,6 +171,21 @@ class SuiteBase:
                 "Pass the model itself."
             )
 
+    def _metric(
+        self, given: Any, rows: Rows, argument: str = "metric", *, classes: list[Any] | None = None
+    ) -> Metric:
+        """Return the metric that an argument stands for, by default among the suite's classes."""
+
+        def own_loss() -> Loss:
+            model = self._models()[0] if self._estimator is None else self._model()
+            return choose_loss(
+                None, model, [replace(rows, predicted=self._predict(model, rows))], []
+            )
+
+        metric = choose_metric(given, classes or self._classes, rows, argument, own_loss)
+        self._binding.metrics.append(metric)
+        return metric
+
     def _remember(self, model: Model, key: Any, compute: Callable[[], T]) -> T:
         """Return ``compute()``, worked out once in this call."""
         memo = self._binding.memo(model)
@@ -173,6 +195,10 @@ class SuiteBase:
 
     def _predict(self, model: Model, split: Rows) -> Floats:
         """Return a copy of the model's output on some or all rows of a split, predicted once."""
+        if model.has_scores_only:
+            metrics = self._binding.metrics
+            if not metrics or any(metric not in RANK_METRICS for metric in metrics):
+                raise ValueError(_RANKS_ONLY)
         whole = self._split(split.name)
         key = ("predictions", split.name)
         return self._remember(model, key, lambda: _predict(whole.frame, model))[split.rows]
@@ -213,6 +239,8 @@ class SuiteBase:
         return np.asarray(split.y == self._positive_class(), dtype=np.float64)
 
     def _residual(self, model: Model, split: Rows) -> Floats:
+        if model.has_scores_only:
+            raise ValueError(_RANKS_ONLY)
         return self._one_target(split) - self._one_score(self._predict(model, split))
 
     def _features(

@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from seatrial._errors import require_choice
+from seatrial.tabular._core.metrics import Metric
 from seatrial.tabular._core.model import Model, score_columns
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._core.task import CLASSIFICATION, REGRESSION, declared_task, find_classes
@@ -26,6 +27,8 @@ class Binding:
     ----------
     classes : list or None
         None for regression. Of two classes, the positive one is second.
+    metrics : list
+        Those that the call has chosen so far.
     """
 
     def __init__(
@@ -42,6 +45,7 @@ class Binding:
         self._scores = {name for each in estimators for name in score_columns(each)}
         codes = data._special(special)
         self.special = {name: own for name, own in codes.items() if name not in self._scores}
+        self.metrics: list[Metric] = []
         self._splits: dict[str, Rows] = {}
         self._models: dict[tuple[int, str], Model] = {}
         self._memos: dict[int, dict[Any, Any]] = {}

@@ -29,7 +29,7 @@ from seatrial.tabular._diagnose.clusters import (
     holdout_lift,
 )
 from seatrial.tabular._suite.base import SuiteBase, recorded, side_by_side
-from seatrial.tabular._suite.metrics import MetricArgument, choose_metric
+from seatrial.tabular._suite.metrics import MetricArgument
 from seatrial.tabular._suite.reliability import (
     conformal_by_model,
     plan_calibration,
@@ -167,7 +167,7 @@ class ClusterMethods(SuiteBase):
             ``"cluster_performance"`` and ``"feature_importance"``.
         """
         model = self._model()
-        chosen = choose_metric(metric, self._classes, self._split(dataset))
+        chosen = self._metric(metric, self._split(dataset))
         settings = _settings(
             cluster_method, n_clusters, n_estimators, max_depth, kmedoids_method, sample_size
         )
@@ -215,7 +215,7 @@ class ClusterMethods(SuiteBase):
         The clusters are fitted to the first model's errors, which flatters the others.
         """
         models = self._models()
-        chosen = choose_metric(metric, self._classes, self._split(dataset))
+        chosen = self._metric(metric, self._split(dataset))
         settings = _settings(
             cluster_method, n_clusters, n_estimators, max_depth, kmedoids_method, sample_size
         )

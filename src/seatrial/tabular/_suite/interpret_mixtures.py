@@ -22,7 +22,7 @@ from seatrial.tabular._suite.interpret_base import (
     read_model,
 )
 from seatrial.tabular._suite.interpret_results import shape_result
-from seatrial.tabular._suite.metrics import MetricArgument, choose_metric
+from seatrial.tabular._suite.metrics import MetricArgument
 from seatrial.tabular._suite.result import ValidationResult
 
 
@@ -74,7 +74,7 @@ class MixtureMethods(SuiteBase):
         """
         mixture = self._mixture("explain_pdp or diagnose_residual_cluster")
         split = self._split(dataset)
-        chosen = choose_metric(metric, self._classes, split)
+        chosen = self._metric(metric, split)
         centres = mixture.final.centroids_.to_numpy(copy=True)
         cluster = gates(mixture, split.X).argmax(axis=1)
         scorer = group_scorer(chosen, split.y, self._predict(self._model(), split), split.weight)

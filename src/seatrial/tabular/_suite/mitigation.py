@@ -29,7 +29,7 @@ from seatrial.tabular._suite.fairness import (
     groups_of,
     outcomes_of,
 )
-from seatrial.tabular._suite.metrics import MetricArgument, choose_metric
+from seatrial.tabular._suite.metrics import MetricArgument
 from seatrial.tabular._suite.result import ValidationResult
 from seatrial.tabular._suite.robustness import warn_of_codes
 
@@ -76,9 +76,9 @@ class MitigationMethods(SuiteBase):
         metric = fairness_metric(self, metric)
         # Among several classes, the cutoff sets one against the rest.
         sides = self._classes if len(self._classes) == 2 else [0, 1]
-        performance = choose_metric(performance_metric, sides, split, "performance_metric")
+        performance = self._metric(performance_metric, split, "performance_metric", classes=sides)
         keeps = (
-            performance in ("LogLoss", "Brier")
+            performance in ("LogLoss", "Brier", "Deviance")
             if isinstance(performance, str)
             else performance.reads_probabilities
         )
@@ -134,7 +134,7 @@ class MitigationMethods(SuiteBase):
         """
         model, split, metric = self._model(), self._split(dataset), fairness_metric(self, metric)
         self._require_callable(model, "Binning a feature")
-        performance = choose_metric(performance_metric, self._classes, split, "performance_metric")
+        performance = self._metric(performance_metric, split, "performance_metric")
         groups, favoured = (
             groups_of(self, group_config, split),
             favoured_class(self, favorable_label),

@@ -19,7 +19,7 @@ from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._diagnose import resilience
 from seatrial.tabular._diagnose.ranking import count_of, highest_first
 from seatrial.tabular._suite.base import SuiteBase, recorded, side_by_side
-from seatrial.tabular._suite.metrics import MetricArgument, choose_metric
+from seatrial.tabular._suite.metrics import MetricArgument
 from seatrial.tabular._suite.result import ValidationResult
 
 _METHODS = ("worst-sample", "worst-cluster", "outer-sample", "hard-sample")
@@ -95,7 +95,7 @@ class ResilienceMethods(SuiteBase):
         random_state: int,
     ) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
         split = self._split(dataset)
-        chosen = choose_metric(metric, self._classes, split)
+        chosen = self._metric(metric, split)
         require_choice(method, _METHODS, argument="method")
         shares = require_numbers(_ALPHAS if alphas is None else alphas, "alphas", "(0, 1]")
         require_room(

@@ -29,7 +29,7 @@ from seatrial.tabular._explain.engine import Engine
 from seatrial.tabular._explain.fractions import read_as_codes
 from seatrial.tabular._explain.response import Response
 from seatrial.tabular._suite.base import SuiteBase, recorded, side_by_side, warn
-from seatrial.tabular._suite.metrics import MetricArgument, choose_metric
+from seatrial.tabular._suite.metrics import MetricArgument
 from seatrial.tabular._suite.result import ValidationResult
 
 _NON_ROBUST_SHARE = 0.1
@@ -119,7 +119,7 @@ class RobustnessMethods(SuiteBase):
         """
         require_number(threshold, "threshold", "[0, 1]")
         model, split = self._model(), self._split(dataset)
-        chosen = choose_metric(metric, self._classes, split)
+        chosen = self._metric(metric, split)
         levels = require_numbers(noise_levels, "noise_levels", "[0, inf)")
         noise = Noise(levels, n_repeats, perturb_features, perturb_method, random_state)
         values, tables, noisy = self._robustness([model], split, chosen, noise, threshold)
@@ -143,7 +143,7 @@ class RobustnessMethods(SuiteBase):
     ) -> ValidationResult:
         """Give `diagnose_robustness` for each model, on the same noisy rows."""
         models, split = self._models(), self._split(dataset)
-        chosen = choose_metric(metric, self._classes, split)
+        chosen = self._metric(metric, split)
         levels = require_numbers(noise_levels, "noise_levels", "[0, inf)")
         noise = Noise(levels, n_repeats, perturb_features, perturb_method, random_state)
         values, tables, _ = self._robustness(models, split, chosen, noise, _NON_ROBUST_SHARE)

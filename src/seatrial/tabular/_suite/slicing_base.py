@@ -28,7 +28,7 @@ from seatrial.tabular._suite.fairness import (
     groups_of,
     outcomes_by_model,
 )
-from seatrial.tabular._suite.metrics import MetricArgument, choose_metric
+from seatrial.tabular._suite.metrics import MetricArgument
 from seatrial.tabular._suite.reliability import conformal_by_model
 from seatrial.tabular._suite.robustness import Noise, noisy_outputs
 
@@ -135,7 +135,7 @@ def slice_accuracy(
     metric: MetricArgument,
 ) -> ByModel:
     split = suite._split(dataset)
-    chosen = choose_metric(metric, suite._classes, split)
+    chosen = suite._metric(metric, split)
     cuts = _cut_one(suite, how, models[0], split)
     return {
         name: how.score(cuts, dataset, group_scorer(chosen, split.y, f, split.weight), chosen)
@@ -152,7 +152,7 @@ def slice_overfit(
     metric: MetricArgument,
 ) -> ByModel:
     splits = suite._both(train_dataset, test_dataset)
-    chosen = choose_metric(metric, suite._classes, splits[0])
+    chosen = suite._metric(metric, splits[0])
     cuts = _cut(suite, how, models[0], *splits)
     outputs = [suite._predict_each(models, split) for split in splits]
     scored = {}
@@ -194,7 +194,7 @@ def slice_robustness(
     noise: Noise,
 ) -> ByModel:
     split = suite._split(dataset)
-    chosen = choose_metric(metric, suite._classes, split)
+    chosen = suite._metric(metric, split)
     cuts = _cut_one(suite, how, models[0], split)
     scored = {}
     for name, noisy in noisy_outputs(suite, models, split, noise).items():

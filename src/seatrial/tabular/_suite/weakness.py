@@ -27,7 +27,7 @@ from seatrial.tabular._diagnose.weakness import (
     weak_cells,
 )
 from seatrial.tabular._suite.base import SuiteBase, recorded, warn
-from seatrial.tabular._suite.metrics import MetricArgument, choose_metric
+from seatrial.tabular._suite.metrics import MetricArgument
 from seatrial.tabular._suite.result import ValidationResult
 
 _MOST_CELLS = 100**2
@@ -94,9 +94,7 @@ class WeaknessMethods(SuiteBase):
             ``weak_bins``, ``js_rankings``, ``mi_importance`` and the weak rows' ``data_info``.
         """
         model, (train, test) = self._model(), self._both(train_dataset, test_dataset)
-        chosen = choose_metric(
-            metric or ("MSE" if self._classes is None else "ACC"), self._classes, test
-        )
+        chosen = self._metric(metric or ("MSE" if self._classes is None else "ACC"), test)
         require_choice(geometry_method, ("arf", "carf"), argument="geometry_method")
         n_cells = require_count(bins, "bins") ** 2
         require_size(n_cells, _MOST_CELLS, self.max_size, f"bins={bins} makes {n_cells:,} cells")
