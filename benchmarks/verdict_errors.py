@@ -1,6 +1,8 @@
-"""How often the twelve checks alarm on sound models, and how often each names its defect.
+"""How often the checks alarm on sound models, pass a fault at their limit, and name a defect.
 
-    python benchmarks/verdict_errors.py [--sound 600] [--planted 20] [--jobs 2]
+    python benchmarks/verdict_errors.py [--sound 600] [--clean 100] [--at-limit 100] [--planted 20]
+
+Each number is the runs of one table, and 0 leaves it out.
 
 Every figure is seeded, and none depends on the machine.
 """
@@ -223,15 +225,176 @@ def planted_trial(defect, n_test, seed):
     return report[defect].status in ("warn", "fail")
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sound", type=int, default=600)
-    parser.add_argument("--planted", type=int, default=20)
-    parser.add_argument("--jobs", type=int, default=2)
-    arguments = parser.parse_args()
-    pool = Parallel(arguments.jobs)
+class Formula:
+    """A model that is a function of some columns."""
 
-    trials = pool(delayed(sound_trial)(seed) for seed in range(arguments.sound))
+    def __init__(self, function, columns=("x", "z")):
+        self.function, self.feature_names_in_ = function, list(columns)
+
+    def predict(self, X):
+        return np.asarray(self.function(X))
+
+
+def draw(kind, n, rng, factor=1.0):
+    """Return rows and their true model. `factor` multiplies the mean, or gives it for the rows."""
+    X = pd.DataFrame(rng.normal(size=(n, 2)), columns=["x", "z"])
+    function = {
+        "normal": lambda X: X.x,
+        "15% event": lambda X: special.expit(-1.85 + 0.6 * X.x),
+        "0.1% event": lambda X: special.expit(-7.4 + X.x),
+        "claim counts": lambda X: 0.1 * np.exp(0.5 * X.x),
+        "claim costs": lambda X: 0.1 * np.exp(0.5 * X.x) * 1500,
+    }[kind]
+    mean = function(X) * (factor(X) if callable(factor) else factor)
+    if kind == "normal":
+        return X.assign(y=mean + rng.normal(size=n)), Formula(function)
+    if kind.endswith("event"):
+        return X.assign(y=(rng.random(n) < mean).astype(int)), Formula(function)
+    if kind == "claim counts":
+        X["years"] = rng.uniform(0.02, 1, n)
+        return X.assign(y=rng.poisson(mean * X.years)), Formula(function)
+    sizes = 1500 * rng.lognormal(-0.72, 1.2, n)
+    return X.assign(y=rng.poisson(mean / 1500) * sizes), Formula(function)
+
+
+def true_trial(kind, n_test, seed):
+    """Return each check's status on a true model."""
+    rng = np.random.default_rng([seed, n_test])
+    if kind == "15% event, 7 features":
+        model = population("binary", rng, strength=rng.uniform(0.8, 2), base_rate=0.15)
+        train, test = model.table(2 * n_test, rng), model.table(n_test, rng)
+    else:
+        (train, model), (test, _) = (draw(kind, n_test, rng) for _ in range(2))
+    options = {"claim counts": {"exposure": "years"}, "claim costs": {"task": "regression"}}
+    task = options.get(kind, {"task": "classification"})
+    try:
+        report = seatrial.validate_model(model, train, test, target="y", random_state=seed, **task)
+    except ValueError:  # Not one event or claim in either table.
+        return {"beats_baseline": "skip"}
+    return {check.name: check.status.value for check in report}
+
+
+TRUE_MODELS = [
+    ("15% event, 7 features", 10_000),
+    ("15% event", 60),
+    ("15% event", 600),
+    ("0.1% event", 100_000),
+    ("claim counts", 20_000),
+    ("claim costs", 300),
+    ("claim costs", 3_000),
+    ("claim costs", 30_000),
+]
+
+
+def in_quarter(X):
+    return X.z > special.ndtri(0.75)
+
+
+def scaled(kind, factor):
+    def make(n, rng):
+        test, model = draw(kind, n, rng, factor)
+        task = "classification" if kind.endswith("event") else "regression"
+        return model, None, test, {"task": task}
+
+    return make
+
+
+def normal(model=lambda X: X.x, test=lambda t: t.y, train=None):
+    """Return a maker of trials in which y is x plus noise, but for the changes that are given."""
+
+    def make(n, rng):
+        first, second = (draw("normal", n, rng)[0] for _ in range(2))
+        return Formula(model), train and train(first), second.assign(y=test), {}
+
+    return make
+
+
+def unequal(n, rng):
+    test = draw("normal", n, rng)[0].assign(sex=np.resize(["f", "m"], n))
+    test["x"] += np.where(test.sex == "f", special.ndtri(0.4), 0)
+    test["y"] = (rng.random(n) < special.expit(test.x)).astype(int)
+    options = {"protected": "sex", "favorable_label": 1}
+    return Formula(lambda X: special.expit(X.x)), None, test, options
+
+
+def rippled(X):
+    return X.x + 0.35**0.5 * np.sin(80 * X.z)
+
+
+# The target's variance is 2, or 2 + 3 b² / 16 with a bias of b in a quarter of the rows.
+AT_LIMIT = [
+    ("beats_baseline", "no skill", normal(lambda X: 2 * X.x)),
+    (
+        "overfit",
+        "a gap of 0.1",
+        normal(train=lambda t: t.assign(y=t.x + (t.y - t.x) * (2 / 3) ** 0.5)),
+    ),
+    ("calibration", "1.25 times the events", scaled("15% event", 1.25)),
+    ("calibration", "0.8 times the events", scaled("15% event", 0.8)),
+    ("calibration", "1.25 times the claim costs", scaled("claim costs", 1.25)),
+    ("calibration", "0.25 standard deviations", normal(lambda X: X.x + 0.25 * 2**0.5)),
+    (
+        "weak_slices",
+        "1.5 times the events",
+        scaled("15% event", lambda X: np.where(in_quarter(X), 1.5, 1)),
+    ),
+    (
+        "weak_slices",
+        "0.67 times the events",
+        scaled("15% event", lambda X: np.where(in_quarter(X), 2 / 3, 1)),
+    ),
+    ("weak_slices", "0.5 standard deviations", normal(test=lambda t: t.y + 0.716 * in_quarter(t))),
+    ("robustness", "a cost of 0.3", normal(rippled, lambda t: t.y - t.x + rippled(t))),
+    (
+        "coverage",
+        "80% covered",
+        normal(test=lambda t: t.x + (t.y - t.x) * np.where(in_quarter(t), 1.431, 1)),
+    ),
+    ("fairness", "a ratio of 0.8", unequal),
+    ("drift", "PSI of 0.25", normal(train=lambda t: t.assign(z=t.z + 0.51))),
+]
+LIMIT_SIZES = (60, 200, 600, 2_000, 6_000)
+
+
+def passes_at_limit(row, n_test, seed):
+    check, _, make = AT_LIMIT[row]
+    model, train, test, options = make(n_test, np.random.default_rng([seed, n_test, row]))
+    if test.y.nunique() == 1:
+        return False
+    report = seatrial.validate_model(model, train, test, target="y", random_state=seed, **options)
+    return report[check].status == "pass"
+
+
+def print_true_models(pool, n_runs):
+    print("| True model | Test rows | Clean pass | Any alarm | Beats the baseline | Not clean |")
+    print("|---|---|---|---|---|---|")
+    for kind, n_test in TRUE_MODELS:
+        trials = pool(delayed(true_trial)(kind, n_test, seed) for seed in range(n_runs))
+        clean = np.mean([set(each.values()) <= {"pass", "skip"} for each in trials])
+        alarmed = np.mean([not set(each.values()).isdisjoint(ALARMS) for each in trials])
+        beats = np.mean([each["beats_baseline"] == "pass" for each in trials])
+        causes = collections.Counter(
+            item for each in trials for item in each.items() if item[1] not in ("pass", "skip")
+        )
+        told = ", ".join(f"{name} {status} {n}" for (name, status), n in causes.most_common())
+        print(f"| {kind} | {n_test:,} | {clean:.0%} | {alarmed:.0%} | {beats:.0%} | {told} |")
+    print()
+
+
+def print_at_limit(pool, n_runs):
+    print("| Check | Fault at its limit |", " | ".join(f"{n:,} rows" for n in LIMIT_SIZES), "|")
+    print("|---|---|" + "---|" * len(LIMIT_SIZES))
+    for row, (check, fault, _) in enumerate(AT_LIMIT):
+        passed = [
+            np.mean(pool(delayed(passes_at_limit)(row, n, seed) for seed in range(n_runs)))
+            for n in LIMIT_SIZES
+        ]
+        print(f"| `{check}` | {fault} |", " | ".join(f"{p:.0%}" for p in passed), "|", flush=True)
+    print()
+
+
+def print_sound(pool, n_runs):
+    trials = pool(delayed(sound_trial)(seed) for seed in range(n_runs))
     print("| Sound models | Tried | With any alarm |\n|---|---|---|")
     for task in ("regression", "binary", "multiclass", "all"):
         alarmed = [bool(alarms) for kind, alarms in trials if task in (kind, "all")]
@@ -239,14 +402,34 @@ def main():
     causes = collections.Counter(alarm for _, alarms in trials for alarm in alarms)
     print("\nThe target is under 2%. Alarms:", dict(causes), "\n")
 
+
+def print_planted(pool, n_runs):
     print("| Check | Planted defect |", " | ".join(f"{n:,} test rows" for n in SIZES), "|")
     print("|---|---|" + "---|" * len(SIZES))
-    for defect, description in DEFECTS.items() if arguments.planted else ():
-        seeds = range(arguments.planted)
+    for defect, description in DEFECTS.items():
+        seeds = range(n_runs)
         power = [
             np.mean(pool(delayed(planted_trial)(defect, n, seed) for seed in seeds)) for n in SIZES
         ]
         print(f"| `{defect}` | {description} |", " | ".join(f"{p:.0%}" for p in power), "|")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--sound", type=int, default=600)
+    parser.add_argument("--clean", type=int, default=100)
+    parser.add_argument("--at-limit", type=int, default=100)
+    parser.add_argument("--planted", type=int, default=20)
+    parser.add_argument("--jobs", type=int, default=2)
+    arguments = parser.parse_args()
+    for table, n_runs in (
+        (print_sound, arguments.sound),
+        (print_true_models, arguments.clean),
+        (print_at_limit, arguments.at_limit),
+        (print_planted, arguments.planted),
+    ):
+        if n_runs:
+            table(Parallel(arguments.jobs), n_runs)
 
 
 if __name__ == "__main__":

@@ -24,6 +24,8 @@ from seatrial.tabular._core.statsmodels_fits import Purpose, StatsmodelsFit, is_
 
 _METHODS = ("predict", "predict_proba")
 _TRIAL_ROWS = 256
+_SPOT_ROWS = 5_000
+_LIBRARIES = ("sklearn", "lightgbm", "xgboost", "catboost")
 # Room for probabilities that were saved with two decimals.
 _ROUNDING_PER_CLASS = 0.0051
 
@@ -220,7 +222,7 @@ class Model:
 
         Of over two classes, a cutoff sets `positive_label` against the likeliest of the others.
         """
-        if cutoff is None and self.has_own_labels:
+        if cutoff is None and self.has_own_labels and not self._takes_likeliest(frame, predicted):
             return self._labels(frame)
         if self.has_scores_only:
             if cutoff is None:
@@ -259,6 +261,19 @@ class Model:
             == 1
         )
         return 1 if is_class_1 == (self.estimator.scale == "score") else -1
+
+    def _takes_likeliest(self, frame: pd.DataFrame, predicted: Floats) -> bool:
+        """Spare a large table a second prediction, if a library's model just takes the likeliest.
+
+        Any other threshold shows in the closest calls on either side.
+        """
+        library = type(self.estimator).__module__.partition(".")[0]
+        if len(frame) <= _SPOT_ROWS * 4 or library not in _LIBRARIES or predicted.ndim == 2:
+            return False
+        lead = predicted - 0.5
+        closest = [np.where(side, np.abs(lead), 1).argmin() for side in (lead > 0, lead <= 0)]
+        rows = np.r_[closest, np.random.default_rng(0).integers(len(frame), size=_SPOT_ROWS)]
+        return bool((self._labels(frame.take(rows)) == (lead[rows] > 0)).all())
 
     def _labels(self, frame: pd.DataFrame) -> Ints:
         with guard(f"{self.name} could not label these rows"):

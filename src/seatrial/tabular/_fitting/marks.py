@@ -8,6 +8,7 @@ import pandas as pd
 
 from seatrial._intake import Table
 from seatrial._intake.cells import quote
+from seatrial.tabular._core.fitted import fitted_columns
 from seatrial.tabular._core.model import declared_classes
 
 # What the reader calls a first column that has no name.
@@ -49,8 +50,9 @@ def with_own_types(model: Any, frames: list[pd.DataFrame], target: str) -> list[
     """Restore what a file cannot record: which columns are categories, which labels are text."""
     types: dict[Any, Any] = {}
     if type(model).__module__.partition(".")[0] in _BOOSTERS:
+        coded = _fitted_as_categories(model, frames[0].drop(columns=target))
         for name, dtype in frames[0].dtypes.items():
-            if dtype == "str" and name != target:
+            if (dtype == "str" and name != target) or name in coded:
                 # Train levels first, in the order that fitting gave their codes.
                 seen = (sorted(frame[name].dropna().unique()) for frame in frames if name in frame)
                 types[name] = pd.CategoricalDtype(list(dict.fromkeys(chain(*seen))))
@@ -59,3 +61,24 @@ def with_own_types(model: Any, frames: list[pd.DataFrame], target: str) -> list[
     return [
         frame.astype({name: types[name] for name in types if name in frame}) for frame in frames
     ]
+
+
+def _fitted_as_categories(model: Any, features: pd.DataFrame) -> list[Any]:
+    """Return the columns that a booster was given with the category dtype."""
+    if hasattr(model, "__sklearn_is_fitted__") and not model.__sklearn_is_fitted__():
+        return []
+    names = fitted_columns(model, list(features.columns)) or []
+    if hasattr(model, "feature_types"):
+        booster = model.get_booster() if hasattr(model, "get_booster") else model
+        kinds = zip(names, booster.feature_types or (), strict=False)
+        return [name for name, kind in kinds if kind == "c"]
+    # LightGBM keeps each such column's levels, but not its name.
+    lists = getattr(getattr(model, "booster_", model), "pandas_categorical", None) or []
+    values = {name: set(features[name].dropna().unique()) for name in names if lists}
+    found = []
+    for levels in map(set, lists):
+        overlap = {name: len(own & levels) / len(own | levels) for name, own in values.items()}
+        if overlap and overlap[name := max(overlap, key=overlap.__getitem__)] > 0:
+            found.append(name)
+            del values[name]
+    return found
