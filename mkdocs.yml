@@ -35,6 +35,7 @@ nav:
   - Toolkits:
       - testsuite.md
       - explanations.md
+      - shap.md
       - interpretation.md
       - walkforward.md
       - evaluators.md

@@ -15,6 +15,8 @@ from sklearn.pipeline import make_pipeline
 from xgboost import XGBClassifier, XGBRegressor
 
 from seatrial import DataSet, TestSuite
+from seatrial.tabular._trees.ensemble import LEAF
+from seatrial.tabular._trees.reading import read_trees
 
 NUMBERS = ["smooth", "rounded", "sparse", "holed", "count"]
 LEVELS = ["colour", "grade"]
@@ -176,6 +178,33 @@ def force():
             return method(*arguments, **options)
 
     return call
+
+
+def edge_rows(case, n_rows, rng):
+    """Draw rows, and move many values onto thresholds, to zero, and to NaN if that is allowed."""
+    picks = rng.integers(len(case.X), size=n_rows)
+    X = case.X.iloc[picks].reset_index(drop=True)
+    trees = read_trees(case.estimator, case.X)
+    nodes = trees.ensembles[0]
+    for name in ("smooth", "rounded", "sparse"):
+        columns = np.flatnonzero(trees.source == X.columns.get_loc(name))
+        cuts = nodes.threshold[(nodes.left != LEAF) & np.isin(nodes.column, columns)]
+        cuts = np.r_[0.0, cuts[np.abs(cuts) < 1e30]]
+        choices = [
+            X[name],
+            rng.choice(cuts, n_rows),
+            np.nextafter(rng.choice(cuts, n_rows), 9),
+            0.0,
+        ]
+        if "holed" in X and name != "smooth":
+            choices.append(np.nan)
+        X[name] = np.choose(rng.integers(len(choices), size=n_rows), choices)
+    return X, case.y[picks]
+
+
+@pytest.fixture(scope="session")
+def on_the_edges():
+    return edge_rows
 
 
 class Formula:

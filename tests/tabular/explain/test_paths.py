@@ -85,7 +85,7 @@ def test_working_in_small_pieces_changes_nothing(zoo, make_suite, force, monkeyp
 def test_shap_on_many_features_and_many_patterns(normal, make_suite, force):
     X = normal(600, [f"x{j}" for j in range(70)])
     options = SMALL | {"n_estimators": 150, "min_child_samples": 2}
-    suite = make_suite(LGBMRegressor(**options).fit(X, X.sum(axis=1)), X)
+    suite = make_suite(LGBMClassifier(**options).fit(X, X.sum(axis=1) > 0), X)
     fast, slow = (
         force(p, suite.explain_shap, baseline_sample_size=3) for p in ("trees", "black-box")
     )

@@ -7,8 +7,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from seatrial.tabular._core import compiling
-from seatrial.tabular._trees.ensemble import LEAF
-from seatrial.tabular._trees.reading import read_trees
 
 CALLS = [
     ("explain_pfi", {"n_repeats": 2}),
@@ -20,28 +18,6 @@ CALLS = [
     ("explain_lime", {}),
     ("explain_shap", {"baseline_dataset": "test", "baseline_sample_size": 70}),
 ]
-
-
-def on_the_edges(case, n_rows, rng):
-    """Draw rows, and move many values onto thresholds, to zero, and to NaN if that is allowed."""
-    picks = rng.integers(len(case.X), size=n_rows)
-    X = case.X.iloc[picks].reset_index(drop=True)
-    trees = read_trees(case.estimator, case.X)
-    nodes = trees.ensembles[0]
-    for name in ("smooth", "rounded", "sparse"):
-        columns = np.flatnonzero(trees.source == X.columns.get_loc(name))
-        cuts = nodes.threshold[(nodes.left != LEAF) & np.isin(nodes.column, columns)]
-        cuts = np.r_[0.0, cuts[np.abs(cuts) < 1e30]]
-        choices = [
-            X[name],
-            rng.choice(cuts, n_rows),
-            np.nextafter(rng.choice(cuts, n_rows), 9),
-            0.0,
-        ]
-        if "holed" in X and name != "smooth":
-            choices.append(np.nan)
-        X[name] = np.choose(rng.integers(len(choices), size=n_rows), choices)
-    return X, case.y[picks]
 
 
 def assert_paths_agree(suite, force, calls, *, is_xgboost):
@@ -59,7 +35,7 @@ def assert_paths_agree(suite, force, calls, *, is_xgboost):
         )
 
 
-def test_every_method_on_every_model(case, case_name, make_suite, force):
+def test_every_method_on_every_model(case, case_name, make_suite, force, on_the_edges):
     rng = np.random.default_rng(0)
     X, y = on_the_edges(case, 150, rng)
     options = {"positive_label": 2} if "classes" in case_name else {}
@@ -76,7 +52,7 @@ def test_every_method_on_every_model(case, case_name, make_suite, force):
     calls=st.lists(st.sampled_from(CALLS), min_size=2, max_size=2),
 )
 def test_random_models_rows_and_weights(
-    zoo, make_suite, force, name, seed, n_rows, weighted, calls
+    zoo, make_suite, force, on_the_edges, name, seed, n_rows, weighted, calls
 ):
     case, rng = zoo(name, seed), np.random.default_rng(seed)
     X, y = on_the_edges(case, n_rows, rng)
@@ -102,7 +78,7 @@ def test_decision_functions(zoo, make_suite, force, name, label):
 
 
 @pytest.mark.parametrize("name", ["lightgbm", "extra-trees"])
-def test_threads_change_nothing(zoo, make_suite, force, name):
+def test_threads_change_nothing(zoo, make_suite, force, on_the_edges, name):
     X, y = on_the_edges(zoo(name), 1600, np.random.default_rng(0))
     one, two = (make_suite(zoo(name).estimator, X, y, n_jobs=n_jobs) for n_jobs in (1, 2))
     for method, options in CALLS:
@@ -121,5 +97,7 @@ def test_each_kernel_has_one_signature(zoo, make_suite, force):
         suite = make_suite(*zoo(name), positive_label=1)
         for method, options in CALLS:
             force("trees", getattr(suite, method), **options)
+        suite.explain_shap_values(sample_size=1)
+        suite.explain_shap_values(method="path")
     kernels = [each for each in compiling._watcher.is_cached if "_trees." in each.__module__]
-    assert [len(each.signatures) for each in kernels] == [1] * 9
+    assert [len(each.signatures) for each in kernels] == [1] * 10

@@ -156,7 +156,7 @@ def test_signature_is_the_published_one(owner, name, published):
 
 
 @pytest.mark.parametrize(
-    ("family", "size"), [("diagnose", 16), ("compare", 11), ("explain", 6), ("interpret", 16)]
+    ("family", "size"), [("diagnose", 16), ("compare", 11), ("explain", 8), ("interpret", 16)]
 )
 def test_each_family_is_whole(family, size):
     assert sum(name.startswith(f"{family}_") for name in dir(TestSuite)) == size

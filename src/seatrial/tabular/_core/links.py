@@ -27,3 +27,10 @@ def respond(margins: Floats, link: Link) -> Floats:
     elif link == "softmax":
         response = special.softmax(margins, axis=0)
     return response
+
+
+def margin_name(link: str, is_classifier: bool) -> str:
+    """Name the scale on which the terms of a model with this link add up."""
+    if link == "identity":
+        return "probability" if is_classifier else "prediction"
+    return {"logit": "log-odds", "log": "log of the prediction"}.get(link, "class score")

@@ -118,7 +118,7 @@ class BlackBox:
             # A grid of fractions widens an array of whole numbers.
             inputs = inputs.astype(np.result_type(inputs, values), copy=False)
         responses = []
-        for start in range(0, len(rows), step := _batch_size(inputs)):
+        for start in range(0, len(rows), step := batch_size(inputs)):
             part = slice(start, start + step)
             # A fresh copy each time, since a model may write to its input.
             batch = inputs.take(rows[part], axis=0)
@@ -133,11 +133,11 @@ class BlackBox:
         return np.concatenate(responses)
 
     def _hybrid_means(self, parents: Any, coalitions: Bools) -> Floats:
-        step = max(1, _batch_size(parents) // len(self._X))
-        responses = []
+        step = max(1, batch_size(parents) // len(self._X))
+        responses, donors = [], np.arange(len(self._X))
         for start in range(0, len(coalitions), step):
-            members = coalitions[start : start + step]
-            responses.append(self._feed.respond(_hybrids(parents, members)))
+            members = coalitions[start : start + step, None]
+            responses.append(self._feed.respond(hybrids(parents, len(donors), donors, members)))
         return self._means(np.concatenate(responses))
 
 
@@ -146,18 +146,20 @@ def _apply(shared: tuple[Callable[..., T], BlackBox], arguments: tuple[Any, ...]
     return method(engine, *arguments)
 
 
-def _batch_size(inputs: Any) -> int:
+def batch_size(inputs: Any) -> int:
+    """Return how many rows to give the model at once."""
     return _ARRAY_BATCH if isinstance(inputs, np.ndarray) else _FRAME_BATCH
 
 
-def _hybrids(parents: Any, coalitions: Bools) -> Any:
-    """For each coalition, give its columns of the last row to each of the other rows."""
+def hybrids(parents: Any, own: int, donors: Ints, members: Bools) -> Any:
+    """Mix rows of `parents`: a coalition's columns from row `own`, and the others from a donor.
+
+    `members` has shape (n_coalitions, 1 or n_donors, n_columns), and the donors vary fastest.
+    """
     if isinstance(parents, np.ndarray):
-        mixed = np.where(coalitions[:, None], parents[-1], parents[:-1])
-        return mixed.reshape(-1, parents.shape[1])
-    last = len(parents) - 1
+        return np.where(members, parents[own], parents[donors]).reshape(-1, parents.shape[1])
     columns = {
-        name: pick(column, np.where(members[:, None], last, np.arange(last)).ravel())
-        for (name, column), members in zip(parents.items(), coalitions.T, strict=True)
+        name: pick(column, np.where(members[:, :, at], own, donors).ravel())
+        for at, (name, column) in enumerate(parents.items())
     }
     return pd.DataFrame(columns, copy=False)

@@ -74,30 +74,49 @@ def run(
     `work` may be started twice, so it must draw no random numbers. The reading of the model is
     checked on `known_rows`, by default `X`, and kept for one call by `remember(key, compute)`.
     """
-    choice = os.environ.get(VARIABLE) or "auto"
-    require_choice(choice, ("auto", "trees", "black-box"), argument=VARIABLE)
+    choice = chosen_path()
     try:
         if choice == "black-box":
             raise _NotWorthIt(f"{VARIABLE} asks for it")
         find_reader(split_pipeline(response.model.estimator)[1])
         if choice == "auto" and job.n_predictions < _FEWEST_PREDICTIONS:
             raise _NotWorthIt("the job is too small to repay reading the trees")
-        trees = _trees_for(response, X if known_rows is None else known_rows, remember)
+        trees = trees_for(response, X if known_rows is None else known_rows, remember)
         _require_room(trees, X)
         saving = np.inf if choice == "trees" else _seconds_saved(trees, job, len(X))
         if saving <= 0:
             raise _NotWorthIt("the model's own predict is as quick for this job")
         result = _sweep(work, trees, response, X, weight, n_jobs, saving > _COMPILING_SECONDS)
     except (Unreadable, _NotWorthIt) as refusal:
-        reason = f"The model was called, because {refusal}."
+        feed, notes = call_instead(response, X, refusal, in_full=job.changes == "predict")
     else:
-        reason = f"Its trees ({trees.library}) were read, and they reproduce its own predictions."
-        return result, {"path": "trees", "reason": reason}
-    in_full = choice == "black-box" or job.changes == "predict"
+        return result, read_notes(trees)
+    return work(BlackBox(feed, X, weight, n_jobs)), notes
+
+
+def chosen_path() -> str:
+    """Return the path that the environment asks for."""
+    choice = os.environ.get(VARIABLE) or "auto"
+    require_choice(choice, ("auto", "trees", "black-box"), argument=VARIABLE)
+    return choice
+
+
+def read_notes(trees: TreeModel) -> Notes:
+    """Say that the trees were read."""
+    reason = f"Its trees ({trees.library}) were read, and they reproduce its own predictions."
+    return {"path": "trees", "reason": reason}
+
+
+def call_instead(
+    response: Response, X: pd.DataFrame, refusal: Exception, *, in_full: bool = False
+) -> tuple[Feed, Notes]:
+    """Return the way to call a model that was not read, and notes that say why."""
+    in_full = in_full or chosen_path() == "black-box"
     feed = Feed.whole(response) if in_full else Feed.past_steps(response, X)
+    reason = f"The model was called, because {refusal}."
     if feed.steps is not None:
         reason += " Its column-wise steps ran once, and only its final estimator repeatedly."
-    return work(BlackBox(feed, X, weight, n_jobs)), {"path": "black box", "reason": reason}
+    return feed, {"path": "black box", "reason": reason}
 
 
 def _sweep(
@@ -119,7 +138,7 @@ def _sweep(
         raise _NotWorthIt("the job is too small to repay compiling the kernels") from None
 
 
-def _trees_for(response: Response, X: pd.DataFrame, remember: Remember) -> TreeModel:
+def trees_for(response: Response, X: pd.DataFrame, remember: Remember) -> TreeModel:
     """Return trees that give this very response, or raise `Unreadable`."""
     model = response.model
 

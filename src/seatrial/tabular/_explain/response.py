@@ -66,8 +66,13 @@ class Response:
         """What to call the response on an axis."""
         if self.model.classes is None:
             return "prediction"
-        label = self.model.classes[1 if self.output is None else self.output]
-        return f"{'decision function for' if self.is_decision else 'probability of'} class {label}"
+        kind = "decision function for" if self.is_decision else "probability of"
+        return f"{kind} class {self.label}"
+
+    @property
+    def label(self) -> Any:
+        """The class that a classifier's response is about."""
+        return (self.model.classes or ())[1 if self.output is None else self.output]
 
     def __call__(self, inputs: Any) -> Floats:
         """Return the response to rows that are in the form that `Model.inputs` gives."""

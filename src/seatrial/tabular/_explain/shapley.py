@@ -11,10 +11,17 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arrays import Bools, Floats
+from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._explain.columns import join
 
 MOST_FEATURES_ENUMERATED = 11
 _EXTRA_COALITIONS = 2048
+
+
+def background_shares(background: Rows) -> Floats:
+    """Return each background row's part in the baseline."""
+    weight = np.ones(len(background)) if background.weight is None else background.weight
+    return np.asarray(weight / weight.sum(), dtype=np.float64)
 
 
 def can_matter(row: pd.DataFrame, background: pd.DataFrame, taken: Collection[Any]) -> Bools:

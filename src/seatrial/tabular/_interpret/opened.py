@@ -13,6 +13,7 @@ from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.tree import BaseDecisionTree
 
 from seatrial._arrays import Floats, Ints
+from seatrial.tabular._core.links import margin_name
 from seatrial.tabular._mixture.estimators import Mixture
 from seatrial.tabular._trees.ensemble import Unreadable
 from seatrial.tabular._trees.pipelines import split_pipeline, trace_sources
@@ -104,9 +105,7 @@ class Opened:
 
     def scale(self, link: str) -> str:
         """Name the scale on which the terms of a model with this link add up."""
-        if link == "identity":
-            return "prediction" if self.target is None else "probability"
-        return {"logit": "log-odds", "log": "log of the prediction"}.get(link, "class score")
+        return margin_name(link, self.target is not None)
 
 
 def reproduces(ours: Floats, theirs: Any) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 from collections.abc import Callable
 from dataclasses import replace
@@ -10,7 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from seatrial._arguments import require_count
 from seatrial._sizes import (
     MOST_REPEATS,
     require_cells,
@@ -44,6 +44,8 @@ from seatrial.tabular._suite.explain_results import (
 )
 from seatrial.tabular._suite.metrics import fitting_metrics
 from seatrial.tabular._suite.result import ValidationResult
+from seatrial.tabular._suite.shap_paths import draw_background, exact_values
+from seatrial.tabular._trees.ensemble import Unreadable
 
 
 class ExplainMethods(SuiteBase):
@@ -298,7 +300,8 @@ class ExplainMethods(SuiteBase):
     ) -> ValidationResult:
         """Share one prediction's distance from the baseline among the features.
 
-        These are interventional Shapley values: exact up to 11 features, and Kernel SHAP beyond.
+        These are interventional Shapley values: exact up to 11 features, and wherever the response
+        is the margin of a tree model, a linear model or an EBM. Otherwise they are Kernel SHAP.
         A feature that cannot matter gets 0, and is not counted.
 
         Parameters
@@ -327,10 +330,16 @@ class ExplainMethods(SuiteBase):
             baseline = self._split(baseline_dataset, "baseline_dataset")
             background = _one_row(baseline, baseline_sample_index, "baseline_sample_index")
         else:
-            size = baseline_sample_size
-            size = None if size is None else require_count(size, "baseline_sample_size")
-            background = sampled_rows(self, baseline_dataset, size, rng, "baseline_dataset")
+            background = draw_background(self, baseline_dataset, baseline_sample_size, rng)
         playing = shapley.can_matter(row.X, background.X, set(response.model.features))
+        # Listing every coalition of a few features is exact too, and never waits for a compiler.
+        if playing.sum() > shapley.MOST_FEATURES_ENUMERATED:
+            with contextlib.suppress(Unreadable):
+                found = exact_values(self, response, row, background, of_response=True)
+                effect = np.where(playing, found.values[:, 0], 0.0)
+                return attribution_result(
+                    "SHAP", row, effect, response, found.notes, Baseline=found.baseline
+                )
         coalitions, weights = shapley.choose_coalitions(int(playing.sum()), rng)
         members = np.zeros((len(coalitions), len(playing)), dtype=bool)
         members[:, playing] = coalitions

@@ -75,10 +75,18 @@ def train_rows(suite: SuiteBase) -> Rows:
 
 
 def _open(suite: SuiteBase, model: Model, needs_class: bool) -> Opened:
+    classes = suite._classes
+    if classes and not (needs_class or len(classes) == 2 or suite._positive_label is not None):
+        return open_model(suite, model, None)
+    return open_model(suite, model, suite._positive_class())
+
+
+def open_model(suite: SuiteBase, model: Model, position: int | None) -> Opened:
+    """Open a model. For a classifier, `position` is that of the class of interest, if any."""
     train, classes, target = train_rows(suite), suite._classes, None
-    if classes and (needs_class or len(classes) == 2 or suite._positive_label is not None):
+    if classes and position is not None:
         own = declared_classes(model.estimator) or sorted_labels(classes)
-        target = own.index(classes[suite._positive_class()])
+        target = own.index(classes[position])
     features = list(train.features)
     source = np.array([features.index(name) for name in model.features])
     return Opened(model.estimator, features, model.inputs, source, train.X, target, suite.max_size)

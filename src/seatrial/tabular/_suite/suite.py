@@ -4,6 +4,7 @@ from seatrial._console import prints_anywhere
 from seatrial.tabular._suite.accuracy import AccuracyMethods
 from seatrial.tabular._suite.clusters import ClusterMethods
 from seatrial.tabular._suite.explain import ExplainMethods
+from seatrial.tabular._suite.explain_rows import RowMethods
 from seatrial.tabular._suite.fairness import FairnessMethods
 from seatrial.tabular._suite.interpret_mixtures import MixtureMethods
 from seatrial.tabular._suite.interpret_networks import NetworkMethods
@@ -38,6 +39,7 @@ class TestSuite(
     NetworkMethods,
     MixtureMethods,
     ExplainMethods,
+    RowMethods,
     RegistryMethods,
 ):
     """Diagnose, compare, explain and interpret fitted models on a `DataSet`.

@@ -45,6 +45,8 @@ class Ensemble:
         `NUMERIC`, or the row of `subsets` that a categorical split uses.
     subsets : ndarray of shape (n_subsets, n_codes)
         Whether each category code goes left. Codes outside the table go right.
+    cover : ndarray of shape (n_nodes,)
+        How much of the training data reached each node, as the library counts it.
     """
 
     roots: Ints
@@ -56,12 +58,20 @@ class Ensemble:
     subset: Ints
     subsets: Bools
     value: Floats
+    cover: Floats
     scale: float = 1.0
     intercept: float = 0.0
 
     def subtracted_from(self, whole: float) -> Ensemble:
         """Return the trees whose margin is `whole` less this one: that of the other class."""
         return replace(self, scale=-self.scale, intercept=whole - self.intercept)
+
+    def depth(self) -> int:
+        """Return the most splits on any path."""
+        nodes, depth = self.roots, 0
+        while len(nodes := nodes[self.left[nodes] != LEAF]):
+            nodes, depth = np.concatenate([self.left[nodes], self.right[nodes]]), depth + 1
+        return depth
 
     def goes_left(self, nodes: Ints, x: Floats) -> Bools:
         """Say which way each value goes at each node; the two arrays broadcast."""

@@ -119,6 +119,7 @@ def _ensemble(trees: list[_Fields], scale: float) -> tuple[Ensemble, Ints]:
     zero_is_missing = np.unique(column[missing == _ZERO_IS_MISSING])
     if np.isin(zero_is_missing, column[missing == _NAN_IS_MISSING]).any():
         raise Unreadable("only some of its trees treat zero as missing")
+    counts = _numbers(trees, "internal_count", np.intp), _numbers(trees, "leaf_count", np.intp)
     ensemble = Ensemble(
         roots=np.where(n_splits > 0, first_split, first_leaf),
         left=padded(children("left_child"), LEAF),
@@ -129,6 +130,7 @@ def _ensemble(trees: list[_Fields], scale: float) -> tuple[Ensemble, Ints]:
         subset=padded(subset, NUMERIC),
         subsets=subset_table([codes for fields in trees for codes in _subsets(fields)]),
         value=np.concatenate([np.zeros(len(tree)), _numbers(trees, "leaf_value", np.float64)]),
+        cover=np.concatenate(counts, dtype=np.float64),
         scale=scale,
     )
     return ensemble, zero_is_missing

@@ -94,6 +94,7 @@ def _read_histogram(estimator: Any) -> TreeModel:
         subset=np.where(nodes["is_categorical"], first_subset + nodes["bitset_idx"], NUMERIC),
         subsets=subset_table([set_bits(words) for each in bitsets for words in each]),
         value=np.where(is_leaf, nodes["value"], 0.0),
+        cover=nodes["count"].astype(np.float64),
         scale=scale,
     )
     return TreeModel(
@@ -174,5 +175,6 @@ def _ensemble(structures: Sequence[Any], *, output: int, scale: float) -> Ensemb
         subset=np.broadcast_to(np.intp(NUMERIC), left.shape),
         subsets=subset_table([]),
         value=_values(structures, output),
+        cover=gathered("weighted_n_node_samples"),
         scale=scale,
     )

@@ -124,6 +124,7 @@ def _ensemble(trees: list[_Document], weights: Any) -> Ensemble:
         subset=subset,
         subsets=subset_table(members),
         value=np.where(left < 0, condition, 0) * np.repeat(weights[: len(trees)], sizes),
+        cover=gathered("sum_hessian", np.float64),
     )
 
 

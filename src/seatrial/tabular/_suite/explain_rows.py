@@ -1,0 +1,237 @@
+"""The explain_* methods that answer for every row: SHAP values, and reason codes."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from seatrial import _json
+from seatrial._arguments import require_count
+from seatrial._errors import require_choice
+from seatrial._render import charts
+from seatrial._sizes import require_room
+from seatrial._words import count, number
+from seatrial.tabular._core.rows import Rows
+from seatrial.tabular._explain import shap_charts
+from seatrial.tabular._explain.charts import ranked_bars
+from seatrial.tabular._explain.paths import Notes
+from seatrial.tabular._explain.reasons import rank_reasons, reasons_table
+from seatrial.tabular._explain.response import Response
+from seatrial.tabular._suite.base import SuiteBase, recorded
+from seatrial.tabular._suite.explain_base import sampled_rows
+from seatrial.tabular._suite.fairness import favoured_class
+from seatrial.tabular._suite.result import ValidationResult
+from seatrial.tabular._suite.shap_paths import Attribution, attribute, draw_background
+
+_MOST_CELLS_STORED = 25_000
+_MOST_FEATURES_DRAWN, _MOST_ROWS_DRAWN = 100, 20_000
+
+
+class RowMethods(SuiteBase):
+    """Explanations of every row of a split."""
+
+    @recorded
+    def explain_shap_values(
+        self,
+        dataset: str = "test",
+        *,
+        method: str = "interventional",
+        baseline_dataset: str = "train",
+        baseline_sample_size: int | None = 500,
+        sample_size: int | None = None,
+        random_state: int = 0,
+    ) -> ValidationResult:
+        """Share each row's distance from the baseline among the features.
+
+        For tree models, linear models and EBMs the values are exact, and on the margin: log-odds
+        for most classifiers. Any other model is sampled, on the scale of its own response.
+
+        Parameters
+        ----------
+        dataset : str, default="test"
+        method : {"interventional", "path"}, default="interventional"
+            Whether an absent feature takes its values from background rows, or follows the
+            training data down each tree, as in LightGBM's and XGBoost's own contributions.
+        baseline_dataset : str, default="train"
+            Where the background comes from. "path" has none.
+        baseline_sample_size : int or None, default=500
+            How many background rows to draw. None uses all.
+        sample_size : int, optional
+            Explain only this many random rows.
+        random_state : int, default=0
+
+        Returns
+        -------
+        ValidationResult
+            ``table`` has a column for each feature, and is indexed by position within the split.
+            A row of it and ``value["Baseline"]`` add up to what ``notes["scale"]`` names.
+            ``value`` also has each feature's ``Name``, its mean absolute value, ``Importance``,
+            and the typical standard ``Error`` of a value, which is 0 unless they were sampled.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from sklearn.linear_model import LinearRegression
+        >>> from seatrial import DataSet, TestSuite
+        >>> homes = pd.DataFrame({"rooms": [1, 2, 3, 6], "rent": [15.0, 25.0, 35.0, 65.0]})
+        >>> data = DataSet("homes")
+        >>> data.load_dataframe_train_test(homes, homes)
+        >>> model = LinearRegression().fit(homes[["rooms"]], homes["rent"])
+        >>> TestSuite(data, model).explain_shap_values().table["rooms"].round().tolist()
+        [-20.0, -10.0, 0.0, 30.0]
+        """
+        baseline = method, baseline_dataset, baseline_sample_size
+        rows, found = _attribute(self, None, dataset, sample_size, *baseline, random_state)
+        names = list(rows.features)
+        importance = np.array([np.average(np.abs(v), weights=rows.weight) for v in found.values])
+        errors = np.zeros(len(names))
+        if found.errors is not None:
+            errors = np.sqrt(np.mean(found.errors**2, axis=1))
+        return _RowResult(
+            value={
+                "Name": names,
+                "Importance": importance.tolist(),
+                "Error": errors.tolist(),
+                "Baseline": found.baseline,
+            },
+            table=pd.DataFrame(found.values.T, rows.rows, rows.X.columns, copy=False),
+            options=_figures(rows, found, importance),
+            notes=_notes(found),
+        )
+
+    @recorded
+    def explain_reason_codes(
+        self,
+        dataset: str = "test",
+        *,
+        favorable_label: Any,
+        top: int = 4,
+        method: str = "interventional",
+        baseline_dataset: str = "train",
+        baseline_sample_size: int | None = 500,
+        sample_size: int | None = None,
+        random_state: int = 0,
+    ) -> ValidationResult:
+        """Name the features that push each row furthest from the favourable outcome.
+
+        They are those whose SHAP values for that outcome are most negative. A feature that helps
+        is never a reason, so a row may have fewer than `top`.
+
+        Parameters
+        ----------
+        dataset : str, default="test"
+        favorable_label : class label
+            The outcome that a person would want, such as 0 in a model of default. For a
+            regression, 1 if higher is better and 0 if lower is.
+        top : int, default=4
+            The most reasons for one row.
+        method, baseline_dataset, baseline_sample_size, sample_size, random_state
+            As in `explain_shap_values`.
+
+        Returns
+        -------
+        ValidationResult
+            ``table`` is indexed by position within the split. ``Reason 1`` names a feature,
+            ``Value 1`` is the row's own value of it, ``Size 1`` is its absolute SHAP value on
+            ``notes["scale"]``, and so on. ``value`` has each feature's ``Name``, and the
+            ``Share`` of rows for which it is a reason.
+        """
+        top = require_count(top, "top")
+        n_cells = 3 * top * len(self._split(dataset))
+        require_room(n_cells, self.max_size, f"top={top} reasons a row", way_out="Lower top.")
+        favoured = favoured_class(self, favorable_label)
+        baseline = method, baseline_dataset, baseline_sample_size
+        rows, found = _attribute(self, favoured, dataset, sample_size, *baseline, random_state)
+        notes, classes = _notes(found), self._classes
+        if favoured == 0 and len(classes or ()) <= 2:
+            np.negative(found.values, out=found.values)
+            notes["sizes"] = f"How far each reason raises the {found.scale}."
+        else:
+            notes["sizes"] = f"How far each reason lowers the {found.scale}."
+        features, sizes = rank_reasons(found.values, found.errors, top)
+        names = list(rows.features)
+        weight = np.ones(len(rows)) if rows.weight is None else rows.weight
+        named = sum(np.bincount(each + 1, weight, len(names) + 1)[1:] for each in features)
+        shares = np.asarray(named / weight.sum())
+        chart = ranked_bars(
+            names,
+            shares,
+            title="How often each feature is a reason",
+            value_title=f"Share of rows that have it among their top {top}",
+        )
+        return _RowResult(
+            value={"Name": names, "Share": shares.tolist()},
+            table=reasons_table(rows.X, features, sizes).set_axis(pd.Index(rows.rows)),
+            options={None: chart},
+            notes=notes,
+        )
+
+
+class _RowResult(ValidationResult):
+    """A result with a line for each row, of which only so many are stored."""
+
+    def to_dict(self) -> _json.Document:
+        kept = charts.thin(len(self.table), max(1, _MOST_CELLS_STORED // self.table.shape[1]))
+        if len(kept) == len(self.table):
+            return super().to_dict()
+        note = f"The table holds {len(kept):,} evenly spaced rows of {len(self.table):,}."
+        part = replace(self, table=self.table.iloc[kept], notes=self.notes | {"stored": note})
+        return part.to_dict()
+
+
+def _attribute(
+    suite: SuiteBase,
+    output: int | None,
+    dataset: str,
+    sample_size: int | None,
+    method: str,
+    baseline_dataset: str,
+    baseline_sample_size: int | None,
+    random_state: int,
+) -> tuple[Rows, Attribution]:
+    """Explain some rows. Of many classes, `output` may name another than the positive one."""
+    require_choice(method, ("interventional", "path"), argument="method")
+    model = suite._model()
+    suite._require_callable(model, "SHAP")
+    response = Response.choose(model, output=suite._positive_class() if output is None else output)
+    rows = sampled_rows(suite, dataset, sample_size, np.random.default_rng(random_state))
+    # A generator of its own gives the background that explain_shap draws.
+    rng, background = np.random.default_rng(random_state), None
+    if method == "interventional":
+        background = draw_background(suite, baseline_dataset, baseline_sample_size, rng)
+    return rows, attribute(suite, response, rows, background, rng)
+
+
+def _notes(found: Attribution) -> Notes:
+    error = "None: the values are exact."
+    if found.errors is not None:
+        error = (
+            f"The {count(found.errors.size, 'value')} were sampled. Their standard error is "
+            f"typically {number(np.sqrt(np.mean(found.errors**2)), 2)}, and at most "
+            f"{number(found.errors.max(), 2)}."
+        )
+    return {"scale": found.scale, "error": error} | found.notes
+
+
+def _figures(rows: Rows, found: Attribution, importance: Any) -> dict[Any, charts.Chart]:
+    order, title = np.argsort(-importance, kind="stable"), f"Effect on the {found.scale}"
+    figures: dict[Any, charts.Chart] = {
+        "importance": ranked_bars(
+            rows.features,
+            importance,
+            title="SHAP importance",
+            value_title=f"Mean absolute effect on the {found.scale}",
+        ),
+        "beeswarm": shap_charts.beeswarm(rows.X, found.values, order, title),
+    }
+    drawn = charts.thin(len(rows), _MOST_ROWS_DRAWN)
+    for j in order[:_MOST_FEATURES_DRAWN]:
+        name = rows.features[j]
+        chart = shap_charts.dependence(
+            rows.X[name].take(drawn), found.values[j, drawn], rows.has_levels(name), title
+        )
+        figures[("dependence", name) if name in figures else name] = chart
+    return figures
