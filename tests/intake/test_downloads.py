@@ -97,7 +97,7 @@ def test_a_fault_inside_a_french_table_does_not_end_it(save):
 
 def test_every_layout_gives_each_instruments_bars(save):
     right = pd.DataFrame({"Open": [1.5, 2, 3, 4], "Close": pd.Series(CLOSES)}).rename_axis("Date")
-    joined = pd.concat([right.add_suffix(" A"), 2 * right.add_suffix(" B")], axis="columns")
+    joined = pd.concat([right.add_suffix(" A"), 2 * right.add_suffix(" B")], axis=1, sort=True)
     long = pd.concat([(2 * right).assign(id="B"), right.assign(id="A")])
     for frame, asset in ((right, None), (joined, None), (long, "id")):
         bars = read_prices(save(frame.to_csv(), "A.csv"), asset=asset).bars

@@ -1,11 +1,21 @@
 """Limits on size."""
 
+import bz2
 import csv
 import gzip
+import lzma
+import re
+import subprocess
+import sys
 import tracemalloc
+import zipfile
 
+import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
+import pyarrow.feather
+import pyarrow.parquet
 import pytest
 
 from seatrial._intake import ReadOptions, read_table
@@ -97,3 +107,41 @@ def test_a_far_cell_in_a_sheet_is_refused_before_parsing(tmp_path, letters, colu
     book.save(tmp_path / "far.xlsx")
     with pytest.raises(ValueError, match=f"{TOO_LARGE}.*row 1,048,576 and column {column}"):
         read_table(tmp_path / "far.xlsx")
+
+
+READ_AND_MEASURE = """
+import sys, tracemalloc, pyarrow, seatrial.io
+tracemalloc.start()
+for path in sys.argv[1:]:
+    try:
+        seatrial.io.read_table(path, max_size=20)
+    except ValueError as error:
+        print(error)
+print(pyarrow.default_memory_pool().max_memory() + tracemalloc.get_traced_memory()[1])
+"""
+
+
+def test_a_small_file_that_unpacks_to_too_much_is_refused_in_little_memory(tmp_path):
+    long = pa.array(["x" * 100_000]).take([0] * 1_500)
+    _, view, text = pa.array(["x" * 100_000], pa.string_view()).buffers()
+    views = [None, pa.py_buffer(view[:16].to_pybytes() * 1_500), text]
+    tables = {
+        "long": pa.table({"s": long}),
+        "coded": pa.table({"s": long.dictionary_encode()}),
+        "views": pa.table({"s": pa.Array.from_buffers(pa.string_view(), 1_500, views)}),
+        "zeros": pa.table({"n": np.zeros(20_000_000, np.int8)}),
+    }
+    for name, table in tables.items():
+        pyarrow.feather.write_feather(table, tmp_path / name, "zstd", chunksize=len(table))
+    pyarrow.parquet.write_table(tables["coded"], tmp_path / "parquet", store_schema=False)
+    shared = pd.DataFrame({"s": ["x" * 100_000] * 1_500}, dtype=object)
+    shared.to_stata(tmp_path / "stata", version=118)
+    (tmp_path / "bzip2").write_bytes(bz2.compress(b"0,0\n" * 2**18) * 200)
+    (tmp_path / "xz").write_bytes(lzma.compress(b"0,0\n" * 2**18, preset=0) * 200)
+    with zipfile.ZipFile(tmp_path / "zip", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr("t.parquet", b"PAR1\x15" + bytes(100_000_000))
+
+    command = [sys.executable, "-c", READ_AND_MEASURE, *tmp_path.iterdir()]
+    *refusals, peak = subprocess.check_output(command, text=True).splitlines()
+    assert [bool(re.search(TOO_LARGE, refusal)) for refusal in refusals] == [True] * 9
+    assert int(peak) < 60e6

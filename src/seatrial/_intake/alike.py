@@ -9,7 +9,7 @@ import pandas as pd
 from seatrial._intake.cells import Cells, quote
 from seatrial._intake.columns import Habits
 from seatrial._intake.source import Source
-from seatrial._intake.table import Table, match_column
+from seatrial._intake.table import Table, spelt_like
 from seatrial._options import option
 
 # Codes such as 250.01 may be numbers in one file only, but more values than this are amounts.
@@ -18,12 +18,7 @@ _MOST_CODES = 20
 
 def named_like(source: Source, first: Source) -> Source:
     """Spell a file's column names as the first file does."""
-    spare = [name for name in first.columns if name not in source.columns]
-    renames: dict[str, str] = {}
-    for name in source.columns:
-        if name not in first.columns and (match := match_column(name, spare)) is not None:
-            renames[name] = match
-            spare.remove(match)
+    renames = spelt_like(source.columns, first.columns)
     columns = {
         (new := renames.get(name, name)): replace(c, name=new) if isinstance(c, Cells) else c
         for name, c in source.columns.items()

@@ -21,7 +21,8 @@ from seatrial._intake.options import ReadOptions
 from seatrial._intake.parts import Part, list_parts
 from seatrial._intake.sampling import Reservoir
 from seatrial._intake.stored import family, plain
-from seatrial._intake.table import match_column
+from seatrial._intake.table import spelt_like
+from seatrial._quoting import Quoting
 from seatrial._sizes import Allowance
 from seatrial._words import count, listing
 
@@ -117,16 +118,15 @@ class _Gathering:
             return {}
         if (mine := _layout(traits)) != (theirs := _layout(self.traits)):
             raise ValueError(f"it is {mine}, but {first} is {theirs}. Save all parts alike.")
-        spare = [name for name in self.names if name not in names]
-        renames = {x: match_column(x, spare) or x for x in names if x not in self.names}
-        held = [renames.get(name, name) for name in names]
+        renames = spelt_like(names, self.names)
+        held, known = dict.fromkeys(renames.get(x, x) for x in names), dict.fromkeys(self.names)
         self.traits.stored |= traits.renamed(renames).stored
         self.traits.unnamed |= traits.unnamed
         loose = self.traits.unnamed | self.traits.optional | traits.optional
-        for verb, one, other in (("lacks", self.names, held), ("has", held, self.names)):
+        for verb, one, other in (("lacks", known, held), ("has", held, known)):
             if odd := [repr(name) for name in one if name not in other and name not in loose]:
                 raise ValueError(f"it {verb} {listing(odd)}, unlike {first}. Save all parts alike.")
-        self.names += [name for name in held if name not in self.names]
+        self.names = list(known | held)
         return renames
 
     def _hold(self, part: Part, batch: Batch) -> None:
@@ -151,12 +151,15 @@ class _Gathering:
         notes = [] if alone else [f"joined {count(len(self.starts), 'part')}"]
         for note, parts in self.notes.items():
             everywhere = len(parts) == len(self.starts) and parts[0] == self.starts[0][0]
-            where = "" if everywhere else f" in {listing(parts, most=3)}"
-            notes.append(note + where)
+            # A part's folders may be named for the values in it.
+            where = Quoting(f" in {listing(parts, most=3)}", f" in {count(len(parts), 'part')}")
+            notes.append(note if everywhere else note + where)
         batches = self.batches if self.reservoir is None else self.reservoir.batches()
         n_kept = sum(len(batch.rows) for batch in batches)
         if n_kept < self.n_rows:
-            notes.append(f"a random sample of {self.n_rows:,} rows, with seed {self.extract.seed}")
+            notes.append(
+                f"a random sample from {self.n_rows:,} rows, with seed {self.extract.seed}"
+            )
         starts = () if alone else tuple(self.starts)
         source = assemble(batches, self.names, self.traits, self.options, notes, starts)
         return replace(source, n_scanned=self.n_rows) if n_kept < self.n_rows else source

@@ -25,6 +25,17 @@ def match_column(name: str, columns: Collection[str]) -> str | None:
     return fitting[0] if len(fitting) == 1 else None
 
 
+def spelt_like(names: Collection[str], others: Collection[str]) -> dict[str, str]:
+    """Map the names that another file spells in another letter case to its spellings."""
+    spare, odd = set(others) - set(names), set(names) - set(others)
+    renames = {}
+    for name in names:
+        if name in odd and (match := match_column(name, spare)) is not None:
+            renames[name] = match
+            spare.remove(match)
+    return renames
+
+
 def find_column(name: str, columns: Collection[str], *, argument: str) -> str:
     """Return the column that an option names, in another letter case if only one fits.
 

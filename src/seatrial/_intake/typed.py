@@ -17,6 +17,7 @@ from seatrial._intake.batches import BATCH_CELLS, Batch, Opened, Traits
 from seatrial._intake.cells import tidy
 from seatrial._intake.columns import UNUSED
 from seatrial._intake.extract import Extract
+from seatrial._intake.feather import buffer_sizes
 from seatrial._intake.formats import FEATHER, PARQUET, SAS, STATA, File
 from seatrial._intake.header import require_distinct
 from seatrial._intake.options import ReadOptions
@@ -28,6 +29,7 @@ _DAMAGE = (pa.ArrowException, OSError, EOFError, struct.error, LookupError, Valu
 _UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 # pandas reads the zero of a SAS transport file as its smallest number.
 _TRANSPORT_ZERO = 16.0**-65
+_BATCH_BYTES = 64 << 20
 _TRANSPORT_CARD_BYTES = 80
 _SAS_UNITS: dict[Any, re.Pattern[bytes]] = {
     "s": re.compile(rb"DATETIME|[EB]8601DT"),
@@ -199,7 +201,8 @@ def _parquet(file: File, options: ReadOptions, stack: ExitStack) -> _Store:
         reader = pq.ParquetFile(
             stream, metadata=footer, read_dictionary=coded, buffer_size=1 << 20, pre_buffer=False
         ).reader
-        n_rows = 1_000 if delta else _batch_rows(len(positions))
+        by_size = _BATCH_BYTES * footer.num_rows // (size(positions)[0] or 1)
+        n_rows = max(min(1_000 if delta else _batch_rows(len(positions)), by_size), 1)
         for batch in reader.iter_batches(n_rows, range(len(groups)), chosen, use_threads=False):
             yield batch.num_rows, batch.columns
 
@@ -219,6 +222,9 @@ def _feather(file: File, options: ReadOptions, stack: ExitStack) -> _Store:
     schema = pa.ipc.open_file(stream).schema
 
     def stored(positions: list[int]) -> Iterator[pa.RecordBatch]:
+        # A stored batch is unpacked whole, but for the columns that are left out.
+        for sizes in buffer_sizes(file.path):
+            require_unpacked(options.max_size, n_bytes=sum(sizes) * len(positions) // len(schema))
         chosen = pa.ipc.IpcReadOptions(included_fields=positions or [0], use_threads=False)
         reader = pa.ipc.open_file(stream, options=chosen)
         return map(reader.get_batch, range(reader.num_record_batches))
@@ -239,17 +245,25 @@ def _feather(file: File, options: ReadOptions, stack: ExitStack) -> _Store:
         for batch in stored(positions):
             for start in range(0, len(batch), step):
                 piece = batch.slice(start, step)
-                yield len(piece), [_without_views(x) for x in piece.columns[: len(positions)]]
+                yield (
+                    len(piece),
+                    [_without_views(x, options) for x in piece.columns[: len(positions)]],
+                )
 
     return _Store(schema.names, read, size, schema)
 
 
-def _without_views(column: pa.Array) -> pa.Array:
+def _without_views(column: pa.Array, options: ReadOptions) -> pa.Array:
     """Lay out Polars' text in the usual way, since few of Arrow's functions take its views."""
     if pa.types.is_dictionary(column.type):
-        return pa.DictionaryArray.from_arrays(column.indices, _without_views(column.dictionary))
-    usual = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
-    return next((column.cast(new) for old, new in usual.items() if column.type == old), column)
+        values = _without_views(column.dictionary, options)
+        return pa.DictionaryArray.from_arrays(column.indices, values)
+    if column.type not in (pa.string_view(), pa.binary_view()):
+        return column
+    # Each view opens with its length, and any number of them may show one string.
+    lengths = np.frombuffer(column.buffers()[1], np.uint32, 4 * len(column), 16 * column.offset)
+    require_unpacked(options.max_size, n_bytes=int(lengths[::4].sum()))
+    return column.cast(pa.large_string() if column.type == pa.string_view() else pa.large_binary())
 
 
 def _stata(file: File, options: ReadOptions, stack: ExitStack) -> _Store:
@@ -259,7 +273,13 @@ def _stata(file: File, options: ReadOptions, stack: ExitStack) -> _Store:
     def read(positions: list[int]) -> Iterator[tuple[int, list[pa.Array]]]:
         chosen, step = [names[at] for at in positions], _batch_rows(len(names))
         whole = {"chunksize": step, "columns": chosen or names[:1], "compression": None}
-        for frame in stack.enter_context(pd.read_stata(file.path, **whole)):
+        frames = stack.enter_context(pd.read_stata(file.path, **whole))
+        while True:
+            # As objects, the rows that share a long string do not each hold a copy.
+            with pd.option_context("future.infer_string", False):
+                frame = next(frames, None)
+            if frame is None:
+                return
             yield len(frame), [_to_arrow(frame[name]) for name in chosen]
 
     return _Store(names, read, lambda positions: (_share(file, positions, names), 0))
@@ -310,10 +330,10 @@ def _transported(column: "pd.Series[Any]", described: dict[str, Any]) -> "pd.Ser
 
 
 def _to_arrow(column: "pd.Series[Any]") -> pa.Array:
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        # Stata may label only some of a column's numbers.
-        labels = column.cat.categories.map(lambda x: x if isinstance(x, str) else f"{x:.15g}")
-        codes = column.cat.codes.to_numpy()
-        return pa.array(labels.tolist(), pa.string()).take(pa.array(codes, mask=codes < 0))
-    converted = pa.array(column)
-    return converted.combine_chunks() if isinstance(converted, pa.ChunkedArray) else converted
+    if column.dtype.kind != "O":
+        return pa.array(column)
+    codes, distinct = column.factorize()
+    # Stata may label only some of a column's numbers.
+    labels = [x if isinstance(x, (str, bytes)) else f"{x:.15g}" for x in distinct]
+    values = pa.array(labels, None if labels else pa.string())
+    return pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), values)

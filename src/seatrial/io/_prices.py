@@ -303,13 +303,14 @@ def _require_one_row_a_date(table: Table, chosen: dict[str, str]) -> None:
             )
     if table.date is None or frame[table.date].is_unique:
         return
+    way_out = (
+        "Keep one row for each or, if the file holds several instruments, name their column with "
+        f"{option('asset')}."
+    )
+    if table.starts:
+        way_out += " If each part is an instrument, give them as separate files."
     for name, column in chosen.items():
-        refuse_repeats(
-            table,
-            pd.Series(name, frame[column].dropna().index),
-            way_out="Keep one row for each or, if the file holds several instruments, name their "
-            f"column with {option('asset')}.",
-        )
+        refuse_repeats(table, pd.Series(name, frame[column].dropna().index), way_out=way_out)
 
 
 def _require_positive(table: Table, column: str, names: "pd.Series[str] | str") -> None:
