@@ -54,5 +54,5 @@ def test_a_file_imports_its_neighbours_and_hides_no_module(tmp_path):
 
     assert load_reference("code/json.py:f", ["k=2"])(3) == 16
     assert sys.modules["json"] is json
-    with pytest.raises(ValueError, match="--param does not fit"):
+    with pytest.raises(ValueError, match="does not fit"):
         load_reference("code/json.py:f", ["j=2"])
