@@ -60,6 +60,12 @@ _LOSS_FAMILIES = ("tweedie:", "quantile:")
     "By default, the model's own.",
 )
 @click.option("--exposure", metavar="COL", help="The model predicts a rate per unit of this.")
+@click.option(
+    "--special",
+    metavar="COL=CODE,...",
+    multiple=True,
+    help="Codes such as -999, to treat as missing. COL= alone says that it has none.",
+)
 @click.option("--drop", metavar="COL", multiple=True, help="A column to leave out.")
 @click.option("--column", "columns", metavar="COL", multiple=True, help="Read only these features.")
 @sample_option
@@ -84,6 +90,7 @@ def command(
     params: Sequence[str],
     predictions: Sequence[str],
     reference: Sequence[str],
+    special: Sequence[str],
     reading: Any,
     **options: Any,
 ) -> "Report":
@@ -105,10 +112,19 @@ def command(
     return validate_model_files(
         Predictions(_score_columns(predictions)) if predictions else model,
         params=parse_params(params),
+        special=_special_codes(special) or None,
         on_note=tell,
         **vars(reading),
         **options,
     )
+
+
+def _special_codes(flags: Sequence[str]) -> dict[str, list[str]]:
+    codes: dict[str, list[str]] = {}
+    for flag in flags:
+        [(name, listed)] = split_pairs([flag], "--special").items()
+        codes.setdefault(name, []).extend(filter(None, map(str.strip, listed.split(","))))
+    return codes
 
 
 def _score_columns(flags: Sequence[str]) -> str | dict[str, str]:

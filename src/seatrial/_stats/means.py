@@ -78,6 +78,17 @@ class SamplingDesign:
         weight = None if self.weight is None else self.weight[rows]
         return SamplingDesign(weight, tuple(blocks[rows] for blocks in self.blockings))
 
+    @property
+    def independent(self) -> SamplingDesign:
+        """The same weights, with no blocks."""
+        return SamplingDesign(self.weight)
+
+    def inflation(self, values: Floats) -> float:
+        """Return how many times the blocks raise the variance of the mean of all the rows."""
+        if not self.blockings:
+            return 1.0
+        return float(self.means(values, np.zeros(len(values), np.intp), 1).inflation[0])
+
     def average(self, values: NDArray[Any]) -> float:
         """Return the weighted mean."""
         return float(np.average(values, weights=self.weight))

@@ -145,6 +145,7 @@ def validate_model_files(
         model, frames, notes = made.model, [made.train, made.test], [*notes, *made.notes]
 
     options |= _labels(frames, options)
+    options["special"] = naming.codes_in(tables[-1], frames[-1], options.get("special"))
     report = validate_model(model, frames[0] if len(frames) == 2 else None, frames[-1], **options)
     chosen = {"columns": as_list(columns), "sample": sample}
     provenance = {

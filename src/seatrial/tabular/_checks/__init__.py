@@ -26,6 +26,7 @@ from seatrial.tabular._checks import portrait
 from seatrial.tabular._checks.calibration import calibration
 from seatrial.tabular._checks.case import ModelCase
 from seatrial.tabular._checks.challenger import challenger
+from seatrial.tabular._checks.concept_drift import concept_drift
 from seatrial.tabular._checks.coverage import coverage
 from seatrial.tabular._checks.determinism import deterministic
 from seatrial.tabular._checks.drift import drift
@@ -36,14 +37,17 @@ from seatrial.tabular._checks.leakage import target_leakage
 from seatrial.tabular._checks.monotonicity import monotonicity
 from seatrial.tabular._checks.overlap import train_test_overlap
 from seatrial.tabular._checks.prepare import build_case
+from seatrial.tabular._checks.quality import data_quality
 from seatrial.tabular._checks.requests import named_challengers
 from seatrial.tabular._checks.robustness import robustness
 from seatrial.tabular._checks.skill import beats_baseline, overfit
+from seatrial.tabular._checks.stability import stability
 from seatrial.tabular._checks.weak_slices import weak_slices
 from seatrial.tabular._core.disclosure import WITHHELD, is_rare
 from seatrial.tabular._core.losses import LossArgument
 from seatrial.tabular._core.model import score_columns
 from seatrial.tabular._core.releases import kept_releases, with_releases
+from seatrial.tabular._core.special import code_labels, given_codes
 
 __all__ = ["validate_model"]
 
@@ -56,6 +60,9 @@ _CHECKS = (
     coverage,
     fairness,
     drift,
+    data_quality,
+    concept_drift,
+    stability,
     target_leakage,
     train_test_overlap,
     identifier_feature,
@@ -83,6 +90,7 @@ def validate_model(
     challengers: Mapping[str, Any] | None = None,
     grade: Hashable | None = None,
     monotone: Mapping[Any, int] | None = None,
+    special: Mapping[Hashable, Any] | None = None,
     random_state: int = 0,
     task: str | None = None,
     name: str | None = None,
@@ -91,7 +99,7 @@ def validate_model(
     waive: Waivers | None = None,
     n_jobs: int | None = None,
 ) -> Report:
-    """Put a fitted tabular model through twelve checks.
+    """Put a fitted tabular model through fifteen checks.
 
     The model is never refitted, the tables are never changed, and rows align by position.
 
@@ -125,13 +133,17 @@ def validate_model(
     weight : column name, optional
         Sample weights. Standard errors then follow the effective sample size.
     time, group : column name, optional
-        Rows that are near in time, or share a group, are not taken to be independent.
+        Rows that are near in time, or share a group, are not taken to be independent. With `time`,
+        periods are compared, and a `group` may not be in both train and test.
     challengers : mapping of name to model or Predictions, optional
         Other fitted models, to compare with this one on the test rows. Adds ``challenger``.
     grade : column name, optional
         Each test row's rating grade. Adds ``grades``.
     monotone : mapping of column name to 1 or -1, optional
         Whether the prediction must rise or fall with each column. Adds ``monotonicity``.
+    special : mapping of column to list of values, optional
+        Codes such as -999, which count as missing in noise, slices and drift. In any other
+        feature they are looked for, and an empty list stops that.
     random_state : int, default=0
     task : {"classification", "regression"}, optional
         By default, what the model declares or else what the target and predictions suggest.
@@ -176,6 +188,7 @@ def validate_model(
         "challengers": challengers,
         "grade": grade,
         "monotone": monotone,
+        "special": special,
     }
     asked = {
         challenger: named_challengers(challengers),
@@ -199,6 +212,9 @@ def _stored_options(case: ModelCase, options: dict[str, Any]) -> dict[str, Any]:
         given["challengers"] = {name: describe_object(x.model.estimator) for name, x in rivals}
     if case.protected:
         given["protected"] = case.protected
+    if "special" in given:
+        codes = given_codes(given["special"], case.test.frame)
+        given["special"] = code_labels(codes, [rows.frame for rows in case.samples])
     for key in given.keys() & {"favorable_label", "positive_label"}:
         if case.classes and given[key] in case.classes:
             given[key] = case.labels[case.classes.index(given[key])]
@@ -216,7 +232,7 @@ def _stored_options(case: ModelCase, options: dict[str, Any]) -> dict[str, Any]:
 def _review(case: ModelCase, checks: list[Check]) -> list[Check]:
     """Say where one alarm may be the cause of another."""
     alarms = {check.name for check in checks if check.status in ALARMS}
-    if not {"drift", "overfit"} <= alarms:
+    if "overfit" not in alarms or not alarms & {"drift", "concept_drift"}:
         return checks
     return [
         replace(

@@ -14,11 +14,13 @@ from seatrial._arrays import Floats, Ints
 from seatrial._words import on_scale, percent
 from seatrial.tabular._checks.loss_choice import is_skewed_amount
 from seatrial.tabular._core.bins import tie_aware_bins
+from seatrial.tabular._core.calendar import follows_the_calendar
 from seatrial.tabular._core.disclosure import FEWEST_ROWS
 from seatrial.tabular._core.losses import Loss
 from seatrial.tabular._core.model import Model
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._core.slices import Slicing, slice_by
+from seatrial.tabular._diagnose.relation import Relation, outcomes
 
 NEEDS_TRAIN = "There is no train set to compare with."
 NEEDS_MODEL = "This check must call the model, and only its predictions were given."
@@ -178,7 +180,20 @@ class ModelCase:
     @cached_property
     def slicings(self) -> list[Slicing]:
         """The test rows, divided by each feature in turn."""
-        return [slice_by(self.test.frame[name]) for name in self.features]
+        return [slice_by(self.test.masked[name]) for name in self.features]
+
+    @cached_property
+    def calendar(self) -> list[Any]:
+        """The features that must differ between train and test, since they only tell the time."""
+        if self.train is None:
+            return []
+        return follows_the_calendar(self.train, self.test, self.time, self.rng())
+
+    @cached_property
+    def relation(self) -> Relation:
+        """The target as a function of the features, fitted on train and test alike."""
+        values = outcomes(self.samples, classify=self.classes is not None)
+        return Relation(self.samples, values, self.rng())
 
     def class_name(self, k: int) -> str:
         """Return the label whose probability is output `k`."""

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from seatrial._arrays import Floats
 from seatrial._render import charts
+from seatrial._stats.counts import Excess
 from seatrial._stats.means import ALPHA
 from seatrial._verdict import ALARMS
 from seatrial._words import count, listing, number, on_scale, percent
@@ -19,51 +20,69 @@ from seatrial.checks import (
     Check,
     Finding,
     Limit,
+    Status,
     conclude,
     declare,
     excess,
     forest,
+    inconclusive,
+    rule_out,
     skip,
     worst_first,
 )
 from seatrial.tabular._checks.case import NEEDS_TRAIN, ModelCase
-from seatrial.tabular._core.calendar import follows_the_calendar
 from seatrial.tabular._core.columns import as_numbers, has_few_values, kind_of
-from seatrial.tabular._core.drift import Shift, verdict_shift
+from seatrial.tabular._core.drift import Shift, psi_beyond_chance, verdict_shift
 from seatrial.tabular._core.rows import Rows
+from seatrial.tabular._diagnose.relation import Relation
 
+DRIFT_LIMIT = Limit(warn=0.10, fail=0.25)
+_MOST_SMOOTHED = 100_000
 _COLUMNS_DRAWN = 3
 _BINS_DRAWN = 14
 # In interquartile ranges. A normal column that shifts enough to warn moves its median by 0.23.
 _TELLING_MOVE = 0.15
 
 
-@declare(Limit(warn=0.10, fail=0.25), keys=lambda case: case.test.frame.columns)
+def _score_key(case: ModelCase) -> str:
+    return "model score" if "score" in (*case.features, case.target) else "score"
+
+
+@declare(DRIFT_LIMIT, keys=lambda case: [*case.test.frame.columns, _score_key(case)])
 def drift(case: ModelCase, limit: Limit) -> Check:
-    """Compare each feature and the target between train and test, by PSI."""
+    """Compare each feature, the target and the score between train and test, by PSI."""
     train, test = case.train, case.test
     if train is None:
         return skip("drift", NEEDS_TRAIN)
-    calendar = follows_the_calendar(train, test, case.time, case.rng())
+    calendar = case.calendar
     columns = [*case.features, case.target]
-    alpha = ALPHA / (len(columns) - len(calendar))
+    n_scores = 0 if np.isnan(train.predicted).all() else test.n_outputs
+    alpha = ALPHA / (len(columns) - len(calendar) + n_scores)
 
-    psi, judged = {}, {}
+    psi, judged, drawn = {}, [], {}
+
+    def judge(key: Any, what: str, bins: Shift) -> None:
+        psi[str(key)] = max(bins.psi, psi.get(str(key), 0.0))
+        if key not in calendar and len(bins.labels) > 1:
+            judged.append(found := _judge(case, key, what, bins, limit, alpha))
+            if found.status in ALARMS:
+                drawn[found] = _shares_chart(bins)
+
     for name in columns:
-        bins = verdict_shift(train.frame[name], test.frame[name])
-        psi[str(name)] = bins.psi
-        if name not in calendar and len(bins.labels) > 1:
-            judged[_judge(case, train, name, bins, limit, alpha)] = name
+        what = f"The target {name}" if name == case.target else str(name)
+        judge(name, what, verdict_shift(train.masked[name], test.masked[name]))
+    scores = [_score_shift(case, k, limit, alpha) for k in range(n_scores)]
+    if scores:
+        judge(_score_key(case), *max(scores, key=lambda each: each[1].psi))
     if not judged:
-        return skip("drift", "There are too few rows to fill two bins of any column.")
+        return inconclusive("drift", "It needs about 20 rows a side, to fill two bins of a column.")
 
     findings = worst_first(judged, limit)
     figures = {
         "columns": forest(findings, limit, title="Drift by column", value_title="PSI beyond chance")
     }
-    for found in [each for each in findings if each.status in ALARMS][:_COLUMNS_DRAWN]:
-        bins = verdict_shift(train.frame[judged[found]], test.frame[judged[found]])
-        figures[f"shares of {found.key}"] = _shares_chart(bins)
+    for found in [each for each in findings if each in drawn][:_COLUMNS_DRAWN]:
+        figures[f"shares of {found.key}"] = drawn[found]
     excused = (
         f"Listed but not judged, since they follow {case.time}: {listing(calendar)}."
         if calendar
@@ -86,24 +105,51 @@ def drift(case: ModelCase, limit: Limit) -> Check:
         f"chance gives {len(train):,} and {len(test):,} rows. {excused}".strip(),
         advice="Find out which population the model will meet, and refit or retest on it.",
         blind_spot=f"PSI could be as high as {number(reach, 2)}. Columns are compared one by one, "
-        "so a change in how they relate is not seen.",
+        "so a joint change is seen only if it moves the score.",
     )
 
 
+def _score_shift(case: ModelCase, k: int, limit: Limit, alpha: float) -> tuple[str, Shift]:
+    """Return the shift in one output of the model, and what to call it."""
+    what = "The score" if case.test.n_outputs == 1 else f"The score of class {case.class_name(k)}"
+
+    def shift(sides: Iterable[Floats]) -> Shift:
+        return verdict_shift(*(pd.Series(each, name="score", copy=False) for each in sides))
+
+    own = shift(side.output(k)[1] for side in case.samples)
+    if len(own.labels) < 2 or not case.features:
+        return what, own
+    size = _size(case, own, alpha)
+    if limit.grade(size.worst) is Status.PASS or size.low <= 0:
+        return what, own
+    # A forest scores its own train rows more boldly than any others, though nothing has moved.
+    # A smooth copy of it, fitted on both sides alike, shifts only if the features do.
+    sides = [side.sample(_MOST_SMOOTHED, case.rng()) for side in case.samples]
+    ranks = pd.Series(np.concatenate([side.output(k)[1] for side in sides])).rank(pct=True)
+    copy = Relation(sides, np.split(ranks.to_numpy()[:, None], [len(sides[0])]), case.rng())
+    smooth = shift(copy.predict(side)[:, 0] for side in sides)
+    if smooth.psi < own.psi / 2:
+        return f"{what}, smoothed and ranked,", smooth
+    return what, own
+
+
+def _size(case: ModelCase, bins: Shift, alpha: float) -> Excess:
+    # A sample of the rows has no blocks to go by.
+    inflation = [
+        _design_effect(side, codes, len(bins.labels)) if len(side) == len(codes) else 1.0
+        for side, codes in zip(case.samples, bins.codes, strict=True)
+    ]
+    return psi_beyond_chance(bins.counts, alpha, inflation)
+
+
 def _judge(
-    case: ModelCase, train: Rows, name: Any, bins: Shift, limit: Limit, alpha: float
+    case: ModelCase, key: Any, what: str, bins: Shift, limit: Limit, alpha: float
 ) -> Finding:
-    freedom = len(bins.labels) - 1
-    sides = zip((train, case.test), bins.codes, strict=True)
-    unit = sum(_design_effect(sample, codes, freedom + 1) / len(sample) for sample, codes in sides)
-    value = bins.psi - unit * freedom
-    low = bins.psi - unit * special.chdtri(freedom, alpha)
-    # Chance adds its own spread, and in a real shift it also stretches the one that is there.
-    high = value + np.hypot(value - low, -special.ndtri(alpha) * 2 * np.sqrt(unit * max(value, 0)))
-    what = f"The target {name}" if name == case.target else str(name)
+    size, n_rows = _size(case, bins, alpha), len(bins.codes[1])
     moved = _what_moved(*bins.samples, bins)
-    wording = f"{what} has PSI {{}} beyond chance on {count(len(case.test), 'test row')} ({moved})"
-    return excess(name, wording, value, (low, high), limit)
+    wording = f"{what} has PSI {{}} beyond chance on {count(n_rows, 'test row')} ({moved})"
+    found = excess(key, wording, size.value, size.interval, limit)
+    return rule_out(found, limit, size.worst, (len(case.test), "test rows"))
 
 
 def _design_effect(sample: Rows, codes: np.ndarray, n_bins: int) -> float:

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy.stats import contingency
 
 from seatrial._arrays import Floats
-from seatrial._stats.means import ALPHA, Means, group_means
+from seatrial._stats.counts import ratio_bounds
+from seatrial._stats.means import ALPHA, CLEARING, Means, group_means, z_score
 from seatrial._verdict.judging import severity
 from seatrial._words import count, listing, percent
 from seatrial.checks import (
@@ -25,12 +27,15 @@ from seatrial.checks import (
     excess,
     finding,
     forest,
+    inconclusive,
+    rule_out,
     skip,
 )
 from seatrial.tabular._checks.case import ModelCase
 from seatrial.tabular._core.disclosure import FEWEST_ROWS
 from seatrial.tabular._core.slices import Slicing, slice_by
 
+FOUR_FIFTHS = Limit(warn=0.80, fail=0.80, low_is_bad=True)
 _FEWEST_GROUP_ROWS = 30
 _ONE_LABEL_SHARE = 0.02
 _ONE_LABEL_ROWS = 200
@@ -39,18 +44,37 @@ _PROXY_ASSOCIATION = 0.3
 
 @dataclass(frozen=True, eq=False)
 class _Attribute:
-    """A protected column: its groups, and the pairs (group, rival) that may be compared."""
+    """A protected column: its groups, those that are large enough, and any reference group."""
 
     groups: Slicing
-    pairs: list[tuple[int, int]]
+    tested: list[int]
+    reference: int | None
+    either_way: bool
     untested: list[str]
+
+    @property
+    def n_pairs(self) -> int:
+        """How many pairs (group, rival) could have been chosen, each of which counts for chance."""
+        if self.reference is None:
+            return len(self.tested) * (len(self.tested) - 1)
+        return (self.reference in self.tested) * (len(self.tested) - 1) * (1 + self.either_way)
+
+    def pairs(self, means: Means) -> list[tuple[int, int]]:
+        """Pair each group with the reference, or the most favoured and the most surely so."""
+        lows = means.mean - means.margin(np.nanmean(means.variance))
+        rivals = {max(self.tested, key=each.__getitem__) for each in (means.mean, lows)}
+        if self.reference is None:
+            return [(a, b) for a in self.tested for b in sorted(rivals) if a != b]
+        others = [code for code in self.tested if code != self.reference]
+        pairs = [(code, self.reference) for code in others]
+        return pairs + [(self.reference, code) for code in others if self.either_way]
 
 
 def _default_limit(case: ModelCase) -> Limit:
     """Return the four-fifths rule or, for a regression, a gap in standard deviations."""
     if case.classes is None:
         return Limit(warn=0.2, fail=0.5)
-    return Limit(warn=0.80, fail=0.80, low_is_bad=True)
+    return FOUR_FIFTHS
 
 
 @declare(_default_limit, keys=lambda case: case.protected)
@@ -61,21 +85,28 @@ def fairness(case: ModelCase, limit: Limit) -> Check:
     attributes = [_attribute(case, name) for name in case.protected]
     untested = [name for attribute in attributes for name in attribute.untested]
     caveat = " ".join(_left_out(attributes, untested))
-    if not any(attribute.pairs for attribute in attributes):
-        return skip("fairness", caveat)
+    if not any(attribute.n_pairs for attribute in attributes):
+        return inconclusive("fairness", caveat)
     decisions = case.decisions
+    if decisions is None and case.classes is not None:
+        return inconclusive("fairness", "Scores make no decisions. Give cutoff in their own units.")
     if decisions is not None and (reason := _one_label(case, decisions)):
-        return skip("fairness", reason)
+        return inconclusive("fairness", reason)
 
     outcomes = _outcomes(case, decisions)
-    alpha = ALPHA / (len(outcomes) * sum(len(attribute.pairs) for attribute in attributes))
+    alpha = ALPHA / (len(outcomes) * sum(attribute.n_pairs for attribute in attributes))
     by_attribute = [
-        _compare(case, each, outcomes, limit, alpha) for each in attributes if each.pairs
+        _compare(case, each, outcomes, limit, alpha) for each in attributes if each.n_pairs
     ]
     by_attribute.sort(key=lambda found: severity(found[0][1], limit))
     compared = sorted(itertools.chain(*by_attribute), key=lambda each: severity(each[1], limit))
     labels, every_finding, calls = zip(*compared, strict=True)
 
+    unjudged = [
+        Finding(each.groups.key, Status.INCONCLUSIVE, " ".join(_left_out([each], [])).rstrip("."))
+        for each in attributes
+        if not each.n_pairs
+    ]
     proxies = {each.groups.key: _proxies(case, each.groups) for each in attributes}
     reads = {str(name): _reads(case, name) for name in case.protected}
     value_title = (
@@ -83,12 +114,13 @@ def fairness(case: ModelCase, limit: Limit) -> Check:
     )
     return conclude(
         "fairness",
-        [found[0][1] for found in by_attribute],
-        passed="No group is disfavoured",
+        [*(found[0][1] for found in by_attribute), *unjudged],
+        passed=f"No group is disfavoured, {_favourable(case)}",
         ordered=True,
         caveat=caveat,
         evidence={
             "table": [row for each in attributes for row in _group_table(case, each, decisions)],
+            "favorable_label": _favourable_label(case),
             "untested": untested,
             "proxies": proxies,
             "model_reads": reads,
@@ -112,20 +144,32 @@ def fairness(case: ModelCase, limit: Limit) -> Check:
 
 
 def _attribute(case: ModelCase, name: Any) -> _Attribute:
-    groups = slice_by(case.test.frame[name], max_levels=None)
+    groups = slice_by(case.test.masked[name], max_levels=None)
     rows = np.bincount(groups.codes, minlength=len(groups))
     mass = np.bincount(groups.codes, case.test.design.weight, len(groups))
-    tested = np.flatnonzero((rows >= _FEWEST_GROUP_ROWS) & (mass > 0)).tolist()
+    is_tested = (rows >= _FEWEST_GROUP_ROWS) & (mass > 0)
     named = np.flatnonzero(rows >= FEWEST_ROWS)
-    untested = [groups.names[code] for code in named if code not in tested]
+    untested = [groups.names[code] for code in named if not is_tested[code]]
     if unnamed := int(np.count_nonzero(rows)) - len(named):
         # First, since a long list is cut short.
         untested.insert(0, f"{count(unnamed, 'group')} of {name} too small to name")
-    pairs = list(itertools.permutations(tested, 2))
-    if (reference := case.reference.get(name)) is not None:
-        either_way = case.favorable_label is None
-        pairs = [(a, b) for a, b in pairs if b == reference or (either_way and a == reference)]
-    return _Attribute(groups, pairs, untested)
+    tested, either_way = np.flatnonzero(is_tested).tolist(), case.favorable_label is None
+    return _Attribute(groups, tested, case.reference.get(name), either_way, untested)
+
+
+def _favourable_label(case: ModelCase) -> Any:
+    if case.classes is None or case.favorable_label is None:
+        return case.favorable_label
+    return case.labels[case.classes.index(case.favorable_label)]
+
+
+def _favourable(case: ModelCase) -> str:
+    """Say which outcome was taken to be the one that people want."""
+    if case.favorable_label is None:
+        return f"whichever {'direction' if case.classes is None else 'label'} is favourable"
+    if case.classes is None:
+        return f"with {'high' if case.favorable_label else 'low'} predictions as favourable"
+    return f"with label {_favourable_label(case)!r} as favourable"
 
 
 def _uses_cutoff(case: ModelCase) -> bool:
@@ -138,9 +182,9 @@ def _one_label(case: ModelCase, decisions: np.ndarray) -> str | None:
         return None
     label = case.labels[rows.argmax()]
     fact = f"{percent(rows.max() / len(decisions))} of rows get the label {label!r}"
-    if not _uses_cutoff(case):
+    if not case.model.has_probabilities and not _uses_cutoff(case):
         return f"{fact}, so there are no decisions to compare."
-    return f"At {case.decision_rule}, {fact}. Set cutoff to the one that decisions will use."
+    return f"With {case.decision_rule}, {fact}. Set cutoff to the one that decisions will use."
 
 
 def _outcomes(case: ModelCase, decisions: np.ndarray | None) -> dict[str, Floats]:
@@ -160,13 +204,15 @@ def _compare(
     case: ModelCase, attribute: _Attribute, outcomes: dict[str, Floats], limit: Limit, alpha: float
 ) -> list[tuple[str, Finding, str]]:
     """Return each group's worst comparison, with its name and the suite's call, worst first."""
-    groups, judge = attribute.groups, _mean_gap if case.classes is None else _rate_ratio
-    found = []
+    groups, found = attribute.groups, []
+    judge: Callable[..., Finding] = _rate_ratio
+    if case.classes is None:
+        judge = partial(_mean_gap, np.sqrt(case.test.design.spread(case.test.predicted)))
     for outcome, values in outcomes.items():
         means = case.test.design.means(values, groups.codes, len(groups), alpha)
         found += [
             (pair, outcome, judge(case, groups, means, pair, outcome, limit))
-            for pair in attribute.pairs
+            for pair in attribute.pairs(means)
         ]
     worst: dict[int, tuple[str, Finding, str]] = {}
     for pair, outcome, result in sorted(found, key=lambda each: severity(each[2], limit)):
@@ -193,41 +239,32 @@ def _rate_ratio(
     limit: Limit,
 ) -> Finding:
     rates, sizes = means.mean[list(pair)], means.size[list(pair)]
-    low, high = (
-        1 / _ratio_bound(rates[::-1], sizes[::-1], means.z),
-        _ratio_bound(rates, sizes, means.z),
-    )
+    low, high = ratio_bounds(rates, sizes, means.z)
     value = rates[0] / rates[1] if rates[1] > 0 else 1.0 if rates[0] == 0 else np.inf
     status = limit.grade(value, high) if high < 1 else Status.PASS
     first, second = (
         f"{groups.names[code]} ({count(int(means.rows[code]), 'row')})" for code in pair
     )
-    opening = f"At {case.decision_rule}, {outcome}" if _uses_cutoff(case) else f"The {outcome}"
+    opening = (
+        f"At {case.decision_rule}, {outcome}"
+        if _uses_cutoff(case)
+        else f"By {case.decision_rule}, {outcome}"
+    )
     if case.favorable_label is None:
         opening += " (each label was tested, as none was named favourable)"
+    else:
+        opening += " (the favourable one)"
     wording = (
         f"{opening} goes to {percent(rates[0])} where {first} and to {percent(rates[1])} where "
         f"{second}: a ratio of {{}}"
     )
-    return finding(groups.key, wording, value, (low, high), limit, status=status)
-
-
-def _ratio_bound(rates: Floats, sizes: Floats, z: float) -> float:
-    """Bound the first rate over the second from above, by combining their Wilson bounds.
-
-    This is the log-ratio bound in large groups. That one grows without limit as a group's count
-    nears zero, and would pass a model that selects nobody from a group of 30.
-    """
-    if rates[1] == 0 or not sizes.all():
-        return np.inf
-    centre = (rates * sizes + z**2 / 2) / (sizes + z**2)
-    reach = z * np.sqrt(rates * (1 - rates) * sizes + z**2 / 4) / (sizes + z**2)
-    most, least = centre[0] + reach[0], centre[1] - reach[1]
-    above, below = most * (2 * rates[0] - most), least * (2 * rates[1] - least)
-    return float((rates.prod() + np.sqrt(max(rates.prod() ** 2 - above * below, 0))) / below)
+    found = finding(groups.key, wording, value, (low, high), limit, status=status)
+    worst = ratio_bounds(rates, sizes, z_score(CLEARING))[0]
+    return rule_out(found, limit, worst, (len(case.test), "test rows"), sound=1.0)
 
 
 def _mean_gap(
+    spread: float,
     case: ModelCase,
     groups: Slicing,
     means: Means,
@@ -235,10 +272,10 @@ def _mean_gap(
     outcome: str,
     limit: Limit,
 ) -> Finding:
-    spread = np.sqrt(case.test.design.spread(case.test.predicted))
     deviation = max(spread, 1e-9 * case.bias_scale(0))
     value = (means.mean[pair[1]] - means.mean[pair[0]]) / deviation
-    margin = np.hypot(*means.margin(spread**2 / 2)[list(pair)]) / deviation
+    sizes, variances = means.size[list(pair)], np.maximum(means.variance[list(pair)], spread**2 / 2)
+    error = np.sqrt((variances / sizes).sum()) / deviation if (sizes > 1).all() else np.inf
     sign = -1 if case.favorable_label == 0 else 1
     first, second = (
         f"{case.word(sign * means.mean[code])} where {groups.names[code]} "
@@ -246,7 +283,10 @@ def _mean_gap(
         for code in pair
     )
     wording = f"The mean {outcome} is {first} and {second}: a gap of {{}} standard deviations"
-    return excess(groups.key, wording, value, around(value, margin), limit)
+    if case.favorable_label is not None:
+        wording = f"{_favourable(case).capitalize()}, t{wording[1:]}"
+    found = excess(groups.key, wording, value, around(value, means.z * error), limit)
+    return rule_out(found, limit, value + z_score(CLEARING) * error, (len(case.test), "test rows"))
 
 
 def _group_table(
@@ -327,7 +367,7 @@ def _context(
 
 
 def _left_out(attributes: list[_Attribute], untested: list[str]) -> Iterator[str]:
-    if idle := [attribute.groups.key for attribute in attributes if not attribute.pairs]:
+    if idle := [attribute.groups.key for attribute in attributes if not attribute.n_pairs]:
         yield (
             f"In {listing(idle)}, no two groups of {_FEWEST_GROUP_ROWS} test rows could be "
             "compared."

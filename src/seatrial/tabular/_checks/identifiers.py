@@ -10,7 +10,7 @@ import pandas as pd
 
 from seatrial._stats.means import ALPHA
 from seatrial._words import count, estimate, number, percent
-from seatrial.checks import Check, Finding, Limit, Status, around, declare, forest, skip
+from seatrial.checks import Check, Finding, Limit, Status, around, declare, forest
 from seatrial.tabular._checks.case import ModelCase
 from seatrial.tabular._checks.leakage import predict_from
 from seatrial.tabular._checks.skill import skill
@@ -33,9 +33,6 @@ _RUN_TOGETHER = re.compile(
 @declare(Limit(warn=0.98), keys=lambda case: case.test.frame.columns)
 def identifier_feature(case: ModelCase, limit: Limit) -> Check:
     """Look for inputs that are different in nearly every row, and are not measurements."""
-    known = case.known
-    if len(known) < _FEWEST_ROWS:
-        return skip("identifier_feature", f"It needs {_FEWEST_ROWS} rows, and has {len(known)}.")
     inputs = [name for name in case.features if case.model.names_its_inputs or name != case.time]
     findings = [
         found for name in inputs if (found := _examine(case, name, limit, ALPHA / len(inputs)))
@@ -68,7 +65,9 @@ def identifier_feature(case: ModelCase, limit: Limit) -> Check:
 
 def _examine(case: ModelCase, name: Any, limit: Limit, alpha: float) -> Finding | None:
     column = case.known.frame[name].dropna()
-    if len(column) < _FEWEST_ROWS or not (kind := _identifier_kind(case, name, column)):
+    if len(column) < min(_FEWEST_ROWS, len(case.known)) or not (
+        kind := _identifier_kind(case, name, column)
+    ):
         return None
     share = column.nunique() / len(column)
     status = limit.grade(share)
@@ -79,7 +78,10 @@ def _examine(case: ModelCase, name: Any, limit: Limit, alpha: float) -> Finding 
         f"{name} looks like an identifier: {kind}, {percent(share)} distinct in "
         f"{count(len(column), 'row')}, against a limit of {percent(threshold or 0)}"
     )
-    if case.train is not None:
+    if len(column) < _FEWEST_ROWS:
+        status = Status.INCONCLUSIVE
+        detail += f", but so few may differ by chance; {_FEWEST_ROWS} rows would settle it"
+    elif case.train is not None:
         both = pd.concat([case.train.frame[name], case.test.frame[name]], ignore_index=True)
         if kind_of(both) == "level":
             # Serial numbers written as text still sort in their order.

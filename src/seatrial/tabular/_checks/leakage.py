@@ -10,7 +10,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from seatrial._arrays import Floats
-from seatrial._stats.means import group_means
+from seatrial._stats.counts import wilson
+from seatrial._stats.means import CLEARING, group_means, ratio, z_score
+from seatrial._verdict import ALARMS, rank
 from seatrial._words import count, number
 from seatrial.checks import (
     Check,
@@ -20,16 +22,23 @@ from seatrial.checks import (
     conclude,
     declare,
     forest,
+    inconclusive,
+    rule_out,
     skip,
     worst_first,
 )
 from seatrial.tabular._checks.case import NEEDS_TRAIN, ModelCase
-from seatrial.tabular._checks.skill import skill
+from seatrial.tabular._checks.hindsight import Leak, filled_afterwards, target_encoded
+from seatrial.tabular._checks.skill import own_skill, skill
 from seatrial.tabular._core.bins import Bins, level_bins, tie_aware_bins
 from seatrial.tabular._core.columns import as_numbers, has_few_values, kind_of
 from seatrial.tabular._core.metrics import score
 from seatrial.tabular._core.rows import Rows
 
+_ADVICE = (
+    "Is that value known at prediction time? If not, drop it or make it from the train rows "
+    "alone, and refit."
+)
 _BINS = 32
 _MOST_LEVELS = 1000
 _FEWEST_ROWS_PER_CLASS = 20
@@ -44,12 +53,14 @@ _RANK_WARN, _RANK_FAIL = 1 / 5, 1 / 4
 class _Suspect:
     name: Any
     score: float
+    #: The highest score that chance allows.
+    worst: float
     rank_correlation: float
 
 
 @declare(Limit(warn=0.90, fail=0.98), keys=lambda case: [*case.test.frame.columns, "model"])
 def target_leakage(case: ModelCase, limit: Limit) -> Check:
-    """Predict the target from each feature alone."""
+    """Predict the target from each feature alone, and look for features made with hindsight."""
     train = case.train
     if train is None:
         return skip("target_leakage", NEEDS_TRAIN)
@@ -59,15 +70,23 @@ def target_leakage(case: ModelCase, limit: Limit) -> Check:
     test = case.test.sample(_MOST_TEST_ROWS, case.rng())
     if case.classes is not None and len(_scored_classes(test)) < 2:
         train, test = case.known, case.test
+    leaks = {
+        str(name): leak
+        for name in case.features
+        if (leak := filled_afterwards(case, train, test, name) or target_encoded(case, name))
+    }
+    without = {"score_without": {name: leak.score_without for name, leak in leaks.items()}}
     if len(test) < _FEWEST_ROWS_PER_CLASS or (case.classes and len(_scored_classes(test)) < 2):
         each = " of each class" if case.classes else ""
-        return skip("target_leakage", f"It needs {_FEWEST_ROWS_PER_CLASS} test rows{each}.")
+        reason = f"It needs {_FEWEST_ROWS_PER_CLASS} test rows{each}."
+        unsure = inconclusive("target_leakage", reason, evidence=without, advice=_ADVICE)
+        return unsure.with_findings(leak.finding for leak in leaks.values())
 
     suspects = [
         _Suspect(
             name,
-            _score(case, train, test, train.frame[name], test.frame[name]),
-            0.0 if case.classes else _rank_correlation(test.frame[name], test.y),
+            *_score(case, train, test, train.frame[name], test.frame[name]),
+            0.0 if case.classes else _rank_correlation(test.masked[name], test.y),
         )
         for name in case.features
     ]
@@ -78,8 +97,11 @@ def target_leakage(case: ModelCase, limit: Limit) -> Check:
     chart = forest(
         findings, limit, title="What each feature predicts alone", value_title=_metric(case)
     )
-    model_skill, _ = skill(case.test, case.test.loss, case.baseline)
-    if model_skill >= _TOO_PERFECT and findings[0].status is Status.PASS:
+    alarming = findings[0].status in ALARMS
+    findings = [_with_leak(each, leaks.get(each.key)) for each in findings]
+    findings.sort(key=lambda each: rank(each.status))
+    model_skill, _ = own_skill(case, case.test)
+    if model_skill >= _TOO_PERFECT and findings[0].status not in ALARMS:
         detail = (
             f"The model's skill is {model_skill:.4f} on {count(len(case.test), 'row')}, against a "
             f"limit of {_TOO_PERFECT}, so several features together may spell out the target"
@@ -98,15 +120,27 @@ def target_leakage(case: ModelCase, limit: Limit) -> Check:
         ordered=True,
         evidence={
             "scores": {str(suspect.name): suspect.score for suspect in suspects[:50]},
+            **without,
             "explore": "suite.explain_pfi()",
         },
-        charts={} if findings[0].status is Status.PASS else {"features": chart},
+        charts={"features": chart} if alarming else {},
         method=f"The target's train mean in each of {_BINS} bins of a feature, scored on the test "
         f"rows by {_metric(case)}. Below the fail limit, a feature warns only if it leaves at most "
-        f"a third of what the next one leaves unexplained.{sampled}",
-        advice="Is that value known at prediction time? If not, drop it and refit.",
-        blind_spot="A leak that is partial, or spread over several features.",
+        f"a third of what the next one leaves unexplained. Features are also searched for a "
+        f"state that only one outcome has, and for values that are their own rows' mean.{sampled}",
+        advice=_ADVICE,
+        blind_spot="A leak that is faint or spread over several features, and features that were "
+        "chosen with the test rows in hand.",
     )
+
+
+def _with_leak(found: Finding, leak: Leak | None) -> Finding:
+    """Give a feature one finding, which names the cause if that is known."""
+    if leak is None:
+        return found
+    if found.status in ALARMS:
+        return replace(found, detail=f"{found.detail}. {leak.finding.detail}")
+    return leak.finding
 
 
 def predict_from(
@@ -146,14 +180,23 @@ def _scored_classes(test: Rows) -> np.ndarray:
 
 def _score(
     case: ModelCase, train: Rows, test: Rows, known: pd.Series[Any], unseen: pd.Series[Any]
-) -> float:
+) -> tuple[float, float]:
+    """Return what a column scores alone, and the most that it could, but for chance."""
     f = predict_from(train, known, unseen, case.baseline)
     if case.classes is None:
-        return skill(test, test.loss_of(f), case.baseline)[0]
+        value, margin = skill(test, test.loss_of(f), case.baseline, CLEARING)
+        # On the scale of the log of what is unexplained, where the error is even.
+        return value, 1 - (1 - value) * np.exp(-ratio(margin, 1 - value).item() if value < 1 else 0)
+    scored = _scored_classes(test)
     if f.ndim == 1:
-        return 2 * score("AUC", test.y, f, test.design.weight) - 1
-    aucs = [score("AUC", test.y == k, f[:, k], test.design.weight) for k in _scored_classes(test)]
-    return 2 * float(np.mean(aucs)) - 1
+        auc = score("AUC", test.y, f, test.design.weight)
+    else:
+        auc = float(
+            np.mean([score("AUC", test.y == k, f[:, k], test.design.weight) for k in scored])
+        )
+    # An AUC varies no more than a share of the rarer class's rows does.
+    highest = wilson(auc, np.bincount(test.y)[scored].min(), z_score(CLEARING))[1]
+    return 2 * auc - 1, 2 * float(highest) - 1
 
 
 def _rank_correlation(column: pd.Series[Any], y: Floats) -> float:
@@ -203,7 +246,8 @@ def _judge(
     )
     if (
         status is not Status.PASS
-        and _score(case, train, test, known.isna(), unseen.isna()) >= 0.9 * value
+        and _score(case, train, test, known.isna(), unseen.isna())[0] >= 0.9 * value
     ):
         detail += ", and whether it is missing carries the signal"
-    return Finding(str(suspect.name), status, detail, value, None, threshold)
+    found = Finding(str(suspect.name), status, detail, value, None, threshold)
+    return rule_out(found, limit, suspect.worst, case.size)

@@ -1,46 +1,117 @@
-"""Was the model tested on rows that it was trained on?"""
+"""Was the model tested on rows that it was trained on, or on their near relations?"""
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from seatrial._arrays import Ints
-from seatrial._stats.means import ALPHA, z_score
+from seatrial._arrays import Bools, Ints
+from seatrial._stats.means import ALPHA, narrowed, z_score
+from seatrial._verdict import ALARMS
 from seatrial._words import count, listing, number
 from seatrial.checks import (
     Check,
+    Finding,
     Limit,
     Status,
     around,
     conclude,
     declare,
     excess,
+    finding,
     forest,
+    rule_out,
     skip,
+    worst_first,
 )
 from seatrial.tabular._checks.case import NEEDS_TRAIN, ModelCase
-from seatrial.tabular._checks.skill import skill
+from seatrial.tabular._checks.copies import interpolated, near_copies
+from seatrial.tabular._checks.without import score_without
 from seatrial.tabular._core.columns import as_numbers, kind_of
 from seatrial.tabular._core.rows import Rows
 
 _POSITIONS_SHOWN = 5
 _NEARLY_ALL = 0.98
 _FEWEST_DISTINCT_ROWS = 100
+_ROWS, _NEAR, _BETWEEN = "rows", "near copies", "interpolated"
 
 
-@declare(Limit(warn=0.005, fail=0.05), keys=["rows"])
+def _keys(case: ModelCase) -> list[Any]:
+    return [_ROWS, _NEAR, _BETWEEN, *([] if case.group is None else [case.group])]
+
+
+@declare(Limit(warn=0.005, fail=0.05), keys=_keys)
 def train_test_overlap(case: ModelCase, limit: Limit) -> Check:
-    """Count the test rows that are also train rows, beyond what chance repeats explain."""
+    """Count the test rows that are train rows, or their near copies, or of the same group."""
     train, test = case.train, case.test
     if train is None:
         return skip("train_test_overlap", NEEDS_TRAIN)
-    if not case.features:
+    if not case.features and case.group is None:
         return skip("train_test_overlap", "The table has no features.")
-    rows = _row_codes(case, train)
+    exact, seen, chance = _exact_copies(case, train, limit)
+    judged = [(exact, test, seen)]
+    if case.group is not None:
+        judged.append(_shared_groups(case, train, limit))
+    # Rows that are known to be old would be found again as near copies.
+    old = np.any([rows & (found.status in ALARMS) for found, _, rows in judged], axis=0)
+    for key, suspects in (
+        (_BETWEEN, between := interpolated(case, train)),
+        # An interpolated row is near its parents, too.
+        (_NEAR, None if between else near_copies(case, train, old)),
+    ):
+        if suspects is not None:
+            examined, share = suspects.examined, suspects.share
+            sampled = "" if len(examined) == len(test) else "sampled "
+            wording = (
+                f"{int(suspects.flagged.sum()):,} of {count(len(examined), f'{sampled}test row')} "
+                f"{suspects.sign}: a share of {{}} beyond chance"
+            )
+            found = excess(key, wording, share.value, share.interval, limit)
+            judged.append((found, examined, suspects.flagged))
+
+    findings, without = [], {}
+    for found, examined, flagged in judged:
+        words = ""
+        if found.status in ALARMS:
+            words, without[found.key] = score_without(case, examined, flagged)
+        findings.append(replace(found, detail=f"{found.detail}. {words}".rstrip(". ")))
+    findings = worst_first(findings, limit)
+    chart = forest(
+        findings, limit, title="Test rows that are not new", value_title="Share beyond chance"
+    )
+    return conclude(
+        "train_test_overlap",
+        findings,
+        passed="The test rows are new to the model",
+        ordered=True,
+        evidence={
+            "count": int(seen.sum()),
+            "positions": _first(seen),
+            "chance_share": chance,
+            "skill_without": without.get(findings[0].key, {}).get("skill"),
+            "score_without": without,
+            "explore": "dataset.summary()",
+        },
+        charts={} if findings[0].status is Status.PASS else {"overlap": chart},
+        method="Rows are matched by the values of their features and target. The share of train "
+        f"rows that repeat by chance, here {number(chance, 2)}, is subtracted. A near copy is far "
+        "nearer to a train row than to its other neighbours, and shares its unexplained outcome.",
+        advice="Split again, before any resampling, so that no record or group is on both sides.",
+        blind_spot="Rows about one customer that differ much, unless group names the customer.",
+    )
+
+
+def _first(rows: Bools) -> list[int]:
+    return list(np.flatnonzero(rows)[:_POSITIONS_SHOWN].tolist())
+
+
+def _exact_copies(case: ModelCase, train: Rows, limit: Limit) -> tuple[Finding, Bools, float]:
+    """Return the finding, the test rows that are in train, and the share that chance explains."""
+    test, rows = case.test, _row_codes(case, train)
     train_rows, test_rows = rows[: len(train)], rows[len(train) :]
     copies = np.bincount(train_rows, minlength=rows.max() + 1)
     seen = copies[test_rows] > 0
@@ -51,48 +122,42 @@ def train_test_overlap(case: ModelCase, limit: Limit) -> Check:
 
     # Twins come at least in pairs, which doubles the variance of their share.
     variance = share * (1 - share) / len(test) + 2 * chance * (1 - chance) / len(train)
-    margin = z_score(ALPHA) * np.sqrt(variance)
-    positions = np.flatnonzero(seen)[:_POSITIONS_SHOWN].tolist()
-    examples = f" (first at {listing(positions)}, counting from 0)" if positions else ""
+    value, margin = share - chance, z_score(ALPHA) * np.sqrt(variance)
+    examples = f" (first at {listing(_first(seen))}, counting from 0)" if seen.any() else ""
     wording = (
         f"{int(seen.sum()):,} of {count(len(test), 'test row')} are also in train{examples}: a "
         "share of {} beyond chance repeats"
     )
-    found = excess("rows", wording, share - chance, around(share - chance, margin), limit)
+    found = excess(_ROWS, wording, value, around(value, margin), limit)
+    worst = value + narrowed(margin)
+    return rule_out(found, limit, worst, (len(test), "test rows")), seen, chance
 
-    fresh_skill, advice = None, "Split again, so that no record is on both sides."
-    if seen.any() and not seen.all():
-        fresh = test.take(np.flatnonzero(~seen))
-        fresh_skill = skill(fresh, fresh.loss, case.baseline)[0]
-        whole_skill = skill(test, test.loss, case.baseline)[0]
-        advice = (
-            f"Skill is {fresh_skill:z.2f} without those rows and {whole_skill:z.2f} with them. "
-            f"{advice}"
-        )
-    chart = forest(
-        [found],
-        limit,
-        labels=["test rows"],
-        title="Test rows that are also in train",
-        value_title="Share beyond chance",
+
+def _shared_groups(case: ModelCase, train: Rows, limit: Limit) -> tuple[Finding, Rows, Bools]:
+    """Judge the test rows whose group is in train too, unless they follow all its train rows."""
+    test = case.test
+    codes = pd.factorize(pd.concat([train.frame[case.group], test.frame[case.group]]))[0]
+    known, unseen = codes[: len(train)], codes[len(train) :]
+    shared = np.isin(unseen, known) & (unseen >= 0)
+    later = ""
+    if train.times is not None and test.times is not None:
+        # Scoring a known customer's future is what such a model is for.
+        last = np.full(codes.max() + 2, -np.inf)
+        np.maximum.at(last, known, as_numbers(train.times))
+        first = np.full(codes.max() + 2, np.inf)
+        np.minimum.at(first, unseen, as_numbers(test.times))
+        shared &= (first <= last)[unseen]
+        later = f" at the same {case.time} or a later one"
+    n_groups = len(np.unique(unseen[shared]))
+    wording = (
+        f"{int(shared.sum()):,} of {count(len(test), 'test row')} have a {case.group} that is also "
+        f"in train{later} ({count(n_groups, 'group')} on both sides): a share of {{}}"
     )
-    return conclude(
-        "train_test_overlap",
-        [found],
-        passed="The test rows are new to the model",
-        evidence={
-            "count": int(seen.sum()),
-            "positions": positions,
-            "chance_share": chance,
-            "skill_without": fresh_skill,
-            "explore": "dataset.summary()",
-        },
-        charts={} if found.status is Status.PASS else {"overlap": chart},
-        method="Rows are matched by the values of their features and target. The share of train "
-        f"rows that repeat by chance, here {number(chance, 2)}, is subtracted.",
-        advice=advice,
-        blind_spot="Near copies, and different rows about the same customer or event.",
-    )
+    status = limit.grade(float(shared.mean()))
+    # Cutting a sorted table in two parts one group, which is no split by row.
+    if n_groups == 1 and status is Status.WARN:
+        status = Status.PASS
+    return finding(case.group, wording, shared.mean(), None, limit, status=status), test, shared
 
 
 def _row_codes(case: ModelCase, train: Rows) -> Ints:

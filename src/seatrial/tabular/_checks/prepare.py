@@ -34,6 +34,7 @@ from seatrial.tabular._core.reading import columns_read
 from seatrial.tabular._core.roles import outcomes_in, rates_in, require_complete, weights_in
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._core.slices import reference_groups
+from seatrial.tabular._core.special import codes_note, special_codes
 from seatrial.tabular._core.statsmodels_fits import Purpose
 from seatrial.tabular._core.task import find_classes, task_with_exposure
 
@@ -62,6 +63,7 @@ def build_case(
     challengers: Any = None,
     grade: Any = None,
     monotone: Any = None,
+    special: Mapping[Any, Any] | None = None,
 ) -> ModelCase:
     """Check the arguments of `validate_model`, and predict each table once.
 
@@ -145,7 +147,19 @@ def build_case(
     if model.can_predict and not _lists_its_own_inputs(model):
         features = columns_read(model, list(frames.values()), features)
     scored = [rows for rows in samples.values() if not np.isnan(rows.predicted).all()]
-    samples = {side: replace(rows, features=tuple(features)) for side, rows in samples.items()}
+    tables = list(frames.values())
+    sought = [name for name in (*features, *protected) if name not in (time, group)]
+    codes = special_codes(tables, sought, special)
+    if target in codes:
+        raise ValueError(
+            f"{option('special')} names the target. Remove the rows whose outcome is unknown."
+        )
+    if codes:
+        notes.append(codes_note(codes, tables))
+    samples = {
+        side: replace(rows, features=tuple(features), special=codes)
+        for side, rows in samples.items()
+    }
     return ModelCase(
         model=model,
         train=samples.get("train"),
@@ -153,7 +167,7 @@ def build_case(
         features=features,
         target=target,
         protected=protected,
-        reference=reference_groups(frames["test"], protected, reference),
+        reference=reference_groups(samples["test"].masked, protected, reference),
         favorable_label=_favourable(favorable_label, model.classes),
         positive_label=positive_label,
         cutoff=cutoff,

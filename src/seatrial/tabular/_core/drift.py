@@ -9,9 +9,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from seatrial._arrays import Floats, Ints
 from seatrial._render import charts
+from seatrial._stats.counts import Excess, beyond_chance
 from seatrial._stats.means import ratio
 from seatrial.tabular._core import distances
 from seatrial.tabular._core.bins import Bins, RangeBins, fit_bins, level_bins, tie_aware_bins
@@ -20,6 +22,8 @@ from seatrial.tabular._core.edges import rounded_labels
 
 DISTANCES = ("PSI", "KS", "WD1")
 _LEAST_EXPECTED = 5
+# Without the half row, one bin that is empty by chance would outweigh all the others.
+_EMPTY_BIN = 0.5
 _MOST_LEVELS = 100
 _MOST_BINS_SHOWN = 30
 
@@ -94,6 +98,16 @@ class Shift:
         )
 
 
+def psi_beyond_chance(counts: Ints, alpha: float, inflation: ArrayLike = 1.0) -> Excess:
+    """Return the PSI of two rows of bin counts, less what chance gives samples of their sizes.
+
+    `inflation` is how many times more each side's shares vary than independent rows' would.
+    """
+    unit = float(np.sum(np.asarray(inflation) / counts.sum(axis=1)))
+    psi = distances.psi(*np.maximum(counts, _EMPTY_BIN))
+    return beyond_chance(psi, unit, counts.shape[1] - 1, alpha)
+
+
 def pooled_shift(
     first: pd.Series[Any], second: pd.Series[Any], method: str, n_bins: int, by_level: bool
 ) -> Shift:
@@ -132,5 +146,4 @@ def verdict_shift(first: pd.Series[Any], second: pd.Series[Any]) -> Shift:
     if pooled := [names[code] for code in np.flatnonzero(rare & (expected > 0))]:
         labels.append(pooled[0] if len(pooled) == 1 else f"({len(pooled)} bins pooled)")
     recoded = recode[codes[0]], recode[codes[1]]
-    # Without the half row, one bin that is empty by chance would outweigh all the others.
-    return Shift((first, second), labels, recoded, len(labels), least_count=0.5)
+    return Shift((first, second), labels, recoded, len(labels), least_count=_EMPTY_BIN)

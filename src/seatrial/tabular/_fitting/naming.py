@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from seatrial._arguments import as_list
 from seatrial._intake import Table, match_column
 from seatrial._options import option
 from seatrial._series.times import read_times
@@ -32,17 +33,6 @@ def role_column(tables: Sequence[Table], name: str, role: str) -> str:
                 f"neither a date nor a number. Give its format with {option('date_format')}."
             )
     return name
-
-
-def dropped_columns(tables: Sequence[Table], names: Sequence[str], needed: list[Any]) -> list[str]:
-    """Return the columns to leave out, each of which one file at least must have."""
-    dropped = []
-    for name in names:
-        holders = (each for each in tables if match_column(name, each.frame.columns))
-        dropped.append(next(holders, tables[0]).column(name, argument="drop"))
-        if dropped[-1] in needed:
-            raise ValueError(f"{option('drop', name)} names a column that another option needs.")
-    return dropped
 
 
 def scores_in(tables: Sequence[Table], columns: Any, target: str) -> Predictions:
@@ -77,6 +67,19 @@ def reference_in(frame: pd.DataFrame, reference: Any, protected: list[str]) -> A
         name: label_in(frame[name], value) if name in frame else value
         for name, value in named.items()
     }
+
+
+def codes_in(table: Table, frame: pd.DataFrame, special: Any) -> Any:
+    """Return the special codes of each column, as the file names it and types them."""
+    if not isinstance(special, Mapping):
+        return special
+    codes: dict[str, list[Any]] = {}
+    for name, own in special.items():
+        name = table.column(name, argument="special")
+        # A column that was dropped has no use for its codes.
+        if name in frame.columns:
+            codes.setdefault(name, []).extend(label_in(frame[name], each) for each in as_list(own))
+    return codes
 
 
 def label_in(column: pd.Series[Any], text: Any) -> Any:

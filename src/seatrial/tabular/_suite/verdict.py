@@ -1,4 +1,4 @@
-"""The twelve checks, on a suite's data and model."""
+"""The checks of a verdict, on a suite's data and model."""
 
 from __future__ import annotations
 
@@ -15,18 +15,19 @@ from seatrial.tabular._core.model import score_columns
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._suite.base import SuiteBase
 
-_COLUMN_OPTIONS = ("target", "protected", "weight", "time", "group")
+_COLUMN_OPTIONS = ("target", "protected", "weight", "time", "group", "grade")
 
 
 class VerdictMethods(SuiteBase):
     def validate(self, **options: Any) -> Report:
-        """Run the twelve checks on the train and test splits.
+        """Run the checks of `validate_model` on the train and test splits.
 
         Parameters
         ----------
         **options
-            Those of `validate_model`. The target, weight, task, positive label and ``n_jobs``
-            default to the suite's. ``protected``, ``time`` and ``group`` may name inactive
+            Those of `validate_model`. The target, weight, task, positive label, special codes and
+            ``n_jobs`` default to the suite's.
+            ``protected``, ``time`` and ``group`` may name inactive
             columns, or columns of the protected data.
         """
         suite, data = copy.copy(self), self._data
@@ -44,6 +45,7 @@ class VerdictMethods(SuiteBase):
 
     def _validate(self, options: dict[str, Any]) -> Report:
         from seatrial.tabular._checks import validate_model
+        from seatrial.tabular._checks.requests import challenger_columns
 
         model, data = self._model(), self._data
         options = {
@@ -55,9 +57,12 @@ class VerdictMethods(SuiteBase):
         }
         named = [options[key] for key in _COLUMN_OPTIONS if options.get(key) is not None]
         extra = [*score_columns(model.estimator), *(x for names in named for x in as_list(names))]
+        extra += challenger_columns(options.get("challengers"))
         has_train = model.can_predict or "train" in data._frames
         train = self._verdict_rows("train", extra) if has_train else None
         test = self._verdict_rows("test" if has_train or "test" in data._frames else "main", extra)
+        if self._special is not None and "special" not in options:
+            options["special"] = {k: v for k, v in self._special.items() if k in test.frame}
         return validate_model(model, train, test, **options)
 
     def _verdict_rows(self, name: str, extra: list[Any]) -> Rows:
