@@ -28,6 +28,7 @@ nav:
   - index.md
   - Trials:
       - models.md
+      - Leaks and changes: leaks.md
       - strategies.md
       - causality.md
       - conformance.md

@@ -30,7 +30,7 @@ def timed(work):
 
 
 def register(number):
-    """Register a verdict of twelve checks, and a result with as many metrics as a run can have."""
+    """Register a model's verdict, and a result with as many metrics as a run can have."""
     rng = np.random.default_rng(number)
     checks = [Check(f"check_{n}", "pass", "Fine.", observed=rng.random()) for n in range(12)]
     Report("model", "booster", tuple(checks)).register(f"model {number}")

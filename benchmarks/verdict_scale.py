@@ -1,4 +1,4 @@
-"""Time and memory of the twelve checks on large tables, and the command's start-up time.
+"""Time and memory of a model's checks on large tables, and the command's start-up time.
 
 python benchmarks/verdict_scale.py
 """

@@ -1,1 +1,1 @@
-"""Tabular models: the twelve checks, and the suite that digs further."""
+"""Tabular models: their checks, and the suite that digs further."""
