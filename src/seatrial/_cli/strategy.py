@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from seatrial._cli.reading import read, table_options
-from seatrial._cli.reference import load_reference, param_option
+from seatrial._cli.reference import load_reference, param_option, parse_value
+from seatrial._cli.settings import split_pairs
 from seatrial._cli.trial import trial_command
 
 if TYPE_CHECKING:
@@ -21,6 +22,16 @@ def _option(flag: str, kind: type, text: str) -> Callable[[Command], Command]:
     return click.option(flag, type=kind, metavar="N" if kind is int else "X", help=text)
 
 
+def _values(text: str) -> list[Any]:
+    """Read the values of ``--grid``.
+
+    >>> _values("5,10"), _values("sma,ema"), _values("(1,2),(3,4)"), _values("5")
+    ([5, 10], ['sma', 'ema'], [(1, 2), (3, 4)], [5])
+    """
+    whole = parse_value(text)
+    return list(whole) if isinstance(whole, tuple | list) else [*map(parse_value, text.split(","))]
+
+
 @click.command("strategy")
 @click.argument("reference", metavar="REF")
 @click.argument("prices", nargs=-1, required=True)
@@ -31,6 +42,12 @@ def _option(flag: str, kind: type, text: str) -> Callable[[Command], Command]:
     "--column", "columns", metavar="COL", multiple=True, help="A column of prices. Repeatable."
 )
 @_option("--trials", int, "Variants of the rule that you tried. Default: 1.")
+@click.option(
+    "--grid", metavar="KEY=A,B,C", multiple=True, help="The values that you tried. Repeatable."
+)
+@click.option("--together", is_flag=True, help="Give the rule all the closes in one frame.")
+@_option("--n-parameters", int, "Values chosen by looking at data. Default: its numeric defaults.")
+@_option("--risk-free", float, "What cash earns in a year; 0.04 is four per cent. Default: 0.")
 @_option("--n-periods", int, "Blocks, each with a training and a held-out range. Default: 3.")
 @_option("--train-fraction", float, "The training share of each block. Default: 0.3.")
 @click.option("--allow-large-train", is_flag=True, help="Permit a training share above 0.5.")
@@ -51,14 +68,16 @@ def command(
     date: str | None,
     asset: str | None,
     columns: tuple[str, ...],
+    grid: tuple[str, ...],
     reading: "ReadOptions",
     **options: Any,
 ) -> "Report":
     """Test whether a trading rule survives data it never saw, beyond luck.
 
-    REF is file.py:name or package.module:name, and names a class or an object with n_parameters
-    and positions(prices). PRICES are wide files, long ones (--asset), or one file for each
-    instrument. Of open, high, low and close, the adjusted close is taken, else the close.
+    REF is file.py:name or package.module:name. It names a function of the bars, or a class or an
+    object with weights(bars) or positions(prices). PRICES are wide files, long ones (--asset), or
+    one file for each instrument. Of open, high, low and close, the adjusted close is traded, else
+    the close.
     """
     from seatrial._errors import RULE_FAILED
     from seatrial.holdout import validate_strategy
@@ -67,6 +86,8 @@ def command(
     strategy = load_reference(reference, params)
     panel = read(read_prices, prices, reading, date=date, asset=asset, columns=columns)
     given = {name: value for name, value in options.items() if value is not None}
+    if grid:
+        given["grid"] = {key: _values(text) for key, text in split_pairs(grid, "--grid").items()}
     try:
         return validate_strategy(strategy, panel, **given)
     except Exception as error:

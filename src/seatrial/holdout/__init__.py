@@ -1,6 +1,7 @@
 """Score a frozen trading rule on small training slices and large held-out ones."""
 
 from seatrial.holdout._validate import validate_strategy
+from seatrial.holdout._validate_backtest import validate_backtest
 from seatrial.holdout.budget import BudgetVerdict, parameter_budget
 from seatrial.holdout.causality import (
     LookaheadError,
@@ -20,9 +21,11 @@ from seatrial.holdout.harness import (
 from seatrial.holdout.metrics import (
     annualized_return,
     annualized_volatility,
+    deflated_sharpe_ratio,
     equity_curve,
     hit_rate,
     max_drawdown,
+    probabilistic_sharpe_ratio,
     sharpe,
     strategy_returns,
     total_return,
@@ -48,17 +51,20 @@ __all__ = [
     "annualized_volatility",
     "assert_causal",
     "coerce_positions",
+    "deflated_sharpe_ratio",
     "equity_curve",
     "evaluate",
     "fraction_split",
     "hit_rate",
     "max_drawdown",
     "parameter_budget",
+    "probabilistic_sharpe_ratio",
     "sharpe",
     "strategy_returns",
     "total_return",
     "trade_count",
     "turnover",
+    "validate_backtest",
     "validate_strategy",
     "walk_forward_periods",
 ]

@@ -1,11 +1,11 @@
-"""Running a rule over a panel: the one computation behind `evaluate` and `validate_strategy`."""
+"""Scoring a rule on a panel, probing it, and applying the survival rules."""
 
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from seatrial.holdout._faults import Fault
 from seatrial.holdout._panel import Instrument, Panel, read_panel
 from seatrial.holdout._replay import Replay
 from seatrial.holdout._segments import score_segments
-from seatrial.holdout._settings import FROM_DATES, checked, read_calendar, split_instrument
+from seatrial.holdout._settings import checked, split_instrument, with_calendar
 from seatrial.holdout.budget import parameter_budget
 from seatrial.holdout.metrics import net_returns
 from seatrial.holdout.protocol import Strategy
@@ -41,10 +41,6 @@ class InstrumentRun(NamedTuple):
     n_tiny_train_trades: int
     #: Turnover that segments count on opening, and the continuous path never traded.
     unpaid_turnover: float
-    #: Net returns; kept only on request, as they double the memory that a panel takes.
-    returns: Floats | None
-    #: A digest of the positions, kept with the returns.
-    digest: bytes = b""
 
 
 @dataclass(frozen=True)
@@ -56,8 +52,15 @@ class Backtest:
     runs: Sequence[InstrumentRun]
     #: The probe's budget, by instrument.
     probed: dict[str, int]
-    #: What was assumed about the data.
-    notes: list[str]
+
+
+class Prober(Protocol):
+    """A rule that can be searched for look-ahead."""
+
+    @property
+    def name(self) -> str: ...
+
+    def probe(self, instrument: Any, calls: int, /) -> Fault | None: ...
 
 
 @guarded
@@ -69,24 +72,33 @@ def run_backtest(
     allow_large_train: bool,
     probe_calls: int,
     n_jobs: int | None,
-    keep_returns: bool = False,
-    time: Hashable = None,
-    asset: Hashable = None,
-) -> Backtest:
-    """Check the input, score every instrument, probe for look-ahead and apply the rules."""
+) -> tuple[Backtest, list[str]]:
+    """Run a rule on holdout-first's terms, and say what was assumed about the data."""
     replay, n_parameters = Replay(strategy), _count_parameters(strategy)
     settings = checked(settings, allow_large_train=allow_large_train)
     probe_calls = require_count(probe_calls, "probe_calls", least=0)
-    instruments = read_panel(panel, time=time, asset=asset)
+    instruments = read_panel(panel)
     tasks = [(each, split_instrument(each, settings)) for each in instruments]
-    notes = _note_dropped_dates(instruments)
-    if settings.periods_per_year is FROM_DATES:
-        periods, calendar_notes = read_calendar(instruments)
-        settings = replace(settings, periods_per_year=periods)
-        notes += calendar_notes
-
-    shared = _Job(replay, settings, keep_returns)
+    settings, notes = with_calendar(settings, instruments)
+    shared = replay, settings
     runs = parallel_map(_run, tasks, shared=shared, n_jobs=n_jobs, label="Scoring instruments")
+    backtest = probe_and_judge(
+        replay, n_parameters, settings, instruments, runs, probe_calls=probe_calls, n_jobs=n_jobs
+    )
+    return backtest, [*note_dropped_dates(instruments), *notes]
+
+
+def probe_and_judge(
+    replay: Prober,
+    n_parameters: int,
+    settings: EvaluationSettings,
+    instruments: Sequence[Instrument],
+    runs: list[InstrumentRun],
+    *,
+    probe_calls: int,
+    n_jobs: int | None,
+) -> Backtest:
+    """Probe the instruments that have no fault yet, and apply the survival rules."""
     budgets = _share_probe_calls(runs, probe_calls)
     faults = parallel_map(
         _probe,
@@ -100,7 +112,7 @@ def run_backtest(
         runs[position] = runs[position]._replace(fault=fault)
     probed = {instruments[position].name: calls for position, calls in budgets.items()}
     evaluation = _judge(replay.name, n_parameters, settings, instruments, runs)
-    return Backtest(evaluation, instruments, runs, probed, notes)
+    return Backtest(evaluation, instruments, runs, probed)
 
 
 def _count_parameters(strategy: Strategy) -> int:
@@ -113,16 +125,24 @@ def _count_parameters(strategy: Strategy) -> int:
     return require_count(strategy.n_parameters, f"{name}.n_parameters", least=0)
 
 
-class _Job(NamedTuple):
-    replay: Replay
-    settings: EvaluationSettings
-    keep_returns: bool
-
-
-def _run(job: _Job, task: tuple[Instrument, Sequence[Split]]) -> InstrumentRun:
-    (replay, settings, keep_returns), (instrument, splits) = job, task
+def _run(
+    shared: tuple[Replay, EvaluationSettings], task: tuple[Instrument, Sequence[Split]]
+) -> InstrumentRun:
+    (replay, settings), (instrument, splits) = shared, task
     positions, fault = replay.cut(instrument)
     returns = net_returns(positions, instrument.prices, settings.fees)
+    return score_run(instrument, splits, positions, returns, settings, fault)
+
+
+def score_run(
+    instrument: Instrument,
+    splits: Sequence[Split],
+    positions: Floats,
+    returns: Floats,
+    settings: EvaluationSettings,
+    fault: Fault | None,
+) -> InstrumentRun:
+    """Score the cells of one instrument, or of a portfolio whose positions are bars by legs."""
     segments = [
         bars
         for each in splits
@@ -137,8 +157,7 @@ def _run(job: _Job, task: tuple[Instrument, Sequence[Split]]) -> InstrumentRun:
     if returns[returns.argmin()] <= -1.0:
         ruined_at = int(np.argmax(returns <= -1.0))
     unpaid = _unpaid_turnover(positions, splits) if settings.fees else 0.0
-    run = InstrumentRun(tuple(cells), fault, ruined_at, n_tiny, unpaid, None)
-    return run._replace(returns=returns, digest=digest_numbers(positions)) if keep_returns else run
+    return InstrumentRun(tuple(cells), fault, ruined_at, n_tiny, unpaid)
 
 
 def _unpaid_turnover(positions: Floats, splits: Sequence[Split]) -> float:
@@ -164,7 +183,7 @@ def _share_probe_calls(runs: Sequence[InstrumentRun], calls: int) -> dict[int, i
     return dict.fromkeys(clean[:1], calls - each * len(others)) | dict.fromkeys(others, each)
 
 
-def _probe(replay: Replay, task: tuple[Instrument, int]) -> Fault | None:
+def _probe(replay: Prober, task: tuple[Instrument, int]) -> Fault | None:
     return replay.probe(*task)
 
 
@@ -190,7 +209,7 @@ def _judge(
     return Evaluation(name, n_parameters, settings, cells, rules, budget, survived, names)
 
 
-def _note_dropped_dates(instruments: Sequence[Instrument]) -> list[str]:
+def note_dropped_dates(instruments: Sequence[Instrument]) -> list[str]:
     dropped = [
         f"{count(each.n_dropped, 'empty date')} of {each.name!r}"
         for each in instruments

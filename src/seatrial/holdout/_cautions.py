@@ -11,7 +11,9 @@ import numpy as np
 from seatrial._verdict import ALARMS
 from seatrial._words import percent
 from seatrial.checks import Check, Finding, Limit, Status, declare, skip
-from seatrial.holdout._case import StrategyCase, instrument_names
+from seatrial.holdout._backtest import Backtest
+from seatrial.holdout._case import StrategyCase
+from seatrial.holdout._outcome import leg_names
 from seatrial.holdout._panel import Instrument
 from seatrial.holdout._segments import TINY_TRADE
 
@@ -25,8 +27,24 @@ _SAME_PRICES = 1e-6
 @declare(_JITTER)
 def tiny_trades(case: StrategyCase, limit: Limit) -> Check:
     """Measure the share of training trades that are only jitter."""
-    n_tiny = sum(run.n_tiny_train_trades for run in case.backtest.runs)
-    n_trades = case.evaluation.budget.n_trades
+    return _tiny_trades(case.backtest, limit)
+
+
+@declare(_UNPAID)
+def opening_fees(case: StrategyCase, limit: Limit) -> Check:
+    """Measure the share of counted turnover that paid no fee."""
+    return _opening_fees(case.backtest, limit)
+
+
+@declare(keys=leg_names)
+def duplicates(case: StrategyCase, _: Limit) -> Check:
+    """Find instruments whose returns repeat another's."""
+    return _duplicates([leg for market in case.markets for leg in market.legs])
+
+
+def _tiny_trades(backtest: Backtest, limit: Limit) -> Check:
+    n_tiny = sum(run.n_tiny_train_trades for run in backtest.runs)
+    n_trades = backtest.evaluation.budget.n_trades
     share = n_tiny / max(n_trades, 1)
     found = (
         f"{n_tiny:,} of {n_trades:,} training trades ({percent(share)}) are tiny, moving the "
@@ -36,13 +54,11 @@ def tiny_trades(case: StrategyCase, limit: Limit) -> Check:
     return _judge_share("tiny_trades", share, limit, found, advice)
 
 
-@declare(_UNPAID)
-def opening_fees(case: StrategyCase, limit: Limit) -> Check:
-    """Measure the share of counted turnover that paid no fee."""
-    if not case.evaluation.settings.fees:
+def _opening_fees(backtest: Backtest, limit: Limit) -> Check:
+    if not backtest.evaluation.settings.fees:
         return skip("opening_fees", "No fees are charged. Set fees to count costs.")
-    counted = sum(cell.train.turnover + cell.test.turnover for cell in case.evaluation.cells)
-    share = sum(run.unpaid_turnover for run in case.backtest.runs) / counted if counted else 0.0
+    counted = sum(cell.train.turnover + cell.test.turnover for cell in backtest.evaluation.cells)
+    share = sum(run.unpaid_turnover for run in backtest.runs) / counted if counted else 0.0
     found = (
         f"{percent(share)} of the counted turnover pays no fee: each segment counts an opening "
         "trade from flat, but fees follow the continuous positions"
@@ -51,10 +67,8 @@ def opening_fees(case: StrategyCase, limit: Limit) -> Check:
     return _judge_share("opening_fees", share, limit, found, advice)
 
 
-@declare(keys=instrument_names)
-def duplicates(case: StrategyCase, _: Limit) -> Check:
-    """Find instruments whose returns repeat another's."""
-    twins = find_twins(case.backtest.instruments)
+def _duplicates(instruments: Sequence[Instrument]) -> Check:
+    twins = find_twins(instruments)
     check = Check(
         "duplicates",
         Status.PASS,
@@ -71,11 +85,11 @@ def duplicates(case: StrategyCase, _: Limit) -> Check:
     )
 
 
-def caution_messages(case: StrategyCase) -> list[str]:
+def caution_messages(backtest: Backtest) -> list[str]:
     """Return what `evaluate` warns of: these checks' alarms, and an unpaid fee however small."""
-    alarms = [tiny_trades(case, _JITTER), duplicates(case, Limit())]
+    alarms = [_tiny_trades(backtest, _JITTER), _duplicates(backtest.instruments)]
     messages = [each.detail for each in alarms if each.status in ALARMS]
-    unpaid = opening_fees(case, _UNPAID)
+    unpaid = _opening_fees(backtest, _UNPAID)
     return [*messages, unpaid.detail] if unpaid.observed else messages
 
 

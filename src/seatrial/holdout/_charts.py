@@ -18,20 +18,39 @@ from seatrial.holdout._evaluation import CellResult
 _POINTS_IN_A_LINE = 250
 
 
-def equity_chart(portfolio: pd.DataFrame) -> Chart:
-    """Draw the rule's equity beside that of holding, with the held-out spans shaded."""
+def equity_chart(portfolio: pd.DataFrame, other: str = "Holding equally") -> Chart:
+    """Draw the rule's equity beside any of holding, with the held-out spans shaded."""
     shown = charts.thin(len(portfolio), _POINTS_IN_A_LINE)
-    values = np.concatenate([_curve(portfolio[name])[shown] for name in ("rule", "holding")])
+    names = {key: x for key, x in {"rule": "Rule", "holding": other}.items() if key in portfolio}
+    values = np.concatenate([_curve(portfolio[key])[shown] for key in names])
     chart = charts.line(
-        list(_axis(portfolio)[shown]) * 2,
+        list(_axis(portfolio)[shown]) * len(names),
         values,
-        series=["Rule"] * len(shown) + ["Holding equally"] * len(shown),
-        title="Equity, averaged over instruments (held-out spans shaded)",
+        series=np.repeat([*names.values()], len(shown)),
+        title="Equity",
         x_title=_axis_title(portfolio),
         y_title="Value of 1 invested",
         log_y=bool(values.min() > 0 and values.max() > 10 * values.min()),
     )
     return _shade(chart, portfolio)
+
+
+def yearly_chart(by_year: pd.DataFrame) -> Chart:
+    """Draw each column's return in each year, side by side."""
+    columns = {
+        "year": np.tile(by_year.index, by_year.shape[1]),
+        "value": 100 * by_year.to_numpy().ravel("F"),
+        "series": np.repeat(by_year.columns, len(by_year)),
+    }
+    bars = charts.layer(
+        {"type": "bar"},
+        columns,
+        x=charts.channel("year", "ordinal", None, axis={"labelAngle": 0, "labelOverlap": True}),
+        y=charts.channel("value", "quantitative", "Return (%)"),
+        xOffset={"field": "series", "sort": None},
+        color=charts.channel("series", "nominal", None),
+    )
+    return charts.layered(bars, title="Returns by year", height=140, width=charts.WIDE)
 
 
 def drawdown_chart(portfolio: pd.DataFrame) -> Chart:
@@ -43,7 +62,7 @@ def drawdown_chart(portfolio: pd.DataFrame) -> Chart:
     chart = charts.line(
         _axis(portfolio)[shown],
         -100 * falls[shown],
-        title="Drawdown, averaged over instruments (held-out spans shaded)",
+        title="Drawdown",
         x_title=_axis_title(portfolio),
         y_title="Change from the peak (%)",
     )
@@ -92,7 +111,10 @@ def _axis_title(portfolio: pd.DataFrame) -> str:
 
 
 def _shade(chart: Chart, portfolio: pd.DataFrame) -> Chart:
-    """Shade the dates on which most instruments are held out."""
+    """Shade the dates on which most instruments are held out, unless all are."""
+    chart = {**chart, "width": charts.WIDE}
+    if portfolio["held_out"].all():
+        return chart
     shown = charts.thin(len(portfolio), 2000)
     held_out = portfolio["held_out"].to_numpy()[shown] > 0.5
     edges = np.flatnonzero(np.diff(held_out, prepend=False, append=False))
@@ -103,4 +125,5 @@ def _shade(chart: Chart, portfolio: pd.DataFrame) -> Chart:
         x=chart["layer"][0]["encoding"]["x"],
         x2={"field": "until"},
     )
-    return {**chart, "layer": [*chart["layer"], spans]}
+    title = f"{chart['title']} (held-out spans shaded)"
+    return {**chart, "title": title, "layer": [*chart["layer"], spans]}

@@ -14,6 +14,7 @@ from seatrial.checks import Check, Finding, Limit, Status, declare
 from seatrial.holdout import _cautions, _charts
 from seatrial.holdout._case import StrategyCase, instrument_names
 from seatrial.holdout._evaluation import RuleVerdict
+from seatrial.holdout._result_checks import RESULT_CHECKS
 from seatrial.holdout._rules import describe_fault
 from seatrial.holdout.harness import evaluate
 
@@ -92,7 +93,7 @@ def parameter_budget(case: StrategyCase, limit: Limit) -> Check:
         _from_rule(rule, limit, advice="Use fewer parameters, or more instruments or history."),
         evidence=budget.to_dict(),
         method="Changes of position in the training ranges, over the declared n_parameters.",
-        blind_spot="n_parameters is the rule's own word.",
+        blind_spot="n_parameters is your own word, or a count of the rule's numeric defaults.",
     )
 
 
@@ -125,46 +126,6 @@ def sharpe_retention(case: StrategyCase, limit: Limit) -> Check:
         charts={"train_against_test": _charts.retention_chart(evaluation.cells, rule.threshold)},
         method="The mean held-out Sharpe ratio of the cells, over their mean training one.",
         blind_spot="A rule that was tuned on the held-out bars retains its Sharpe ratio too.",
-    )
-
-
-@declare(_trading.LUCK)
-def luck(case: StrategyCase, limit: Limit) -> Check:
-    return replace(
-        _trading.luck(_stream(case), limit),
-        charts={
-            "equity": _charts.equity_chart(case.portfolio),
-            "drawdown": _charts.drawdown_chart(case.portfolio),
-        },
-    )
-
-
-def _stream(case: StrategyCase) -> _trading.Stream:
-    returns = case.held_out["rule"]
-    return _trading.Stream(
-        returns, case.periods_per_year, case.trials, None, "held-out Sharpe ratio"
-    )
-
-
-@declare(Limit(warn=0.05))
-def beats_holding(case: StrategyCase, limit: Limit) -> Check:
-    returns, holding = case.held_out["rule"].to_numpy(), case.held_out["holding"].to_numpy()
-    alpha, beta = alpha_and_beta(returns, holding, case.periods_per_year)
-    low, high = alpha.interval()
-    finding = (
-        f"Beyond a beta of {beta:z.2f} to holding the instruments equally, the rule earns "
-        f"{alpha.value:z.1%} a year ({low:z.1%} to {high:z.1%})"
-    )
-    advice = "Nothing shows that the rule does better than a fixed position."
-    check = _trading.judge_significance(
-        "beats_holding", alpha, _stream(case), limit, finding=finding, advice=advice
-    )
-    return replace(
-        check,
-        evidence={"alpha": alpha.value, "beta": beta, **check.evidence},
-        method="The same returns are regressed on those of holding the instruments equally. The "
-        f"intercept is tested with Newey–West errors of {newey_west_lags(len(returns))} lags.",
-        blind_spot="Exposure to anything but these instruments, and rare large losses.",
     )
 
 
@@ -201,8 +162,7 @@ CHECKS = (
     parameter_budget,
     positive_sharpe,
     sharpe_retention,
-    luck,
-    beats_holding,
+    *RESULT_CHECKS,
     solvency,
     _cautions.tiny_trades,
     _cautions.duplicates,

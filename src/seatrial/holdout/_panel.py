@@ -67,10 +67,15 @@ class Instrument:
         if self.dates is None:
             rows = np.arange(len(self.prices)) if self.rows is None else self.rows
             return pd.Index(rows - (self.n_rows or len(self.prices)))
-        days = self.dates.tz_localize(None).normalize()
-        if days.is_unique:
-            return days.as_unit("us")  # One unit for all, and one that holds any year.
-        return self.dates if self.dates.tz is None else self.dates.tz_convert(None)
+        return shared_labels(self.dates)
+
+
+def shared_labels(dates: pd.DatetimeIndex) -> pd.DatetimeIndex:
+    """Return the written dates of daily bars, and the universal times of shorter ones."""
+    days = dates.tz_localize(None).normalize()
+    if days.is_unique:
+        return days.as_unit("us")  # One unit for all, and one that holds any year.
+    return dates if dates.tz is None else dates.tz_convert(None)
 
 
 def read_panel(panel: Panel, *, time: Hashable = None, asset: Hashable = None) -> list[Instrument]:
@@ -81,6 +86,11 @@ def read_panel(panel: Panel, *, time: Hashable = None, asset: Hashable = None) -
         instruments = [_from_mapping(name, values, time) for name, values in panel.items()]
     else:
         instruments = _from_frame(_as_frame(panel), time, asset)
+    return lined_up(instruments)
+
+
+def lined_up(instruments: list[Instrument]) -> list[Instrument]:
+    """Return the instruments with one label for the bars of each week or month."""
     if not instruments:
         raise ValueError("panel has no instruments.")
     dated = {each.dates is not None: each.name for each in instruments}

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import cast
+from typing import Any, Generic, Self, TypeVar, cast
 
 import numpy as np
 
@@ -13,10 +14,11 @@ from seatrial._arrays import Floats
 from seatrial._errors import RULE_FAILED, describe_exception
 from seatrial._guard import guard
 from seatrial._isolation import Isolated
-from seatrial.causality import probe
+from seatrial.causality import ProbeReport, probe
 from seatrial.holdout._arguments import are_positions, as_positions_for, as_vector, is_vector
 from seatrial.holdout._faults import Fault, LookaheadError, NondeterminismError
 from seatrial.holdout._panel import Instrument
+from seatrial.holdout._written import name_of, takes_arrays
 from seatrial.holdout.protocol import Strategy
 
 PREFIX_FRACTIONS = (0.35, 0.60, 0.85)
@@ -26,28 +28,28 @@ TOLERANCE = 1e-10
 _REPEATS = 3
 
 
-class Replay:
+Bars = TypeVar("Bars", bound=Instrument)
+
+
+class BaseReplay(ABC, Generic[Bars]):
     """A rule that is only ever called as a fresh copy, on a copy of the prices."""
 
-    def __init__(self, strategy: Strategy, tolerance: float = TOLERANCE) -> None:
-        self.name = type(strategy).__name__
-        if isinstance(strategy, type):
-            raise TypeError(f"Pass an instance, such as {strategy.__name__}(), not the class.")
-        if not callable(getattr(strategy, "positions", None)):
-            raise TypeError(
-                f"{getattr(strategy, '__name__', self.name)} is not a Strategy: it has no "
-                "positions(prices) method. Give an object with that method and n_parameters."
-            )
-        self._strategy = strategy
+    def __init__(self, strategy: Any, tolerance: float = TOLERANCE) -> None:
+        self.name, self.strategy = name_of(strategy), strategy
         self._tolerance = tolerance
         self._isolated = Isolated(strategy)
 
-    def __reduce__(self) -> tuple[type[Replay], tuple[Strategy, float]]:
+    def __reduce__(self) -> tuple[type[Self], tuple[Any, float]]:
         # A worker has its own globals and classes, so it must take its own snapshot of them.
-        return Replay, (self._strategy, self._tolerance)
+        return type(self), (self.strategy, self._tolerance)
+
+    def positions(self, instrument: Bars, length: int | None = None) -> Floats:
+        """Return the positions on the first bars, or on all."""
+        length = length or len(instrument.prices)
+        return self._check(self._call(instrument, length), instrument, length)
 
     def cut(
-        self, instrument: Instrument, fractions: tuple[float, ...] = PREFIX_FRACTIONS
+        self, instrument: Bars, fractions: tuple[float, ...] = PREFIX_FRACTIONS
     ) -> tuple[Floats, Fault | None]:
         """Return the positions on the whole series, and the first fault that a prefix shows."""
         n = len(instrument.prices)
@@ -56,21 +58,20 @@ class Replay:
         full = self._check(raw[n], instrument, n)
         for length in lengths:
             # Most rules repeat themselves to the bit, and what equals `full` needs no checking.
-            if len(raw[length]) == length * full.itemsize and raw[n].startswith(raw[length]):
+            if len(raw[length]) * n == length * len(raw[n]) and raw[n].startswith(raw[length]):
                 continue
-            prefix = self._check(raw[length], instrument, length)
-            if (bar := self._first_change(prefix, full)) is not None:
-                leak = LookaheadError(bar, length, float(prefix[bar]), float(full[bar]))
+            prefix = self._settle(self._check(raw[length], instrument, length), full, instrument)
+            if at := self._first_change(prefix, full):
+                leak = LookaheadError(at[0], length, float(prefix[at]), float(full[at]))
                 return full, self._nondeterminism(instrument, [prefix, full]) or leak
         return full, None
 
-    def probe(self, instrument: Instrument, calls: int) -> Fault | None:
+    def probe(self, instrument: Bars, calls: int) -> Fault | None:
         """Search for look-ahead with the shared probe, in at most `calls` calls."""
         if calls < 3:
             return None
-        full = self._positions(instrument, len(instrument.prices))
-        rule = _Tolerant(self._strategy, full, self._tolerance)
-        report = probe(rule.positions, instrument.prices, max_calls=calls - 1)
+        full = self.positions(instrument)
+        report = self._search(instrument, full, calls - 1)
         if report.unrepeatable and (fault := self._nondeterminism(instrument, [full])):
             return fault
         if not report.leaks:
@@ -80,34 +81,69 @@ class Replay:
         altered, original = cast("tuple[float, float]", (leak.altered_value, leak.full_value))
         return LookaheadError(leak.step, leak.cut, altered, original, leaks=report.leaks)
 
+    @abstractmethod
+    def _call(self, instrument: Bars, length: int) -> bytes:
+        """Return a copy of the positions, as the rule may write to their memory again."""
+
+    @abstractmethod
+    def _check(self, raw: bytes, instrument: Bars, length: int) -> Floats:
+        """Return the positions of `_call`, unless they are not valid."""
+
+    @abstractmethod
+    def _search(self, instrument: Bars, full: Floats, calls: int) -> ProbeReport:
+        """Run the probe."""
+
+    def _settle(self, prefix: Floats, full: Floats, instrument: Bars) -> Floats:
+        """Return the positions of a prefix that differs, after any innocent cause is removed."""
+        return prefix
+
     def _nondeterminism(
-        self, instrument: Instrument, earlier: Sequence[Floats]
+        self, instrument: Bars, earlier: Sequence[Floats]
     ) -> NondeterminismError | None:
         for first in [*earlier] * _REPEATS:
-            again = self._positions(instrument, len(first))
-            if (bar := self._first_change(again, first)) is not None:
-                return NondeterminismError(bar, (float(first[bar]), float(again[bar])))
+            again = self.positions(instrument, len(first))
+            if at := self._first_change(again, first):
+                return NondeterminismError(at[0], (float(first[at]), float(again[at])))
         return None
 
-    def _first_change(self, prefix: Floats, full: Floats) -> int | None:
+    def _first_change(self, prefix: Floats, full: Floats) -> tuple[int, ...] | None:
         changed = np.abs(prefix - full[: len(prefix)]) > self._tolerance
-        return int(changed.argmax()) if changed.any() else None
+        return tuple(np.argwhere(changed)[0].tolist()) if changed.any() else None
 
-    def _positions(self, instrument: Instrument, length: int) -> Floats:
-        return self._check(self._call(instrument, length), instrument, length)
+    def _run(
+        self, call: Callable[[Any, Any], Any], rule: Any, bars: Any, instrument: Bars, length: int
+    ) -> Any:
+        try:
+            with guard():
+                return call(rule, bars)
+        except Exception as error:
+            shown = _bars_shown(instrument, length)
+            error.add_note(f"{RULE_FAILED}{shown}: {describe_exception(error)}")
+            raise
+
+    def _label(self, instrument: Bars, length: int) -> str:
+        return f"The positions of {self.name} on {_bars_shown(instrument, length)}"
+
+
+class Replay(BaseReplay[Instrument]):
+    """A rule on holdout-first's terms: an array of prices, and positions in [-1, 1]."""
+
+    def __init__(self, strategy: Strategy, tolerance: float = TOLERANCE) -> None:
+        if isinstance(strategy, type):
+            raise TypeError(f"Pass an instance, such as {strategy.__name__}(), not the class.")
+        if not takes_arrays(strategy):
+            raise TypeError(
+                f"{name_of(strategy)} is not a Strategy: it has no positions(prices) method. Give "
+                "an object with that method and n_parameters."
+            )
+        super().__init__(strategy, tolerance)
 
     def _call(self, instrument: Instrument, length: int) -> bytes:
         with self._isolated.fresh() as strategy:
-            try:
-                with guard():
-                    raw = strategy.positions(instrument.prices[:length].copy())
-            except Exception as error:
-                shown = _bars_shown(instrument, length)
-                error.add_note(f"{RULE_FAILED}{shown}: {describe_exception(error)}")
-                raise
+            prices = instrument.prices[:length].copy()
+            raw = self._run(_positions_of, strategy, prices, instrument, length)
             if not is_vector(raw):
                 raw = as_vector(raw, self._label(instrument, length), min_length=0)
-            # The rule may write to the same memory on its next call.
             return raw.tobytes()
 
     def _check(self, raw: bytes, instrument: Instrument, length: int) -> Floats:
@@ -118,8 +154,13 @@ class Replay:
             positions, length, self._label(instrument, length), instrument.locate
         )
 
-    def _label(self, instrument: Instrument, length: int) -> str:
-        return f"The positions of {self.name} on {_bars_shown(instrument, length)}"
+    def _search(self, instrument: Instrument, full: Floats, calls: int) -> ProbeReport:
+        rule = _Tolerant(self.strategy, full, self._tolerance)
+        return probe(rule.positions, instrument.prices, max_calls=calls)
+
+
+def _positions_of(strategy: Strategy, prices: Floats) -> Any:
+    return strategy.positions(prices)
 
 
 @functools.lru_cache(maxsize=64)

@@ -40,7 +40,8 @@ def score_segments(
     deviations[firsts] = 0.0
     squares = np.add.reduceat(np.square(deviations, out=deviations), firsts)
     marks = earned > 0, earned != 0, sizes > TRADE_TOLERANCE, sizes >= TINY_TRADE
-    figures = means, squares, np.add.reduceat(sizes, firsts), *_compound(earned, edges)
+    turnovers = np.add.reduceat(sizes, firsts).reshape(len(firsts), -1).sum(axis=1)
+    figures = means, squares, turnovers, *_compound(earned, edges)
 
     scores = []
     for first, n_bars, mean, square, turnover, growth, fall in zip(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from seatrial._arguments import require_count, require_number
 from seatrial._series.frequency import TRADING_DAYS, periods_per_year
@@ -36,6 +37,16 @@ def checked(given: EvaluationSettings, *, allow_large_train: bool) -> Evaluation
         require_number(given.min_positive_test_fraction, "min_positive_test_fraction", "(0, 1]"),
         require_number(given.min_sharpe_retention, "min_sharpe_retention", "(0, 1]"),
     )
+
+
+def with_calendar(
+    settings: EvaluationSettings, instruments: Sequence[Instrument]
+) -> tuple[EvaluationSettings, list[str]]:
+    """Return the settings with the length of a year, and any note on how it was found."""
+    if settings.periods_per_year is not FROM_DATES:
+        return settings, []
+    periods, notes = read_calendar(instruments)
+    return replace(settings, periods_per_year=periods), notes
 
 
 def read_calendar(instruments: Sequence[Instrument]) -> tuple[float, list[str]]:

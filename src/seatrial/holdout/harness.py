@@ -5,7 +5,6 @@ from __future__ import annotations
 import warnings
 
 from seatrial.holdout._backtest import run_backtest
-from seatrial.holdout._case import StrategyCase
 from seatrial.holdout._cautions import caution_messages
 from seatrial.holdout._evaluation import (
     CellResult,
@@ -111,7 +110,7 @@ def evaluate(
         min_positive_test_fraction=min_positive_test_fraction,
         min_sharpe_retention=min_sharpe_retention,
     )
-    backtest = run_backtest(
+    backtest, notes = run_backtest(
         strategy,
         panel,
         settings,
@@ -119,6 +118,6 @@ def evaluate(
         probe_calls=probe_calls,
         n_jobs=n_jobs,
     )
-    for message in [*backtest.notes, *caution_messages(StrategyCase(strategy, backtest))]:
+    for message in [*notes, *caution_messages(backtest)]:
         warnings.warn(message, stacklevel=2)
     return backtest.evaluation

@@ -12,17 +12,20 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from seatrial._arguments import require_number
+from seatrial._arguments import require_count, require_number
 from seatrial._arrays import Floats
 from seatrial._series.returns import drawdown, equity, mean_and_sd, sharpe_of_moments
+from seatrial._stats.performance import expected_best, probabilistic_sharpe
 from seatrial.holdout._arguments import NON_NEGATIVE, POSITIVE, as_positions, as_prices, as_returns
 
 __all__ = [
     "annualized_return",
     "annualized_volatility",
+    "deflated_sharpe_ratio",
     "equity_curve",
     "hit_rate",
     "max_drawdown",
+    "probabilistic_sharpe_ratio",
     "sharpe",
     "strategy_returns",
     "total_return",
@@ -96,6 +99,62 @@ def sharpe(returns: ArrayLike, periods_per_year: float, risk_free_rate: float = 
     periods = require_number(periods_per_year, "periods_per_year", POSITIVE)
     excess = mean - require_number(risk_free_rate, "risk_free_rate") / periods
     return sharpe_of_moments(excess, sd, periods) if sd else 0.0
+
+
+def probabilistic_sharpe_ratio(
+    ratio: float,
+    n_returns: int,
+    periods_per_year: float,
+    *,
+    skew: float = 0.0,
+    kurtosis: float = 3.0,
+    benchmark: float = 0.0,
+) -> float:
+    """Return Bailey and López de Prado's confidence that a Sharpe ratio is above a benchmark.
+
+    Both ratios are annualised, and the returns are taken to be independent.
+
+    Examples
+    --------
+    >>> round(probabilistic_sharpe_ratio(1.585, 24, 12, skew=-2.448, kurtosis=10.164), 3)
+    0.913
+    """
+    year = math.sqrt(require_number(periods_per_year, "periods_per_year", POSITIVE))
+    return probabilistic_sharpe(
+        require_number(ratio, "ratio") / year,
+        require_count(n_returns, "n_returns", least=2),
+        require_number(skew, "skew"),
+        require_number(kurtosis, "kurtosis", "[1, inf)"),
+        require_number(benchmark, "benchmark") / year,
+    )
+
+
+def deflated_sharpe_ratio(
+    ratio: float,
+    n_returns: int,
+    periods_per_year: float,
+    *,
+    trials: int,
+    variance: float,
+    skew: float = 0.0,
+    kurtosis: float = 3.0,
+) -> float:
+    """Return the confidence that a Sharpe ratio is above the best that luck gives in `trials`.
+
+    `variance` is that of the trials' annualised ratios.
+
+    Examples
+    --------
+    >>> tried = {"trials": 100, "variance": 0.5}
+    >>> round(deflated_sharpe_ratio(2.5, 1250, 250, skew=-3, kurtosis=10, **tried), 3)
+    0.9
+    """
+    best = expected_best(
+        require_count(trials, "trials"), require_number(variance, "variance", NON_NEGATIVE)
+    )
+    return probabilistic_sharpe_ratio(
+        ratio, n_returns, periods_per_year, skew=skew, kurtosis=kurtosis, benchmark=best
+    )
 
 
 def max_drawdown(returns: ArrayLike) -> float:

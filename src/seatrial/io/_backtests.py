@@ -1,0 +1,198 @@
+"""What a backtester exported: returns or an equity curve, and whatever stands beside them."""
+
+import re
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from seatrial._arguments import as_list
+from seatrial._files import StrPath
+from seatrial._intake import Table, read_table
+from seatrial._options import option
+from seatrial._series.tables import oldest_first
+from seatrial._series.units import require_returns
+from seatrial._words import listing
+from seatrial.io._panels import numbers, numbers_the_rows, refuse_repeats
+from seatrial.io._price_columns import best_close
+from seatrial.io._reading import Notes, Reading, read_options
+
+# Headings without case, spaces or punctuation.
+_EQUITY = "equity equitycurve nav netassetvalue portfoliovalue accountvalue balance".split()
+_RETURNS = "return returns ret netreturn netreturns strategyreturn strategyreturns".split()
+_POSITIONS = "position positions weight".split()
+_BENCHMARK = "benchmark benchmarkreturn benchmarkreturns".split()
+_RISK_FREE = "rf riskfree".split()
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class BacktestFile(Reading):
+    """A backtester's results, which `validate_backtest` takes as they are.
+
+    Attributes
+    ----------
+    returns : DataFrame or None
+        Simple returns as fractions, with a column for each variant.
+    equity : DataFrame or None
+        In their place, the value of the account.
+    positions : DataFrame or None
+    prices, benchmark, risk_free : Series or None
+        The last two are returns for each bar.
+    """
+
+    returns: pd.DataFrame | None = field(repr=False)
+    equity: pd.DataFrame | None = field(repr=False)
+    positions: pd.DataFrame | None = field(repr=False)
+    prices: "pd.Series[float] | None" = field(repr=False)
+    benchmark: "pd.Series[float] | None" = field(repr=False)
+    risk_free: "pd.Series[float] | None" = field(repr=False)
+
+
+def equity_heading(headings: Iterable[Hashable]) -> Hashable:
+    """Return the heading that names an equity curve, or None.
+
+    >>> equity_heading(["Equity", "DrawdownPct"]), equity_heading(["fast", "slow"])
+    ('Equity', None)
+    """
+    return _headed(headings, _EQUITY)
+
+
+def read_backtest(
+    path: StrPath,
+    *,
+    date: str | None = None,
+    columns: str | Sequence[str] = (),
+    percent: bool = False,
+    log: bool = False,
+    benchmark: str | None = None,
+    risk_free: str | None = None,
+    positions: StrPath | None = None,
+    **options: Any,
+) -> BacktestFile:
+    """Read the returns or the equity curve of a backtest, or of each variant that was tried.
+
+    Columns headed position, close, benchmark or rf are taken as such. Of the rest, one headed
+    returns or equity is on trial, and otherwise each is a variant.
+
+    Parameters
+    ----------
+    path : path
+    date : str, optional
+        The column of dates, if it is not plain.
+    columns : str or list of str, optional
+        The columns of returns or of equity.
+    percent, log : bool, default False
+        Whether the file's returns are in per cent, and logarithmic.
+    benchmark, risk_free : str, optional
+        The column of a benchmark's returns or levels, and that of the rate for each bar.
+    positions : path, optional
+        A file of positions, with a column for each instrument.
+    **options
+        The table options, as for `read_table`.
+    """
+    reading, columns = read_options(options), as_list(columns)
+    beside = {"benchmark": benchmark, "risk_free": risk_free}
+    notes = Notes(reading, date=date, columns=columns, percent=percent, log=log, **beside)
+    table = _dated(notes.opened(read_table(path, reading, date=date)))
+    named = [table.column(name, argument="columns") for name in columns]
+    free = [name for name in _measures(table) if name not in named]
+    roles = {
+        "benchmark": _headed(free, _BENCHMARK),
+        "risk_free": _headed(free, _RISK_FREE),
+        "positions": None if positions else _headed(free, _POSITIONS),
+        **{role: table.column(name, argument=role) for role, name in beside.items() if name},
+    }
+    if positions or roles["positions"]:
+        roles["prices"] = best_close(free)
+    taken = {role: name for role, name in roles.items() if name}
+    free = [name for name in free if name not in taken.values()]
+    main = _headed(free, _RETURNS) or _headed(free, _EQUITY)
+    tried = named or ([main] if main else free)
+    if not tried and "prices" not in taken:
+        raise ValueError(f"{table.path} has no column of returns or of equity.")
+    is_equity = bool(tried) and all(_is_level(numbers(table, name)) for name in tried)
+
+    said = [f"{role.replace('_', '-')} from {name!r}" for role, name in taken.items()]
+    if tried:
+        kind = "equity" if is_equity else "returns"
+        said.insert(0, f"{kind} from {listing([repr(name) for name in tried], most=3)}")
+    notes.add(table, f"took {'; '.join(said)}")
+    used = {table.date, *tried, *taken.values()}
+    if left := [repr(name) for name in table.frame if name not in used]:
+        notes.add(table, f"left out {listing(left)}", advice=f"To choose, use {option('columns')}.")
+
+    def returns(names: list[str]) -> pd.DataFrame:
+        return _simple_returns(table, names, percent=percent, log=log)
+
+    series = {role: _frame(table, [name])[name] for role, name in taken.items()}
+    for role in beside.keys() & taken.keys():
+        is_level = role == "benchmark" and _is_level(series[role])
+        series[role] = series[role].pct_change() if is_level else returns([taken[role]]).iloc[:, 0]
+    held = series["positions"].to_frame() if "positions" in series else None
+    if positions:
+        other = _dated(notes.opened(read_table(positions, reading)))
+        held = _frame(other, _measures(other))
+    return BacktestFile(
+        returns=returns(tried) if tried and not is_equity else None,
+        equity=_frame(table, tried) if is_equity else None,
+        positions=held,
+        prices=series.get("prices"),
+        benchmark=series.get("benchmark"),
+        risk_free=series.get("risk_free"),
+        **notes.close(),
+    )
+
+
+def _headed(headings: Iterable[Any], known: Sequence[str]) -> Any:
+    return next((x for x in headings if re.sub(r"[\W_]", "", str(x).casefold()) in known), None)
+
+
+def _dated(table: Table) -> Table:
+    has_text = any(column.dtype.kind not in "iuf" for _, column in table.frame.items())
+    table = oldest_first(table, required=has_text)
+    if table.date is not None:
+        refuse_repeats(table, way_out="Keep one row for each date.")
+    return table
+
+
+def _measures(table: Table) -> list[str]:
+    return [
+        str(name)
+        for name, values in table.frame.items()
+        if values.dtype.kind in "iuf" and values.notna().any() and not numbers_the_rows(values)
+    ]
+
+
+def _frame(table: Table, columns: Sequence[str]) -> pd.DataFrame:
+    frame = pd.DataFrame({name: numbers(table, name) for name in columns})
+    if table.date is None:
+        return frame
+    return frame.set_axis(pd.DatetimeIndex(table.frame[table.date])).sort_index()
+
+
+def _is_level(values: "pd.Series[float]") -> bool:
+    """Tell an account's value from returns, and from 1 plus a return, which has no memory."""
+    known = values.dropna().to_numpy()
+    if len(known) < 3 or known[0] < 0.5 or (known < 0).any():
+        return False
+    return bool(np.diff(known).std() <= known.std() or np.median(known) > 1.5)
+
+
+def _simple_returns(table: Table, columns: list[str], *, percent: bool, log: bool) -> pd.DataFrame:
+    if percent and (signed := [name for name in columns if name in table.percentages]):
+        raise ValueError(
+            f"{table.path}: the % signs in {signed[0]!r} are already read as hundredths, "
+            f"so leave out {option('percent')}."
+        )
+
+    def locate(row: int | None, column: int) -> str:
+        return f"{table.path if row is None else table.where(row)}, column {columns[column]!r}"
+
+    frame = _frame(table, columns)
+    values = np.column_stack([numbers(table, name) for name in columns])
+    dates = pd.DatetimeIndex(frame.index if table.date else [])
+    require_returns(values, dates, locate, log=log, percent=percent)
+    frame = frame / 100 if percent else frame
+    return frame.apply(np.expm1) if log else frame
