@@ -17,6 +17,7 @@ from ._verdict import Status as Status
 from .bench import validate_benchmark as validate_benchmark
 from .causality import validate_causality as validate_causality
 from .conformance import validate_estimator as validate_estimator
+from .holdout import validate_backtest as validate_backtest
 from .holdout import validate_strategy as validate_strategy
 from .tabular._checks import validate_model as validate_model
 from .tabular._core.model import Predictions as Predictions

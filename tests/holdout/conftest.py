@@ -1,7 +1,11 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
+import seatrial
 from seatrial._demo.prices import index_prices
+from seatrial.checks import skip
 from seatrial.holdout import CellResult, EvaluationSettings, SegmentMetrics, Split
 from seatrial.holdout._backtest import run_backtest
 from seatrial.holdout.synthetic import make_panel
@@ -98,11 +102,31 @@ def make_backtest(make_settings):
     """Run a strategy on a small panel, with the settings of `make_settings`."""
 
     def make(strategy, panel, *, probe_calls=0, **changes):
-        options = {"allow_large_train": False, "n_jobs": None, "keep_returns": True}
+        options = {"allow_large_train": False, "n_jobs": None}
         settings = make_settings(**changes)
-        return run_backtest(strategy, panel, settings, probe_calls=probe_calls, **options)
+        return run_backtest(strategy, panel, settings, probe_calls=probe_calls, **options)[0]
 
     return make
+
+
+@pytest.fixture(scope="session")
+def shown():
+    """Run a trial, and return what a check of the user's is shown, with the report."""
+
+    def run(*arguments, door=seatrial.validate_strategy, **options):
+        seen = SimpleNamespace()
+
+        def look(case, limit):
+            vars(seen).update({name: getattr(case, name) for name in dir(case)})
+            return skip("look", "It only looks.")
+
+        if door is seatrial.validate_strategy:
+            options.setdefault("probe_calls", 0)
+        seen.report = door(*arguments, checks=[look], **options)
+        assert not [check.detail for check in seen.report if check.status == "error"]
+        return seen
+
+    return run
 
 
 @pytest.fixture(scope="session")

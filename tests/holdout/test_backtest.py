@@ -9,7 +9,6 @@ import pytest
 
 from seatrial.holdout import LookaheadError, Split, _backtest, evaluate
 from seatrial.holdout._backtest import InstrumentRun, _share_probe_calls
-from seatrial.holdout._case import StrategyCase
 from seatrial.holdout._panel import Instrument
 from seatrial.holdout._replay import Replay
 from seatrial.holdout._settings import checked, read_calendar, split_instrument
@@ -159,21 +158,9 @@ def test_a_segment_earns_the_returns_inside_it_net_of_fees(scripted, make_backte
     backtest = make_backtest(scripted(held), {"a": prices_of(MOVES)}, fees=0.01)
 
     [cell] = backtest.evaluation.cells
-    assert backtest.runs[0].returns == pytest.approx(net)
     assert cell.train.total_return == pytest.approx(np.prod(np.add(1, net[:3])) - 1)
     assert cell.test.total_return == pytest.approx(np.prod(np.add(1, net[4:])) - 1)
     assert (cell.train.n_trades, cell.test.n_trades) == (2, 4)
-    assert backtest.notes == []
-
-
-def test_returns_are_kept_only_on_request(scripted, make_settings):
-    options = {"allow_large_train": False, "probe_calls": 0, "n_jobs": None}
-
-    backtest = _backtest.run_backtest(
-        scripted([1] * 10), {"a": np.ones(10)}, make_settings(), **options
-    )
-
-    assert (backtest.runs[0].returns, backtest.probed) == (None, {})
 
 
 @pytest.mark.parametrize(("n_parameters", "survived"), [(0, True), (1, True), (2, False)])
@@ -219,7 +206,7 @@ def make_runs(make_cell):
         cells = [(make_cell(-each, each + 1), make_cell(-each, each - 1)) for each in sharpes]
         fault = LookaheadError(0, 1, 0, 1)
         return [
-            InstrumentRun(own, fault if position in leaky else None, None, 0, 0.0, None)
+            InstrumentRun(own, fault if position in leaky else None, None, 0, 0.0)
             for position, own in enumerate(cells)
         ]
 
@@ -285,12 +272,12 @@ def test_both_stages_go_to_the_workers_with_one_bar_each(walk, monkeypatch, n_jo
     ]
 
 
-def pool(backtest):
-    case = StrategyCase(None, backtest)
+def pool(shown, rule, panel, **options):
+    case = shown(rule, panel, **{"n_periods": 1, "train_fraction": 0.4, **options})
     return case.portfolio, case.held_out
 
 
-def test_the_portfolio_averages_each_date_over_the_instruments_that_trade(scripted, make_backtest):
+def test_the_portfolio_averages_each_date_over_the_instruments_that_trade(scripted, shown):
     # Days 4 to 9 are held out of the first, and days 5 to 9 of the second, which starts on day 2.
     panel = {
         "a": pd.Series(prices_of(MOVES), DAYS[:10]),
@@ -298,7 +285,7 @@ def test_the_portfolio_averages_each_date_over_the_instruments_that_trade(script
     }
     both = (MOVES + 0.1) / 2
 
-    portfolio, held_out = pool(make_backtest(scripted([-0.5] * 10), panel))
+    portfolio, held_out = pool(shown, scripted([-0.5] * 10), panel)
 
     assert portfolio.index.tolist() == DAYS[1:10].tolist()
     assert portfolio["holding"].tolist() == pytest.approx([*MOVES[:2], *both[2:]])
@@ -309,7 +296,7 @@ def test_the_portfolio_averages_each_date_over_the_instruments_that_trade(script
     assert held_out["rule"].tolist() == pytest.approx(list(-0.5 * held_out["holding"]))
 
 
-def test_a_return_into_the_next_period_or_out_of_the_gap_is_not_held_out(scripted, make_backtest):
-    backtest = make_backtest(scripted([1] * 20), {"a": np.ones(20)}, n_periods=2, gap=1)
+def test_a_return_into_the_next_period_or_out_of_the_gap_is_not_held_out(scripted, shown):
+    _, held_out = pool(shown, scripted([1] * 20), {"a": np.ones(20)}, n_periods=2, gap=1)
 
-    assert (pool(backtest)[1].index + 20).tolist() == [6, 7, 8, 9, 16, 17, 18, 19]
+    assert (held_out.index + 20).tolist() == [6, 7, 8, 9, 16, 17, 18, 19]

@@ -5,22 +5,21 @@ import pytest
 
 from seatrial.checks import Limit
 from seatrial.holdout import _cautions
-from seatrial.holdout._case import StrategyCase
 from seatrial.holdout._panel import Instrument
 
 JITTER = 1e-9
 
 
 def tiny_trades(backtest):
-    return _cautions.tiny_trades(StrategyCase(None, backtest), Limit(warn=0.1))
+    return _cautions._tiny_trades(backtest, Limit(warn=0.1))
 
 
 def unpaid_openings(backtest):
-    return _cautions.opening_fees(StrategyCase(None, backtest), Limit(warn=0.1))
+    return _cautions._opening_fees(backtest, Limit(warn=0.1))
 
 
 def caution_messages(backtest):
-    return _cautions.caution_messages(StrategyCase(None, backtest))
+    return _cautions.caution_messages(backtest)
 
 
 def twins(**panel):

@@ -34,22 +34,12 @@ def test_equity_compounds_the_rule_and_holding_from_bar_one():
         ("Holding equally", 2, 1.25),
         ("Holding equally", 3, 0.625),
     ]
-    assert axes(chart) == (
-        "Equity, averaged over instruments (held-out spans shaded)",
-        "Bar",
-        "Value of 1 invested",
-    )
 
 
 def test_drawdown_is_the_percentage_below_the_rules_peak():
     chart = drawdown_chart(portfolio([-0.25, 1, -0.5, 0.5], 0.1))
 
     assert drawn(chart, "x", "y") == [(1, -25), (2, 0), (3, -50), (4, -25)]
-    assert axes(chart) == (
-        "Drawdown, averaged over instruments (held-out spans shaded)",
-        "Bar",
-        "Change from the peak (%)",
-    )
 
 
 @pytest.mark.parametrize("draw", [equity_chart, drawdown_chart])

@@ -19,13 +19,13 @@ def validate(walk):
     return run
 
 
-def test_the_default_report_has_ten_checks_and_the_documented_limits(validate):
+def test_the_default_report_has_its_checks_and_the_documented_limits(validate):
     report = validate(fees=None)
 
     assert (report.subject, report.name) == ("strategy", "MomentumRule")
     assert [check.name for check in report] == (
-        "causality parameter_budget test_sharpe_positive sharpe_retention luck beats_holding "
-        "solvency tiny_trades duplicates opening_fees"
+        "causality parameter_budget test_sharpe_positive sharpe_retention luck selection "
+        "beats_holding hindsight tradeability price_quality solvency tiny_trades duplicates opening_fees"
     ).split()
     assert "error" not in [check.status for check in report]
     assert report.provenance["changed_limits"] == {}
@@ -35,7 +35,10 @@ def test_the_default_report_has_ten_checks_and_the_documented_limits(validate):
         "test_sharpe_positive": {"fail": 2 / 3},
         "sharpe_retention": {"fail": 0.5},
         "luck": {"fail": 0.05},
+        "selection": {"warn": 0.5},
         "beats_holding": {"warn": 0.05},
+        "hindsight": {"warn": 3, "fail": 6},
+        "tradeability": {"warn": 0.5},
         "tiny_trades": {"warn": 0.1},
         "opening_fees": {"warn": 0.05},
     }

@@ -209,7 +209,7 @@ def test_bad_options_are_named(panel, options, error, message):
 def test_the_charts_show_the_held_out_spans_and_the_deepest_drawdown(honest):
     panel = make_panel(11)
     mean = np.mean([strategy_returns(MomentumRule().positions(p), p) for p in panel.values()], 0)
-    drawn = honest["luck"].charts
+    drawn = {name: chart for each in honest.sections for name, chart in each.charts.items()}
     spans = drawn["equity"]["layer"][-1]["data"]["values"]
     falls = [row["y"] for row in drawn["drawdown"]["layer"][0]["data"]["values"]]
     curve = [r["y"] for r in drawn["equity"]["layer"][0]["data"]["values"] if r["series"] == "Rule"]
@@ -227,7 +227,7 @@ def test_the_report_round_trips_and_its_charts_fit_the_schema(real):
     document = json.loads(json.dumps(real[0].to_dict(), allow_nan=False))
 
     assert Report.from_dict(document).to_dict() == document
-    for check in real[0]:
+    for check in [*real[0], *real[0].sections]:
         for chart in check.charts.values():
             altair.LayerChart.validate(chart)
 

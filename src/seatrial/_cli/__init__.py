@@ -21,6 +21,7 @@ _COMMANDS = (
     "demo",
     "model",
     "strategy",
+    "backtest",
     "causality",
     "estimator",
     "bench",

@@ -33,7 +33,11 @@ if TYPE_CHECKING:
 @table_options
 @trial_command("backtest")
 def command(
-    file: str, prices: tuple[str, ...], risk_free: str | None, reading: "ReadOptions", **options: Any
+    file: str,
+    prices: tuple[str, ...],
+    risk_free: str | None,
+    reading: "ReadOptions",
+    **options: Any,
 ) -> "Report":
     """Test whether a backtest's result is beyond luck, and could have been traded.
 
@@ -41,7 +45,8 @@ def command(
     is on trial. Columns headed position, close, benchmark or rf are taken as such.
     """
     from seatrial.holdout import validate_backtest
-    from seatrial.io import read_backtest, read_prices
+    from seatrial.io import read_prices
+    from seatrial.io._interface import read_backtest
 
     names = ("date", "columns", "percent", "log", "positions", "benchmark")
     choices = {name: options.pop(name) for name in names}

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from statistics import fmean
 from typing import Any, NamedTuple, Protocol
 
@@ -13,7 +13,6 @@ from seatrial._arguments import require_count
 from seatrial._arrays import Floats
 from seatrial._guard import guarded
 from seatrial._parallel import count_workers, parallel_map
-from seatrial._verdict import digest_numbers
 from seatrial._words import count, listing
 from seatrial.holdout import _rules
 from seatrial.holdout._evaluation import CellResult, Evaluation, EvaluationSettings

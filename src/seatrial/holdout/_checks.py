@@ -6,9 +6,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from seatrial import _trading
-from seatrial._stats.performance import alpha_and_beta
-from seatrial._stats.serial import newey_west_lags
 from seatrial._words import count, number
 from seatrial.checks import Check, Finding, Limit, Status, declare
 from seatrial.holdout import _cautions, _charts

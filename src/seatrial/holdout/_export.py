@@ -66,7 +66,10 @@ class Export:
         if table is not None:
             excess = pd.DataFrame(cash.excess(table.to_numpy(), bars), bars, table.columns)
             search = self._choose(excess) if table.shape[1] > 1 else None
-            family, returns = excess if search else None, excess.iloc[:, search.chosen if search else 0]
+            family, returns = (
+                excess if search else None,
+                excess.iloc[:, search.chosen if search else 0],
+            )
         traded = self._trading(market, returns, cash)
         book: Book | None = traded.get("book")
         if book is not None:
@@ -131,7 +134,9 @@ class Export:
             return None
         prices = self.prices
         if isinstance(prices, np.ndarray | list):
-            prices = pd.DataFrame(prices).add_prefix("") if np.ndim(prices) == 2 else pd.Series(prices)
+            prices = (
+                pd.DataFrame(prices).add_prefix("") if np.ndim(prices) == 2 else pd.Series(prices)
+            )
         [market] = read_markets(prices, together=True, time=self.time)
         self.notes += note_dropped_dates(market.legs)
         return market
@@ -140,7 +145,9 @@ class Export:
         labels = family.columns
         names = [str(name or f"level {at}") for at, name in enumerate(labels.names)]
         names = names if labels.nlevels > 1 or labels.name else ["variant"]
-        settings = {x: list(map(show_label, labels.get_level_values(at))) for at, x in enumerate(names)}
+        settings = {
+            x: list(map(show_label, labels.get_level_values(at))) for at, x in enumerate(names)
+        }
         search = Search(pd.DataFrame(settings), int(sharpe_ratios(family.to_numpy()).argmax()))
         self.notes.append(
             f"On trial is the best of {count(len(labels), 'column')}: {search.label(search.chosen)}."
@@ -153,7 +160,11 @@ class Export:
         """Return what positions and prices add to the case."""
         if self.positions is None and market is None:
             return {}
-        positions = None if self.positions is None else _given.as_table(self.positions, "positions", self.time)
+        positions = (
+            None
+            if self.positions is None
+            else _given.as_table(self.positions, "positions", self.time)
+        )
         if market is None:
             assert returns is not None and positions is not None
             held = _given.as_numbers(positions, "positions").fillna(0.0)
@@ -164,17 +175,26 @@ class Export:
             return {"book": Book(pd.DataFrame({"gross_0": returns, "traded_0": traded}), self.fees)}
 
         timeline = market.timeline()
-        weights, span = (np.zeros(market.prices.shape), slice(None)) if positions is None else self._weights(positions, market)
+        weights, span = (
+            (np.zeros(market.prices.shape), slice(None))
+            if positions is None
+            else self._weights(positions, market)
+        )
         judged = np.zeros(len(market.moves), dtype=bool)
         if returns is None:
             judged[span] = True
         else:
-            ends = _given.on_bars(pd.Series(np.arange(len(timeline), dtype=float), timeline), returns.index, "prices").astype(int)
+            ends = _given.on_bars(
+                pd.Series(np.arange(len(timeline), dtype=float), timeline), returns.index, "prices"
+            ).astype(int)
             judged[ends[ends > 0] - 1] = True
             weights = self._as_earned(weights, market, returns.to_numpy()[ends > 0], ends[ends > 0])
         earned = market.moves.copy()
         earned[judged] = cash.excess(earned[judged], timeline[1:][judged])
-        holding, pool = Holding(market, market.hold(weights), earned), Pool([timeline[1:]], [judged])
+        holding, pool = (
+            Holding(market, market.hold(weights), earned),
+            Pool([timeline[1:]], [judged]),
+        )
         book = pool.books([holding], self.fees)[1]
         if returns is not None:
             ledger = book.ledger.reindex(timeline[ends], fill_value=0.0).set_axis(returns.index)
@@ -183,12 +203,18 @@ class Export:
             gross = {f"gross_{n}": ledger[f"gross_{n}"] + beyond for n in book.delays}
             book = replace(book, ledger=ledger.assign(**{**gross, "gross_0": returns}))
         found = {"holding": book.ledger["holding"]}
-        return found if positions is None else {**found, "book": book, "holdings": [holding], "pool": pool}
+        return (
+            found
+            if positions is None
+            else {**found, "book": book, "holdings": [holding], "pool": pool}
+        )
 
     def _weights(self, positions: pd.DataFrame, market: Market) -> tuple[Floats, slice]:
         """Return the weights on the market's bars, and the bars that they span."""
         is_dated = isinstance(positions.index, pd.DatetimeIndex)
-        is_unnamed = not isinstance(self.positions, pd.Series | Mapping) and not hasattr(self.positions, "columns")
+        is_unnamed = not isinstance(self.positions, pd.Series | Mapping) and not hasattr(
+            self.positions, "columns"
+        )
         if is_dated and market.dates is None:
             raise ValueError("positions cannot be lined up: give dates to every input or to none.")
         if len(market.legs) > 1 and isinstance(self.positions, pd.Series):
@@ -202,7 +228,13 @@ class Export:
                     f"positions must be one per bar, but are {len(positions)} for "
                     f"{len(market.prices)} bars of prices. Give both their dates."
                 )
-            raw = positions.to_numpy() if is_unnamed else positions.set_axis(market.dates if market.dates is not None else market.bars.index)
+            raw = (
+                positions.to_numpy()
+                if is_unnamed
+                else positions.set_axis(
+                    market.dates if market.dates is not None else market.bars.index
+                )
+            )
             return as_weights(raw, market, len(market.bars), "positions"), slice(None)
         assert market.dates is not None
         # Daily bars go by their written date, whatever the zone or the hour of each stamp.
@@ -217,7 +249,9 @@ class Export:
     def _as_earned(self, weights: Floats, market: Market, returns: Floats, ends: Any) -> Floats:
         """Move positions back a bar if the returns show that each earned its own bar's move."""
         moves = market.moves[ends - 1]
-        usual, own = (np.abs(returns - (weights[at] * moves).sum(axis=1)).sum() for at in (ends - 1, ends))
+        usual, own = (
+            np.abs(returns - (weights[at] * moves).sum(axis=1)).sum() for at in (ends - 1, ends)
+        )
         if own >= usual / 2:
             return weights
         self.notes.append(

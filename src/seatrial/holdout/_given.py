@@ -37,7 +37,9 @@ def as_table(given: Any, argument: str, time: Hashable = None) -> pd.DataFrame:
     elif np.ndim(given) in (1, 2):
         frame = pd.DataFrame(np.asarray(given))
     else:
-        raise TypeError(f"{argument} must be a series, a frame or an array, not {type(given).__name__}.")
+        raise TypeError(
+            f"{argument} must be a series, a frame or an array, not {type(given).__name__}."
+        )
     if frame.empty:
         raise ValueError(f"{argument} is empty.")
     # Under several levels, a column's label is a setting of the parameters and never a time.
@@ -67,7 +69,9 @@ def as_numbers(table: pd.DataFrame, argument: str) -> pd.DataFrame:
     """Return a table of `as_table` as floats, labelled as `Instrument.timeline` labels bars."""
     if any(dtype != np.float64 for dtype in table.dtypes):
         columns = [
-            as_vector(x.astype(object).where(x.notna(), np.nan), f"Column {quoted(name)} of {argument}")
+            as_vector(
+                x.astype(object).where(x.notna(), np.nan), f"Column {quoted(name)} of {argument}"
+            )
             for name, x in table.items()
         ]
         table = pd.DataFrame(np.transpose(columns), table.index, table.columns)

@@ -110,7 +110,9 @@ def _following(holdings: Sequence[Holding], pool: Pool) -> Finding | None:
         f"With the prices replaced, the positions {verb} the real future, with a correlation of "
         f"{correlation:z.2f}"
     )
-    return Finding("replaced_prices", status, detail, correlation, None, _FOLLOWING.threshold(status))
+    return Finding(
+        "replaced_prices", status, detail, correlation, None, _FOLLOWING.threshold(status)
+    )
 
 
 def _alignment(holdings: Sequence[Holding], pool: Pool) -> Finding | None:
@@ -146,6 +148,12 @@ def _alignment(holdings: Sequence[Holding], pool: Pool) -> Finding | None:
         if status is not Status.PASS:
             detail += f", where {usual:.0%} would be usual, as if they were a bar early"
         threshold = usual + (_TIMING.threshold(status) or 0.0)
-        found.append((status is not Status.PASS, surely, Finding("alignment", status, detail, share, None, threshold)))
+        found.append(
+            (
+                status is not Status.PASS,
+                surely,
+                Finding("alignment", status, detail, share, None, threshold),
+            )
+        )
     _, surely, worst = max(found, key=lambda each: each[:2])
     return worst if math.isfinite(surely) else None

@@ -93,9 +93,13 @@ class Market(Instrument):
         for name, dtype in empty.schema.items():
             cells = bars[name]
             is_plain = isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "biufM"
-            values = cells.to_numpy() if is_plain else cells.astype(object).where(cells.notna(), None)
+            values = (
+                cells.to_numpy() if is_plain else cells.astype(object).where(cells.notna(), None)
+            )
             column = nw.new_series(name, values if is_plain else list(values), backend=backend)
-            columns[name] = (column.fill_nan(None) if cells.dtype.kind == "f" else column).cast(dtype)
+            columns[name] = (column.fill_nan(None) if cells.dtype.kind == "f" else column).cast(
+                dtype
+            )
         return nw.from_dict(columns, backend=backend).to_native()
 
 
@@ -113,17 +117,16 @@ def read_markets(
     `as_arrays`, every instrument is a market whose rule sees its prices alone.
     """
     if isinstance(panel, Prices) and not as_arrays:
-        if together or not panel.bars:
-            return [_of_table(panel.frame, "prices", None, None)]
-        legs = read_panel(panel)
-        return [_alone(leg, panel.bars.get(leg.name, panel[leg.name])) for leg in legs]
+        return [_of_table(panel.frame, "prices", None, None)]
     if not isinstance(panel, Mapping):
         market = _of_table(panel, "prices", time, asset, closes_only=as_arrays)
         return [_alone(leg) for leg in market.legs] if as_arrays else [market]
     if not any(map(_is_table, panel.values())):
         legs = read_panel(panel, time=time, asset=asset)
         given = [x if isinstance(x, pd.Series) else pd.Series(x) for x in panel.values()]
-        markets = [_alone(leg, None if as_arrays else x) for leg, x in zip(legs, given, strict=True)]
+        markets = [
+            _alone(leg, None if as_arrays else x) for leg, x in zip(legs, given, strict=True)
+        ]
     else:
         markets = [_of_entry(name, bars, time, asset) for name, bars in panel.items()]
         legs = lined_up([market.legs[0] for market in markets])
@@ -179,7 +182,9 @@ def _of_table(
     if len(legs) == 1 or closes_only:
         market = replace(_alone(legs[0], table), legs=tuple(legs))
     else:
-        market = _portfolio(legs, table, is_long=np.ndim(closes) == 1 or closes.shape[1] == len(keys) + 1)
+        market = _portfolio(
+            legs, table, is_long=np.ndim(closes) == 1 or closes.shape[1] == len(keys) + 1
+        )
     bars = market.bars
     # Once sorted, the old row numbers would only mislead a rule that sorts by its index.
     if isinstance(table.index, pd.RangeIndex) and not bars.index.is_monotonic_increasing:
@@ -231,7 +236,10 @@ def _portfolio(legs: Sequence[Instrument], table: Any, *, is_long: bool) -> Mark
             f"it whole. Name them with {option('time')}, or give a column to each instrument."
         )
     own_rows = [np.arange(len(leg.prices)) if leg.rows is None else leg.rows for leg in legs]
-    labels = [pd.Index(rows) if x.dates is None else x.dates for x, rows in zip(legs, own_rows, strict=True)]
+    labels = [
+        pd.Index(rows) if x.dates is None else x.dates
+        for x, rows in zip(legs, own_rows, strict=True)
+    ]
     clock = reduce(pd.Index.union, labels)
     prices = np.full((len(clock), len(legs)), np.nan)
     steps, owners = np.full((2, len(table)), -1)

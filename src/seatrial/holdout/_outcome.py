@@ -89,7 +89,15 @@ class Search:
 class TradedCase:
     """A result on trial. ``docs/checks.md`` describes what users' checks are shown."""
 
-    SHOWN: ClassVar[tuple[str, ...]] = ("prices", "positions", "portfolio", "held_out", "family", "periods_per_year", "trials")
+    SHOWN: ClassVar[tuple[str, ...]] = (
+        "prices",
+        "positions",
+        "portfolio",
+        "held_out",
+        "family",
+        "periods_per_year",
+        "trials",
+    )
 
     #: The judged returns.
     stream: Stream

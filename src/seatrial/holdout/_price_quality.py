@@ -45,7 +45,9 @@ def price_quality(case: TradedCase, _: Limit) -> Check:
     return replace(check, evidence=evidence).with_findings(findings)
 
 
-def _finding(case: TradedCase, leg: Instrument, found: Sequence[BadQuote], status: Status) -> Finding:
+def _finding(
+    case: TradedCase, leg: Instrument, found: Sequence[BadQuote], status: Status
+) -> Finding:
     first = found[0]
     more = f", the first of {len(found):,} faults" if found[1:] else ""
     detail = (
@@ -56,7 +58,9 @@ def _finding(case: TradedCase, leg: Instrument, found: Sequence[BadQuote], statu
     return Finding(leg.name, status, detail, len(found))
 
 
-def _sharpe_without(case: TradedCase, faulty: Sequence[tuple[Instrument, Sequence[BadQuote]]]) -> float:
+def _sharpe_without(
+    case: TradedCase, faulty: Sequence[tuple[Instrument, Sequence[BadQuote]]]
+) -> float:
     returns = case.stream.returns
     for leg, found in faulty:
         spoilt = leg.timeline()[[bar for each in found for bar in each.spoilt]]
@@ -67,4 +71,10 @@ def _sharpe_without(case: TradedCase, faulty: Sequence[tuple[Instrument, Sequenc
 
 def _row(leg: Instrument, fault: BadQuote) -> dict[str, Any]:
     date = {} if leg.dates is None else {"date": date_label(leg.dates[fault.bar])}
-    return {"instrument": leg.name, "bar": fault.bar, **date, "kind": fault.kind, "the price": fault.what}
+    return {
+        "instrument": leg.name,
+        "bar": fault.bar,
+        **date,
+        "kind": fault.kind,
+        "the price": fault.what,
+    }

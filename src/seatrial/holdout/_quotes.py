@@ -61,7 +61,11 @@ def _jumps(moves: Floats) -> Iterator[BadQuote]:
         sd = _typical(moves[max(at - _NEIGHBOURS, 0) : at + _NEIGHBOURS + 1])
         factor = math.exp(min(sizes[at], 700))
         way = f"{'rises' if moves[at] > 0 else 'falls'} by"
-        by = f"{way} {abs(math.expm1(moves[at])):.0%}" if factor < 2.5 else f"{way} a factor of {number(factor, 2)}"
+        by = (
+            f"{way} {abs(math.expm1(moves[at])):.0%}"
+            if factor < 2.5
+            else f"{way} a factor of {number(factor, 2)}"
+        )
         if back := _reversal(moves, at, sd):
             explained = back
             kind = "unit" if factor > _OTHER_UNIT else "spike"
@@ -69,7 +73,13 @@ def _jumps(moves: Floats) -> Iterator[BadQuote]:
         elif factor > _OTHER_UNIT:
             yield BadQuote("unit", at + 1, (at + 1,), f"{by}, as if its unit had changed")
         elif ratio := _split(moves, at, sd):
-            terms = "3-for-2" if ratio == 1.5 else f"{ratio:g}-for-1" if moves[at] < 0 else f"1-for-{ratio:g}"
+            terms = (
+                "3-for-2"
+                if ratio == 1.5
+                else f"{ratio:g}-for-1"
+                if moves[at] < 0
+                else f"1-for-{ratio:g}"
+            )
             yield BadQuote("split", at + 1, (at + 1,), f"{by}, like an unadjusted {terms} split")
 
 
@@ -100,7 +110,9 @@ def _split(moves: Floats, at: int, sd: float) -> float | None:
     if ratio == 1.5:
         fits = moves[at] < 0 and is_calm and size > _SMALL_SPLIT * sd and miss <= min(2 * sd, 0.02)
     else:
-        fits = size > _JUMP * sd and miss <= (min(4 * sd, 0.08) if is_calm or ratio > 3 else min(2 * sd, 0.025))
+        fits = size > _JUMP * sd and miss <= (
+            min(4 * sd, 0.08) if is_calm or ratio > 3 else min(2 * sd, 0.025)
+        )
     return ratio if fits else None
 
 

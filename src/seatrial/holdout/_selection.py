@@ -40,7 +40,9 @@ def selection(case: TradedCase, limit: Limit) -> Check:
     )
     if status is not Status.PASS and found.losing < _HARMLESS:
         status = Status.PASS
-        detail += f" It still profits in {1 - found.losing:.0%} of splits, so the choice matters little."
+        detail += (
+            f" It still profits in {1 - found.losing:.0%} of splits, so the choice matters little."
+        )
     return Check(
         "selection",
         status,
@@ -74,13 +76,20 @@ def _neighbours(search: Search, sharpes: Floats) -> dict[str, charts.Chart]:
     for name in [name for name in settings if not agrees[name].all()][:_MOST_CHARTS]:
         is_neighbour = agrees.drop(columns=name).all(axis="columns")
         # The rule as given may lie off the grid, and then has no neighbour on a line.
-        rows = np.flatnonzero(is_neighbour if is_neighbour.sum() > 1 else ~agrees[name] | is_neighbour)
+        rows = np.flatnonzero(
+            is_neighbour if is_neighbour.sum() > 1 else ~agrees[name] | is_neighbour
+        )
         values = settings[name].iloc[rows]
         means = settings.assign(at=sharpes).iloc[rows, -1].groupby(values, sort=False).mean()
         own = settings[name].iloc[search.chosen]
         if all(x.lstrip("-").replace(".", "", 1).isdigit() for x in means.index):
             means = means.sort_index(key=lambda labels: labels.astype(float))
-        start = max(0, min(list(means.index).index(own) - _MOST_NEIGHBOURS // 2, len(means) - _MOST_NEIGHBOURS))
+        start = max(
+            0,
+            min(
+                list(means.index).index(own) - _MOST_NEIGHBOURS // 2, len(means) - _MOST_NEIGHBOURS
+            ),
+        )
         means = means.iloc[start : start + _MOST_NEIGHBOURS]
         drawn[f"neighbours_{name}"] = charts.bar(
             [f"{label} (on trial)" if label == own else label for label in means.index],

@@ -42,7 +42,9 @@ def shuffled(market: Market) -> Market:
     frame = frame.copy()
     for at, values in columns.items():
         dtype = frame.dtypes.iloc[at]
-        frame.isetitem(at, pd.Series(values if dtype.kind == "f" else values.round()).astype(dtype).array)
+        frame.isetitem(
+            at, pd.Series(values if dtype.kind == "f" else values.round()).astype(dtype).array
+        )
     return replace(market, bars=frame.iloc[:, 0].rename(bars.name) if bars.ndim == 1 else frame)
 
 

@@ -30,7 +30,9 @@ def summarise(
     if (by_year := _by_year(drawn, other)) is not None:
         lead["by_year"] = _charts.yearly_chart(by_year)
     falls = {"drawdown": _charts.drawdown_chart(drawn)}
-    tables = {} if by_year is None else {"Returns by year": by_year.map("{:z.1%}".format).reset_index()}
+    tables = (
+        {} if by_year is None else {"Returns by year": by_year.map("{:z.1%}".format).reset_index()}
+    )
     beside = {}
     if "holding" in case.held_out:
         holding = Stream(case.held_out["holding"], case.periods_per_year)
@@ -40,7 +42,10 @@ def summarise(
         {**provenance, **_describe_judged(case), "data": _describe_data(case)},
         notes,
         headline_figures(case.stream, case.book),
-        sections=[Section("Performance", text, charts=lead, lead=True), Section("Drawdown and returns", charts=falls, tables=tables)],
+        sections=[
+            Section("Performance", text, charts=lead, lead=True),
+            Section("Drawdown and returns", charts=falls, tables=tables),
+        ],
         metrics_of=beside,
     )
 

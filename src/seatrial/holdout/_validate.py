@@ -11,7 +11,15 @@ import pandas as pd
 from seatrial._arguments import require_count, require_number
 from seatrial._guard import guarded
 from seatrial._trading import Stream
-from seatrial._verdict import Checks, Limits, Report, Trial, Waivers, describe_arguments, describe_object
+from seatrial._verdict import (
+    Checks,
+    Limits,
+    Report,
+    Trial,
+    Waivers,
+    describe_arguments,
+    describe_object,
+)
 from seatrial.holdout import _written
 from seatrial.holdout._arguments import POSITIVE
 from seatrial.holdout._backtest import note_dropped_dates
@@ -125,7 +133,11 @@ def validate_strategy(
     markets = read_markets(panel, as_arrays=as_arrays, together=together, time=time, asset=asset)
     settings, calendar = with_calendar(settings, markets)
     cash = RiskFree(risk_free, settings.periods_per_year, time)
-    notes += [*note_dropped_dates([x for each in markets for x in each.legs]), *calendar, *cash.notes]
+    notes += [
+        *note_dropped_dates([x for each in markets for x in each.legs]),
+        *calendar,
+        *cash.notes,
+    ]
 
     walk = Walk(markets, settings, cash)
     backtest, holdings = walk.run(strategy, n_parameters, probe_calls=probe_calls, n_jobs=n_jobs)
@@ -139,7 +151,9 @@ def validate_strategy(
     whole, book = walk.pool.books(holdings, settings.fees)
     portfolio = pd.DataFrame({"rule": whole.net(), "holding": whole.ledger["holding"]})
     case = StrategyCase(
-        stream=Stream(book.net(), settings.periods_per_year, trials, family, "held-out Sharpe ratio"),
+        stream=Stream(
+            book.net(), settings.periods_per_year, trials, family, "held-out Sharpe ratio"
+        ),
         portfolio=portfolio.assign(held_out=walk.pool.mean(walk.pool.judged)),
         held_out=pd.DataFrame({"rule": book.net(), "holding": book.ledger["holding"]}),
         book=book,
@@ -150,7 +164,11 @@ def validate_strategy(
         backtest=backtest,
     )
     recorded = {**settings.to_dict(), "probe_calls": probe_calls, "trials": trials, **cash.recorded}
-    provenance = {**provenance_of(panel), "strategy": describe_object(strategy), "options": recorded}
+    provenance = {
+        **provenance_of(panel),
+        "strategy": describe_object(strategy),
+        "options": recorded,
+    }
     summary = partial(
         summarise,
         name=name or backtest.evaluation.strategy_name,

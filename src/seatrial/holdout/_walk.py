@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -58,7 +57,9 @@ class Walk:
         """Score the rule on every market, and look for look-ahead."""
         replay = MarketReplay(rule)
         shared = replay, self.settings
-        done = parallel_map(_run, self.tasks, shared=shared, n_jobs=n_jobs, label="Scoring instruments")
+        done = parallel_map(
+            _run, self.tasks, shared=shared, n_jobs=n_jobs, label="Scoring instruments"
+        )
         backtest = probe_and_judge(
             _Prober(replay, self.settings),
             n_parameters,
@@ -96,7 +97,9 @@ def _in_blocks(replay: MarketReplay, task: _Task) -> list[tuple[MarketReplay, sl
     ]
 
 
-def _joined(blocks: Sequence[tuple[MarketReplay, slice]], weigh: Callable[[MarketReplay], Floats]) -> Floats:
+def _joined(
+    blocks: Sequence[tuple[MarketReplay, slice]], weigh: Callable[[MarketReplay], Floats]
+) -> Floats:
     return np.concatenate([weigh(replay)[bars] for replay, bars in blocks])
 
 
@@ -105,7 +108,9 @@ def _net(held: Floats, earned: Floats, fees: float) -> Floats:
     return ledger["gross_0"] - fees * ledger["traded_0"]
 
 
-def _run(shared: tuple[MarketReplay, EvaluationSettings], task: _Task) -> tuple[InstrumentRun, Holding]:
+def _run(
+    shared: tuple[MarketReplay, EvaluationSettings], task: _Task
+) -> tuple[InstrumentRun, Holding]:
     (replay, settings), market = shared, task.market
     blocks, faults = _in_blocks(replay, task), []
 

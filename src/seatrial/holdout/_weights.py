@@ -120,12 +120,18 @@ def _is_unlabelled(index: pd.Index[Any] | None, market: Market) -> bool:
 def _rows(index: Any, length: int, market: Market, n_rows: int, label: str) -> Ints:
     """Return the row of the bars that each weight belongs to."""
     own = None if _is_unlabelled(index, market) else market.bars.index[:n_rows]
-    if own is None or index.equals(own) or (length == n_rows and index.equals(pd.RangeIndex(length))):
+    if (
+        own is None
+        or index.equals(own)
+        or (length == n_rows and index.equals(pd.RangeIndex(length)))
+    ):
         if length != n_rows:
             fault = f"there is no row {n_rows}"
             if length < n_rows:
                 fault = f"{market.locate(market.steps[length])} has none"
-            raise ValueError(f"{label} must be one per bar, but are {length} for {n_rows} bars: {fault}.")
+            raise ValueError(
+                f"{label} must be one per bar, but are {length} for {n_rows} bars: {fault}."
+            )
         return np.arange(n_rows)
     if not own.is_unique:
         raise ValueError(f"{label} must keep the index and the order of the rows that were given.")

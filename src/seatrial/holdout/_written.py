@@ -55,7 +55,9 @@ def name_of(rule: Any) -> str:
     return str(getattr(rule, "__name__", type(rule).__name__))
 
 
-def count_parameters(rule: Any, given: int | None, searched: Iterable[str]) -> tuple[int, list[str]]:
+def count_parameters(
+    rule: Any, given: int | None, searched: Iterable[str]
+) -> tuple[int, list[str]]:
     """Return the number of parameters and, if nobody declared it, a note of how it was found."""
     if given is not None:
         return require_count(given, "n_parameters", least=0), []
@@ -74,7 +76,7 @@ def count_parameters(rule: Any, given: int | None, searched: Iterable[str]) -> t
 def read_grid(rule: Any, grid: Any) -> tuple[list[dict[str, Any]], int]:
     """Return the settings of every variant, and the position of the rule as given among them."""
     if not isinstance(grid, Mapping) or not grid:
-        raise TypeError(f"grid must map parameters to their values, as in {{'fast': [5, 10]}}.")
+        raise TypeError("grid must map parameters to their values, as in {'fast': [5, 10]}.")
     current = _settings(rule)
     choices = {}
     for name, values in grid.items():
@@ -129,7 +131,9 @@ def _arguments(function: Any, *, skip: int = 0) -> dict[str, Any]:
         signature = inspect.signature(function, follow_wrapped=not is_partial)
     except ValueError:
         return {}
-    return {x.name: x.default for x in [*signature.parameters.values()][skip:] if x.kind in _BY_NAME}
+    return {
+        x.name: x.default for x in [*signature.parameters.values()][skip:] if x.kind in _BY_NAME
+    }
 
 
 def _settings(rule: Any) -> dict[str, Any]:
