@@ -124,7 +124,7 @@ def test_the_tear_sheet_follows_its_definitions(prices):
 
 
 def test_the_bounce_between_bid_and_ask_cannot_be_traded(prices):
-    traded = prices * (1 + 0.005 * np.sign(noise(2)))
+    traded = prices * (1 + 0.008 * np.sign(noise(2)))
 
     report = validate_strategy(lambda x: -np.sign(x.diff()), traded, probe_calls=0)
 

@@ -25,7 +25,8 @@ def test_the_default_report_has_its_checks_and_the_documented_limits(validate):
     assert (report.subject, report.name) == ("strategy", "MomentumRule")
     assert [check.name for check in report] == (
         "causality parameter_budget test_sharpe_positive sharpe_retention luck selection "
-        "beats_holding hindsight tradeability price_quality solvency tiny_trades duplicates opening_fees"
+        "beats_holding hindsight tradeability price_quality solvency tiny_trades duplicates "
+        "opening_fees"
     ).split()
     assert "error" not in [check.status for check in report]
     assert report.provenance["changed_limits"] == {}
@@ -100,6 +101,7 @@ def test_dated_prices_are_recorded_with_their_span_and_gaps(validate, walk):
     assert {key: value for key, value in provenance["data"].items() if key != "sha256"} == {
         "instruments": ["late", "early"],
         "rows": 74,
+        "clock": "the index",
         "first_date": "2024-01-01",
         "last_date": "2024-02-09",
         "empty_dates_dropped": {"late": 1},
@@ -112,5 +114,5 @@ def test_dated_prices_are_recorded_with_their_span_and_gaps(validate, walk):
 def test_undated_prices_are_recorded_by_a_digest_of_their_values(validate, walk):
     one, same, other = (validate({"a": walk(seed, 30)}).provenance["data"] for seed in (0, 0, 1))
 
-    assert set(one) == {"instruments", "rows", "sha256"}
+    assert set(one) == {"instruments", "rows", "sha256", "clock"}
     assert one["sha256"] == same["sha256"] != other["sha256"]

@@ -19,7 +19,8 @@ TRADEABILITY_KEYS = ("delay", "cost")
 
 # About half the spread of the most liquid shares. It stands in for fees that were not given.
 _LEAST_COST = 0.0001
-_CHANCE = 0.025
+# Lenient, since the fall must also be past the limit, and a late return is a noisy one.
+_CHANCE = 0.1
 
 
 def tradeability(book: Book, periods_per_year: float, limit: Limit) -> Check:

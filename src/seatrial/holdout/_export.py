@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,17 +10,17 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arrays import Floats
-from seatrial._options import option, option_name
+from seatrial._options import option_name
 from seatrial._series.frequency import TRADING_DAYS
 from seatrial._series.frequency import periods_per_year as count_periods
 from seatrial._stats.search import sharpe_ratios
-from seatrial._trading import Book, Stream
+from seatrial._trading import Stream
 from seatrial._words import count, quoted, show_label
 from seatrial.holdout import _given
 from seatrial.holdout._backtest import note_dropped_dates
+from seatrial.holdout._exported_trades import book_without_prices, trade
 from seatrial.holdout._markets import Market, read_markets
-from seatrial.holdout._outcome import Holding, Pool, Search, TradedCase
-from seatrial.holdout._weights import as_weights
+from seatrial.holdout._outcome import Search, TradedCase
 from seatrial.io._interface import equity_heading
 
 _FEWEST_RETURNS = 3
@@ -62,42 +62,50 @@ class Export:
         self.notes += cash.notes
         self.recorded = {"periods_per_year": periods, "fees": self.fees, **cash.recorded}
 
-        search = family = returns = None
+        search = family = book = holding = pool = None
+        returns: pd.Series[float] = pd.Series(np.nan, bars)
         if table is not None:
             excess = pd.DataFrame(cash.excess(table.to_numpy(), bars), bars, table.columns)
-            search = self._choose(excess) if table.shape[1] > 1 else None
-            family, returns = (
-                excess if search else None,
-                excess.iloc[:, search.chosen if search else 0],
-            )
-        traded = self._trading(market, returns, cash)
-        book: Book | None = traded.get("book")
-        if book is not None:
-            returns = book.net()
-        assert returns is not None
-        if len(returns) < _FEWEST_RETURNS:
-            raise ValueError(f"There are {count(len(returns), 'return')}, too few to judge.")
-
+            if table.shape[1] > 1:
+                search, family = self._choose(excess), excess
+            returns = excess.iloc[:, search.chosen if search else 0]
         judged = pd.DataFrame({"rule": returns})
+        if market is not None:
+            reported = None if table is None else returns
+            holding, pool, book = trade(
+                market, self.positions, reported, cash, self.time, self.notes
+            )
+            judged = pd.DataFrame({"rule": book.net(), "holding": book.ledger["holding"]})
+        elif self.positions is not None:
+            book = book_without_prices(self.positions, returns, self.time)
+        if self.positions is None:
+            book = holding = pool = None
+        if book is not None:
+            book = replace(book, fees=self.fees)
+            judged["rule"] = book.net()
+        if len(judged) < _FEWEST_RETURNS:
+            raise ValueError(f"There are {count(len(judged), 'return')}, too few to judge.")
         if self.benchmark is not None:
-            series = _given.as_series(self.benchmark, "benchmark", self.time)
-            # A benchmark made by pct_change has no return for the first bar of the same dates.
-            series = series.mask(series.isna() & (series.index == returns.index[0]), 0.0)
-            values = _given.on_bars(series, returns.index, "benchmark")
-            judged["holding"] = cash.excess(values[:, None], returns.index)[:, 0]
-            traded["benchmark"] = "the benchmark"
-        elif "holding" in traded:
-            judged["holding"] = traded["holding"]
-        traded.pop("holding", None)
+            judged["holding"] = self._read_benchmark(judged.index, cash)
+
         trials = max(self.trials, 1 if family is None else family.shape[1])
         return TradedCase(
-            stream=Stream(returns, periods, trials, family),
+            stream=Stream(judged["rule"], periods, trials, family),
             portfolio=judged.assign(held_out=1.0),
             held_out=judged,
+            has_benchmark=self.benchmark is not None,
+            book=book,
             markets=[market] if market else [],
+            holdings=[holding] if holding else [],
+            pool=pool,
             search=search,
-            **traded,
         )
+
+    def _read_benchmark(self, bars: pd.Index[Any], cash: _given.RiskFree) -> Floats:
+        series = _given.as_series(self.benchmark, "benchmark", self.time)
+        # One that was made by pct_change has no return for the first bar of the same dates.
+        series = series.mask(series.isna() & (series.index == bars[0]), 0.0)
+        return cash.excess(_given.on_bars(series, bars, "benchmark")[:, None], bars)[:, 0]
 
     def _read_returns(self) -> pd.DataFrame | None:
         if self.returns is not None and self.equity is not None:
@@ -134,9 +142,7 @@ class Export:
             return None
         prices = self.prices
         if isinstance(prices, np.ndarray | list):
-            prices = (
-                pd.DataFrame(prices).add_prefix("") if np.ndim(prices) == 2 else pd.Series(prices)
-            )
+            prices = pd.DataFrame(prices) if np.ndim(prices) == 2 else pd.Series(prices)
         [market] = read_markets(prices, together=True, time=self.time)
         self.notes += note_dropped_dates(market.legs)
         return market
@@ -149,116 +155,9 @@ class Export:
             x: list(map(show_label, labels.get_level_values(at))) for at, x in enumerate(names)
         }
         search = Search(pd.DataFrame(settings), int(sharpe_ratios(family.to_numpy()).argmax()))
-        self.notes.append(
-            f"On trial is the best of {count(len(labels), 'column')}: {search.label(search.chosen)}."
-        )
+        best = search.label(search.chosen)
+        self.notes.append(f"On trial is the best of {count(len(labels), 'column')}: {best}.")
         return search
-
-    def _trading(
-        self, market: Market | None, returns: pd.Series[float] | None, cash: _given.RiskFree
-    ) -> dict[str, Any]:
-        """Return what positions and prices add to the case."""
-        if self.positions is None and market is None:
-            return {}
-        positions = (
-            None
-            if self.positions is None
-            else _given.as_table(self.positions, "positions", self.time)
-        )
-        if market is None:
-            assert returns is not None and positions is not None
-            held = _given.as_numbers(positions, "positions").fillna(0.0)
-            # Each return pays for the trade of the bar before, which opened its position.
-            sizes = held.diff().fillna(held).abs().sum(axis="columns")
-            _given.on_bars(sizes, returns.index, "positions")
-            traded = _given.on_bars(sizes.shift(fill_value=0.0), returns.index, "positions")
-            return {"book": Book(pd.DataFrame({"gross_0": returns, "traded_0": traded}), self.fees)}
-
-        timeline = market.timeline()
-        weights, span = (
-            (np.zeros(market.prices.shape), slice(None))
-            if positions is None
-            else self._weights(positions, market)
-        )
-        judged = np.zeros(len(market.moves), dtype=bool)
-        if returns is None:
-            judged[span] = True
-        else:
-            ends = _given.on_bars(
-                pd.Series(np.arange(len(timeline), dtype=float), timeline), returns.index, "prices"
-            ).astype(int)
-            judged[ends[ends > 0] - 1] = True
-            weights = self._as_earned(weights, market, returns.to_numpy()[ends > 0], ends[ends > 0])
-        earned = market.moves.copy()
-        earned[judged] = cash.excess(earned[judged], timeline[1:][judged])
-        holding, pool = (
-            Holding(market, market.hold(weights), earned),
-            Pool([timeline[1:]], [judged]),
-        )
-        book = pool.books([holding], self.fees)[1]
-        if returns is not None:
-            ledger = book.ledger.reindex(timeline[ends], fill_value=0.0).set_axis(returns.index)
-            # The backtester's own returns are judged, and a delay moves them by what it costs.
-            beyond = returns - ledger["gross_0"]
-            gross = {f"gross_{n}": ledger[f"gross_{n}"] + beyond for n in book.delays}
-            book = replace(book, ledger=ledger.assign(**{**gross, "gross_0": returns}))
-        found = {"holding": book.ledger["holding"]}
-        return (
-            found
-            if positions is None
-            else {**found, "book": book, "holdings": [holding], "pool": pool}
-        )
-
-    def _weights(self, positions: pd.DataFrame, market: Market) -> tuple[Floats, slice]:
-        """Return the weights on the market's bars, and the bars that they span."""
-        is_dated = isinstance(positions.index, pd.DatetimeIndex)
-        is_unnamed = not isinstance(self.positions, pd.Series | Mapping) and not hasattr(
-            self.positions, "columns"
-        )
-        if is_dated and market.dates is None:
-            raise ValueError("positions cannot be lined up: give dates to every input or to none.")
-        if len(market.legs) > 1 and isinstance(self.positions, pd.Series):
-            raise ValueError(
-                f"positions are one series, but there are {len(market.legs):,} instruments. Give "
-                f"a frame with a column for each, or choose one in {option('prices')}."
-            )
-        if not is_dated:
-            if len(positions) != len(market.prices):
-                raise ValueError(
-                    f"positions must be one per bar, but are {len(positions)} for "
-                    f"{len(market.prices)} bars of prices. Give both their dates."
-                )
-            raw = (
-                positions.to_numpy()
-                if is_unnamed
-                else positions.set_axis(
-                    market.dates if market.dates is not None else market.bars.index
-                )
-            )
-            return as_weights(raw, market, len(market.bars), "positions"), slice(None)
-        assert market.dates is not None
-        # Daily bars go by their written date, whatever the zone or the hour of each stamp.
-        bars = market.timeline().get_indexer(_given.as_numbers(positions, "positions").index)
-        inside = (bars >= 0) | positions.notna().any(axis="columns").to_numpy()
-        positions, bars = positions[inside], bars[inside]
-        if (bars >= 0).all():
-            positions = positions.set_axis(market.dates[bars])
-        weights = as_weights(positions, market, len(market.bars), "positions")
-        return weights, slice(int(bars.min()), int(bars.max()) + 1)
-
-    def _as_earned(self, weights: Floats, market: Market, returns: Floats, ends: Any) -> Floats:
-        """Move positions back a bar if the returns show that each earned its own bar's move."""
-        moves = market.moves[ends - 1]
-        usual, own = (
-            np.abs(returns - (weights[at] * moves).sum(axis=1)).sum() for at in (ends - 1, ends)
-        )
-        if own >= usual / 2:
-            return weights
-        self.notes.append(
-            "The returns are those of each position over the bar of its own date, so it is taken "
-            "as held from the close before."
-        )
-        return np.r_[weights[1:], weights[-1:]]
 
 
 def _returns_of(curve: pd.DataFrame) -> pd.DataFrame:

@@ -92,6 +92,8 @@ class Market(Instrument):
         columns = {}
         for name, dtype in empty.schema.items():
             cells = bars[name]
+            # Polars has no stamps in whole seconds.
+            cells = cells.dt.as_unit("us") if cells.dtype == "datetime64[s]" else cells
             is_plain = isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "biufM"
             values = (
                 cells.to_numpy() if is_plain else cells.astype(object).where(cells.notna(), None)
@@ -117,11 +119,13 @@ def read_markets(
     `as_arrays`, every instrument is a market whose rule sees its prices alone.
     """
     if isinstance(panel, Prices) and not as_arrays:
-        return [_of_table(panel.frame, "prices", None, None)]
+        if together or not panel.bars:
+            return [_of_table(panel.frame, "prices", None, None)]
+        return [_alone(x, panel.bars.get(x.name, panel[x.name])) for x in read_panel(panel)]
     if not isinstance(panel, Mapping):
         market = _of_table(panel, "prices", time, asset, closes_only=as_arrays)
         return [_alone(leg) for leg in market.legs] if as_arrays else [market]
-    if not any(map(_is_table, panel.values())):
+    if not any(map(is_table, panel.values())):
         legs = read_panel(panel, time=time, asset=asset)
         given = [x if isinstance(x, pd.Series) else pd.Series(x) for x in panel.values()]
         markets = [
@@ -141,7 +145,7 @@ def read_markets(
     return [_of_table(closes, "prices", None, None)]
 
 
-def _is_table(value: object) -> bool:
+def is_table(value: object) -> bool:
     return isinstance(nw.from_native(value, pass_through=True), nw.DataFrame | nw.LazyFrame)
 
 
@@ -158,7 +162,7 @@ def _alone(leg: Instrument, table: Any = None) -> Market:
 def _of_entry(name: object, bars: Any, time: Hashable, asset: Hashable) -> Market:
     if not isinstance(name, str):
         raise TypeError(f"panel keys must be instrument names as str; got {name!r}.")
-    market = _of_table(bars if _is_table(bars) else pd.Series(bars, name=name), name, time, asset)
+    market = _of_table(bars if is_table(bars) else pd.Series(bars, name=name), name, time, asset)
     if len(market.legs) > 1:
         raise ValueError(
             f"The frame of {name!r} must be the bars of one instrument, with a column such as "
@@ -171,7 +175,7 @@ def _of_table(
     given: Any, name: str, time: Hashable, asset: Hashable, *, closes_only: bool = False
 ) -> Market:
     table, native = given, None
-    if _is_table(given) and not isinstance(given, pd.DataFrame):
+    if is_table(given) and not isinstance(given, pd.DataFrame):
         table = as_frame(given, argument="panel")
         native = nw.from_native(given).lazy().head(0).collect().to_native()
     if not isinstance(table, pd.DataFrame):

@@ -105,8 +105,8 @@ class TradedCase:
     portfolio: pd.DataFrame
     #: The returns of ``rule`` and any ``holding`` on the judged bars.
     held_out: pd.DataFrame
-    #: What ``holding`` is, in words.
-    benchmark: str = "holding the instruments equally"
+    #: Whether ``holding`` is the user's benchmark, and not the instruments held equally.
+    has_benchmark: bool = False
     book: Book | None = None
     markets: Sequence[Market] = ()
     holdings: Sequence[Holding] = ()

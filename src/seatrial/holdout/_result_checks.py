@@ -27,9 +27,10 @@ def beats_holding(case: TradedCase, limit: Limit) -> Check:
         return skip("beats_holding", "There is nothing to compare with. Give benchmark or prices.")
     returns, holding = case.held_out["rule"].to_numpy(), case.held_out["holding"].to_numpy()
     alpha, beta = alpha_and_beta(returns, holding, case.periods_per_year)
+    other = "the benchmark" if case.has_benchmark else "holding the instruments equally"
     low, high = alpha.interval()
     finding = (
-        f"Beyond a beta of {beta:z.2f} to {case.benchmark}, the rule earns "
+        f"Beyond a beta of {beta:z.2f} to {other}, the rule earns "
         f"{alpha.value:z.1%} a year ({low:z.1%} to {high:z.1%})"
     )
     advice = "Nothing shows that the rule does better than a fixed position."
@@ -39,7 +40,7 @@ def beats_holding(case: TradedCase, limit: Limit) -> Check:
     return replace(
         check,
         evidence={"alpha": alpha.value, "beta": beta, **check.evidence},
-        method=f"The same returns are regressed on those of {case.benchmark}. The intercept is "
+        method=f"The same returns are regressed on those of {other}. The intercept is "
         f"tested with Newey–West errors of {newey_west_lags(len(returns))} lags.",
         blind_spot="Exposure to anything but these instruments, and rare large losses.",
     )

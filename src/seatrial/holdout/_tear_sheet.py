@@ -25,7 +25,7 @@ def summarise(
     text: str = "",
 ) -> Summary:
     """Return the headline figures of the judged bars, above the curves of those `drawn`."""
-    other = "Benchmark" if case.benchmark == "the benchmark" else "Holding equally"
+    other = "Benchmark" if case.has_benchmark else "Holding equally"
     lead = {"equity": _charts.equity_chart(drawn, other)}
     if (by_year := _by_year(drawn, other)) is not None:
         lead["by_year"] = _charts.yearly_chart(by_year)

@@ -74,7 +74,7 @@ class Walk:
     def sweep(
         self, rule: Any, variants: Sequence[Mapping[str, Any]], own: int, n_jobs: int | None
     ) -> tuple[pd.DataFrame, list[str]]:
-        """Return the held-out returns of each variant by its position, and a note of any refused."""
+        """Return each variant's held-out returns by its position, and a note of any refused."""
         found = parallel_map(
             _run_variant, variants, shared=(self, rule), n_jobs=n_jobs, label="Running the grid"
         )

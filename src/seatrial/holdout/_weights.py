@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 
@@ -13,7 +12,7 @@ from seatrial._frames import as_frame
 from seatrial._series.axis import find_axis
 from seatrial._words import count, listing, quoted, show_label
 from seatrial.holdout._arguments import as_vector
-from seatrial.holdout._markets import Market
+from seatrial.holdout._markets import Market, is_table
 
 
 def as_weights(raw: Any, market: Market, n_rows: int, label: str) -> Floats:
@@ -22,9 +21,8 @@ def as_weights(raw: Any, market: Market, n_rows: int, label: str) -> Floats:
     Labelled weights go by their labels. They may start late or end early, and are flat there.
     """
     n_bars = int(market.steps[n_rows - 1]) + 1
-    if not isinstance(raw, pd.Series | pd.DataFrame | np.ndarray):
-        if isinstance(nw.from_native(raw, pass_through=True), nw.DataFrame):
-            raw = as_frame(raw, argument=label)
+    if is_table(raw):
+        raw = as_frame(raw, argument=label, keep_index=True)
     if isinstance(raw, pd.DataFrame) and any(key in raw for key in market.keys):
         raw = _without_keys(raw, market, n_rows)
     index = raw.index if isinstance(raw, pd.Series | pd.DataFrame) else None
