@@ -72,7 +72,7 @@ def _delay(book: Book, sharpes: dict[int, float], limit: Limit) -> Finding:
     threshold = limit.threshold(status)
     if status is not Status.PASS:
         prompt, late = (np.nan_to_num(sharpe_terms(book.net(n).to_numpy(), 1.0)) for n in (0, 1))
-        if mean_test(prompt - late).p_value() > _CHANCE:
+        if max(mean_test(prompt).p_value(), mean_test(prompt - late).p_value()) > _CHANCE:
             status, doubt = Status.INCONCLUSIVE, ", but chance could explain the fall"
     detail = (
         f"The Sharpe ratio of {sharpes[0]:z.2f} is {sharpes[1]:z.2f} one bar late and "
