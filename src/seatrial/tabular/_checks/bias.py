@@ -176,6 +176,8 @@ class Bias:
             self._freedom = np.count_nonzero(self.observed) - 1
         else:
             implied = np.broadcast_to(w * w * self.design.spread(self._residual), len(rows))
+        #: The variance of each row's weighted outcome, if the model's form is right.
+        self.variance = implied
         self._summed = w * self.observed, w * self.expected, (w * self._residual) ** 2, implied
 
     def word(self, outcome: float) -> str:

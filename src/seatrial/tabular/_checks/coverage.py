@@ -40,7 +40,7 @@ _FEWEST_SLICE_ROWS = 50
 _SLICES_NAMED = 3
 # About what it takes to clear a few features' quartiles.
 _ROWS_TO_CLEAR = 1_000
-_ROWS_PER_BAND = 200
+_ROWS_PER_BAND = 80
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,8 +127,9 @@ def _cross_conformal(case: ModelCase) -> tuple[Floats, Floats]:
         scores = np.maximum(error / unit, 1e-3)
         if case.is_relative:
             # The errors of counts and costs change their shape with the prediction, too.
-            is_large = np.bincount(codes) >= _ROWS_PER_BAND
-            bands = np.where(is_large[codes], codes + 1, 0) if is_large.any() else bands
+            rows = np.bincount(codes)
+            bands = ((np.cumsum(rows) - rows // 2) // _ROWS_PER_BAND + 1)[codes]
+            bands[np.bincount(bands)[bands] < _ROWS_PER_BAND // 2] = 0
     else:
         class_scores = _adaptive_scores(test.predicted, rng)
         scores = true_class_probability(test.y, class_scores)

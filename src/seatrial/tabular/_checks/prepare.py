@@ -36,7 +36,7 @@ from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._core.slices import reference_groups
 from seatrial.tabular._core.special import codes_note, special_codes
 from seatrial.tabular._core.statsmodels_fits import Purpose
-from seatrial.tabular._core.task import find_classes, task_with_exposure
+from seatrial.tabular._core.task import find_classes, stated_task
 
 _FEWEST_BLOCKS = 5
 _MOST_BLOCKS = 200
@@ -105,7 +105,7 @@ def build_case(
         model = estimator
         _require_known_labels(model.estimator, frames, target, model.classes)
     else:
-        task = task_with_exposure(task, estimator, exposure)
+        task = stated_task(task, estimator, exposure, loss)
         model = _bind(estimator, frames, purpose, task, positive_label, optional)
         given = {side: _rows(model, frame, side, target) for side, frame in frames.items()}
     if cutoff is not None:

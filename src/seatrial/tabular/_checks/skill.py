@@ -9,7 +9,7 @@ import pandas as pd
 
 from seatrial._arrays import Floats
 from seatrial._render import charts
-from seatrial._stats.means import ALPHA, narrowed, ratio
+from seatrial._stats.means import ALPHA, narrowed, ratio, z_score
 from seatrial._stats.ranking import auc_of
 from seatrial._verdict.judging import more_data
 from seatrial._words import count, number
@@ -26,6 +26,7 @@ from seatrial.checks import (
     rule_out,
     skip,
 )
+from seatrial.tabular._checks.bias import Bias
 from seatrial.tabular._checks.case import NEEDS_TRAIN, ModelCase
 from seatrial.tabular._core.metrics import score
 from seatrial.tabular._core.rows import Rows
@@ -65,6 +66,8 @@ def own_skill(case: ModelCase, rows: Rows, alpha: float = ALPHA) -> tuple[float,
         margin = max(margin, _implied_margin(case, rows, alpha))
     elif case.classes is None and np.count_nonzero(rows.y) < min(_FEWEST_AMOUNTS, len(rows) / 2):
         margin = np.inf  # A few claims say nothing of how large others can be.
+    elif case.classes is None and case.is_relative and case.loss.power is not None:
+        margin = max(margin, _margin_of_amounts(case, rows, alpha))
     return value, margin
 
 
@@ -99,6 +102,19 @@ def _implied_margin(case: ModelCase, rows: Rows, alpha: float) -> float:
     variance = rows.design.average(np.nan_to_num(risk * (1 - risk)) * (given - without) ** 2)
     means = rows.design.means(0 * f, np.zeros(len(f), np.intp), 1, alpha)
     return float(means.margin(variance)[0] / scale) if scale else np.inf
+
+
+def _margin_of_amounts(case: ModelCase, rows: Rows, alpha: float) -> float:
+    """Return the margin that all the rows imply, for rows that lack the largest amounts."""
+    bias, constant = Bias(case, rows), np.broadcast_to(case.best_constant, len(rows))
+    # The difference of two deviances is linear in the outcome.
+    once, twice = (
+        case.loss(y, rows.predicted) - case.loss(y, constant)
+        for y in np.outer([1, 2], np.full(len(rows), bias.unit))
+    )
+    error = np.sqrt(((twice - once) / bias.unit) ** 2 @ bias.variance) / len(rows)
+    scale = rows.design.average(case.constant_losses(rows))
+    return float(z_score(alpha) * error / scale) if scale else np.inf
 
 
 def _measure(case: ModelCase) -> str:

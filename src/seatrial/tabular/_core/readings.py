@@ -8,14 +8,13 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arrays import Floats
-from seatrial.tabular._core.metrics import Metric
+from seatrial.tabular._core.metrics import RANK_METRICS, Metric
 from seatrial.tabular._core.model import Model
 
 #: Stand-ins for whatever reads labels or ranks without being a metric, such as a chart.
 LABELS, RANKS = "ACC", "AUC"
 
 _READS_LABELS = frozenset({"ACC", "F1", "Precision", "Recall"})
-_READS_RANKS = frozenset({"AUC", "Gini", "KS", "AP", "AveragePrecision"})
 
 
 def reading_of(metric: Metric | None, model: Model) -> str | None:
@@ -23,7 +22,7 @@ def reading_of(metric: Metric | None, model: Model) -> str | None:
     if metric is None or model.classes is None:
         return None
     if isinstance(metric, str):
-        reads_labels, reads_ranks = metric in _READS_LABELS, metric in _READS_RANKS
+        reads_labels, reads_ranks = metric in _READS_LABELS, metric in RANK_METRICS
     else:
         reads_labels, reads_ranks = not metric.reads_probabilities, "auc" in str(metric).lower()
     if reads_labels:

@@ -12,6 +12,7 @@ from seatrial._options import option
 from seatrial._words import listing
 from seatrial.tabular._core.columns import as_numbers, factorize, has_few_values, kind_of
 from seatrial.tabular._core.labels import ordered_classes, sorted_labels
+from seatrial.tabular._core.losses import LossArgument, as_loss
 from seatrial.tabular._core.model import Predictions, declared_classes
 
 CLASSIFICATION, REGRESSION = TASKS = ("classification", "regression")
@@ -28,10 +29,12 @@ def declared_task(estimator: Any) -> str | None:
     return {"classifier": CLASSIFICATION, "regressor": REGRESSION}.get(str(kind))
 
 
-def task_with_exposure(task: str | None, estimator: Any, exposure: Any) -> str | None:
-    """Return the task as an exposure settles it: counts of 0 and 1 are then no classes."""
+def stated_task(task: str | None, estimator: Any, exposure: Any, loss: LossArgument) -> str | None:
+    """Return the task as the options settle it: with an exposure, small counts are no classes."""
     if exposure is None:
-        return task
+        own = None if loss is None else as_loss(loss)
+        is_for_amounts = own is not None and bool(own.power or own.level)
+        return task or (REGRESSION if is_for_amounts and not declared_task(estimator) else None)
     if CLASSIFICATION in (task, declared_task(estimator)):
         raise ValueError(
             f"{option('exposure', exposure)} is for a model of rates, and this is a classifier. "

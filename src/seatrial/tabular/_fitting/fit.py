@@ -20,7 +20,7 @@ from seatrial._words import listing
 from seatrial.tabular._core.labels import require_class_count
 from seatrial.tabular._core.losses import LossArgument, as_loss
 from seatrial.tabular._core.roles import outcomes_in, rates_in, require_complete, weights_in
-from seatrial.tabular._core.task import REGRESSION, find_task, task_with_exposure
+from seatrial.tabular._core.task import REGRESSION, find_task, stated_task
 from seatrial.tabular._fitting.booster import objective_for, reference_booster
 from seatrial.tabular._fitting.split import split_rows
 
@@ -98,9 +98,7 @@ def split_and_fit(
 
     notes = []
     targets = [frame[target] for frame in frames]
-    task = find_task(targets, [model], task=task_with_exposure(task, model, exposure))
-    if task is None and loss is not None and (own := as_loss(loss)).name not in ("log", "squared"):
-        task = None if own.is_users else REGRESSION
+    task = find_task(targets, [model], task=stated_task(task, model, exposure, loss))
     classify = task != REGRESSION
     # A constant target is refused below, whatever the task.
     if classify and (n_labels := pd.concat(targets).nunique()) > 1:

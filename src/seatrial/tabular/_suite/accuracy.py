@@ -14,6 +14,7 @@ from seatrial.tabular._core.bins import level_bins
 from seatrial.tabular._core.columns import as_numbers, kind_of
 from seatrial.tabular._core.metrics import score
 from seatrial.tabular._core.model import Model
+from seatrial.tabular._core.readings import LABELS, RANKS
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._diagnose import classifier_plots, plots
 from seatrial.tabular._suite.base import SuiteBase, recorded, side_by_side
@@ -21,9 +22,9 @@ from seatrial.tabular._suite.metrics import MetricArgument, choose_metrics
 from seatrial.tabular._suite.result import ValidationResult
 
 _CLASSIFIER_FIGURES = {
-    "roc_auc": classifier_plots.roc,
-    "precision_recall": classifier_plots.precision_recall,
-    "confusion_matrix": classifier_plots.confusion,
+    "roc_auc": (classifier_plots.roc, RANKS),
+    "precision_recall": (classifier_plots.precision_recall, RANKS),
+    "confusion_matrix": (classifier_plots.confusion, LABELS),
 }
 _MOST_LEVELS_SHOWN = 40
 
@@ -62,8 +63,8 @@ class AccuracyMethods(SuiteBase):
             figures = {None: self._fit_chart(model, splits)}
         else:
             figures = {
-                (kind, split.name): draw(split, self._predict(model, split), classes)
-                for kind, draw in _CLASSIFIER_FIGURES.items()
+                (kind, split.name): draw(split, self._predict(model, split, reads), classes)
+                for kind, (draw, reads) in _CLASSIFIER_FIGURES.items()
                 for split in splits
                 if kind != "confusion_matrix" or not model.has_scores_only
             }
@@ -143,14 +144,19 @@ class AccuracyMethods(SuiteBase):
         self, models: Sequence[Model], splits: Sequence[Rows], metric: Any
     ) -> dict[str, pd.DataFrame]:
         metrics = choose_metrics(metric, self._classes, lambda each: self._metric(each, splits[0]))
-        outputs = [self._predict_each(models, split) for split in splits]
+        for split in splits:
+            # Side by side, and kept for what follows.
+            self._predict_each(models, split, next(iter(metrics.values())))
         tables = {}
         for model in models:
             train, test = (
                 np.array(
-                    [score(each, split.y, f[model.name], split.weight) for each in metrics.values()]
+                    [
+                        score(each, split.y, self._predict(model, split, each), split.weight)
+                        for each in metrics.values()
+                    ]
                 )
-                for split, f in zip(splits, outputs, strict=True)
+                for split in splits
             )
             index = [*(split.name for split in splits), "GAP"]
             tables[model.name] = pd.DataFrame([train, test, test - train], index, list(metrics))

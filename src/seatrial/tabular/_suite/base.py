@@ -16,7 +16,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
 import numpy as np
 import pandas as pd
 
-from seatrial._arguments import as_list, require_count
+from seatrial._arguments import as_list, require_count, require_number
 from seatrial._arrays import Floats
 from seatrial._errors import require_choice
 from seatrial._guard import guard
@@ -25,9 +25,11 @@ from seatrial._progress import track
 from seatrial._sizes import MAX_SIZE
 from seatrial._words import listing
 from seatrial.tabular._checks.loss_choice import choose_loss
+from seatrial.tabular._core.labels import sorted_labels
 from seatrial.tabular._core.losses import Loss
 from seatrial.tabular._core.metrics import RANK_METRICS, Metric
-from seatrial.tabular._core.model import Model
+from seatrial.tabular._core.model import Model, Predictions
+from seatrial.tabular._core.readings import LABELS, read, reading_of
 from seatrial.tabular._core.releases import describe_releases, kept_releases
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._suite.binding import Binding
@@ -60,6 +62,7 @@ class SuiteBase:
         name: str = "testsuite",
         *,
         positive_label: Any = None,
+        cutoff: float | None = None,
         special: Mapping[Any, Any] | None = None,
         n_jobs: int | None = None,
         max_size: int = MAX_SIZE,
@@ -70,6 +73,7 @@ class SuiteBase:
         self.max_size = require_count(max_size, "max_size")
         self._positive_label = positive_label
         self._special = special
+        self._cutoff = None if cutoff is None else require_number(cutoff, "cutoff", _cutoffs(model))
         self._dataset: DataSet | None = None
         self._estimator = model
         self._compared = _by_name(models)
@@ -103,7 +107,9 @@ class SuiteBase:
         return f"TestSuite({self._dataset!r}, {model=}, {models=}, {name=})"
 
     @contextlib.contextmanager
-    def _one_call(self, *, scored: bool, task: str | None = None) -> Iterator[Self]:
+    def _one_call(
+        self, *, scored: bool, task: str | None = None, exposure: Any = None
+    ) -> Iterator[Self]:
         """Give the copy on which a public method runs, so that all it remembers dies with it.
 
         `scored` says whether the method sets the model against the target, or only reads it.
@@ -118,6 +124,7 @@ class SuiteBase:
                 self._positive_label,
                 scored=scored,
                 task=task,
+                exposure=exposure,
                 special=self._special,
             )
             yield call
@@ -182,9 +189,7 @@ class SuiteBase:
                 None, model, [replace(rows, predicted=self._predict(model, rows))], []
             )
 
-        metric = choose_metric(given, classes or self._classes, rows, argument, own_loss)
-        self._binding.metrics.append(metric)
-        return metric
+        return choose_metric(given, classes or self._classes, rows, argument, own_loss)
 
     def _remember(self, model: Model, key: Any, compute: Callable[[], T]) -> T:
         """Return ``compute()``, worked out once in this call."""
@@ -193,17 +198,33 @@ class SuiteBase:
             memo[key] = compute()
         return cast(T, memo[key])
 
-    def _predict(self, model: Model, split: Rows) -> Floats:
-        """Return a copy of the model's output on some or all rows of a split, predicted once."""
-        if model.has_scores_only:
-            metrics = self._binding.metrics
-            if not metrics or any(metric not in RANK_METRICS for metric in metrics):
-                raise ValueError(_RANKS_ONLY)
+    def _predict(self, model: Model, split: Rows, metric: Metric | None = None) -> Floats:
+        """Return a copy of the model's output on some or all rows of a split, predicted once.
+
+        Given a metric, it is what that reads: the model's labels, or its decision function.
+        """
+        decides = self._cutoff is not None and reading_of(metric, model) == LABELS
+        if model.has_scores_only and metric not in RANK_METRICS and not decides:
+            raise ValueError(_RANKS_ONLY)
         whole = self._split(split.name)
         key = ("predictions", split.name)
-        return self._remember(model, key, lambda: _predict(whole.frame, model))[split.rows]
+        f = self._remember(model, key, lambda: _predict(whole.frame, model))
+        key = (f"reading {reading_of(metric, model)}", split.name)
+        own = self._remember(model, key, lambda: self._read(model, whole.frame, f, metric))
+        return own[split.rows]
 
-    def _predict_each(self, models: Sequence[Model], split: Rows) -> dict[str, Floats]:
+    def _read(self, model: Model, frame: pd.DataFrame, f: Floats, metric: Metric | None) -> Floats:
+        """Turn the predictions for any rows into what a metric reads."""
+        if self._cutoff is not None and model.classes is None:
+            raise ValueError(f"cutoff={self._cutoff!r} means nothing for a regression.")
+        if self._cutoff is not None and metric is not None:
+            self._positive_class()  # Of many classes, a cutoff needs one to be named.
+        reading = reading_of(metric, model)
+        return read(reading, model, frame, f, self._cutoff, self._positive_label)
+
+    def _predict_each(
+        self, models: Sequence[Model], split: Rows, metric: Metric | None = None
+    ) -> dict[str, Floats]:
         """Like `_predict` for several models, by name, spread over the workers."""
         binding, key = self._binding, ("predictions", split.name)
         new = [model for model in models if key not in binding.memo(model)]
@@ -214,7 +235,7 @@ class SuiteBase:
             )
             for model, output in zip(new, outputs, strict=True):
                 binding.memo(model)[key] = output
-        return {model.name: self._predict(model, split) for model in models}
+        return {model.name: self._predict(model, split, metric) for model in models}
 
     def _positive_class(self) -> int:
         """Return the position among the classes of the one whose probability is the score."""
@@ -276,6 +297,7 @@ def recorded(
             result = method(running, *args, **kwargs)
             compares = method.__name__.startswith("compare_")
             models = running._models() if compares else [running._model()]
+            classes = running._classes
             notes = result.notes | suite._data._target_notes | _model_notes(models, scored)
             notes |= suite._data._special_notes(running._binding.special)
         call = signature.bind(suite, *args, **kwargs)
@@ -285,6 +307,9 @@ def recorded(
             gathered = signature.parameters[name].kind is inspect.Parameter.VAR_KEYWORD
             given = as_recorded(value) if name.endswith("metric") else value
             inputs |= given if gathered else {name: given}
+        if "favorable_label" in inputs and classes is not None:
+            label = classes[favoured_class(classes, inputs["favorable_label"])]
+            notes["favorable_label"] = f"{label!r} was taken as the favourable label"
         return replace(
             result,
             key=result.key or method.__name__,
@@ -298,6 +323,20 @@ def recorded(
     return record
 
 
+def favoured_class(classes: list[Any] | None, favorable_label: Any) -> int:
+    """Return the favourable class's position among the classes; for regression, 0 or 1."""
+    classes = classes or [0, 1]
+    if favorable_label not in classes and favorable_label in range(len(classes)):
+        favorable_label = sorted_labels(classes)[int(favorable_label)]
+    require_choice(favorable_label, classes, argument="favorable_label")
+    return classes.index(favorable_label)
+
+
+def _cutoffs(model: Any) -> str:
+    """Return the range of a cutoff: points and scores have any."""
+    return "(-inf, inf)" if isinstance(model, Predictions) and model.scale else "(0, 1)"
+
+
 def _model_notes(models: Sequence[Model], scored: bool) -> dict[str, str]:
     notes = {}
     if saved := [each for model in models for each in kept_releases(model.estimator)]:
@@ -305,6 +344,8 @@ def _model_notes(models: Sequence[Model], scored: bool) -> dict[str, str]:
     labels_only = [model.name for model in models if model.classes and not model.has_probabilities]
     if labels_only and scored:
         notes["scores"] = f"{listing(labels_only)} gave labels, taken as probabilities of 0 and 1"
+        if any(model.has_decision_function for model in models):
+            notes["scores"] += ". AUC reads the decision function, where there is one"
     return notes
 
 

@@ -10,10 +10,15 @@ from typing import Any
 import pandas as pd
 
 from seatrial._errors import require_choice
-from seatrial.tabular._core.metrics import Metric
 from seatrial.tabular._core.model import Model, score_columns
 from seatrial.tabular._core.rows import Rows
-from seatrial.tabular._core.task import CLASSIFICATION, REGRESSION, declared_task, find_classes
+from seatrial.tabular._core.statsmodels_fits import Purpose
+from seatrial.tabular._core.task import (
+    CLASSIFICATION,
+    REGRESSION,
+    declared_task,
+    find_classes,
+)
 from seatrial.tabular._suite.dataset import DataSet
 from seatrial.tabular._suite.guessed import objection
 
@@ -27,8 +32,6 @@ class Binding:
     ----------
     classes : list or None
         None for regression. Of two classes, the positive one is second.
-    metrics : list
-        Those that the call has chosen so far.
     """
 
     def __init__(
@@ -39,13 +42,14 @@ class Binding:
         *,
         scored: bool,
         task: str | None = None,
+        exposure: Any = None,
         special: Mapping[Any, Any] | None = None,
     ) -> None:
         self._data, self._estimators, self._scored = data, estimators, scored
+        self._exposure = exposure
         self._scores = {name for each in estimators for name in score_columns(each)}
         codes = data._special(special)
         self.special = {name: own for name, own in codes.items() if name not in self._scores}
-        self.metrics: list[Metric] = []
         self._splits: dict[str, Rows] = {}
         self._models: dict[tuple[int, str], Model] = {}
         self._memos: dict[int, dict[Any, Any]] = {}
@@ -96,7 +100,12 @@ class Binding:
         for column in own:
             require_choice(column, data._main.columns, argument="predictions")
         offered = [each for each in data._features if each not in self._scores] + own
-        return Model(estimator, self._rows(estimator, "main")[offered], classes, prefer_array=True)
+        train = self._rows(estimator, "train")
+        # A guessed target has its own, better worded, vetting.
+        is_scored = self._scored and not data._target_is_guessed
+        purpose = Purpose(data._target, train, self._exposure, is_scored)
+        table = self._rows(estimator, "main")[offered]
+        return Model(estimator, table, classes, prefer_array=True, purpose=purpose)
 
     def _rows(self, estimator: Any, preferred: str) -> pd.DataFrame:
         # Scores made elsewhere often cover only the test rows.

@@ -175,7 +175,7 @@ class ClusterMethods(SuiteBase):
             [n_repeats, perturb_features, perturb_method, noise_level, alpha], response_kwargs
         )
         found = self._cluster(model, dataset, response_type, options, settings, random_state)
-        scores = found.scores(chosen, self._predict(model, found.rows))
+        scores = found.scores(chosen, self._predict(model, found.rows, chosen))
         mean = weighted_mean(found.shared_value["cluster_response"], found.rows.weight)
         means = found.bars({model.name: found.means}, f"Mean {response_type}", {"All rows": mean})
         return ValidationResult(
@@ -223,7 +223,7 @@ class ClusterMethods(SuiteBase):
             [n_repeats, perturb_features, perturb_method, noise_level, alpha], response_kwargs
         )
         found = self._cluster(models[0], dataset, response_type, options, settings, random_state)
-        outputs = self._predict_each(models, found.rows)
+        outputs = self._predict_each(models, found.rows, chosen)
         scores = {name: found.scores(chosen, f) for name, f in outputs.items()}
         tables = {
             name: pd.DataFrame({str(chosen): own, "size": found.sizes})

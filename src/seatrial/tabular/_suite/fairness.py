@@ -14,14 +14,14 @@ from seatrial._errors import require_choice
 from seatrial._render import charts
 from seatrial._words import number
 from seatrial.tabular._core.distances import ks_distance
-from seatrial.tabular._core.labels import sorted_labels
 from seatrial.tabular._core.metrics import predicted_labels
 from seatrial.tabular._core.model import Model
+from seatrial.tabular._core.readings import LABELS
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._diagnose import plots
 from seatrial.tabular._diagnose.fairness import PARITY, Outcomes
 from seatrial.tabular._diagnose.groups import Group, read_groups
-from seatrial.tabular._suite.base import SuiteBase, recorded, side_by_side
+from seatrial.tabular._suite.base import SuiteBase, favoured_class, recorded, side_by_side
 from seatrial.tabular._suite.result import ValidationResult
 
 GroupConfig = Mapping[Any, Mapping[str, Any]]
@@ -118,22 +118,15 @@ def fairness_metric(suite: SuiteBase, metric: str | None) -> str:
     return metric or fitting[0]
 
 
-def favoured_class(suite: SuiteBase, favorable_label: Any) -> int:
-    """Return the favourable class's position among the classes; for regression, 0 or 1."""
-    classes = suite._classes or [0, 1]
-    if favorable_label not in classes and favorable_label in range(len(classes)):
-        favorable_label = sorted_labels(classes)[int(favorable_label)]
-    require_choice(favorable_label, classes, argument="favorable_label")
-    return classes.index(favorable_label)
-
-
-def outcomes_of(suite: SuiteBase, f: Floats, split: Rows, favoured: int) -> Outcomes:
+def outcomes_of(
+    suite: SuiteBase, f: Floats, labels: Floats, split: Rows, favoured: int
+) -> Outcomes:
     # Among several classes, the favourable one is the score's unless another was named.
     scored = favoured if f.ndim == 2 and suite._positive_label is None else suite._positive_class()
     return Outcomes(
         f=f if f.ndim == 1 else f[:, scored],
         sign=1 if scored == favoured else -1,
-        granted=predicted_labels(f) == favoured,
+        granted=predicted_labels(labels) == favoured,
         deserved=split.y == favoured,
         weight=split.weight,
     )
@@ -142,9 +135,12 @@ def outcomes_of(suite: SuiteBase, f: Floats, split: Rows, favoured: int) -> Outc
 def outcomes_by_model(
     suite: SuiteBase, models: Sequence[Model], split: Rows, favorable_label: Any
 ) -> dict[str, Outcomes]:
-    favoured = favoured_class(suite, favorable_label)
+    favoured = favoured_class(suite._classes, favorable_label)
     outputs = suite._predict_each(models, split)
-    return {name: outcomes_of(suite, f, split, favoured) for name, f in outputs.items()}
+    labels = suite._predict_each(models, split, LABELS)
+    return {
+        name: outcomes_of(suite, f, labels[name], split, favoured) for name, f in outputs.items()
+    }
 
 
 def fairness_rules(metric: str, threshold: float | None = None) -> dict[str, float]:

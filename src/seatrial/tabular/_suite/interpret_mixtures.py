@@ -77,7 +77,9 @@ class MixtureMethods(SuiteBase):
         chosen = self._metric(metric, split)
         centres = mixture.final.centroids_.to_numpy(copy=True)
         cluster = gates(mixture, split.X).argmax(axis=1)
-        scorer = group_scorer(chosen, split.y, self._predict(self._model(), split), split.weight)
+        scorer = group_scorer(
+            chosen, split.y, self._predict(self._model(), split, chosen), split.weight
+        )
         scores, sizes = scorer(cluster, len(centres)), np.bincount(cluster, minlength=len(centres))
         value = {
             k: {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Integral
@@ -11,21 +12,22 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arguments import require_numbers
+from seatrial._arrays import Floats
 from seatrial._progress import track
 from seatrial._render import charts
 from seatrial._sizes import MOST_BINS, require_limited, require_size
 from seatrial.tabular._core.columns import kind_of
 from seatrial.tabular._core.metrics import score
+from seatrial.tabular._core.readings import LABELS
 from seatrial.tabular._diagnose import plots
 from seatrial.tabular._diagnose.fairness import Outcomes, with_bin_means
 from seatrial.tabular._diagnose.groups import Group
 from seatrial.tabular._diagnose.slicing import Binner
-from seatrial.tabular._suite.base import SuiteBase, recorded
+from seatrial.tabular._suite.base import SuiteBase, favoured_class, recorded
 from seatrial.tabular._suite.fairness import (
     GroupConfig,
     fairness_metric,
     fairness_rules,
-    favoured_class,
     groups_of,
     outcomes_of,
 )
@@ -86,7 +88,7 @@ class MitigationMethods(SuiteBase):
             groups_of(self, group_config, split),
             _cutoffs(proba_cutoff, self.max_size),
         )
-        wanted = favoured_class(self, favorable_label) == self._positive_class()
+        wanted = favoured_class(self._classes, favorable_label) == self._positive_class()
         y, p = self._one_target(split), self._one_score(self._predict(model, split))
         outcomes = Outcomes(p, 1 if wanted else -1, (p > 0.5) == wanted, y == wanted, split.weight)
         value = {}
@@ -137,7 +139,7 @@ class MitigationMethods(SuiteBase):
         performance = self._metric(performance_metric, split, "performance_metric")
         groups, favoured = (
             groups_of(self, group_config, split),
-            favoured_class(self, favorable_label),
+            favoured_class(self._classes, favorable_label),
         )
         features = self._features(binning_features, split, "binning_features", inactive=True)
         binner = Binner(
@@ -157,7 +159,16 @@ class MitigationMethods(SuiteBase):
             and name not in split.categorical
             and kind_of(split.frame[name]) == "number"
         ]
-        original = self._predict(model, split)
+
+        def judged(frame: pd.DataFrame, f: Floats) -> dict[str, Any]:
+            own, labels = (self._read(model, frame, f, each) for each in (performance, LABELS))
+            outcomes = outcomes_of(self, f, labels, split, favoured)
+            return {
+                "Performance": {str(performance): score(performance, split.y, own, split.weight)},
+                "Fairness": _by_group(outcomes, groups, metric),
+            }
+
+        original = judged(split.frame, self._predict(model, split))
         outputs = {f"({_ORIGINAL})" if _ORIGINAL in features else _ORIGINAL: original}
         outputs |= dict.fromkeys(features, original)
         for name in track(numbers, "Binning features"):
@@ -165,14 +176,8 @@ class MitigationMethods(SuiteBase):
             coarse[name] = with_bin_means(split, name, binner.bins(name))
             if (coarse[name] != split.frame[name]).any():
                 warn_of_codes(model, split, [name])
-            outputs[name] = model.predict(coarse)
-        value = {
-            name: {
-                "Performance": {str(performance): score(performance, split.y, f, split.weight)},
-                "Fairness": _by_group(outcomes_of(self, f, split, favoured), groups, metric),
-            }
-            for name, f in outputs.items()
-        }
+            outputs[name] = judged(coarse, model.predict(coarse))
+        value = {name: copy.deepcopy(each) for name, each in outputs.items()}
         tables = _tables(value)
         figures = {name: _binning_chart(name, tables, metric) for name in groups}
         return ValidationResult(value=value, table=tables, options=figures)

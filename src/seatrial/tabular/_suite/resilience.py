@@ -108,8 +108,10 @@ class ResilienceMethods(SuiteBase):
         adversity = self._adversity(split, method, chosen, n_clusters, rng.spawn(1)[0])
         values: dict[str, Any] = {}
         tables = {}
-        for name, f in self._predict_each(models, split).items():
-            ranked = highest_first(adversity(f), np.random.default_rng(random_state))
+        # A row is bad by its error, and a cluster by the metric.
+        rated = self._predict_each(models, split, None if method == "worst-sample" else chosen)
+        for name, f in self._predict_each(models, split, chosen).items():
+            ranked = highest_first(adversity(rated[name]), np.random.default_rng(random_state))
             values[name], scorer = {}, group_scorer(chosen, split.y, f, split.weight)
             for share in shares:
                 top = np.zeros(len(split), dtype=np.uint8)

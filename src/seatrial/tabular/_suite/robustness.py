@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -21,6 +21,7 @@ from seatrial._words import count, listing
 from seatrial.tabular._core.metrics import Metric, score
 from seatrial.tabular._core.model import Model
 from seatrial.tabular._core.perturbation import Perturbation
+from seatrial.tabular._core.readings import reading_of
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._diagnose import plots
 from seatrial.tabular._diagnose.ranking import top_fraction
@@ -71,11 +72,12 @@ class Noisy:
     """A model's output on each repeat of each level.
 
     `clean` is its output without noise by the same arithmetic, so that a row which the noise
-    leaves in its leaves has moved by exactly 0.
+    leaves in its leaves has moved by exactly 0. `for_metric` is `by_level` as a metric reads it.
     """
 
     clean: Floats
     by_level: dict[float, list[Floats]]
+    for_metric: dict[float, list[Floats]]
     notes: dict[str, str]
 
 
@@ -106,8 +108,8 @@ class RobustnessMethods(SuiteBase):
             By default, every active feature.
         perturb_method : {"normal", "quantile"}, default="normal"
             For numerical features: add the level times the standard deviation times N(0, 1), or
-            move the value's quantile by up to the level. A categorical value is redrawn with the
-            level as its probability.
+            move the value's quantile by up to the level. A categorical value, or a number that the
+            model looks up as a code, is redrawn with the level as its probability.
         noise_levels : float or tuple of float, default=0.1
         random_state : int, default=0
 
@@ -155,15 +157,16 @@ class RobustnessMethods(SuiteBase):
         self, models: Sequence[Model], split: Rows, metric: Metric, noise: Noise, share: float
     ) -> tuple[dict[str, Any], dict[str, pd.DataFrame], dict[str, Noisy]]:
         self._positive_class()  # Raise now, if it is unset, rather than after all the predicting.
-        noisy = noisy_outputs(self, models, split, noise)
+        noisy = noisy_outputs(self, models, split, noise, metric)
         values: dict[str, Any] = {}
         tables = {}
-        for name, own in self._predict_each(models, split).items():
+        for name, own in self._predict_each(models, split, metric).items():
             scores = {0.0: [score(metric, split.y, own, split.weight)] * noise.n_repeats}
             values[name], clean = {}, noisy[name].clean
             for level, repeats in noisy[name].by_level.items():
                 if level:
-                    scores[level] = [score(metric, split.y, f, split.weight) for f in repeats]
+                    read = noisy[name].for_metric[level]
+                    scores[level] = [score(metric, split.y, f, split.weight) for f in read]
                 moved = np.asarray(sum(np.abs(self._one_score(f - clean)) for f in repeats))
                 flagged = top_fraction(moved, share, np.random.default_rng(noise.random_state))
                 values[name][level] = {
@@ -175,22 +178,28 @@ class RobustnessMethods(SuiteBase):
 
 
 def noisy_outputs(
-    suite: SuiteBase, models: Sequence[Model], split: Rows, noise: Noise
+    suite: SuiteBase,
+    models: Sequence[Model],
+    split: Rows,
+    noise: Noise,
+    metric: Metric | None = None,
 ) -> dict[str, Noisy]:
     """Return each model's output, all on the same noisy rows."""
     names = suite._features(noise.features, split, "perturb_features")
     for model in models:
         suite._require_callable(model, "Perturbing the features")
     _require_room_for_noise(suite, len(models), len(split), noise)
-    perturbation = Perturbation(split, names, noise.method, noise.n_repeats, noise.random_state)
+    numbers = [name for name in names if not split.has_levels(name)]
+    codes = {name for model in models for name in read_as_codes(model, split.X, numbers)}
+    perturbation = Perturbation(
+        split, names, noise.method, noise.n_repeats, noise.random_state, codes=codes
+    )
     if any(noise.levels) and (whole := perturbation.fractional_features()):
         warn(
             f"Normal noise turns the whole numbers of {listing([*map(repr, whole)])} into "
             "fractions, and the least of it can cross a tree's split. Consider "
             "perturb_method='quantile', which gives only observed values."
         )
-        for model in models:
-            warn_of_codes(model, split, whole)
     shared = perturbation, noise.levels
     if len(models) == 1:
         remember = partial(suite._remember, models[0])
@@ -199,7 +208,20 @@ def noisy_outputs(
         outputs = parallel_map(
             _predict_noisy, models, shared=shared, n_jobs=suite.n_jobs, label=_LABEL
         )
-    return {model.name: output for model, output in zip(models, outputs, strict=True)}
+
+    def as_read(model: Model, noisy: Noisy) -> Noisy:
+        if reading_of(metric, model) is None:
+            return noisy
+        read = {
+            level: [
+                suite._read(model, perturbation.apply(level, repeat), f, metric)
+                for repeat, f in enumerate(repeats)
+            ]
+            for level, repeats in noisy.by_level.items()
+        }
+        return replace(noisy, for_metric=read)
+
+    return {model.name: as_read(model, own) for model, own in zip(models, outputs, strict=True)}
 
 
 def _require_room_for_noise(suite: SuiteBase, n_models: int, n_rows: int, noise: Noise) -> None:
@@ -228,7 +250,7 @@ def _predict_noisy(
 
     job = paths.Job("predict", len(draws) * len(perturbation.frame))
     outputs, notes = paths.run(work, job, Response(model), perturbation.frame, **options)
-    return Noisy(*outputs, notes)
+    return Noisy(*outputs, outputs[1], notes)
 
 
 def _chart(tables: dict[str, pd.DataFrame], metric: str) -> charts.Chart:

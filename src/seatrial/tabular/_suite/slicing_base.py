@@ -139,7 +139,7 @@ def slice_accuracy(
     cuts = _cut_one(suite, how, models[0], split)
     return {
         name: how.score(cuts, dataset, group_scorer(chosen, split.y, f, split.weight), chosen)
-        for name, f in suite._predict_each(models, split).items()
+        for name, f in suite._predict_each(models, split, chosen).items()
     }
 
 
@@ -154,7 +154,7 @@ def slice_overfit(
     splits = suite._both(train_dataset, test_dataset)
     chosen = suite._metric(metric, splits[0])
     cuts = _cut(suite, how, models[0], *splits)
-    outputs = [suite._predict_each(models, split) for split in splits]
+    outputs = [suite._predict_each(models, split, chosen) for split in splits]
     scored = {}
     for model in models:
         scorers = [
@@ -197,8 +197,8 @@ def slice_robustness(
     chosen = suite._metric(metric, split)
     cuts = _cut_one(suite, how, models[0], split)
     scored = {}
-    for name, noisy in noisy_outputs(suite, models, split, noise).items():
-        [repeats] = noisy.by_level.values()
+    for name, noisy in noisy_outputs(suite, models, split, noise, chosen).items():
+        [repeats] = noisy.for_metric.values()
         scorers = [group_scorer(chosen, split.y, f, split.weight) for f in repeats]
         scored[name] = how.score(cuts, dataset, _mean_of(scorers), chosen, f"{chosen} under noise")
     return scored

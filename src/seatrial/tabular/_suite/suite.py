@@ -62,6 +62,9 @@ class TestSuite(
     special : mapping of column to list of values, optional
         Codes such as -999, which count as missing in noise, bins and grids. In any other
         numerical feature they are looked for, and an empty list stops that.
+    cutoff : float, optional
+        Predict the positive class where its probability exceeds this, in every metric, chart and
+        test that reads labels. By default they read the model's own labels.
     n_jobs : int, optional
         How many workers to use, or -1 for every core. Results do not depend on it.
     max_size : int, default=2000

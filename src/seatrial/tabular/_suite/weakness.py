@@ -18,6 +18,7 @@ from seatrial.tabular._core.bins import quantile_bins
 from seatrial.tabular._core.distances import js_divergence
 from seatrial.tabular._core.drift import pooled_shift
 from seatrial.tabular._core.encoding import Encoder
+from seatrial.tabular._core.readings import LABELS
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._diagnose import classifier_plots, geometry, plots
 from seatrial.tabular._diagnose.weakness import (
@@ -122,7 +123,7 @@ class WeaknessMethods(SuiteBase):
             "min_samples_leaf": require_count(mi_min_samples_leaf, "mi_min_samples_leaf"),
             "n_splits": require_count(mi_n_splits, "mi_n_splits", least=2),
         }
-        outputs = self._predict(model, train), self._predict(model, test)
+        outputs = self._predict(model, train, chosen), self._predict(model, test, chosen)
 
         rng = np.random.default_rng(random_state)
         shape = shapes[geometry_method]
@@ -149,7 +150,8 @@ class WeaknessMethods(SuiteBase):
             top, importance.head(top_n_features)
         )
         figures |= {("distribution", name): shifts[name].chart(_SIDES) for name in top.index}
-        figures |= self._confusions(test, outputs[1], in_weak)
+        if not model.has_scores_only:
+            figures |= self._confusions(test, self._predict(model, test, LABELS), in_weak)
         value = {
             "geometry_scores": {role: grid.geometry for role, grid in grids.items()},
             "mi_scores": {role: grid.information for role, grid in grids.items()},
