@@ -1,6 +1,8 @@
 """``seatrial model``."""
 
+import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -33,6 +35,25 @@ _LOSS_FAMILIES = ("tweedie:", "quantile:")
     metavar="[CLASS=]COL",
     multiple=True,
     help="Validate the scores in this column. Repeat it with each class's column.",
+)
+@click.option(
+    "--scale",
+    type=click.Choice(["points", "score"]),
+    help="The predictions only rank: more points are safer, and a higher score is likelier.",
+)
+@click.option(
+    "--challenger",
+    "challengers",
+    metavar="[NAME=]REF|COL",
+    multiple=True,
+    help="A model to compare with, or a column of its predictions, such as COL or COL:points.",
+)
+@click.option("--grade", metavar="COL", help="Rating grades to backtest.")
+@click.option(
+    "--monotone",
+    metavar="COL=1|-1",
+    multiple=True,
+    help="The prediction must rise (1) or fall (-1) with this column.",
 )
 @click.option("--protected", metavar="COL", multiple=True, help="An attribute to test for bias.")
 @click.option(
@@ -89,6 +110,9 @@ def command(
     model: str | None,
     params: Sequence[str],
     predictions: Sequence[str],
+    scale: str | None,
+    challengers: Sequence[str],
+    monotone: Sequence[str],
     reference: Sequence[str],
     special: Sequence[str],
     reading: Any,
@@ -104,19 +128,50 @@ def command(
 
     if model is not None and predictions:
         raise ValueError("Give --model or --predictions, not both.")
+    if scale and not predictions:
+        raise ValueError("--scale needs --predictions.")
     if (loss := options["loss"]) and ":" in loss and not loss.lower().startswith(_LOSS_FAMILIES):
         options["loss"] = load_reference(loss)
     if reference:
         several = len(reference) > 1
         options["reference"] = split_pairs(reference, "--reference") if several else reference[0]
     return validate_model_files(
-        Predictions(_score_columns(predictions)) if predictions else model,
+        Predictions(_score_columns(predictions), scale=scale) if predictions else model,
         params=parse_params(params),
         special=_special_codes(special) or None,
+        challengers=_challengers(challengers),
+        monotone=_directions(monotone),
         on_note=tell,
         **vars(reading),
         **options,
     )
+
+
+def _challengers(flags: Sequence[str]) -> dict[str, str]:
+    """Name each challenger: as given, or else after its file, object or column."""
+    named: dict[str, str] = {}
+    for flag in flags:
+        name, equals, given = flag.partition("=")
+        if not equals:
+            given = flag
+            last = re.sub(":(points|score)$", "", flag).rpartition(":")[2]
+            name = Path(flag).stem if Path(flag).is_file() else last
+        if not name or not given or name in named:
+            raise ValueError(f"--challenger {flag!r} needs a name of its own, as NAME=REF.")
+        named[name] = given
+    return named
+
+
+def _directions(flags: Sequence[str]) -> dict[str, int]:
+    directions: dict[str, int] = {}
+    for flag in flags:
+        name, _, text = flag.rpartition("=")
+        direction = {"1": 1, "+1": 1, "-1": -1}.get(text.strip())
+        if not name or direction is None:
+            raise ValueError(f"--monotone {flag!r} must be COL=1, for rising, or COL=-1.")
+        if directions.setdefault(name, direction) != direction:
+            raise ValueError(f"--monotone gives {name!r} both directions.")
+    return directions
 
 
 def _special_codes(flags: Sequence[str]) -> dict[str, list[str]]:

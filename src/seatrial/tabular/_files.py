@@ -29,10 +29,16 @@ from seatrial._options import option
 from seatrial._references import describe_source
 from seatrial._verdict import Report
 from seatrial.tabular._checks import validate_model
+from seatrial.tabular._checks.requests import challenger_columns, require_names
 from seatrial.tabular._core.fitted import fitted_columns
 from seatrial.tabular._core.model import Predictions, score_columns
 from seatrial.tabular._core.releases import Saved, describe_releases, with_releases
 from seatrial.tabular._fitting import naming
+from seatrial.tabular._fitting.challengers import (
+    find_challengers,
+    fit_challengers,
+    possible_columns,
+)
 from seatrial.tabular._fitting.loading import load_with_releases
 from seatrial.tabular._fitting.marks import (
     SAVED_INDEX,
@@ -81,7 +87,8 @@ def validate_model_files(
         Hears at once of each file that is read, and of what could make the model fail before there
         is a report. The report's provenance has the same, without the cells that it quotes.
     **options
-        Those of `validate_model`, and the table options of `seatrial.io.read_table`.
+        Those of `validate_model`, and the table options of `seatrial.io.read_table`. A challenger
+        may also be a path, a reference or an unfitted model, which is fitted on the train rows.
 
     Returns
     -------
@@ -89,6 +96,7 @@ def validate_model_files(
     """
     table_options = options.keys() & {field.name for field in fields(ReadOptions)}
     reading = ReadOptions(**{key: options.pop(key) for key in table_options})
+    options["challengers"] = require_names(options.get("challengers"))
     start, saved, source = Path.cwd(), list[Saved](), {}
     if isinstance(model, (str, os.PathLike)):
         reference = str(model)
@@ -109,12 +117,16 @@ def validate_model_files(
     options |= _columns(tables, target, options)
     target = options["target"]
     if isinstance(model, Predictions):
-        model = naming.scores_in(tables, model.columns, target)
-    needed = [target, *score_columns(model)]
+        model = naming.scores_in(tables, model, target)
+    with contextlib.chdir(start):
+        rivals, also_saved = find_challengers(options["challengers"], tables, target, trust)
+    outputs = [*challenger_columns(rivals), *filter(None, [options["grade"]])]
+    needed = [target, *score_columns(model), *outputs]
     roles = [*(options[role] for role in _ROLES), *options["protected"]]
     dropped = [x for x in _dropped(tables, as_list(drop), needed) if x not in roles]
     frames = [table.frame.drop(columns=dropped, errors="ignore") for table in tables]
-    frames = with_own_types(model, frames, target)
+    for each in (*rivals.values(), model):
+        frames = with_own_types(each, frames, target)
     notes = rival_spellings(tables, [x for x in frames[0].columns if x != options["group"]])
     for note in notes:
         on_note(note)
@@ -140,9 +152,14 @@ def validate_model_files(
 
         if model is None:
             options["name"] = options.get("name") or f"reference booster for {target}"
-        shared = {key: options[key] for key in _FITTING_OPTIONS if key in options}
-        made = split_and_fit(model, *frames, **shared)
+        made = split_and_fit(model, *frames, **_fitting_options(options, outputs))
         model, frames, notes = made.model, [made.train, made.test], [*notes, *made.notes]
+
+    fitting = _fitting_options(options, [*outputs, *score_columns(model)])
+    rivals, fitting_notes = fit_challengers(
+        rivals, frames, fitting, was_split=len(frames) > len(tables)
+    )
+    options["challengers"], notes = rivals or None, [*notes, *fitting_notes]
 
     options |= _labels(frames, options)
     options["special"] = naming.codes_in(tables[-1], frames[-1], options.get("special"))
@@ -156,7 +173,7 @@ def validate_model_files(
         **report.provenance,
         "notes": [*notes, *report.provenance["notes"]],
     }
-    return with_releases(replace(report, provenance=provenance), saved)
+    return with_releases(replace(report, provenance=provenance), [*saved, *also_saved])
 
 
 def _extract(
@@ -171,12 +188,15 @@ def _extract(
     scores = [str(name) for name in score_columns(model)]
     named = [target, *map(options.get, _ROLES), *as_list(options.get("protected") or ())]
     named += [*scores, *(name.rpartition("=")[2] for name in scores)]
+    named += [options.get("grade"), *possible_columns(options["challengers"])]
     steps = list(filter(None, [only(columns, also=named), without(drop, unless=named)]))
 
     def read(names: Sequence[str]) -> Sequence[str]:
         return reduce(lambda left, step: step(left), steps, names)
 
     def need(names: Sequence[str]) -> Sequence[str]:
+        if options["challengers"]:  # They may read any column.
+            return names
         # A model that does not fit the table is refused later, and more exactly.
         with contextlib.suppress(ValueError, AttributeError):
             if (inputs := fitted_columns(model, names)) is not None:
@@ -204,6 +224,12 @@ def _columns(tables: list[Table], target: str, options: Mapping[str, Any]) -> di
         role: None if name is None else naming.role_column(tables, name, role)
         for role, name in given.items()
     }
+    # Only the test rows need a grade.
+    grade, monotone = options.get("grade"), options.get("monotone")
+    found["grade"] = grade and naming.role_column(tables[-1:], grade, "grade")
+    if isinstance(monotone, Mapping):
+        named = {tables[-1].column(x, argument="monotone"): way for x, way in monotone.items()}
+        found["monotone"] = named or None
     protected = as_list(options.get("protected") or ())
     return found | {"protected": [tables[-1].column(x, argument="protected") for x in protected]}
 
@@ -214,6 +240,12 @@ def _labels(frames: list[pd.DataFrame], options: Mapping[str, Any]) -> dict[str,
     reference = naming.reference_in(frames[-1], options.get("reference"), options["protected"])
     labels = ("favorable_label", "positive_label")
     return {"reference": reference} | {x: naming.label_in(target, options.get(x)) for x in labels}
+
+
+def _fitting_options(options: Mapping[str, Any], withheld: list[Any]) -> dict[str, Any]:
+    """Return the options of a fit, which predictions and grades stay out of."""
+    shared = {key: options[key] for key in _FITTING_OPTIONS if key in options}
+    return shared | {"protected": [*options["protected"], *withheld]}
 
 
 def _is_fitted_model(model: Any, features: pd.DataFrame) -> bool:

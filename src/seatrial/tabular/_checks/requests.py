@@ -19,18 +19,23 @@ from seatrial.tabular._core.task import CLASSIFICATION, declared_task
 _MOST_GRADES = 100
 
 
-def named_challengers(given: Any) -> dict[str, Any]:
-    """Return the challengers by name. A column's name stands for the predictions in it."""
+def require_names(given: Any) -> dict[str, Any]:
+    """Return the challengers as they were given, each under its name as text."""
     if given is None:
         return {}
     if not isinstance(given, Mapping):
         raise TypeError(
             f"challengers must map each name to a model or Predictions, not {type(given).__name__}."
         )
-    named = {str(name): Predictions(x) if isinstance(x, str) else x for name, x in given.items()}
+    named = {str(name): rival for name, rival in given.items()}
     if len(named) < len(given):
         raise ValueError(f"challengers has names that read alike: {list(given)!r}.")
     return named
+
+
+def named_challengers(given: Any) -> dict[str, Any]:
+    """Return the challengers by name. A column's name stands for the predictions in it."""
+    return {k: Predictions(x) if isinstance(x, str) else x for k, x in require_names(given).items()}
 
 
 def challenger_columns(given: Any) -> list[Any]:
@@ -58,7 +63,7 @@ def score_challenger(
         return Challenger(model, predicted, model.ranks(test, predicted))
     except (TypeError, ValueError) as error:
         kind = TypeError if isinstance(error, TypeError) else ValueError
-        raise kind(f"The challenger {name!r} cannot be used. {error}") from error
+        raise kind(f"The challenger {name!r} cannot be used. " + str(error)) from error
 
 
 def _as_columns(values: np.ndarray, n_rows: int) -> tuple[pd.DataFrame, Predictions]:

@@ -22,6 +22,7 @@ from seatrial.tabular._core.fitted import fitted_columns, fitted_width
 from seatrial.tabular._core.labels import class_positions, sorted_labels
 from seatrial.tabular._core.statsmodels_fits import Purpose, StatsmodelsFit, is_statsmodels
 
+SCALES = ("points", "score")
 _METHODS = ("predict", "predict_proba")
 _TRIAL_ROWS = 256
 _SPOT_ROWS = 5_000
@@ -54,7 +55,7 @@ class Predictions:
     scale: str | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
-        require_choice(self.scale, (None, "points", "score"), argument="scale")
+        require_choice(self.scale, (None, *SCALES), argument="scale")
         if self.scale and isinstance(self.columns, Mapping) and len(self.columns) != 1:
             raise ValueError(f"scale={self.scale!r} is for one column, and not one for each class.")
 
@@ -385,7 +386,7 @@ class Model:
         outside = (scores < -1e-6) | (scores > 1 + 1e-6)
         hint = ""
         if not self.can_predict and len(self.classes) == 2:
-            scales = (option("scale", each) for each in ("points", "score"))
+            scales = (option("scale", each) for each in SCALES)
             hint = f" If it only ranks, give {' or '.join(scales)}."
         _refuse(outside, scores, f"{source} gave a probability outside [0, 1]", hint)
         return self._by_class(scores.clip(0, 1), self.classes, source)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -35,7 +36,7 @@ def role_column(tables: Sequence[Table], name: str, role: str) -> str:
     return name
 
 
-def scores_in(tables: Sequence[Table], columns: Any, target: str) -> Predictions:
+def scores_in(tables: Sequence[Table], given: Predictions, target: str) -> Predictions:
     """Return the predictions that stand in a column, or in one for each class."""
 
     def scores(name: str) -> str:
@@ -43,14 +44,17 @@ def scores_in(tables: Sequence[Table], columns: Any, target: str) -> Predictions
         scored = [table for table in tables[:-1] if match_column(name, table.frame.columns)]
         return role_column([*scored, tables[-1]], name, "predictions")
 
+    columns: Any = given.columns
     if not isinstance(columns, Mapping):
         # Only the file can tell CLASS=COL from a column with that sign in its name.
         label, _, name = columns.rpartition("=")
         if not label or columns in tables[-1].frame.columns:
-            return Predictions(scores(columns))
+            return replace(given, columns=scores(columns))
         columns = {label: name}
     labels = pd.concat([table.frame[target] for table in tables])
-    return Predictions({label_in(labels, label): scores(name) for label, name in columns.items()})
+    return replace(
+        given, columns={label_in(labels, k): scores(name) for k, name in columns.items()}
+    )
 
 
 def reference_in(frame: pd.DataFrame, reference: Any, protected: list[str]) -> Any:
