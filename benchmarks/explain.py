@@ -4,7 +4,12 @@
 
 Our clock covers building the suite and reading the model, but not the DataSet or compilation.
 A slow peer does part of the job and is scaled by its number of predictions. A time counts only
-if the values agree: to 1e-6, or within sampling error for PFI and SHAP.
+if the values agree: to 1e-6, or within sampling error for PFI and Kernel SHAP.
+
+Each job is set beside the fastest exact peer that we know. woodelf and shap's TreeExplainer are
+exact only on the margin, so those rows ask us for the margin too. On a booster's probabilities
+nothing quicker than brute force is exact. woodelf is left out for the forest's partial dependence:
+it did not finish two such trees in a minute. shap_values.py times the SHAP values of all rows.
 """
 
 import itertools
@@ -26,6 +31,7 @@ from sklearn.inspection import partial_dependence, permutation_importance  # noq
 from sklearn.neural_network import MLPClassifier  # noqa: E402
 from sklearn.pipeline import make_pipeline  # noqa: E402
 from sklearn.preprocessing import StandardScaler  # noqa: E402
+from woodelf.pdp import woodelf_pdp, woodelf_pdp_joint  # noqa: E402
 from xgboost import XGBClassifier  # noqa: E402
 
 from seatrial import DataSet, TestSuite  # noqa: E402
@@ -45,6 +51,12 @@ TARGETS = {
     "Forest": {"PFI": 11, "All PDPs": 92, "H, 253 pairs": 2480, "SHAP": 5},
     "MLP": {"PFI": 1.2, "All PDPs": 1.2},
 }
+ON_THE_MARGIN = dict.fromkeys(["All PDPs, margin", "H, 253 pairs, margin"])
+for booster in ("LightGBM", "XGBoost", "HGB"):
+    TARGETS[booster] |= ON_THE_MARGIN
+TARGETS["Forest"]["SHAP, exact"] = None
+MARGIN = {"response_method": "decision_function"}
+WHOLE_RANGE = {"percentiles": (0, 1), "verbose": False}
 BRUTE = {"method": "brute", "percentiles": (0, 1)}
 
 
@@ -147,6 +159,27 @@ class Trial:
         # Two runs of the peer itself differ by up to 0.006.
         return peer, seconds, np.abs(theirs - result.value["Effect"]).max() < 0.01
 
+    def margin_pdp(self):
+        seconds, result = self.ours("explain_pdp", **MARGIN)
+        peer, (curves, _) = timed(lambda: woodelf_pdp(self.model, self.X, k=20, **WHOLE_RANGE))
+        # Its grids are ours where a feature has many values, and its curves are centred.
+        gaps = [curves[name] - result.value[name]["Effect"] for name in self.X.columns[:-5]]
+        return peer, seconds, np.ptp(gaps, axis=1).max() < 1e-5
+
+    def margin_h_statistic(self):
+        """The peer gives only the joint dependences, which are nearly all of the work."""
+        seconds, _ = self.ours("explain_hstatistic", **MARGIN)
+        peer, found = timed(lambda: woodelf_pdp_joint(self.model, self.X, k=10, **WHOLE_RANGE))
+        pair, suite = ("x7", "x11"), TestSuite(self.data, self.model)
+        ours = suite.explain_pdp(pair, grid_resolution=10, **MARGIN).value["Effect"]
+        return peer, seconds, np.ptp(found[0][pair].reshape(10, 10).T - ours) < 1e-5
+
+    def tree_shap(self):
+        seconds, result = self.ours("explain_shap", baseline_dataset="background")
+        masker = shap.maskers.Independent(self.background, len(self.background))
+        peer, theirs = timed(lambda: shap.TreeExplainer(self.model, masker).shap_values(self.X[:1]))
+        return peer, seconds, np.abs(theirs[0, :, 1] - result.value["Effect"]).max() < 1e-6
+
     def dependence(self, names, resolution):
         return partial_dependence(self.model, self.X, names, grid_resolution=resolution, **BRUTE)
 
@@ -156,6 +189,9 @@ JOBS = {
     "All PDPs": (Trial.pdp, "scikit-learn, brute force"),
     "H, 253 pairs": (Trial.h_statistic, "scikit-learn, brute force"),
     "SHAP": (Trial.shap, "KernelExplainer"),
+    "All PDPs, margin": (Trial.margin_pdp, "woodelf"),
+    "H, 253 pairs, margin": (Trial.margin_h_statistic, "woodelf"),
+    "SHAP, exact": (Trial.tree_shap, "TreeExplainer"),
 }
 
 
@@ -165,9 +201,12 @@ def compare(name, trial):
     for job, target in TARGETS[name].items():
         run, peer_name = JOBS[job]
         peer, ours, agree = run(trial)
-        met.append(agree and peer / ours >= target)
-        verdict = "met" if met[-1] else "MISSED" if agree else "VALUES DIFFER"
-        cells = name, job, peer_name, f"{peer:.2f}", f"{ours:.3f}", f"{peer / ours:,.1f}", target
+        met.append(agree and peer / ours >= (target or 0))
+        verdict = (
+            "VALUES DIFFER" if not agree else "MISSED" if not met[-1] else "met" * bool(target)
+        )
+        figures = f"{peer:.2f}", f"{ours:.3f}", f"{peer / ours:,.1f}"
+        cells = name, job, peer_name, *figures, target or ""
         print("|", " | ".join(map(str, cells)), "|", verdict, "|", flush=True)
     return all(met)
 

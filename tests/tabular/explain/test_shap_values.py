@@ -228,6 +228,15 @@ def test_threads_and_pieces_change_nothing(unpruned, make_suite, monkeypatch, me
     assert pieces.value["Baseline"] == pytest.approx(whole.value["Baseline"])
 
 
+def test_too_many_leaves_and_rows_are_refused(unpruned, make_suite, monkeypatch):
+    n_leaves = sum(each.get_n_leaves() for each in unpruned[0].estimators_)
+    monkeypatch.setattr(tree_shap, "_MOST_VISITS", 10 * n_leaves)
+    suite = make_suite(*unpruned)
+    assert len(suite.explain_shap_values(sample_size=10).table) == 10
+    with pytest.raises(ValueError, match="sample_size="):
+        suite.explain_shap_values(sample_size=11)
+
+
 def test_trees_that_never_split_explain_nothing(normal, make_suite):
     X = normal(30, "ab")
     suite = make_suite(LGBMRegressor(verbose=-1, min_child_samples=99).fit(X, X.a), X, X.a)

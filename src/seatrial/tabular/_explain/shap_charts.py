@@ -108,7 +108,9 @@ def dependence(column: pd.Series[Any], values: Floats, has_levels: bool, value_t
 def _group_starts(ordered: Floats) -> Ints:
     """Cut sorted numbers into groups of enough rows, never between equal ones."""
     changes = np.flatnonzero(np.diff(ordered)) + 1
-    size = FEWEST_ROWS if len(changes) < _MOST_GROUPS else len(ordered) // _MOST_GROUPS
+    # One value, often 0, may hold most of the rows, and the others still deserve their groups.
+    n_others = len(ordered) - np.diff(np.r_[0, changes, len(ordered)]).max()
+    size = FEWEST_ROWS if len(changes) < _MOST_GROUPS else n_others // _MOST_GROUPS
     starts = [0]
     while (at := np.searchsorted(changes, starts[-1] + max(size, FEWEST_ROWS))) < len(changes):
         starts.append(changes[at])

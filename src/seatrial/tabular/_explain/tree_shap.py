@@ -14,17 +14,20 @@ import pandas as pd
 from seatrial._arrays import Floats, Ints
 from seatrial._parallel import parallel_map
 from seatrial._progress import track
+from seatrial._sizes import require_size
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._explain.columns import locate
 from seatrial.tabular._explain.response import Response
 from seatrial.tabular._explain.shapley import background_shares
-from seatrial.tabular._trees.ensemble import TreeModel
+from seatrial.tabular._trees.ensemble import Ensemble, TreeModel
 from seatrial.tabular._trees.partition import Partition, partition
 
 # What one working array may hold. More rows at once share more of their patterns.
 _NUMBERS_AT_ONCE = 1 << 22
 _MOST_ROWS_AT_ONCE = 125_000
 _MOST_BUNCHES = 8
+# Each is an hour or two. The rows of a small tree are grouped, and so cost far less.
+_MOST_VISITS, _MOST_VISITS_IF_SMALL, _SMALL_TREE = 200 * 10**9, 2 * 10**12, 65
 
 
 def tree_values(
@@ -33,6 +36,7 @@ def tree_values(
     X: pd.DataFrame,
     background: Rows | None,
     n_jobs: int | None,
+    max_size: int,
 ) -> tuple[Floats, float]:
     """Return values of shape (n_features, n_rows), and the baseline that completes their sum.
 
@@ -43,7 +47,8 @@ def tree_values(
 
     model = response.model
     ensemble = trees.ensembles[(response.output or 0) if len(trees.ensembles) > 1 else 0]
-    source, depth = locate(model.features, X)[trees.source], ensemble.depth()
+    _require_time(ensemble, len(X), max_size)
+    source, depth = locate(model.features, X)[trees.source], len(ensemble.tiers()) - 1
     widest = max(len(source), X.shape[1], depth)
     step = int(np.clip(_NUMBERS_AT_ONCE // widest, 64, _MOST_ROWS_AT_ONCE))
     # Each bunch of trees is one thread's task, with sums of its own.
@@ -71,3 +76,12 @@ def tree_values(
             mean += 0.0 if row else part
     values *= ensemble.scale
     return values, ensemble.intercept + ensemble.scale * mean
+
+
+def _require_time(ensemble: Ensemble, n_rows: int, max_size: int) -> None:
+    n_trees = len(ensemble.roots)
+    n_leaves = (sum(map(len, ensemble.tiers())) + n_trees) // 2
+    limit = _MOST_VISITS_IF_SMALL if n_leaves <= _SMALL_TREE * n_trees else _MOST_VISITS
+    what = f"{n_rows:,} rows and {n_leaves:,} leaves make {n_rows * n_leaves:,} pairs to work out"
+    way_out = "Explain fewer rows with sample_size=."
+    require_size(n_rows * n_leaves, limit, max_size, what, way_out=way_out)

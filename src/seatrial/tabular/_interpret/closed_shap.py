@@ -6,6 +6,7 @@ import copy
 import itertools
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from seatrial._arrays import Floats, Ints
 from seatrial.tabular._interpret.linear import Linear
 from seatrial.tabular._interpret.opened import Opened, kind_of_model
 from seatrial.tabular._trees.ensemble import Unreadable
+from seatrial.tabular._trees.pipelines import varied_rows
 
 _NUMBERS_AT_ONCE = 1 << 22
 
@@ -37,7 +39,8 @@ def closed_values(
 
 
 def _linear(opened: Opened, background: pd.DataFrame, share: Floats) -> _Form:
-    model = Linear(opened)
+    # Reading it on every train row would hold them all, encoded.
+    model = Linear(replace(opened, rows=varied_rows(opened.rows, np.random.default_rng(0))))
 
     def terms(rows: pd.DataFrame) -> Floats:
         return np.array(list(model.design.contributions(rows, model.coefficients)))

@@ -26,7 +26,7 @@ from seatrial.tabular._suite.fairness import favoured_class
 from seatrial.tabular._suite.result import ValidationResult
 from seatrial.tabular._suite.shap_paths import Attribution, attribute, draw_background
 
-_MOST_CELLS_STORED = 25_000
+_MOST_CELLS_STORED = 15_000
 _MOST_FEATURES_DRAWN, _MOST_ROWS_DRAWN = 100, 20_000
 
 
@@ -218,6 +218,7 @@ def _notes(found: Attribution) -> Notes:
 
 def _figures(rows: Rows, found: Attribution, importance: Any) -> dict[Any, charts.Chart]:
     order, title = np.argsort(-importance, kind="stable"), f"Effect on the {found.scale}"
+    X = rows.masked[list(rows.features)]
     figures: dict[Any, charts.Chart] = {
         "importance": ranked_bars(
             rows.features,
@@ -225,13 +226,17 @@ def _figures(rows: Rows, found: Attribution, importance: Any) -> dict[Any, chart
             title="SHAP importance",
             value_title=f"Mean absolute effect on the {found.scale}",
         ),
-        "beeswarm": shap_charts.beeswarm(rows.X, found.values, order, title),
+        "beeswarm": shap_charts.beeswarm(X, found.values, order, title),
     }
     drawn = charts.thin(len(rows), _MOST_ROWS_DRAWN)
     for j in order[:_MOST_FEATURES_DRAWN]:
         name = rows.features[j]
+        has_levels = rows.has_levels(name)
         chart = shap_charts.dependence(
-            rows.X[name].take(drawn), found.values[j, drawn], rows.has_levels(name), title
+            (rows.X if has_levels else X)[name].take(drawn),
+            found.values[j, drawn],
+            has_levels,
+            title,
         )
         figures[("dependence", name) if name in figures else name] = chart
     return figures

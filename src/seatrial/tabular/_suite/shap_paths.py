@@ -101,7 +101,8 @@ def exact_values(
         values, baseline, scale = closed_values(
             opened, rows.X, background.X, background_shares(background)
         )
-        plain = ("decision score", "class score") if response.is_decision else ("prediction",)
+        scores = "decision score", "class score"
+        plain = scores if response.is_decision else ("prediction", "probability")
         _require_scale(not of_response or scale in plain)
         notes = {"path": "closed form", "reason": f"It was read as {KINDS[kind]}."}
     else:
@@ -109,7 +110,9 @@ def exact_values(
             response, suite._split(rows.name).X, partial(suite._remember, model)
         )
         _require_scale(not of_response or trees.link == "identity")
-        values, baseline = tree_values(trees, response, rows.X, background, suite.n_jobs)
+        values, baseline = tree_values(
+            trees, response, rows.X, background, suite.n_jobs, suite.max_size
+        )
         is_score = response.is_decision
         scale = "decision score" if is_score else margin_name(trees.link, model.classes is not None)
         notes = paths.read_notes(trees)

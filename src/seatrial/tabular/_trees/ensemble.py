@@ -66,12 +66,12 @@ class Ensemble:
         """Return the trees whose margin is `whole` less this one: that of the other class."""
         return replace(self, scale=-self.scale, intercept=whole - self.intercept)
 
-    def depth(self) -> int:
-        """Return the most splits on any path."""
-        nodes, depth = self.roots, 0
-        while len(nodes := nodes[self.left[nodes] != LEAF]):
-            nodes, depth = np.concatenate([self.left[nodes], self.right[nodes]]), depth + 1
-        return depth
+    def tiers(self) -> list[Ints]:
+        """Return the nodes at each depth, from the roots down."""
+        tiers = [self.roots]
+        while len(splits := tiers[-1][self.left[tiers[-1]] != LEAF]):
+            tiers.append(np.concatenate([self.left[splits], self.right[splits]]))
+        return tiers
 
     def goes_left(self, nodes: Ints, x: Floats) -> Bools:
         """Say which way each value goes at each node; the two arrays broadcast."""

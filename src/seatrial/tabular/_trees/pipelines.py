@@ -147,14 +147,18 @@ def _inputs(step: Any, width: int) -> Ints | None:
     return None
 
 
-def _probe(steps: Pipeline, X: Any) -> Ints:
-    """Find which outputs move when each column is shuffled."""
-    rng = np.random.default_rng(0)
-    frame = pd.DataFrame(X)
+def varied_rows(frame: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    """Return enough rows to show what a pipeline does."""
     # The first row of each level is kept too, or a rare level's column would never move.
     firsts = [np.flatnonzero(~column.duplicated())[:200] for _, column in frame.items()]
     kept = np.unique(np.concatenate([rng.permutation(len(frame))[:_PROBE_ROWS], *firsts]))
-    frame = frame.iloc[kept].reset_index(drop=True)
+    return frame.iloc[kept].reset_index(drop=True)
+
+
+def _probe(steps: Pipeline, X: Any) -> Ints:
+    """Find which outputs move when each column is shuffled."""
+    rng = np.random.default_rng(0)
+    frame = varied_rows(pd.DataFrame(X), rng)
 
     def outputs(rows: pd.DataFrame) -> Floats:
         made = steps.transform(rows if isinstance(X, pd.DataFrame) else rows.to_numpy())
