@@ -20,9 +20,8 @@ from seatrial.tabular._explain.charts import ranked_bars
 from seatrial.tabular._explain.paths import Notes
 from seatrial.tabular._explain.reasons import rank_reasons, reasons_table
 from seatrial.tabular._explain.response import Response
-from seatrial.tabular._suite.base import SuiteBase, recorded
+from seatrial.tabular._suite.base import SuiteBase, favoured_class, recorded
 from seatrial.tabular._suite.explain_base import sampled_rows
-from seatrial.tabular._suite.fairness import favoured_class
 from seatrial.tabular._suite.result import ValidationResult
 from seatrial.tabular._suite.shap_paths import Attribution, attribute, draw_background
 
@@ -142,7 +141,7 @@ class RowMethods(SuiteBase):
         top = require_count(top, "top")
         n_cells = 3 * top * len(self._split(dataset))
         require_room(n_cells, self.max_size, f"top={top} reasons a row", way_out="Lower top.")
-        favoured = favoured_class(self, favorable_label)
+        favoured = favoured_class(self._classes, favorable_label)
         baseline = method, baseline_dataset, baseline_sample_size
         rows, found = _attribute(self, favoured, dataset, sample_size, *baseline, random_state)
         notes, classes = _notes(found), self._classes
