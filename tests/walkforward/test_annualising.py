@@ -16,9 +16,9 @@ def value(evaluator, output, row=0):
 
 
 @pytest.mark.parametrize("horizon", [1, 3])
-@pytest.mark.parametrize("seed", range(3))
-def test_omitted_dates_score_as_zeros_do(returns, panel, rule, horizon, seed):
-    invested = returns.index[np.random.default_rng(seed).random(30) < 0.75]
+@pytest.mark.parametrize(("seed", "share"), [(0, 0.75), (1, 0.75), (2, 0.4)])
+def test_omitted_dates_score_as_zeros_do(returns, panel, rule, horizon, seed, share):
+    invested = returns.index[np.random.default_rng(seed).random(30) < share]
 
     def run(view, table, omit):
         def emit(_, view):

@@ -17,7 +17,9 @@ def stride_of(rows: Ints, horizon: int) -> int:
     """Return the usual number of rows from one decision to the next, up to the horizon."""
     if horizon == 1 or len(rows) < 2:
         return 1
-    return min(horizon, int(np.quantile(np.diff(rows), 0.5, method="lower")))
+    short, usual = np.quantile(np.diff(rows), [0.1, 0.5], method="lower")
+    # Months differ a little in length. Gaps that differ far more have flat dates in them.
+    return min(horizon, int(short if 2 * short <= usual else usual))
 
 
 def timing(dates: pd.DatetimeIndex, horizon: int, stride: int = 1) -> dict[str, Any]:
@@ -57,7 +59,8 @@ def length_of_year(output: Any, dates: pd.Index[Any], given: float | None = None
             "The output is not indexed by dates, so it has no frequency. Pass periods_per_year."
         )
     frequency = output.meta.get("frequency") or timing(dates, 1)["frequency"]
-    decisions = periods_per_year(dates, frequency=frequency, regular=not given)
+    regular = not given and "flat_dates" not in output.meta
+    decisions = periods_per_year(dates, frequency=frequency, regular=regular)
     if given:
         counts_targets = decisions and given < decisions / span * math.sqrt(horizon)
         return given if counts_targets else given / horizon
