@@ -79,3 +79,16 @@ def test_a_model_may_abstain_with_a_plain_empty_frame(view, dates, rule, nothing
         dates[14:29]
     )
     assert wf.backtest_weights(model, view, splitter, method="m").weights.index.equals(dates[14:29])
+
+
+@pytest.mark.parametrize("periods", [None, 252, 12, 4])
+def test_monthly_decisions_on_daily_rows_that_are_held_for_a_quarter(rule, periods):
+    days = pd.bdate_range("2000-01-03", periods=900)
+    returns = pd.DataFrame(np.random.default_rng(0).normal(0, 0.01, (900, 2)), days)
+    model = rule(lambda _, view: view.returns_frame()[view.calendar.is_month_end] * 0 + 0.5)
+    view, splitter = wf.TimeSeriesView(returns, horizon=65), wf.WalkForwardSplitter(100, 400)
+    output = wf.backtest_weights(model, view, splitter, method="m")
+
+    # Months have 20 to 23 rows.
+    expected = pytest.approx(4 * output.strategy_returns().mean(), rel=0.05)
+    assert value(wf.MeanReturnEvaluator(periods), output) == expected

@@ -59,7 +59,7 @@ def outputs(library, assets, *, gaps):
     earned = realized.stack().loc[long.index]
     holed = realized.copy()
     if gaps:
-        holed.iloc[:40, 1] = np.nan
+        holed.iloc[:40, 1] = holed.iloc[50] = np.nan
         signal = signal.where(holed.notna())
     return {
         "to_weights": library.PanelWeightsOutput(long, earned, *LABELS)
@@ -179,7 +179,9 @@ def test_alpha_is_that_of_statsmodels(assets, factors):
     hac = {"cov_type": "HAC", "cov_kwds": {"maxlags": 6}}
     expected = sm.OLS(assets["ndx"], sm.add_constant(factors)).fit(**hac)
     # Months are months, however they are stamped or ordered.
-    for table in (factors[::-1], factors.to_period(), factors.to_period().to_timestamp()):
+    months = factors.to_period()
+    as_numbers = factors.set_axis(months.index.strftime("%Y%m").astype(int))
+    for table in (factors[::-1], months, months.to_timestamp(), as_numbers, factors.reset_index()):
         fit = wf.alpha_regression(assets["ndx"], table, nw_lags=6)
         assert_allclose([fit.alpha, *fit.betas], expected.params, rtol=1e-9)
         assert_allclose(

@@ -87,9 +87,10 @@ def require_no_code(values: Floats, locate: Callable[[int, int], str]) -> None:
     for column in np.flatnonzero(coded.any(axis=0)):
         others = values[~coded[:, column], column] / _MISSING_CODE
         if not (((others > 0.5) & (others < 1)).any() and ((others > 1) & (others < 2)).any()):
+            cell = locate(int(coded[:, column].argmax()), int(column))
             raise ValueError(
-                f"{locate(int(coded[:, column].argmax()), column)} is {_MISSING_CODE}, a code for "
-                "a missing value. Make it NaN or, in a file, leave the cell empty."
+                f"{cell} is {_MISSING_CODE}, a code for a missing value. "
+                "Make it NaN or, in a file, leave the cell empty."
             )
 
 

@@ -164,7 +164,7 @@ def _value(evaluator: Any, output: Any, column: str = "value") -> float:
 def _figures(output: Any, score: Score) -> dict[str, Estimate]:
     """Return the headline figures of forecasts or expected returns, less any that is undefined."""
     if output.capability == TO_FORECAST:
-        leads = score.lead.to_numpy()
+        leads = np.asarray(score.lead)
         is_finite = np.isfinite(leads).all()
         interval = (
             paired_interval(leads, horizon=output.horizon, alpha=0.025) if is_finite else None
@@ -200,7 +200,7 @@ def _fail_ruin(check: Check, score: Score) -> Check:
 def _judge(score: Score, limit: Limit, horizon: int) -> Check:
     check = _unjudged(score)
     told = f"{check.detail} The {score.lead_name} is"
-    leads = score.lead.round(_DECIMALS).to_numpy()
+    leads = np.asarray(score.lead.round(_DECIMALS))
     if not np.isfinite(leads).all():
         cause = "the baseline makes no error, or the errors are too large to square"
         return replace(check, detail=f"{told} undefined: {cause}.")

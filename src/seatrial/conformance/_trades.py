@@ -41,7 +41,7 @@ class Trading:
         output = self.outputs[TO_WEIGHTS]
         weights, earned = output.scoring_weights(), case.returns.shift(-1)
         if isinstance(weights, pd.Series):
-            weights = weights.unstack(fill_value=0.0).rename(columns=str)
+            weights = weights.unstack(fill_value=0).rename(columns=str)
         if output.horizon > 1:
             # Decisions that are held at the same time share the capital.
             shared = weights.rolling(round(decisions_per_target(output)), min_periods=1).mean()

@@ -17,6 +17,10 @@ DateLike = dt.date | np.datetime64 | str
 _Table = TypeVar("_Table", pd.DataFrame, "pd.Series[float]")
 
 
+class Undated(TypeError):
+    """A table has no dates."""
+
+
 def date_span(dates: pd.DatetimeIndex) -> str:
     """Spell the first and last of `dates` for a message."""
     return f"{date_label(dates[0])} to {date_label(dates[-1])}" if len(dates) else "no dates"
@@ -29,7 +33,7 @@ def on_dates(table: _Table, *, argument: str) -> tuple[_Table, str]:
     searched = table.index if is_stamped else table
     axis = find_axis(searched, argument=argument, need_dates=True, periods_at="end")
     if axis is None:
-        raise TypeError(
+        raise Undated(
             f"{argument} must have a DatetimeIndex or a column of dates, not "
             f"{type(table.index).__name__} alone. Date each row by the day on which it is known."
         )

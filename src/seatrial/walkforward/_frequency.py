@@ -46,7 +46,7 @@ def overlap_lags(output: Any) -> int:
 def length_of_year(output: Any, dates: pd.Index[Any], given: float | None = None) -> float:
     """Return how many of an output's targets, end to end, make a year, or raise if that is unknown.
 
-    A `given` number may count the targets in a year or the view's rows, and the dates show which.
+    A `given` number may count a year's targets, decisions or rows, and the dates show which.
     """
     span = decisions_per_target(output)
     horizon = max(output.horizon, span)
@@ -62,8 +62,10 @@ def length_of_year(output: Any, dates: pd.Index[Any], given: float | None = None
     regular = not given and "flat_dates" not in output.meta
     decisions = periods_per_year(dates, frequency=frequency, regular=regular)
     if given:
-        counts_targets = decisions and given < decisions / span * math.sqrt(horizon)
-        return given if counts_targets else given / horizon
+        if not decisions:
+            return given / horizon
+        readings = (given, given / span, given / horizon)
+        return float(min(readings, key=lambda each: abs(math.log(each * span / decisions))))
     if decisions is None:
         raise ValueError(
             f"The {len(dates)} dates ({date_span(dates)}) have no regular frequency. "

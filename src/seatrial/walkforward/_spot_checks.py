@@ -25,7 +25,7 @@ Placed = PlacedFrame | Cells
 
 # A peek on a tenth of the dates escapes 40 cuts 1.5% of the time. A lone asset's peek may leave
 # half of its decisions as they were, which a cross-section's does not, and so needs more.
-_CUTS_OF_A_PANEL, _CUTS_OF_A_SERIES = 40, 64
+_CUTS_OF_A_PANEL, _CUTS_OF_A_SERIES = 40, 96
 # As a share of the largest output. float32 rounds differently in batches of another size.
 _ROUNDING = 1e-5
 _REPEATS, _ABOVE_NOISE = 4, 8

@@ -77,7 +77,7 @@ def backtest_weights(
     Raises
     ------
     LookaheadError
-        If the model decides otherwise on a test view that is cut short. Up to 64 dates are tried.
+        If the model decides otherwise on a test view that is cut short. Up to 96 dates are tried.
     """
     require_view(view, TimeSeriesView, driver="backtest_weights")
     require_policy(missing_returns)

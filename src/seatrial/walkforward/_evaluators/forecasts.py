@@ -94,7 +94,7 @@ class ClarkWestEvaluator:
         """Return two rows, dated at the output's last origin."""
         cells = _scored_cells(self, oos_output)
         gains = adjusted_gain(cells.realized, cells.forecasts, cells.benchmark).sum(axis=1)
-        t = t_of_mean(gains[cells.used.any(axis=1)], self.nw_lags or overlap_lags(oos_output))
+        t = t_of_mean(gains, self.nw_lags or overlap_lags(oos_output))
         values = [t, special.ndtr(-t)]
         return result_rows(oos_output, cells.dates[-1], ["cw_t", "cw_p"], values, **cells.counts)
 

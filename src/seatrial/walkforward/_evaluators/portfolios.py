@@ -73,7 +73,7 @@ class SharpeEvaluator(PortfolioEvaluator):
     def _score(self, returns: pd.Series[float], output: Portfolio) -> dict[str, float]:
         if len(returns) < 2:
             return {"sharpe": math.nan}
-        return {"sharpe": sharpe_ratio(returns.to_numpy(), self._year(returns, output))}
+        return {"sharpe": sharpe_ratio(np.asarray(returns), self._year(returns, output))}
 
 
 @dataclass(frozen=True)

@@ -60,7 +60,7 @@ def newey_west_lrv(x: ArrayLike, lags: int = 0) -> float:
     >>> newey_west_lrv([1.0, 3.0])
     1.0
     """
-    return long_run_variance(*paired(x=x), require_count(lags, "lags", least=0))
+    return long_run_variance(paired(x=x)[0], require_count(lags, "lags", least=0))
 
 
 def sharpe_diff_test(a: ArrayLike, b: ArrayLike) -> SharpeDiffResult:

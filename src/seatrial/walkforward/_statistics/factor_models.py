@@ -98,7 +98,7 @@ def grs_test(assets: pd.DataFrame, factors: pd.DataFrame) -> GRSResult:
     """
     tables = {"assets": as_table(assets, "assets"), "factors": as_table(factors, "factors")}
     for name, table in tables.items():
-        if len(gaps := table.index[~np.isfinite(table).all(axis="columns")]):
+        if len(gaps := table.index[~np.isfinite(table.to_numpy()).all(axis=1)]):
             raise ValueError(f"{name} lacks a return on {show_label(gaps[0])}. Drop such dates.")
     y, x = joined(*tables.values())
     (n_obs, n_assets), n_factors = y.shape, x.shape[1]
@@ -161,7 +161,7 @@ def _design(factors: Floats, *, n_assets: int = 1) -> Floats:
     n_dates, n_factors = factors.shape
     if n_dates < (needed := n_factors + n_assets + 1):
         raise ValueError(f"The regression needs {needed} complete dates, and there are {n_dates}.")
-    design = np.c_[np.ones(n_dates), factors]
+    design: Floats = np.c_[np.ones(n_dates), factors]
     if not _has_full_rank(design):
         raise ValueError("Some factor is constant, or a mix of the others. Leave it out.")
     return design

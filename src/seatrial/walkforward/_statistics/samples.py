@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from seatrial._frames import as_frame
 from seatrial._series.frequency import line_up
 from seatrial._series.units import require_no_code
 from seatrial._words import show_label
-from seatrial.walkforward._dates import on_dates
+from seatrial.walkforward._dates import Undated, on_dates
 from seatrial.walkforward._inputs import as_features, as_floats
 
 
@@ -45,12 +46,13 @@ def paired(**series: ArrayLike) -> list[Floats]:
 
 
 def as_table(table: Any, argument: str) -> pd.DataFrame:
-    """Return a Series or a frame as floats, in the order of its labels. Periods become dates."""
+    """Return a Series or a frame as floats, on its dates if it has any, and in order."""
     if isinstance(table, pd.Series):
         table = table.to_frame()
     frame = as_frame(table, argument=argument, keep_index=True)
-    if isinstance(frame.index, pd.PeriodIndex):
-        frame = on_dates(frame, argument=argument)[0]
+    if not isinstance(frame.index, pd.DatetimeIndex):
+        with suppress(Undated):  # Rows may also be joined by any other label.
+            frame = on_dates(frame, argument=argument)[0]
     if frame.index.has_duplicates:
         repeated = show_label(frame.index[frame.index.duplicated()][0])
         raise ValueError(f"{argument} must have one row for each date, but repeats {repeated}.")
