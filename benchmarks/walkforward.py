@@ -1,7 +1,7 @@
 """Time the walk-forward drivers beside numeraire's, with estimators that cost almost nothing.
 
-Run ``python benchmarks/walkforward.py``. Times are the best of several runs for seatrial and of
-two for numeraire (one for the panel), and cover the driver alone; both sides' outputs are compared.
+Run ``python benchmarks/walkforward.py``. Times are CPU time, the best of five runs for seatrial
+and of two for numeraire, and cover the driver alone; both sides' outputs are compared.
 
 ``python benchmarks/walkforward.py peeks`` counts how often the spot checks catch a partial peek.
 """
@@ -58,18 +58,18 @@ def forecast_case(library):
 
 
 CASES = [
-    ("`backtest_panel`, 3,000 assets × 600 dates, 45 folds", panel_case, 20, 1),
-    ("`backtest_weights`, `EqualWeight`, 5,000 dates × 50 assets, 411 folds", weights_case, 20, 2),
-    ("`backtest_forecast`, `HistoricalMean`, 5,000 origins × 5 assets", forecast_case, 10, 2),
+    ("`backtest_panel`, 3,000 assets × 600 dates, 45 folds", panel_case, 20),
+    ("`backtest_weights`, `EqualWeight`, 5,000 dates × 50 assets, 411 folds", weights_case, 20),
+    ("`backtest_forecast`, `HistoricalMean`, 5,000 origins × 5 assets", forecast_case, 10),
 ]
 
 
 def best_time(run, repeats):
     times = []
     for _ in range(repeats):
-        started = time.perf_counter()
+        started = time.process_time()
         output = run()
-        times.append(time.perf_counter() - started)
+        times.append(time.process_time() - started)
     return min(times), output
 
 
@@ -140,8 +140,8 @@ def peeks():
 
 def main():
     print("| Driver | numeraire | seatrial | Speed-up | Target |\n|---|---|---|---|---|")
-    for title, case, target, peer_repeats in CASES:
-        theirs, expected = best_time(case(numeraire), peer_repeats)
+    for title, case, target in CASES:
+        theirs, expected = best_time(case(numeraire), 2)
         ours, output = best_time(case(walkforward), 5)
         require_equal(output, expected)
         print(f"| {title} | {theirs:.2f} s | {ours:.3f} s | {theirs / ours:.0f}× | {target}× |")

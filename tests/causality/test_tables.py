@@ -1,11 +1,13 @@
 """Tables as users really hold them: dates as text, long layouts, Polars, and dropped rows."""
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 
-from seatrial import validate_causality
+from seatrial import validate_causality, validate_strategy
 from seatrial.causality import probe
+from seatrial.holdout.synthetic import MomentumRule
 
 SPELLINGS = {
     "timestamps": lambda dates: dates,
@@ -150,3 +152,57 @@ def test_the_verdict_tells_those_columns_first(bars):
     assert [finding.key for finding in check.findings][:3] == ["z", "label", "open"]
     assert list(check.charts) == ["divergence open", "divergence z"]
     assert "probe the code without that step" in check.detail
+
+
+@pytest.fixture
+def survey():
+    keys = pd.MultiIndex.from_product([range(11, 16), range(1, 9)], names=["id", "wave"])
+    return pd.DataFrame({"x": np.random.default_rng(0).normal(size=40)}, keys).reset_index()
+
+
+@pytest.mark.parametrize(
+    "store",
+    [
+        lambda table: table,
+        lambda table: table.sort_values(["wave", "id"], ignore_index=True),
+        lambda table: table.sample(frac=1, random_state=0, ignore_index=True),
+        lambda table: table.drop([3, 8, 9, 39]),
+        lambda table: table.assign(wave=table["wave"] + 3 * table["id"]),
+        lambda table: table.assign(id=table["id"].map(dict(enumerate("vwxyz", 11)))),
+        lambda table: table.astype({"id": "category", "wave": "Int64"}),
+        lambda table: table.astype(float),
+        lambda table: table.set_index("id"),
+        lambda table: table.to_numpy(),
+        lambda table: pl.DataFrame(table.to_dict("list")),
+    ],
+    ids="stacked waves shuffled gaps staggered names types floats indexed array polars".split(),
+)
+def test_a_panel_whose_counter_has_an_unknown_name_is_not_probed_by_row(survey, store):
+    for door in (probe, validate_causality):
+        with pytest.raises(ValueError, match="time="):
+            door(lambda table: table, store(survey))
+
+
+@pytest.mark.parametrize("price", ["x", "close"])
+def test_such_a_panel_is_not_traded_by_row(survey, price):
+    with pytest.raises(ValueError, match="time="):
+        validate_strategy(MomentumRule(), survey.assign(**{price: 100 + survey["x"]}))
+
+
+def test_such_a_panel_is_probed_once_its_clock_is_settled(survey):
+    def rank(table):
+        return table.groupby("wave")["x"].rank()
+
+    assert probe(rank, survey, time="wave", max_calls=20).passed
+    assert probe(rank, survey, time=False, max_calls=20).leaks
+    assert probe(rank, survey.assign(step=range(40)), max_calls=20).leaks
+    named = survey.assign(id=list("vwxyz") * 8, wave=np.arange(40) // 5).set_index("wave")
+    assert probe(lambda table: rank(table).to_numpy(), named, max_calls=20).passed
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_series_with_counts_and_codes_is_no_panel(seed):
+    draw, rows = np.random.default_rng(seed).integers, np.arange(120)
+    table = pd.DataFrame({"regime": rows // 10, "weekday": rows % 5, "trades": draw(0, 50, 120)})
+
+    assert probe(lambda table: table.cumsum(), table, max_calls=10).passed

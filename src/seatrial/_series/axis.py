@@ -358,11 +358,12 @@ def _refines(fine: pd.Index[Any], coarse: pd.Index[Any]) -> bool:
 def _counts_before_names(levels: Sequence[_Field]) -> bool:
     """Tell whether rising numbers come first, and words that cannot count follow."""
     first, *rest = (level.labels for level in levels)
-    return (
-        first.dtype.kind in "iuf"
-        and first.is_monotonic_increasing
-        and not any(each.unique().astype(str).str.contains(r"\d").all() for each in rest)
-    )
+    return first.dtype.kind in "iuf" and first.is_monotonic_increasing and all(map(are_names, rest))
+
+
+def are_names(labels: pd.Index[Any]) -> bool:
+    """Tell whether labels are words that cannot count the time."""
+    return not labels.unique().astype(str).str.contains(r"\d").all()
 
 
 def _join_parts(
@@ -411,7 +412,7 @@ def _assets(times: pd.Index[Any], rest: Sequence[_Field]) -> list[_Field]:
     for field in rest:
         if field.labels.dtype.kind not in "iuOU":
             continue
-        codes = _codes(field.labels)
+        codes = label_codes(field.labels)
         recurs = 2 * codes.max() < len(codes)
         apart = recurs and pd.MultiIndex.from_arrays([times, codes]).is_unique
         # Where no rows share a time, only their order can show whose they are.
@@ -420,7 +421,8 @@ def _assets(times: pd.Index[Any], rest: Sequence[_Field]) -> list[_Field]:
     return []
 
 
-def _codes(labels: pd.Index[Any]) -> Ints:
+def label_codes(labels: pd.Index[Any]) -> Ints:
+    """Number the distinct labels from 0, in the order in which they appear."""
     # Objects may be lists, which cannot be hashed.
     return (labels.astype(str) if labels.dtype == object else labels).factorize()[0]
 
@@ -430,6 +432,6 @@ def _backward(times: pd.Index[Any], assets: Sequence[pd.Index[Any]]) -> Ints:
     if times.is_monotonic_increasing:
         return np.empty(0, dtype=np.intp)
     ranks = pd.Series(times.factorize(sort=True)[0])
-    moves = ranks.groupby([_codes(each) for each in assets]).diff() if assets else ranks.diff()
+    moves = ranks.groupby([label_codes(each) for each in assets]).diff() if assets else ranks.diff()
     # Assets of one row each are in order whatever their times.
     return np.flatnonzero((moves if moves.count() else ranks.diff()) < 0)

@@ -13,6 +13,7 @@ from seatrial._arrays import Bools, Floats
 from seatrial._frames import as_frame
 from seatrial._outputs import as_matrix
 from seatrial._series.axis import find_axis
+from seatrial._series.panels import require_no_panel
 from seatrial.causality._clock import Clock
 from seatrial.causality._edits import Edit, Numbers
 
@@ -47,6 +48,8 @@ class TableInput:
         axis = find_axis(frame, time=time, asset=asset)
         if axis:
             axis.require_order("data")
+        elif time is None:
+            require_no_panel(frame, argument="data")
         self.clock = Clock(frame.index, axis)
         if self.clock.n_steps < _FEWEST_STEPS:
             raise ValueError("data has one time only, so there is no later row to depend on.")

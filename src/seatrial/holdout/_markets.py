@@ -15,6 +15,7 @@ from seatrial._arrays import Bools, Floats, Ints
 from seatrial._frames import as_frame
 from seatrial._options import option
 from seatrial._series.axis import find_axis
+from seatrial._series.panels import require_no_panel
 from seatrial._words import listing, quoted
 from seatrial.holdout._panel import Instrument, lined_up, read_panel
 from seatrial.io import Prices
@@ -210,6 +211,8 @@ def _closes(
             )
         return pd.DataFrame(frame.xs(close, axis=1, level=fields)), ()
     axis = find_axis(frame, time=time, asset=asset, argument="panel", as_written=True)
+    if axis is None and time is None:
+        require_no_panel(frame, argument="panel")
     keys = list(axis.columns if axis else ())
     for owners in axis.assets if axis else ():
         if owners.name in frame and (asset is not None or owners.dtype.kind not in "iuf"):

@@ -17,6 +17,7 @@ from seatrial._frames import as_frame
 from seatrial._options import option
 from seatrial._series.axis import ROW_ORDER, Axis, find_axis
 from seatrial._series.frequency import line_up
+from seatrial._series.panels import require_no_panel
 from seatrial._series.times import may_count_time
 from seatrial._words import date_label
 from seatrial.holdout._arguments import as_prices, as_vector
@@ -142,6 +143,8 @@ def _from_frame(frame: pd.DataFrame, time: Hashable, asset: Hashable) -> list[In
             "is taken as an instrument. Select one, as in frame[['Close']]."
         )
     axis = _axis(frame, "panel", time, asset)
+    if axis is None and time is None:
+        require_no_panel(frame, argument="panel")
     frame = frame.drop(columns=list(axis.columns if axis else ()))
     # Whole prices can tell apart the rows of a repeated date too, but name no instrument.
     if axis and len(axis.assets) == 1:
