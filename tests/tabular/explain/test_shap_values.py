@@ -345,7 +345,6 @@ def test_bad_arguments_are_named(towns, formula_suite, options, message):
         ("lightgbm", 1, None),
         ("lightgbm-one-hot", 0, 0),
         ("forest", 1, 0),
-        ("histogram-classes", 0, None),
         ("forest-classes", 2, 1),
         ("lightgbm-regression", 0, None),
     ],
@@ -368,6 +367,29 @@ def test_reasons_are_the_features_that_hurt_most(zoo, name, favoured, positive):
         assert line.filter(like="Size").dropna().tolist() == pytest.approx(-own[hurting])
         cells = pd.Series([X[each][row] for each in names] + blank, dtype=object)
         assert cells.equals(line.filter(like="Value").reset_index(drop=True))
+
+
+@pytest.mark.parametrize("favoured", [0, 1])
+@pytest.mark.parametrize("name", ["histogram-classes", "lightgbm-classes", "linear"])
+def test_reasons_among_many_classes_lower_the_favourable_ones_chance(zoo, name, favoured):
+    estimator, whole, y = zoo("lightgbm-classes" if name == "linear" else name)
+    if name == "linear":
+        estimator = make_pipeline(clone(zoo("lightgbm-one-hot")[0][0]), LogisticRegression())
+        estimator.fit(whole, y)
+    X = whole[:12]
+    suite = suite_of((estimator, whole, y), X)
+
+    table = suite.explain_reason_codes(favorable_label=favoured, baseline_dataset="test").table
+
+    values = np.array([by_definition(margin_of(estimator, k), X, X)[0] for k in range(3)])
+    scores = np.array([margin_of(estimator, k)(X) for k in range(3)])
+    without = special.softmax(scores[..., None] - values, axis=0)[favoured]
+    rises = special.logit(without) - special.logit(estimator.predict_proba(X)[:, [favoured]])
+    for row, own in enumerate(rises):
+        hurting = [j for j in np.argsort(-own) if own[j] > 1e-12][:4]
+        line = table.loc[row]
+        assert line.filter(like="Reason").dropna().tolist() == list(X.columns[hurting])
+        assert line.filter(like="Size").dropna().tolist() == pytest.approx(own[hurting])
 
 
 def test_a_sampled_feature_that_helps_is_no_reason(towns, formula_suite):

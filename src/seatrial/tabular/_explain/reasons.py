@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,23 @@ _ROWS_AT_ONCE = 1 << 15
 _ROUNDING = 1e-10
 # A sampled value nearer to zero than this many standard errors may be one that helps.
 _STANDARD_ERRORS = 3
+
+
+def add_rivals(values: Floats, rivals: Iterable[tuple[Floats, float]]) -> None:
+    """Turn the values of one class's score, in place, into effects on its log-odds.
+
+    `rivals` yields the values and the baseline of each other class. A feature that lowers a class's
+    score helps that class if it lowers the others' more. So its effect is the row's log-odds, less
+    what they would be without its values. With two classes, that is the SHAP value itself.
+    """
+    whole, without = np.full(values.shape[1], -np.inf), np.full(values.shape, -np.inf)
+    for theirs, baseline in rivals:
+        score = baseline + theirs.sum(axis=0)
+        np.logaddexp(whole, score, out=whole)
+        np.logaddexp(without, np.subtract(score, theirs, out=theirs), out=without)
+        del theirs  # Or it would be held while the next is worked out.
+    without -= whole
+    values += without
 
 
 def rank_reasons(values: Floats, errors: Floats | None, top: int) -> tuple[Ints, Floats]:

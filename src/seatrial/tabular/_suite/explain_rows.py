@@ -23,7 +23,12 @@ from seatrial.tabular._explain.response import Response
 from seatrial.tabular._suite.base import SuiteBase, favoured_class, recorded
 from seatrial.tabular._suite.explain_base import sampled_rows
 from seatrial.tabular._suite.result import ValidationResult
-from seatrial.tabular._suite.shap_paths import Attribution, attribute, draw_background
+from seatrial.tabular._suite.shap_paths import (
+    Attribution,
+    attribute,
+    attribute_chance,
+    draw_background,
+)
 
 _MOST_CELLS_STORED = 15_000
 _MOST_FEATURES_DRAWN, _MOST_ROWS_DRAWN = 100, 20_000
@@ -47,6 +52,7 @@ class RowMethods(SuiteBase):
 
         For tree models, linear models and EBMs the values are exact, and on the margin: log-odds
         for most classifiers. Any other model is sampled, on the scale of its own response.
+        Trees are read as in Zern, Broelemann and Kasneci (AAAI 2023).
 
         Parameters
         ----------
@@ -82,8 +88,9 @@ class RowMethods(SuiteBase):
         >>> TestSuite(data, model).explain_shap_values().table["rooms"].round().tolist()
         [-20.0, -10.0, 0.0, 30.0]
         """
-        baseline = method, baseline_dataset, baseline_sample_size
-        rows, found = _attribute(self, None, dataset, sample_size, *baseline, random_state)
+        rows = sampled_rows(self, dataset, sample_size, np.random.default_rng(random_state))
+        baseline = _baseline(self, method, baseline_dataset, baseline_sample_size, random_state)
+        found = attribute(self, _response(self, self._positive_class()), rows, *baseline)
         names = list(rows.features)
         importance = np.array([np.average(np.abs(v), weights=rows.weight) for v in found.values])
         errors = np.zeros(len(names))
@@ -117,7 +124,8 @@ class RowMethods(SuiteBase):
         """Name the features that push each row furthest from the favourable outcome.
 
         They are those whose SHAP values for that outcome are most negative. A feature that helps
-        is never a reason, so a row may have fewer than `top`.
+        is never a reason, so a row may have fewer than `top`. Of many classes with a score each,
+        a reason's size is how far the favourable one's log-odds would rise without its values.
 
         Parameters
         ----------
@@ -134,16 +142,31 @@ class RowMethods(SuiteBase):
         -------
         ValidationResult
             ``table`` is indexed by position within the split. ``Reason 1`` names a feature,
-            ``Value 1`` is the row's own value of it, ``Size 1`` is its absolute SHAP value on
+            ``Value 1`` is the row's own value of it, ``Size 1`` is its effect on
             ``notes["scale"]``, and so on. ``value`` has each feature's ``Name``, and the
             ``Share`` of rows for which it is a reason.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from sklearn.tree import DecisionTreeClassifier
+        >>> from seatrial import DataSet, TestSuite
+        >>> loans = pd.DataFrame({"debt": [1, 2, 8, 9], "default": [0, 0, 1, 1]})
+        >>> data = DataSet("loans")
+        >>> data.load_dataframe_train_test(loans, loans)
+        >>> model = DecisionTreeClassifier().fit(loans[["debt"]], loans["default"])
+        >>> TestSuite(data, model).explain_reason_codes(favorable_label=0, top=1).table[1:3]
+          Reason 1 Value 1  Size 1
+        1     None    None     NaN
+        2     debt       8     0.5
         """
         top = require_count(top, "top")
-        n_cells = 3 * top * len(self._split(dataset))
-        require_room(n_cells, self.max_size, f"top={top} reasons a row", way_out="Lower top.")
         favoured = favoured_class(self._classes, favorable_label)
-        baseline = method, baseline_dataset, baseline_sample_size
-        rows, found = _attribute(self, favoured, dataset, sample_size, *baseline, random_state)
+        rows = sampled_rows(self, dataset, sample_size, np.random.default_rng(random_state))
+        what, way_out = f"top={top} reasons a row", "Lower top or sample_size."
+        require_room(3 * top * len(rows), self.max_size, what, way_out=way_out)
+        baseline = _baseline(self, method, baseline_dataset, baseline_sample_size, random_state)
+        found = attribute_chance(self, _response(self, favoured), rows, *baseline)
         notes, classes = _notes(found), self._classes
         if favoured == 0 and len(classes or ()) <= 2:
             np.negative(found.values, out=found.values)
@@ -181,27 +204,19 @@ class _RowResult(ValidationResult):
         return part.to_dict()
 
 
-def _attribute(
-    suite: SuiteBase,
-    output: int | None,
-    dataset: str,
-    sample_size: int | None,
-    method: str,
-    baseline_dataset: str,
-    baseline_sample_size: int | None,
-    random_state: int,
-) -> tuple[Rows, Attribution]:
-    """Explain some rows. Of many classes, `output` may name another than the positive one."""
-    require_choice(method, ("interventional", "path"), argument="method")
+def _response(suite: SuiteBase, output: int) -> Response:
     model = suite._model()
     suite._require_callable(model, "SHAP")
-    response = Response.choose(model, output=suite._positive_class() if output is None else output)
-    rows = sampled_rows(suite, dataset, sample_size, np.random.default_rng(random_state))
-    # A generator of its own gives the background that explain_shap draws.
-    rng, background = np.random.default_rng(random_state), None
-    if method == "interventional":
-        background = draw_background(suite, baseline_dataset, baseline_sample_size, rng)
-    return rows, attribute(suite, response, rows, background, rng)
+    return Response.choose(model, output=output)
+
+
+def _baseline(
+    suite: SuiteBase, method: str, dataset: str, size: int | None, random_state: int
+) -> tuple[Rows | None, np.random.Generator]:
+    """Return the background that explain_shap draws, or None for "path", and its generator."""
+    require_choice(method, ("interventional", "path"), argument="method")
+    rng = np.random.default_rng(random_state)
+    return (None if method == "path" else draw_background(suite, dataset, size, rng)), rng
 
 
 def _notes(found: Attribution) -> Notes:

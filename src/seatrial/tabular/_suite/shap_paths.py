@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -14,6 +14,7 @@ from seatrial.tabular._core.links import margin_name
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._explain import paths
 from seatrial.tabular._explain.columns import locate
+from seatrial.tabular._explain.reasons import add_rivals
 from seatrial.tabular._explain.response import Response
 from seatrial.tabular._explain.sampled_shap import Sampler
 from seatrial.tabular._explain.shapley import background_shares
@@ -79,6 +80,27 @@ def attribute(
     taken = locate(response.model.features, rows.X)
     values[taken], errors[taken] = own, own_errors
     return Attribution(values, baseline, response.name, notes, None if sampler.is_exact else errors)
+
+
+def attribute_chance(
+    suite: SuiteBase,
+    response: Response,
+    rows: Rows,
+    background: Rows | None,
+    rng: np.random.Generator,
+) -> Attribution:
+    """Like `attribute`, but weigh the score of one of many classes against those of the others."""
+    found = attribute(suite, response, rows, background, rng)
+    if not found.scale.startswith(margin_name("softmax", True)):
+        return found
+
+    def rival(output: int) -> tuple[Floats, float]:
+        theirs = exact_values(suite, replace(response, output=output), rows, background)
+        return theirs.values, theirs.baseline
+
+    others = (k for k in range(len(response.model.classes or ())) if k != response.output)
+    add_rivals(found.values, map(rival, others))
+    return replace(found, scale=f"log-odds of class {response.label}, by the softmax of the scores")
 
 
 def exact_values(
