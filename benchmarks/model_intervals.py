@@ -1,6 +1,6 @@
 """How often a model's 95% intervals hold the truth, and how often sound models raise an alarm.
 
-    python benchmarks/model_intervals.py [--runs 1000] [--rows 2000]
+    python benchmarks/model_intervals.py [--runs 1000] [--rows 2000] [--only PART ...]
 
 The truth is the figure on two million rows. Only the figures and the checks in question are run.
 """
@@ -19,6 +19,7 @@ from seatrial.tabular._checks.portrait import figures
 from seatrial.tabular._checks.prepare import build_case
 
 DESIGNS = ("plain", "weights", "groups", "both")
+PARTS = ("default", "claims", "normal", "grades")
 GROUP_ROWS = 10
 _UNSET = "protected reference favorable_label positive_label cutoff time task".split()
 
@@ -71,9 +72,10 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=1000)
     parser.add_argument("--rows", type=int, default=2000)
     parser.add_argument("--checked", type=int, default=150, help="Runs that try the checks too.")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     options = parser.parse_args()
-    rng = np.random.default_rng(0)
-    for kind in ("default", "claims", "normal"):
+    for kind in (each for each in options.only if each != "grades"):
+        rng = np.random.default_rng(0)
         for design in DESIGNS:
             whole = case_of(draw(kind, design, 2_000_000, rng), kind, design)
             truth = {name: each.value for name, each in figures(whole, whole.test).items()}
@@ -86,7 +88,8 @@ def main() -> None:
                 n_alarms += is_checked and alarms(challenger, case)
             shares = ", ".join(f"{name} {n / options.runs:.1%}" for name, n in held.items())
             print(f"{kind}, {design}: {shares}; equal challenger: {n_alarms} alarms", flush=True)
-    for design in DESIGNS:
+    rng = np.random.default_rng(0)
+    for design in DESIGNS if "grades" in options.only else ():
         n_alarms = 0
         for _ in range(options.checked):
             table = draw("default", design, options.rows, rng)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from seatrial._json import Document
 from seatrial._render.summary import worst_first
+from seatrial._render.tables import as_records
 
 # What a reader who knows the field would look for. A check's own name stands beside its title.
 _MODEL_TITLES = {
@@ -82,4 +83,5 @@ def outline(report: Document) -> Outline:
 
 
 def _has_evidence(check: Document) -> bool:
-    return check["status"] not in _QUIET or bool(check["charts"]) or "table" in check["evidence"]
+    table = as_records(check["evidence"].get("table"))
+    return check["status"] not in _QUIET or bool(check["charts"] or table)

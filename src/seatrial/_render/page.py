@@ -139,5 +139,6 @@ def _phrase(value: Any) -> str:
         ]
         return ", ".join(entries) or "none"
     if isinstance(value, (list, tuple)):
-        return ", ".join(map(_phrase, value)) or "none"
+        items = list(map(_phrase, value))
+        return (" " if all(item.endswith(".") for item in items) else ", ").join(items) or "none"
     return "none" if value is None else str(value)

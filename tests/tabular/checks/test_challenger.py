@@ -101,3 +101,18 @@ def test_fitted_regressions_are_compared_by_their_loss():
 def test_a_wrong_challenger_is_refused_by_name(rival):
     with pytest.raises((TypeError, ValueError), match="challenger 'mine'"):
         compare(loans(50), {"mine": rival})
+
+
+def test_a_claims_challenger_that_adds_much_skill_warns_though_it_saves_little_deviance():
+    rng = np.random.default_rng(0)
+    a, b = rng.normal(size=(2, 40_000))
+    table = pd.DataFrame({"f": 0.1 * np.exp(0.3 * a + 0.02), "g": 0.1 * np.exp(0.3 * a + 0.2 * b)})
+    table["y"] = rng.poisson(table.g)
+
+    _, check = compare(table, {"new": "g"}, loss="poisson")
+
+    own, other = (metrics.mean_poisson_deviance(table.y, table[x]) for x in "fg")
+    skill = metrics.d2_tweedie_score(table.y, table.f, power=1)
+    assert check.observed == pytest.approx(1 - other / own)
+    assert check.observed < 0.01
+    assert (check.status, check.threshold) == ("warn", pytest.approx(skill / 10, abs=1e-4))

@@ -27,10 +27,13 @@ def test_a_dip_is_placed_within_the_column(world):
     def model(X):
         return X.a - 2 * np.clip(X.a - 0.5, 0, 0.5)
 
-    check = world(n=600).trial(model, monotone={"a": 1})["monotonicity"]
+    trial = world(n=600)
+    check = trial.trial(model, monotone={"a": 1})["monotonicity"]
 
     ends = re.search(r"goes from (\S+) to (\d[\d.]*\d|\d)", check.detail).groups()
     assert [float(end) for end in ends] == pytest.approx([0.5, 1], abs=0.15)
+    held = float(re.search(r"([\d.]+)% of the test rows", check.detail)[1])
+    assert held == pytest.approx(100 * trial.test.a.between(*map(float, ends)).mean(), abs=0.5)
 
 
 def test_the_model_gets_its_own_dtypes_and_a_sound_one_passes(world):

@@ -29,6 +29,7 @@ from seatrial.checks import (
     rule_out,
 )
 from seatrial.tabular._checks.case import Challenger, ModelCase
+from seatrial.tabular._checks.skill import own_skill
 from seatrial.tabular._core.losses import SQUARED, Loss
 
 BETTER, WORSE, UNDECIDED = "better", "worse", "undecided"
@@ -38,6 +39,8 @@ _ROWS_SLICED, _FEWEST_ROWS, _LEAST_SHARE, _FEWEST_OF_A_CLASS = 50_000, 100, 0.05
 _SLICES_SHOWN = 8
 # A gain in a part of the rows must be this many times the limit to matter by itself.
 _SLICE_FACTOR = 5
+# A regression with less skill than the first has its limit lowered in proportion, down to the last.
+_FULL_SKILL, _LEAST_SKILL = 0.1, 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +87,8 @@ class _Gain:
 @declare(Limit(warn=0.01), keys=lambda case: list(case.challengers))
 def challenger(case: ModelCase, limit: Limit) -> Check:
     """Pair each challenger with the model row by row, overall and in each slice."""
-    slices = _slices(case)
+    slices, share = _slices(case), _share_of_limit(case)
+    limit = _times(limit, share)
     comparisons, findings, by_slice, labels, drawn, table = {}, [], [], [], [], []
     measured: list[_Gain] = []
     for name, rival in case.challengers.items():
@@ -115,20 +119,36 @@ def challenger(case: ModelCase, limit: Limit) -> Check:
         reason = "The models have no figure in common. AUC needs test rows of both classes."
         return inconclusive("challenger", reason, evidence=evidence)
     calls = [f"{name} is {row['verdict']}" for name, row in comparisons.items()]
+    lowered = (
+        f" Most of this loss is chance that no model removes, so the limit is {percent(share)} of "
+        "the stated one."
+    )
     return conclude(
         "challenger",
         findings,
-        passed=f"No challenger is materially better: {listing(calls)}",
+        passed="No challenger is materially better" + (f": {listing(calls)}" if calls[1:] else ""),
         evidence={**evidence, "table": table},
         charts=_charts(case, measured, drawn, labels, by_slice, limit),
         method="Gains favour the challenger, and are paired by row: DeLong's test for AUC, and a "
         "test of the mean difference for the loss, with any weights and blocks. The p-values are "
-        "two-sided and unadjusted. A call of better or worse needs 1%, shared among the "
+        "two-sided and unadjusted. A call of better or worse needs p under 0.01, shared among the "
         f"comparisons, and no measure against it. Calls in slices allow for all {len(slices)} of "
-        "them. The intervals are those of the calls.",
+        f"them. The intervals are those of the calls.{lowered if share < 1 else ''}",
         advice="Adopt the challenger, or record why the model is preferred to it.",
         blind_spot="A better model than these, and a challenger that has seen the test rows.",
     )
+
+
+def _share_of_limit(case: ModelCase) -> float:
+    """Lower a noisy regression's limit: 1% of a claims deviance can be half of all its skill."""
+    if case.classes is not None:
+        return 1.0
+    skill = np.nan_to_num(own_skill(case, case.test)[0])
+    return round(float(np.clip(skill, _LEAST_SKILL, _FULL_SKILL)) / _FULL_SKILL, 2)
+
+
+def _times(limit: Limit, factor: float) -> Limit:
+    return Limit(*(each and round(each * factor, 12) for each in (limit.warn, limit.fail)))
 
 
 def _pair(case: ModelCase, rival: Challenger) -> _Pair:
@@ -231,14 +251,13 @@ def _slice_findings(name: str, parts: list[tuple[str, int, _Gain]], limit: Limit
     if not parts:
         return []
     where, n_rows, gain = max(parts, key=lambda part: part[2].value - part[2].margin)
-    raised = Limit(*(each and each * _SLICE_FACTOR for each in (limit.warn, limit.fail)))
     measure = "gain in AUC" if gain.measure == _AUC else f"relative gain in {gain.measure}"
     wording = (
         f"The challenger {name} is slightly better overall, and more so where {where} "
         f"({count(n_rows, 'row')}): a {measure} of {{}}"
     )
     interval = gain.value - gain.margin, gain.value + gain.margin
-    return [excess(name, wording, gain.value, interval, raised)]
+    return [excess(name, wording, gain.value, interval, _times(limit, _SLICE_FACTOR))]
 
 
 def _shown(case: ModelCase, name: str, row: dict[str, Any], loss: Loss) -> dict[str, str]:

@@ -26,7 +26,7 @@ from seatrial.checks import (
     rule_out,
 )
 from seatrial.tabular._checks.case import ModelCase
-from seatrial.tabular._core.columns import factorize, kind_of
+from seatrial.tabular._core.columns import factorize, has_order
 from seatrial.tabular._core.disclosure import FEWEST_ROWS
 from seatrial.tabular._core.rows import Rows
 
@@ -140,7 +140,7 @@ def _graded(case: ModelCase) -> tuple[Ints, list[Any], int]:
     rows = np.bincount(codes if test.weight is None else codes[test.weight > 0], None, len(levels))
     kept = np.flatnonzero(rows >= FEWEST_ROWS)
     risk = group_means(case.ranking(test), test.weight, codes, len(levels))[kept]
-    if kind_of(column) == "level" and not getattr(column.dtype, "ordered", False):
+    if not has_order(column):
         # The alphabet would put A before AA.
         kept = kept[np.argsort(risk, kind="stable")]
     elif (
@@ -294,7 +294,7 @@ def _charts(tally: _Tally) -> dict[str, charts.Chart]:
     y = charts.channel("y", "quantitative", "Default rate", axis={"format": "~%"})
     lines = {"actual": tally.observed, "predicted": tally.predicted}
     lines = {name: rates for name, rates in lines.items() if not np.isnan(rates).all()}
-    colours = {"domain": list(lines), "range": [charts.BLACK, charts.BLUE][: len(lines)]}
+    colours = {"domain": list(lines), "range": [charts.BLACK, charts.PALETTE[1]][: len(lines)]}
     points = charts.layer(
         {"type": "line", "point": True, "strokeWidth": 1.2},
         {

@@ -55,6 +55,11 @@ class _Sweep:
     def touched(self) -> Bools:
         return np.asarray(self.falls.any(axis=0))
 
+    @property
+    def wrong_steps(self) -> Bools:
+        """Whether a reversal begins or deepens between each value and the next."""
+        return np.asarray((self.falls[1:] & (np.diff(self.signed, axis=0) < 0)).any(axis=1))
+
     def worst_stretch(self) -> tuple[int, int]:
         """Return the two values between which the rows go furthest the wrong way, in all."""
         signed = self.signed[:, self.touched]
@@ -66,8 +71,8 @@ class _Sweep:
         return int(starts[k]), int(ends[k])
 
     def elsewhere(self, start: int, end: int) -> str:
-        """Word the other stretches in which a reversal begins or deepens."""
-        steps = (self.falls[1:] & (np.diff(self.signed, axis=0) < 0)).any(axis=1)
+        """Word the other stretches that go the wrong way."""
+        steps = self.wrong_steps
         steps[start:end] = False
         edges = np.flatnonzero(np.diff(np.r_[0, steps, 0])).reshape(-1, 2)
         others = [f"{self.word(a)} to {self.word(b)}" for a, b in edges]
@@ -182,7 +187,7 @@ def _finding(
         wrong, right = ("falls", "rise") if sweep.direction > 0 else ("rises", "fall")
         size_told = _size(case, sweep, start, end)
         detail = f"The prediction should {right} with {sweep.name}, but {wrong}{size_told} as "
-        detail += f"{sweep.name} goes {where}"
+        detail += f"{sweep.name} goes {where}{_held(case, sweep, start, end)}"
         if place := _place(case, sweep, positions):
             where, detail = (f"{text}, mostly where {place}" for text in (where, detail))
         where += sweep.elsewhere(start, end)
@@ -193,13 +198,20 @@ def _finding(
     return rule_out(found, limit, worst, (len(rows), "test rows")), where
 
 
+def _held(case: ModelCase, sweep: _Sweep, start: int, end: int) -> str:
+    """Say how much of the book lies in a stretch, which moving every row through it does not."""
+    column = case.test.masked[sweep.name]
+    inside = column.between(*sweep.values.iloc[[start, end]]).to_numpy(bool, na_value=False)
+    return f" (the range of {percent(case.test.design.average(inside))} of the test rows)"
+
+
 def _size(case: ModelCase, sweep: _Sweep, start: int, end: int) -> str:
     falling = sweep.touched & (sweep.signed[end] < sweep.signed[start])
     if np.count_nonzero(falling) < FEWEST_ROWS:
         return ""
     before, after = sweep.outputs[[start, end]][:, falling].mean(axis=1)
     if case.model.has_probabilities:
-        return f" from {number(100 * before)}% to {number(100 * after)}% on average"
+        return f" from {100 * before:#.3g}% to {100 * after:#.3g}% on average".replace(".%", "%")
     return f" by {number(abs(after - before), 2)} on average"
 
 
@@ -247,5 +259,5 @@ def _chart(case: ModelCase, sweep: _Sweep, rows: Rows) -> charts.Chart:
         x=x,
         y=y,
     )
-    title = f"{sweep.name}: the reversal, in red"
+    title = f"{sweep.name}: the largest reversal, in red"
     return charts.layered(curves, wrong, title=title, height=170, width=250)

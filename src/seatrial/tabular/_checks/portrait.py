@@ -32,7 +32,10 @@ def figures(case: ModelCase, rows: Rows | None) -> dict[str, Estimate]:
     if rows is None or len(rows) < 2 or np.isnan(rows.predicted).all():
         return {}
     if case.classes is None:
-        return estimates.regression_estimates(rows, case.loss)
+        found = estimates.regression_estimates(rows, case.loss)
+        # Of claims and costs, squared errors are mostly chance, and should not lead the page.
+        leading = ("actual_over_expected", "deviance") if case.is_relative else ()
+        return {name: found[name] for name in (*leading, *found)}
     ranked = estimates.rank_estimates(rows, case.ranking(rows))
     return ranked | (estimates.probability_estimates(rows) if case.model.has_probabilities else {})
 
@@ -42,11 +45,20 @@ def scope(case: ModelCase) -> str:
     test, trained = case.test, "" if case.train is None else f" and {len(case.train):,} train rows"
     what, events = f"{case.target}", ""
     if case.exposure is not None:
-        what += f" per unit of {case.exposure}"
+        what += f" per unit of exposure ({case.exposure})"
+        exposed, total = _totals(case, test)
+        events = (
+            f" (a total of {total} on an exposure of {exposed})" if len(test) >= FEWEST_ROWS else ""
+        )
     elif case.classes is not None and test.n_outputs == 1:
         what += f" = {case.labels[1]}"
         events = f" ({count(int(test.y.sum()), 'event')})" if len(test) >= FEWEST_ROWS else ""
-    return f"Predicts {what}, judged on {count(len(test), 'test row')}{events}{trained}."
+    by = f" by {case.loss.title}" if case.classes is None else ""
+    return f"Predicts {what}, judged{by} on {count(len(test), 'test row')}{events}{trained}."
+
+
+def _totals(case: ModelCase, rows: Rows) -> list[str]:
+    return [number(as_numbers(rows.frame[name]).sum()) for name in (case.exposure, case.target)]
 
 
 def sections(case: ModelCase) -> list[Section]:
@@ -109,8 +121,7 @@ def _samples(case: ModelCase) -> Iterator[dict[str, str]]:
         y, predicted = rows.output(0)
         means = {}
         if case.exposure is not None:
-            means["exposure"] = number(as_numbers(rows.frame[case.exposure]).sum())
-            means[f"total {case.target}"] = number(as_numbers(rows.frame[case.target]).sum())
+            means["exposure"], means[f"total {case.target}"] = _totals(case, rows)
         if case.classes is not None and rows.n_outputs == 1:
             means["events"] = f"{int(y.sum()):,}"
         if rows.n_outputs == 1:

@@ -43,6 +43,11 @@ def kind_of(column: pd.Series[Any]) -> Kind:
     return _DTYPE_KINDS.get(column.dtype.kind, "level")
 
 
+def has_order(column: pd.Series[Any]) -> bool:
+    """Say whether a column's values have an order of their own, which the alphabet is not."""
+    return kind_of(column) != "level" or bool(getattr(column.dtype, "ordered", False))
+
+
 def has_few_values(column: pd.Series[Any], most: int = 12) -> bool:
     """Say whether a column holds levels, or so few numbers that each deserves its own bin."""
     if kind_of(column) == "level":

@@ -9,7 +9,9 @@ import numpy as np
 
 from seatrial._arrays import Floats, Ints
 from seatrial._render import charts
+from seatrial._stats.grades import jeffreys_bounds
 from seatrial._stats.means import group_means
+from seatrial.tabular._core.columns import has_order
 from seatrial.tabular._core.disclosure import FEWEST_ROWS
 from seatrial.tabular._core.model import Model
 from seatrial.tabular._core.rows import Rows
@@ -19,6 +21,7 @@ from seatrial.tabular._core.what_if import responses
 _ROWS_SHUFFLED, _ROWS_MOVED, _ROWS_AVERAGED = 1_000, 400, 100_000
 _MOST_SHUFFLED, _MOST_RANKED, _MOST_DRAWN = 60, 12, 6
 _BANDS, _MOST_BANDS, _LEAST_SHARE = 8, 12, 0.003
+_CHART_ALPHA = 0.025
 _COLOURS = {"actual": charts.BLACK, "predicted": charts.BLUE, "effect alone": charts.PALETTE[1]}
 
 
@@ -37,9 +40,9 @@ def drivers(
         sizes = _influence(model, test.sample(_ROWS_SHUFFLED, rng), _ranked(sizes), rng)
         measure = "Mean change in the prediction when shuffled"
         told = (
-            "Actual and predicted are means over the test rows in each band. The effect alone is "
-            "the mean prediction when every row is given that band's middle value and nothing else "
-            "changes (partial dependence)."
+            "Actual, with its 95% interval, and predicted are means over the test rows in each "
+            "band. The effect alone is the mean prediction when every row is given that band's "
+            "middle value and nothing else changes (partial dependence)."
         )
     else:
         measure = "Spread of the mean prediction among its bands"
@@ -117,7 +120,20 @@ def _effect(
         lines["effect alone"] = np.average(outputs[:, :, k], axis=1, weights=moved.weight) + offset
     outcome = "Event rate" if rows.n_outputs == 1 else f"Share of class {labels[k]}"
     names = [slicing.labels[band][0] for band in bands]
-    return _chart(str(name), names, lines, None if model.classes is None else outcome)
+    spans = [each[bands] for each in _spans(rows, k, slicing, is_rate=model.classes is not None)]
+    rate = None if model.classes is None else outcome
+    return _chart(str(name), names, lines, spans, rate, joined=has_order(rows.frame[name]))
+
+
+def _spans(rows: Rows, k: int, slicing: Slicing, *, is_rate: bool) -> tuple[Floats, Floats]:
+    """Return the ends of a 95% interval for each band's actual mean."""
+    y = rows.output(k)[0]
+    means = rows.design.means(y, slicing.codes, len(slicing), _CHART_ALPHA)
+    size = np.maximum(means.size, 1)
+    if is_rate:
+        return jeffreys_bounds(np.nan_to_num(means.mean) * size, size, _CHART_ALPHA)
+    margin = np.nan_to_num(means.margin(), posinf=0.0)
+    return np.maximum(means.mean - margin, 0 if y.min() >= 0 else -np.inf), means.mean + margin
 
 
 def _middle(rows: Rows, slicing: Slicing, band: int) -> int:
@@ -129,28 +145,38 @@ def _middle(rows: Rows, slicing: Slicing, band: int) -> int:
 
 
 def _chart(
-    title: str, bands: list[str], lines: dict[str, Floats], rate: str | None
+    title: str,
+    bands: list[str],
+    lines: dict[str, Floats],
+    spans: list[Floats],
+    rate: str | None,
+    *,
+    joined: bool,
 ) -> charts.Chart:
     colours = {"domain": list(lines), "range": [_COLOURS[name] for name in lines]}
     is_long = max(map(len, bands)) * len(bands) > 36
+    x = charts.channel("x", "ordinal", None, axis={"labelAngle": -40 * is_long, "labelLimit": 90})
+    y = charts.channel(
+        "y",
+        "quantitative",
+        rate or "Mean",
+        axis={"tickCount": 5, **({"format": "~%"} if rate else {})},
+        scale={"zero": bool(rate)},
+    )
     points = charts.layer(
-        {"type": "line", "point": True, "strokeWidth": 1.6},
+        {"type": "line", "point": True, "strokeWidth": 1.6 * joined},
         {
             "x": bands * len(lines),
             "y": np.concatenate(list(lines.values())),
             "series": [name for name in lines for _ in bands],
         },
-        x=charts.channel(
-            "x", "ordinal", None, axis={"labelAngle": -40 * is_long, "labelLimit": 90}
-        ),
-        y=charts.channel(
-            "y",
-            "quantitative",
-            rate or "Mean",
-            axis={"tickCount": 5, **({"format": "~%"} if rate else {})},
-            scale={"zero": bool(rate)},
-        ),
+        x=x,
+        y=y,
         color=charts.channel("series", "nominal", None, scale=colours),
     )
+    ends = {"x": bands, "y": spans[0], "high": spans[1]}
+    bars = charts.layer(
+        {"type": "rule", "color": charts.GREY}, ends, x=x, y=y, y2={"field": "high"}
+    )
     heading = title if len(title) <= 36 else f"{title[:18]}…{title[-17:]}"
-    return charts.layered(points, title=heading, height=150, width=250)
+    return charts.layered(bars, points, title=heading, height=150, width=250)
