@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import Any, NamedTuple, TypeVar
 
 from seatrial._errors import CheckFailed, describe_exception, require_choice
@@ -60,6 +61,8 @@ class Trial:
         `Declaration` is for a subject that runs its checks itself, and calls `report`.
     checks, limits, waive : optional
         The user's arguments of the same names.
+    parts_of : function of a finding's key, optional
+        The shorter keys by which a waiver can name the finding too, along with others.
     """
 
     def __init__(
@@ -70,8 +73,9 @@ class Trial:
         checks: Checks | None = None,
         limits: Limits | None = None,
         waive: Waivers | None = None,
+        parts_of: Callable[[str], Sequence[str]] = lambda key: (),
     ) -> None:
-        self._subject = subject
+        self._subject, self._parts_of = subject, parts_of
         self._declared: dict[str, Declaration] = {}
         self._own: dict[str, CheckFunction] = {}
         self._users: dict[str, CheckFunction] = {}
@@ -155,10 +159,11 @@ class Trial:
         """Apply the waivers, and record the notes, the limits, the versions and the date."""
         judged = tuple(self._waive(check) for check in checks)
         used = {check.name for check in judged if check.waiver} | {
-            f"{check.name}:{finding.key}"
+            target
             for check in judged
             for finding in check.findings
             if finding.waiver
+            for target in self._targets(check, finding)
         }
         limits = {
             name: {"default": each.limit.levels, "used": self.limit(name).levels}
@@ -245,8 +250,14 @@ class Trial:
                 )
             done.update({check.name: check for check in outcomes})
 
+    def _targets(self, check: Check, finding: Finding) -> list[str]:
+        """Return what a waiver may call a finding, the most exact first."""
+        return [f"{check.name}:{key}" for key in (finding.key, *self._parts_of(finding.key))]
+
     def _waive(self, check: Check) -> Check:
-        findings = [self._excuse(each, f"{check.name}:{each.key}") for each in check.findings]
+        findings = [
+            reduce(self._excuse, self._targets(check, each), each) for each in check.findings
+        ]
         if any(finding.waiver for finding in findings):
             check = check.with_findings(findings)
         return self._excuse(check, check.name)

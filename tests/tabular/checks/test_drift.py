@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from seatrial.tabular._checks.drift import _design_effect, drift
+from seatrial.tabular._checks.drift import drift
+from seatrial.tabular._core.drift import design_effect
 
 
 def levels(**counts):
@@ -155,7 +156,9 @@ def test_the_design_effect_is_that_of_the_worst_blocking(make_case, present):
     for time, group in [("step", "shop"), ("shop", "step")]:
         sample = make_case(table({"shop": shop, "step": step}), time=time, group=group).test
 
-        assert _design_effect(sample, codes, 5) == pytest.approx(slow_design_effect(codes, shop))
+        assert design_effect(sample.design, codes, 5) == pytest.approx(
+            slow_design_effect(codes, shop)
+        )
 
 
 @pytest.mark.filterwarnings("error")
@@ -163,7 +166,7 @@ def test_the_design_effect_is_that_of_the_worst_blocking(make_case, present):
 def test_blocks_never_count_for_more_than_independent_rows(make_case, codes):
     sample = make_case(table({"shop": np.arange(60) // 6}), group="shop").test
 
-    assert _design_effect(sample, codes, 3) == 1
+    assert design_effect(sample.design, codes, 3) == 1
 
 
 def test_each_side_is_discounted_by_its_own_design_effect(make_case, limit_of):

@@ -8,14 +8,14 @@ standard deviations.
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from seatrial._arrays import Bools, Floats, Integers
+from seatrial._arrays import Floats, Integers
 from seatrial._stats.means import CLEARING, ratio, z_score
 from seatrial._verdict import Finding, Limit, Status
 from seatrial._verdict.judging import grade_excess, rule_out
@@ -143,6 +143,49 @@ class Gaps:
         return number(1 + size if is_over else 1 / (1 + size), 3 if is_over else 2)
 
 
+@dataclass(frozen=True, eq=False)
+class Counting:
+    """What is set against what in each row. It holds no rows, and so serves for any others.
+
+    Attributes
+    ----------
+    complement : bool
+        Whether to count the rows that lack the outcome.
+    level : float or None
+        The quantile that is predicted. One of the `common` outcomes within `tolerance` ties it.
+    power, unit, dispersion : float
+        An amount's variance is `dispersion` times that power of its prediction, in `unit`.
+    """
+
+    is_share: bool
+    complement: bool = False
+    level: float | None = None
+    common: tuple[float, ...] = ()
+    tolerance: float = 0.0
+    power: float | None = None
+    unit: float = 1.0
+    dispersion: float = 1.0
+
+    def pair(self, y: Floats, predicted: Floats) -> tuple[Floats, Floats, Floats | None]:
+        """Return what was observed, what was expected, and which rows tie with a quantile."""
+        if self.level is None:
+            return (1 - y, 1 - predicted, None) if self.complement else (y, predicted, None)
+        beyond = (y - predicted) * (-1 if self.level < 0.5 else 1)
+        tied = np.abs(beyond) <= np.isin(y, self.common) * self.tolerance
+        expected = np.full(len(y), min(self.level, 1 - self.level))
+        return ((beyond > 0) & ~tied).astype(np.float64), expected, tied.astype(np.float64)
+
+    def variance(self, expected: Floats, w: Floats | float) -> Floats:
+        """Return the variance of each row's weighted outcome, if the model's form is right."""
+        if self.is_share:
+            risk = expected.clip(_LEAST_RISK, 1 - _LEAST_RISK)
+            return w * w * risk * (1 - risk)
+        if self.power is None:
+            return np.broadcast_to(w * w * self.dispersion, len(expected))
+        shape = np.maximum(expected / self.unit, 0.05) ** self.power
+        return np.asarray(w * shape * self.dispersion)
+
+
 class Bias:
     """One output of a model on some rows, ready to be judged in any groups of them.
 
@@ -151,34 +194,34 @@ class Bias:
 
     def __init__(self, case: ModelCase, rows: Rows, k: int = 0) -> None:
         self.design, self.is_relative = rows.design, case.is_relative
-        self.observed, self.expected = rows.output(k)
-        self.subject, self.event, self.is_lower_tail, self._tied = "", "", False, None
+        self.subject, self.event, self.is_lower_tail = "", "", False
         self._is_share = case.classes is not None or case.loss.level is not None
+        counting = Counting(self._is_share)
         if case.loss.level is not None:
-            self._count_a_tail(case.loss.level)
+            counting = self._count_a_tail(case.loss.level, *rows.output(k))
         elif case.classes is not None:
-            self._count_the_rarer(case, k)
+            counting = self._count_the_rarer(case, k)
+        self.observed, self.expected, tied = counting.pair(*rows.output(k))
         self._scale = case.bias_scale(k)
         self.unit = self.design.average(self.expected) if case.loss.level else self._scale
         if self.is_relative and not self._is_share:
             self.unit = case.test.design.average(case.test.y) or case.baseline[0]
 
         w = 1.0 if rows.weight is None else rows.weight
+        self._tied = None if tied is None else tied * w
         self._freedom = np.inf if self._is_share else len(rows) - 1
         # A bias that all the rows share is no part of their scatter.
         shared = self.design.average(self.observed - self.expected)
         self._residual = self.observed - self.expected - shared
-        if self._is_share:
-            risk = self.expected.clip(_LEAST_RISK, 1 - _LEAST_RISK)
-            implied = w * w * risk * (1 - risk)
-        elif self.is_relative:
-            implied = w * self._shape(case, rows) * self._dispersion(case)
+        if self.is_relative and not self._is_share:
+            counting = replace(counting, power=min(case.loss.power or 1.5, 2), unit=self.unit)
+            counting = replace(counting, dispersion=_dispersion(case, counting))
             self._freedom = np.count_nonzero(self.observed) - 1
-        else:
-            implied = np.broadcast_to(w * w * self.design.spread(self._residual), len(rows))
-        #: The variance of each row's weighted outcome, if the model's form is right.
-        self.variance = implied
-        self._summed = w * self.observed, w * self.expected, (w * self._residual) ** 2, implied
+        elif not self._is_share:
+            counting = replace(counting, dispersion=self.design.spread(self._residual))
+        self.counting, self.variance = counting, counting.variance(self.expected, w)
+        squares = (w * self._residual) ** 2
+        self._summed = w * self.observed, w * self.expected, squares, self.variance
 
     def word(self, outcome: float) -> str:
         """Word a mean prediction or outcome."""
@@ -283,41 +326,34 @@ class Bias:
         least = max(floor, _LEAST_SCALE) * self.unit
         return np.asarray((actual - expected) / np.maximum(np.minimum(actual, expected), least))
 
-    def _count_the_rarer(self, case: ModelCase, k: int) -> None:
+    def _count_the_rarer(self, case: ModelCase, k: int) -> Counting:
         is_binary, name = case.test.n_outputs == 1, case.class_name(k)
         self.subject = "" if is_binary else f" class {name}"
-        if case.baseline[k] > 0.5:
-            self.observed, self.expected = 1 - self.observed, 1 - self.expected
+        if complement := bool(case.baseline[k] > 0.5):
             self.subject = f" class {case.labels[0]}" if is_binary else f" classes but {name}"
             self.event = f" for{self.subject}"
+        return Counting(is_share=True, complement=complement)
 
-    def _count_a_tail(self, level: float) -> None:
-        y, self.is_lower_tail = self.observed, level < 0.5
-        beyond = (y - self.expected) * (-1 if self.is_lower_tail else 1)
-        # A model of counts may give 1.001 where it means 1.
-        codes = pd.factorize(y)[0]
-        is_common = np.bincount(codes)[codes] > max(len(y) / 100, 2)
-        tied: Bools = np.abs(beyond) <= is_common * 0.05 * np.abs(beyond).mean()
-        self._tied = tied * (1.0 if self.design.weight is None else self.design.weight)
-        self.observed = ((beyond > 0) & ~tied).astype(np.float64)
-        self.expected = np.full(len(y), min(level, 1 - level))
+    def _count_a_tail(self, level: float, y: Floats, predicted: Floats) -> Counting:
+        self.is_lower_tail = level < 0.5
         self.event = f" {'below' if self.is_lower_tail else 'above'} the predicted quantile"
+        # A model of counts may give 1.001 where it means 1.
+        codes, values = pd.factorize(y)
+        common = tuple(values[np.bincount(codes) > max(len(y) / 100, 2)])
+        tolerance = 0.05 * float(np.abs(y - predicted).mean())
+        return Counting(is_share=True, level=level, common=common, tolerance=tolerance)
 
-    def _shape(self, case: ModelCase, rows: Rows) -> Floats:
-        """Return what the variance of each amount is taken to be in proportion to."""
-        power = min(case.loss.power or 1.5, 2)
-        return np.asarray(np.maximum(rows.predicted / self.unit, 0.05) ** power)
 
-    def _dispersion(self, case: ModelCase) -> float:
-        """Return the factor of `_shape`, from every row: few may hold none of the large amounts."""
-        found = []
-        for rows in case.samples:
-            if not np.isnan(rows.predicted).any():
-                w = 1.0 if rows.weight is None else rows.weight
-                error = rows.y - rows.predicted
-                squares = (w * (error - rows.design.average(error))) ** 2
-                found.append(squares.sum() / (w * self._shape(case, rows)).sum())
-        return float(max(found))
+def _dispersion(case: ModelCase, counting: Counting) -> float:
+    """Return the variance's factor, from every row: few may hold none of the large amounts."""
+    found = []
+    for rows in case.samples:
+        if not np.isnan(rows.predicted).any():
+            w = 1.0 if rows.weight is None else rows.weight
+            error = rows.y - rows.predicted
+            squares = (w * (error - rows.design.average(error))) ** 2
+            found.append(squares.sum() / counting.variance(rows.predicted, w).sum())
+    return float(max(found))
 
 
 def _byar(count: Floats, z: float) -> Floats:

@@ -26,10 +26,11 @@ from seatrial.checks import (
     skip,
     worst_first,
 )
-from seatrial.tabular._checks.bias import Bias, Totals, no_bias_test
+from seatrial.tabular._checks.bias import Bias, Gaps, Totals, no_bias_test
 from seatrial.tabular._checks.case import ModelCase, deciles
 from seatrial.tabular._core.disclosure import FEWEST_ROWS
 
+BIAS_LIMIT = Limit(warn=0.10, fail=0.25)
 # The bars of one decile are a guide for the eye; the verdict rests on all ten together.
 _CHART_ALPHA = 0.025
 # A band is the worst of many, so it may stray this many times as far as the whole.
@@ -57,7 +58,7 @@ def _keys(case: ModelCase) -> dict[Any, Any]:
     return dict(zip([*stored, *(case.classes or stored)], stored * 2, strict=True))
 
 
-@declare(Limit(warn=0.10, fail=0.25), keys=_keys)
+@declare(BIAS_LIMIT, keys=_keys)
 def calibration(case: ModelCase, limit: Limit) -> Check:
     """Compare predicted with observed: overall, by decile, and in each band of deciles."""
     if reason := no_bias_test(case):
@@ -100,21 +101,28 @@ def _judge(case: ModelCase, k: int, limit: Limit) -> Finding:
     # Two sides, of three figures.
     alpha = ALPHA / (4 * test.n_outputs)
     whole = bias.by_group(np.zeros(len(test), np.intp), 1, alpha)
-    overall = whole.finding(0, key, f"In {count(len(test), 'row')}{of_class}", limit)
-    found = [whole.cleared(0, overall, limit, case.size)]
-
-    codes, n_bins = deciles(test.output(k)[1])
-    totals = bias.totals(codes, n_bins, alpha)
-    totals = totals.apply(lambda sums: sums[totals.mass > 0])
-    if len(totals.mass) > 1:
-        found += _worst_band(case, bias, totals, key, of_class, limit, alpha)
-        opening = f"In {count(len(test), 'row')}{of_class}: {whole.words(0)}"
-        found.append(_by_decile(case, bias, totals, key, opening, limit, alpha))
+    by_decile = bias.totals(*deciles(test.output(k)[1]), alpha)
+    found = judge_bias(whole, by_decile, key, of_class, limit, case.size)
     return min(found, key=lambda each: rank(each.status))
 
 
+def judge_bias(
+    whole: Gaps, by_decile: Totals, key: Any, of_class: str, limit: Limit, have: tuple[int, str]
+) -> list[Finding]:
+    """Judge some rows' bias from their sums: overall first, then by band and by decile."""
+    bias, alpha = whole.bias, whole.alpha
+    opening = f"In {count(int(whole.totals.rows[0]), 'row')}{of_class}"
+    found = [whole.cleared(0, whole.finding(0, key, opening, limit), limit, have)]
+    totals = by_decile.apply(lambda sums: sums[by_decile.mass > 0])
+    if len(totals.mass) > 1:
+        found += _worst_band(have, bias, totals, key, of_class, limit, alpha)
+        opening = f"{opening}: {whole.words(0)}"
+        found.append(_by_decile(have, bias, totals, key, opening, limit, alpha))
+    return found
+
+
 def _worst_band(
-    case: ModelCase,
+    have: tuple[int, str],
     bias: Bias,
     totals: Totals,
     key: Any,
@@ -148,11 +156,17 @@ def _worst_band(
     else:
         band = f"percentiles {100 * below:.0f} to {100 * (below + share[at]):.0f}"
     opening = f"In {band} of predictions{of_class} ({count(int(runs.rows[at]), 'row')})"
-    return [gaps.cleared(at, gaps.finding(at, key, opening, limit), limit, case.size)]
+    return [gaps.cleared(at, gaps.finding(at, key, opening, limit), limit, have)]
 
 
 def _by_decile(
-    case: ModelCase, bias: Bias, totals: Totals, key: Any, opening: str, limit: Limit, alpha: float
+    have: tuple[int, str],
+    bias: Bias,
+    totals: Totals,
+    key: Any,
+    opening: str,
+    limit: Limit,
+    alpha: float,
 ) -> Finding:
     """Judge the mean absolute gap, which sees predictions that are too spread or too flat."""
     actual, expected = bias.means(totals)
@@ -174,7 +188,7 @@ def _by_decile(
     value = max(value, 0.0)
     found = excess(key, wording, value, around(value, margin), limit)
     worst = gap + z_score(CLEARING) * np.linalg.norm(errors[1])
-    return rule_out(found, limit, float(worst), case.size)
+    return rule_out(found, limit, float(worst), have)
 
 
 def _curve(case: ModelCase, k: int, found: Finding, limit: Limit) -> _Curve:

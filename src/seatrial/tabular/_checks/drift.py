@@ -32,8 +32,7 @@ from seatrial.checks import (
 )
 from seatrial.tabular._checks.case import NEEDS_TRAIN, ModelCase
 from seatrial.tabular._core.columns import as_numbers, has_few_values, kind_of
-from seatrial.tabular._core.drift import Shift, psi_beyond_chance, verdict_shift
-from seatrial.tabular._core.rows import Rows
+from seatrial.tabular._core.drift import Shift, design_effect, psi_beyond_chance, verdict_shift
 from seatrial.tabular._diagnose.relation import Relation
 
 DRIFT_LIMIT = Limit(warn=0.10, fail=0.25)
@@ -136,7 +135,7 @@ def _score_shift(case: ModelCase, k: int, limit: Limit, alpha: float) -> tuple[s
 def _size(case: ModelCase, bins: Shift, alpha: float) -> Excess:
     # A sample of the rows has no blocks to go by.
     inflation = [
-        _design_effect(side, codes, len(bins.labels)) if len(side) == len(codes) else 1.0
+        design_effect(side.design, codes, len(bins.labels)) if len(side) == len(codes) else 1.0
         for side, codes in zip(case.samples, bins.codes, strict=True)
     ]
     return psi_beyond_chance(bins.counts, alpha, inflation)
@@ -150,24 +149,6 @@ def _judge(
     wording = f"{what} has PSI {{}} beyond chance on {count(n_rows, 'test row')} ({moved})"
     found = excess(key, wording, size.value, size.interval, limit)
     return rule_out(found, limit, size.worst, (len(case.test), "test rows"))
-
-
-def _design_effect(sample: Rows, codes: np.ndarray, n_bins: int) -> float:
-    """Return how many times more the bins' shares vary than independent rows would make them."""
-    effect = 1.0
-    for blocks in sample.design.blockings:
-        n_blocks = int(blocks.max()) + 1
-        table = np.bincount(blocks * n_bins + codes, minlength=n_blocks * n_bins).reshape(
-            -1, n_bins
-        )
-        table = table[:, table.any(axis=0)]
-        shares = table.sum(axis=0) / len(codes)
-        spread = ((table - np.outer(table.sum(axis=1), shares)) ** 2).sum(axis=0)
-        if len(shares) > 1:
-            # Rao and Scott's first-order correction of the chi-squared law.
-            total = np.sum(spread / shares) * n_blocks / (n_blocks - 1)
-            effect = max(effect, total / (len(codes) * (len(shares) - 1)))
-    return effect
 
 
 def _what_moved(before: pd.Series[Any], after: pd.Series[Any], bins: Shift) -> str:

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from seatrial._arrays import Floats, Ints
 from seatrial._render import charts
 from seatrial._stats.counts import Excess, beyond_chance
-from seatrial._stats.means import ratio
+from seatrial._stats.means import SamplingDesign, ratio
 from seatrial.tabular._core import distances
 from seatrial.tabular._core.bins import Bins, RangeBins, fit_bins, level_bins, tie_aware_bins
 from seatrial.tabular._core.columns import as_numbers, has_few_values, kind_of
@@ -24,7 +24,7 @@ DISTANCES = ("PSI", "KS", "WD1")
 _LEAST_EXPECTED = 5
 # Without the half row, one bin that is empty by chance would outweigh all the others.
 _EMPTY_BIN = 0.5
-_MOST_LEVELS = 100
+MOST_LEVELS = 100
 _MOST_BINS_SHOWN = 30
 
 
@@ -108,6 +108,24 @@ def psi_beyond_chance(counts: Ints, alpha: float, inflation: ArrayLike = 1.0) ->
     return beyond_chance(psi, unit, counts.shape[1] - 1, alpha)
 
 
+def design_effect(design: SamplingDesign, codes: Ints, n_bins: int) -> float:
+    """Return how many times more the bins' shares vary than independent rows would make them."""
+    effect = 1.0
+    for blocks in design.blockings:
+        n_blocks = int(blocks.max()) + 1
+        table = np.bincount(blocks * n_bins + codes, minlength=n_blocks * n_bins).reshape(
+            -1, n_bins
+        )
+        table = table[:, table.any(axis=0)]
+        shares = table.sum(axis=0) / len(codes)
+        spread = ((table - np.outer(table.sum(axis=1), shares)) ** 2).sum(axis=0)
+        if len(shares) > 1:
+            # Rao and Scott's first-order correction of the chi-squared law.
+            total = np.sum(spread / shares) * n_blocks / (n_blocks - 1)
+            effect = max(effect, total / (len(codes) * (len(shares) - 1)))
+    return effect
+
+
 def pooled_shift(
     first: pd.Series[Any], second: pd.Series[Any], method: str, n_bins: int, by_level: bool
 ) -> Shift:
@@ -121,20 +139,30 @@ def pooled_shift(
 def verdict_shift(first: pd.Series[Any], second: pd.Series[Any]) -> Shift:
     """Cut at the first sample's deciles, or by level, so that PSI follows a chi-squared law.
 
-    Bins that expect under five rows of the smaller sample are pooled.
-    A bin that is left alone thus holds ten rows or more, and so may be named in a verdict.
+    Rare bins are pooled, by `pool_rare`.
     """
     if has_few_values(first) or kind_of(second) == "level":
         both = pd.concat([first, second], ignore_index=True)
-        bins: Bins = level_bins(both, max_levels=_MOST_LEVELS)
+        bins: Bins = level_bins(both, max_levels=MOST_LEVELS)
         names = bins.labels
     else:
         bins = tie_aware_bins(first, 10).covering(second)
         names = rounded_labels(bins, np.r_[as_numbers(first), as_numbers(second)])
     codes = bins.codes(first), bins.codes(second)
-    totals = sum(np.bincount(side, minlength=len(bins)) for side in codes)
-    expected = np.asarray(totals) * min(len(first), len(second)) / (len(first) + len(second))
+    counts = np.array([np.bincount(side, minlength=len(bins)) for side in codes])
+    labels, recode = pool_rare(counts, bins, names)
+    recoded = recode[codes[0]], recode[codes[1]]
+    return Shift((first, second), labels, recoded, len(labels), least_count=_EMPTY_BIN)
 
+
+def pool_rare(counts: Ints, bins: Bins, names: Sequence[str]) -> tuple[list[str], Ints]:
+    """Pool the bins that expect under five rows of the smaller of two samples.
+
+    A bin that is left alone thus holds ten rows or more, and so may be named in a verdict.
+    Returns the labels that remain, and each bin's position among them.
+    """
+    sizes = counts.sum(axis=1)
+    expected = counts.sum(axis=0) * sizes.min() / sizes.sum()
     rare = expected < _LEAST_EXPECTED
     if not isinstance(bins, RangeBins):
         # Which of many equally rare levels got a bin is arbitrary, so they join those that did not.
@@ -145,5 +173,4 @@ def verdict_shift(first: pd.Series[Any], second: pd.Series[Any]) -> Shift:
     recode = np.where(rare, len(labels), np.cumsum(~rare) - 1)
     if pooled := [names[code] for code in np.flatnonzero(rare & (expected > 0))]:
         labels.append(pooled[0] if len(pooled) == 1 else f"({len(pooled)} bins pooled)")
-    recoded = recode[codes[0]], recode[codes[1]]
-    return Shift((first, second), labels, recoded, len(labels), least_count=_EMPTY_BIN)
+    return labels, recode
