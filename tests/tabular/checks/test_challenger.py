@@ -116,3 +116,15 @@ def test_a_claims_challenger_that_adds_much_skill_warns_though_it_saves_little_d
     assert check.observed == pytest.approx(1 - other / own)
     assert check.observed < 0.01
     assert (check.status, check.threshold) == ("warn", pytest.approx(skill / 10, abs=1e-4))
+
+
+def test_bare_predictions_are_taken_as_predict_proba_gives_them_and_never_out_of_order():
+    table = loans(300).assign(y=lambda t: np.where(t.y, "bad", "good"))
+    both = np.c_[table.true, 1 - table.true]
+
+    _, check = compare(table, {"both": both, "one": table.true}, positive_label="bad")
+
+    auc = metrics.roc_auc_score(table.y == "bad", table.true)
+    assert check.evidence["comparisons"].auc.tolist() == pytest.approx([auc, auc])
+    with pytest.raises(ValueError, match="'sorted' has the test table's index in another order"):
+        compare(table, {"sorted": table.true.sort_values()}, positive_label="bad")

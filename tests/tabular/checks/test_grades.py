@@ -107,3 +107,28 @@ def test_a_grade_of_a_few_rows_is_not_named():
 def test_a_wrong_column_is_refused_by_name(change, grade):
     with pytest.raises(ValueError, match=f"grade.*'{grade}'"):
         backtest(book([100] * 6, [1] * 6).assign(**change), grade=grade)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"grade": "grade"},
+        {"grade": None, "model": Predictions("pd", scale="points")},
+        {"grade": None, "challengers": {"card": Predictions("pd", scale="points")}},
+    ],
+)
+def test_the_alphabet_does_not_make_good_loans_the_defaults(options):
+    table = book([100] * 6, [1, 2, 3, 5, 8, 15])
+    named = table.assign(y=np.where(table.y, "bad", "good"))
+
+    with pytest.raises(ValueError, match="positive_label"):
+        backtest(named, **options)
+
+
+@pytest.mark.parametrize(("labels", "positive"), [(["good", "bad"], "bad"), (["no", "yes"], None)])
+def test_defaults_may_be_named_in_words(labels, positive):
+    table = book([100] * 6, [1, 2, 3, 5, 8, 15])
+
+    check = backtest(table.assign(y=np.take(labels, table.y)), positive_label=positive)
+
+    assert list(check.evidence["grades"].events) == [1, 2, 3, 5, 8, 15]

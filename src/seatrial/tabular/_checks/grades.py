@@ -125,7 +125,8 @@ def grades(case: ModelCase, limit: Limit) -> Check:
         "unadjusted. They, Hosmer–Lemeshow and Spiegelhalter's test take defaults to be "
         "independent: where defaults are correlated, as in a downturn, the p-values are too small. "
         "An alarm needs Jeffreys' bound to exclude the predicted rate, allowing for the number of "
-        "grades and for any time or group that was given. Bars are 95% intervals.",
+        "grades and for any time or group that was given. Grades that are plain text are ranked by "
+        "their mean prediction. Bars are 95% intervals.",
         advice="Recalibrate a grade that is too optimistic, merge grades that are out of order, "
         "and split one that holds most of the rows.",
         blind_spot="A fault in grades that together hold under a quarter of the rows. A grade that "

@@ -186,7 +186,9 @@ def _finding(
         where = f"from {sweep.word(start)} to {sweep.word(end)}"
         wrong, right = ("falls", "rise") if sweep.direction > 0 else ("rises", "fall")
         size_told = _size(case, sweep, start, end)
-        detail = f"The prediction should {right} with {sweep.name}, but {wrong}{size_told} as "
+        is_plain = not case.model.has_probabilities or case.labels[1] == 1
+        what = "prediction" if is_plain else f"probability of {case.labels[1]}"
+        detail = f"The {what} should {right} with {sweep.name}, but {wrong}{size_told} as "
         detail += f"{sweep.name} goes {where}{_held(case, sweep, start, end)}"
         if place := _place(case, sweep, positions):
             where, detail = (f"{text}, mostly where {place}" for text in (where, detail))

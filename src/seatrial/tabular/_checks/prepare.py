@@ -23,7 +23,9 @@ from seatrial.tabular._checks.requests import (
     challenger_columns,
     named_challengers,
     read_monotone,
+    require_event,
     require_grade,
+    require_same_order,
     score_challenger,
 )
 from seatrial.tabular._core.columns import as_numbers, factorize
@@ -114,6 +116,10 @@ def build_case(
         )
     if grade is not None:
         require_grade(grade, frames["test"], target, model.classes)
+    if positive_label is None:
+        models = [model.estimator, *named_challengers(challengers).values()]
+        require_event(frames["test"][target], model.classes, grade, models)
+    require_same_order(challengers, test)
     if loss is not None and model.has_scores_only:
         raise ValueError(
             f"{option('loss')} needs probabilities, and the scores only rank the rows."

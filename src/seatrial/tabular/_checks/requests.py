@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,10 +13,12 @@ from seatrial._options import option
 from seatrial._words import count
 from seatrial.tabular._checks.case import Challenger
 from seatrial.tabular._core.columns import kind_of
+from seatrial.tabular._core.labels import sorted_labels
 from seatrial.tabular._core.model import Model, Predictions, score_columns
 from seatrial.tabular._core.task import CLASSIFICATION, declared_task
 
 _MOST_GRADES = 100
+_YES, _RARE = ("1", "y", "yes", "t", "true"), 0.4
 
 
 def require_names(given: Any) -> dict[str, Any]:
@@ -55,7 +57,7 @@ def score_challenger(
         if classes is None and declared_task(rival) == CLASSIFICATION:
             raise ValueError("It is a classifier, and this task is regression.")
         if isinstance(rival, list) or hasattr(rival, "__array__"):
-            test, rival = _as_columns(np.asarray(rival), len(test))
+            test, rival = _as_columns(np.asarray(rival), len(test), classes)
             model = Model(rival, test, classes)
         else:
             model = bind(rival)
@@ -66,13 +68,54 @@ def score_challenger(
         raise kind(f"The challenger {name!r} cannot be used. " + str(error)) from error
 
 
-def _as_columns(values: np.ndarray, n_rows: int) -> tuple[pd.DataFrame, Predictions]:
+def _as_columns(
+    values: np.ndarray, n_rows: int, classes: list[Any] | None
+) -> tuple[pd.DataFrame, Predictions]:
+    if classes is not None and values.shape == (n_rows, len(classes)):
+        # As predict_proba gives them.
+        return pd.DataFrame(values), Predictions(
+            {x: k for k, x in enumerate(sorted_labels(classes))}
+        )
     if values.shape not in ((n_rows,), (n_rows, 1)):
         raise ValueError(
             f"Its predictions have shape {values.shape}, and the test table has "
-            f"{count(n_rows, 'row')}. Give one a row, or Predictions with each class's column."
+            f"{count(n_rows, 'row')}. Give one a row, or one for each class in sorted order."
         )
     return pd.DataFrame({"challenger": values.ravel()}), Predictions("challenger")
+
+
+def require_same_order(given: Any, test: Any) -> None:
+    """Refuse predictions whose index shows them to be the test rows in another order."""
+    for name, rival in require_names(given).items():
+        if not isinstance(rival, pd.Series | pd.DataFrame) or not isinstance(test, pd.DataFrame):
+            continue
+        own = rival.index
+        # A fresh index only counts the rows, and says nothing of which they are.
+        is_labelled = not own.equals(pd.RangeIndex(len(own))) and len(own) == len(test)
+        if is_labelled and not own.equals(test.index) and own.isin(test.index).all():
+            raise ValueError(
+                f"The challenger {name!r} has the test table's index in another order, and rows "
+                "are paired by position. Reorder it with .loc[test.index]."
+            )
+
+
+def require_event(
+    target: pd.Series[Any], classes: list[Any] | None, grade: Any, models: Iterable[Any]
+) -> None:
+    """Refuse to let the alphabet make "good" the default, for grades or for points."""
+    has_points = any(
+        isinstance(x, Predictions) and x.scale == "points" and not isinstance(x.columns, Mapping)
+        for x in models
+    )
+    if classes is None or len(classes) != 2 or (grade is None and not has_points):
+        return
+    event = classes[1]
+    if isinstance(event, str) and event.lower() not in _YES and (target == event).mean() > _RARE:
+        asked = option("scale", "points") if grade is None else option("grade", grade)
+        raise ValueError(
+            f"{asked} needs to know which class of {target.name!r} is the default, and the last in "
+            f"the alphabet is too common to be it. Name it with {option('positive_label')}."
+        )
 
 
 def require_grade(grade: Any, test: pd.DataFrame, target: Any, classes: list[Any] | None) -> None:
