@@ -199,8 +199,7 @@ class Typist:
             )
         if words == numerals.shapes:
             return
-        odd = numerals.positions(words)
-        numbers = numerals.positions(numerals.shapes - words)
+        numbers, odd = numerals.numbers_and_words()
         if cells.starts:
             firsts = [before for _, before in cells.starts]
             holders = (set(np.searchsorted(firsts, cells.rows[at])) for at in (odd, numbers))
@@ -288,7 +287,10 @@ class Typist:
         return mask_missing(values, self._brief.options)
 
     def _text(self, cells: Cells) -> Any:
-        distinct = cells.distinct[: _MOST_CATEGORIES + 1].to_pylist()
+        # Keys need not all be hashed to know that they are no categories.
+        opening = cells.text[: 4 * _MOST_CATEGORIES].unique()
+        known = opening if len(opening) > _MOST_CATEGORIES else cells.distinct
+        distinct = known[: _MOST_CATEGORIES + 1].to_pylist()
         if len(distinct) <= _MOST_CATEGORIES and (twins := _near_twins(distinct)):
             note = f"kept {quote(twins[0])} and {quote(twins[1])} apart"
             self._assume(Quoting(note, "kept nearly equal spellings apart"), cells)
@@ -297,7 +299,7 @@ class Typist:
                 stored = "kept a word for a gap or a total as a category"
                 self._assume(Quoting(f"kept {quote(cell)} as a category", stored), cells)
         text = cells.text
-        if pc.index(cells.distinct, "").as_py() >= 0:
+        if known is opening or "" in distinct or len(distinct) < len(known):
             text = pc.if_else(pc.equal(text, ""), pa.scalar(None, text.type), text)
         return pd.array(text, dtype="str")
 

@@ -24,6 +24,8 @@ _INFINITY = r"[-+]?(?i:inf(?:inity)?)"
 _WITH_UNIT = re.compile(r"-?(?:[A-Z]{3} ?-?[09][9.,' ]*|[09][9.,' ]*(?:[KMB]|[A-Z]{3}|kr|zł))")
 _LARGEST_EXACT = 2**53
 _OPENING_CELLS = 1_000
+_MOST_WORDS = 200
+_IN_NO_NUMBER = r"(?i)[a-dghj-mo-suvwxz_/:@]|9[fint]|[fint]9|9-[09]+-"
 
 
 @cache
@@ -53,7 +55,7 @@ class Numerals:
         The cells, with the ASCII form of any digit or sign.
     shapes : frozenset of str
         The shapes of the cells that are not missing. In a shape, 0 stands for a zero that opens a
-        number and 9 for any other digit.
+        number and 9 for any other digit. Of plain words, only the first few are here.
     gaps : frozenset of str
         The spellings of a missing value that occur.
     """
@@ -97,8 +99,16 @@ class Numerals:
 
     def positions(self, shapes: Iterable[str]) -> Ints:
         """Return the positions of the cells that have one of these shapes."""
+        return np.flatnonzero(self._have(shapes))
+
+    def numbers_and_words(self) -> tuple[Ints, Ints]:
+        """Return the positions of the cells that are numbers with either mark, and of the words."""
+        is_number = self._have(self.shapes - self.unfit(MARKS))
+        return np.flatnonzero(is_number), np.flatnonzero(~is_number & ~are_missing(self.text))
+
+    def _have(self, shapes: Iterable[str]) -> NDArray[np.bool_]:
         each = pa.chunked_array(map(_shapes_of_chunk, self.text.chunks))
-        return np.flatnonzero(pc.is_in(each, pa.array(shapes, pa.string())))
+        return np.asarray(pc.is_in(each, pa.array(shapes, pa.string())))
 
     def example(self) -> str:
         """Locate a cell whose value depends on the decimal mark."""
@@ -174,8 +184,13 @@ def survey(cells: Cells) -> Numerals:
     chunks = [_to_ascii(cells.distinct)] if repeats else text.chunks
     shapes = pa.chunked_array(_shapes_of_chunk(chunk).unique() for chunk in chunks).unique()
     missing = are_missing(shapes)
-    present, gaps = (frozenset(shapes.filter(which).to_pylist()) for which in (~missing, missing))
-    return Numerals(cells, text, present, gaps)
+    present = ~missing
+    if len(shapes) > _MOST_WORDS:
+        # A column of keys has as many shapes as rows.
+        words = present & np.asarray(pc.match_substring_regex(shapes, _IN_NO_NUMBER))
+        present[np.flatnonzero(words)[_MOST_WORDS:]] = False
+    kept, gaps = (frozenset(shapes.filter(which).to_pylist()) for which in (present, missing))
+    return Numerals(cells, text, kept, gaps)
 
 
 def _to_ascii(chunk: pa.Array) -> pa.Array:
