@@ -80,6 +80,10 @@ class Allowance:
         self._max_size = max_size
         self._n_bytes = self._n_cells = 0
 
+    def covers(self, n_cells: int) -> bool:
+        """Tell whether so many more cells would be within the limit."""
+        return (self._n_cells + n_cells) * _NUMBER_BYTES <= self._max_size * 1_000_000
+
     def spend(self, n_bytes: int, n_cells: int) -> None:
         """Count more bytes and cells, and refuse the table if either passes the limit."""
         self._n_bytes += n_bytes

@@ -162,3 +162,10 @@ def test_a_long_column_is_read_to_its_end(read):
     assert read(text).frame.to_dict("list") == {"word": words, "x": list(range(15_000))}
     with pytest.raises(ValueError, match="row 15002, column 'x' holds 'many'"):
         read(f"{text}w,many\nw,1\n")
+
+
+def test_a_column_of_keys_is_text_to_its_last_gap(column):
+    keys = [f"{key:x}" for key in np.random.default_rng(0).integers(2**60, 2**62, 21_000)]
+    assert column([*keys, "12", ""]).fillna("gap").tolist() == [*keys, "12", "gap"]
+    with pytest.raises(ValueError, match=f"row 2, column 'x' holds '{keys[0]}', among numbers"):
+        column([*keys[:900], *["1.5"] * 901])

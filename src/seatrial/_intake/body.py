@@ -9,7 +9,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from seatrial._intake.cells import Row, looks_like_label, looks_like_value, spells_total, tidy
+from seatrial._intake.cells import (
+    Row,
+    looks_like_label,
+    looks_like_value,
+    spells_total,
+    tidied,
+    tidy,
+)
 from seatrial._intake.header import HEAD_ROWS, Header, find_header, n_filled, note_skipped
 from seatrial._intake.options import ReadOptions
 from seatrial._options import option
@@ -42,7 +49,7 @@ class Run:
         """Tell whether a row has these cells, spaces aside."""
         table = self.table
         for position, cell in enumerate(cells[: table.num_columns]):
-            alike = pc.equal(pc.utf8_trim_whitespace(table[position]), cell)
+            alike = pc.equal(tidied(table[position].chunk(0)), cell)
             if not pc.any(alike).as_py():
                 return False
             table = table.filter(alike)

@@ -112,7 +112,7 @@ def as_numpy(numbers: pa.ChunkedArray) -> NDArray[Any]:
     return np.concatenate([chunk.to_numpy(zero_copy_only=False) for chunk in numbers.chunks])
 
 
-def _tidied(chunk: pa.Array) -> pa.Array:
+def tidied(chunk: pa.Array) -> pa.Array:
     """Do as `tidy` does to each cell, though most columns need only a glance."""
     data, _ = characters(chunk)
     low, high = data.min(initial=255), data.max(initial=0)
@@ -141,7 +141,7 @@ class Cells:
         """Gather and tidy runs of cells. A null becomes an empty cell."""
         text = (chunk.cast(pa.string()) for chunk in chunks if len(chunk))
         filled = (chunk.fill_null("") if chunk.null_count else chunk for chunk in text)
-        return cls(name, pa.chunked_array(map(_tidied, filled), pa.string()), rows, starts)
+        return cls(name, pa.chunked_array(map(tidied, filled), pa.string()), rows, starts)
 
     def __getitem__(self, position: int) -> str:
         return str(self.text[int(position)].as_py())
@@ -155,9 +155,10 @@ class Cells:
         """The distinct cells, in order of first appearance."""
         return self.text.unique()
 
-    def codes(self) -> Ints:
-        """Return each row's position among the distinct cells."""
-        return np.asarray(pc.index_in(self.text, self.distinct))
+    def coded(self) -> tuple[Ints, pa.Array]:
+        """Return each row's position among the distinct cells, and those."""
+        chunks = self.text.dictionary_encode().chunks
+        return np.concatenate([chunk.indices.to_numpy() for chunk in chunks]), chunks[-1].dictionary
 
     def without(self, spellings: Sequence[str]) -> Self:
         """Return the column with these cells emptied."""

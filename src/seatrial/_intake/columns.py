@@ -158,8 +158,10 @@ class Typist:
         if numerals.marks:
             return numerals
         if meanings := _truth_values(numerals.shapes):
-            distinct = cells.distinct.to_pylist()
-            truth = pd.array([meanings.get(cell) for cell in distinct], "boolean")[cells.codes()]
+            codes, distinct = cells.coded()
+            truth = pd.array([meanings.get(cell) for cell in distinct.to_pylist()], "boolean")[
+                codes
+            ]
             return truth if numerals.gaps else truth.to_numpy(bool)
         self._require_mostly_text(numerals)
         if numerals.has_units:

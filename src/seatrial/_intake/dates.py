@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import filterfalse, islice, pairwise
 
 import numpy as np
 import pandas as pd
@@ -55,6 +55,8 @@ _SPELLINGS_IF_EXPECTED = {
     r"\d\d?/\d{4}": ["%m/%Y"],
     r"\d\d-\d\d-\d\d": ["%d-%m-%y", "%m-%d-%y", "%y-%m-%d"],
 }
+# This spares words and fractions a look at every spelling.
+_MAY_BE_A_DATE = re.compile(r"(?=.*\d\d)(?!-?\d*\.\d+$).{6,44}")
 _SAMPLE_CELLS = 24
 _OPENING_CELLS = 200
 
@@ -105,8 +107,9 @@ def read_dates(
     if not formats and not given:
         return None
 
-    codes, present = cells.codes(), ~are_missing(cells.distinct)
-    written, offsets = _split_offsets(pd.Index(cells.distinct, dtype="str"), given)
+    codes, distinct = cells.coded()
+    present = ~are_missing(distinct)
+    written, offsets = _split_offsets(pd.Index(distinct, dtype="str"), given)
     readings, misses = {}, {}
     for form in [given] if given else formats:
         readings[form] = _parse(written, form)
@@ -141,16 +144,16 @@ def read_dates(
 
 def _sample(cells: Cells) -> list[str]:
     opening = cells.text[:_OPENING_CELLS].to_pylist()
-    sample = [cell for cell in dict.fromkeys(opening) if not spells_missing(cell)]
+    sample = list(islice(filterfalse(spells_missing, dict.fromkeys(opening)), _SAMPLE_CELLS))
     if not sample:
         sample = cells.distinct.filter(~are_missing(cells.distinct))[:_SAMPLE_CELLS].to_pylist()
-    return sample[:_SAMPLE_CELLS]
+    return sample
 
 
 def _candidates(sample: list[str], spellings: dict[str, list[str]]) -> list[str]:
     """Return the formats that some of a column's first cells are in."""
-    written = [re.sub(_OFFSET, r"\1", cell) for cell in sample if 6 <= len(cell) < 45]
-    if not any(re.search(r"\d\d", cell) for cell in written):
+    written = [re.sub(_OFFSET, r"\1", cell) for cell in filter(_MAY_BE_A_DATE.fullmatch, sample)]
+    if not written:
         return []
     formats = []
     for spelling, days in spellings.items():
@@ -158,7 +161,8 @@ def _candidates(sample: list[str], spellings: dict[str, list[str]]) -> list[str]
         if alike := [cell for cell in written if pattern.fullmatch(cell)]:
             clocks = _CLOCKS if any(":" in cell for cell in alike) else _CLOCKS[:1]
             timed = [day + clock for day in days for clock in clocks]
-            timed = [ISO, *timed] if days == ["%Y-%m-%d"] else timed
+            if days == ["%Y-%m-%d"]:
+                timed = [ISO] if _parse(alike, ISO).notna().all() else [ISO, *timed]
             formats += [form for form in timed if _parse(alike, form).notna().any()]
     return formats
 
@@ -266,7 +270,7 @@ def _apply_offsets(
         return written, ["kept the written dates and dropped their offsets"]
     bare = written.notna() & (offsets == "")
     if bare.any():
-        position = int(bare[cells.codes()].argmax())
+        position = int(bare[cells.coded()[0]].argmax())
         raise ValueError(f"{cells.locate(position)}, with no offset, though other times have one.")
     # The clock repeats an hour each autumn, so written times would fall out of order.
     codes, distinct = offsets.factorize()

@@ -80,6 +80,12 @@ def _measure_text(file: File, options: ReadOptions, share: float, allowance: All
         while block := text.read(BLOCK_BYTES):
             data = np.frombuffer(block, np.uint8)
             n_cells = sum(np.count_nonzero(data == end) for end in set(ends) if end in block)
+            # A file that opens well inside the limit is only counted as it is read.
+            if not (n_bytes or file.packing) and allowance.covers(
+                n_cells * size * 5 // (4 * len(block))
+            ):
+                allowance.spend(int(share * size), int(share * n_cells * size / len(block)))
+                return
             allowance.spend(int(share * len(block)), int(share * n_cells))
             n_bytes += len(block)
             # Unpacking up to the limit takes seconds, which a file heading far past it is spared.

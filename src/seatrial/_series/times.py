@@ -35,6 +35,7 @@ _DIGITS = {
 _UNIX_UNITS: tuple[Any, ...] = ("s", "ms", "us", "ns")
 # About one number in eight is a YYYYMM by chance, so this many in a column are no accident.
 _ENOUGH_DATES = 12
+_OPENING_ROWS = 2_000
 _CONVERT = "Convert them with pandas.to_datetime"
 
 
@@ -143,6 +144,15 @@ def read_times(labels: Labels, *, expected: bool = False, as_written: bool = Fal
     if present.empty or not _could_be_a_date(present[0]):
         return None
     if not expected and index.dtype.kind in "iuf" and _wanders(present.to_numpy(float)):
+        return None
+    # Keys and amounts are known from their first few, with no need to hash them all.
+    opening = present[:_OPENING_ROWS]
+    is_long = (
+        len(present) > _OPENING_ROWS
+        and index.dtype != object
+        and 2 * opening.nunique() > _OPENING_ROWS
+    )
+    if is_long and read_times(opening, expected=expected, as_written=as_written) is None:
         return None
     codes, distinct = _factorized(index)
     if pd.api.types.infer_dtype(distinct) == "string":
