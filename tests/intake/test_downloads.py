@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from seatrial.io import read_prices, read_returns, read_table
+from seatrial.io._backtests import read_backtest
 
 DAYS = pd.date_range("2024-12-30", periods=4, unit="us")
 CLOSES = dict(zip(DAYS, [100.5, 101.25, 99.0, 102.125], strict=True))
@@ -70,6 +71,7 @@ def test_french_months_need_no_options(save):
     for options in ({}, {"percent": True, "missing": "-99.99", "skip_rows": 4, "rows": 30}):
         frame = read_returns(path, **options).frame
         np.testing.assert_allclose(frame, right / 100)
+        np.testing.assert_allclose(read_backtest(path, **options).returns, right / 100)
         assert frame.index.to_period("M").equals(MONTHS.to_period("M"))
 
 

@@ -11,6 +11,7 @@ from scipy import stats
 import seatrial
 from seatrial._intake import MissingColumns, ReadOptions, list_parts, scan
 from seatrial.io import read_prices, read_returns, read_table
+from seatrial.io._backtests import read_backtest
 
 
 def loans(n=600):
@@ -180,8 +181,21 @@ def test_a_column_that_nothing_uses_cannot_refuse_a_file(tmp_path):
         right = frame.set_index("Day")["Close"].to_dict()
         assert read_prices(path)["A"].to_dict() == right
         assert read_returns(path, columns="Close").frame["Close"].to_dict() == right
+        assert read_backtest(path, columns="Close").returns["Close"].to_dict() == right
         assert seatrial.io.read_series(path, columns="Close").data["Close"].to_dict() == right
         assert list(read_table(path, columns="close", date="day").frame) == ["Day", "Close"]
+
+
+def test_a_heading_tells_which_columns_are_used(save):
+    text = "date,firm,returns,{}\n2024-01-01,A,0.01,1\n2024-01-02,A,0.02,0\n2024-01-03,A,0,#DIV/0!"
+    path = save(text.format("ratio"))
+    assert read_backtest(path).returns["returns"].tolist() == [0.01, 0.02, 0]
+    assert read_returns(path, asset="firm").frame["A"].tolist() == [0.01, 0.02, 0]
+    with pytest.raises(ValueError, match="#DIV/0!"):
+        read_returns(path, asset="firm", chars="ratio")
+    for used in (text.format("Benchmark"), text.format("position"), text.replace("returns", "a")):
+        with pytest.raises(ValueError, match="#DIV/0!"):
+            read_backtest(save(used))
 
 
 @pytest.mark.parametrize(

@@ -159,9 +159,7 @@ class Typist:
             return numerals
         if meanings := _truth_values(numerals.shapes):
             codes, distinct = cells.coded()
-            truth = pd.array([meanings.get(cell) for cell in distinct.to_pylist()], "boolean")[
-                codes
-            ]
+            truth = pd.array(list(map(meanings.get, distinct.to_pylist())), "boolean")[codes]
             return truth if numerals.gaps else truth.to_numpy(bool)
         self._require_mostly_text(numerals)
         if numerals.has_units:

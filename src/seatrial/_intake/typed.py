@@ -163,8 +163,8 @@ def _batches(
             yield Batch(columns, rows + 1)
 
 
-def _batch_rows(width: int) -> int:
-    return max(BATCH_CELLS // max(width, 8), 1)
+def _batch_rows(width: int, row_bytes: int = 0) -> int:
+    return max(min(BATCH_CELLS // max(width, 8), _BATCH_BYTES // max(row_bytes, 1)), 1)
 
 
 def _register_pandas_types() -> None:
@@ -201,8 +201,8 @@ def _parquet(file: File, options: ReadOptions, stack: ExitStack) -> _Store:
         reader = pq.ParquetFile(
             stream, metadata=footer, read_dictionary=coded, buffer_size=1 << 20, pre_buffer=False
         ).reader
-        by_size = _BATCH_BYTES * footer.num_rows // (size(positions)[0] or 1)
-        n_rows = max(min(1_000 if delta else _batch_rows(len(positions)), by_size), 1)
+        n_rows = _batch_rows(len(positions), size(positions)[0] // max(footer.num_rows, 1))
+        n_rows = min(n_rows, 1_000) if delta else n_rows
         for batch in reader.iter_batches(n_rows, range(len(groups)), chosen, use_threads=False):
             yield batch.num_rows, batch.columns
 
@@ -301,9 +301,10 @@ def _sas(file: File, options: ReadOptions, stack: ExitStack) -> _Store:
     )
     names = list(reader.column_names if file.format == SAS else reader.columns)
     n_rows = reader.row_count if file.format == SAS else reader.nobs
+    row_bytes = reader.row_length if file.format == SAS else reader.record_length
 
     def read(positions: list[int]) -> Iterator[tuple[int, list[pa.Array]]]:
-        step = _batch_rows(len(names))
+        step = _batch_rows(len(names), row_bytes)
         for _ in range(0, n_rows, step):
             frame = reader.read(step)
             columns = [frame.iloc[:, at] for at in positions]

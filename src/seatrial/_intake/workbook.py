@@ -43,7 +43,7 @@ def split_sheet(
 
     def load(name: str) -> CalamineSheet:
         faults[name] = archive.inspect(name) if archive else {}
-        return book.get_sheet_by_name(name)
+        return book.get_sheet_by_name(name, load_merged_cells=False)
 
     try:
         archive = Archive(stream, options) if stream.read(2) == b"PK" else None

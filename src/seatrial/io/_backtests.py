@@ -10,12 +10,12 @@ import pandas as pd
 
 from seatrial._arguments import as_list
 from seatrial._files import StrPath
-from seatrial._intake import Table, read_table
+from seatrial._intake import Extract, Table, matching, read_table
 from seatrial._options import option
 from seatrial._series.tables import oldest_first
 from seatrial._series.units import require_returns
 from seatrial._words import listing
-from seatrial.io._panels import numbers, numbers_the_rows, refuse_repeats
+from seatrial.io._panels import names_the_clock, numbers, numbers_the_rows, refuse_repeats
 from seatrial.io._price_columns import best_close
 from seatrial.io._reading import Notes, Reading, read_options
 
@@ -95,7 +95,9 @@ def read_backtest(
     reading, columns = read_options(options), as_list(columns)
     beside = {"benchmark": benchmark, "risk_free": risk_free}
     notes = Notes(reading, date=date, columns=columns, percent=percent, log=log, **beside)
-    table = _dated(notes.opened(read_table(path, reading, date=date)))
+    extract = _extract(columns, [date, benchmark, risk_free], has_positions=bool(positions))
+    table = _dated(notes.opened(read_table(path, reading, date=date, extract=extract)))
+    percent = percent or notes.in_percent(table)
     named = [table.column(name, argument="columns") for name in columns]
     free = [name for name in _measures(table) if name not in named]
     roles = {
@@ -143,6 +145,21 @@ def read_backtest(
         risk_free=series.get("risk_free"),
         **notes.close(),
     )
+
+
+def _extract(columns: Sequence[str], given: list[str | None], *, has_positions: bool) -> Extract:
+    """Tell by the headings which columns the trial depends on. No other can refuse the file."""
+
+    def need(names: Sequence[str]) -> list[str]:
+        def headed(known: Sequence[str]) -> list[str]:
+            return [name for name in names if _headed([name], known)]
+
+        tried = matching(columns, names) if columns else headed(_RETURNS + _EQUITY) or names
+        close = best_close(names) if has_positions or headed(_POSITIONS) else None
+        beside = headed(_BENCHMARK + _RISK_FREE + _POSITIONS) + matching([*given, close], names)
+        return [*tried, *beside, *filter(names_the_clock, names)]
+
+    return Extract(need=need)
 
 
 def _headed(headings: Iterable[Any], known: Sequence[str]) -> Any:

@@ -16,16 +16,20 @@ def names_the_clock(heading: str) -> bool:
     return plain_name(heading) in ("date", "datetime", "timestamp", "time")
 
 
-def needing(columns: Sequence[str], *, also: Collection[str | None]) -> Extract:
-    """Let only these columns, and those named as the time, refuse a file; given none, all may.
+def needing(
+    columns: Sequence[str], *, also: Collection[str | None], usual: Collection[str] = ()
+) -> Extract:
+    """Let only these columns, and those named as the time, refuse a file.
 
+    Given none, those with a `usual` heading stand in for them, and failing that all may refuse it.
     The others are still read where they can be, since any of them may turn out to hold the dates.
     """
 
     def need(names: Sequence[str]) -> list[str]:
-        return [*matching([*columns, *also], names), *filter(names_the_clock, names)]
+        main = matching(columns, names) if columns else matching(usual, names) or names
+        return [*main, *matching(also, names), *filter(names_the_clock, names)]
 
-    return Extract(need=need if columns else None)
+    return Extract(need=need)
 
 
 def widen(table: Table, reading: ReadOptions, *, asset: str, value: str) -> pd.DataFrame:

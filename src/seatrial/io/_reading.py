@@ -60,6 +60,12 @@ class Notes:
         self._shown.append(f"{table.path}: {note}. {advice}".rstrip())
         self._stored.append(f"{table.path.name}: {note}.")
 
+    def in_percent(self, table: Table) -> bool:
+        """Tell whether a table's maker writes returns in per cent, and record it if so."""
+        if table.in_percent:
+            self.add(table, "read the returns in per cent, as that library writes them")
+        return table.in_percent
+
     def close(self, **provenance: Any) -> dict[str, Any]:
         """Return the fields of a `Reading`."""
         how = {"options": self._options, "notes": self._stored}

@@ -119,12 +119,11 @@ def read_returns(
         chars=chars,
         forecasts=forecasts and Path(forecasts).name,
     )
-    extract = needing(columns, also=[date, asset, risk_free, *chars])
+    usual = _RETURN_NAMES if asset else ()
+    extract = needing(columns, also=[date, asset, risk_free, *chars], usual=usual)
     table = read_table(path, reading, date=date, extract=extract)
     table = notes.opened(oldest_first(table, asset=asset))
-    if table.in_percent and not percent:
-        notes.add(table, "read the returns in per cent, as that library writes them")
-        percent = True
+    percent = percent or notes.in_percent(table)
     rate = long = None
     if asset is None:
         frame, rate = _wide(table, columns, risk_free, notes, percent=percent, log=log)
