@@ -111,7 +111,7 @@ class Peeking(HoldEverything):
 
 
 def count_peeks_caught(n_assets, as_panel, runs=200):
-    rng, caught = np.random.default_rng(0), 0
+    rng, caught = np.random.default_rng(1), 0
     for _ in range(runs):
         n_dates = rng.integers(300, 900)
         returns = wide_returns(n_dates, n_assets) * rng.choice([-1, 1], (n_dates, n_assets))

@@ -112,6 +112,16 @@ def validate_estimator(
     -------
     Report
         Its checks are named as the functions are, less ``check_``, and then ``out_of_sample``.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from seatrial import walkforward as wf
+    >>> dates = pd.date_range("2020-01-31", periods=12, freq="ME")
+    >>> view = wf.TimeSeriesView(pd.DataFrame({"a": [0.01, -0.02, 0.03] * 4}, dates))
+    >>> report = validate_estimator(wf.baselines.EqualWeight(), lambda: view, max_calls=20)
+    >>> report["no_lookahead"].status == "pass"
+    True
     """
     if trials is not None:
         trials = require_count(trials, "trials")

@@ -58,6 +58,16 @@ def backtest(
         Use `backtest_pricing_in_sample`.
     **kwargs
         Passed to the driver.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> import pandas as pd
+    >>> dates = pd.date_range("2020-01-31", periods=12, freq="ME")
+    >>> view = wf.TimeSeriesView(pd.DataFrame({"a": 0.01, "b": 0.03}, dates))
+    >>> splitter = wf.WalkForwardSplitter(min_train=6, test_size=3)
+    >>> backtest(wf.baselines.EqualWeight(), view, splitter, method="1/N").capability
+    'to_weights'
     """
     require_view(view, TimeSeriesView, CrossSectionView, driver="backtest")
     require_estimator(estimator, method)

@@ -77,6 +77,16 @@ def backtest_forecast(
     skipna : bool, default False
         Let the benchmark average the returns that are present. Otherwise it is NaN, with a
         warning, for as long as a missing return is in its window. A panel's always does so.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> import pandas as pd
+    >>> dates = pd.date_range("2020-01-31", periods=12, freq="ME")
+    >>> view = wf.TimeSeriesView(pd.DataFrame({"a": 0.01, "b": 0.03}, dates))
+    >>> output = backtest_forecast(wf.baselines.HistoricalMean(), view, min_train=9, method="mean")
+    >>> output.forecasts["b"].round(9).tolist()
+    [0.03, 0.03, 0.03]
     """
     require_view(view, TimeSeriesView, CrossSectionView, driver="backtest_forecast")
     require_estimator(estimator, method)

@@ -38,6 +38,25 @@ def backtest_pricing(
     where a fold omits one. Dates with no realised value in the emitted columns are dropped, and
     ``meta["dropped_mid_sample_dates"]`` counts those before the view's last `horizon`. The
     arguments are those of `backtest_weights`.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> import pandas as pd
+    >>> dates = pd.date_range("2020-01-31", periods=12, freq="ME")
+    >>> view = wf.TimeSeriesView(pd.DataFrame({"a": 0.01, "b": 0.03}, dates))
+    >>> splitter = wf.WalkForwardSplitter(min_train=6, test_size=3)
+    >>> class Flat:
+    ...     def fit(self, view):
+    ...         return self
+    ...
+    ...     def capabilities(self):
+    ...         return {"to_pricing"}
+    ...
+    ...     def expected_returns(self, view):
+    ...         return pd.DataFrame(0.02, view.calendar, view.assets)
+    >>> backtest_pricing(Flat(), view, splitter, method="flat").predicted.shape
+    (5, 2)
     """
     require_view(view, TimeSeriesView, CrossSectionView, driver="backtest_pricing")
     labels = label_run(method, config, data_vintage, run_id)

@@ -48,6 +48,16 @@ def validate_result(df: pd.DataFrame) -> None:
 
     ``n_obs`` and ``n_dropped`` are optional and may be null, as they are when the rows of several
     evaluators are stacked.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> import pandas as pd
+    >>> dates = pd.date_range("2020-01-31", periods=12, freq="ME")
+    >>> view = wf.TimeSeriesView(pd.DataFrame({"a": 0.01, "b": 0.03}, dates))
+    >>> splitter = wf.WalkForwardSplitter(min_train=6, test_size=3)
+    >>> output = wf.backtest(wf.baselines.EqualWeight(), view, splitter, method="1/N")
+    >>> validate_result(wf.MeanReturnEvaluator().evaluate(output))
     """
     if not isinstance(df, pd.DataFrame):
         raise TypeError(f"df must be a DataFrame, not {type(df).__name__}.")

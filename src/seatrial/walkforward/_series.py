@@ -49,6 +49,19 @@ class TimeSeriesView(View):
     return_type : {"simple", "log"}, default "simple"
         How `returns` and `risk_free` are given. The view holds simple returns.
 
+    Notes
+    -----
+    Both views, and the readers of files, refuse these:
+
+    - Prices, or 1 plus the return: a column that is never negative, with a median of at least 0.5
+      over 12 values, 0.9 over 6, or 5 over 3. A long table's returns count as one column.
+    - Per cent: a simple return below −1, or 12 or more log returns whose median size, times the
+      root of the periods in a year, is above 5.
+    - A code for a missing value: −99.99, an infinity, or −0.9999 twice for one asset. Among
+      features and rates −99.99 loads if its column has values within a factor of two on both sides.
+    - A risk-free rate that, over 12 or more dates, beats both zero and the assets' mean by 25
+      points a year, and by two standard errors or 200 points. If it is right, subtract it yourself.
+
     Examples
     --------
     >>> dates = pd.date_range("2020-01-31", periods=3, freq="ME")

@@ -28,6 +28,16 @@ def from_skfolio(optimizer: Any, *, window: int | None = None) -> Estimator:
         will do. Each fit runs on a clone, and missing returns reach it as NaN.
     window : int, optional
         Fit to the last `window` dates of the training view only.
+
+    Examples
+    --------
+    >>> from skfolio.optimization import EqualWeighted
+    >>> from seatrial import walkforward as wf
+    >>> import pandas as pd
+    >>> dates = pd.date_range("2020-01-31", periods=12, freq="ME")
+    >>> view = wf.TimeSeriesView(pd.DataFrame({"a": 0.01, "b": 0.03}, dates))
+    >>> from_skfolio(EqualWeighted()).fit(view).to_weights(view).iloc[-1].tolist()
+    [0.5, 0.5]
     """
     from sklearn.base import clone
 

@@ -66,6 +66,15 @@ def validation_split(view: _View, valid_size: int) -> tuple[_View, _View]:
     -------
     fit, valid
         `fit` has the earlier dates, at least two, and its data ends with them.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> import pandas as pd
+    >>> dates = pd.date_range("2020-01-31", periods=12, freq="ME")
+    >>> view = wf.TimeSeriesView(pd.DataFrame({"a": 0.01, "b": 0.03}, dates))
+    >>> [len(part.calendar) for part in validation_split(view, 4)]
+    [8, 4]
     """
     size = _calendar_size(view)
     cut = size - require_count(valid_size, "valid_size")

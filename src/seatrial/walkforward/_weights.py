@@ -78,6 +78,17 @@ def backtest_weights(
     ------
     LookaheadError
         If the model decides otherwise on a test view that is cut short. Up to 96 dates are tried.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> import pandas as pd
+    >>> dates = pd.date_range("2020-01-31", periods=12, freq="ME")
+    >>> view = wf.TimeSeriesView(pd.DataFrame({"a": 0.01, "b": 0.03}, dates))
+    >>> splitter = wf.WalkForwardSplitter(min_train=6, test_size=3)
+    >>> output = backtest_weights(wf.baselines.EqualWeight(), view, splitter, method="1/N")
+    >>> output.strategy_returns().round(9).tolist()
+    [0.02, 0.02, 0.02, 0.02, 0.02]
     """
     require_view(view, TimeSeriesView, driver="backtest_weights")
     require_policy(missing_returns)
@@ -122,6 +133,26 @@ def backtest_panel(
     The output has the (date, asset) keys that the model emits, each of which must be in that
     date's universe, and a 0 for every asset on a date that it omits. The arguments are those of
     `backtest_weights`, and up to 40 dates are tried for look-ahead.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> import pandas as pd
+    >>> dates = pd.date_range("2020-01-31", periods=12, freq="ME")
+    >>> class Long:
+    ...     def fit(self, view):
+    ...         return self
+    ...
+    ...     def capabilities(self):
+    ...         return {"to_weights"}
+    ...
+    ...     def to_weights(self, view):
+    ...         return view.panel_frame()["size"]
+    >>> panel = pd.DataFrame({"date": dates, "asset": "a", "size": 2.0, "ret": 0.01})
+    >>> view = CrossSectionView(panel, chars=["size"])
+    >>> output = backtest_panel(Long(), view, wf.WalkForwardSplitter(9, 3), method="long")
+    >>> output.strategy_returns().round(9).tolist()
+    [0.02, 0.02]
     """
     require_view(view, CrossSectionView, driver="backtest_panel")
     require_policy(missing_returns)

@@ -57,7 +57,7 @@ def newey_west_lrv(x: ArrayLike, lags: int = 0) -> float:
 
     Examples
     --------
-    >>> newey_west_lrv([1.0, 3.0])
+    >>> round(newey_west_lrv([1.0, 3.0]), 9)
     1.0
     """
     return long_run_variance(paired(x=x)[0], require_count(lags, "lags", least=0))
@@ -68,6 +68,12 @@ def sharpe_diff_test(a: ArrayLike, b: ArrayLike) -> SharpeDiffResult:
 
     This is Jobson and Korkie's test with Memmel's correction, which takes returns to be normal
     and independent over time. Periods that either series lacks are left out.
+
+    Examples
+    --------
+    >>> result = sharpe_diff_test([0.02, 0.0, 0.03, -0.01], [0.01, -0.02, 0.0, 0.02])
+    >>> result.p_value < 0.05
+    False
     """
     first, second = paired(a=a, b=b)
     n = _require_periods(first)
@@ -93,6 +99,12 @@ def clark_west_test(
     realized, forecast, benchmark : array-like of shape (n_periods,)
     nw_lags : int, default 0
         Lags of serial correlation to allow for. Targets of h periods need at least h − 1.
+
+    Examples
+    --------
+    >>> realized = np.array([0.02, -0.01, 0.03, -0.02])
+    >>> clark_west_test(realized, realized / 2, np.zeros(4)).p_value < 0.05
+    True
     """
     outcome, model, rival = paired(realized=realized, forecast=forecast, benchmark=benchmark)
     n, lags = _require_periods(outcome), require_count(nw_lags, "nw_lags", least=0)

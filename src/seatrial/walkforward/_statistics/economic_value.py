@@ -29,6 +29,11 @@ def return_loss(candidate: ArrayLike, benchmark: ArrayLike, *, ddof: int = 0) ->
 
     Both are excess returns, and periods that either lacks are left out. It is NaN if the benchmark
     does not vary. `ddof` is that of both deviations, and so cancels.
+
+    Examples
+    --------
+    >>> round(return_loss([0.02, 0.0], [0.03, 0.01]), 9)
+    0.01
     """
     require_count(ddof, "ddof", least=0)
     ours, theirs = paired(candidate=candidate, benchmark=benchmark)
@@ -43,6 +48,11 @@ def performance_fee(candidate: ArrayLike, benchmark: ArrayLike, gamma: float) ->
 
     Utility is r − `gamma` r² / 2, of total returns and not excess ones. Periods that either series
     lacks are left out. It is NaN if no fee or subsidy could make the two equally good.
+
+    Examples
+    --------
+    >>> round(performance_fee([0.03, 0.01], [0.02, 0.0], gamma=3), 9)
+    0.01
     """
     gamma = require_number(gamma, "gamma", "[0, inf)")
     ours, theirs = paired(candidate=candidate, benchmark=benchmark)

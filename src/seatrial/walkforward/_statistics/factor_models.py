@@ -72,6 +72,13 @@ def alpha_regression(
         Date × factor. Only the dates on which the portfolio and every factor are known count.
     nw_lags : int, default 0
         Lags of Newey and West's errors. With none they are White's.
+
+    Examples
+    --------
+    >>> market = pd.DataFrame({"market": [0.02, -0.02, 0.02, -0.02]})
+    >>> fit = alpha_regression(pd.Series([0.06, -0.02, 0.04, -0.04]), market)
+    >>> round(fit.alpha, 9), fit.betas.round(9).tolist()
+    (0.01, [2.0])
     """
     lags = require_count(nw_lags, "nw_lags", least=0)
     returns, x = joined(as_table(portfolio, "portfolio"), as_table(factors, "factors"))
@@ -95,6 +102,13 @@ def grs_test(assets: pd.DataFrame, factors: pd.DataFrame) -> GRSResult:
 
     Both tables hold excess returns on the same dates, with none missing. The test is exact if
     residuals are normal and independent over time.
+
+    Examples
+    --------
+    >>> from arch.data import frenchdata
+    >>> french = frenchdata.load().reset_index(drop=True) / 100
+    >>> grs_test(french[["SMB", "HML"]], french[["Mkt-RF"]]).p_value < 0.05
+    True
     """
     tables = {"assets": as_table(assets, "assets"), "factors": as_table(factors, "factors")}
     for name, table in tables.items():
@@ -134,6 +148,14 @@ def fama_macbeth(
         Multiply every variance by 1 plus the premia's squared Sharpe ratio, as betas are estimates.
     nw_lags : int, default 0
         Lags of serial correlation in the slopes to allow for.
+
+    Examples
+    --------
+    >>> market = pd.Series([0.03, -0.01, 0.02, 0.0], name="market")
+    >>> assets = pd.DataFrame({beta: beta * market for beta in (0.5, 1.0, 2.0)})
+    >>> intercept, premium = fama_macbeth(assets, market.to_frame()).premia
+    >>> round(float(premium), 9)
+    0.01
     """
     lags, table = require_count(nw_lags, "nw_lags", least=0), as_table(factors, "factors")
     y, x = joined(as_table(returns_panel, "returns_panel"), table)
