@@ -15,9 +15,12 @@ from interpret.glassbox import ExplainableBoostingClassifier, ExplainableBoostin
 from lightgbm import LGBMClassifier, LGBMRegressor
 from scipy import special
 from sklearn.base import clone
+from sklearn.compose import make_column_transformer
 from sklearn.ensemble import ExtraTreesRegressor, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge
+from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from sklearn.tree import DecisionTreeRegressor
 
 from seatrial import DataSet, TestSuite, ValidationResult
@@ -152,6 +155,35 @@ def test_random_boosters_of_any_size(zoo, on_the_edges, library, seed, n_leaves)
     np.testing.assert_allclose(ours, own_contributions(estimator, X)[:, :-1], rtol=0, atol=1e-5)
 
 
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_xgboosts_own_booster_is_read_past_its_best_iteration(table, force, n_classes):
+    X, y = table[0], table[1]["binary" if n_classes == 2 else "classes"]
+    options = {"objective": "multi:softprob", "num_class": 3}
+    options = {"objective": "binary:logistic"} if n_classes == 2 else options
+    matrix = xgboost.DMatrix(X, y, enable_categorical=True)
+    booster = xgboost.train(options | {"nthread": 1}, matrix, 5)
+    booster.best_iteration = 2
+    suite = suite_of((booster, X, y), X, positive_label=1)
+
+    ours = suite.explain_shap_values(method="path").table
+
+    theirs = booster.predict(matrix, pred_contribs=True).reshape(len(X), -1, 8)
+    np.testing.assert_allclose(ours, theirs[:, n_classes - 2, :-1], rtol=0, atol=1e-5)
+    read, called = (
+        force(path, suite.explain_pdp, "smooth", response_method="decision_function").value
+        for path in ("trees", "black-box")
+    )
+    np.testing.assert_allclose(read["Effect"], called["Effect"], rtol=0, atol=1e-5)
+
+
+def test_a_threshold_around_a_model_changes_no_value(zoo):
+    estimator, X, y = zoo("lightgbm-one-hot")
+    wrapped = FixedThresholdClassifier(estimator, threshold=0.2).fit(X, y)
+    ours = suite_of((wrapped, X, y), X[:9]).explain_shap_values(baseline_dataset="test").table
+    values = by_definition(margin_of(wrapped.estimator_), X[:9], X[:9])[0]
+    np.testing.assert_allclose(ours, values, rtol=0, atol=1e-10)
+
+
 def test_a_one_hot_column_is_one_player_on_the_path(zoo):
     pipeline, X, y = zoo("lightgbm-one-hot")
     model = make_pipeline(clone(pipeline[0]), DecisionTreeRegressor(max_depth=5, random_state=0))
@@ -278,6 +310,24 @@ def test_closed_forms_give_every_coalitions_values(zoo, table, final, task, is_e
     result = assert_is_the_definition((model.fit(X, y), X, y), X[:14], np.random.default_rng(1))
     assert result.notes["path"] == "closed form"
     assert result.notes["scale"].startswith(scale)
+
+
+def test_rare_levels_stay_with_their_feature_beside_a_step_of_the_users_own(normal):
+    rng = np.random.default_rng(0)
+    X = normal(6000, "ab").assign(postcode=rng.geometric(0.006, 6000).astype(str))
+    y = rng.normal(size=len(X))
+    steps = make_column_transformer(
+        (FunctionTransformer(lambda rows: rows**2), ["a", "b"]), (OneHotEncoder(), ["postcode"])
+    )
+    model = make_pipeline(steps, Ridge()).fit(X, y)
+    data = DataSet("homes")
+    data.load_dataframe_train_test(X.assign(y=y)[:50], X.assign(y=y))
+
+    result = TestSuite(data, model).explain_shap_values()
+
+    assert result.notes["path"] == "closed form"
+    alone = model.predict(X.assign(a=0.0, b=0.0))
+    np.testing.assert_allclose(result.table["postcode"], alone - alone[:50].mean(), atol=1e-10)
 
 
 def tangled(X):
@@ -421,6 +471,16 @@ def test_one_row_keeps_the_scale_of_probabilities(normal, make_suite, model):
     X = normal(60, "abcdefghijklm")
     one = make_suite(model.fit(X, X.sum(axis=1) > 0), X).explain_shap().value
     assert one["Baseline"] + sum(one["Effect"]) == pytest.approx(model.predict_proba(X)[0, 1])
+
+
+def test_each_special_code_has_its_own_line(normal, make_suite):
+    X = normal(400, "a").abs()
+    X.loc[:29, "a"], X.loc[30:59, "a"], X.loc[60:89, "a"] = -999, 9999, np.nan
+    y = X["a"].replace({-999: 5.5, 9999: -7.5}).fillna(2.5)
+    result = make_suite(DecisionTreeRegressor().fit(X, y), X, y).explain_shap_values()
+    drawn = draw.as_svg(result.options["a"])
+    assert all(label in drawn for label in ("Code -999", "Code 9999", "Missing"))
+    assert "9,999" not in drawn
 
 
 def test_figures_draw_and_what_is_stored_stays_small(zoo):

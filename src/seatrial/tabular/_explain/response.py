@@ -105,6 +105,8 @@ class Response:
         estimator = self.model.estimator
         if hasattr(estimator, "decision_function"):
             output = estimator.decision_function(inputs)
+        elif hasattr(estimator, "inplace_predict"):
+            output = estimator.inplace_predict(inputs, predict_type="margin")
         else:
             steps, final = split_pipeline(estimator)
             inputs = inputs if steps is None else steps.transform(inputs)

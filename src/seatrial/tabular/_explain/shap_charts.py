@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from seatrial._arrays import Floats, Ints
+from seatrial._arrays import Bools, Floats, Ints
 from seatrial._render import charts
 from seatrial._render.charts import BLUE, GREY, RED, Chart
 from seatrial.tabular._core.bins import MISSING
@@ -75,14 +75,16 @@ def _ranks(column: pd.Series[Any]) -> Floats:
     return ranks.round(2)
 
 
-def dependence(column: pd.Series[Any], values: Floats, has_levels: bool, value_title: str) -> Chart:
+def dependence(
+    column: pd.Series[Any], is_code: Bools, values: Floats, has_levels: bool, value_title: str
+) -> Chart:
     """Draw the mean value, and the range of the middle 90%, along a feature or for each level."""
     title = f"SHAP values of {column.name}: mean, and middle 90% of rows"
     kind = kind_of(column)
     if has_levels or kind == "level":
         return _by_level(column, values, title, value_title)
     numbers = as_numbers(column)
-    finite = np.flatnonzero(np.isfinite(numbers))
+    finite = np.flatnonzero(np.isfinite(numbers) & ~is_code)
     finite = finite[np.argsort(numbers[finite])]
     starts = _group_starts(numbers[finite])
     if len(starts) < 2:
@@ -92,7 +94,8 @@ def dependence(column: pd.Series[Any], values: Floats, has_levels: bool, value_t
     if kind != "number":
         x = x.astype("datetime64[us]") if kind == "datetime" else x / _MICROSECONDS_IN_A_DAY
     mean, low, high = _summaries(np.repeat(np.arange(len(sizes)), sizes), values[finite])
-    missing = np.isnan(numbers)
+    apart = {f"Code {code:.15g}": numbers == code for code in np.unique(numbers[is_code])}
+    apart[MISSING] = np.isnan(numbers)
     return charts.line(
         x,
         mean,
@@ -100,7 +103,7 @@ def dependence(column: pd.Series[Any], values: Floats, has_levels: bool, value_t
         x_title=f"{column.name}{', in days' * (kind == 'timedelta')}",
         y_title=value_title,
         band=(low, high),
-        rules={MISSING: float(values[missing].mean())} if missing.any() else None,
+        rules={name: float(values[rows].mean()) for name, rows in apart.items() if rows.any()},
         points=True,
     )
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import functools
 import itertools
 import math
 from collections.abc import Callable, Iterator
@@ -12,12 +13,14 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arrays import Floats, Ints
+from seatrial.tabular._explain.columns import join
 from seatrial.tabular._interpret.linear import Linear
 from seatrial.tabular._interpret.opened import Opened, kind_of_model
 from seatrial.tabular._trees.ensemble import Unreadable
-from seatrial.tabular._trees.pipelines import varied_rows
+from seatrial.tabular._trees.probing import varied_rows
 
 _NUMBERS_AT_ONCE = 1 << 22
+_TRAIN_ROWS = 1000
 
 # The values of some rows as a function of them, the baseline, and the name of the scale.
 _Form = tuple[Callable[[pd.DataFrame], Floats], float, str]
@@ -27,6 +30,7 @@ def closed_values(
     opened: Opened, X: pd.DataFrame, background: pd.DataFrame, share: Floats
 ) -> tuple[Floats, float, str]:
     """Return values of shape (n_features, n_rows), their baseline, and the name of their scale."""
+    opened = _on_few_rows(opened, X, background)
     form = _linear if kind_of_model(opened.estimator) == "linear" else _boosting_machine
     explain, baseline, scale = form(opened, background, share)
     values = np.empty(X.shape[::-1])
@@ -38,9 +42,16 @@ def closed_values(
     return values, baseline, scale
 
 
+def _on_few_rows(opened: Opened, *frames: pd.DataFrame) -> Opened:
+    """Have the model read on rows that show what it does to these, without holding them all."""
+    parts = [opened.rows.iloc[:: 1 + len(opened.rows) // _TRAIN_ROWS]]
+    parts += [varied_rows(opened.final_inputs, frame) for frame in frames]
+    columns = {name: functools.reduce(join, [part[name] for part in parts]) for name in parts[0]}
+    return replace(opened, rows=pd.DataFrame(columns))
+
+
 def _linear(opened: Opened, background: pd.DataFrame, share: Floats) -> _Form:
-    # Reading it on every train row would hold them all, encoded.
-    model = Linear(replace(opened, rows=varied_rows(opened.rows, np.random.default_rng(0))))
+    model = Linear(opened)
 
     def terms(rows: pd.DataFrame) -> Floats:
         return np.array(list(model.design.contributions(rows, model.coefficients)))

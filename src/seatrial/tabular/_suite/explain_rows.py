@@ -245,12 +245,9 @@ def _figures(rows: Rows, found: Attribution, importance: Any) -> dict[Any, chart
     drawn = charts.thin(len(rows), _MOST_ROWS_DRAWN)
     for j in order[:_MOST_FEATURES_DRAWN]:
         name = rows.features[j]
-        has_levels = rows.has_levels(name)
-        chart = shap_charts.dependence(
-            (rows.X if has_levels else X)[name].take(drawn),
-            found.values[j, drawn],
-            has_levels,
-            title,
-        )
+        column = rows.X[name].take(drawn)
+        is_code = np.asarray(X[name].take(drawn).isna() & column.notna())
+        values, has_levels = found.values[j, drawn], rows.has_levels(name)
+        chart = shap_charts.dependence(column, is_code, values, has_levels, title)
         figures[("dependence", name) if name in figures else name] = chart
     return figures

@@ -6,16 +6,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from sklearn import preprocessing
 from sklearn.compose import ColumnTransformer
 from sklearn.feature_selection import SelectorMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import MissingIndicator, SimpleImputer
+from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.pipeline import FeatureUnion, Pipeline
 
-from seatrial._arrays import Floats, Ints
+from seatrial._arrays import Ints
 from seatrial.tabular._trees.ensemble import Unreadable
+from seatrial.tabular._trees.probing import probe_sources
 
 _ONE_TO_ONE = (
     preprocessing.Binarizer,
@@ -28,18 +29,19 @@ _ONE_TO_ONE = (
     preprocessing.StandardScaler,
 )
 _EVENLY_EXPANDING = (preprocessing.SplineTransformer, preprocessing.TargetEncoder)
-_PROBE_ROWS = 2000
 
 
 def split_pipeline(estimator: Any) -> tuple[Pipeline | None, Any]:
     """Return a model's transformers, if it has any, and its final estimator.
 
-    Searches, frozen estimators and nested pipelines are opened on the way.
+    Searches, frozen estimators, thresholds and nested pipelines are opened on the way.
     """
     steps: list[Any] = []
     while True:
         if isinstance(estimator, FrozenEstimator):
             estimator = estimator.estimator
+        elif isinstance(estimator, FixedThresholdClassifier | TunedThresholdClassifierCV):
+            estimator = getattr(estimator, "estimator_", estimator.estimator)
         elif isinstance(estimator, Pipeline):
             steps += [step for _, step in estimator.steps[:-1] if _transforms(step)]
             estimator = estimator.steps[-1][1]
@@ -87,7 +89,10 @@ def trace_sources(steps: Pipeline | None, X: Any, *, probe: bool = False) -> Int
     except Unreadable:
         if not probe:
             raise
-    return _probe(steps, X)
+    is_frame = isinstance(X, pd.DataFrame)
+    return probe_sources(
+        lambda rows: steps.transform(rows if is_frame else rows.to_numpy()), pd.DataFrame(X)
+    )
 
 
 def _trace(step: Any, sources: Ints) -> Ints:
@@ -145,43 +150,3 @@ def _inputs(step: Any, width: int) -> Ints | None:
         kept = each if step.keep_empty_features else each[pd.notna(step.statistics_)]
         return np.append(kept, step.indicator_.features_) if step.add_indicator else kept
     return None
-
-
-def varied_rows(frame: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
-    """Return enough rows to show what a pipeline does."""
-    # The first row of each level is kept too, or a rare level's column would never move.
-    firsts = [np.flatnonzero(~column.duplicated())[:200] for _, column in frame.items()]
-    kept = np.unique(np.concatenate([rng.permutation(len(frame))[:_PROBE_ROWS], *firsts]))
-    return frame.iloc[kept].reset_index(drop=True)
-
-
-def _probe(steps: Pipeline, X: Any) -> Ints:
-    """Find which outputs move when each column is shuffled."""
-    rng = np.random.default_rng(0)
-    frame = varied_rows(pd.DataFrame(X), rng)
-
-    def outputs(rows: pd.DataFrame) -> Floats:
-        made = steps.transform(rows if isinstance(X, pd.DataFrame) else rows.to_numpy())
-        if sparse.issparse(made):
-            return np.asarray(made.toarray())
-        return np.column_stack([_comparable(column) for _, column in pd.DataFrame(made).items()])
-
-    before = outputs(frame)
-    sources = np.full(before.shape[1], -1)
-    for position in range(frame.shape[1]):
-        shuffled = frame.copy()
-        shuffled.isetitem(position, frame.iloc[rng.permutation(len(frame)), position].array)
-        after = outputs(shuffled)
-        moved = ~np.isclose(after, before, rtol=1e-12, atol=0, equal_nan=True).all(axis=0)
-        if (sources[moved] >= 0).any():
-            pair = frame.columns[[sources[moved].max(), position]]
-            raise Unreadable(f"its pipeline mixes the columns {pair[0]!r} and {pair[1]!r}")
-        sources[moved] = position
-    # An output that never moves is a constant, which any column can carry.
-    return sources.clip(min=0)
-
-
-def _comparable(column: pd.Series) -> Floats:
-    if pd.api.types.is_numeric_dtype(column):
-        return column.to_numpy(np.float64, na_value=np.nan)
-    return np.asarray(pd.util.hash_pandas_object(column, index=False), dtype=np.float64)

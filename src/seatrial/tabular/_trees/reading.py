@@ -114,7 +114,9 @@ def _real_rows(X: Any, n_rows: int, rng: np.random.Generator) -> Any:
 
 def _responses(estimator: Any, X: Any) -> Floats:
     """Return the model's own output, with one column for each ensemble."""
-    predict = getattr(estimator, "predict_proba", estimator.predict)
+    # XGBoost's own Booster predicts only from its own kind of matrix, except in place.
+    predict = getattr(estimator, "inplace_predict", estimator.predict)
+    predict = getattr(estimator, "predict_proba", predict)
     output = np.asarray(predict(X), dtype=np.float64).reshape(X.shape[0], -1)
     return output[:, 1:] if output.shape[1] == 2 else output
 

@@ -45,10 +45,10 @@ _Document = dict[str, Any]
 
 
 def read(estimator: Any, sample: Any) -> TreeModel:
-    """Read a scikit-learn style estimator, up to its best iteration."""
-    if not hasattr(estimator, "get_booster"):
-        raise Unreadable("only XGBoost's scikit-learn estimators are read")
-    learner = ubjson.decode(bytes(estimator.get_booster().save_raw("ubj")))["learner"]
+    """Read the trees that predict: an estimator's up to its best iteration, or all a booster's."""
+    is_bare = not hasattr(estimator, "get_booster")
+    saved = (estimator if is_bare else estimator.get_booster()).save_raw("ubj")
+    learner = ubjson.decode(bytes(saved))["learner"]
     booster, objective = learner["gradient_booster"], learner["objective"]["name"]
     if booster["name"] == "gblinear":
         raise Unreadable("its booster is linear")
@@ -56,7 +56,7 @@ def read(estimator: Any, sample: Any) -> TreeModel:
         raise Unreadable(f"its objective, {objective!r}, has no known link")
     model = booster.get("gbtree", booster)["model"]
     trees = model["trees"]
-    if "best_iteration" in learner["attributes"]:
+    if not is_bare and "best_iteration" in learner["attributes"]:
         trees = trees[: model["iteration_indptr"][int(learner["attributes"]["best_iteration"]) + 1]]
     if any(int(tree["tree_param"]["size_leaf_vector"]) > 1 for tree in trees):
         raise Unreadable("its leaves hold vectors")
@@ -68,7 +68,7 @@ def read(estimator: Any, sample: Any) -> TreeModel:
     settings = learner["learner_model_param"]
     intercepts = _intercepts(settings["base_score"], _LINKS[objective], output.max() + 1)
     width = int(settings["num_feature"])
-    mark = np.nan if estimator.missing is None else float(np.float32(estimator.missing))
+    mark = np.nan if is_bare or estimator.missing is None else float(np.float32(estimator.missing))
     return TreeModel(
         library="XGBoost",
         ensembles=tuple(
