@@ -72,10 +72,11 @@ def _compound(earned: Floats, edges: list[int]) -> tuple[Floats, Floats]:
     """Return each segment's growth and largest fall. After a loss of 100%, nothing compounds."""
     curve, peaks = earned + 1.0, np.empty(len(earned))
     curve[curve < 0] = 0.0
-    # Floats that are not negative sort as their bits do, and integers accumulate far quicker.
+    # Floats that are not negative sort as their bits do, and no maximum accumulates as fast as
+    # the fmax of integers.
     bits, peak_bits = curve.view(np.int64), peaks.view(np.int64)
     for first, end in itertools.pairwise(edges):
         np.multiply.accumulate(curve[first:end], out=curve[first:end])
-        np.maximum.accumulate(bits[first:end], out=peak_bits[first:end])
+        np.fmax.accumulate(bits[first:end], out=peak_bits[first:end])
     troughs = np.fmin.reduceat(np.divide(curve, peaks, out=peaks), edges[:-1])
     return curve[[end - 1 for end in edges[1:]]], 1.0 - troughs
