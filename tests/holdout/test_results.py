@@ -62,6 +62,17 @@ def test_alike_variants_are_worth_what_a_normal_maximum_says(rho):
     assert stats.norm.ppf(0.95 ** (1 / worth)) == pytest.approx(critical, abs=0.12)
 
 
+def test_variants_that_are_plainly_worse_do_not_count_against_the_best():
+    family = 0.9**0.5 * noise(0, 500, 1) + 0.1**0.5 * noise(1, 500, 30)
+    alone = family + 0.003 * (np.arange(30) == 7)
+
+    alike, apart = (validate_backtest(x)["luck"].evidence for x in (family, alone))
+
+    assert alike["effective_trials"] > 3
+    assert apart["effective_trials"] == pytest.approx(1, abs=0.2)
+    assert apart["trials"] == 30
+
+
 def test_overfitting_follows_its_definition():
     family = noise(3, 20, 5)
     blocks, worse = np.array_split(np.arange(20), 10), []
@@ -81,10 +92,13 @@ def test_selection_warns_of_a_choice_that_reverses_but_not_of_a_real_one():
     assert validate_backtest(family + 0.004 * (np.arange(10) == 3))["selection"].observed == 0
 
 
-def test_luck_keeps_its_level_under_autocorrelation():
-    series = signal.lfilter([1], [1, -0.7], noise(0, 100, 300) / 3)
+@pytest.mark.parametrize("rho", [0, 0.4, 0.7])
+def test_the_error_of_luck_grows_with_autocorrelation_as_theory_says(rho):
+    returns = signal.lfilter([1], [1, -rho], noise(0, 10_000) / 3)
 
-    assert sum(validate_backtest(x)["luck"].status == "pass" for x in series) <= 9
+    error = validate_backtest(returns)["luck"].evidence["standard_error"]
+
+    assert error == pytest.approx((252 / 10_000 * (1 + rho) / (1 - rho)) ** 0.5, rel=0.1)
 
 
 @pytest.mark.parametrize("gain", [0.1, 0.5, 50])
@@ -200,6 +214,48 @@ def test_real_crashes_and_honest_rules_are_not_accused(data):
     assert (report["price_quality"].status, report["hindsight"].status) == ("pass", "pass")
 
 
+@pytest.mark.parametrize(("name", "until"), [("AAPL", "2001"), ("RRC", "1994")])
+def test_a_share_that_halves_or_is_thinly_traded_has_no_bad_price(name, until):
+    # Apple halved on 29 September 2000, and Range Resources stood still for months in 1990.
+    close = pytest.importorskip("skfolio.datasets").load_sp500_dataset().loc[:until, name]
+
+    assert validate_backtest(positions=trend(close), prices=close)["price_quality"].status == "pass"
+
+
+def test_stale_runs_do_not_excuse_each_other(prices):
+    starts = range(400, 520, 15)
+    for start in starts:
+        prices.iloc[start : start + 10] = prices.iloc[start - 1]
+
+    check = validate_backtest(positions=trend(prices), prices=prices)["price_quality"]
+
+    assert [row["bar"] for row in check.evidence["table"]] == list(starts)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_result_of_backtesting_py_has_its_own_figures():
+    backtesting = pytest.importorskip("backtesting")
+
+    class Trend(backtesting.Strategy):
+        def init(self):
+            pass
+
+        def next(self):
+            if self.data.Close[-1] < self.data.Close[-20:].mean():
+                self.position.close()
+            elif not self.position:
+                self.buy()
+
+    bars = sp500.load().iloc[-500:]
+    result = backtesting.Backtest(bars, Trend, cash=1e6, commission=0.001).run()
+
+    figures = validate_backtest(result, prices=bars).metrics
+
+    assert 100 * figures["max_drawdown"].value == pytest.approx(-result["Max. Drawdown [%]"])
+    growth = (1 + figures["cagr"].value) ** (499 / 252)
+    assert 100 * (growth - 1) == pytest.approx(result["Return [%]"])
+
+
 def test_returns_alone_get_the_checks_that_they_allow(prices):
     report = validate_backtest(prices.pct_change())
 
@@ -228,6 +284,7 @@ def test_a_benchmark_and_cash_are_lined_up_by_date(prices):
     [
         (lambda p: {}, "nothing to judge"),
         (lambda p: {"returns": p}, "looks like prices"),
+        (lambda p: {"equity": sp500.load()}, "an instrument's bars"),
         (lambda p: {"returns": 100 * p.pct_change()}, "per cent"),
         (lambda p: {"returns": p.pct_change(), "fees": 0.001}, "needs positions"),
         (lambda p: {"returns": p.pct_change(), "benchmark": p.pct_change()[:-1]}, "2013-11-01"),

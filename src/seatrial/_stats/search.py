@@ -14,6 +14,8 @@ from seatrial._arrays import Floats
 _RESAMPLES, _RESAMPLES_AT_ONCE = 2000, 100
 # With fewer resamples than this beyond it, a quantile is a guess.
 _FEWEST_IN_THE_TAIL = 10
+# The chance that any variant as good as a given one looks plainly worse.
+_WRONGLY_LEFT_OUT = 0.001
 _MOST_BLOCKS = 16
 _SPLITS_AT_ONCE = 500
 
@@ -23,19 +25,22 @@ def sharpe_ratios(returns: Floats) -> Floats:
     return _ratios(returns.sum(axis=0), np.square(returns).sum(axis=0), len(returns))
 
 
-def effective_trials(returns: Floats, level: float) -> float:
+def effective_trials(returns: Floats, chosen: Floats, level: float) -> float:
     """Return how many independent variants would be as likely as these to give a false pass.
 
     A stationary bootstrap resamples the same bars of every variant, as White's reality check
-    does. The count is the one at which Šidák's rule gives its critical value at `level`.
+    does. The count is the one at which Šidák's rule gives its critical value at `level`. A variant
+    that is plainly worse than the `chosen` returns could not have been picked in their place, so
+    it is left out, much as Hansen leaves out those that are plainly worse than the benchmark.
     """
     varied = returns[:, sharpe_ratios(returns) != 0]
     n_bars, n_variants = varied.shape
-    if n_variants < 2 or level * _RESAMPLES < _FEWEST_IN_THE_TAIL:
+    if n_variants < 2 or level * _RESAMPLES < _FEWEST_IN_THE_TAIL or not chosen.std():
         return float(max(n_variants, 1))
     # It takes a second to import, which a single rule need not wait for.
     from arch.bootstrap import StationaryBootstrap
 
+    varied = np.c_[chosen, varied]
     scaled = ((varied - varied.mean(axis=0)) / varied.std(axis=0)).astype(np.float32)
     bootstrap = StationaryBootstrap(round(n_bars ** (1 / 3)), np.arange(n_bars), seed=0)
     # How often each bar is drawn, so that one product sums every variant. arch's own SPA copies
@@ -47,6 +52,9 @@ def effective_trials(returns: Floats, level: float) -> float:
             for _ in range(_RESAMPLES // _RESAMPLES_AT_ONCE)
         ]
     )
+    totals = varied.sum(axis=0) / varied.std(axis=0)
+    margins = -special.ndtri(_WRONGLY_LEFT_OUT / n_variants) * (sums - sums[:, :1]).std(axis=0)
+    sums = sums[:, totals[0] - totals <= margins]
     best = (sums / np.maximum(sums.std(axis=0), 1e-12)).max(axis=1)
     trials = math.log1p(-level) / float(special.log_ndtr(float(np.quantile(best, 1 - level))))
     return min(max(trials, 1.0), float(n_variants))

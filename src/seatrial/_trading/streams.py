@@ -46,7 +46,8 @@ class Stream:
         if self.family is None:
             return self.trials
         if level not in self._trials_at:
-            self._trials_at[level] = effective_trials(self.family.to_numpy(), level)
+            family, chosen = self.family.to_numpy(), self.returns.to_numpy()
+            self._trials_at[level] = effective_trials(family, chosen, level)
         return self._trials_at[level] + max(self.trials - self.family.shape[1], 0)
 
 

@@ -15,15 +15,17 @@ from seatrial._series.frequency import TRADING_DAYS
 from seatrial._series.frequency import periods_per_year as count_periods
 from seatrial._stats.search import sharpe_ratios
 from seatrial._trading import Stream
-from seatrial._words import count, quoted, show_label
+from seatrial._words import count, listing, quoted, show_label
 from seatrial.holdout import _given
 from seatrial.holdout._backtest import note_dropped_dates
 from seatrial.holdout._exported_trades import book_without_prices, trade
 from seatrial.holdout._markets import Market, read_markets
 from seatrial.holdout._outcome import Search, TradedCase
-from seatrial.io._interface import equity_heading
+from seatrial.io._interface import equity_heading, is_field
 
 _FEWEST_RETURNS = 3
+# Fewer headings such as High and Low may be the names of variants.
+_FIELDS_OF_A_BAR = 3
 
 
 @dataclass
@@ -121,6 +123,12 @@ class Export:
         heading = equity_heading(table.columns)
         # A sleeve of returns may be called "equity" too, but its values are not those of money.
         is_headed = heading is not None and table[heading].dropna().iloc[:1].ge(0.5).all()
+        if not is_headed and sum(is_field(str(x)) for x in table.columns) >= _FIELDS_OF_A_BAR:
+            raise ValueError(
+                f"{listing([*map(quoted, table.columns)])} are an instrument's bars, not a "
+                "backtest's results. Give the returns or the equity curve, and the bars as "
+                f"{option_name('prices')}."
+            )
         if is_headed or self.equity is not None:
             curve = _given.as_numbers(table[[heading]] if is_headed else table, argument)
             table = _returns_of(curve)

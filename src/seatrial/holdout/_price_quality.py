@@ -32,8 +32,8 @@ def price_quality(case: TradedCase, _: Limit) -> Check:
         "within five bars; a split has a round ratio and no turmoil after it. The result without "
         "them leaves out the dates on which their returns end.",
         advice="Mend or drop those prices, and use adjusted ones.",
-        blind_spot="Small bad ticks, missing dividends, and instruments that were left out "
-        "because they did not survive.",
+        blind_spot="Small bad ticks, other fields than the close, missing dividends, and "
+        "instruments that were left out because they did not survive.",
     )
     if not faulty:
         return check

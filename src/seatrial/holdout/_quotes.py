@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from seatrial._arrays import Floats
+from seatrial._arrays import Bools, Floats
 from seatrial._words import number
 from seatrial.holdout._panel import Instrument
 
@@ -21,9 +21,12 @@ _LONGEST_SPIKE = 5
 _SPLITS = (1.5, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0, 10.0, 15.0, 20.0, 25.0)
 # No market moves by this factor in one bar.
 _OTHER_UNIT = 30.0
-# After a real crash, moves stay larger by this factor or more for some bars.
-_AFTERSHOCK, _AFTERMATH = 1.6, 10
-_SHORTEST_STALE_RUN = 7
+# After a real crash, moves stay larger for some bars: plainly so by the first factor, and
+# perhaps by the second.
+_TURMOIL, _UNREST, _AFTERMATH = 1.6, 1.4, 10
+_SHORTEST_STALE_RUN, _SAME_ERA = 7, 125
+# If so many bars stand still in short runs, other long runs are no faults either.
+_THINLY_TRADED = 0.25
 _DAY = np.timedelta64(1, "D")
 
 
@@ -103,29 +106,39 @@ def _split(moves: Floats, at: int, sd: float) -> float | None:
     ratio = min(_SPLITS, key=lambda each: abs(math.log(each) - size))
     miss = abs(math.log(ratio) - size)
     before, after = moves[max(at - _NEIGHBOURS, 0) : at], moves[at + 1 : at + 1 + _AFTERMATH]
-    is_calm = not (len(before) and len(after)) or (
-        np.abs(after).mean() < _AFTERSHOCK * np.abs(before).mean()
-    )
+    now, then = 0.0, 1.0
+    if len(before) and len(after):
+        now, then = np.abs(after).mean(), np.abs(before).mean()
     # Shares do lose a third in a day, so that ratio must fit closely.
     if ratio == 1.5:
-        fits = moves[at] < 0 and is_calm and size > _SMALL_SPLIT * sd and miss <= min(2 * sd, 0.02)
+        is_large = moves[at] < 0 and size > _SMALL_SPLIT * sd
+        fits = is_large and now < _TURMOIL * then and miss <= min(2 * sd, 0.02)
     else:
-        fits = size > _JUMP * sd and miss <= (
-            min(4 * sd, 0.08) if is_calm or ratio > 3 else min(2 * sd, 0.025)
-        )
+        is_calm = now < _UNREST * then or ratio > 3
+        fits = size > _JUMP * sd and miss <= (min(4 * sd, 0.08) if is_calm else min(2 * sd, 0.025))
     return ratio if fits else None
 
 
 def _stale_runs(moves: Floats) -> Iterator[BadQuote]:
-    edges = np.flatnonzero(np.diff(moves == 0, prepend=False, append=False))
-    starts, lengths = edges[::2], edges[1::2] - edges[::2]
-    is_long = lengths >= _SHORTEST_STALE_RUN
-    # Where the tick is coarse, prices often stand still and long runs are natural.
-    often = lengths[~is_long].sum() / max(len(moves) - lengths[is_long].sum(), 1)
-    for start, length in zip(starts[is_long].tolist(), lengths[is_long].tolist(), strict=True):
-        if len(moves) * often**length < 1e-4:
-            spoilt = tuple(range(start + 1, min(start + length + 1, len(moves)) + 1))
-            yield BadQuote("stale", start + 1, spoilt, f"stands still for {length:,} bars")
+    still = moves == 0
+    runs = np.flatnonzero(np.diff(still, prepend=False, append=False)).reshape(-1, 2)
+    runs = runs[runs[:, 1] - runs[:, 0] >= _SHORTEST_STALE_RUN].tolist()
+    ordinary = np.ones(len(moves), dtype=bool)
+    for start, stop in runs:
+        ordinary[start:stop] = False
+    for start, stop in runs:
+        era = slice(max(start - _SAME_ERA, 0), stop + _SAME_ERA)
+        # Where the tick is coarse, prices often stand still and long runs are natural.
+        often = _share(still[era][ordinary[era]])
+        if often > _THINLY_TRADED:
+            often = max(often, _share(still[era.start : start]), _share(still[stop : era.stop]))
+        if len(moves) * often ** (stop - start) < 1e-4:
+            spoilt = tuple(range(start + 1, min(stop + 1, len(moves)) + 1))
+            yield BadQuote("stale", start + 1, spoilt, f"stands still for {stop - start:,} bars")
+
+
+def _share(marks: Bools) -> float:
+    return int(marks.sum()) / max(len(marks), 1)
 
 
 def _holes(dates: pd.DatetimeIndex) -> Iterator[BadQuote]:

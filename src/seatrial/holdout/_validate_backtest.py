@@ -53,7 +53,8 @@ def validate_backtest(
         backtesting.py returns, or have a column headed Equity.
     positions : Series or DataFrame, optional
         The share of capital in each instrument, held from that bar's close to the next. NaN is
-        flat. With `prices`, they need no `returns`.
+        flat. With `prices`, they need no `returns`. Beside several variants, they are the best
+        one's.
     prices : Series, DataFrame or mapping, optional
         In any form that `validate_strategy` takes.
     trials : int, default 1

@@ -112,7 +112,8 @@ def probabilistic_sharpe_ratio(
 ) -> float:
     """Return Bailey and López de Prado's confidence that a Sharpe ratio is above a benchmark.
 
-    Both ratios are annualised, and the returns are taken to be independent.
+    Both ratios are annualised, and the returns are taken to be independent. See "The Sharpe Ratio
+    Efficient Frontier" (Journal of Risk, 2012).
 
     Examples
     --------
@@ -141,7 +142,8 @@ def deflated_sharpe_ratio(
 ) -> float:
     """Return the confidence that a Sharpe ratio is above the best that luck gives in `trials`.
 
-    `variance` is that of the trials' annualised ratios.
+    `variance` is that of the trials' annualised ratios. See Bailey and López de Prado, "The
+    Deflated Sharpe Ratio" (Journal of Portfolio Management, 2014).
 
     Examples
     --------
