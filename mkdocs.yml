@@ -28,6 +28,7 @@ nav:
   - index.md
   - Trials:
       - models.md
+      - committee.md
       - Leaks and changes: leaks.md
       - strategies.md
       - causality.md

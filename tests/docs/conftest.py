@@ -22,7 +22,8 @@ def write_loans(folder, rng, n=1_200):
     model = LogisticRegression().fit(train[["income", "exper"]], train["default"])
     joblib.dump(model, folder / "model.joblib")
     train.to_csv(folder / "train.csv", index=False)
-    test.to_csv(folder / "test.csv", index=False)
+    graded = test.assign(grade=pd.qcut(risk[n // 2 :], 4, labels=list("ABCD")))
+    graded.to_csv(folder / "test.csv", index=False)
     loans.assign(SEX=sex).to_csv(folder / "loans.csv", index_label="ID")
     loans.assign(score=risk).to_csv(folder / "scored.csv", index=False)
 
