@@ -64,7 +64,7 @@ class _Key:
         # Sparse pairs may be distinct by chance, so they must also be stored as a panel is.
         if n_cells > 2 * n_rows and not (self._sorts(other) or other._sorts(self)):
             return False
-        return pd.Index(self.codes * (other.size + 1) + other.codes).is_unique
+        return len(pd.unique(self.codes * (other.size + 1) + other.codes)) == n_rows
 
     def _sorts(self, inner: _Key) -> bool:
         """Tell whether this comes in blocks, in each of which `inner` only rises or only falls."""

@@ -17,7 +17,8 @@ Checks: TypeAlias = (
     Mapping[CheckFunction, Limit | float | Sequence[float] | None] | Iterable[CheckFunction]
 )
 Keys: TypeAlias = Collection[Any] | Callable[[Any], Collection[Any] | None]
-Function = TypeVar("Function", bound=CheckFunction)
+# A declared function may take more arguments, which a partial then gives it.
+Function = TypeVar("Function", bound=Callable[..., Check])
 
 _ATTRIBUTE = "_seatrial_declaration"
 
