@@ -78,10 +78,10 @@ def test_a_reference_group_replaces_the_most_favoured_one(world):
         fairness(w, reference="x")
 
 
-def test_a_cutoff_that_selects_almost_nobody_skips_and_is_named(world):
+def test_a_cutoff_that_selects_almost_nobody_is_inconclusive_and_is_named(world):
     w = with_groups(world("binary", intercept=-4), 1.0)
 
-    assert fairness(w).status == "skip"
+    assert fairness(w).status == "inconclusive"
     assert "cutoff 0.5" in fairness(w).detail
     assert fairness(w, cutoff=0.05).status == "fail"
 
@@ -133,12 +133,11 @@ def test_without_a_protected_column_it_skips(world):
     assert world().trial()["fairness"].status == "skip"
 
 
-def test_a_pass_says_which_attribute_could_not_be_compared(world):
+def test_an_attribute_that_could_not_be_compared_is_no_pass(world):
     w = world("binary")
     w.alter(lambda t: t.assign(sex=w.rng.choice(["f", "m"], len(t)), faith=t.index % 200 == 0))
 
     check = w.trial(protected=["sex", "faith"], reference={"faith": True})["fairness"]
 
-    assert check.status == "pass"
-    assert "In faith, no two groups" in check.headline
-    assert "faith = True" in check.detail
+    assert [(each.key, each.status) for each in check.findings] == [("faith", "inconclusive")]
+    assert check.evidence["untested"] == ["faith = True"]

@@ -52,15 +52,15 @@ def test_groups_under_thirty_rows_are_listed_as_untested(compared):
     assert check.evidence["untested"] == ["1 group of g too small to name", "g = b"]
     assert [row["group"] for row in check.evidence["table"]] == ["g = a", "g = c"]
     caveat = "Untested, with under 30 rows: 1 group of g too small to name and g = b."
-    assert check.headline == f"No group is disfavoured. {caveat}"
+    assert check.headline.endswith(caveat)
     assert check.method == f"Each group is compared with the most favoured group. {caveat}"
 
 
-def test_it_skips_with_one_group_to_test(compared):
+def test_one_group_to_test_is_inconclusive(compared):
     check = compared(people(a=30, b=29))
 
     assert (check.status, check.detail) == (
-        "skip",
+        "inconclusive",
         "In g, no two groups of 30 test rows could be compared. "
         "Untested, with under 30 rows: g = b.",
     )
@@ -71,7 +71,8 @@ def test_an_attribute_with_nothing_to_compare_does_not_stop_the_others(compared)
 
     check = compared(rows, protected=["name", "g", "town"])
 
-    assert check.status == "pass"
+    assert check.status == "inconclusive"
+    assert [row["group"] for row in check.evidence["table"]] == ["g = a", "g = b", "town = Hull"]
     assert "In name and town, no two groups of 30 test rows could be compared." in check.headline
     assert check.evidence["proxies"] == {"name": {}, "g": {}, "town": {}}
 

@@ -6,8 +6,9 @@ import pytest
 from scipy import optimize, stats
 from statsmodels.stats.proportion import proportion_confint
 
+from seatrial._stats.counts import ratio_bounds
 from seatrial._verdict import Limit
-from seatrial.tabular._checks.fairness import _decisions, _ratio_bound, fairness
+from seatrial.tabular._checks.fairness import fairness
 
 CLASSES = {"a": "pa", "b": "pb", "c": "pc"}
 REGRESSION = Limit(warn=0.2, fail=0.5)
@@ -60,13 +61,15 @@ def dots(check):
 def test_the_ratios_bound_combines_the_two_groups_wilson_bounds(f, m):
     rates, sizes = np.array([f[0] / f[1], m[0] / m[1]]), np.array([f[1], m[1]], float)
 
-    assert _ratio_bound(rates, sizes, stats.norm.isf(0.01)) == pytest.approx(slow_bound(f, m, 0.01))
+    assert ratio_bounds(rates, sizes, stats.norm.isf(0.01))[1] == pytest.approx(
+        slow_bound(f, m, 0.01)
+    )
 
 
 def test_in_large_groups_the_bound_is_the_log_ratios():
     error = np.sqrt(0.7 / 30_000 + 0.5 / 100_000)
 
-    bound = _ratio_bound(np.array([0.3, 0.5]), np.array([1e5, 2e5]), 3.0)
+    bound = ratio_bounds(np.array([0.3, 0.5]), np.array([1e5, 2e5]), 3.0)[1]
 
     assert bound == pytest.approx(0.6 * np.exp(3 * error), rel=1e-4)
 
@@ -75,18 +78,16 @@ def test_in_large_groups_the_bound_is_the_log_ratios():
     ("rates", "sizes"), [([0.5, 0], [50, 50]), ([0.5, 0.5], [0, 50]), ([0.5, 0.5], [50, 0])]
 )
 def test_nothing_bounds_a_ratio_over_zero_or_of_a_group_worth_no_rows(rates, sizes):
-    assert _ratio_bound(np.array(rates), np.array(sizes, float), 3.0) == np.inf
+    assert ratio_bounds(np.array(rates), np.array(sizes, float), 3.0)[1] == np.inf
 
 
 def test_an_alarm_gives_the_cutoff_both_rates_and_their_ratio(compared):
     check = compared(selected(f=(20, 100), m=(90, 150)))
 
     assert figures(check) == slow_ratio((20, 100), (90, 150), 0.002 / 2)
-    assert check.detail == (
-        "At cutoff 0.5, label 1 goes to 20% where g = f (100 rows) and to 60% where g = m (150 "
-        "rows): a ratio of 0.33 (0.17 to 0.61), against a limit of 0.8. Find out whether a "
-        "legitimate factor explains the gap. This is a screen, not a legal finding."
-    )
+    for fact in ("cutoff 0.5", "label 1 (the favourable", "20% where g = f", "60% where g = m"):
+        assert fact in check.detail
+    assert check.evidence["favorable_label"] == 1
     assert [found.key for found in check.findings] == ["g"]
     assert check.method == "Each group is compared with the most favoured group."
     assert check.blind_spot.startswith("Groups under 30 rows, combinations of attributes")
@@ -98,10 +99,11 @@ def test_an_alarm_gives_the_cutoff_both_rates_and_their_ratio(compared):
 @pytest.mark.parametrize(
     ("f", "m", "status"),
     [
-        ((810, 2000), (1000, 2000), "pass"),
+        ((900, 2000), (1000, 2000), "pass"),
+        ((810, 2000), (1000, 2000), "inconclusive"),
         ((790, 2000), (1000, 2000), "warn"),
         ((600, 2000), (1000, 2000), "fail"),
-        ((10, 30), (15, 30), "pass"),
+        ((10, 30), (15, 30), "inconclusive"),
         ((0, 30), (50, 100), "fail"),
     ],
 )
@@ -145,8 +147,8 @@ def test_with_no_favourable_label_the_reference_may_be_the_one_disfavoured(compa
 def test_a_rival_that_is_never_selected_disfavours_nobody(compared, hits, ratio):
     check = compared(selected(a=(hits, 40), b=(0, 40), few=(9, 9)), reference="b")
 
-    assert (check.status, check.observed, check.interval[1]) == ("pass", ratio, np.inf)
-    assert check.headline.startswith("No group is disfavoured.")
+    assert (check.observed, check.interval[1]) == (ratio, np.inf)
+    assert check.status == ("pass" if hits else "inconclusive")
 
 
 def test_each_attribute_has_one_finding_and_the_worst_comes_first(compared):
@@ -183,7 +185,7 @@ def test_one_customers_repeated_rows_do_not_fail_a_model(compared):
 
     check = compared(rows.assign(customer=np.maximum(rows.index, 29)), group="customer")
 
-    assert (check.status, check.interval) == ("pass", (0, np.inf))
+    assert (check.status, check.interval) == ("inconclusive", (0, np.inf))
 
 
 @pytest.mark.parametrize(
@@ -202,21 +204,21 @@ def test_of_several_classes_the_likeliest_wins_unless_one_has_a_cutoff(
     rows = pd.DataFrame(p, columns=CLASSES.values()).assign(y=list("abcb"))
     case = make_case(rows, model=CLASSES, **options)
 
-    assert "".join(case.classes[k] for k in _decisions(case)) == expected
+    assert "".join(case.classes[k] for k in case.decisions) == expected
 
 
 def test_a_probability_must_exceed_the_cutoff(make_case):
     case = make_case({"y": [0, 1, 1], "f": [0.29, 0.3, 0.31]}, cutoff=0.3)
 
-    assert _decisions(case).tolist() == [0, 0, 1]
+    assert case.decisions.tolist() == [0, 0, 1]
 
 
 @pytest.mark.parametrize(
     ("options", "opening"),
     [
-        ({"model": CLASSES}, "The label 'b' goes to 20%"),
-        ({"model": CLASSES, "positive_label": "b"}, "At cutoff 0.5, label 'b' goes to 20%"),
-        ({"model": "label", "positive_label": "b"}, "The label 'b' goes to 20%"),
+        ({"model": CLASSES}, "By the likeliest class, label 'b'"),
+        ({"model": CLASSES, "positive_label": "b"}, "At cutoff 0.5, label 'b'"),
+        ({"model": "label", "positive_label": "b"}, "By the model's own labels, label 'b'"),
     ],
 )
 def test_the_cutoff_is_stated_only_where_it_decides(compared, options, opening):
@@ -231,20 +233,20 @@ def test_the_cutoff_is_stated_only_where_it_decides(compared, options, opening):
     ("others", "n", "skips"),
     [(3, 200, True), (4, 200, False), (199, 12_000, True), (200, 12_000, False)],
 )
-def test_it_skips_if_under_two_percent_and_two_hundred_rows_get_another_label(
+def test_it_is_not_judged_if_under_two_percent_and_two_hundred_rows_get_another_label(
     compared, others, n, skips
 ):
     check = compared(selected(f=(others, n // 2), m=(0, n // 2)))
 
-    assert (check.status == "skip") == skips
+    assert (check.observed is None and check.status == "inconclusive") == skips
 
 
 def test_one_label_for_all_blames_the_cutoff_only_if_there_is_one(compared):
     rows = selected(f=(99, 100), m=(100, 100))
 
     assert compared(rows, cutoff=0.2).detail == (
-        "At cutoff=0.2, 99.50% of rows get the label 1. Set cutoff to the one that decisions will "
-        "use."
+        "With cutoff 0.2, 99.50% of rows get the label 1. Set cutoff to the one that decisions "
+        "will use."
     )
     assert compared(rows, model=lambda X: 1 * (X.f > 0.5)).detail == (
         "99.50% of rows get the label 1, so there are no decisions to compare."

@@ -26,7 +26,7 @@ def scored(table=AMOUNTS, train=None, **options):
     return validate_model(Predictions("f"), train, table, target="y", **options)
 
 
-def test_the_twelve_checks_run_in_order_under_their_documented_limits():
+def test_the_checks_run_in_order_under_their_documented_limits():
     report = scored(EVENTS)
 
     assert list(report.provenance["limits"].items()) == [
@@ -38,6 +38,9 @@ def test_the_twelve_checks_run_in_order_under_their_documented_limits():
         ("coverage", {"warn": 0.8}),
         ("fairness", {"warn": 0.8, "fail": 0.8}),
         ("drift", {"warn": 0.1, "fail": 0.25}),
+        ("data_quality", {"warn": 0.01, "fail": 0.05}),
+        ("concept_drift", {"warn": 0.1, "fail": 0.5}),
+        ("stability", {"warn": 0.25, "fail": 0.5}),
         ("target_leakage", {"warn": 0.9, "fail": 0.98}),
         ("train_test_overlap", {"warn": 0.005, "fail": 0.05}),
         ("identifier_feature", {"warn": 0.98}),
@@ -78,9 +81,14 @@ def test_every_finding_that_a_check_can_have_may_be_waived():
         "robustness": ["noise"],
         "fairness": ["sex"],
         "target_leakage": ["a", "model"],
-        "train_test_overlap": ["rows"],
+        "train_test_overlap": ["rows", "near copies", "interpolated"],
+        "concept_drift": ["a", "relation"],
+        "stability": ["skill", "bias"],
         "deterministic": ["repetition", "order", "batch size"],
-        **{name: list(EVENTS) for name in ("coverage", "drift", "identifier_feature")},
+        **{
+            name: list(EVENTS)
+            for name in ("coverage", "drift", "data_quality", "identifier_feature")
+        },
     }
     waive = {f"{name}:{key}": "Why." for name in keys for key in keys[name]}
 

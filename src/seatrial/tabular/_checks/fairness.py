@@ -60,10 +60,12 @@ class _Attribute:
         return (self.reference in self.tested) * (len(self.tested) - 1) * (1 + self.either_way)
 
     def pairs(self, means: Means) -> list[tuple[int, int]]:
-        """Pair each group with the reference, or the most favoured and the most surely so."""
-        lows = means.mean - means.margin(np.nanmean(means.variance))
-        rivals = {max(self.tested, key=each.__getitem__) for each in (means.mean, lows)}
+        """Pair each group with the reference, or with the few that could be the most favoured."""
         if self.reference is None:
+            margin = means.margin(np.nanmean(means.variance))
+            ends = means.mean - margin, means.mean + margin
+            rivals = {max(self.tested, key=end.__getitem__) for end in ends}
+            rivals.update(sorted(self.tested, key=means.mean.__getitem__)[-2:])
             return [(a, b) for a in self.tested for b in sorted(rivals) if a != b]
         others = [code for code in self.tested if code != self.reference]
         pairs = [(code, self.reference) for code in others]
