@@ -1,6 +1,6 @@
-"""How often the checks alarm on sound models, pass a fault at their limit, and name a defect.
+"""How often the checks alarm on true models, give them a clean pass, and name a defect.
 
-    python benchmarks/verdict_errors.py [--sound 600] [--clean 100] [--at-limit 100] [--planted 20]
+    python benchmarks/verdict_errors.py [--sound 600] [--clean 100] [--planted 20] [--jobs 2]
 
 Each number is the runs of one table, and 0 leaves it out.
 
@@ -286,85 +286,6 @@ TRUE_MODELS = [
 ]
 
 
-def in_quarter(X):
-    return X.z > special.ndtri(0.75)
-
-
-def scaled(kind, factor):
-    def make(n, rng):
-        test, model = draw(kind, n, rng, factor)
-        task = "classification" if kind.endswith("event") else "regression"
-        return model, None, test, {"task": task}
-
-    return make
-
-
-def normal(model=lambda X: X.x, test=lambda t: t.y, train=None):
-    """Return a maker of trials in which y is x plus noise, but for the changes that are given."""
-
-    def make(n, rng):
-        first, second = (draw("normal", n, rng)[0] for _ in range(2))
-        return Formula(model), train and train(first), second.assign(y=test), {}
-
-    return make
-
-
-def unequal(n, rng):
-    test = draw("normal", n, rng)[0].assign(sex=np.resize(["f", "m"], n))
-    test["x"] += np.where(test.sex == "f", special.ndtri(0.4), 0)
-    test["y"] = (rng.random(n) < special.expit(test.x)).astype(int)
-    options = {"protected": "sex", "favorable_label": 1}
-    return Formula(lambda X: special.expit(X.x)), None, test, options
-
-
-def rippled(X):
-    return X.x + 0.35**0.5 * np.sin(80 * X.z)
-
-
-# The target's variance is 2, or 2 + 3 b² / 16 with a bias of b in a quarter of the rows.
-AT_LIMIT = [
-    ("beats_baseline", "no skill", normal(lambda X: 2 * X.x)),
-    (
-        "overfit",
-        "a gap of 0.1",
-        normal(train=lambda t: t.assign(y=t.x + (t.y - t.x) * (2 / 3) ** 0.5)),
-    ),
-    ("calibration", "1.25 times the events", scaled("15% event", 1.25)),
-    ("calibration", "0.8 times the events", scaled("15% event", 0.8)),
-    ("calibration", "1.25 times the claim costs", scaled("claim costs", 1.25)),
-    ("calibration", "0.25 standard deviations", normal(lambda X: X.x + 0.25 * 2**0.5)),
-    (
-        "weak_slices",
-        "1.5 times the events",
-        scaled("15% event", lambda X: np.where(in_quarter(X), 1.5, 1)),
-    ),
-    (
-        "weak_slices",
-        "0.67 times the events",
-        scaled("15% event", lambda X: np.where(in_quarter(X), 2 / 3, 1)),
-    ),
-    ("weak_slices", "0.5 standard deviations", normal(test=lambda t: t.y + 0.716 * in_quarter(t))),
-    ("robustness", "a cost of 0.3", normal(rippled, lambda t: t.y - t.x + rippled(t))),
-    (
-        "coverage",
-        "80% covered",
-        normal(test=lambda t: t.x + (t.y - t.x) * np.where(in_quarter(t), 1.431, 1)),
-    ),
-    ("fairness", "a ratio of 0.8", unequal),
-    ("drift", "PSI of 0.25", normal(train=lambda t: t.assign(z=t.z + 0.51))),
-]
-LIMIT_SIZES = (60, 200, 600, 2_000, 6_000)
-
-
-def passes_at_limit(row, n_test, seed):
-    check, _, make = AT_LIMIT[row]
-    model, train, test, options = make(n_test, np.random.default_rng([seed, n_test, row]))
-    if test.y.nunique() == 1:
-        return False
-    report = seatrial.validate_model(model, train, test, target="y", random_state=seed, **options)
-    return report[check].status == "pass"
-
-
 def print_true_models(pool, n_runs):
     print("| True model | Test rows | Clean pass | Any alarm | Beats the baseline | Not clean |")
     print("|---|---|---|---|---|---|")
@@ -378,18 +299,6 @@ def print_true_models(pool, n_runs):
         )
         told = ", ".join(f"{name} {status} {n}" for (name, status), n in causes.most_common())
         print(f"| {kind} | {n_test:,} | {clean:.0%} | {alarmed:.0%} | {beats:.0%} | {told} |")
-    print()
-
-
-def print_at_limit(pool, n_runs):
-    print("| Check | Fault at its limit |", " | ".join(f"{n:,} rows" for n in LIMIT_SIZES), "|")
-    print("|---|---|" + "---|" * len(LIMIT_SIZES))
-    for row, (check, fault, _) in enumerate(AT_LIMIT):
-        passed = [
-            np.mean(pool(delayed(passes_at_limit)(row, n, seed) for seed in range(n_runs)))
-            for n in LIMIT_SIZES
-        ]
-        print(f"| `{check}` | {fault} |", " | ".join(f"{p:.0%}" for p in passed), "|", flush=True)
     print()
 
 
@@ -418,14 +327,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sound", type=int, default=600)
     parser.add_argument("--clean", type=int, default=100)
-    parser.add_argument("--at-limit", type=int, default=100)
     parser.add_argument("--planted", type=int, default=20)
     parser.add_argument("--jobs", type=int, default=2)
     arguments = parser.parse_args()
     for table, n_runs in (
         (print_sound, arguments.sound),
         (print_true_models, arguments.clean),
-        (print_at_limit, arguments.at_limit),
         (print_planted, arguments.planted),
     ):
         if n_runs:
