@@ -13,6 +13,7 @@ import pandas as pd
 from scipy.signal import lfilter
 
 from seatrial import validate_backtest, validate_strategy
+from seatrial._trading import LUCK, Stream, luck
 from seatrial.holdout.synthetic import make_panel
 
 N_BARS, EDGE = 1000, 2.9
@@ -57,12 +58,18 @@ FAMILIES = {
 }
 
 
+def passes_luck(returns):
+    """Run the one check of `validate_backtest`, whose charts and other checks take far longer."""
+    table = pd.DataFrame(returns)
+    best = table[np.argmax(table.to_numpy().mean(axis=0) / table.to_numpy().std(axis=0))]
+    stream = Stream(best, 252.0, table.shape[1], table if returns.ndim == 2 else None)
+    return luck(stream, LUCK).status == "pass"
+
+
 def show_rates(draws, n_runs):
     for seed, (name, draw) in enumerate(draws.items()):
         rng = np.random.default_rng(seed)
-        passes = [
-            validate_backtest(draw(rng) / 200)["luck"].status == "pass" for _ in range(n_runs)
-        ]
+        passes = [passes_luck(draw(rng) / 200) for _ in range(n_runs)]
         print(f"| {name} | {n_runs} | {np.mean(passes):.1%} |", flush=True)
 
 
@@ -92,8 +99,8 @@ def show_times(n_bars):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=1000, help="runs for each kind of series")
-    parser.add_argument("--families", type=int, default=200, help="runs for each kind of family")
+    parser.add_argument("--runs", type=int, default=2000, help="runs for each kind of series")
+    parser.add_argument("--families", type=int, default=300, help="runs for each kind of family")
     parser.add_argument("--time", action="store_true", help="time a large search instead")
     parser.add_argument("--bars", type=int, default=5000, help="bars of the timed search")
     options = parser.parse_args()
