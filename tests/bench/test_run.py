@@ -27,7 +27,8 @@ def read(path):
 
 
 def test_the_stop_values_of_each_strategy_and_criterion(make):
-    # All but the last two are what benchopt 1.10.0 gives, with --max-runs 12.
+    # All but the last two are what benchopt 1.10.0 gives, with --max-runs 12. It keeps no row of
+    # a curve that diverges.
     expected = {
         "iteration": ("def run(self, n): self.w = max(10 - n, 5)", [0, 1, 2, 3, 4, 6, 9, 16, 34]),
         "flat": ("def run(self, n): self.w = 3", [0, 1, 2, 4]),
@@ -59,7 +60,7 @@ def test_the_stop_values_of_each_strategy_and_criterion(make):
             [0, 1, 2, 3],
         ),
         "worsening": ("def run(self, n): self.w = 6e4 * n", [0, 1, 2, 3]),
-        "diverging": ("def run(self, n): self.w = 2e5 * n", []),
+        "diverging": ("def run(self, n): self.w = 1e3**n", [0, 1, 2]),
         "own": (
             "class Three(StoppingCriterion):\n"
             "    def check_convergence(self, rows): return len(rows) > 2, 0.5\n---\n"

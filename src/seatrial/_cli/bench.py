@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from seatrial._cli import say, tell
 from seatrial._cli.trial import trial_command
@@ -18,17 +19,18 @@ from seatrial._files import require_writable
 
 if TYPE_CHECKING:
     from seatrial._verdict import Report
-    from seatrial.bench import Run
+    from seatrial.bench import BenchmarkResults, Run
 
-_UNITS = {"": 1, "s": 1, "m": 60, "h": 3600}
 _EXIT_CODE = "seatrial.bench.exit_code"
 
 
 def _seconds(text: str | float) -> float:
-    found = re.fullmatch(r"(\d+\.?\d*|\.\d+)\s*([smh]?)", str(text).strip().lower())
-    if found is None:
-        raise click.BadParameter("give seconds, or a time such as 10m or 1h.")
-    return float(found[1]) * _UNITS[found[2]]
+    from seatrial.bench._interface import as_seconds
+
+    try:
+        return as_seconds(text)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
 
 
 def _pytest_exit_code(*_: object) -> int:
@@ -37,7 +39,7 @@ def _pytest_exit_code(*_: object) -> int:
 
 @click.group("bench")
 def command() -> None:
-    """Test and run benchmarks of optimisation solvers. Both run the benchmark's code."""
+    """Test, run and plot benchmarks of solvers. Testing and running execute their code."""
     # `kill` and `timeout` then act as Ctrl-C does, and leave no worker or environment behind.
     # Only the main thread may set a handler.
     with contextlib.suppress(ValueError):
@@ -138,51 +140,109 @@ def _is_folder(word: str, *, holding: str) -> bool:
 @click.option("--jobs", "-j", "n_jobs", metavar="N", type=int, help="Workers; -1 is every core.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 @click.option("--max-grid", default=100_000, show_default=True, help="The most runs to accept.")
+@click.option("--cache/--no-cache", default=True, help="Keep the runs in which nothing changed.")
+@click.option(
+    "--force-solver", "-f", "force", metavar="SELECTOR", multiple=True, help="Run it even so."
+)
+@click.option("--config", metavar="FILE", help="A run file, in YAML. Flags outrank it.")
 def run(
     folder: str,
-    timeout: float | None,
     no_timeout: bool,
     html: str | None,
     scheduler: str | None,
-    **options: Any,
+    config: str | None,
+    **flags: Any,
 ) -> None:
     """Run the solvers in DIR, and save their curves.
 
-    The exit code is 1 if a run crashed or hung, or if there are no results.
+    The exit code is 1 if a run crashed, hung or diverged, or if there are no results.
     """
     from seatrial._parallel import cluster
-    from seatrial._words import count, printable
-    from seatrial.bench import run_benchmark
+    from seatrial._words import printable
+    from seatrial.bench import read_run_file, run_benchmark
 
-    if no_timeout and timeout is not None:
+    context = click.get_current_context()
+    given = {
+        name: value
+        for name, value in flags.items()
+        if context.get_parameter_source(name) is not ParameterSource.DEFAULT
+    }
+    if no_timeout and "timeout" in given:
         raise ValueError("Give --timeout or --no-timeout, not both.")
     if html is not None:
         require_writable(html)
-    seconds = None if no_timeout else 100 if timeout is None else timeout
+    options = {"cache": True, **(read_run_file(config) if config else {}), **given}
+    options |= {"timeout": None} if no_timeout else {}
     with contextlib.nullcontext() if scheduler is None else cluster(scheduler):
-        results = run_benchmark(folder, timeout=seconds, on_run=_show, **options)
-    statuses = collections.Counter(each.status for each in results.runs)
-    tally = ", ".join(f"{number} {status}" for status, number in statuses.items())
-    say(f"{count(len(results.runs), 'run')}: {tally}.")
-    if results.path is not None:
-        say(printable(f"The results are in {results.path}."))
+        results = run_benchmark(folder, on_run=_show, **options)
+    _sum_up(results)
     if html is not None:
         results.save_page(html)
         say(printable(f"The curves are in {html}."))
-    if failed := dict.fromkeys(r.solver or r.dataset or r.objective for r in results.failures):
-        tell(f"Crashed or hung: {', '.join(failed)}.")
-    elif results.path is None:
+    for title, statuses in {
+        "Crashed or hung": ("crashed", "hung"),
+        "Diverged": ("diverged",),
+    }.items():
+        failed = (run for run in results.failures if run.status in statuses)
+        if names := dict.fromkeys(run.solver or run.dataset or run.objective for run in failed):
+            tell(f"{title}: {', '.join(names)}.")
+    if results.path is None and not results.failures:
         tell("No run left any result.")
-    click.get_current_context().exit(int(bool(failed) or results.path is None))
+    context.exit(int(bool(results.failures) or results.path is None))
 
 
-def _show(ended: "Run") -> None:
+def _show(ended: "Run", status: str | None = None) -> None:
     from seatrial._words import printable
 
     names = " | ".join(filter(None, (ended.dataset, ended.objective, ended.solver)))
     again = f", repetition {ended.repetition}" if ended.repetition else ""
+    kept = " (cached)" if ended.cached else ""
     reason = f"\n{'':10}{ended.detail}" if ended.detail else ""
-    say(printable(f"{ended.status:10}{names}{again}{reason}"))
+    say(printable(f"{status or ended.status:10}{names}{again}{kept}{reason}"))
+
+
+def _sum_up(results: "BenchmarkResults") -> None:
+    from seatrial._words import count, printable
+
+    for each in results.runs:
+        if each.wrong:
+            _show(each, "wrong")
+    statuses = collections.Counter(each.status for each in results.runs)
+    tally = ", ".join(f"{number} {status}" for status, number in statuses.items())
+    kept = sum(each.cached for each in results.runs)
+    from_cache = f" {kept:,} came from the cache." if kept else ""
+    say(f"{count(len(results.runs), 'run')}: {tally}.{from_cache}")
+    if results.path is not None:
+        say(printable(f"The results are in {results.path}."))
+
+
+@command.command("plot")
+@click.argument("files", metavar="RESULTS.parquet...", nargs=-1, required=True)
+@click.option("--metric", metavar="NAME", help="What to judge by; by default what is monitored.")
+@click.option(
+    "--minimize/--maximize", default=None, help="Which way is better, if the results do not show."
+)
+@click.option(
+    "--x",
+    "--x-axis",
+    "x",
+    metavar="NAME",
+    default="time",
+    show_default=True,
+    help="The x axis: time, stop_val or a metric.",
+)
+@click.option("--html", metavar="FILE", help="The page; by default beside the first file.")
+def plot(files: tuple[str, ...], html: str | None, **choices: Any) -> None:
+    """Draw saved results, and say who wins. This runs no code of the benchmark's."""
+    from seatrial._words import printable
+    from seatrial.bench import read_results
+
+    page = html or f"{files[0].removesuffix('.parquet')}.html"
+    require_writable(page)
+    if any(Path(page).resolve() == Path(file).resolve() for file in files):
+        raise ValueError(f"The page would replace the results in {page}. Name another file.")
+    read_results(*files).save_page(page, **choices)
+    say(printable(f"The curves are in {page}."))
 
 
 @command.command("init")

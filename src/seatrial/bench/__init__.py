@@ -23,7 +23,9 @@ from seatrial.bench._api.simulate import make_correlated_data
 if TYPE_CHECKING:
     from seatrial.bench._running.ending import Run
     from seatrial.bench._running.results import BenchmarkResults
+    from seatrial.bench._running.run_file import read_run_file
     from seatrial.bench._running.runner import run_benchmark
+    from seatrial.bench._running.storage import read_results
     from seatrial.bench._testing.validate import validate_benchmark
 
 __all__ = [
@@ -41,6 +43,8 @@ __all__ = [
     "SufficientProgressCriterion",
     "get_data_path",
     "make_correlated_data",
+    "read_results",
+    "read_run_file",
     "run_benchmark",
     "safe_import_context",
     "validate_benchmark",
@@ -51,6 +55,8 @@ __all__ = [
 _DEFERRED = {
     "BenchmarkResults": "_running.results",
     "Run": "_running.ending",
+    "read_results": "_running.storage",
+    "read_run_file": "_running.run_file",
     "run_benchmark": "_running.runner",
     "validate_benchmark": "_testing.validate",
 }

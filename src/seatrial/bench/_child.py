@@ -38,6 +38,14 @@ def require_timeout(seconds: Any) -> float:
     return require_number(seconds, "timeout", "(0, 1e7)")
 
 
+def as_seconds(text: object) -> float:
+    """Read a time such as 90, 10m or 1h."""
+    found = re.fullmatch(r"(\d+\.?\d*|\.\d+)\s*([smh]?)", str(text).strip().lower())
+    if found is None:
+        raise ValueError("give seconds, or a time such as 10m or 1h.")
+    return float(found[1]) * {"": 1, "s": 1, "m": 60, "h": 3600}[found[2]]
+
+
 class Crash(Fault):
     """The child died. `hung_for` is the seconds that it had been given, if time ran out."""
 

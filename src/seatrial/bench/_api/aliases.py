@@ -5,10 +5,10 @@ import importlib.util
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from importlib.machinery import ModuleSpec, PathFinder
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NoReturn
 
 from seatrial.bench._api import base, context, criteria, imports, simulate, tools
 
@@ -44,15 +44,12 @@ _MODULES = {
     ),
     "benchopt.helpers.requires_gpu": _names(tools, "requires_gpu"),
     "benchopt.helpers.shell": _names(tools, "import_shell_cmd"),
-    "benchopt.stopping_criterion": _names(
-        criteria,
-        "INFINITY",
-        "NoCriterion",
-        "SingleRunCriterion",
-        "StoppingCriterion",
-        "SufficientDescentCriterion",
-        "SufficientProgressCriterion",
-    ),
+    "benchopt.stopping_criterion": {
+        **_names(criteria, "EPS", "INFINITY", "MAX_ITER", "MIN_TOL", "PATIENCE", "RHO", "RHO_INC"),
+        **_names(criteria, "NoCriterion", "SingleRunCriterion", "StoppingCriterion"),
+        **_names(criteria, "SufficientDescentCriterion", "SufficientProgressCriterion"),
+        "SAMPLING_STRATEGIES": list(criteria.STRATEGIES),
+    },
     "benchopt.utils": {"profile": _profile},
     "benchopt.utils.safe_import": _SAFE_IMPORT,
     "benchopt.utils.sys_info": _names(tools, "get_cuda_version"),
@@ -60,14 +57,24 @@ _MODULES = {
 _NEEDS = {"benchopt.helpers.julia": "julia", "benchopt.helpers.r_lang": "rpy2"}
 
 
+class _FromSource(SourceFileLoader):
+    """Uses no bytecode, which Python trusts after an edit that kept a file's size and second."""
+
+    def path_stats(self, path: str) -> NoReturn:
+        raise OSError
+
+
 class _Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def find_spec(self, fullname: str, *_: Any, **__: Any) -> ModuleSpec | None:
-        if fullname == "benchmark_utils":
+    def find_spec(self, fullname: str, path: Any = None, *_: Any, **__: Any) -> ModuleSpec | None:
+        if fullname.partition(".")[0] == "benchmark_utils":
             # The folder stays off sys.path, where its "datasets" could shadow a library.
-            return PathFinder.find_spec(fullname, [str(self._folder)])
+            spec = PathFinder.find_spec(fullname, path or [str(self._folder)])
+            if spec is not None and isinstance(spec.loader, SourceFileLoader):
+                spec.loader = _FromSource(fullname, spec.loader.path)
+            return spec
         return ModuleSpec(fullname, self, is_package=True) if fullname in _MODULES else None
 
     def exec_module(self, module: ModuleType) -> None:

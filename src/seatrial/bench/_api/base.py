@@ -5,7 +5,7 @@ import itertools
 import os
 import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
@@ -64,6 +64,15 @@ class Part:
         if self._kind == "dataset":
             self._context.dataset_seeds[uses] = seed
         return seed
+
+    def get_run_output_path(self) -> Path:
+        """Return a folder for the files of this run alone. In tests, raise a ``RuntimeError``."""
+        return self._context.output_path()
+
+    @classmethod
+    def get_all_parameter_values(cls, name: str) -> Iterable[Any] | None:
+        """Return the values that ``name=all`` stands for in a selector, if they can be listed."""
+        return None
 
 
 class BaseDataset(Part, ABC):

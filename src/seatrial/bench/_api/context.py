@@ -1,12 +1,17 @@
 """The run in progress, from which seeds, folds and data paths are derived."""
 
 import hashlib
+import os
+import re
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 # Which of the objective, the data set, the solver and the repetition a seed depends on.
 SeedUses = tuple[bool, bool, bool, bool]
+
+DATA_PATH_EVENT = "seatrial.data_path"
 
 
 @dataclass
@@ -20,6 +25,7 @@ class Context:
     dataset: str = ""
     solver: str = ""
     repetition: int = 0
+    outputs: Path | None = None
     dataset_seeds: dict[SeedUses, int] = field(default_factory=dict)
 
     def seed(self, kind: str, uses: SeedUses) -> int:
@@ -28,6 +34,24 @@ class Context:
         chosen = [part if used else None for part, used in zip(parts, uses, strict=True)]
         digest = hashlib.sha256(ascii((self.base_seed, kind, chosen)).encode()).digest()
         return int.from_bytes(digest[:4], "big")
+
+    def output_path(self) -> Path:
+        """Make and return the folder of the run in progress."""
+        if self.outputs is None:
+            raise RuntimeError("get_run_output_path works only while `seatrial bench run` runs.")
+        names = map(_folder_name, (self.dataset, self.objective, self.solver))
+        path = self.outputs.joinpath(*names, f"rep_{self.repetition}")
+        path.mkdir(parents=True, exist_ok=True)
+        return path
+
+
+def _folder_name(label: str) -> str:
+    """Return a name that any file system takes, and that no other label gets."""
+    if re.fullmatch(r"\w[\w ,.=+()\[\]-]{0,120}", label, re.ASCII):
+        return label
+    # Parameters may be paths, which are not to be repeated here.
+    name = re.sub(r"\W", "_", label.partition("[")[0], flags=re.ASCII)[:60]
+    return f"{name}-{hashlib.sha256(ascii(label).encode()).hexdigest()[:12]}"
 
 
 # A process runs one thing at a time. A context variable would be lost in a solver's threads.
@@ -47,6 +71,9 @@ def get_data_path(key: str | None = None) -> Path:
     Path
         That path under ``data_home``, which defaults to the benchmark's ``data`` folder.
     """
-    if key is None:
-        return current.data_home
-    return current.data_home / Path(current.data_paths.get(key, key)).expanduser()
+    path = current.data_home
+    if key is not None:
+        path /= Path(current.data_paths.get(key, key)).expanduser()
+    # For the cache, which cannot see what compiled code reads there.
+    sys.audit(DATA_PATH_EVENT, str(path) if path.is_file() else f"{path}{os.sep}")
+    return path

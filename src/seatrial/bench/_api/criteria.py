@@ -1,11 +1,18 @@
 """When to stop sampling a solver."""
 
+import copy
 import itertools
 import math
+import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from seatrial.bench._api.divergence import divergence, is_undecided
+
 INFINITY = 3e38
+EPS, PATIENCE = 1e-10, 3
+RHO, RHO_INC = 1.5, 1.2
+MAX_ITER, MIN_TOL = 10**12, 1e-15
 STRATEGIES = ("iteration", "tolerance", "callback", "run_once")
 
 Rows = Sequence[Mapping[str, Any]]
@@ -19,6 +26,8 @@ def metric_name(column: str) -> str:
 class StoppingCriterion:
     """The base of all criteria. A subclass defines `check_convergence`.
 
+    It may also replace `init_stop_val`, `get_next_stop_val` and `should_stop`.
+
     Parameters
     ----------
     strategy : {"iteration", "tolerance", "callback", "run_once"}, optional
@@ -29,11 +38,29 @@ class StoppingCriterion:
         Whether a lower value of that metric is better.
     **kwargs
         Kept in the attribute `kwargs`, for subclasses.
+
+    Attributes
+    ----------
+    solver : BaseSolver
+    max_runs : int
+    timeout : float or None
+        Those of the run in progress.
+    n_eval : int
+        The number of points before the one in hand.
+    rho : float
+        The factor by which stop values move.
     """
 
     strategy: str | None = None
     key_to_monitor: str | None = None
     minimize: bool = True
+    solver: Any = None
+    max_runs: int = 1
+    timeout: float | None = None
+    n_eval: int = 0
+    rho: float = RHO
+
+    _deadline = math.inf
 
     def __init__(
         self,
@@ -57,6 +84,73 @@ class StoppingCriterion:
         """Return whether to stop, and the progress from 0 to 1, given a row per point so far."""
         return False, 0.0
 
+    def get_runner_instance(
+        self,
+        max_runs: int = 1,
+        timeout: float | None = None,
+        terminal: object = None,
+        solver: Any = None,
+        run_key: object = None,
+    ) -> "StoppingCriterion":
+        """Return the copy that serves one run, so that what it remembers reaches no other."""
+        own = copy.deepcopy(self)
+        own.max_runs, own.timeout, own.solver = max_runs, timeout, solver
+        vars(own).update(terminal=terminal, run_key=run_key)
+        own._deadline = time.perf_counter() + (timeout or math.inf)
+        if hasattr(solver, "get_next"):
+            vars(own)["get_next_stop_val"] = solver.get_next
+        return own
+
+    def init_stop_val(self) -> float:
+        """Return the first stop value."""
+        return {"tolerance": INFINITY, "run_once": 1}.get(str(self.strategy), 0)
+
+    def get_next_stop_val(self, stop_val: float) -> float:
+        """Return the stop value that follows. A solver's ``get_next`` takes this one's place."""
+        if self.strategy == "tolerance":
+            return min(1, max(stop_val / self.rho, MIN_TOL))
+        return min(max(stop_val + 1, int(self.rho * stop_val)), MAX_ITER)
+
+    def should_stop(self, stop_val: float, objective_list: Rows) -> tuple[bool, str, float]:
+        """Return whether to stop, the status, and the next stop value, after each point.
+
+        The status is "running", "done", "diverged", "timeout" or "max_runs".
+        """
+        losses = self._losses(objective_list) if self.key_to_monitor_ else []
+        status = "diverged" if losses and divergence(losses) else self._limit(objective_list)
+        if not status:
+            converged, _ = self.check_convergence(objective_list)
+            is_overruled = bool(losses) and self._awaits(losses)
+            if self.strategy == "run_once" or (converged and not is_overruled):
+                status = "done"
+        self.n_eval += 1
+        if status:
+            return True, status, stop_val
+        is_flat = len(losses) > 1 and losses[-1] == losses[-2]
+        # More and more iterations of a solver that may never be feasible would take for ever.
+        if is_flat and (losses[-1] < math.inf or self.strategy == "tolerance"):
+            self.rho *= RHO_INC
+        return False, "running", self.get_next_stop_val(stop_val)
+
+    def debug(self, msg: object) -> None:
+        """Accept a message for debugging, which is not shown."""
+
+    def progress(self, progress: object) -> None:
+        """Accept a report of progress, which is not shown."""
+
+    def _limit(self, rows: Rows) -> str:
+        if time.perf_counter() > self._deadline:
+            return "timeout"
+        return "max_runs" if len(rows) > self.max_runs else ""
+
+    def _awaits(self, losses: list[float]) -> bool:
+        """Tell whether to go on although `check_convergence` is content."""
+        return False
+
+    def _losses(self, rows: Rows) -> list[float]:
+        sign = 1.0 if self.minimize else -1.0
+        return [sign * float(row[str(self.key_to_monitor_)]) for row in rows]
+
 
 class NoCriterion(StoppingCriterion):
     """Never converge: sample until the time or the number of points runs out."""
@@ -69,6 +163,10 @@ class SingleRunCriterion(StoppingCriterion):
         super().__init__(strategy, **kwargs)
         self.stop_val = stop_val
 
+    def init_stop_val(self) -> float:
+        """Return `stop_val`."""
+        return self.stop_val
+
     def check_convergence(self, rows: Rows) -> tuple[bool, float]:
         """Stop at once."""
         return True, 1.0
@@ -77,8 +175,8 @@ class SingleRunCriterion(StoppingCriterion):
 class _SufficientCriterion(StoppingCriterion):
     def __init__(
         self,
-        eps: float = 1e-10,
-        patience: int = 3,
+        eps: float = EPS,
+        patience: int = PATIENCE,
         strategy: str | None = None,
         key_to_monitor: str = "value",
         minimize: bool = True,
@@ -87,9 +185,8 @@ class _SufficientCriterion(StoppingCriterion):
         self.eps = eps
         self.patience = patience
 
-    def _losses(self, rows: Rows) -> list[float]:
-        sign = 1.0 if self.minimize else -1.0
-        return [sign * float(row[str(self.key_to_monitor_)]) for row in rows]
+    def _awaits(self, losses: list[float]) -> bool:
+        return is_undecided(losses)
 
     def _judge(self, gains: list[float], sizes: list[float]) -> tuple[bool, float]:
         # A start at infinity must not make every later gain look small.

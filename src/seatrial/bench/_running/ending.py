@@ -1,6 +1,6 @@
 """How a run ended."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from seatrial._console import prints_anywhere
 
@@ -16,12 +16,19 @@ class Run:
         The names, with their parameters. A file that could not be loaded has its own alone.
     repetition : int
     status : str
-        "done", "max_runs" and "timeout" leave rows in the table. "skipped", "diverged" and
+        "done", "max_runs", "timeout" and "diverged" leave rows in the table. "skipped" and
         "crashed" leave none. "hung" keeps the points that came before the hang.
     detail : str
-        The reason for any of the last four, or a warning that the run changed the data.
+        The reason for any of the last four, or else a warning or a finding, if there is one.
     points : int
         The number of points that it left in the table.
+    reason : str
+        Why it stopped.
+    wrong : bool
+        Whether it settled at the wrong place, as `detail` then says. Only the first repetition
+        is examined.
+    cached : bool
+        Whether its rows were kept from an earlier run.
     """
 
     dataset: str
@@ -31,8 +38,11 @@ class Run:
     status: str
     detail: str = ""
     points: int = 0
+    reason: str = ""
+    wrong: bool = False
+    cached: bool = field(default=False, compare=False)
 
     @property
     def failed(self) -> bool:
-        """Whether it crashed or hung."""
-        return self.status in ("crashed", "hung")
+        """Whether it crashed, hung or diverged."""
+        return self.status in ("crashed", "hung", "diverged")

@@ -1,157 +1,231 @@
-"""The page of convergence curves."""
+"""The page of a benchmark's results: who wins, what went wrong, and then each problem."""
 
 import collections
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from seatrial._errors import require_choice
 from seatrial._folders import Folders
-from seatrial._render import charts
 from seatrial._render.page import render
+from seatrial._words import number
 from seatrial.bench._api.criteria import metric_name
+from seatrial.bench._running import standings
+from seatrial.bench._running.curves import Painter, gaps_to_best, median_curves
 from seatrial.bench._running.ending import Run
 from seatrial.bench._running.table import without_folders
 from seatrial.bench._worker.messages import Goal
 
-_MOST_PROBLEMS, _MOST_METRICS = 60, 6
-_BADGES = {"crashed": "fail", "hung": "fail", "diverged": "warn", "skipped": "skip"}
-_BADGES |= dict.fromkeys(("done", "max_runs", "timeout"), "warn")
+_MOST_PROBLEMS, _MOST_CHARTS = 60, 6
+_HEADLINE_ACCURACY = 1e-6
+_CURVE = ["dataset_name", "objective_name", "solver_name", "idx_rep"]
 
 
-def as_page(name: str, table: pd.DataFrame, runs: Sequence[Run], goal: Goal | None) -> str:
-    """Return a page with the runs that went wrong, and then charts for each problem."""
+@dataclass(frozen=True)
+class View:
+    """The column to show first, whether lower is better if that is known, and the x axis."""
+
+    metric: str | None
+    minimize: bool | None
+    x: str
+
+
+@dataclass(frozen=True)
+class _Problem:
+    """One data set and objective. `barred` are the solvers that settle at the wrong place."""
+
+    dataset: str
+    objective: str
+    rows: pd.DataFrame
+    points: pd.DataFrame
+    barred: set[str]
+    races: dict[float, standings.Contest]
+    deciding: standings.Contest
+
+
+def choose_view(
+    table: pd.DataFrame, goal: Goal | None, metric: str | None, minimize: bool | None, x: str
+) -> View:
+    """Check the user's choices, and fill in those that were left open."""
+    metrics = _metrics(table)
+
+    def column_of(name: str, others: list[str], argument: str) -> str:
+        known = {metric_name(each): each for each in metrics} | {each: each for each in others}
+        if name in metrics:
+            return name
+        require_choice(name, known, argument=argument)
+        return known[name]
+
+    usual = [each for each in (goal and goal[0], "objective_value") if each in metrics]
+    column = column_of(metric, [], "metric") if metric else next(iter(usual), None)
+    if minimize is None and column is not None:
+        minimize = goal[1] if goal and goal[0] == column else _falls(table, column)
+    return View(column, minimize, column_of(x, ["time", "stop_val"], "x"))
+
+
+def _metrics(table: pd.DataFrame) -> list[str]:
+    numeric = table.select_dtypes(["number", "bool", "boolean"]).dropna(axis="columns", how="all")
+    return [name for name in numeric.columns if name.startswith("objective_")]
+
+
+def _falls(table: pd.DataFrame, column: str) -> bool | None:
+    """Tell which way the curves of a metric go, if three in four agree."""
+    values = (
+        table[column]
+        .astype(float)
+        .groupby([table[key] for key in (*_CURVE, "stop_val")], sort=False)
+    )
+    curves = values.median().groupby(level=_CURVE)
+    changes = curves.last() - curves.first()
+    down, up = int((changes < 0).sum()), int((changes > 0).sum())
+    return down > up if max(down, up) >= max(3 * min(down, up), 1) else None
+
+
+def as_page(name: str, table: pd.DataFrame, runs: Sequence[Run], view: View) -> str:
+    """Return the page."""
     folders = Folders()
     table = without_folders(table, folders)
     runs = [Run(**folders.hide(vars(run))) for run in runs]
-    groups = list(table.groupby(["dataset_name", "objective_name"], sort=False))
+    view = View(**folders.hide(vars(view)))
+    by_problem = collections.defaultdict(list)
+    for run in runs:
+        by_problem[run.dataset, run.objective].append(run)
     problems = [
-        {"dataset": dataset, "objective": objective, **_summarise(rows, goal)}
-        for (dataset, objective), rows in groups[:_MOST_PROBLEMS]
+        _judge(rows, by_problem[str(dataset), str(objective)], view)
+        for (dataset, objective), rows in table.groupby(_CURVE[:2], sort=False)
     ]
-    remarked = [run for run in runs if run.detail]
-    troubled = [run for status in _BADGES for run in remarked if run.status == status]
+    painter = Painter(sorted(set(table["solver_name"])), view.x)
+    remarked = [run for run in runs if run.detail and run.status != "skipped"]
+    skips = collections.Counter(
+        (run.solver or run.dataset, run.detail) for run in runs if run.status == "skipped"
+    )
     return render(
         "curves.html.j2",
         name=name,
-        failed=any(run.failed for run in runs),
+        metric=view.metric and metric_name(view.metric),
+        minimize=view.minimize,
         statuses=collections.Counter(run.status for run in runs),
-        troubled=troubled,
-        badges=_BADGES,
-        problems=problems,
-        not_shown=len(groups) - len(problems),
+        cached=sum(run.cached for run in runs),
+        machines=len(table.filter(regex="^system-").drop_duplicates()),
+        overall=_overall(problems, painter),
+        troubled=sorted(remarked, key=lambda run: not (run.failed or run.wrong)),
+        skips=skips,
+        problems=[
+            {"position": at, **_show(each, by_problem[each.dataset, each.objective], view, painter)}
+            for at, each in enumerate(problems[:_MOST_PROBLEMS])
+        ],
+        not_shown=len(problems[_MOST_PROBLEMS:]),
+        colour=painter.colour,
+        seconds=_seconds,
     )
 
 
-def _summarise(rows: pd.DataFrame, goal: Goal | None) -> dict[str, Any]:
-    """Return the charts and the table of one problem."""
-    numeric = rows.select_dtypes("number").dropna(axis="columns", how="all")
-    metrics = [name for name in numeric.columns if name.startswith("objective_")]
-    if goal is not None and goal[0] in metrics:
-        metrics.insert(0, metrics.pop(metrics.index(goal[0])))
-    else:
-        goal = None
-    metrics = metrics[:_MOST_METRICS]
+def _judge(rows: pd.DataFrame, runs: list[Run], view: View) -> _Problem:
+    metrics = _metrics(rows)
     # An objective that returns a list gives several rows for one point.
-    by_point = rows.groupby(["solver_name", "idx_rep", "stop_val"], sort=False)
+    numbers = rows.astype(dict.fromkeys(metrics, float))
+    by_point = numbers.groupby(["solver_name", "idx_rep", "stop_val"], sort=False)
     points = by_point[["time", *metrics]].median().reset_index()
+    barred = {run.solver for run in runs if run.wrong}
+    races: dict[float, standings.Contest] = {}
+    deciding: standings.Contest = {}
+    if view.metric in metrics and view.minimize is not None:
+        points["loss"] = points[view.metric] * (1 if view.minimize else -1)
+        races = standings.races(points, barred)
+        deciding = races.get(_HEADLINE_ACCURACY) or standings.last_losses(points, barred)
+    dataset, objective = rows.iloc[0][_CURVE[:2]]
+    return _Problem(dataset, objective, rows, points, barred, races, deciding)
+
+
+def _overall(problems: list[_Problem], painter: Painter) -> dict[str, Any] | None:
+    """Count each solver's wins and ties, and draw the profile."""
+    judged = [each for each in problems if each.deciding]
+    if not judged:
+        return None
+    tally: dict[str, collections.Counter[str]] = collections.defaultdict(collections.Counter)
+    for problem in judged:
+        ahead = standings.leaders(problem.deciding)
+        for solver, standing in problem.deciding.items():
+            has_figure = standing.median < math.inf and solver not in problem.barred
+            outcome = "ties" if ahead[1:] else "wins"
+            tally[solver][outcome if standing.leads else "behind" if has_figure else "fails"] += 1
+    order = sorted(tally, key=lambda s: (-tally[s]["wins"] - tally[s]["ties"], tally[s]["fails"]))
+    leads = {solver: tally[solver]["wins"] + tally[solver]["ties"] for solver in order}
+    raced = [each for each in judged if each.races]
+    chart = None
+    if raced and judged[1:]:
+        shares = standings.profile([p.deciding for p in raced], [p.barred for p in raced])
+        chart = painter.profile(shares, f"Performance profile, at {_HEADLINE_ACCURACY:.0e}")
     return {
-        "charts": list(_charts(median_curves(points), metrics, goal)),
-        "finals": _finals(points, metrics, goal),
+        "best": [solver for solver in order if leads[solver] == leads[order[0]] > 0],
+        "leads": leads[order[0]],
+        "problems": len(judged),
+        "raced": len(raced),
+        "accuracy": f"{_HEADLINE_ACCURACY:.0e}",
+        "tally": {solver: tally[solver] for solver in order},
+        "profile": chart,
     }
 
 
-def median_curves(points: pd.DataFrame) -> pd.DataFrame:
-    """Return each solver's median over repetitions, at every stop value that any of them met.
-
-    Repetitions meet different stop values and end at different ones. Each keeps its latest point,
-    or else the end of a curve would describe only the repetitions that got that far.
-    """
-    curves = {}
-    for solver, own in points.groupby("solver_name", sort=False):
-        first = own["stop_val"].iloc[0]
-        # Tolerances fall and iterations rise.
-        stops = sorted(set(own["stop_val"]), reverse=bool(first == own["stop_val"].max()))
-        places = own["stop_val"].map({stop: place for place, stop in enumerate(stops)})
-        by_place = own.drop(columns=["solver_name", "stop_val"]).set_index(places).sort_index()
-        held = [
-            curve.drop(columns="idx_rep").reindex(range(len(stops)), method="ffill")
-            for _, curve in by_place.groupby("idx_rep")
-        ]
-        curves[solver] = pd.concat(held).groupby(level=0).median()
-    return pd.concat(curves, names=["solver_name", "place"]).reset_index()
-
-
-def _gaps(medians: pd.DataFrame, goal: Goal) -> "pd.Series[float]":
-    metric, minimize = goal
-    losses = (medians[metric] if minimize else -medians[metric]).replace(-np.inf, np.nan)
-    return losses.sub(losses.min())
+def _show(problem: _Problem, runs: list[Run], view: View, painter: Painter) -> dict[str, Any]:
+    """Return the tables and the charts of one problem."""
+    metrics = sorted(_metrics(problem.rows), key=lambda each: each != view.metric)
+    medians = median_curves(problem.points)
+    is_drawn = view.x in medians
+    is_one = view.metric in metrics and not medians["solver_name"].is_unique
+    drawn = metrics[: 1 if is_one else _MOST_CHARTS] if is_drawn else []
+    contests = [problem.deciding, *reversed(problem.races.values())]
+    return {
+        "dataset": problem.dataset,
+        "objective": problem.objective,
+        "leaders": standings.leaders(problem.deciding),
+        "races": {f"{accuracy:.0e}": contest for accuracy, contest in problem.races.items()},
+        "order": sorted(problem.deciding, key=lambda s: [each[s].median for each in contests]),
+        "barred": problem.barred,
+        "charts": list(painter.problem(medians, drawn)) if drawn else [],
+        **_finals(problem, runs, metrics),
+    }
 
 
-def _finals(points: pd.DataFrame, metrics: list[str], goal: Goal | None) -> list[dict[Any, Any]]:
-    """Return each solver's last point, as the median over repetitions."""
-    last = points.drop_duplicates(["solver_name", "idx_rep"], keep="last")
+def _finals(problem: _Problem, runs: list[Run], metrics: list[str]) -> dict[str, Any]:
+    """Return each solver's last point, as the median over repetitions, and how it got there."""
+    last = problem.points.drop_duplicates(["solver_name", "idx_rep"], keep="last")
     by_solver = last.groupby("solver_name", sort=False)
-    medians = by_solver[["time", *metrics]].median()
-    medians.insert(0, "repetitions", by_solver.size())
-    if goal is not None:
+    figures: list[tuple[str, Any]] = [("repetitions", by_solver.size())]
+    figures += [("seconds", by_solver["time"].median())]
+    figures += [(metric_name(metric), by_solver[metric].median()) for metric in metrics]
+    if "loss" in last:
         # Rounded for the page, the values of solvers that have nearly converged look the same.
-        medians.insert(3, "behind the best", _gaps(medians, goal))
-    table = medians.reset_index().rename(columns={"solver_name": "solver", "time": "seconds"})
-    short = {
-        metric: metric_name(metric)
-        for metric in metrics
-        if metric_name(metric) not in table.columns
-    }
-    return table.rename(columns=short).to_dict("records")
+        figures.insert(3, ("behind the best", gaps_to_best(by_solver["loss"].median())))
+    others = problem.rows.filter(regex="^objective_").drop(columns=["objective_name", *metrics])
+    texts = others.dropna(axis="columns", how="all").groupby(problem.rows["solver_name"]).last()
+    figures += [(metric_name(str(name)), text.map(_brief)) for name, text in texts.items()]
+    finals = []
+    for solver in by_solver.size().index:
+        own = [run for run in runs if run.solver == solver and run.points]
+        finals.append(
+            {
+                "solver": solver,
+                "figures": [np.asarray(column[solver]).item() for _, column in figures],
+                "reasons": " ".join(dict.fromkeys(run.reason for run in own)),
+                "cached": sum(run.cached for run in own),
+                "runs": len(own),
+            }
+        )
+    return {"titles": [title for title, _ in figures], "finals": finals}
 
 
-def _charts(medians: pd.DataFrame, metrics: list[str], goal: Goal | None) -> Iterator[charts.Chart]:
-    if medians["solver_name"].is_unique:
-        for metric in metrics:
-            yield charts.bar(
-                medians["solver_name"],
-                medians[metric],
-                title=metric_name(metric),
-                label_title=None,
-                value_title=f"{metric_name(metric)}, median over repetitions",
-            )
-    elif goal is not None:
-        metric, gaps = goal[0], _gaps(medians, goal)
-        yield _curves(medians, medians[metric], metric_name(metric))
-        if (visible := gaps[(gaps > 0) & np.isfinite(gaps)]).size:
-            # The best point has no gap, and a log scale no zero: it goes just under the others.
-            gaps = gaps.clip(lower=visible.min() / 10)
-            yield _curves(medians, gaps, f"Gap to the best {metric_name(metric)}", log=True)
-    else:
-        yield from (_curves(medians, medians[m], metric_name(m)) for m in metrics)
+def _brief(value: object) -> str:
+    text = "–" if value is None or value != value else str(value)
+    return text if len(text) <= 40 else f"{text[:39]}…"
 
 
-def _curves(
-    medians: pd.DataFrame, values: "pd.Series[float]", title: str, *, log: bool = False
-) -> charts.Chart:
-    chart = charts.line(
-        medians["time"].clip(lower=1e-7),
-        values,
-        title=title,
-        x_title="Seconds",
-        y_title=title,
-        series=medians["solver_name"],
-        points=True,
-        log_x=True,
-        log_y=log,
-    )
-    encoding = chart["layer"][0]["encoding"]
-    # Times are noisy, so points are joined in the order in which they were taken.
-    for position, row in enumerate(chart["layer"][0]["data"]["values"]):
-        row["order"] = position
-    encoding["order"] = {"field": "order", "type": "quantitative"}
-    encoding["x"]["axis"] = {"format": "~e", "tickCount": 5}
-    ticks = {"format": "~e", "tickCount": 8} if log else {"format": ".6~g"}
-    encoding["y"].setdefault("axis", {}).update(ticks)
-    encoding["color"]["legend"] = {"columns": 1, "labelLimit": charts.WIDTH}
-    if medians["solver_name"].nunique() > len(charts.PALETTE):
-        # Colours repeat from here on.
-        encoding["strokeDash"] = {**encoding["color"]}
-    return chart
+def _seconds(value: float) -> str:
+    for unit, size in (("s", 1), ("ms", 1e-3)):
+        if value >= size:
+            return f"{number(value / size)} {unit}"
+    return f"{number(value * 1e6)} µs"

@@ -12,9 +12,18 @@ from seatrial.bench._child import Child
 from seatrial.bench._requirements import excuse_import
 from seatrial.bench._running.ending import Run
 from seatrial.bench._running.selectors import Selector
-from seatrial.bench._worker import further, runs
-from seatrial.bench._worker.messages import Component, Fault
-from seatrial.bench._worker.runs import Setting, Task
+from seatrial.bench._worker import further
+from seatrial.bench._worker.messages import Component, Fault, Goal
+from seatrial.bench._worker.settings import Setting, Task, list_settings
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The first repetition of each run, the files that cannot be run, and what is monitored."""
+
+    tasks: list[Task]
+    left_out: list[Run]
+    goal: Goal | None
 
 
 @dataclass
@@ -26,15 +35,16 @@ class Planner:
     max_grid: int
     left_out: list[Run] = field(default_factory=list)
 
-    def tasks(
+    def plan(
         self,
         datasets: Sequence[Selector],
         objectives: Sequence[Selector],
         solvers: Sequence[Selector],
         *,
+        forced: Sequence[Selector],
         n_repetitions: int,
-    ) -> list[Task]:
-        """Return the first repetition of each run, with those on the same data side by side."""
+    ) -> Plan:
+        """List the runs, with those on the same data side by side."""
         grids = [
             self._settings(self.benchmark.datasets, datasets, "data set"),
             self._settings([self.benchmark.objective], objectives, "objective"),
@@ -43,7 +53,13 @@ class Planner:
         require_combinations(
             math.prod(map(len, grids)) * n_repetitions, self.max_grid, what="This run"
         )
-        return list(itertools.starmap(Task, itertools.product(*grids)))
+        again = self._settings(self.benchmark.solvers, forced, "solver") if forced else []
+        known = [(each.component.file, each.columns) for each in again]
+        tasks = [
+            Task(*settings, is_forced=(settings[2].component.file, settings[2].columns) in known)
+            for settings in itertools.product(*grids)
+        ]
+        return Plan(tasks, self.left_out, self.benchmark.goal)
 
     def _settings(
         self, components: Sequence[Component], selectors: Sequence[Selector], what: str
@@ -64,7 +80,7 @@ class Planner:
         try:
             if component.failure is None:
                 overrides = selector.overrides
-                return self.child.call(runs.list_settings, component, overrides, self.max_grid)
+                return self.child.call(list_settings, component, overrides, self.max_grid)
             packages = self.child.call(further.installed_packages)
             excuse = excuse_import(component, [self.benchmark.objective], packages)
             # To ask for it by name and get nothing is a failure. Under a pattern it is not.

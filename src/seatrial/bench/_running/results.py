@@ -38,14 +38,33 @@ class BenchmarkResults:
 
     @property
     def failures(self) -> tuple[Run, ...]:
-        """The runs that crashed or hung."""
+        """The runs that crashed, hung or diverged."""
         return tuple(run for run in self.runs if run.failed)
 
-    def save_page(self, path: StrPath) -> None:
-        """Write the convergence curves as one self-contained HTML page."""
-        from seatrial.bench._running.page import as_page
+    def save_page(
+        self,
+        path: StrPath,
+        *,
+        metric: str | None = None,
+        minimize: bool | None = None,
+        x: str = "time",
+    ) -> None:
+        """Write who wins, and the convergence curves, as one self-contained HTML page.
 
-        write_whole(path, as_page(self.name, self.table, self.runs, self.goal))
+        Parameters
+        ----------
+        path : path
+        metric : str, optional
+            The key of ``evaluate_result`` to draw and to judge by. By default, the `goal`.
+        minimize : bool, optional
+            Whether lower is better. By default the goal says, or else the way that curves go.
+        x : str, default="time"
+            The curves' x axis: "time", "stop_val" or a metric.
+        """
+        from seatrial.bench._running.page import as_page, choose_view
+
+        view = choose_view(self.table, self.goal, metric, minimize, x)
+        write_whole(path, as_page(self.name, self.table, self.runs, view))
 
     def __repr__(self) -> str:
         runs, failed = len(self.runs), len(self.failures)

@@ -1,9 +1,11 @@
 """Run a benchmark: plan the runs, spread them over workers, and keep what they give."""
 
 import contextlib
+import datetime
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from seatrial._arguments import as_list, require_count
 from seatrial._files import StrPath
@@ -14,13 +16,17 @@ from seatrial.bench._child import Child, require_timeout
 from seatrial.bench._config import read_config
 from seatrial.bench._running.children import ChildPool, Done, run_task
 from seatrial.bench._running.ending import Run
-from seatrial.bench._running.plan import Planner
+from seatrial.bench._running.optimum import wrong_places
+from seatrial.bench._running.plan import Plan, Planner
 from seatrial.bench._running.results import BenchmarkResults
 from seatrial.bench._running.selectors import Selector
-from seatrial.bench._running.table import Ledger, choose_path
+from seatrial.bench._running.storage import Ledger, choose_path
+from seatrial.bench._running.table import rows_of
+from seatrial.bench._worker import inputs
 from seatrial.bench._worker.messages import PATIENCE, Fault, Settings
-from seatrial.bench._worker.runs import Task
+from seatrial.bench._worker.runs import Orders
 from seatrial.bench._worker.sampling import Budget
+from seatrial.bench._worker.settings import Task
 
 _LEAST_GRACE = 3.0
 
@@ -39,6 +45,8 @@ def run_benchmark(
     n_jobs: int | None = None,
     max_grid: int = MAX_GRID,
     on_run: Callable[[Run], object] | None = None,
+    cache: bool = False,
+    force: str | Sequence[str] = (),
 ) -> BenchmarkResults:
     """Sample the convergence curves of a benchmark's solvers. This runs the benchmark's code.
 
@@ -67,7 +75,13 @@ def run_benchmark(
     max_grid : int, default=100000
         The most settings of one class, and the most runs in all.
     on_run : callable, optional
-        Called with each `Run` as it ends.
+        Called with each `Run` as it ends, which is before any is found to be `Run.wrong`.
+    cache : bool, default=False
+        Keep each run in the benchmark's ``__cache__`` folder, and repeat only those whose code,
+        libraries, data, parameters, seed, limits or machine have changed. The command does so
+        by default.
+    force : str or list of str, optional
+        Selectors of solvers to run even if they are in the cache. They add to any `solvers`.
 
     Returns
     -------
@@ -77,31 +91,66 @@ def run_benchmark(
     if n_repetitions is not None:
         n_repetitions = require_count(n_repetitions, "n_repetitions")
     seed, max_grid = require_count(seed, "seed", least=0), require_count(max_grid, "max_grid")
+    forced = list(map(Selector.parse, as_list(force)))
     wanted = [
         list(map(Selector.parse, as_list(texts))) for texts in (datasets, objectives, solvers)
     ]
+    wanted[2] += forced if wanted[2] else []
     folder = locate(path)
-    settings = Settings(str(folder), **read_config(folder))
-    with contextlib.closing(ChildPool(settings, budget, seed)) as children:
-        with children.child() as child:
-            planner = Planner(_survey(child), child, max_grid)
-            tasks = planner.tasks(*wanted, n_repetitions=n_repetitions or 1)
-        ledger = Ledger(choose_path(folder, output), seed)
+    settings = Settings(str(folder), recording=bool(cache), **read_config(folder))
+    date = datetime.datetime.now().isoformat()
+    with contextlib.closing(ChildPool(settings, Orders(budget, seed), date)) as children:
+        plan = _plan(children, wanted, forced, n_repetitions or 1, max_grid)
+        ledger = Ledger(choose_path(folder, output), folder.name, plan.goal, plan.left_out)
+        children.orders = Orders(budget, seed, plan.goal, str(_files_beside(ledger.path)))
         tell = on_run or (lambda run: None)
-        for run in planner.left_out:
+        for run in plan.left_out:
             tell(run)
-        ended = {}
+        firsts = {}
         try:
-            for key, done in _run_all(children, tasks, n_repetitions, n_jobs, max_grid):
-                ledger.add(key, done.rows)
-                ended[key] = done.run
+            for key, done in _run_all(children, plan.tasks, n_repetitions, n_jobs, max_grid):
+                task = replace(plan.tasks[key[0]], repetition=key[1])
+                rows = rows_of(task, done.run, done.strategy, done.points, done.ending.final)
+                ledger.add(key, done.run, [row | done.about for row in rows])
+                if not task.repetition:
+                    firsts[key[0]] = done
                 tell(done.run)
+            for position, finding in wrong_places(children, plan.tasks, firsts):
+                run = replace(firsts[position].run, wrong=True, detail=finding)
+                ledger.amend((position, 0), run)
         finally:
             ledger.save()
     table = ledger.table()
-    in_order = (*planner.left_out, *(ended[key] for key in sorted(ended)))
     saved = ledger.path if len(table) else None
-    return BenchmarkResults(folder.name, table, in_order, saved, planner.benchmark.goal)
+    return BenchmarkResults(folder.name, table, ledger.runs(), saved, plan.goal)
+
+
+def _files_beside(output: Path) -> Path:
+    """Return the folder for what runs save, which is named after the Parquet file."""
+    return output.absolute().with_name(output.stem if output.suffix else f"{output.name}_files")
+
+
+def _plan(
+    children: ChildPool,
+    wanted: list[list[Selector]],
+    forced: list[Selector],
+    n_repetitions: int,
+    max_grid: int,
+) -> Plan:
+    """List the runs. That imports every file, which takes seconds, so it is cached too."""
+    key = (wanted, forced, n_repetitions, max_grid)
+    plan: Plan | None = children.cache.recall(key) if children.cache else None
+    if plan is None:
+        with children.child() as child:
+            benchmark = _survey(child)
+            planner = Planner(benchmark, child, max_grid)
+            plan = planner.plan(*wanted, forced=forced, n_repetitions=n_repetitions)
+            failures = [each.failure for each in (*benchmark.datasets, *benchmark.solvers)]
+            # A fault may pass, and a process that died took its record of reads with it.
+            is_sound = all(each is None or each.cause != "crash" for each in failures)
+            if children.cache and is_sound and not any(run.failed for run in plan.left_out):
+                children.cache.keep(key, child.call(inputs.of_survey), plan)
+    return plan
 
 
 def _budget(max_runs: int, timeout: float | None) -> Budget:
@@ -134,15 +183,28 @@ def _run_all(
     while keys:
         wave = [replace(tasks[position], repetition=repetition) for position, repetition in keys]
         later: list[tuple[int, int]] = []
-        for index, done in as_finished(
-            run_task, wave, shared=children, n_jobs=n_jobs, label="Running"
-        ):
+        for index, done in _run_wave(children, wave, n_jobs):
             yield keys[index], done
             position, repetition = keys[index]
             # How many folds there are is known only once the objective has its data.
-            if n_repetitions is None and repetition == 0 and done.rows:
+            if n_repetitions is None and repetition == 0 and done.points:
                 require_combinations(
                     len(tasks) + len(later) + done.folds - 1, max_grid, what="This run"
                 )
                 later += [(position, fold) for fold in range(1, done.folds)]
         keys = sorted(later)
+
+
+def _run_wave(
+    children: ChildPool, wave: list[Task], n_jobs: int | None
+) -> Iterator[tuple[int, Done]]:
+    pending = []
+    for index, task in enumerate(wave):
+        # Workers look in the cache too, but need not be started for that alone.
+        if n_jobs is not None and (kept := children.recall(task)) is not None:
+            yield index, kept
+        else:
+            pending.append(index)
+    tasks = [wave[index] for index in pending]
+    for at, done in as_finished(run_task, tasks, shared=children, n_jobs=n_jobs, label="Running"):
+        yield pending[at], done

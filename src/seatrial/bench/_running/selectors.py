@@ -65,7 +65,11 @@ class Selector:
 def _overrides(text: str) -> dict[str, list[Any]]:
     overrides: dict[str, list[Any]] = {}
     seen: set[str] = set()
-    for entry in _entries(text):
+    entries = _entries(text)
+    # Several words are values of the sole parameter. Numbers are not: 1,5 may be one and a half.
+    if entries[1:] and all(re.fullmatch(r"[A-Za-z][\w.-]*", entry) for entry in entries):
+        return {"": [_value(entry) for entry in entries]}
+    for entry in entries:
         *keys, value = _split(entry, "=")
         if len(keys) > 1:
             raise ValueError(f"{entry!r} has two equals signs; put a value with one in quotes")

@@ -1,6 +1,5 @@
-"""The table of points, and the Parquet file that is kept up to date as runs finish."""
+"""The table of points."""
 
-import datetime
 import importlib.metadata
 import itertools
 import json
@@ -8,7 +7,6 @@ import os
 import platform
 import shutil
 import subprocess
-import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -16,23 +14,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from seatrial._files import StrPath, require_writable, write_whole
 from seatrial._folders import Folders
-from seatrial._leftovers import scratch_folder
 from seatrial.bench._api.tools import get_cuda_version
+from seatrial.bench._running.ending import Run
 from seatrial.bench._worker.messages import Point, Row
-from seatrial.bench._worker.runs import Task
+from seatrial.bench._worker.settings import Task
 
 _FIRST_COLUMNS = (
     *("dataset_name", "objective_name", "solver_name", "idx_rep", "base_seed"),
     *("sampling_strategy", "stop_val", "time", "objective_", "p_dataset_", "p_obj_", "p_solver_"),
-    "run_date",
+    *("run_status", "stop_reason", "run_date"),
 )
-# Rewriting the file after each of many short runs would cost more than the runs.
-_FREE_SECONDS, _SHARE_OF_TIME = 5.0, 0.1
 
 
-def rows_of(task: Task, strategy: str, points: Sequence[Point], final: bytes | None) -> list[Row]:
+def rows_of(
+    task: Task, run: Run, strategy: str, points: Sequence[Point], final: bytes | None
+) -> list[Row]:
     """Return the rows of one curve."""
     dataset, objective, solver = task.dataset, task.objective, task.solver
     about = {
@@ -41,6 +38,8 @@ def rows_of(task: Task, strategy: str, points: Sequence[Point], final: bytes | N
         "solver_name": solver.label,
         "idx_rep": task.repetition,
         "sampling_strategy": strategy.replace("callback", "iteration").capitalize(),
+        "run_status": run.status,
+        "stop_reason": run.reason,
         **dataset.columns,
         **objective.columns,
         **solver.columns,
@@ -96,57 +95,11 @@ def _git_tag(folder: Path) -> str | None:
     return done.stdout.strip() or None
 
 
-def choose_path(folder: Path, output: StrPath | None) -> Path:
-    """Return the file to write. A bare name goes to ``outputs/``, and replaces no other file."""
-    given = os.fspath(output or f"run_{datetime.datetime.now():%Y-%m-%d_%Hh%Mm%S}")
-    if Path(given).name != given or given.lower().endswith(".parquet"):
-        require_writable(given)
-        return Path(given)
-    (folder / "outputs").mkdir(exist_ok=True)
-    names = itertools.chain([given], (f"{given}_{number}" for number in itertools.count(1)))
-    paths = (folder / "outputs" / f"{name}.parquet" for name in names)
-    path = next(path for path in paths if not path.exists())
-    require_writable(path)
-    return path
-
-
-class Ledger:
-    """Gathers curves in any order, and keeps them on disk in the order of their keys."""
-
-    def __init__(self, path: Path, seed: int) -> None:
-        self.path = path
-        self._common = {"base_seed": seed, "run_date": datetime.datetime.now().isoformat()}
-        self._curves: dict[tuple[int, int], list[Row]] = {}
-        self._unsaved = False
-        self._next_save = time.monotonic() - _FREE_SECONDS / _SHARE_OF_TIME
-
-    def add(self, key: tuple[int, int], rows: list[Row]) -> None:
-        """Take a curve, and save unless saving has had more than its share of the time."""
-        if rows:
-            self._curves[key], self._unsaved = rows, True
-        if time.monotonic() >= self._next_save:
-            self.save()
-
-    def table(self) -> pd.DataFrame:
-        """Return every row so far."""
-        rows = [row | self._common for key in sorted(self._curves) for row in self._curves[key]]
-        names = dict.fromkeys(itertools.chain.from_iterable(rows)) or _FIRST_COLUMNS[:8]
-        ordered = sorted(names, key=_place)
-        return pd.DataFrame({name: _column([row.get(name) for row in rows]) for name in ordered})
-
-    def save(self) -> None:
-        """Replace the file with one that holds every row so far."""
-        if not self._unsaved:
-            return
-        import duckdb
-
-        started = time.monotonic()
-        with scratch_folder() as scratch, duckdb.connect() as connection:
-            draft = Path(scratch, "table.parquet")
-            connection.from_df(without_folders(self.table(), Folders())).write_parquet(str(draft))
-            write_whole(self.path, draft.read_bytes())
-        self._unsaved = False
-        self._next_save += (time.monotonic() - started) / _SHARE_OF_TIME
+def as_table(rows: list[Row]) -> pd.DataFrame:
+    """Return rows as a table, whose columns each have one type and come in their usual order."""
+    names = dict.fromkeys(itertools.chain.from_iterable(rows)) or _FIRST_COLUMNS[:8]
+    ordered = sorted(names, key=_place)
+    return pd.DataFrame({name: _column([row.get(name) for row in rows]) for name in ordered})
 
 
 def without_folders(table: pd.DataFrame, folders: Folders) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """What tests work with: the child process, the installer, and what has been learnt so far."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -10,6 +10,7 @@ from seatrial.bench._child import Child, Crash
 from seatrial.bench._testing.installer import Installer
 from seatrial.bench._worker import examination, further
 from seatrial.bench._worker.messages import Combination, Component, Fault, Outcome, Refusal, Skip
+from seatrial.bench._worker.settling import Descent, Effort
 
 Scope = Literal["benchmark", "objective", "dataset", "solver", "solver and dataset"]
 
@@ -57,9 +58,14 @@ class CaseRunner:
 
     def __init__(self, benchmark: Benchmark, child: Child, installer: Installer | None) -> None:
         self.benchmark, self.child, self.installer = benchmark, child, installer
+        self.cases: list[BenchmarkCase] = []
         self.outcomes: dict[str, Outcome] = {}
         # The cases that were skipped because the solver itself turned the problem down.
         self.refused: set[str] = set()
+        # The files and test data sets that a hook keeps from being run together.
+        self.barred: set[tuple[str, str | None]] = set()
+        # Where each solver ends on each problem, or why that is not known.
+        self.descents: dict[tuple[str, str, Effort], Descent | str] = {}
         self._hanging: set[str] = set()
         self._examinations: dict[str, dict[str, Outcome] | Fault | Skip] = {}
 
@@ -100,6 +106,18 @@ class CaseRunner:
         if component.file in self._hanging:
             raise Skip(f"{component.file} hangs, as an earlier test shows.")
         return component
+
+    def failed(
+        self, solver: Component, tests: Sequence[str], dataset_name: str | None = None
+    ) -> str | None:
+        """Return the first of some ``test_solver_*`` that a solver has failed so far."""
+        for case in self.cases:
+            is_meant = case.file == solver.file and dataset_name in (None, case.dataset_name)
+            if is_meant and case.test.name.removeprefix("test_solver_") in tests:
+                outcome = self.outcomes.get(case.id)
+                if outcome is not None and outcome.status == "fail":
+                    return case.test.name
+        return None
 
     def combination(self, case: BenchmarkCase) -> Combination:
         """Return the components that a case puts together."""

@@ -11,6 +11,7 @@ from seatrial.bench._config import read_config
 from seatrial.bench._requirements import declared_by, excuse_import
 from seatrial.bench._testing.cases import BenchmarkCase, CaseRunner, Test
 from seatrial.bench._testing.installer import install_script
+from seatrial.bench._testing.optimum import solver_optimum
 from seatrial.bench._worker import further, published
 from seatrial.bench._worker.messages import Fault, Skip, spelling
 
@@ -185,6 +186,11 @@ _INSTALLS = "Import the file in a fresh environment, after installing its requir
 _IMPORTS = "Import the file, and see whether a requirement that is absent explains any failure."
 _DECLARES = "Read its requirements, and look for its install script."
 
+OPTIMUM = _after_run(
+    "optimum",
+    solver_optimum,
+    "If it settles behind another solver, take a small step towards that one's result.",
+)
 PUBLISHED = (
     Test("test_dataset_class", "dataset", _dataset_class, "Look for a name and get_data."),
     Test("test_dataset_install", "dataset", _install, _INSTALLS),
@@ -238,6 +244,7 @@ FURTHER = (
     _after_run("repeatable", None, "Compare the curves of two new instances."),
     _after_run("restarts", None, "Run one instance again, and compare with its first curve."),
     _after_run("grid", _grid, "At its other settings, look for NaN, edits and randomness."),
+    OPTIMUM,
 )
 # This one has no case until a solver has turned down all its test data sets.
 NEVER_RUNS = Test("test_solver_run", "solver", _never_runs, "Ask its skip about each test problem.")

@@ -15,7 +15,7 @@ from seatrial.bench._testing import catalogue
 from seatrial.bench._testing.cases import BenchmarkCase, CaseRunner
 from seatrial.bench._testing.hooks import Hooks
 from seatrial.bench._testing.installer import Installer
-from seatrial.bench._worker.messages import PATIENCE, Fault, Outcome, Settings, Skip
+from seatrial.bench._worker.messages import PATIENCE, Component, Fault, Outcome, Settings, Skip
 
 # Small problems gain nothing from threads, whose sums also vary from run to run.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -43,6 +43,7 @@ class BenchmarkSuite:
         self.benchmark = runner.benchmark
         tests = (*catalogue.PUBLISHED, *catalogue.FURTHER)
         self.cases = [case for test in tests for case in catalogue.list_cases(self.benchmark, test)]
+        runner.cases = self.cases
         self.possible_sequels = catalogue.list_cases(self.benchmark, catalogue.NEVER_RUNS)
 
     @classmethod
@@ -97,7 +98,15 @@ class BenchmarkSuite:
             imposed = inherited and Outcome("skip", f"As for {test.follows}: {inherited.detail}")
         if imposed is not None:
             runner.outcomes[case.id] = imposed
+        elif test is catalogue.OPTIMUM:
+            self._bar_rivals(case.dataset_name, components[1:])
         return imposed is not None
+
+    def _bar_rivals(self, name: str | None, dataset: list[Component]) -> None:
+        """Note the solvers that the hooks would not have run, so that no other's test runs them."""
+        for solver in self.benchmark.solvers:
+            if self._hooks.consult("test_solver_run", [solver, *dataset], name) is not None:
+                self._runner.barred.add((solver.file, name))
 
     def sequel(self, case: BenchmarkCase) -> BenchmarkCase | None:
         """Return the failure to add if `case` is a solver's last run, and it refused them all."""
@@ -117,6 +126,8 @@ class BenchmarkSuite:
         for case in cases:
             if catalogue.is_install(case.test):
                 self.decide(case)
+        # The test of the optimum compares solvers, so it is left to this process, which has all.
+        cases = [case for case in cases if case.test is not catalogue.OPTIMUM]
         pending = [c for c in cases if c.id not in runner.outcomes and not self._is_forestalled(c)]
         by_file = itertools.groupby(sorted(pending, key=lambda c: c.file), key=lambda c: c.file)
         shared = (

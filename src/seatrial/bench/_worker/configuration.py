@@ -34,6 +34,12 @@ def configurations(folder: Folder, combination: Combination) -> Iterator[Configu
         yield Configuration(dataset | imposed, objective, solver)
 
 
+def imposed_by_solver(folder: Folder, combination: Combination) -> Parameters:
+    """Return the parameters of the objective that the solver's ``test_config`` asks for."""
+    solver = combination.solver
+    return _pop_entry(_test_config(folder, solver), "objective", solver) if solver else {}
+
+
 def dataset_configurations(folder: Folder, dataset: Component) -> Iterator[Parameters]:
     """Yield the parameters with which a data set is tested by itself."""
     own = _test_config(folder, dataset)

@@ -20,8 +20,9 @@ class Entry:
     component: Component
     solver: Any
     problem: Problem
-    configuration: Configuration
     pristine: dict[str, int | None]
+    #: How many test configurations were skipped before this one.
+    fallback: int = 0
 
     def curve(self, budget: Budget, **options: Any) -> Curve:
         """Return a curve that is ready to be sampled."""
@@ -49,12 +50,20 @@ def enter(
     for each in configurations(folder, combination):
         configuration = replace(each, solver={**(point or {}), **each.solver})
         try:
-            problem = pose(folder, combination, configuration)
-            pristine = checksums(problem.arguments)
-            instance = folder.build(solver, configuration.solver)
-            problem.hand_to(solver, instance, folder.step)
+            entry = enter_with(folder, combination, solver, configuration)
         except Skip as skip:
             skips.append(skip)
         else:
-            return Entry(folder, solver, instance, problem, configuration, pristine)
+            return replace(entry, fallback=len(skips))
     raise next((skip for skip in skips if isinstance(skip, Refusal)), skips[0])
+
+
+def enter_with(
+    folder: Folder, combination: Combination, solver: Component, configuration: Configuration
+) -> Entry:
+    """Give a new solver one configuration, or raise `Skip`."""
+    problem = pose(folder, combination, configuration)
+    pristine = checksums(problem.arguments)
+    instance = folder.build(solver, configuration.solver)
+    problem.hand_to(solver, instance, folder.step)
+    return Entry(folder, solver, instance, problem, pristine)

@@ -1,10 +1,12 @@
 """The further tests of a solver's behaviour, all judged from the same few short curves."""
 
+import functools
 import math
 from collections.abc import Iterable
 
 from seatrial.bench._api.criteria import metric_name
 from seatrial.bench._api.grid import Parameters
+from seatrial.bench._worker import clocks
 from seatrial.bench._worker.entry import Entry, enter
 from seatrial.bench._worker.folder import Folder
 from seatrial.bench._worker.messages import (
@@ -96,7 +98,8 @@ class Examination:
             if len(curve.points) == 1:
                 self._rewinds.append(bookmark(self._entry.solver))
         undecided = self._goal is not None and self._trivial is not None and not self._wins()
-        return len(curve.points) >= _ENOUGH_POINTS and not undecided
+        infeasible = self._losses(_rows(curve))[-1] == math.inf
+        return len(curve.points) >= _ENOUGH_POINTS and not (undecided or infeasible)
 
     def _note_edits(self, when: str) -> None:
         for path in self._entry.edited():
@@ -135,8 +138,7 @@ class Examination:
             raise Fault(
                 f"{self._file} diverges: the stop values {before.stop_val:.3g} and "
                 f"{after.stop_val:.3g} gave "
-                f"{_contrast(str(self._curve.criterion.key_to_monitor_), before, after)}. "
-                "A run that worsens by over 1e5 leaves no curve."
+                f"{_contrast(str(self._curve.criterion.key_to_monitor_), before, after)}."
             )
         if self._wins() and self._goal is not None:
             return "It does better than get_one_result."
@@ -237,9 +239,26 @@ class Examination:
         """Return the metrics on which two points at one stop value differ beyond rounding."""
         if first.stop_val != second.stop_val:
             return []
-        keys = [self._goal[0]] if self._goal else [k for k in first.rows[-1] if "time" not in k]
+        keys = [self._goal[0]] if self._goal else list(first.rows[-1])
         one, other = _numbers(first.rows[-1], keys), _numbers(second.rows[-1], keys)
-        return [key for key in one if key in other and self._apart(key, one[key], other[key])]
+        apart = [key for key in one if key in other and self._apart(key, one[key], other[key])]
+        named = [key for key in apart if self._goal or not clocks.sounds_measured(key)]
+        return [key for key in named if key not in self._timings]
+
+    @functools.cached_property
+    def _timings(self) -> set[str]:
+        """The metrics that change when a new instance meets clocks that run too fast."""
+        last = self._curve.points[-1]
+        try:
+            with clocks.hurried(self._folder.path):
+                entry = enter(self._folder, self._combination, self._solver, self._point)
+                entry.warm_up()
+                budget = Budget(0, None, self._folder.patience)
+                row = entry.curve(budget, only=last.stop_val).sample().points[-1].rows[-1]
+        except (Fault, Skip):
+            return set()
+        usual, in_haste = _numbers(last.rows[-1], row), _numbers(row, row)
+        return {k for k in usual if clocks.follows_the_clock(usual[k], in_haste.get(k, usual[k]))}
 
     def _apart(self, key: str, one: float, other: float) -> bool:
         # Near zero, rounding is on the scale of the whole curve.

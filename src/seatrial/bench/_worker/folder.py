@@ -4,6 +4,7 @@ import inspect
 import itertools
 import re
 import sys
+import time
 import types
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
@@ -24,6 +25,7 @@ from seatrial.bench._worker.messages import (
     Kind,
     Settings,
 )
+from seatrial.bench._worker.reads import Reads
 from seatrial.bench._worker.source import explain_failure, read_class
 from seatrial.bench._worker.values import is_literal
 from seatrial.bench._worker.watch import Watch, blame
@@ -45,6 +47,9 @@ class Folder:
         self.patience = settings.patience
         # What one request leaves for the next, such as data that are slow to load.
         self.kept: dict[str, Any] = {}
+        self.reads = Reads(settings.path) if settings.recording else None
+        # The CPU seconds of this process by the time that each file had been imported.
+        self.ready_after: dict[str, float] = {}
         self._loaded: dict[str, tuple[type[Any] | None, ImportFailure | None]] = {}
         context.current.data_home = self.path / Path(settings.data_home).expanduser()
         context.current.data_paths = settings.data_paths
@@ -63,6 +68,7 @@ class Folder:
         if file not in self._loaded:
             with self.watch.step(file, "its import", max(self.patience, PATIENCE)):
                 self._loaded[file] = self._execute(kind, file)
+            self.ready_after[file] = time.process_time()
         return self._loaded[file]
 
     def _execute(self, kind: Kind, file: str) -> tuple[type[Any] | None, ImportFailure | None]:

@@ -47,6 +47,8 @@ class Settings:
     data_home: str = "data"
     data_paths: Mapping[str, str] = field(default_factory=dict)
     patience: float = PATIENCE
+    #: Whether to record what its code reads, for the cache.
+    recording: bool = False
 
 
 @dataclass(frozen=True)

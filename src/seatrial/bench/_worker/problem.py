@@ -108,6 +108,8 @@ class Problem:
                 result = self.objective.get_one_result()
             except NotImplementedError:
                 return None
+        if result is None:
+            return None
         return require_dict(result, self.file, "get_one_result", "evaluate_result")
 
     def evaluate(self, result: dict[str, Any], source: str | None = None) -> list[Row]:

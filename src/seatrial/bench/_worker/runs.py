@@ -1,124 +1,58 @@
-"""Real runs: list a class's settings, and sample one solver on one problem."""
+"""Real runs: sample one solver on one problem."""
 
 import functools
-import inspect
+import os
 import pickle
+import time
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
-from seatrial._errors import require_choice
 from seatrial.bench._api.base import BaseSolver
 from seatrial.bench._api.context import current
-from seatrial.bench._api.grid import ParameterGrid, Parameters, label, require_combinations
+from seatrial.bench._worker.entry import Entry
 from seatrial.bench._worker.folder import Folder
-from seatrial.bench._worker.messages import PATIENCE, Component, Fault, Row
+from seatrial.bench._worker.messages import PATIENCE, Component, Fault, Goal
+from seatrial.bench._worker.optimum import find_witness
 from seatrial.bench._worker.problem import Problem, Stepper, load_data
 from seatrial.bench._worker.sampling import Budget, Curve, require_agreement
-from seatrial.bench._worker.values import changed, checksums, plain
-
-_PREFIXES = {"dataset": "p_dataset_", "objective": "p_obj_", "solver": "p_solver_"}
-
-
-@dataclass(frozen=True)
-class Setting:
-    """A point of a grid. Its values may be any objects, so it goes by its `position`.
-
-    Attributes
-    ----------
-    overrides : dict
-        The parameters that a selector gave.
-    columns : dict
-        The values, as they appear in the results.
-    """
-
-    component: Component
-    overrides: Parameters
-    position: int
-    label: str
-    columns: Row
-    description: str = ""
-
-    @property
-    def full_label(self) -> str:
-        """The name with every parameter, whatever ``parameter_template`` leaves out."""
-        prefix = _PREFIXES[self.component.kind]
-        point = {name.removeprefix(prefix): value for name, value in self.columns.items()}
-        return label(self.component.name, point)
+from seatrial.bench._worker.settings import Task, chosen_by
+from seatrial.bench._worker.settling import Descent, Effort, follow
+from seatrial.bench._worker.stamps import digest
+from seatrial.bench._worker.values import changed, checksums
 
 
 @dataclass(frozen=True)
-class Task:
-    """One repetition of one solver on one problem."""
+class Orders:
+    """What all the runs of one command share. `outputs` is for files worth keeping."""
 
-    dataset: Setting
-    objective: Setting
-    solver: Setting
-    repetition: int = 0
-
-
-def list_settings(
-    folder: Folder, component: Component, overrides: Parameters, max_grid: int
-) -> list[Setting]:
-    """List the points of a class's grid. An override under the key "" is for a sole parameter."""
-    declared = folder.grid(component).first
-    known = list(declared)
-    if "" in overrides:
-        if len(known) != 1:
-            raise ValueError(
-                f"{component.name} has {len(known)} parameters, so say which is meant, as in "
-                f"{component.name}[name=value]."
-            )
-        overrides = {known[0]: overrides[""]}
-    for name in ParameterGrid.parse(overrides).first:
-        require_choice(name, known, argument=f"{component.name}: parameter")
-    grid = _grid(folder, component, overrides)
-    require_combinations(grid.size, max_grid, what=f"The grid of {component.file}")
-    for point in ParameterGrid.parse(overrides):
-        _require_flags(component, point, declared)
-    prefix = _PREFIXES[component.kind]
-    description = inspect.cleandoc(folder.class_of(component).__doc__ or "")
-    return [
-        Setting(
-            component,
-            overrides,
-            position,
-            folder.name_point(component, point),
-            {prefix + name: plain(value) for name, value in point.items()},
-            description,
-        )
-        for position, point in enumerate(grid)
-    ]
+    budget: Budget
+    seed: int
+    goal: Goal | None = None
+    outputs: str = ""
 
 
-def _require_flags(component: Component, point: Parameters, declared: Parameters) -> None:
-    """Refuse ``fast=false``: it is a bare word, and Python takes any word for true."""
-    for name, value in point.items():
-        is_word = isinstance(value, str) and value.lower() in ("true", "false")
-        if is_word and isinstance(declared[name], bool):
-            raise ValueError(f"{component.name}: write {name}={value.title()}, not {value!r}.")
+@dataclass(frozen=True)
+class Ending:
+    """How a curve ended. The first three attributes are those of `Curve`."""
+
+    status: str
+    reason: str = ""
+    trouble: str = ""
+    final: bytes | None = None
+    descent: Descent | None = None
 
 
-def _grid(folder: Folder, component: Component, overrides: Parameters) -> ParameterGrid:
-    return folder.grid(component).overridden(ParameterGrid.parse(overrides))
-
-
-def _chosen(folder: Folder, setting: Setting) -> Parameters:
-    return _grid(folder, setting.component, setting.overrides).point(setting.position)
-
-
-def run(folder: Folder, task: Task, budget: Budget, seed: int) -> tuple[str, bytes | None]:
-    """Sample a curve, and return its status and its final results.
+def run(folder: Folder, task: Task, orders: Orders) -> Ending:
+    """Sample a curve, and say how it ended.
 
     The parent hears of each point at once, so that a solver that must be stopped loses no more
     than the point in hand.
     """
-    current.base_seed, current.repetition = seed, task.repetition
-    current.dataset, current.objective = task.dataset.label, task.objective.label
-    current.solver = task.solver.label
-    step = functools.partial(_step, folder, budget)
-    objective = folder.build(task.objective.component, _chosen(folder, task.objective))
-    problem = Problem.pose(task.objective.component, objective, _data(folder, task, step), step)
+    step, budget = _begin(folder, task, orders), orders.budget
+    problem = _pose(folder, task, step)
+    objective = problem.objective
     if hasattr(getattr(objective, "cv", None), "get_n_splits"):
         with step(task.objective.component, "cv.get_n_splits"):
             folder.watch.send("folds", int(objective.cv.get_n_splits(**objective.cv_metadata)))
@@ -136,9 +70,57 @@ def run(folder: Folder, task: Task, budget: Budget, seed: int) -> tuple[str, byt
     curve.require_callback()
     for path in changed(pristine, checksums(problem.arguments)):
         folder.watch.send("edited", path)
+    # One repetition is enough to compare where solvers end.
+    descent = None if task.repetition else Descent.of(task.solver.label, curve, orders.goal)
     with step(task.objective.component, "save_final_results"):
-        final = objective.save_final_results(**curve.result)
-        return curve.status, None if final is None else pickle.dumps(final)
+        # What has diverged may be more than that method can take.
+        final = None if curve.status == "diverged" else objective.save_final_results(**curve.result)
+        packed = None if final is None else pickle.dumps(final)
+    return Ending(curve.status, curve.reason, curve.trouble, packed, descent)
+
+
+def data_digest(folder: Folder, task: Task, orders: Orders) -> str:
+    """Load a run's data, and return their digest."""
+    _data(folder, task, _begin(folder, task, orders))
+    return last_data(folder, task)[0]
+
+
+def last_data(folder: Folder, task: Task) -> tuple[str, float]:
+    """Return the digest of the data in use, and the seconds that a new process needs for them."""
+    seconds = folder.ready_after[task.dataset.component.file] + folder.kept["seconds"]
+    return digest(folder.kept["data"][2]), seconds
+
+
+def wrong_place(
+    folder: Folder, task: Task, orders: Orders, own: Descent, rivals: list[Descent], effort: Effort
+) -> str:
+    """Return the finding if a run's solver settles where it could still improve, else ""."""
+    step, component = _begin(folder, task, orders), task.solver.component
+    problem = _pose(folder, task, step)
+    with step(task.objective.component, "scoring points near a result"):
+        witness = find_witness(problem, own, rivals, orders.goal)
+    if witness is not None and not own.has_settled(witness.gap) and not own.is_final:
+        solver = folder.build(component, chosen_by(folder, task.solver))
+        problem.hand_to(component, solver, step)
+        own = follow(Entry(folder, component, solver, problem, {}), own.name, orders.goal, effort)
+        with step(task.objective.component, "scoring points near a result"):
+            witness = find_witness(problem, own, rivals, orders.goal) if own.is_comparable else None
+    if witness is None or not own.has_settled(witness.gap):
+        return ""
+    return witness.accuse(component.file, own, orders.goal)
+
+
+def _begin(folder: Folder, task: Task, orders: Orders) -> Stepper:
+    current.base_seed, current.repetition = orders.seed, task.repetition
+    current.dataset, current.objective = task.dataset.label, task.objective.label
+    current.solver = task.solver.label
+    current.outputs = Path(orders.outputs or os.environ["SEATRIAL_SCRATCH"])
+    return functools.partial(_step, folder, orders.budget)
+
+
+def _pose(folder: Folder, task: Task, step: Stepper) -> Problem:
+    objective = folder.build(task.objective.component, chosen_by(folder, task.objective))
+    return Problem.pose(task.objective.component, objective, _data(folder, task, step), step)
 
 
 def _step(
@@ -163,7 +145,7 @@ def _data(folder: Folder, task: Task, step: Stepper) -> dict[str, Any]:
         # Let go of the old data before the new arrive.
         del data
         seeds.clear()
-        chosen = _chosen(folder, task.dataset)
+        chosen, started = chosen_by(folder, task.dataset), time.monotonic()
         try:
             data = load_data(folder, task.dataset.component, chosen, step, prepare=True)
         except Fault as fault:
@@ -172,6 +154,7 @@ def _data(folder: Folder, task: Task, step: Stepper) -> dict[str, Any]:
                 folder.kept["failure"] = task.dataset, fault
             raise
         sums = checksums(data)
+        folder.kept["seconds"] = time.monotonic() - started
     folder.kept["data"] = task.dataset, data, sums
     return dict(data)
 
@@ -181,7 +164,7 @@ def _ready_solver(folder: Folder, task: Task, problem: Problem, step: Stepper) -
     component, key = task.solver.component, (task.dataset, task.objective, task.solver)
     kept_key, solver = folder.kept.pop("solver", (None, None))
     if kept_key != key:
-        solver = folder.build(component, _chosen(folder, task.solver))
+        solver = folder.build(component, chosen_by(folder, task.solver))
     problem.hand_to(component, solver, step)
     if kept_key != key:
         with step(component, "warm_up"):

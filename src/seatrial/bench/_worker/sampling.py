@@ -1,6 +1,5 @@
 """Sample a solver's curve: which stop values it gets, what is timed, and when it ends."""
 
-import copy
 import math
 import numbers
 import time
@@ -9,20 +8,19 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
+from seatrial.bench._api.context import current
 from seatrial.bench._api.criteria import (
-    INFINITY,
     SingleRunCriterion,
     StoppingCriterion,
     choose_sampling,
     metric_name,
 )
+from seatrial.bench._api.divergence import divergence
 from seatrial.bench._worker.messages import Fault, Point, Row
 from seatrial.bench._worker.problem import Problem, require_dict
 from seatrial.bench._worker.watch import Watch, blame
 
-_GROWTH, _HASTE = 1.5, 1.2
-_MOST_ITERATIONS, _LEAST_TOLERANCE = 10**12, 1e-15
-_DIVERGENCE = 1e5
+_STATUSES = ("done", "diverged", "timeout", "max_runs")
 
 
 @dataclass(frozen=True)
@@ -45,11 +43,9 @@ class Budget:
 
 
 def sampling_of(file: str, solver: Any, objective: Any) -> tuple[str, StoppingCriterion]:
-    """Return the strategy of the solver in `file`, and a copy of its criterion."""
+    """Return the strategy of the solver in `file`, and its criterion."""
     with blame(file, "choosing the strategy"):
-        strategy, criterion = choose_sampling(solver, objective)
-        # A criterion may keep state, and its class attribute serves every run.
-        return strategy, copy.deepcopy(criterion)
+        return choose_sampling(solver, objective)
 
 
 def require_agreement(file: str, solver: Any, objective: Any) -> str:
@@ -89,11 +85,17 @@ class Curve:
         Called with the curve after each point. It returns true to end the curve.
     only : float, optional
         Take a single point at this stop value, whatever the criterion.
+    criterion : StoppingCriterion, optional
+        One to follow in place of the solver's.
 
     Attributes
     ----------
     status : str
         "diverged", "timeout", "max_runs", "done", or "enough" if `on_point` ended it.
+    reason : str
+        Why it ended, in a sentence.
+    trouble : str
+        What is wrong with its last value, if anything is.
     result : dict
         The solver's latest.
     """
@@ -108,20 +110,29 @@ class Curve:
         *,
         on_point: Callable[["Curve"], bool] = lambda curve: False,
         only: float | None = None,
+        criterion: StoppingCriterion | None = None,
     ) -> None:
         self._watch, self._file, self._solver, self._problem = watch, file, solver, problem
         self._budget, self._on_point = budget, on_point
-        self.strategy, criterion = sampling_of(file, solver, problem.objective)
-        self.criterion = criterion if only is None else SingleRunCriterion(only)
+        self.strategy, own = sampling_of(file, solver, problem.objective)
         self.points: list[Point] = []
         self.result: dict[str, Any] = {}
-        self.status = ""
+        self.status = self.reason = self.trouble = ""
         self.callbacks = 0
+        self.has_returned = False
         self._history: list[Row] = []
-        self._losses: list[float] = []
-        self._growth = _GROWTH
-        self._stop_val = self._first_stop_val()
         self._deadline = time.perf_counter() + (budget.timeout or math.inf)
+        chosen = SingleRunCriterion(only) if only is not None else criterion or own
+        with blame(file, "starting its stopping criterion"):
+            self.criterion = chosen.get_runner_instance(
+                max_runs=budget.max_runs,
+                timeout=budget.timeout,
+                terminal=None,
+                solver=solver,
+                run_key=(current.dataset, current.objective, current.solver),
+            )
+            self.criterion.strategy = self.strategy
+            self._stop_val = _plain_number(self.criterion.init_stop_val())
 
     @property
     def is_single(self) -> bool:
@@ -176,7 +187,9 @@ class Curve:
             self._solver.run(callback)
             if not self.status:
                 self._record(self.callbacks, elapsed + time.perf_counter() - resumed)
-        self.status = self.status or "done"
+        if not self.status:
+            self.has_returned = True
+            self._end("done", "The solver returned by itself.")
 
     def _record(self, stop_val: float, seconds: float) -> None:
         with blame(self._file, f"get_result, at stop value {stop_val:.12g},"):
@@ -184,45 +197,62 @@ class Curve:
         self.result = require_dict(result, self._file, "get_result", "evaluate_result")
         rows = self._problem.evaluate(self.result, self._file)
         self.points.append(Point(_plain_number(stop_val), seconds, rows))
-        self._history.append({"stop_val": stop_val, "time": seconds, **rows[-1]})
-        value = monitored_value(self.criterion, rows[-1], self._file)
-        if value is not None:
-            self._history[-1][str(self.criterion.key_to_monitor_)] = value
-            self._losses.append(value if self.criterion.minimize else -value)
-        self.status = self._judge()
+        row = {**_about_the_run(), "stop_val": stop_val, "time": seconds, **rows[-1]}
+        if (value := monitored_value(self.criterion, rows[-1], self._file)) is not None:
+            row[str(self.criterion.key_to_monitor_)] = value
+        self._history.append(row)
+        self._consult(stop_val)
         if self._on_point(self):
             self.status = self.status or "enough"
-        if not self.status:
-            self._stop_val = self._next_stop_val(stop_val)
 
-    def _judge(self) -> str:
-        losses = self._losses[-2:]
-        if losses and (math.isnan(losses[-1]) or losses[-1] - losses[0] > _DIVERGENCE):
-            return "diverged"
-        if time.perf_counter() > self._deadline:
-            return "timeout"
-        if len(self.points) > self._budget.max_runs:
-            return "max_runs"
-        if self.is_single:
-            return "done"
-        with blame(self._file, "check_convergence"):
-            converged, _ = self.criterion.check_convergence(self._history)
-        return "done" if converged else ""
+    def _consult(self, stop_val: float) -> None:
+        """Ask the criterion for the next stop value, or else note how the curve has ended."""
+        with blame(self._file, f"its stopping criterion, at stop value {stop_val:.12g},"):
+            stop, status, following = self.criterion.should_stop(stop_val, self._history)
+            if not stop:
+                self._stop_val = _plain_number(following)
+        if stop:
+            is_own = status not in _STATUSES
+            self._end("done" if is_own else status, f"Its criterion says: {status}." * is_own)
+        # A should_stop of the benchmark's own may pay no heed to the limits.
+        elif limit := self.criterion._limit(self._history):
+            self._end(limit)
+        elif self.is_single:
+            self._end("done")
 
-    def _first_stop_val(self) -> float:
-        if isinstance(self.criterion, SingleRunCriterion):
-            return self.criterion.stop_val
-        return {"tolerance": INFINITY, "run_once": 1}.get(self.strategy, 0)
+    def _end(self, status: str, reason: str = "") -> None:
+        key = self.criterion.key_to_monitor_
+        if key is not None:
+            losses = self.criterion._losses(self._history)
+        else:
+            # With nothing monitored, only a value that is no number at all can be judged.
+            key, value = "objective_value", self._history[-1].get("objective_value")
+            losses = [value if isinstance(value, float) else 0.0]
+        how = divergence(losses) or ("still infinite" if losses[-1] == math.inf else "")
+        if how and status == "done":
+            status = "diverged"
+        reasons = {
+            "done": "It is run once." if self.is_single else "Its criterion is met.",
+            "diverged": "Its criterion says that it has diverged.",
+            "timeout": "The time ran out.",
+            "max_runs": "It has as many points as max_runs allows.",
+        }
+        self.status, self.reason = status, reason or reasons[status]
+        if how:
+            last = self.points[-1].stop_val
+            self.trouble = f"At the stop value {last:g}, its {metric_name(key)} is {how}."
+        if status == "diverged":
+            self.reason = self.trouble = self.trouble or self.reason
 
-    def _next_stop_val(self, stop_val: float) -> float:
-        if len(self._losses) > 1 and self._losses[-1] == self._losses[-2]:
-            self._growth *= _HASTE
-        if hasattr(self._solver, "get_next"):
-            with blame(self._file, f"get_next({stop_val:.12g})"):
-                return _plain_number(self._solver.get_next(stop_val))
-        if self.strategy == "tolerance":
-            return min(1, max(stop_val / self._growth, _LEAST_TOLERANCE))
-        return min(max(stop_val + 1, int(self._growth * stop_val)), _MOST_ITERATIONS)
+
+def _about_the_run() -> Row:
+    return {
+        "dataset_name": current.dataset,
+        "objective_name": current.objective,
+        "solver_name": current.solver,
+        "idx_rep": current.repetition,
+        "base_seed": current.base_seed,
+    }
 
 
 def _plain_number(number: Any) -> float:

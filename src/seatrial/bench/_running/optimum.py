@@ -1,0 +1,66 @@
+"""Look among the runs for what ``test_solver_optimum`` finds: a solver at the wrong place."""
+
+import collections
+from collections.abc import Iterator, Mapping, Sequence
+
+from seatrial.bench._running.children import ChildPool, Done
+from seatrial.bench._worker import runs
+from seatrial.bench._worker.messages import Fault, Skip
+from seatrial.bench._worker.settings import Task
+from seatrial.bench._worker.settling import THOROUGH, Descent, Effort
+from seatrial.bench._worker.stamps import Inputs
+
+# A curve that a limit ended is followed further only if it last moved by this share of its gap.
+_NEARLY_STILL = 0.05
+_MOST_RIVALS = 5
+
+
+def wrong_places(
+    children: ChildPool, tasks: Sequence[Task], firsts: Mapping[int, Done]
+) -> Iterator[tuple[int, str]]:
+    """Yield the position of each task whose first repetition is at fault, and the finding."""
+    problems = collections.defaultdict(list)
+    for position, done in sorted(firsts.items()):
+        descent = done.ending.descent
+        if descent is not None and descent.is_comparable and not done.run.detail:
+            problems[done.run.dataset, done.run.objective].append((position, done, descent))
+    for field in problems.values():
+        field.sort(key=lambda entry: entry[2].losses[-1])
+        for position, done, own in field:
+            ahead = [entry for entry in field[:_MOST_RIVALS] if own.lags(entry[2].losses[-1])]
+            if ahead and _may_have_settled(done, own, ahead[0][2]):
+                tokens = [done.token, *(entry[1].token for entry in ahead)]
+                rivals = [entry[2] for entry in ahead]
+                if finding := _examine(children, tasks[position], done, own, rivals, tokens):
+                    yield position, finding
+
+
+def _may_have_settled(done: Done, own: Descent, best: Descent) -> bool:
+    last = own.losses[-2:]
+    is_slowing = abs(last[-1] - last[0]) <= _NEARLY_STILL * (last[-1] - best.losses[-1])
+    return done.run.status == "done" or (len(last) == 2 and is_slowing)
+
+
+def _examine(
+    children: ChildPool,
+    task: Task,
+    done: Done,
+    own: Descent,
+    rivals: list[Descent],
+    tokens: list[str],
+) -> str:
+    finding: str | None = children.cache.recall(tokens) if children.cache else None
+    if finding is not None:
+        return finding
+    # A solver whose criterion stopped it early gets time in proportion to the problem.
+    spent = sum(point.time for point in done.points) if done.run.status == "done" else 0
+    seconds = min(max(THOROUGH.seconds, 10 * spent), children.orders.budget.timeout or 100)
+    effort = Effort(THOROUGH.work, seconds)
+    with children.child() as child:
+        try:
+            finding = child.call(runs.wrong_place, task, children.aside, own, rivals, effort)
+        except (Fault, Skip):
+            finding = ""
+    if children.cache is not None:
+        children.cache.keep(tokens, Inputs(), finding)
+    return finding

@@ -1,0 +1,137 @@
+"""`test_solver_optimum`, and the same finding in a run."""
+
+import re
+
+import numpy as np
+import pytest
+
+from seatrial.bench import run_benchmark, validate_benchmark
+
+RIDGE = """
+    parameters = {"reg": [1.0, 30.0]}
+    def get_objective(self): return dict(X=self.X, y=self.y, reg=self.reg)
+    def evaluate_result(self, w):
+        return dict(value=((self.X @ w - self.y) ** 2).sum() + self.reg * w @ w)
+"""
+DATA = """
+    def get_data(self):
+        rng = np.random.default_rng(0)
+        X = rng.normal(size=(20, 3))
+        return dict(X=X, y=UNIT * (X @ [1, -2, 3] + rng.normal(size=20)))
+"""
+
+
+def descent(given="pass", after="pass", step="1 / ((X**2).sum() + reg)", more=""):
+    return f"""
+        {more}
+        def set_objective(self, X, y, reg): self.problem = X, y, reg
+        def run(self, n):
+            X, y, reg = self.problem
+            {given}
+            w, step, rng = np.zeros(3), {step}, np.random.default_rng(0)
+            for _ in range(int(n)):
+                w = w - step * (X.T @ (X @ w - y) + reg * w)
+                {after}
+            self.w = w
+    """
+
+
+ONCE = "sampling_strategy = 'run_once'"
+SOLVERS = {
+    "Sound": descent(),
+    "Direct": descent("n = 500", more=ONCE),
+    "Slow": descent(step="1e-9"),
+    "Noisy": descent(after="w = w + 0.05 * abs(y).max() * rng.normal(size=3)"),
+    "Penalty": descent("reg = 2 * reg"),
+    "Written": descent("reg = 1.0"),
+    "Rows": descent("X, y = X[:15], y[:15]"),
+    "Positive": descent(after="w = np.maximum(w, 0)"),
+    "Onceoff": descent("n, reg = 500, 0", more=ONCE),
+    "Tolerant": descent(
+        "n, reg = max(0, -30 * np.log(n)), 3 * reg", more="sampling_strategy = 'tolerance'"
+    ),
+}
+WRONG = {"Penalty", "Written", "Rows", "Positive", "Onceoff", "Tolerant"}
+
+
+def optimum_of(report):
+    found = (c for c in report if c.name.startswith("test_solver_optimum"))
+    return {re.search(r"\[(\w+)", c.name)[1].title(): c for c in found}
+
+
+def test_wrong_solvers_are_named_and_sound_ones_are_not(make):
+    folder = make(objective=RIDGE, dataset=DATA.replace("UNIT", "1"), solvers=SOLVERS)
+
+    checks = optimum_of(validate_benchmark(folder))
+
+    assert {name: str(check.status) for name, check in checks.items()} == {
+        name: "fail" if name in WRONG else "pass" for name in SOLVERS
+    }
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(20, 3))
+    y = X @ [1, -2, 3] + rng.normal(size=20)
+    assert "reg=30.0" in checks["Written"].detail
+    for used in (1, 30):
+        w = np.linalg.solve(X.T @ X + used * np.eye(3), X.T @ y)
+        assert f"{((X @ w - y) ** 2).sum() + 30 * w @ w:.6g}" in checks["Written"].detail
+
+
+@pytest.mark.parametrize("unit", ["1e-6", "1e6"])
+def test_a_run_finds_the_same_in_any_unit(make, unit):
+    solvers = {name: SOLVERS[name] for name in SOLVERS.keys() - {"Slow"}}
+    folder = make(objective=RIDGE, dataset=DATA.replace("UNIT", unit), solvers=solvers)
+
+    runs = run_benchmark(folder, max_runs=20).runs
+
+    assert {run.solver for run in runs if run.wrong} == WRONG
+    assert [run.wrong for run in runs if run.solver == "Written"] == [False, True]
+
+
+def test_the_command_and_the_page_name_it_also_from_the_cache(make, invoke, tmp_path):
+    solvers = {name: SOLVERS[name] for name in ("Sound", "Rows")}
+    folder = make(objective=RIDGE, dataset=DATA.replace("UNIT", "1"), solvers=solvers)
+
+    outputs = [invoke("run", folder, "-o", "*[1]", *more) for more in ([], ["--html=a.html"])]
+
+    texts = [*(each.output for each in outputs), (tmp_path / "a.html").read_text("utf-8")]
+    assert all("solvers/rows.py" in text and "solvers/sound.py" not in text for text in texts)
+
+
+def test_another_basin_and_a_search_that_keeps_its_best_pass(make):
+    wells = "def evaluate_result(self, w): return ((w**2 - 1) ** 2 + w / 4).sum()"
+    walk = """
+        def run(self, n):
+            self.w = np.full(3, START)
+            for _ in range(n): self.w = self.w - (4 * self.w * (self.w**2 - 1) + 1 / 4) / 20
+    """
+    search = """
+        def run(self, n):
+            tries = np.random.default_rng(0).uniform(-2, 2, (n + 1, 3))
+            self.w = tries[((tries**2 - 1) ** 2 + tries / 4).sum(axis=1).argmin()]
+    """
+    solvers = {"Left": walk.replace("START", "-0.5"), "Right": walk.replace("START", "0.5")}
+
+    report = validate_benchmark(make(objective=wells, solvers=solvers | {"Search": search}))
+
+    assert [check.status for check in optimum_of(report).values()] == ["pass"] * 3
+
+
+def test_a_score_that_no_solver_optimises_accuses_nobody(make):
+    held_out = RIDGE + "\n    def evaluate_result(self, w): return ((w - [1, -2, 3]) ** 2).sum()"
+    solvers = {"Less": descent("reg = 2"), "More": descent("reg = 4")}
+    folder = make(objective=held_out, dataset=DATA.replace("UNIT", "1"), solvers=solvers)
+
+    assert optimum_of(validate_benchmark(folder))["More"].status == "skip"
+
+
+def test_a_solver_that_a_hook_skips_is_not_run_as_a_rival(make, invoke, tmp_path):
+    hook = """
+        import pytest
+        def check_test_solver_run(solver):
+            if solver.name == "GPU": pytest.skip("There is none.")
+    """
+    gpu = f"def run(self, n): open({str(tmp_path / 'ran')!r}, 'w')"
+    folder = make(solvers={"A": "", "B": "", "GPU": gpu}, files={"test_config.py": hook})
+
+    assert "2 passed, 1 skipped" in invoke("test", folder, "-k", "optimum").output
+    assert not (tmp_path / "ran").exists()
