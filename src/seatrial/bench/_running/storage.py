@@ -6,17 +6,17 @@ import datetime
 import itertools
 import json
 import os
-import shutil
 import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from seatrial._files import StrPath, require_writable, write_whole
 from seatrial._folders import Folders
-from seatrial._leftovers import scratch_folder
 from seatrial.bench._running.ending import Run
 from seatrial.bench._running.results import BenchmarkResults
 from seatrial.bench._running.table import as_table, without_folders
@@ -24,6 +24,7 @@ from seatrial.bench._worker.messages import Goal, Row
 
 # Rewriting the file after each of many short runs would cost more than the runs.
 _FREE_SECONDS, _SHARE_OF_TIME = 5.0, 0.1
+_ABOUT = b"seatrial"
 _NAMES = ["dataset_name", "objective_name", "solver_name"]
 _CURVE = [*_NAMES, "idx_rep"]
 
@@ -77,20 +78,13 @@ class Ledger:
         """Replace the file with one that holds every row so far, and how each run ended."""
         if not (self._unsaved and self._curves):
             return
-        import duckdb
-
         started, folders = time.monotonic(), Folders()
         table = without_folders(self.table(), folders)
         runs = [dataclasses.asdict(run) for run in self.runs()]
         about = json.dumps(folders.hide({"name": self._name, "goal": self._goal, "runs": runs}))
-        with scratch_folder() as scratch, duckdb.connect() as connection:
-            draft = Path(scratch, "table.parquet")
-            connection.register("points", table)
-            connection.execute(
-                "COPY points TO $draft (FORMAT parquet, KV_METADATA {seatrial: $about})",
-                {"draft": str(draft), "about": about},
-            )
-            write_whole(self.path, draft.read_bytes())
+        points, packed = pa.Table.from_pandas(table, preserve_index=False), pa.BufferOutputStream()
+        pq.write_table(points.replace_schema_metadata({_ABOUT: about}), packed)
+        write_whole(self.path, packed.getvalue().to_pybytes())
         self._unsaved = False
         self._next_save += (time.monotonic() - started) / _SHARE_OF_TIME
 
@@ -160,20 +154,15 @@ def _apart_from(
 
 
 def _read(path: Path) -> BenchmarkResults:
-    import duckdb
-
-    with scratch_folder() as scratch, duckdb.connect() as connection:
-        # DuckDB would take a name with brackets or a star for a pattern.
-        copy = str(shutil.copyfile(path, Path(scratch, "table.parquet")))
+    with path.open("rb") as file:
         try:
-            table = connection.read_parquet(copy).df()
-            query = "SELECT value FROM parquet_kv_metadata(?) WHERE key = 'seatrial'"
-            stored = connection.execute(query, [copy]).fetchone()
-        except duckdb.Error:
+            stored = pq.ParquetFile(file)
+            table, notes = stored.read().to_pandas(), stored.metadata.metadata or {}
+        except (pa.ArrowException, OSError):
             raise ValueError(f"{path} is not a Parquet file, or is damaged.") from None
     if absent := [name for name in (*_CURVE, "stop_val", "time") if name not in table]:
         raise ValueError(f"{path} holds no results of a benchmark: it has no column {absent[0]}.")
-    about: dict[str, Any] = json.loads(stored[0]) if stored else {}
+    about: dict[str, Any] = json.loads(notes.get(_ABOUT, "{}"))
     runs = tuple(Run(**run) for run in about.get("runs", ()))
     goal = tuple(about["goal"]) if about.get("goal") else None
     return BenchmarkResults(about.get("name", path.stem), table, runs, path, goal)

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import psutil
 
 from seatrial._folders import Folders
 from seatrial.bench._api.tools import get_cuda_version
@@ -61,7 +62,6 @@ def rows_of(
 
 def machine_details(folder: Path) -> Row:
     """Return the columns that say where the benchmark in `folder` is being run."""
-    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if os.name == "posix" else 0
     return {
         "env-OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS"),
         "platform": platform.system(),
@@ -70,7 +70,7 @@ def machine_details(folder: Path) -> Row:
         "platform-version": platform.version(),
         "system-cpus": os.cpu_count(),
         "system-processor": _processor(),
-        "system-ram (GB)": round(memory / 2**30) or None,
+        "system-ram (GB)": round(psutil.virtual_memory().total / 2**30),
         "version-cuda": get_cuda_version(),
         "version-numpy": importlib.metadata.version("numpy"),
         "version-numpy-libs": np.show_config(mode="dicts")["Build Dependencies"]["blas"]["name"],
