@@ -1,5 +1,6 @@
 """`run_benchmark` and `seatrial bench run`."""
 
+import errno
 import os
 import pickle
 import signal
@@ -10,6 +11,7 @@ import time
 import duckdb
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 from sklearn.model_selection import GroupKFold
 
@@ -127,7 +129,7 @@ def test_parameters_that_differ_only_in_case_are_both_saved(make):
     results = run_benchmark(make("parameters = {'k': 1, 'K': 2}"), max_runs=0)
 
     saved = pd.read_parquet(results.path)
-    assert (saved["p_solver_k"][0], saved["p_solver_K_1"][0]) == (1, 2)
+    assert (saved["p_solver_k"][0], saved["p_solver_K"][0]) == (1, 2)
 
 
 def test_only_run_is_on_the_clock_and_hooks_come_in_order(make):
@@ -342,8 +344,49 @@ def wait_for(condition):
 
 
 def is_running(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", pid], capture_output=True, text=True).stdout
-    return bool(state.strip()) and "Z" not in state
+    try:
+        return psutil.Process(int(pid)).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+class WindowsPipe:
+    """Raises what Windows does when the reader has gone."""
+
+    def __init__(self, pipe):
+        self.pipe = pipe
+
+    def __getattr__(self, name):
+        def call(*arguments):
+            try:
+                return getattr(self.pipe, name)(*arguments)
+            except BrokenPipeError:
+                raise OSError(errno.EINVAL, "Invalid argument") from None
+
+        return call
+
+
+def test_without_process_groups_or_broken_pipes_as_on_windows(make, tmp_path, monkeypatch):
+    class Popen(subprocess.Popen):
+        def __init__(self, command, **options):
+            super().__init__(command, **options)
+            if "creationflags" in options:
+                self.stdin = WindowsPipe(self.stdin)
+
+    monkeypatch.setattr(subprocess, "Popen", Popen)
+    monkeypatch.delattr(os, "killpg", raising=False)
+    leaves_a_program = f"""
+        def warm_up(self):
+            import subprocess
+            own = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(999)"])
+            open({str(tmp_path / "pid")!r}, "w").write(str(own.pid))
+    """
+    solvers = {"A": "def run(self, n): os._exit(3)", "B": leaves_a_program}
+
+    runs = run_benchmark(make(solvers=solvers), max_runs=0).runs
+
+    assert [run.status for run in runs] == ["crashed", "max_runs"]
+    wait_for(lambda: not is_running((tmp_path / "pid").read_text()))
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")

@@ -12,10 +12,12 @@ import tempfile
 import threading
 import time
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any, Concatenate, ParamSpec, TypeVar
+
+import psutil
 
 from seatrial._arguments import require_number
 from seatrial._leftovers import end_with_us, scratch_folder
@@ -126,8 +128,10 @@ class _Process:
                 stdout=subprocess.PIPE,
                 stderr=log if capture else None,
                 env={**interpreter.defaults, **(interpreter.variables or os.environ)},
-                # A group of its own, so that whatever a solver starts can be ended with it.
+                # A group of its own, so that whatever a solver starts can be ended with it, and
+                # Ctrl-C reaches the parent alone. Windows heeds the second of these.
                 start_new_session=True,
+                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
             )
         # It notices our end by itself, but not while compiled code holds the GIL.
         end_with_us(self._popen.pid)
@@ -169,12 +173,14 @@ class _Process:
                 f"The process for the benchmark at {self._folder} ended before it ran any of its "
                 f"code, with {_ending(self._popen.returncode)}. {self.read_output()[-2000:]}"
             )
-        hung = late or trace.startswith("Timeout")
+        # On Windows, exceptions that compiled code went on to handle are written there too.
+        _, timed_out, since = trace.rpartition("Timeout (")
+        hung = late or bool(timed_out)
         if hung:
             what = f"hangs: it did not return within {step.seconds:.0f} s, and was stopped"
         else:
             what = f"crashed the process, with {_ending(self._popen.returncode)}"
-        frames = re.findall(r'File "(.*)", line (\d+)', trace)
+        frames = re.findall(r'File "(.*)", line (\d+)', since)
         theirs = [(Path(file).name, line) for file, line in frames if file.startswith(self._folder)]
         where = " ({}, line {})".format(*theirs[0]) if theirs else ""
         hint = " If it is merely slow, raise --timeout." if hung else ""
@@ -197,40 +203,56 @@ class _Process:
 
 
 def _send(popen: "subprocess.Popen[bytes]", request: object) -> None:
-    # A dead child is noticed, and explained, while waiting for its reply.
-    with contextlib.suppress(BrokenPipeError):
+    # A dead child is noticed, and explained, while waiting for its reply. To write to one is a
+    # BrokenPipeError on POSIX, and EINVAL on Windows.
+    with contextlib.suppress(OSError):
         if popen.stdin is not None:
             popen.stdin.write(pickle.dumps(request, protocol=4))
             popen.stdin.flush()
 
 
 def _listen(stream: IO[bytes], replies: "queue.SimpleQueue[tuple[str, Any]]") -> None:
-    with stream, contextlib.suppress(EOFError, pickle.UnpicklingError):
+    with stream, contextlib.suppress(EOFError, OSError, pickle.UnpicklingError):
         while True:
             replies.put(pickle.load(stream))
     replies.put(("closed", None))
 
 
 def _finish(popen: "subprocess.Popen[bytes]", scratch: "tempfile.TemporaryDirectory[str]") -> None:
+    strays = _beyond_groups(popen)
     _send(popen, None)
-    with contextlib.suppress(BrokenPipeError):
+    with contextlib.suppress(OSError):
         if popen.stdin is not None:
             popen.stdin.close()
     with contextlib.suppress(subprocess.TimeoutExpired):
         popen.wait(timeout=_BACKSTOP_SECONDS)
-    _kill(popen)
+    _kill(popen, strays)
     scratch.cleanup()
 
 
-def _kill(popen: "subprocess.Popen[bytes]") -> None:
+def _beyond_groups(popen: "subprocess.Popen[bytes]") -> list[psutil.Process]:
+    """Return what a living child has started, where there is no group to kill: on Windows."""
+    if not hasattr(os, "killpg") and popen.poll() is None:
+        with contextlib.suppress(psutil.Error):
+            return psutil.Process(popen.pid).children(recursive=True)
+    return []
+
+
+def _kill(popen: "subprocess.Popen[bytes]", strays: Sequence[psutil.Process] = ()) -> None:
     if hasattr(os, "killpg"):
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(popen.pid, signal.SIGKILL)
+    for stray in (*strays, *_beyond_groups(popen)):
+        with contextlib.suppress(psutil.Error):
+            stray.kill()
     popen.kill()
     popen.wait()
 
 
 def _ending(code: int) -> str:
+    # Windows has no signals, and its faults are known by codes such as 0xC0000005.
+    if code >= 2**31:
+        return f"exit code 0x{code:X}"
     if code >= 0:
         return f"exit code {code}"
     return f"signal {-code}, {(signal.strsignal(-code) or 'unknown').lower()}"

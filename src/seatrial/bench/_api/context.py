@@ -13,6 +13,9 @@ SeedUses = tuple[bool, bool, bool, bool]
 
 DATA_PATH_EVENT = "seatrial.data_path"
 
+# Windows takes these names for devices, and drops a closing dot or space.
+_DOS = re.compile(r"^(con|prn|aux|nul|com\d|lpt\d) *(\.|$)|[. ]$", re.IGNORECASE)
+
 
 @dataclass
 class Context:
@@ -47,7 +50,7 @@ class Context:
 
 def _folder_name(label: str) -> str:
     """Return a name that any file system takes, and that no other label gets."""
-    if re.fullmatch(r"\w[\w ,.=+()\[\]-]{0,120}", label, re.ASCII):
+    if re.fullmatch(r"\w[\w ,.=+()\[\]-]{0,120}", label, re.ASCII) and not _DOS.search(label):
         return label
     # Parameters may be paths, which are not to be repeated here.
     name = re.sub(r"\W", "_", label.partition("[")[0], flags=re.ASCII)[:60]

@@ -6,6 +6,7 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -19,7 +20,9 @@ def import_shell_cmd(name: str) -> Callable[..., str]:
         raise MissingTool(f"the program {name!r} is not on the PATH")
 
     def run(*arguments: object) -> str:
-        words = shlex.split(" ".join(map(str, arguments)))
+        line = " ".join(map(str, arguments))
+        # On Windows a backslash parts folders, and escapes nothing.
+        words = shlex.split(line.replace("\\", "\\\\") if sys.platform == "win32" else line)
         done = subprocess.run([program, *words], capture_output=True, text=True, errors="replace")
         if done.returncode:
             raise RuntimeError(f"{name} exited with {done.returncode}: {done.stderr.strip()}")

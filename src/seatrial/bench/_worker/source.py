@@ -4,7 +4,6 @@ import ast
 import contextlib
 import importlib.util
 import linecache
-import os
 import re
 import sys
 import traceback
@@ -41,7 +40,9 @@ def read_class(path: Path, name: str) -> tuple[dict[str, Any], bool]:
 def explain_failure(error: BaseException, folder: Path, file: str) -> ImportFailure:
     """Word what an import raised, and say whether installing something could cure it."""
     if isinstance(error, SyntaxError):
-        where = Path(os.path.relpath(error.filename or folder / file, folder)).as_posix()
+        culprit = folder / (error.filename or file)
+        is_ours = culprit.is_relative_to(folder)
+        where = culprit.relative_to(folder).as_posix() if is_ours else culprit.name
         via = "" if where == file else f"{file} imports "
         line = f", line {error.lineno}" if error.lineno else ""
         return ImportFailure(f"{via}{where}{line}: {type(error).__name__}: {error.msg}", "error")
