@@ -162,3 +162,23 @@ def test_a_bad_run_file_is_refused_at_its_line(tmp_path, line, message):
 
     with pytest.raises(ValueError, match=f"line 2: .*{message}"):
         read_run_file(tmp_path / "run.yml")
+
+
+def test_what_is_not_offered_is_refused_by_name(make, failures, caplog):
+    imports = {
+        "BasePlot": "from benchopt import BasePlot",
+        "plotting": "from benchopt.plotting import plot_benchmark",
+        "results": "from benchopt.results.process import merge",
+        "run_benchmark": "from benchopt import run_benchmark",
+    }
+    solvers = {name: f"{line}\n---\n" for name, line in imports.items()}
+    folder = make(solvers=solvers | {"GD": ""}, files={"plots/mine.py": "", "benchopt.yml": ""})
+
+    report = validate_benchmark(folder)
+    run_benchmark(folder, solvers="gd", max_runs=0)
+
+    for name in imports:
+        assert f"offer benchopt.{name}" in failures(report)[f"test_solver_imports[{name.lower()}]"]
+    for told in (caplog.text, str(report.provenance["notes"])):
+        assert "plots/mine.py" in told
+        assert "benchopt.yml" in told

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -41,7 +42,7 @@ def test_outputs_list_the_same_tests_as_pytest_does(make, tmp_path):
         (["{}", "--skip-install"], 1, "1 failed"),
         (["{}", "--skip-env", "-k", "gd or dataset; echo"], 4, "-k"),
         (["-k", "gd and (solver_run or solver_class)", "{}"], 0, "2 passed"),
-        (["{}", "--", "--skip-install", "-k", "solver_install and not api"], 0, "2 skipped"),
+        (["{}", "--", "--skip-install", "-k", "solver_install and not api"], 2, "2 skipped"),
         (["-q", "{}", "-k", "solver_class"], 0, "2 passed"),
         (["{}", "-pno:cacheprovider", "-kimproves or jacobi"], 1, "1 failed"),
         (["{}", "-k", "squares"], 5, "deselected"),
@@ -66,12 +67,20 @@ def test_arguments_and_exit_codes(make, invoke, words, code, summary):
     assert summary in result.output
 
 
-def test_solvers_that_no_test_ran_are_named(make, invoke):
+@pytest.mark.parametrize(
+    ("words", "code", "status"),
+    [
+        ([], 0, "inconclusive"),
+        (["--strict"], 1, "inconclusive"),
+        (["-k", "solver_run"], 2, "error"),
+    ],
+)
+def test_a_benchmark_whose_solvers_never_ran_does_not_pass(make, invoke, words, code, status):
     folder = make(objective="def skip(self, X, y): return True, 'too small'")
 
-    result = invoke("test", folder, "--skip-install")
+    result = invoke("test", folder, "--skip-install", "--json=a.json", *words)
 
-    assert result.exit_code == 0
+    assert (result.exit_code, json.loads(Path("a.json").read_bytes())["status"]) == (code, status)
     assert "they were not run: solvers/gd.py." in result.stderr
 
 

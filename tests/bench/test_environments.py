@@ -1,13 +1,15 @@
 """Requirements, and real fresh environments."""
 
 import importlib.util
+import platform
 import shutil
 
 import pytest
 
 from seatrial import validate_benchmark
+from seatrial.bench._child import Interpreter
 from seatrial.bench._requirements import Requirement
-from seatrial.bench._testing.environment import find_conda
+from seatrial.bench._testing.environment import Environment, find_conda
 
 # Small, pure Python, and absent from seatrial's own environment.
 PACKAGE = "toposort"
@@ -41,6 +43,27 @@ def test_which_installer_can_serve(text, pip, conda):
 def test_what_is_no_requirement(text):
     with pytest.raises(ValueError, match="requirement"):
         Requirement.parse(text)
+
+
+@pytest.mark.parametrize(
+    ("version", "status", "words"),
+    [
+        (">=3.10", "pass", "imports"),
+        (platform.python_version().rpartition(".")[0], "pass", "imports"),
+        (">=3.30,<4", "skip", "conda"),
+        ("<3.10", "skip", "3.10 or later"),
+        ("newest", "fail", "python_version='newest'"),
+    ],
+)
+def test_python_version_is_a_release_or_a_specifier(make, monkeypatch, version, status, words):
+    monkeypatch.setattr("seatrial.bench._testing.installer.find_conda", lambda: None)
+    monkeypatch.setattr(Environment, "create", lambda self, *_: self.prefix.mkdir())
+    monkeypatch.setattr(Environment, "interpreter", Interpreter())
+
+    report = validate_benchmark(make(objective=f"python_version = {version!r}"), install=True)
+
+    check = report["test_solver_install[gd]"]
+    assert (check.status, words in check.detail) == (status, True)
 
 
 def test_a_pip_requirement_goes_into_a_fresh_environment(make, failures, tmp_path, monkeypatch):

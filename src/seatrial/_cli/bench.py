@@ -14,7 +14,7 @@ import click
 from click.core import ParameterSource
 
 from seatrial._cli import say, tell
-from seatrial._cli.trial import trial_command
+from seatrial._cli.trial import Outputs, trial_command
 from seatrial._files import require_writable
 
 if TYPE_CHECKING:
@@ -33,8 +33,9 @@ def _seconds(text: str | float) -> float:
         raise click.BadParameter(str(error)) from None
 
 
-def _pytest_exit_code(*_: object) -> int:
-    return int(click.get_current_context().meta[_EXIT_CODE])
+def _exit_code(outputs: Outputs, report: "Report") -> int:
+    """Return pytest's code, unless that is 0: pytest is content when every test skips."""
+    return int(click.get_current_context().meta[_EXIT_CODE]) or outputs.exit_code(report)
 
 
 @click.group("bench")
@@ -84,13 +85,13 @@ class _TestCommand(click.Command):
     help="How long a call into a solver may take.",
 )
 @click.option("--name", help="The report's title.")
-@trial_command("bench", exit_code=_pytest_exit_code, quiet=True, guarded=False)
+@trial_command("bench", exit_code=_exit_code, quiet=True, guarded=False)
 def test_benchmark(arguments: tuple[str, ...], skip_install: bool, **options: Any) -> "Report":
     """Test the data sets, the objective and the solvers in DIR.
 
     Other arguments, such as -k, -v and -x, go to pytest. So do the exit codes: 0 if nothing
-    failed, 1 on failures, 2 if the benchmark does not load, 4 for bad arguments and 5 if no test
-    is selected.
+    failed, 1 on failures, 2 if the benchmark does not load or every test skips, 4 for bad
+    arguments and 5 if no test is selected.
     """
     from seatrial.bench._interface import run_session
 
@@ -102,6 +103,8 @@ def test_benchmark(arguments: tuple[str, ...], skip_install: bool, **options: An
         context.exit(ending.exit_code)
     for note in ending.untested:
         tell(note)
+    if all(check.status == "skip" for check in ending.report):
+        tell("Every test was skipped, so there is no verdict.")
     return ending.report
 
 

@@ -26,6 +26,16 @@ def locate(path: StrPath) -> Path:
     return found
 
 
+def left_aside(path: Path) -> list[str]:
+    """Name the files in a benchmark's folder that benchopt would act on, and seatrial does not."""
+    notes = []
+    if plots := [f"plots/{each.name}" for each in sorted(path.glob("plots/[!_.]*.py"))]:
+        notes.append(f"Custom plots are not offered, so these are not drawn: {', '.join(plots)}.")
+    if (path / "benchopt.yml").is_file():
+        notes.append("benchopt.yml is not read. Put data_home and data_paths in config.yml.")
+    return notes
+
+
 def describe(child: Child, kind: Kind, file: str) -> Component:
     """Describe a file, even one whose import hangs or brings the process down."""
     try:

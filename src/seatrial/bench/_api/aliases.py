@@ -54,6 +54,13 @@ _MODULES = {
     "benchopt.utils.safe_import": _SAFE_IMPORT,
     "benchopt.utils.sys_info": _names(tools, "get_cuda_version"),
 }
+# What benchopt documents and seatrial lacks, with the way out.
+_NOT_OFFERED = {
+    "benchopt.BasePlot": "Draw from the Parquet file, which seatrial.bench.read_results opens",
+    "benchopt.plotting": "Use `seatrial bench plot`",
+    "benchopt.results": "seatrial.bench.read_results opens and merges results",
+    "benchopt.run_benchmark": "Use seatrial.bench.run_benchmark",
+}
 _NEEDS = {"benchopt.helpers.julia": "julia", "benchopt.helpers.r_lang": "rpy2"}
 
 
@@ -75,6 +82,10 @@ class _Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
             if spec is not None and isinstance(spec.loader, SourceFileLoader):
                 spec.loader = _FromSource(fullname, spec.loader.path)
             return spec
+        # `from benchopt import name` also comes here, to try the name as a module.
+        if fullname in _NOT_OFFERED:
+            message = f"seatrial does not offer {fullname}. {_NOT_OFFERED[fullname]}"
+            raise ImportError(message, name=fullname)
         return ModuleSpec(fullname, self, is_package=True) if fullname in _MODULES else None
 
     def exec_module(self, module: ModuleType) -> None:

@@ -3,6 +3,7 @@
 import contextlib
 import datetime
 import itertools
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +12,7 @@ from seatrial._arguments import as_list, require_count
 from seatrial._files import StrPath
 from seatrial._parallel import as_finished
 from seatrial.bench._api.grid import MAX_GRID, require_combinations
-from seatrial.bench._benchmark import Benchmark, locate
+from seatrial.bench._benchmark import Benchmark, left_aside, locate
 from seatrial.bench._child import Child, require_timeout
 from seatrial.bench._config import read_config
 from seatrial.bench._running.children import ChildPool, Done, run_task
@@ -97,6 +98,8 @@ def run_benchmark(
     ]
     wanted[2] += forced if wanted[2] else []
     folder = locate(path)
+    for note in left_aside(folder):
+        logging.getLogger("seatrial").warning("%s", note)
     settings = Settings(str(folder), recording=bool(cache), **read_config(folder))
     date = datetime.datetime.now().isoformat()
     with contextlib.closing(ChildPool(settings, Orders(budget, seed), date)) as children:

@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+
 from seatrial._leftovers import end_now, end_with_us, scratch_folder
 from seatrial.bench._child import Interpreter
 from seatrial.bench._requirements import Requirement
@@ -16,7 +18,7 @@ from seatrial.bench._worker.messages import Fault, Skip
 # Benchmarks use these without declaring them, since benchopt always brings them.
 _ASSUMED = ("numpy", "scipy", "pandas")
 _CONDA_TOOLS = ("micromamba", "mamba", "conda")
-_CONDA_PYTHON = "3.12"
+_USUAL_PYTHON, _OLDEST_PYTHON = "3.12", "3.10"
 # Each of these could send an import, or an installation, to the user's own environment.
 _LEAKS = (
     "CONDA_DEFAULT_ENV",
@@ -38,6 +40,23 @@ _LINES_SHOWN = 15
 def find_conda() -> str | None:
     """Return the quickest conda installer on the PATH."""
     return next(filter(None, map(shutil.which, _CONDA_TOOLS)), None)
+
+
+def as_pythons(version: object) -> SpecifierSet:
+    """Read a ``python_version``: a release, as "3.11", or a specifier, as ">=3.11"."""
+    text = str(version).strip()
+    try:
+        pythons = SpecifierSet(f"=={text.removesuffix('.*')}.*" if text[:1].isdigit() else text)
+    except InvalidSpecifier:
+        raise Fault(f"python_version={version!r} is not like '3.11' or '>=3.11'.") from None
+    releases = (f"3.{minor}.{patch}" for minor in range(10, 40) for patch in range(30))
+    if not any(map(pythons.contains, releases)):
+        raise Skip(f"seatrial can test with Python {_OLDEST_PYTHON} or later, not {version}.")
+    return pythons
+
+
+def _for_conda(pythons: SpecifierSet | None) -> str:
+    return f">={_OLDEST_PYTHON},{pythons}" if pythons else f"={_USUAL_PYTHON}"
 
 
 def _find_uv() -> str | None:
@@ -63,25 +82,32 @@ class Environment:
 
     @property
     def _python(self) -> str:
-        return str((self.prefix if os.name == "nt" and self.is_conda else self._bin) / "python")
+        if os.name == "nt":
+            return str((self.prefix if self.is_conda else self._bin) / "python.exe")
+        return str(self._bin / "python")
+
+    @property
+    def _search_path(self) -> list[Path]:
+        # A conda environment on Windows keeps its Python, and its libraries, apart from scripts.
+        apart = [self.prefix, self.prefix / "Library" / "bin"]
+        return [*apart, self._bin] if os.name == "nt" and self.is_conda else [self._bin]
 
     @property
     def _variables(self) -> dict[str, str]:
         return {
             **{name: value for name, value in os.environ.items() if name not in _LEAKS},
-            "PATH": os.pathsep.join([str(self._bin), os.environ.get("PATH", "")]),
+            "PATH": os.pathsep.join([*map(str, self._search_path), os.environ.get("PATH", "")]),
             "CONDA_PREFIX" if self.is_conda else "VIRTUAL_ENV": str(self.prefix),
             "PYTHONNOUSERSITE": "1",
             "PIP_USER": "0",
         }
 
-    def create(self, python_version: str | None, requirements: Sequence[Requirement]) -> None:
+    def create(self, python: SpecifierSet | None, requirements: Sequence[Requirement]) -> None:
         """Make the environment, with the requirements that every component may count on."""
         assumed = [Requirement.parse(name) for name in _ASSUMED]
         if self.is_conda:
-            python = f"python={python_version or _CONDA_PYTHON}"
             specs = [each.conda for each in (*assumed, *requirements) if each.conda]
-            self._conda("create", [python, "pip", *specs])
+            self._conda("create", [f"python{_for_conda(python)}", "pip", *specs])
             self.install([each for each in requirements if not each.conda])
             return
         if uv := _find_uv():

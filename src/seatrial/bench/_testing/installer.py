@@ -8,11 +8,13 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
+from packaging.specifiers import SpecifierSet
+
 from seatrial._leftovers import scratch_folder
 from seatrial.bench._benchmark import Benchmark, describe
 from seatrial.bench._child import Child
 from seatrial.bench._requirements import declared_by
-from seatrial.bench._testing.environment import Environment, find_conda
+from seatrial.bench._testing.environment import Environment, as_pythons, find_conda
 from seatrial.bench._worker.messages import Component, Fault, Settings, Skip
 
 _READY = ".seatrial-ready"
@@ -113,9 +115,9 @@ class Installer:
 
     def _needs_conda(self, components: list[Component]) -> str:
         """Return why pip cannot serve, if it cannot."""
-        version = self._python_version()
-        if version and not f"{platform.python_version()}.".startswith(f"{version}."):
-            return f"the objective asks for Python {version}"
+        pythons = self._pythons()
+        if pythons and not pythons.contains(platform.python_version(), prereleases=True):
+            return f"the objective asks for Python {pythons}"
         conda_only = [each.text for each in declared_by(*components) if each.pip is None]
         return f"pip cannot serve {', '.join(conda_only)}" if conda_only else ""
 
@@ -129,11 +131,9 @@ class Installer:
             # Its own install test reports that.
             return False
 
-    def _python_version(self) -> str | None:
+    def _pythons(self) -> SpecifierSet | None:
         version = self._benchmark.objective.literals.get("python_version")
-        if re.match(r"3\.\d\b", str(version)):
-            raise Skip(f"seatrial can test with Python 3.10 or later, not {version}.")
-        return None if version is None else str(version)
+        return None if version is None else as_pythons(version)
 
     def _make(self, is_conda: bool, groundwork: list[Component]) -> Environment:
         path = self._benchmark.path
@@ -150,7 +150,7 @@ class Installer:
             environment = Environment(prefix, path, (prefix / "conda-meta").is_dir())
         else:
             environment = Environment(prefix, path, is_conda)
-            environment.create(self._python_version(), declared_by(*groundwork))
+            environment.create(self._pythons(), declared_by(*groundwork))
             (prefix / _READY).touch()
         for component in groundwork:
             if self._describe_in(environment, component).failure is not None:

@@ -19,7 +19,7 @@ from seatrial._verdict import (
 )
 from seatrial._words import count
 from seatrial.bench import _config
-from seatrial.bench._benchmark import Benchmark
+from seatrial.bench._benchmark import Benchmark, left_aside
 from seatrial.bench._testing import hooks
 from seatrial.bench._testing.cases import BenchmarkCase
 from seatrial.bench._testing.suite import BenchmarkSuite, Options
@@ -99,7 +99,7 @@ def open_trial(suite: BenchmarkSuite, limits: Limits | None, waive: Waivers | No
 def untested(suite: BenchmarkSuite, decided: Sequence[tuple[BenchmarkCase, Outcome]]) -> list[str]:
     """Name the files whose code no test ran, which a pass says nothing about."""
     components = (*suite.benchmark.datasets, *suite.benchmark.solvers)
-    notes = []
+    notes = left_aside(suite.benchmark.path)
     if absent := [each.file for each in components if each.failure is not None]:
         notes.append(f"These files are not installed, so they were not run: {', '.join(absent)}.")
     runs = [(case.file, outcome.status) for case, outcome in decided if case.test.name == _RUN]
@@ -125,8 +125,25 @@ def report_on(
         "options": dataclasses.asdict(suite.options),
         "sha256": _digests(benchmark),
     }
-    checks = [_as_check(case, outcome) for case, outcome in decided]
+    checks = _unless_no_solver_ran([_as_check(case, outcome) for case, outcome in decided])
     return trial.report(checks, Summary(name or benchmark.path.name, provenance, notes))
+
+
+def _unless_no_solver_ran(checks: list[Check]) -> list[Check]:
+    """Keep the tests of names and imports from passing a benchmark whose solvers all skip."""
+    runs = {check.name: check for check in checks if check.name.startswith(f"{_RUN}[")}
+    skipped = {check.name for check in checks if check.status is Status.SKIP}
+    # If every test skips, the report is an error already.
+    if not skipped.issuperset(runs) or len(skipped) == len(checks):
+        return checks
+    return [
+        dataclasses.replace(
+            check, status=Status.INCONCLUSIVE, detail=f"No solver was run. {check.detail}"
+        )
+        if check.name in runs
+        else check
+        for check in checks
+    ]
 
 
 def _digests(benchmark: Benchmark) -> dict[str, str]:
