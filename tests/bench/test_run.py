@@ -303,7 +303,7 @@ def test_failures_are_named_and_the_rest_go_on(make, invoke, tmp_path):
     [
         (["-s", "GE"], "solver='GE' is not one of 'GD'."),
         (["-s", "gd[fast=false]"], "write fast=False"),
-        (["--max-grid", "0"], "max_grid=0 must be"),
+        (["--max-grid", "0"], "=0 must be a whole number"),
         (["-s", "gd[stepp=1]"], "Did you mean 'step'?"),
         (["-d", "simulated[1]"], "has 0 parameters"),
         (["-r", "1000000000"], "This run has 2,000,000,000 combinations"),

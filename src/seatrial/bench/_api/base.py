@@ -66,12 +66,19 @@ class Part:
         return seed
 
     def get_run_output_path(self) -> Path:
-        """Return a folder for the files of this run alone. In tests, raise a ``RuntimeError``."""
+        """Return a folder for the files of this run alone. In tests, raise a ``RuntimeError``.
+
+        It is ``<results>/<data set>/<objective>/<solver>/rep_<r>/``, beside ``<results>.parquet``.
+        The files of a run that comes from the cache stay where they were first written.
+        """
         return self._context.output_path()
 
     @classmethod
     def get_all_parameter_values(cls, name: str) -> Iterable[Any] | None:
-        """Return the values that ``name=all`` stands for in a selector, if they can be listed."""
+        """Return the values that ``name=all`` stands for in a selector, if they can be listed.
+
+        Otherwise ``all`` is a word like any other, and gives a warning.
+        """
         return None
 
 
@@ -123,7 +130,7 @@ class BaseObjective(Part, ABC):
     is_convex : bool, default=False
         Whether tests may require each solver to reach a minimum.
     python_version : str, optional
-        The Python of fresh environments.
+        The Python of fresh environments, as "3.11" or ">=3.11".
     cv, cv_metadata
         A scikit-learn splitter and keywords for its ``split``, which `get_split` uses. Set them
         in `set_data`.

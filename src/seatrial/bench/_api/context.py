@@ -73,6 +73,11 @@ def get_data_path(key: str | None = None) -> Path:
     -------
     Path
         That path under ``data_home``, which defaults to the benchmark's ``data`` folder.
+
+    Examples
+    --------
+    >>> get_data_path("leukemia").parts[-2:]
+    ('data', 'leukemia')
     """
     path = current.data_home
     if key is not None:

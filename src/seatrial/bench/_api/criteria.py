@@ -26,7 +26,8 @@ def metric_name(column: str) -> str:
 class StoppingCriterion:
     """The base of all criteria. A subclass defines `check_convergence`.
 
-    It may also replace `init_stop_val`, `get_next_stop_val` and `should_stop`.
+    It may also replace `init_stop_val`, `get_next_stop_val` and `should_stop`, though the limits
+    on points and time still bind. Each run has its own copy.
 
     Parameters
     ----------
@@ -198,6 +199,8 @@ class _SufficientCriterion(StoppingCriterion):
 
 class SufficientProgressCriterion(_SufficientCriterion):
     """Stop once the best value so far no longer improves. This is the default.
+
+    It does not end a curve that is still infinite, or that has doubled and climbs ever faster.
 
     Parameters
     ----------

@@ -24,17 +24,28 @@ _KEYS = (*_SELECTORS, *_COUNTS, *_FLAGS, "timeout", "output", *_WITHOUT_EFFECT)
 
 
 def read_run_file(path: StrPath) -> dict[str, Any]:
-    """Read one of benchopt's run files.
+    r"""Read one of benchopt's run files.
 
     Parameters
     ----------
     path : path
-        A YAML file whose keys are the long flags of ``bench run``, such as ``max-runs``.
+        A YAML file. Its keys are ``solver``, ``dataset``, ``objective``, ``force-solver``,
+        ``max-runs``, ``n-repetitions``, ``n-jobs``, ``seed``, ``timeout``, ``output``,
+        ``no-timeout`` and ``no-cache``. ``plot``, ``display``, ``html`` and ``local`` have no
+        effect, and any other is refused.
 
     Returns
     -------
     dict
         Keywords for `run_benchmark`.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = Path(folder, "run.yml").write_text("solver: [newton]\ntimeout: 10m")
+    ...     read_run_file(Path(folder, "run.yml"))
+    {'solvers': ['newton'], 'timeout': 600.0}
     """
     entries, places = read_yaml(Path(path), str(path))
     where: dict[str, str] = {}

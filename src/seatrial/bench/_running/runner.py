@@ -87,6 +87,15 @@ def run_benchmark(
     Returns
     -------
     BenchmarkResults
+
+    Examples
+    --------
+    >>> import subprocess, sys, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = subprocess.run([sys.executable, "-m", "seatrial", "bench", "init", folder])
+    ...     results = run_benchmark(folder, solvers="newton", max_runs=2)
+    >>> results.table["stop_val"].unique().tolist()
+    [0, 1, 2]
     """
     budget = _budget(max_runs, timeout)
     if n_repetitions is not None:

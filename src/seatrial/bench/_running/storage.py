@@ -102,6 +102,15 @@ def read_results(path: StrPath, *more: StrPath) -> BenchmarkResults:
     -------
     BenchmarkResults
         Its `runs` are empty, and its `goal` is None, for a file that does not record them.
+
+    Examples
+    --------
+    >>> import subprocess, sys, tempfile, seatrial.bench
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = subprocess.run([sys.executable, "-m", "seatrial", "bench", "init", folder])
+    ...     saved = seatrial.bench.run_benchmark(folder, solvers="newton", max_runs=2).path
+    ...     read_results(saved).goal
+    ('objective_value', True)
     """
     parts = [_read(Path(each)) for each in (path, *more)]
     if not more:

@@ -76,6 +76,15 @@ def validate_benchmark(
     ------
     OSError, ValueError
         If ``objective.py`` is absent, or it or ``test_config.py`` does not import.
+
+    Examples
+    --------
+    >>> import subprocess, sys, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = subprocess.run([sys.executable, "-m", "seatrial", "bench", "init", folder])
+    ...     report = validate_benchmark(folder)
+    >>> print(report["test_solver_optimum[newton-Simulated]"].status)
+    pass
     """
     with BenchmarkSuite.open(
         path, Options(install, env_name, test_env, recreate, timeout)
