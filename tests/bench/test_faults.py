@@ -1,5 +1,7 @@
 """Each fault fails its own test, with the file and the cause, and sound oddities pass."""
 
+import re
+
 import pytest
 
 from seatrial import validate_benchmark
@@ -342,7 +344,7 @@ def test_sound_solvers_that_look_odd_pass(make, failures):
         assert report[f"test_solver_imports[{name}]"].status == "skip"
 
 
-def test_noise_from_a_hidden_generator_is_told_from_resuming(make, failures):
+def test_noise_from_a_hidden_generator_is_told_from_resuming(make, invoke):
     lines = """
         def batches(rng):
             while True: yield rng.integers(20, size=4)
@@ -362,9 +364,10 @@ def test_noise_from_a_hidden_generator_is_told_from_resuming(make, failures):
         for seed in range(12)
     }
 
-    found = failures(validate_benchmark(make(solvers=solvers)))
+    output = invoke("test", make(solvers=solvers), "-k", "restarts").output
 
-    assert {name for name in found if "restarts" in name} == {
+    assert "12 failed, 12 passed" in output
+    assert set(re.findall(r"^FAILED \S*::(\S+)", output, re.MULTILINE)) == {
         f"test_solver_restarts[resumes{seed}-Simulated]" for seed in range(12)
     }
 
