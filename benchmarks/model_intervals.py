@@ -6,12 +6,14 @@ The truth is the figure on two million rows. Only the figures and the checks in 
 """
 
 import argparse
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
 from seatrial import Predictions
+from seatrial._stats.means import SamplingDesign
 from seatrial._verdict.declaration import declaration_of
 from seatrial.tabular._checks.challenger import challenger
 from seatrial.tabular._checks.grades import grades
@@ -61,6 +63,18 @@ def case_of(table: pd.DataFrame, kind: str, design: str, **options: object) -> o
     )
 
 
+def rows_of(table: pd.DataFrame, case: object, blockings: tuple) -> object:
+    """Return a case's test rows with another table's numbers, which is quicker than a new case."""
+    weight = None if case.test.weight is None else table.w.to_numpy()
+    return replace(
+        case.test,
+        frame=table,
+        y=table.y.to_numpy(case.test.y.dtype),
+        predicted=table.f.to_numpy(),
+        design=SamplingDesign(weight, blockings),
+    )
+
+
 def alarms(check: object, case: object) -> bool:
     """Say whether a check warns or fails at its default limit."""
     return check(case, declaration_of(check).limit).status in ("warn", "fail")
@@ -77,13 +91,16 @@ def main() -> None:
     for kind in (each for each in options.only if each != "grades"):
         rng = np.random.default_rng(0)
         for design in DESIGNS:
-            whole = case_of(draw(kind, design, 2_000_000, rng), kind, design)
-            truth = {name: each.value for name, each in figures(whole, whole.test).items()}
+            whole = draw(kind, design, 2_000_000, rng)
+            case = case_of(whole[: options.rows], kind, design)
+            truth = {x: each.value for x, each in figures(case, rows_of(whole, case, ())).items()}
             held, n_alarms = dict.fromkeys(truth, 0), 0
             for run in range(options.runs):
                 table, is_checked = draw(kind, design, options.rows, rng), run < options.checked
-                case = case_of(table, kind, design, challengers={"g": "g"} if is_checked else None)
-                for name, figure in figures(case, case.test).items():
+                if is_checked:
+                    case = case_of(table, kind, design, challengers={"g": "g"})
+                rows = case.test if is_checked else rows_of(table, case, case.test.design.blockings)
+                for name, figure in figures(case, rows).items():
                     held[name] += figure.interval[0] <= truth[name] <= figure.interval[1]
                 n_alarms += is_checked and alarms(challenger, case)
             shares = ", ".join(f"{name} {n / options.runs:.1%}" for name, n in held.items())

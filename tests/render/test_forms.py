@@ -88,6 +88,18 @@ def test_a_page_opens_on_the_worst_and_embeds_the_results(report):
         assert heading in html
 
 
+def test_the_first_screen_names_what_was_not_tested_and_long_provenance_stays_whole(report):
+    wall = ", ".join(f"parameter_{k}" for k in range(60))
+    stored = dataclasses.replace(report, provenance={"model": wall}).to_dict()
+
+    first, _, rest = _render.as_page(stored).partition("<script")[0].partition(">Contents<")
+
+    skipped = [check.name for check in report if check.status == "skip"]
+    assert skipped
+    assert all(name in first.partition("Not tested: ")[2] for name in skipped)
+    assert f"</summary>{wall}</details>" in rest
+
+
 def test_sections_are_stored_and_take_in_the_checks_that_they_name(report):
     curve = charts.line([0, 1], [0, 1], title="t", x_title="x", y_title="y")
     years = pd.DataFrame({"state": ["warn"], MARKUP: [MARKUP]}, pd.Index(["FY24"], name="year"))

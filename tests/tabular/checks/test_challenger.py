@@ -54,7 +54,8 @@ def test_a_worse_one_passes_and_too_few_rows_settle_nothing():
     few = table[:80].assign(f=lambda t: expit(t.a + noise[0]), g=lambda t: expit(t.a + noise[1]))
 
     assert compare(table, {"old": "flat"})[1].status == "pass"
-    assert compare(few, {"twin": "g"})[1].status == "inconclusive"
+    unsettled = compare(few, {"twin": "g"})[1]
+    assert (unsettled.status, unsettled.advice) == ("inconclusive", "")
     assert compare(table, {"new": "true"}, waive={"challenger:new": "Opaque"})[1].status == "waived"
     assert "challenger" not in validate_model(Predictions("f"), None, few, target="y")
 

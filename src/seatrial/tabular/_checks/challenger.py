@@ -134,7 +134,9 @@ def challenger(case: ModelCase, limit: Limit) -> Check:
         "two-sided and unadjusted. A call of better or worse needs p under 0.01, shared among the "
         f"comparisons, and no measure against it. Calls in slices allow for all {len(slices)} of "
         f"them. The intervals are those of the calls.{lowered if share < 1 else ''}",
-        advice="Adopt the challenger, or record why the model is preferred to it.",
+        advice="Adopt the challenger, or record why the model is preferred to it."
+        if any(each.status in ALARMS for each in findings)
+        else "",
         blind_spot="A better model than these, and a challenger that has seen the test rows.",
     )
 

@@ -13,6 +13,7 @@ from seatrial._arrays import Floats, Ints
 from seatrial._render import charts
 from seatrial._stats import grades as backtests
 from seatrial._stats.means import ALPHA, CLEARING, group_means, ratio
+from seatrial._verdict import ALARMS
 from seatrial._words import count, number, p_value, show_label
 from seatrial.checks import (
     Check,
@@ -31,6 +32,11 @@ from seatrial.tabular._core.disclosure import FEWEST_ROWS
 from seatrial.tabular._core.rows import Rows
 
 _ORDER, _CONCENTRATION = "order", "concentration"
+_RECALIBRATE = "Recalibrate a grade that is too optimistic."
+_ADVICE = {
+    _ORDER: "Merge the grades that are out of order, or redraw their bounds.",
+    _CONCENTRATION: "Split the largest grade.",
+}
 _LARGEST_SHARE = Limit(warn=0.5)
 # A pass rules a fault out in any run of grades that holds this share of the rows.
 _SHARE_CLEARED = 0.25
@@ -127,8 +133,9 @@ def grades(case: ModelCase, limit: Limit) -> Check:
         "An alarm needs Jeffreys' bound to exclude the predicted rate, allowing for the number of "
         "grades and for any time or group that was given. Grades that are plain text are ranked by "
         "their mean prediction. Bars are 95% intervals.",
-        advice="Recalibrate a grade that is too optimistic, merge grades that are out of order, "
-        "and split one that holds most of the rows.",
+        advice=" ".join(
+            dict.fromkeys(_ADVICE.get(x.key, _RECALIBRATE) for x in findings if x.status in ALARMS)
+        ),
         blind_spot="A fault in grades that together hold under a quarter of the rows. A grade that "
         "is too cautious raises no alarm here.",
     )

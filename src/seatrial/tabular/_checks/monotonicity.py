@@ -204,7 +204,7 @@ def _held(case: ModelCase, sweep: _Sweep, start: int, end: int) -> str:
     """Say how much of the book lies in a stretch, which moving every row through it does not."""
     column = case.test.masked[sweep.name]
     inside = column.between(*sweep.values.iloc[[start, end]]).to_numpy(bool, na_value=False)
-    return f" (the range of {percent(case.test.design.average(inside))} of the test rows)"
+    return f" ({percent(case.test.design.average(inside))} of the test rows lie there)"
 
 
 def _size(case: ModelCase, sweep: _Sweep, start: int, end: int) -> str:
