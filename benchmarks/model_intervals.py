@@ -13,7 +13,6 @@ import pandas as pd
 from scipy.special import expit
 
 from seatrial import Predictions
-from seatrial._stats.means import SamplingDesign
 from seatrial._verdict.declaration import declaration_of
 from seatrial.tabular._checks.challenger import challenger
 from seatrial.tabular._checks.grades import grades
@@ -65,13 +64,14 @@ def case_of(table: pd.DataFrame, kind: str, design: str, **options: object) -> o
 
 def rows_of(table: pd.DataFrame, case: object, blockings: tuple) -> object:
     """Return a case's test rows with another table's numbers, which is quicker than a new case."""
-    weight = None if case.test.weight is None else table.w.to_numpy()
     return replace(
         case.test,
         frame=table,
         y=table.y.to_numpy(case.test.y.dtype),
         predicted=table.f.to_numpy(),
-        design=SamplingDesign(weight, blockings),
+        weight=None if case.test.weight is None else table.w.to_numpy(),
+        rows=table.index.to_numpy(),
+        blockings=blockings,
     )
 
 
@@ -99,7 +99,7 @@ def main() -> None:
                 table, is_checked = draw(kind, design, options.rows, rng), run < options.checked
                 if is_checked:
                     case = case_of(table, kind, design, challengers={"g": "g"})
-                rows = case.test if is_checked else rows_of(table, case, case.test.design.blockings)
+                rows = case.test if is_checked else rows_of(table, case, case.test.blockings)
                 for name, figure in figures(case, rows).items():
                     held[name] += figure.interval[0] <= truth[name] <= figure.interval[1]
                 n_alarms += is_checked and alarms(challenger, case)
