@@ -26,6 +26,7 @@ from sklearn.tree import DecisionTreeRegressor
 from seatrial import DataSet, TestSuite, ValidationResult
 from seatrial._render import draw
 from seatrial.tabular._explain import sampled_shap, tree_shap
+from seatrial.tabular._suite import shap_paths
 
 QUIET = {"verbose": -1, "n_jobs": 1, "min_child_samples": 3}
 
@@ -421,7 +422,9 @@ def test_reasons_are_the_features_that_hurt_most(zoo, name, favoured, positive):
 
 @pytest.mark.parametrize("favoured", [0, 1])
 @pytest.mark.parametrize("name", ["histogram-classes", "lightgbm-classes", "linear"])
-def test_reasons_among_many_classes_lower_the_favourable_ones_chance(zoo, name, favoured):
+def test_reasons_among_many_classes_lower_the_favoured_chance(zoo, monkeypatch, name, favoured):
+    # The rows come in two or three pieces.
+    monkeypatch.setattr(shap_paths, "_VALUES_AT_ONCE", 40)
     estimator, whole, y = zoo("lightgbm-classes" if name == "linear" else name)
     if name == "linear":
         estimator = make_pipeline(clone(zoo("lightgbm-one-hot")[0][0]), LogisticRegression())

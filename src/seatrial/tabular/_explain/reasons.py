@@ -29,7 +29,6 @@ def add_rivals(values: Floats, rivals: Iterable[tuple[Floats, float]]) -> None:
         score = baseline + theirs.sum(axis=0)
         np.logaddexp(whole, score, out=whole)
         np.logaddexp(without, np.subtract(score, theirs, out=theirs), out=without)
-        del theirs  # Or it would be held while the next is worked out.
     without -= whole
     values += without
 

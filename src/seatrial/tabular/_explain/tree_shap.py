@@ -36,7 +36,6 @@ def tree_values(
     X: pd.DataFrame,
     background: Rows | None,
     n_jobs: int | None,
-    max_size: int,
 ) -> tuple[Floats, float]:
     """Return values of shape (n_features, n_rows), and the baseline that completes their sum.
 
@@ -46,8 +45,7 @@ def tree_values(
     from seatrial.tabular._trees.kernels.patterns import shapley_sums
 
     model = response.model
-    ensemble = trees.ensembles[(response.output or 0) if len(trees.ensembles) > 1 else 0]
-    _require_time(ensemble, len(X), max_size)
+    ensemble = _ensemble_of(trees, response)
     source, depth = locate(model.features, X)[trees.source], len(ensemble.tiers()) - 1
     widest = max(len(source), X.shape[1], depth)
     step = int(np.clip(_NUMBERS_AT_ONCE // widest, 64, _MOST_ROWS_AT_ONCE))
@@ -78,7 +76,13 @@ def tree_values(
     return values, ensemble.intercept + ensemble.scale * mean
 
 
-def _require_time(ensemble: Ensemble, n_rows: int, max_size: int) -> None:
+def _ensemble_of(trees: TreeModel, response: Response) -> Ensemble:
+    return trees.ensembles[(response.output or 0) if len(trees.ensembles) > 1 else 0]
+
+
+def require_time(trees: TreeModel, response: Response, n_rows: int, max_size: int) -> None:
+    """Refuse a job that would take hours."""
+    ensemble = _ensemble_of(trees, response)
     n_trees = len(ensemble.roots)
     n_leaves = (sum(map(len, ensemble.tiers())) + n_trees) // 2
     limit = _MOST_VISITS_IF_SMALL if n_leaves <= _SMALL_TREE * n_trees else _MOST_VISITS

@@ -18,7 +18,7 @@ from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._explain import shap_charts
 from seatrial.tabular._explain.charts import ranked_bars
 from seatrial.tabular._explain.paths import Notes
-from seatrial.tabular._explain.reasons import rank_reasons, reasons_table
+from seatrial.tabular._explain.reasons import reasons_table
 from seatrial.tabular._explain.response import Response
 from seatrial.tabular._suite.base import SuiteBase, favoured_class, recorded
 from seatrial.tabular._suite.explain_base import sampled_rows
@@ -26,8 +26,8 @@ from seatrial.tabular._suite.result import ValidationResult
 from seatrial.tabular._suite.shap_paths import (
     Attribution,
     attribute,
-    attribute_chance,
     draw_background,
+    find_reasons,
 )
 
 _MOST_CELLS_STORED = 15_000
@@ -166,14 +166,11 @@ class RowMethods(SuiteBase):
         what, way_out = f"top={top} reasons a row", "Lower top or sample_size."
         require_room(3 * top * len(rows), self.max_size, what, way_out=way_out)
         baseline = _baseline(self, method, baseline_dataset, baseline_sample_size, random_state)
-        found = attribute_chance(self, _response(self, favoured), rows, *baseline)
-        notes, classes = _notes(found), self._classes
-        if favoured == 0 and len(classes or ()) <= 2:
-            np.negative(found.values, out=found.values)
-            notes["sizes"] = f"How far each reason raises the {found.scale}."
-        else:
-            notes["sizes"] = f"How far each reason lowers the {found.scale}."
-        features, sizes = rank_reasons(found.values, found.errors, top)
+        sign = -1 if favoured == 0 and len(self._classes or ()) <= 2 else 1
+        response = _response(self, favoured)
+        features, sizes, found = find_reasons(self, response, rows, *baseline, top, sign)
+        verb = "lowers" if sign > 0 else "raises"
+        notes = _notes(found) | {"sizes": f"How far each reason {verb} the {found.scale}."}
         names = list(rows.features)
         weight = np.ones(len(rows)) if rows.weight is None else rows.weight
         named = sum(np.bincount(each + 1, weight, len(names) + 1)[1:] for each in features)
