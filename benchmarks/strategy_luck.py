@@ -3,7 +3,8 @@
 Noise is driftless, with 1 to 20 instruments whose correlation is 0 or 0.6. The budget is eased to
 20 trades a parameter, so that small panels are not rejected for their size alone. "Best of ten"
 tries ten lookbacks and counts the panel if any one passes, which is the most that a search can
-get. Every rule here is causal, so the probe is off.
+get. Every rule here is causal, so the probe is off. Noise counts unless it fails, and the edge
+only if its pass is clean.
 """
 
 import argparse
@@ -26,12 +27,12 @@ def noise(rng, n_instruments, correlation, n_bars=3000):
     return {f"N{i}": 100 * np.cumprod(1 + row) for i, row in enumerate(returns)}
 
 
-def outcomes(panel, lookbacks, trials, **options):
-    """Return whether any rule survives the four rules, and whether any passes the whole trial."""
+def outcomes(panel, lookbacks, trials, wanted=("pass", "inconclusive", "warn"), **options):
+    """Return whether any rule survives the four rules, and whether any gets a `wanted` status."""
     survivors = [r for r in map(MomentumRule, lookbacks) if evaluate(r, panel, **options).survived]
     # The report holds the four rules too, so only their survivors can pass it.
     reports = (validate_strategy(rule, panel, trials=trials, **options) for rule in survivors)
-    return bool(survivors), any(report.passed for report in reports)
+    return bool(survivors), any(report.status in wanted for report in reports)
 
 
 def show(panels, search, results, target):
@@ -41,7 +42,7 @@ def show(panels, search, results, target):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--panels", type=int, default=400, help="panels for each setting")
+    parser.add_argument("--panels", type=int, default=200, help="panels for each setting")
     n_panels = parser.parse_args().panels
     searches = {"one rule": (20,), "best of ten, `trials=10`": LOOKBACKS}
     print("| Panels | Search | Runs | Survive `evaluate` | Pass `validate_strategy` | Target |")
@@ -54,7 +55,7 @@ def main():
             show(f"noise, {size} at correlation {correlation}", search, results, "at most 5%")
     for trials in (1, 10):
         panels = map(make_panel, range(n_panels))
-        results = [outcomes(panel, (20,), trials, probe_calls=0) for panel in panels]
+        results = [outcomes(panel, (20,), trials, ["pass"], probe_calls=0) for panel in panels]
         show("`make_panel`", f"one rule, `trials={trials}`", results, "at least 80%")
 
 

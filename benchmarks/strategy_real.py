@@ -148,6 +148,10 @@ def show_accusations(series):
             accused.update(
                 f"{x} on {rule.__name__} of {name}" for x in ACCUSING if report[x].status != "pass"
             )
+            returns = rule(close).astype(float).shift() * close.pct_change()
+            report = validate_backtest(returns.fillna(0))
+            alarms = [x for x in ACCUSING[1:] if report[x].status not in ("pass", "skip")]
+            accused.update(f"{x} on the returns of {rule.__name__} of {name}" for x in alarms)
     print(f"\n{n_trials} honest trials on {len(series)} series; accusations: {[*accused] or 0}\n")
 
 

@@ -204,6 +204,21 @@ def test_a_profit_that_comes_from_bad_prices_fails_and_is_given_without_them(pri
     assert check.evidence["sharpe_without"] == pytest.approx(holdout.sharpe(clean, 252))
 
 
+@pytest.mark.parametrize("door", ["returns", "equity"])
+def test_bad_prices_show_in_the_result_alone(prices, door):
+    bad = np.arange(60, 1000, 70)
+    prices.iloc[bad] /= 100
+    returns = ((prices.diff() < 0).shift(fill_value=False) * prices.pct_change()).fillna(0)
+    given = returns[1:] if door == "returns" else (1 + returns).cumprod()
+    clean = returns[1:][(returns > -0.9) & (returns < 1)]
+
+    check = validate_backtest(**{door: given})["price_quality"]
+
+    assert check.status in ("warn", "fail")
+    assert str(returns.abs().gt(0.9).idxmax().date()) in check.detail
+    assert check.evidence["sharpe_without"] == pytest.approx(holdout.sharpe(clean, 252))
+
+
 @pytest.mark.parametrize("data", [sp500, nasdaq, wti])
 def test_real_crashes_and_honest_rules_are_not_accused(data):
     # Oil lost a third on 17 January 1991, to the cent what a 3-for-2 split would take.
@@ -285,6 +300,7 @@ def test_a_benchmark_and_cash_are_lined_up_by_date(prices):
         (lambda p: {}, "nothing to judge"),
         (lambda p: {"returns": p}, "looks like prices"),
         (lambda p: {"equity": sp500.load()}, "an instrument's bars"),
+        (lambda p: {"equity": p.mask(p.index == DAYS[2], np.inf)}, "2010-01-06"),
         (lambda p: {"returns": 100 * p.pct_change()}, "per cent"),
         (lambda p: {"returns": p.pct_change(), "fees": 0.001}, "needs positions"),
         (lambda p: {"returns": p.pct_change(), "benchmark": p.pct_change()[:-1]}, "2013-11-01"),

@@ -276,3 +276,18 @@ def test_an_object_is_built_anew_for_each_variant_that_it_accepts(shown, closes)
     assert seen.family["weeks=4"].tolist() == shown(winners, closes).held_out["rule"].tolist()
     with pytest.raises(ValueError, match="Did you mean 'weeks'"):
         validate_strategy(Derived(), closes, grid={"week": [1]})
+
+
+def test_workers_do_not_change_a_grids_verdict(bars):
+    def rising(bars, window=20):
+        return bars["Close"].diff(window) > 0
+
+    grid = {"window": [5, 10, 20, 40]}
+
+    alone, spread = (
+        validate_strategy(rising, bars, grid=grid, probe_calls=0, n_jobs=n_jobs)
+        for n_jobs in (1, 2)
+    )
+
+    assert spread["selection"].evidence == alone["selection"].evidence
+    assert spread["luck"].evidence == alone["luck"].evidence

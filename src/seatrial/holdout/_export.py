@@ -172,9 +172,12 @@ def _returns_of(curve: pd.DataFrame) -> pd.DataFrame:
     """Return the returns of an account's value. One that reaches nothing has lost it all."""
     values = curve.to_numpy()
     first = curve.bfill().iloc[0]
-    if np.isinf(values).any() or not (first > 0).all():
+    if (endless := np.isinf(values).any(axis=1)).any():
+        bar = _given.name_label(curve.index, int(endless.argmax()))
+        raise ValueError(f"An equity curve must be finite, but is not at {bar}.")
+    if not (first > 0).all():
         raise ValueError(
-            "An equity curve must be finite and start above 0. If this is profit and loss, add "
+            "An equity curve must start above 0. If this is profit and loss, add "
             "the capital that earned it."
         )
     alive = curve.clip(lower=0.0).mask((curve <= 0).cummax().shift(fill_value=False))

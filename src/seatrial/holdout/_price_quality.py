@@ -2,27 +2,44 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
+
+import pandas as pd
 
 from seatrial._series.returns import sharpe_ratio
 from seatrial._words import count, date_label
 from seatrial.checks import Check, Finding, Limit, Status, declare, skip
+from seatrial.holdout._given import name_label
 from seatrial.holdout._outcome import TradedCase, leg_names
 from seatrial.holdout._panel import Instrument
-from seatrial.holdout._quotes import BadQuote, find_bad_quotes
+from seatrial.holdout._quotes import BadQuote, find_bad_quotes, find_bad_returns
 
 _MOST_SHOWN = 50
+_EQUITY = "equity"
 
 
-@declare(keys=leg_names)
+class _Faulty(NamedTuple):
+    """A series with bad values, and the labels of the returns that those spoil."""
+
+    name: str
+    #: Where the first one is.
+    where: str
+    found: Sequence[BadQuote]
+    rows: list[dict[str, Any]]
+    spoilt: pd.Index[Any]
+
+
+@declare(keys=lambda case: leg_names(case) or [_EQUITY])
 def price_quality(case: TradedCase, _: Limit) -> Check:
     """Find bad prices, and fail if half of the Sharpe ratio comes from them."""
     legs = [leg for market in case.markets for leg in market.legs]
-    if not legs:
+    looked_at = map(_in_prices, legs) if legs else [_in_equity(case.stream.returns)]
+    faulty = [each for each in looked_at if each is not None]
+    if not (legs or faulty):
         return skip("price_quality", "There are no prices to look at. Give prices.")
-    faulty = [(leg, found) for leg in legs if (found := find_bad_quotes(leg))]
     check = Check(
         "price_quality",
         Status.PASS,
@@ -38,43 +55,50 @@ def price_quality(case: TradedCase, _: Limit) -> Check:
     if not faulty:
         return check
     sharpe, without = case.stream.sharpe.value, _sharpe_without(case, faulty)
-    rows = [_row(leg, each) for leg, found in faulty for each in found]
+    rows = [row for each in faulty for row in each.rows]
     evidence = {"sharpe": sharpe, "sharpe_without": without, "table": rows[:_MOST_SHOWN]}
     status = Status.FAIL if sharpe > 0 and without < sharpe / 2 else Status.WARN
-    findings = [_finding(case, leg, found, status) for leg, found in faulty]
+    findings = [_finding(case, each, status) for each in faulty]
     return replace(check, evidence=evidence).with_findings(findings)
 
 
-def _finding(
-    case: TradedCase, leg: Instrument, found: Sequence[BadQuote], status: Status
-) -> Finding:
-    first = found[0]
-    more = f", the first of {len(found):,} faults" if found[1:] else ""
+def _in_prices(leg: Instrument) -> _Faulty | None:
+    if not (found := find_bad_quotes(leg)):
+        return None
+    rows = [_row(leg.name, leg.dates, each.bar, each) for each in found]
+    spoilt = leg.timeline()[[bar for each in found for bar in each.spoilt]]
+    return _Faulty(leg.name, leg.name_bar(found[0].bar), found, rows, spoilt)
+
+
+def _in_equity(returns: pd.Series[float]) -> _Faulty | None:
+    """Look for the marks of prices that were not given."""
+    if not (found := find_bad_returns(returns.to_numpy())):
+        return None
+    labels = returns.index
+    rows = [_row(_EQUITY, labels, each.bar - 1, each) for each in found]
+    spoilt = labels[[bar - 1 for each in found for bar in each.spoilt]]
+    return _Faulty(_EQUITY, name_label(labels, found[0].bar - 1), found, rows, spoilt)
+
+
+def _finding(case: TradedCase, faulty: _Faulty, status: Status) -> Finding:
+    n_faults = len(faulty.found)
+    more = f", the first of {n_faults:,} faults" if n_faults > 1 else ""
     detail = (
-        f"At {leg.name_bar(first.bar)}, {leg.name!r} {first.what}{more}; without "
+        f"At {faulty.where}, {faulty.name!r} {faulty.found[0].what}{more}; without "
         f"{'them' if more else 'it'} the {case.stream.called} of {case.stream.sharpe.value:z.2f} "
-        f"is {_sharpe_without(case, [(leg, found)]):z.2f}"
+        f"is {_sharpe_without(case, [faulty]):z.2f}"
     )
-    return Finding(leg.name, status, detail, len(found))
+    return Finding(faulty.name, status, detail, n_faults)
 
 
-def _sharpe_without(
-    case: TradedCase, faulty: Sequence[tuple[Instrument, Sequence[BadQuote]]]
-) -> float:
+def _sharpe_without(case: TradedCase, faulty: Sequence[_Faulty]) -> float:
     returns = case.stream.returns
-    for leg, found in faulty:
-        spoilt = leg.timeline()[[bar for each in found for bar in each.spoilt]]
-        returns = returns[~returns.index.isin(spoilt)]
+    for each in faulty:
+        returns = returns[~returns.index.isin(each.spoilt)]
     ratio = sharpe_ratio(returns.to_numpy(), case.periods_per_year)
-    return ratio if ratio == ratio else 0.0
+    return 0.0 if math.isnan(ratio) else ratio
 
 
-def _row(leg: Instrument, fault: BadQuote) -> dict[str, Any]:
-    date = {} if leg.dates is None else {"date": date_label(leg.dates[fault.bar])}
-    return {
-        "instrument": leg.name,
-        "bar": fault.bar,
-        **date,
-        "kind": fault.kind,
-        "the price": fault.what,
-    }
+def _row(name: str, labels: pd.Index[Any] | None, bar: int, fault: BadQuote) -> dict[str, Any]:
+    date = {"date": date_label(labels[bar])} if isinstance(labels, pd.DatetimeIndex) else {}
+    return {"instrument": name, "bar": bar, **date, "kind": fault.kind, "the price": fault.what}

@@ -48,6 +48,15 @@ def find_bad_quotes(instrument: Instrument) -> list[BadQuote]:
     return sorted(found, key=lambda each: each.bar)
 
 
+def find_bad_returns(returns: Floats) -> list[BadQuote]:
+    """Return the spikes and switches of unit that bad prices leave in an equity curve.
+
+    Its bar 0 is the starting capital. Standing still or doubling is no fault in an account.
+    """
+    moves = np.log1p(returns[np.logical_and.accumulate(returns > -1)])
+    return [each for each in _jumps(moves) if each.kind != "split"]
+
+
 def _typical(moves: Floats) -> float:
     """Return a deviation that neither a few jumps nor many unchanged prices can bend."""
     sizes = np.abs(moves[moves != 0])

@@ -191,7 +191,7 @@ def _frame(table: Table, columns: Sequence[str]) -> pd.DataFrame:
 
 def _is_level(values: "pd.Series[float]") -> bool:
     """Tell an account's value from returns, and from 1 plus a return, which has no memory."""
-    known = values.dropna().to_numpy()
+    known = values[np.isfinite(values)].to_numpy()
     if len(known) < 3 or known[0] < 0.5 or (known < 0).any():
         return False
     return bool(np.diff(known).std() <= known.std() or np.median(known) > 1.5)
