@@ -66,6 +66,27 @@ def test_an_edit_repeats_the_runs_that_depend_on_it_and_no_others(make, tmp_path
     assert repeated(folder) == "ABCDEF"
 
 
+def test_what_another_process_or_compiled_code_read_counts_too(make):
+    extra = "import pathlib\nEXTRA = pathlib.Path(__file__).parents[1] / 'extra'\n"
+    solvers = {
+        "A": f"{extra}import subprocess\n---\n"
+        "def warm_up(self): subprocess.run([sys.executable, EXTRA / 'main.py'], check=True)",
+        "B": f"{extra}import pyarrow\n---\n"
+        "def warm_up(self): pyarrow.OSFile(str(EXTRA / 'start.bin')).read()",
+        "C": "",
+    }
+    files = {"extra/main.py": "import part", "extra/part.py": "N = 1", "extra/start.bin": "1"}
+    folder = make(solvers=solvers, files=files)
+    assert repeated(folder) == "ABC"
+
+    edit(folder / "extra/part.py", "1", "2")
+    (folder / "notes.txt").write_text("Words")
+    assert repeated(folder) == "A"
+
+    edit(folder / "extra/start.bin", "1", "2")
+    assert repeated(folder) == "B"
+
+
 def test_kept_rows_are_the_same_rows_and_options_are_part_of_the_key(make, monkeypatch):
     folder = make("parameters = {'k': [1]}")
     first, second = (run_benchmark(folder, cache=True, max_runs=2) for _ in range(2))

@@ -96,6 +96,14 @@ def test_equal_solvers_tie_and_a_slower_one_does_not():
     assert all([each.leads for each in contest.values()] == [1, 1, 0] for contest in contests)
 
 
+def test_a_far_slower_solver_does_not_tie_by_being_erratic():
+    table = race({"Quick": 1, "Erratic": 1}, noise=0)
+    delays = table.idx_rep.map(dict(enumerate([1.5, 3, 20, 25, 40])))
+    table["time"] *= delays.where(table.solver_name == "Erratic", 1)
+
+    assert [each.leads for each in ranked(table)[1e-6].values()] == [True, False]
+
+
 def test_the_page_opens_on_the_winner_and_drops_no_metric(tmp_path):
     table = race({"Slow": 9, "Fast": 1}, 1).assign(dataset_name="d", objective_name="o")
     table = table.assign(**{f"objective_m{k}": 0.731 + k for k in range(9)}, objective_kind="dense")

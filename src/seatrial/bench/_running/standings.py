@@ -100,15 +100,13 @@ def _is_behind(own: "pd.Series[float]", leader: "pd.Series[float]", *, are_times
 
     if are_times:
         own, leader = own.map(math.log), leader.map(math.log)
-        if own.min() - leader.max() > math.log(_CLEAR_LEAD):
-            return True
     lags = (own - leader).replace([np.inf, -np.inf], np.nan).dropna()
     least = math.log(_LEAST_LEAD) if are_times else 1e-9 * abs(leader.median())
     if len(lags) < 2:
         least = math.log(_CLEAR_LEAD) if are_times else least
         return bool(own.median() - leader.median() > least)
-    # One run that the machine held up must not make a tie of a lead in every repetition.
-    if are_times and lags.min() > math.log(_CLEAR_LEAD):
+    # Runs that the machine held up must not make a tie of a wide lead in every repetition.
+    if are_times and lags.min() > 0 and lags.median() > math.log(_CLEAR_LEAD):
         return True
     margin = stdtrit(len(lags) - 1, (1 + _CONFIDENCE) / 2) * lags.sem()
     return bool(lags.mean() > max(margin, least))

@@ -3,9 +3,11 @@
 import ast
 import functools
 import importlib.util
+import itertools
 import os
+import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -16,6 +18,12 @@ from seatrial.bench._worker.settings import Task
 from seatrial.bench._worker.stamps import Inputs, Stamps, glance, stamp
 
 _IMPORTING_BY_NAME = {"import_module", "__import__", "exec", "modules"}
+# Signs that work is handed to another process or language, whose reads nothing here can hear.
+_DELEGATES = {"benchopt.helpers", "cffi", "concurrent", "ctypes", "dask", "distributed", "joblib"}
+_DELEGATES |= {"julia", "juliacall", "loky", "multiprocessing", "ray", "rpy2", "subprocess"}
+_DELEGATING = {"system", "popen"}
+_CODE = {".py", ".pyx", ".sh", ".bat", ".r", ".jl", ".m", ".jar", ".so", ".dylib", ".dll", ".exe"}
+_MOST_FILES = 20_000
 
 
 @dataclass(frozen=True)
@@ -25,6 +33,7 @@ class _Source:
     imports: frozenset[str] = frozenset()
     texts: frozenset[str] = frozenset()
     imports_by_name: bool = False
+    delegates: bool = False
 
 
 def of_run(folder: Folder, task: Task) -> Inputs:
@@ -78,7 +87,8 @@ def _inputs(folder: Folder, components: list[str], texts: list[str]) -> Inputs:
             read |= _read_by(reads, file)
         files = dict(_stamps(reads, read))
         for file in code & set(sources):
-            unseen = [*_named(folder, Path(file), sources[file].texts), *_absent(sources[file])]
+            unseen = [*_named(folder, Path(file), sources[file].texts), *_unloaded(sources[file])]
+            unseen += _spare_code(folder.path, loaded) if sources[file].delegates else []
             unseen += [str(each) for each in Path(file).parent.glob(f"{Path(file).stem}.*")]
             files |= {path: stamp(path) for path in _only_read(reads, unseen) if path not in files}
         named = _only_read(reads, _named(folder, folder.path / "objective.py", texts))
@@ -133,16 +143,45 @@ def _only_read(reads: Reads, paths: Iterable[str]) -> list[str]:
 def _named(folder: Folder, file: Path, texts: Iterable[str]) -> Iterator[str]:
     """Yield the files that texts name, since compiled code and programs read them unseen."""
     for text in texts:
+        # The rest of its path may be put together from pieces.
+        yield from _contents(folder.path).get(Path(text).name, ())
         for base in (Path(), file.parent, folder.path, current.data_home):
             if glance(path := str(base / text)) is not None and Path(path).is_file():
                 yield path
 
 
-def _absent(source: _Source) -> Iterator[str]:
-    """Yield where the packages that a file does without would be, if they were installed."""
+@functools.cache
+def _contents(root: Path) -> dict[str, list[str]]:
+    """Return the paths of a benchmark's files by their names, less components and outputs."""
+    found: dict[str, list[str]] = {}
+    for path in itertools.islice(_walk(root), _MOST_FILES):
+        is_component = path.suffix == ".py" and path.parent in (root / "solvers", root / "datasets")
+        if not is_component:
+            found.setdefault(path.name, []).append(str(path))
+    return found
+
+
+def _walk(root: Path) -> Iterator[Path]:
+    for parent, folders, names in os.walk(root):
+        is_environment = "pyvenv.cfg" in names or "conda-meta" in folders
+        kept = (name for name in folders if not re.fullmatch(r"\..*|__.*|outputs|rep_\d+", name))
+        # Data come last, since they may be more than is worth listing.
+        folders[:] = [] if is_environment else sorted(kept, key=lambda name: (name == "data", name))
+        yield from (Path(parent, name) for name in sorted(names))
+
+
+def _spare_code(root: Path, loaded: Container[str]) -> Iterator[str]:
+    """Yield the benchmark's programs that this process has not loaded, and so another may have."""
+    for path in itertools.chain.from_iterable(_contents(root).values()):
+        suffix = Path(path).suffix.lower()
+        if path not in loaded and (suffix in _CODE or (not suffix and os.access(path, os.X_OK))):
+            yield path
+
+
+def _unloaded(source: _Source) -> Iterator[str]:
+    """Yield where the modules that a file names and this process lacks are, or would be."""
     for name in {name.partition(".")[0] for name in source.imports} - set(sys.modules):
-        places = (Path(entry, name + suffix) for entry in sys.path for suffix in ("", ".py"))
-        yield from (str(place) for place in places if not place.exists())
+        yield from (str(Path(entry, name + end)) for entry in sys.path for end in ("", ".py"))
 
 
 @functools.cache
@@ -164,4 +203,7 @@ def _read_source(file: str, package: str | None) -> _Source:
     constants = (node.value for node in nodes if isinstance(node, ast.Constant))
     texts = {text for text in constants if isinstance(text, str) and "." in text[-12:]}
     words = {getattr(node, "attr", None) or getattr(node, "id", None) for node in nodes}
-    return _Source(frozenset(imports), frozenset(texts), bool(words & _IMPORTING_BY_NAME))
+    delegates = bool(imports & _DELEGATES or words & _DELEGATING)
+    return _Source(
+        frozenset(imports), frozenset(texts), bool(words & _IMPORTING_BY_NAME), delegates
+    )
