@@ -3,6 +3,8 @@
 import pandas as pd
 import pytest
 
+from seatrial.io import read_backtest
+
 
 @pytest.fixture
 def dates(read):
@@ -146,3 +148,15 @@ def test_the_date_column_is_found_only_if_plain(read):
     assert read("expiry,Date\n2024-01-03,2024-01-02\n").date == "Date"
     assert read("start,end\n2024-01-03,2024-01-02\n2024-01-04,2024-01-05\n").date is None
     assert read("year,b\n2001,2\n2000,3\n").frame.to_numpy().tolist() == [[2001, 2], [2000, 3]]
+
+
+@pytest.mark.parametrize(
+    ("heading", "days"), [("Tag", [44200, 44201, 44202]), ("date", [44200.5, 44201.5, 44202.5])]
+)
+def test_day_numbers_are_not_taken_for_an_equity_curve(save, heading, days):
+    path = save(pd.DataFrame({heading: days, "fast": [100, 99, 101]}).to_csv(index=False))
+    with pytest.raises(ValueError, match="date_format"):
+        read_backtest(path)
+    equity = read_backtest(path, date=heading, date_format="excel").equity
+    assert equity.to_dict("list") == {"fast": [100, 99, 101]}
+    assert equity.index.strftime("%F").tolist() == ["2021-01-04", "2021-01-05", "2021-01-06"]

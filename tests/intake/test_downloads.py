@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from seatrial.io import read_prices, read_returns, read_table
-from seatrial.io._backtests import read_backtest
+from seatrial.io import read_backtest, read_prices, read_returns, read_table
 
 DAYS = pd.date_range("2024-12-30", periods=4, unit="us")
 CLOSES = dict(zip(DAYS, [100.5, 101.25, 99.0, 102.125], strict=True))

@@ -10,8 +10,7 @@ from scipy import stats
 
 import seatrial
 from seatrial._intake import MissingColumns, ReadOptions, list_parts, scan
-from seatrial.io import read_prices, read_returns, read_table
-from seatrial.io._backtests import read_backtest
+from seatrial.io import read_backtest, read_prices, read_returns, read_table
 
 
 def loans(n=600):

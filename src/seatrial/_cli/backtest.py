@@ -45,8 +45,7 @@ def command(
     is on trial. Columns headed position, close, benchmark or rf are taken as such.
     """
     from seatrial.holdout import validate_backtest
-    from seatrial.io import read_prices
-    from seatrial.io._interface import read_backtest
+    from seatrial.io import read_backtest, read_prices
 
     names = ("date", "columns", "percent", "log", "positions", "benchmark")
     choices = {name: options.pop(name) for name in names}

@@ -73,7 +73,8 @@ class Instrument:
 
 def shared_labels(dates: pd.DatetimeIndex) -> pd.DatetimeIndex:
     """Return the written dates of daily bars, and the universal times of shorter ones."""
-    days = dates.tz_localize(None).normalize()
+    days = dates if dates.tz is None else dates.tz_localize(None)
+    days = days if days.is_normalized else days.normalize()
     if days.is_unique:
         return days.as_unit("us")  # One unit for all, and one that holds any year.
     return dates if dates.tz is None else dates.tz_convert(None)
@@ -239,16 +240,20 @@ def _dated(name: str, label: str, prices: Floats, dates: pd.DatetimeIndex) -> In
     rows = _priced_rows(label, prices)
     if (undated := rows[dates.isna()[rows]]).size:
         raise ValueError(f"{name!r} has a price but no date in row {undated[0]}.")
-    rows = rows[dates[rows].argsort(kind="stable")]
-    own = dates[rows]
+    own = dates if len(rows) == len(dates) else dates[rows]
+    if not own.is_monotonic_increasing:
+        rows = rows[own.argsort(kind="stable")]
+        own = dates[rows]
     if not own.is_unique:
         second = int(np.argmax(own[1:] == own[:-1])) + 1
         raise ValueError(
             f"{name!r} repeats the date {date_label(own[second])}, in row {rows[second - 1]} and "
             f"row {rows[second]}. Keep one price per date."
         )
-    empty = dates[np.isnan(prices)].difference(own)
-    n_dropped = int(np.count_nonzero((empty > own[0]) & (empty < own[-1])))
+    n_dropped = 0
+    if len(own) < len(dates):
+        empty = dates[np.isnan(prices)].difference(own)
+        n_dropped = int(np.count_nonzero((empty > own[0]) & (empty < own[-1])))
     instrument = Instrument(name, prices[rows], own, rows, len(prices), n_dropped)
     as_prices(instrument.prices, label, locate=instrument.locate)
     return instrument

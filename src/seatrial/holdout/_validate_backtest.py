@@ -16,8 +16,7 @@ from seatrial.holdout._given import name_label
 from seatrial.holdout._outcome import TradedCase
 from seatrial.holdout._result_checks import RESULT_CHECKS, require_levels
 from seatrial.holdout._tear_sheet import summarise
-from seatrial.io import provenance_of
-from seatrial.io._interface import BacktestFile
+from seatrial.io import BacktestFile, provenance_of
 
 
 @guarded

@@ -13,9 +13,10 @@ from seatrial._files import StrPath
 from seatrial._intake import Extract, Table, matching, read_table
 from seatrial._options import option
 from seatrial._series.tables import oldest_first
+from seatrial._series.times import in_order
 from seatrial._series.units import require_returns
 from seatrial._words import listing
-from seatrial.io._panels import names_the_clock, numbers, numbers_the_rows, refuse_repeats
+from seatrial.io._panels import measures, names_the_clock, numbers, refuse_repeats
 from seatrial.io._price_columns import best_close
 from seatrial.io._reading import Notes, Reading, read_options
 
@@ -91,6 +92,15 @@ def read_backtest(
         A file of positions, with a column for each instrument.
     **options
         The table options, as for `read_table`.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "run.csv")
+    ...     _ = path.write_text("date,return\\n2024-03-13,1.5%\\n2024-03-14,-0.2%")
+    ...     read_backtest(path).returns["return"].tolist()
+    [0.015, -0.002]
     """
     reading, columns = read_options(options), as_list(columns)
     beside = {"benchmark": benchmark, "risk_free": risk_free}
@@ -99,7 +109,7 @@ def read_backtest(
     table = _dated(notes.opened(read_table(path, reading, date=date, extract=extract)))
     percent = percent or notes.in_percent(table)
     named = [table.column(name, argument="columns") for name in columns]
-    free = [name for name in _measures(table) if name not in named]
+    free = [name for name in measures(table) if name not in named]
     roles = {
         "benchmark": _headed(free, _BENCHMARK),
         "risk_free": _headed(free, _RISK_FREE),
@@ -135,7 +145,7 @@ def read_backtest(
     held = series["positions"].to_frame() if "positions" in series else None
     if positions:
         other = _dated(notes.opened(read_table(positions, reading)))
-        held = _frame(other, _measures(other))
+        held = _frame(other, measures(other))
     return BacktestFile(
         returns=returns(tried) if tried and not is_equity else None,
         equity=_frame(table, tried) if is_equity else None,
@@ -168,18 +178,17 @@ def _headed(headings: Iterable[Any], known: Sequence[str]) -> Any:
 
 def _dated(table: Table) -> Table:
     has_text = any(column.dtype.kind not in "iuf" for _, column in table.frame.items())
-    table = oldest_first(table, required=has_text)
+    # Day numbers would pass for an equity curve that never falls.
+    may_be_dates = (_may_be_dates(table.frame[name]) for name in measures(table))
+    table = oldest_first(table, required=has_text or any(may_be_dates))
     if table.date is not None:
         refuse_repeats(table, way_out="Keep one row for each date.")
     return table
 
 
-def _measures(table: Table) -> list[str]:
-    return [
-        str(name)
-        for name, values in table.frame.items()
-        if values.dtype.kind in "iuf" and values.notna().any() and not numbers_the_rows(values)
-    ]
+def _may_be_dates(values: "pd.Series[float]") -> bool:
+    counts = values.dtype.kind != "f" and len(values) > 2 and values.is_unique
+    return names_the_clock(str(values.name)) or (counts and in_order(pd.Index(values)))
 
 
 def _frame(table: Table, columns: Sequence[str]) -> pd.DataFrame:

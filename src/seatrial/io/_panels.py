@@ -84,6 +84,15 @@ def numbers(table: Table, column: str) -> "pd.Series[float]":
     return values.astype(float)
 
 
+def measures(table: Table) -> list[str]:
+    """Return the columns of numbers, but for empty ones and those that only count the rows."""
+    return [
+        str(name)
+        for name, values in table.frame.items()
+        if values.dtype.kind in "iuf" and values.notna().any() and not numbers_the_rows(values)
+    ]
+
+
 def numbers_the_rows(values: "pd.Series[float]") -> bool:
     """Tell whether a column only counts the rows, as a saved pandas index does."""
     counts = values.dtype.kind in "iu" and values.min() in (0, 1)

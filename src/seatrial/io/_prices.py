@@ -27,7 +27,7 @@ from seatrial._series.tables import oldest_first
 from seatrial._series.times import in_order
 from seatrial._words import listing
 from seatrial.io import _price_columns as price_columns
-from seatrial.io._panels import names_the_clock, numbers, numbers_the_rows, refuse_repeats, widen
+from seatrial.io._panels import measures, names_the_clock, numbers, refuse_repeats, widen
 from seatrial.io._reading import Notes, Reading, read_options
 
 _ASSET_HEADINGS = ("ticker", "symbol", "asset", "instrument")
@@ -102,6 +102,15 @@ def read_prices(
         The columns of prices, or a field such as ``"Open"`` that each instrument has.
     **options
         The table options, as for `read_table`.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "ACME.csv")
+    ...     _ = path.write_text("Date,Open,Close\\n2024-03-13,10,11\\n2024-03-14,11,12.5")
+    ...     read_prices(path)["ACME"].tolist()
+    [11.0, 12.5]
     """
     reading, columns, files = read_options(options), as_list(columns), as_list(paths)
     if not files:
@@ -174,7 +183,7 @@ def _left_out(table: Table, quotes: Sequence[Quotes], asset: str | None) -> list
 
 def _needs_dates(table: Table) -> bool:
     """Tell whether text, or whole numbers in order, may be dates that went unread."""
-    numeric = _numeric(table)
+    numeric = measures(table)
     return any(
         x.dtype.kind not in "iuf"
         or (x.dtype.kind != "f" and name in numeric and in_order(pd.Index(x)))
@@ -182,17 +191,9 @@ def _needs_dates(table: Table) -> bool:
     )
 
 
-def _numeric(table: Table) -> list[str]:
-    return [
-        str(name)
-        for name, values in table.frame.items()
-        if values.dtype.kind in "iuf" and values.notna().any() and not numbers_the_rows(values)
-    ]
-
-
 def _choices(table: Table) -> list[str]:
     """Return what `columns` may name: a column, or a field that several instruments have."""
-    grouped = price_columns.fields_by_instrument(_numeric(table))
+    grouped = price_columns.fields_by_instrument(measures(table))
     fields = [name for each in grouped.values() for name in each]
     return list(dict.fromkeys([*table.headings, *fields]))
 
@@ -205,7 +206,7 @@ def _named(table: Table, columns: Sequence[str]) -> list[str]:
 
 def _long(table: Table, reading: ReadOptions, asset: str, columns: Sequence[str]) -> list[Quotes]:
     asset = table.column(asset, argument="asset")
-    numeric = [name for name in _numeric(table) if name != asset]
+    numeric = [name for name in measures(table) if name != asset]
     close = price_columns.best_close(numeric)
     unaided = [close] if close else [name for name in numeric if not price_columns.is_field(name)]
     candidates = _named(table, columns) if columns else unaided
@@ -223,7 +224,7 @@ def _long(table: Table, reading: ReadOptions, asset: str, columns: Sequence[str]
 
 def _bars(table: Table, quotes: Sequence[Quotes]) -> Iterator[pd.DataFrame]:
     """Yield the fields of each of a table's instruments."""
-    numeric = _numeric(table)
+    numeric = measures(table)
     fields = table.frame[[name for name in numeric if price_columns.is_field(name)]].astype(float)
     if (asset := quotes[0].asset) is not None:
         rows = fields.groupby(table.frame[asset].astype(str)).indices
@@ -252,17 +253,17 @@ def _wide(table: Table, columns: Sequence[str]) -> list[Quotes]:
 def _pick_named(table: Table, columns: Sequence[str]) -> dict[str, str]:
     """Map instruments to their columns, as `columns` says."""
     named = _named(table, columns)
-    grouped = price_columns.fields_by_instrument(_numeric(table))
+    grouped = price_columns.fields_by_instrument(measures(table))
     if len(named) == 1 and named[0] not in table.headings:
         return {name: fields[named[0]] for name, fields in grouped.items() if named[0] in fields}
-    if len(named) == 1 and price_columns.best_close(_numeric(table)):
+    if len(named) == 1 and price_columns.best_close(measures(table)):
         return {_stem(table): named[0]}
     return {name: table.column(name, argument="columns") for name in named}
 
 
 def _pick_unaided(table: Table) -> dict[str, str]:
     """Map instruments to their columns, by the headings."""
-    numeric = _numeric(table)
+    numeric = measures(table)
     if close := price_columns.best_close(numeric):
         return {_stem(table): close}
     closes = {

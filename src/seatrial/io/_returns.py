@@ -100,6 +100,15 @@ def read_returns(
     **options
         The table options, as for `read_table`. Those for rows, sheets and names hold only for
         `path`.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "returns.csv")
+    ...     _ = path.write_text("date,ACME\\n2024-03-13,1.5%\\n2024-03-14,-0.2%")
+    ...     read_returns(path).frame["ACME"].tolist()
+    [0.015, -0.002]
     """
     reading, columns, chars = read_options(options), as_list(columns), as_list(chars)
     _require_layout(asset, columns, risk_free, panel=panel or bool(chars))

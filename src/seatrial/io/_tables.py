@@ -56,6 +56,15 @@ def read_table(
     ------
     ValueError
         If the file is ambiguous, damaged or too large. The message gives the way out.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "loans.csv")
+    ...     _ = path.write_text("amount;rate\\n1.200,50;4%\\n980,00;5,5%")
+    ...     read_table(path).frame.to_dict("list")
+    {'amount': [1200.5, 980.0], 'rate': [0.04, 0.055]}
     """
     extract = Extract(read=only(as_list(columns), also=[date]), sample=sample, seed=random_state)
     table = _intake.read_table(path, read_options(options), date=date, extract=extract)
@@ -116,6 +125,15 @@ def read_series(
         What the function takes. A table is a frame with its dates in a column.
     **options
         The table options, as for `read_table`.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "rates.csv")
+    ...     _ = path.write_text("date,rate\\n2024-03-14,4.5\\n2024-03-13,4.25")
+    ...     read_series(path, form="series").data.tolist()
+    [4.25, 4.5]
     """
     require_choice(form, ("frame", "table", "series", "array"), argument="form")
     reading, columns = read_options(options), as_list(columns)
