@@ -136,6 +136,8 @@ def test_a_small_file_that_unpacks_to_too_much_is_refused_in_little_memory(tmp_p
     pyarrow.parquet.write_table(tables["coded"], tmp_path / "parquet", store_schema=False)
     shared = pd.DataFrame({"s": ["x" * 100_000] * 1_500}, dtype=object)
     shared.to_stata(tmp_path / "stata", version=118)
+    labelled = pd.DataFrame({"s": np.zeros(5_000, np.int8)})
+    labelled.to_stata(tmp_path / "labels", version=118, value_labels={"s": {0: "x" * 30_000}})
     (tmp_path / "bzip2").write_bytes(bz2.compress(b"0,0\n" * 2**18) * 200)
     (tmp_path / "xz").write_bytes(lzma.compress(b"0,0\n" * 2**18, preset=0) * 200)
     with zipfile.ZipFile(tmp_path / "zip", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
@@ -143,5 +145,5 @@ def test_a_small_file_that_unpacks_to_too_much_is_refused_in_little_memory(tmp_p
 
     command = [sys.executable, "-c", READ_AND_MEASURE, *tmp_path.iterdir()]
     *refusals, peak = subprocess.check_output(command, text=True).splitlines()
-    assert [bool(re.search(TOO_LARGE, refusal)) for refusal in refusals] == [True] * 9
+    assert [bool(re.search(TOO_LARGE, refusal)) for refusal in refusals] == [True] * 10
     assert int(peak) < 60e6

@@ -47,12 +47,13 @@ class Run:
 
     def holds(self, cells: list[str]) -> bool:
         """Tell whether a row has these cells, spaces aside."""
-        table = self.table
-        for position, cell in enumerate(cells[: table.num_columns]):
-            alike = pc.equal(tidied(table[position].chunk(0)), cell)
-            if not pc.any(alike).as_py():
+        rows = None
+        for position, cell in enumerate(cells[: self.table.num_columns]):
+            column = self.table[position].chunk(0)
+            alike = pc.equal(tidied(column if rows is None else column.take(rows)), cell)
+            if not alike.true_count:
                 return False
-            table = table.filter(alike)
+            rows = pc.indices_nonzero(alike) if rows is None else rows.filter(alike)
         return True
 
 

@@ -241,7 +241,7 @@ class _Search:
             if self._is_meant(field) and not any(names_time(each.name) for each in self.dated):
                 return self._as_time(field)
         # One date on every row, as of an export, is no clock unless it is called one.
-        varying = [field for field, times in self.dated.items() if times.values.nunique() > 1]
+        varying = [field for field, times in self.dated.items() if _varies(times.values)]
         if dated := varying or [field for field in self.dated if names_time(field.name)]:
             return self._as_time(self._best(dated))
         for field in (*self.faults, *self._counters()):
@@ -346,6 +346,10 @@ class _Search:
                 f"In {self.argument}, {field} holds years, but whether they are its time cannot "
                 f"be told. Name the time with {option(self.keyword)}."
             )
+
+
+def _varies(times: pd.Index[Any]) -> bool:
+    return bool(times.min() < times.max())
 
 
 def _refines(fine: pd.Index[Any], coarse: pd.Index[Any]) -> bool:

@@ -147,9 +147,7 @@ def read_markets(
 
 
 def is_table(value: object) -> bool:
-    if isinstance(
-        value, np.ndarray | pd.Series
-    ):  # Narwhals is slow to say no.
+    if isinstance(value, np.ndarray | pd.Series):  # Narwhals is slow to say no.
         return False
     return isinstance(nw.from_native(value, pass_through=True), nw.DataFrame | nw.LazyFrame)
 
