@@ -20,6 +20,7 @@ from seatrial._options import spelt_as_flags
 _COMMANDS = (
     "demo",
     "model",
+    "monitor",
     "strategy",
     "backtest",
     "causality",

@@ -8,7 +8,7 @@ from seatrial._cli import say
 from seatrial._cli.trial import show
 from seatrial._files import require_writable, write_whole
 
-_SUBJECTS = ("model", "strategy", "estimator", "bench")
+_SUBJECTS = ("model", "monitor", "strategy", "estimator", "bench")
 
 
 @click.command("demo")
@@ -17,7 +17,7 @@ _SUBJECTS = ("model", "strategy", "estimator", "bench")
     "--html", metavar="FILE", default="seatrial-demo.html", show_default=True, help="The page."
 )
 def command(subject: str | None, html: str) -> None:
-    """Try one subject, or all four, on data that comes with seatrial.
+    """Try one subject, or all of them, on data that comes with seatrial.
 
     Some of the examples are faulty on purpose, so the exit code is 0 whatever the verdicts.
     """

@@ -105,26 +105,36 @@ _LOSS_FAMILIES = ("tweedie:", "quantile:")
 )
 @table_options
 @trial_command("model")
-def command(
-    *,
-    model: str | None,
-    params: Sequence[str],
-    predictions: Sequence[str],
-    scale: str | None,
-    challengers: Sequence[str],
-    monotone: Sequence[str],
-    reference: Sequence[str],
-    special: Sequence[str],
-    reading: Any,
-    **options: Any,
-) -> "Report":
+def command(*, challengers: Sequence[str], monotone: Sequence[str], **options: Any) -> "Report":
     """Put a tabular model on trial.
 
     One file is split 70/30, at random or by --time. An unfitted --model is then fitted or, given
     none, a reference booster. A fitted model needs both files. With --predictions, one file is
     the test set.
     """
-    from seatrial import Predictions, validate_model_files
+    from seatrial import validate_model_files
+
+    return validate_model_files(
+        **model_arguments(**options),
+        challengers=_challengers(challengers),
+        monotone=_directions(monotone),
+        on_note=tell,
+    )
+
+
+def model_arguments(
+    *,
+    model: str | None,
+    params: Sequence[str],
+    predictions: Sequence[str],
+    scale: str | None,
+    reference: Sequence[str],
+    special: Sequence[str],
+    reading: Any,
+    **options: Any,
+) -> dict[str, Any]:
+    """Turn the flags of a command that takes a tabular model into the arguments in Python."""
+    from seatrial import Predictions
 
     if model is not None and predictions:
         raise ValueError("Give --model or --predictions, not both.")
@@ -135,16 +145,13 @@ def command(
     if reference:
         several = len(reference) > 1
         options["reference"] = split_pairs(reference, "--reference") if several else reference[0]
-    return validate_model_files(
-        Predictions(_score_columns(predictions), scale=scale) if predictions else model,
-        params=parse_params(params),
-        special=_special_codes(special) or None,
-        challengers=_challengers(challengers),
-        monotone=_directions(monotone),
-        on_note=tell,
+    return {
+        "model": Predictions(_score_columns(predictions), scale=scale) if predictions else model,
+        "params": parse_params(params),
+        "special": _special_codes(special) or None,
         **vars(reading),
         **options,
-    )
+    }
 
 
 def _challengers(flags: Sequence[str]) -> dict[str, str]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from seatrial._errors import require_choice
 
-_TRIALS = ("model", "strategy", "backtest", "causality", "estimator", "bench")
+_TRIALS = ("model", "monitor", "strategy", "backtest", "causality", "estimator", "bench")
 
 
 def read_terms(

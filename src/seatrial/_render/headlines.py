@@ -8,6 +8,7 @@ from seatrial._words import estimate
 
 _NAMES = {
     "auc": "AUC",
+    "expected_auc": "Expected AUC",
     "gini": "Gini",
     "ks": "KS",
     "average_precision": "Average precision",
@@ -57,8 +58,13 @@ def headlines(metrics: Document, metrics_of: Document | None = None) -> list[Hea
     return worded
 
 
+def headline_name(name: str) -> str:
+    """Return what readers call a figure."""
+    return _NAMES.get(name, name)
+
+
 def _headline(name: str, value: float, interval: list[float] | None) -> Headline:
-    label = _NAMES.get(name, name)
+    label = headline_name(name)
     if math.isnan(value):
         return Headline(label, "undefined")
     scale, unit = _UNITS.get(name, (1, ""))

@@ -8,7 +8,7 @@ from sklearn.preprocessing import StandardScaler
 
 from seatrial import Check, Finding, Predictions, Status, validate_model
 from seatrial._verdict import fingerprint
-from seatrial.tabular._checks import _review, _title
+from seatrial.tabular._checks import _review, title_of
 
 AMOUNTS = pd.DataFrame({"a": [1, 2, 3, 4], "y": [0.5, 1.5, 2.5, 4.5], "f": [1.0, 1, 3, 4]})
 EVENTS = pd.DataFrame(
@@ -149,13 +149,13 @@ def test_a_report_takes_the_given_name_or_else_the_models():
 def test_a_model_is_titled_by_its_class(make_case, model, title):
     model.fit(AMOUNTS[["a"]], AMOUNTS.y)
 
-    assert _title(make_case(AMOUNTS, model=model)) == title
+    assert title_of(make_case(AMOUNTS, model=model)) == title
 
 
 def test_predictions_are_titled_by_their_columns(make_case):
     case = make_case(EVENTS.assign(g=1 - EVENTS.f), model={"no": "g", "yes": "f"})
 
-    assert _title(case) == "predictions in g, f"
+    assert title_of(case) == "predictions in g, f"
 
 
 @pytest.mark.parametrize(

@@ -202,7 +202,7 @@ def validate_model(
     return with_releases(report, kept_releases(case.model.estimator))
 
 
-def _stored_options(case: ModelCase, options: dict[str, Any]) -> dict[str, Any]:
+def stored_options(case: ModelCase, options: dict[str, Any]) -> dict[str, Any]:
     """Return the options that were given, without any value that few rows hold."""
     given = {key: value for key, value in options.items() if value is not None}
     if "loss" in given:
@@ -244,7 +244,8 @@ def _review(case: ModelCase, checks: list[Check]) -> list[Check]:
     ]
 
 
-def _title(case: ModelCase) -> str:
+def title_of(case: ModelCase) -> str:
+    """Return what a report calls a model that was given no name."""
     estimator = case.model.estimator
     if not case.model.can_predict:
         return f"predictions in {', '.join(map(str, score_columns(estimator)))}"
@@ -268,12 +269,12 @@ def _summarise(name: str | None, options: dict[str, Any], case: ModelCase) -> Su
             if sample is not None
         },
         **({"clock": case.clock} if case.clock else {}),
-        "options": _stored_options(case, options),
+        "options": stored_options(case, options),
         "random_state": case.random_state,
     }
     on_train = portrait.figures(case, case.train)
     return Summary(
-        name or _title(case),
+        name or title_of(case),
         provenance,
         case.notes,
         metrics=portrait.figures(case, case.test),

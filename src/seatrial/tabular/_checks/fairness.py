@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy.stats import contingency
 
-from seatrial._arrays import Floats
+from seatrial._arrays import Floats, Ints
 from seatrial._stats.counts import ratio_bounds
 from seatrial._stats.means import ALPHA, CLEARING, Means, group_means, z_score
 from seatrial._verdict.judging import severity
@@ -36,14 +35,16 @@ from seatrial.tabular._core.disclosure import FEWEST_ROWS
 from seatrial.tabular._core.slices import Slicing, slice_by
 
 FOUR_FIFTHS = Limit(warn=0.80, fail=0.80, low_is_bad=True)
-_FEWEST_GROUP_ROWS = 30
+NO_PROTECTED = "No protected column was named. Give protected=, or --protected."
+NO_DECISIONS = "Scores make no decisions. Give cutoff in their own units."
+FEWEST_GROUP_ROWS = 30
 _ONE_LABEL_SHARE = 0.02
 _ONE_LABEL_ROWS = 200
 _PROXY_ASSOCIATION = 0.3
 
 
 @dataclass(frozen=True, eq=False)
-class _Attribute:
+class Attribute:
     """A protected column: its groups, those that are large enough, and any reference group."""
 
     groups: Slicing
@@ -72,18 +73,18 @@ class _Attribute:
         return pairs + [(self.reference, code) for code in others if self.either_way]
 
 
-def _default_limit(case: ModelCase) -> Limit:
+def default_limit(case: ModelCase) -> Limit:
     """Return the four-fifths rule or, for a regression, a gap in standard deviations."""
     if case.classes is None:
         return Limit(warn=0.2, fail=0.5)
     return FOUR_FIFTHS
 
 
-@declare(_default_limit, keys=lambda case: case.protected)
+@declare(default_limit, keys=lambda case: case.protected)
 def fairness(case: ModelCase, limit: Limit) -> Check:
     """Compare the groups' selection rates or, for a regression, their mean predictions."""
     if not case.protected:
-        return skip("fairness", "No protected column was named. Give protected=, or --protected.")
+        return skip("fairness", NO_PROTECTED)
     attributes = [_attribute(case, name) for name in case.protected]
     untested = [name for attribute in attributes for name in attribute.untested]
     caveat = " ".join(_left_out(attributes, untested))
@@ -91,11 +92,11 @@ def fairness(case: ModelCase, limit: Limit) -> Check:
         return inconclusive("fairness", caveat)
     decisions = case.decisions
     if decisions is None and case.classes is not None:
-        return inconclusive("fairness", "Scores make no decisions. Give cutoff in their own units.")
-    if decisions is not None and (reason := _one_label(case, decisions)):
+        return inconclusive("fairness", NO_DECISIONS)
+    if decisions is not None and (reason := one_label(case, decisions)):
         return inconclusive("fairness", reason)
 
-    outcomes = _outcomes(case, decisions)
+    outcomes = wanted_outcomes(case, decisions)
     alpha = ALPHA / (len(outcomes) * sum(attribute.n_pairs for attribute in attributes))
     by_attribute = [
         _compare(case, each, outcomes, limit, alpha) for each in attributes if each.n_pairs
@@ -140,23 +141,29 @@ def fairness(case: ModelCase, limit: Limit) -> Check:
         method=" ".join([*_context(case, reads, proxies), caveat]).strip(),
         advice="Find out whether a legitimate factor explains the gap. This is a screen, not a "
         "legal finding.",
-        blind_spot=f"Groups under {_FEWEST_GROUP_ROWS} rows, combinations of attributes, and any "
+        blind_spot=f"Groups under {FEWEST_GROUP_ROWS} rows, combinations of attributes, and any "
         "gap within the interval shown.",
     )
 
 
-def _attribute(case: ModelCase, name: Any) -> _Attribute:
+def _attribute(case: ModelCase, name: Any) -> Attribute:
     groups = slice_by(case.test.masked[name], max_levels=None)
     rows = np.bincount(groups.codes, minlength=len(groups))
     mass = np.bincount(groups.codes, case.test.design.weight, len(groups))
-    is_tested = (rows >= _FEWEST_GROUP_ROWS) & (mass > 0)
+    return sized_groups(case, groups, rows, np.asarray(mass, dtype=np.float64))
+
+
+def sized_groups(case: ModelCase, groups: Slicing, rows: Ints, mass: Floats) -> Attribute:
+    """Sort a protected column's groups by whether they have the rows, and weight, to be tested."""
+    [name] = groups.columns
+    is_tested = (rows >= FEWEST_GROUP_ROWS) & (mass > 0)
     named = np.flatnonzero(rows >= FEWEST_ROWS)
     untested = [groups.names[code] for code in named if not is_tested[code]]
     if unnamed := int(np.count_nonzero(rows)) - len(named):
         # First, since a long list is cut short.
         untested.insert(0, f"{count(unnamed, 'group')} of {name} too small to name")
     tested, either_way = np.flatnonzero(is_tested).tolist(), case.favorable_label is None
-    return _Attribute(groups, tested, case.reference.get(name), either_way, untested)
+    return Attribute(groups, tested, case.reference.get(name), either_way, untested)
 
 
 def _favourable_label(case: ModelCase) -> Any:
@@ -178,7 +185,8 @@ def _uses_cutoff(case: ModelCase) -> bool:
     return case.decision_rule.startswith("cutoff")
 
 
-def _one_label(case: ModelCase, decisions: np.ndarray) -> str | None:
+def one_label(case: ModelCase, decisions: np.ndarray) -> str | None:
+    """Say so if nearly every row gets one label, which leaves nothing to compare."""
     rows = np.bincount(decisions)
     if len(decisions) - rows.max() >= min(_ONE_LABEL_SHARE * len(decisions), _ONE_LABEL_ROWS):
         return None
@@ -189,7 +197,7 @@ def _one_label(case: ModelCase, decisions: np.ndarray) -> str | None:
     return f"With {case.decision_rule}, {fact}. Set cutoff to the one that decisions will use."
 
 
-def _outcomes(case: ModelCase, decisions: np.ndarray | None) -> dict[str, Floats]:
+def wanted_outcomes(case: ModelCase, decisions: np.ndarray | None) -> dict[str, Floats]:
     """Return what a group might want more of, by its description."""
     if decisions is None:
         return {
@@ -203,17 +211,16 @@ def _outcomes(case: ModelCase, decisions: np.ndarray | None) -> dict[str, Floats
 
 
 def _compare(
-    case: ModelCase, attribute: _Attribute, outcomes: dict[str, Floats], limit: Limit, alpha: float
+    case: ModelCase, attribute: Attribute, outcomes: dict[str, Floats], limit: Limit, alpha: float
 ) -> list[tuple[str, Finding, str]]:
     """Return each group's worst comparison, with its name and the suite's call, worst first."""
     groups, found = attribute.groups, []
-    judge: Callable[..., Finding] = _rate_ratio
-    if case.classes is None:
-        judge = partial(_mean_gap, np.sqrt(case.test.design.spread(case.test.predicted)))
+    spread = np.sqrt(case.test.design.spread(case.test.predicted)) if case.classes is None else 0.0
+    have = len(case.test), "test rows"
     for outcome, values in outcomes.items():
         means = case.test.design.means(values, groups.codes, len(groups), alpha)
         found += [
-            (pair, outcome, judge(case, groups, means, pair, outcome, limit))
+            (pair, outcome, judge_pair(case, groups, means, pair, outcome, limit, spread, have))
             for pair in attribute.pairs(means)
         ]
     worst: dict[int, tuple[str, Finding, str]] = {}
@@ -232,14 +239,19 @@ def _explore(case: ModelCase, groups: Slicing, pair: tuple[int, int], outcome: s
     return f"suite.diagnose_fairness({ {groups.key: sides}!r}, favorable_label={label})"
 
 
-def _rate_ratio(
+def judge_pair(
     case: ModelCase,
     groups: Slicing,
     means: Means,
     pair: tuple[int, int],
     outcome: str,
     limit: Limit,
+    spread: float,
+    have: tuple[int, str],
 ) -> Finding:
+    """Judge a group against its rival. `spread` is the deviation of a regression's predictions."""
+    if case.classes is None:
+        return _mean_gap(spread, case, groups, means, pair, outcome, limit, have)
     rates, sizes = means.mean[list(pair)], means.size[list(pair)]
     low, high = ratio_bounds(rates, sizes, means.z)
     value = rates[0] / rates[1] if rates[1] > 0 else 1.0 if rates[0] == 0 else np.inf
@@ -262,7 +274,7 @@ def _rate_ratio(
     )
     found = finding(groups.key, wording, value, (low, high), limit, status=status)
     worst = ratio_bounds(rates, sizes, z_score(CLEARING))[0]
-    return rule_out(found, limit, worst, (len(case.test), "test rows"), sound=1.0)
+    return rule_out(found, limit, worst, have, sound=1.0)
 
 
 def _mean_gap(
@@ -273,6 +285,7 @@ def _mean_gap(
     pair: tuple[int, int],
     outcome: str,
     limit: Limit,
+    have: tuple[int, str],
 ) -> Finding:
     deviation = max(spread, 1e-9 * case.bias_scale(0))
     value = (means.mean[pair[1]] - means.mean[pair[0]]) / deviation
@@ -288,11 +301,11 @@ def _mean_gap(
     if case.favorable_label is not None:
         wording = f"{_favourable(case).capitalize()}, t{wording[1:]}"
     found = excess(groups.key, wording, value, around(value, means.z * error), limit)
-    return rule_out(found, limit, value + z_score(CLEARING) * error, (len(case.test), "test rows"))
+    return rule_out(found, limit, value + z_score(CLEARING) * error, have)
 
 
 def _group_table(
-    case: ModelCase, attribute: _Attribute, decisions: np.ndarray | None
+    case: ModelCase, attribute: Attribute, decisions: np.ndarray | None
 ) -> list[dict[str, Any]]:
     test, groups = case.test, attribute.groups
 
@@ -316,14 +329,14 @@ def _group_table(
     return [
         {"group": groups.names[code], "rows": int(rows[code])}
         | {title: float(values[code]) for title, values in columns.items()}
-        for code in np.flatnonzero(rows >= _FEWEST_GROUP_ROWS)[:50]
+        for code in np.flatnonzero(rows >= FEWEST_GROUP_ROWS)[:50]
     ]
 
 
 def _proxies(case: ModelCase, groups: Slicing) -> dict[str, float]:
     """Return the features most associated with the groups, by Cramér's V."""
     found = {}
-    large = np.bincount(groups.codes)[groups.codes] >= _FEWEST_GROUP_ROWS
+    large = np.bincount(groups.codes)[groups.codes] >= FEWEST_GROUP_ROWS
     for name, slices in zip(case.features, case.slicings, strict=True):
         if name not in groups.columns:
             cells = groups.codes[large].astype(np.intp) * len(slices) + slices.codes[large]
@@ -368,11 +381,10 @@ def _context(
             yield f"Likely proxies for {name}: {listing(list(proxies[name]))}."
 
 
-def _left_out(attributes: list[_Attribute], untested: list[str]) -> Iterator[str]:
+def _left_out(attributes: list[Attribute], untested: list[str]) -> Iterator[str]:
     if idle := [attribute.groups.key for attribute in attributes if not attribute.n_pairs]:
         yield (
-            f"In {listing(idle)}, no two groups of {_FEWEST_GROUP_ROWS} test rows could be "
-            "compared."
+            f"In {listing(idle)}, no two groups of {FEWEST_GROUP_ROWS} test rows could be compared."
         )
     if untested:
-        yield f"Untested, with under {_FEWEST_GROUP_ROWS} rows: {listing(untested)}."
+        yield f"Untested, with under {FEWEST_GROUP_ROWS} rows: {listing(untested)}."

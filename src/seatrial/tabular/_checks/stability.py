@@ -34,12 +34,13 @@ from seatrial.tabular._core.columns import as_numbers, has_few_values, kind_of
 from seatrial.tabular._core.disclosure import FEWEST_ROWS
 from seatrial.tabular._core.edges import rounded_labels
 
+SKILL_LIMIT = Limit(warn=0.25, fail=0.50)
 _MOST_PERIODS, _PARTS = 24, 12
 _FEWEST_ROWS, _FEWEST_EVENTS = 30, 5
 # A pass rules a fault out of every run of periods that holds this share of the rows.
 _CLEARED_SHARE = 0.2
 # A fall in ranking skill is a share of the other periods' skill, or of this if that is less.
-_LEAST_SKILL = 0.1
+LEAST_SKILL = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +74,7 @@ class _Runs:
         return f"{time} {span} ({count(int(self.rows[run]), 'row')})"
 
 
-@declare(Limit(warn=0.25, fail=0.50), keys=["skill", "bias"])
+@declare(SKILL_LIMIT, keys=["skill", "bias"])
 def stability(case: ModelCase, limit: Limit) -> Check:
     """Compare each run of periods with the others, in how well it is ranked and in its bias."""
     test = case.test
@@ -177,7 +178,7 @@ def _skill(case: ModelCase, runs: _Runs, limit: Limit, alpha: float) -> tuple[Fi
     own_noise, rest_noise = (
         ratio(part(noise), part(bottom) ** 2) for part in (runs.inside, runs.outside)
     )
-    scale = np.fmax(rest, _LEAST_SKILL)
+    scale = np.fmax(rest, LEAST_SKILL)
     lost = (rest - own) / scale
     margin = z_score(alpha) * np.sqrt(own_noise + rest_noise) / scale
     if case.classes is not None or case.size[1] != "test rows":

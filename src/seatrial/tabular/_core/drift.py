@@ -23,7 +23,7 @@ from seatrial.tabular._core.edges import rounded_labels
 DISTANCES = ("PSI", "KS", "WD1")
 _LEAST_EXPECTED = 5
 # Without the half row, one bin that is empty by chance would outweigh all the others.
-_EMPTY_BIN = 0.5
+EMPTY_BIN = 0.5
 MOST_LEVELS = 100
 _MOST_BINS_SHOWN = 30
 
@@ -104,7 +104,7 @@ def psi_beyond_chance(counts: Ints, alpha: float, inflation: ArrayLike = 1.0) ->
     `inflation` is how many times more each side's shares vary than independent rows' would.
     """
     unit = float(np.sum(np.asarray(inflation) / counts.sum(axis=1)))
-    psi = distances.psi(*np.maximum(counts, _EMPTY_BIN))
+    psi = distances.psi(*np.maximum(counts, EMPTY_BIN))
     return beyond_chance(psi, unit, counts.shape[1] - 1, alpha)
 
 
@@ -152,7 +152,7 @@ def verdict_shift(first: pd.Series[Any], second: pd.Series[Any]) -> Shift:
     counts = np.array([np.bincount(side, minlength=len(bins)) for side in codes])
     labels, recode = pool_rare(counts, bins, names)
     recoded = recode[codes[0]], recode[codes[1]]
-    return Shift((first, second), labels, recoded, len(labels), least_count=_EMPTY_BIN)
+    return Shift((first, second), labels, recoded, len(labels), least_count=EMPTY_BIN)
 
 
 def pool_rare(counts: Ints, bins: Bins, names: Sequence[str]) -> tuple[list[str], Ints]:

@@ -46,11 +46,13 @@ def rival_spellings(tables: Sequence[Table], columns: Sequence[str]) -> list[str
     return notes
 
 
-def with_own_types(model: Any, frames: list[pd.DataFrame], target: str) -> list[pd.DataFrame]:
+def with_own_types(
+    model: Any, frames: list[pd.DataFrame], target: str | None
+) -> list[pd.DataFrame]:
     """Restore what a file cannot record: which columns are categories, which labels are text."""
     types: dict[Any, Any] = {}
     if type(model).__module__.partition(".")[0] in _BOOSTERS:
-        coded = _fitted_as_categories(model, frames[0].drop(columns=target))
+        coded = _fitted_as_categories(model, frames[0].drop(columns=target or []))
         for name, dtype in frames[0].dtypes.items():
             if (dtype == "str" and name != target) or name in coded:
                 # Train levels first, in the order that fitting gave their codes.

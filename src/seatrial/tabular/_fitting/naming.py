@@ -36,7 +36,7 @@ def role_column(tables: Sequence[Table], name: str, role: str) -> str:
     return name
 
 
-def scores_in(tables: Sequence[Table], given: Predictions, target: str) -> Predictions:
+def scores_in(tables: Sequence[Table], given: Predictions, target: str | None) -> Predictions:
     """Return the predictions that stand in a column, or in one for each class."""
 
     def scores(name: str) -> str:
@@ -51,7 +51,7 @@ def scores_in(tables: Sequence[Table], given: Predictions, target: str) -> Predi
         if not label or columns in tables[-1].frame.columns:
             return replace(given, columns=scores(columns))
         columns = {label: name}
-    labels = pd.concat([table.frame[target] for table in tables])
+    labels = pd.concat([table.frame[target] for table in tables] if target else [pd.Series()])
     return replace(
         given, columns={label_in(labels, k): scores(name) for k, name in columns.items()}
     )

@@ -1,0 +1,213 @@
+"""Does the model still rank outcomes, and predict their level, where they are known?"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from seatrial._arrays import Floats
+from seatrial._stats.means import ALPHA, CLEARING, ratio, z_score
+from seatrial._verdict import ALARMS, rank
+from seatrial._words import count, listing, percent
+from seatrial.checks import Check, Limit, around, declare, excess, rule_out, skip
+from seatrial.tabular._checks.bias import Gaps, Totals, no_bias_test
+from seatrial.tabular._checks.calibration import BIAS_LIMIT, judge_bias
+from seatrial.tabular._checks.stability import LEAST_SKILL, SKILL_LIMIT
+from seatrial.tabular._monitor import pictures
+from seatrial.tabular._monitor.case import NEARLY_ALL, MonitorCase
+from seatrial.tabular._monitor.ladder import Skill
+from seatrial.tabular._monitor.telling import (
+    Mark,
+    Track,
+    by_period,
+    conclude_tracks,
+    measured,
+    statuses,
+    too_few,
+    unjudged,
+    unless_alarm,
+    unscored,
+    worst,
+)
+
+_FEWEST_ROWS, _FEWEST_EVENTS = 30, 5
+_NO_TARGET = "No target was named. Give target=, or --target."
+_EXPECTED = (
+    "The expected AUC is what the scores would earn if they are still calibrated, so it cannot see "
+    "a changed relation between the features and the outcome."
+)
+
+
+def awaiting(case: MonitorCase) -> str:
+    """Say which of the latest periods are not judged on outcomes, and what stands in for them."""
+    is_shown = case.baseline.case.model.has_probabilities and case.n_settled < len(case.now)
+    return f"{_late(case)} {_EXPECTED if is_shown else ''}".strip()
+
+
+def _late(case: MonitorCase) -> str:
+    late = [at for at in range(case.n_settled, len(case.now)) if case.now["rows"][at]]
+    if not late or case.target is None:
+        return ""
+    first, last = case.labels[late[0]], case.labels[late[-1]]
+    when = first if first == last else f"{first} to {last}"
+    share = case.now["labelled"][late].sum() / case.now["rows"][late].sum()
+    lacking = [each for at in late if (each := case.lacking(case.target, at))]
+    cause = f" ({listing(list(dict.fromkeys(lacking)), most=2)})" if lacking else ""
+    return (
+        f"Not yet judged on outcomes: {when}, where {percent(share)} are known{cause}. It takes "
+        f"{percent(NEARLY_ALL)} of a {case.calendar.period}'s."
+    )
+
+
+def _track(case: MonitorCase, judge: Callable[[int], Mark]) -> Track:
+    """Judge the periods whose outcomes are known. Only the latest may still wait for theirs."""
+    track, now = {}, case.now
+    for at in range(case.n_settled):
+        n_both = max(now["labelled"][at] + now["scored"][at] - now["rows"][at], 0)
+        if now["rows"][at] and not now.is_complete[at]:
+            share = percent(now["labelled"][at] / now["rows"][at])
+            reason = f"Only {share} of the outcomes are known, though later ones are"
+            track[at] = unjudged(case.lacking(case.target, at) or reason, "late")
+        else:
+            mark = too_few(case, at, n_both, _FEWEST_ROWS) or judge(at)
+            track[at] = unless_alarm(mark, unscored(case, at))
+    return track
+
+
+@declare(SKILL_LIMIT, keys=lambda case: None)
+def discrimination(case: MonitorCase, limit: Limit) -> Check:
+    """Compare how well each period's outcomes are ranked with how well the baseline's were."""
+    names = ("auc", "expected_auc", "gini", "rmse", "mae", "r2")
+    table = case.periods.filter(["rows", "labelled", *names])
+    waiting, usual = awaiting(case), case.before.figures["gini"][0]
+    inflation = _rank_inflation(case) if case.target is not None else [1.0, 1.0]
+    alpha = ALPHA / max(int(case.now.is_complete.sum()), 1)
+    track = _track(case, lambda at: _lost_skill(case, at, inflation, limit, alpha))
+    marks = by_period(case, {"": track})
+    evidence = {"periods": table.assign(status=statuses(marks))}
+    charts = pictures.skill(case, marks, limit, usual, max(usual, LEAST_SKILL))
+    if case.target is None:
+        skipped = skip("discrimination", f"{_NO_TARGET} {waiting}".strip())
+        return replace(skipped, evidence=evidence, charts=charts)
+    gini = "twice the AUC less 1" if case.classes else "normalised, so that a perfect order has 1"
+    return conclude_tracks(
+        case,
+        "discrimination",
+        {"": track},
+        passed="Outcomes are ranked as well as in the baseline",
+        caveat=waiting,
+        evidence=evidence,
+        charts=charts,
+        method=f"The share of the baseline's Gini ({gini}) that a period has lost. Intervals "
+        f"allow for the noise of both, and for the number of periods. {waiting}".strip(),
+        advice="If the features have not moved, the relation has, or outcomes are joined wrongly.",
+        blind_spot="A loss of skill in a small segment, and any period that awaits its outcomes.",
+    )
+
+
+def _rank_inflation(case: MonitorCase) -> list[float]:
+    """Return how much the baseline's blocks raise the variance of its skill."""
+    base = case.baseline.case
+    ranks = pd.DataFrame(base.ranking(base.test)).rank(pct=True).to_numpy() - 0.5
+    outcomes = np.column_stack([base.test.output(k)[0] for k in range(ranks.shape[1])])
+    # What is left of each outcome, once its usual slope on the rank is taken out.
+    centred = outcomes - outcomes.mean(axis=0)
+    slopes = np.nan_to_num(ratio((centred * ranks).sum(axis=0), (ranks**2).sum(axis=0)))
+    terms = ((centred - slopes * ranks) * ranks).sum(axis=1)
+    return [design.inflation(terms) for design in case.baseline.designs]
+
+
+def _lost_skill(
+    case: MonitorCase, at: int, inflation: list[float], limit: Limit, alpha: float
+) -> Mark:
+    def is_known(skill: Skill) -> bool:
+        return skill.scarcity <= 1 / (_FEWEST_EVENTS - 0.5)
+
+    both = zip(case.before.skills[0], case.now.skills[at], strict=True)
+    pairs = [pair for pair in both if all(map(is_known, pair))]
+    if not pairs:
+        needs = f"{_FEWEST_EVENTS} rows of two classes" if case.classes else "outcomes that vary"
+        return unjudged(f"It takes {needs}, here and in the baseline", "events")
+    # A period with few events cannot show its own noise. The classes' errors may all agree.
+    errors = [
+        np.sqrt(
+            inflation[0] * old.variance
+            + inflation[1] * max(new.variance, old.variance * new.scarcity / old.scarcity)
+        )
+        for old, new in pairs
+    ]
+    usual, own = np.mean([[old.gini, new.gini] for old, new in pairs], axis=0)
+    scale, n_rows = max(usual, LEAST_SKILL), int(case.now["labelled"][at])
+    lost, error = (usual - own) / scale, float(np.mean(errors)) / scale
+    figures = f"Gini is {own:z.2f}, against {usual:z.2f}"
+    if case.classes is not None:
+        figures = f"AUC is {(1 + own) / 2:.3f}, against {(1 + usual) / 2:.3f}"
+    wording = (
+        f"In {count(n_rows, 'row')}, {figures} in the baseline: the share of Gini lost is {{}}"
+    )
+    found = excess("", wording, lost, around(lost, z_score(alpha) * error), limit)
+    return measured(rule_out(found, limit, lost + z_score(CLEARING) * error, (n_rows, "rows")))
+
+
+@declare(BIAS_LIMIT, keys=lambda case: None)
+def calibration(case: MonitorCase, limit: Limit) -> Check:
+    """Compare each period's outcomes with its predictions: overall, and by decile."""
+    if reason := _NO_TARGET if case.target is None else no_bias_test(case.baseline.case):
+        return skip("calibration", reason)
+    biases = case.baseline.biases
+    # Two sides, of three figures.
+    alpha = ALPHA / (4 * len(biases) * max(int(case.now.is_complete.sum()), 1))
+    within = case.baseline.designs[1]
+    inflation = [within.inflation(bias.observed - bias.expected) for bias in biases]
+    drawn: dict[int, Gaps] = {}
+
+    def judge(at: int) -> Mark:
+        judged = dict(_bias(case, k, at, inflation[k], limit, alpha) for k in range(len(biases)))
+        drawn[at] = judged[mark := worst(list(judged))]
+        return mark
+
+    track = _track(case, judge)
+    marks, waiting = by_period(case, {"": track}), _late(case)
+    names = ["rows", "labelled", "actual", "expected", "actual_over_expected", "brier"]
+    scale = "as actual over expected" if biases[0].is_relative else "in standard deviations"
+    return conclude_tracks(
+        case,
+        "calibration",
+        {"": track},
+        passed="Predictions do not stray from outcomes",
+        caveat=waiting,
+        evidence={"periods": case.periods.filter(names).assign(status=statuses(marks))},
+        charts={"periods": pictures.bias(case, marks, drawn, limit)} if drawn else {},
+        method=f"Bias is judged {scale}, as in the verdict on a model: overall, and over the "
+        "baseline's deciles of the prediction. Intervals allow for the number of periods.",
+        advice="Check that the outcome's definition and window are the same. Then recalibrate.",
+        blind_spot="A pass rules out a bias overall, and not in every decile. Periods are judged "
+        "one by one, so a small lasting bias shows sooner in longer ones.",
+    )
+
+
+def _bias(
+    case: MonitorCase, k: int, at: int, inflation: float, limit: Limit, alpha: float
+) -> tuple[Mark, Gaps]:
+    bias, sums = case.baseline.biases[k], case.now["bias", k][at]
+    whole = bias.gaps(_totals(sums.sum(axis=1, keepdims=True), inflation), alpha)
+    of_class = f" for class {case.baseline.case.class_name(k)}" if case.baseline.biases[1:] else ""
+    have = int(whole.totals.rows[0]), "rows"
+    overall, *others = judge_bias(whole, _totals(sums, inflation), "", of_class, limit, have)
+    alarms = [each for each in others if each.status in ALARMS]
+    found = min([overall, *alarms], key=lambda each: rank(each.status))
+    # The bias overall or by decile, whichever is larger. A band has a scale of its own.
+    size = max(each.observed or 0.0 for each in [overall, *others[-1:]])
+    is_plain = overall.status in ALARMS and len(case.baseline.biases) == 1
+    return Mark(found, size, whole.direction(0) if is_plain else ""), whole
+
+
+def _totals(sums: Floats, inflation: float) -> Totals:
+    rows, mass, actual, expected, tied, implied, squares, products, weights = sums
+    # A group's own bias is no part of its scatter.
+    centre = np.nan_to_num(ratio(actual - expected, mass))
+    seen = np.maximum(squares - 2 * centre * products + centre**2 * weights, 0)
+    return Totals(rows, mass, actual, expected, tied, seen * inflation, implied * inflation)
