@@ -136,7 +136,7 @@ def _shifts(
         if len(labels) > 1:
             track[at] = _judge(what, labels, counts, inflation, limit, alpha)
         elif np.count_nonzero(before) > 1 and np.sort(before)[-2] >= before.sum() / 100:
-            track[at] = unjudged(f"{what} has too few rows to fill two bins", "bins")
+            track[at] = unjudged(f"{what} has too few rows to fill two bins", "")
         else:
             # All but constant, in the baseline and here.
             track[at] = measured(excess("", f"{what} has PSI {{}}", 0.0, (0.0, 0.0), limit))
