@@ -30,6 +30,7 @@ nav:
       - models.md
       - committee.md
       - Leaks and changes: leaks.md
+      - Monitoring: monitoring.md
       - strategies.md
       - causality.md
       - conformance.md

@@ -25,6 +25,9 @@ def write_loans(folder, rng, n=1_200):
     graded = test.assign(grade=pd.qcut(risk[n // 2 :], 4, labels=list("ABCD")))
     graded.to_csv(folder / "test.csv", index=False)
     loans.assign(SEX=sex).to_csv(folder / "loans.csv", index_label="ID")
+    (folder / "months").mkdir()
+    for month in ("2024-01", "2024-02"):
+        test.assign(date=f"{month}-15").to_csv(folder / "months" / f"{month}.csv", index=False)
     loans.assign(score=risk).to_csv(folder / "scored.csv", index=False)
 
 
