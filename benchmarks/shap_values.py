@@ -2,10 +2,12 @@
 
     python benchmarks/shap_values.py [LightGBM] [XGBoost] [Forest] [memory]
 
-Each takes a minute or two. Our clock covers building the suite, reading the model and making the
-figures, but not the DataSet or loading the kernels. A peer's covers building its explainer. shap
-and the libraries explain some of the rows, and woodelf some of a forest's trees; those times are
-scaled. A peer counts only if its values are within 1e-4 of ours, as some work in float32.
+It needs woodelf-explainer, and each part takes a minute or two.
+
+Our clock covers building the suite, reading the model and making the figures, but not the DataSet
+or loading the kernels. A peer's covers building its explainer. shap and the libraries explain some
+of the rows, and woodelf some of a forest's trees; those times are scaled. A peer counts only if its
+values are within 1e-4 of ours, as some work in float32.
 """
 
 import contextlib
@@ -55,7 +57,8 @@ class Job:
         if self.is_forest:
             model, share = copy.copy(model), FOREST_TREES / model.n_estimators
             model.estimators_, model.n_estimators = model.estimators_[:FOREST_TREES], FOREST_TREES
-            values = self.ours(model)
+            # It explains a forest's first class, and we the second.
+            values = -self.ours(model)
 
         def explain():
             return WoodelfExplainer(model, self.background).shap_values(self.X, verbose=False)
