@@ -27,10 +27,11 @@ from seatrial.checks import (
     worst_first,
 )
 from seatrial.tabular._checks.case import NEEDS_TRAIN, ModelCase
+from seatrial.tabular._core import distances
 from seatrial.tabular._core.bins import level_bins, tie_aware_bins
 from seatrial.tabular._core.columns import has_few_values
 from seatrial.tabular._core.rows import Rows
-from seatrial.tabular._diagnose.relation import outcomes
+from seatrial.tabular._diagnose.relation import Relation, outcomes
 
 _WHOLE = "relation"
 _MOST_ROWS, _EVENTS_KEPT = 100_000, 2_000
@@ -39,6 +40,11 @@ _BINS, _MOST_LEVELS = 5, 12
 _MOST_FINDINGS = 3
 # Where features explain next to nothing, a change is set against this share of the variance.
 _LEAST_EXPLAINED = 0.05
+_STEADY_PSI = 0.1
+
+# A feature, or None and the position of an output of the small model; and each side's bins of it.
+_Key = tuple[Any, int]
+_Cuts = dict[_Key, list[Ints]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +53,30 @@ class _Change:
 
     gaps: Floats
     size: Excess
+
+
+@dataclass(frozen=True, eq=False)
+class _Comparison:
+    """The train and test rows, the variance that a change is set against, and each test's level."""
+
+    sides: list[Rows]
+    scale: float
+    alpha: float
+
+    def inflation(self, residuals: list[Floats]) -> list[float]:
+        return [
+            max(side.design.inflation(column) for column in own.T)
+            for side, own in zip(self.sides, residuals, strict=True)
+        ]
+
+    def changes(
+        self, residuals: list[Floats], inflation: list[float], cuts: _Cuts
+    ) -> dict[_Key, _Change]:
+        return {
+            key: change
+            for key, codes in cuts.items()
+            if (change := _change(self, residuals, inflation, codes, key[0]))
+        }
 
 
 @declare(Limit(warn=0.10, fail=0.50), keys=lambda case: [*case.test.frame.columns, _WHOLE])
@@ -71,21 +101,18 @@ def concept_drift(case: ModelCase, limit: Limit) -> Check:
     cuts = {(name, 0): _cut([side.masked[name] for side in sides]) for name in case.features} | {
         (None, k): _cut([pd.Series(f[:, k]) for f in expected]) for k in range(expected[0].shape[1])
     }
-    alpha = ALPHA / len(cuts)
-    inflation = [
-        max(side.design.inflation(column) for column in own.T)
-        for side, own in zip(sides, residuals, strict=True)
-    ]
+    comparison = _Comparison(sides, scale, ALPHA / len(cuts))
+    inflation = comparison.inflation(residuals)
+    detached = _detached(case, comparison, observed, cuts, limit)
 
     findings: list[Finding] = []
     shown: list[Finding] = []
     while len(findings) < _MOST_FINDINGS and scale > 0:
-        changes = {
-            key: change
-            for key, codes in cuts.items()
-            if (change := _change(sides, residuals, inflation, codes, key[0], scale, alpha))
+        changes = comparison.changes(residuals, inflation, cuts)
+        judged = {
+            _judge(case, key[0], max(change.size, detached.get(key, change.size)), limit): key
+            for key, change in changes.items()
         }
-        judged = {_judge(case, key[0], change.size, limit): key for key, change in changes.items()}
         ranked = worst_first(judged, limit)
         shown = shown or ranked
         alarming = [each for each in ranked if each.status in ALARMS]
@@ -121,6 +148,39 @@ def concept_drift(case: ModelCase, limit: Limit) -> Check:
     )
 
 
+def _detached(
+    case: ModelCase, comparison: _Comparison, observed: list[Floats], cuts: _Cuts, limit: Limit
+) -> dict[_Key, Excess]:
+    """Find a column that has come apart from the target and from its kin, as by a wrong join.
+
+    A fit to both sides would lean on the kin and see nothing. So the target's own mean by bin must
+    have changed, in bins that kept their shares, and a fit to train alone must suffer by it.
+    """
+
+    def alarms(key: _Key, size: Excess) -> bool:
+        return _judge(case, key[0], size, limit).status in ALARMS
+
+    if comparison.scale == 0:
+        return {}
+    steady = {key: codes for key, codes in cuts.items() if key[0] is not None and _steady(codes)}
+    marginal = comparison.changes(observed, comparison.inflation(observed), steady)
+    moved = {key: change.size for key, change in marginal.items() if alarms(key, change.size)}
+    if not moved:
+        return {}
+    key, sides = max(moved, key=moved.__getitem__), comparison.sides
+    on_train = Relation(sides[:1], observed[:1], case.rng())
+    residuals = [y - on_train.predict(side) for y, side in zip(observed, sides, strict=True)]
+    changes = comparison.changes(residuals, comparison.inflation(residuals), {key: cuts[key]})
+    return {key: min(each.size, moved[key]) for each in changes.values() if alarms(key, each.size)}
+
+
+def _steady(codes: list[Ints]) -> bool:
+    """Say whether a column's bins hold about the same shares of both sides."""
+    n_bins = max(int(own.max()) for own in codes) + 1
+    counts = (np.bincount(own, minlength=n_bins) + 0.5 for own in codes)
+    return distances.psi(*counts) < _STEADY_PSI
+
+
 def _explained(y: Floats, f: Floats) -> float:
     # A rare event has a large variance for its mean, of which even a good model explains little.
     unit = np.minimum(y.var(axis=0), np.where(y.min(axis=0) >= 0, 5 * y.mean(axis=0) ** 2, np.inf))
@@ -135,15 +195,14 @@ def _cut(columns: list[pd.Series[Any]]) -> list[Ints]:
 
 
 def _change(
-    sides: list[Rows],
+    comparison: _Comparison,
     residuals: list[Floats],
     inflation: list[float],
     codes: list[Ints],
     name: Any,
-    scale: float,
-    alpha: float,
 ) -> _Change | None:
     """Measure a change over the bins that both sides fill, or return None if there are too few."""
+    sides, scale, alpha = comparison.sides, comparison.scale, comparison.alpha
     n_bins = max(int(own.max()) for own in codes) + 1
     means = [
         [side.design.independent.means(column, own, n_bins) for column in values.T]

@@ -33,7 +33,12 @@ _FEWEST_ROWS = 10
 _LINE_NEIGHBOURS = 12
 # The sine of the angle at which a row stands off a line: if exact, and if rounded afterwards.
 _EXACT, _ROUNDED = 1e-4, 0.05
-_LEAST_ON_LINES = 0.05
+# A sign counts on this share of rows, and if it is this many times as common as chance makes it.
+_LEAST_SHARE, _TIMES_CHANCE = 0.05, 4
+# An amount is rare if no more train rows than this hold it.
+_RARE_AMOUNT = 10
+_LEAST_UNSETTLED = 0.15
+_NEAR_COPIES = "are near copies of train rows, with the same outcome"
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,9 +71,17 @@ def near_copies(case: ModelCase, train: Rows, copied: Bools) -> Suspects | None:
         encoder.encode(test.frame), encoder.encode(train.frame), _NEIGHBOURS
     )
     surprise = np.where(copied[unseen], np.inf, _surprise(distances))
+    found = _oddly_near(case, train, test, neighbours, surprise)
+    if found is None and case.classes is None:
+        return _same_amounts(train, test, neighbours, distances, copied[unseen])
+    return found
+
+
+def _oddly_near(
+    case: ModelCase, train: Rows, test: Rows, neighbours: Ints, surprise: Floats
+) -> Suspects | None:
     if np.count_nonzero(surprise <= _SURPRISES[0]) < _FEWEST_ROWS:
         return None
-
     theirs, own = outcomes([train, test], classify=case.classes is not None)
     expected = case.relation.predict(test)
     residual, their_residual = own - expected, theirs - case.relation.predict(train)
@@ -88,9 +101,51 @@ def near_copies(case: ModelCase, train: Rows, copied: Bools) -> Suspects | None:
         is_noisy = far[flagged].mean() > 0.02 * own.var(axis=0).sum()
         agree = near[flagged].sum() <= _COPIES_LEAVE * far[flagged].sum()
         if agree and is_noisy and special.ndtr(-z) < ALPHA:
-            sign = "are near copies of train rows, with the same outcome"
+            sign = _NEAR_COPIES + _of_one_class(case, test, flagged)
             return Suspects(test, flagged, _share(n_rows / len(test), chance, len(test)), sign)
     return None
+
+
+def _of_one_class(case: ModelCase, test: Rows, flagged: Bools) -> str:
+    """Word the cause if one class holds the copies. Rounding takes such rows off their lines."""
+    if case.classes is None:
+        return ""
+    label = int(np.bincount(test.y[flagged]).argmax())
+    own, others = flagged[test.y == label], flagged[test.y != label]
+    if not len(others) or own.mean() < 2 * others.mean():
+        return ""
+    if share_rise([others.mean(), own.mean()], [len(others), len(own)], ALPHA).low <= 0:
+        return ""
+    return f", mostly {case.target} = {case.labels[label]}, as if oversampled or interpolated before the split"
+
+
+def _same_amounts(
+    train: Rows, test: Rows, neighbours: Ints, distances: Floats, copied: Bools
+) -> Suspects | None:
+    """Find rows with a close neighbour's very outcome, which tells copies where ties hide them."""
+    values, counts = np.unique(train.y, return_counts=True)
+    # Many rows share a round amount, or a count, for no reason.
+    values = values[counts <= _RARE_AMOUNT]
+    if len(values) < 2 * _NEIGHBOURS:
+        return None
+    at, asked = np.searchsorted(values, test.y), np.isin(test.y, values) & ~copied
+    theirs, close = train.y[neighbours], _NEIGHBOURS // 4
+    same = theirs == test.y[:, None]
+    # Where the features all but settle the outcome, like rows share it, as do a shop's like goods.
+    if np.mean((theirs[:, -close:] - test.y[:, None]) ** 2) < _LEAST_UNSETTLED * 2 * test.y.var():
+        return None
+    # If equal features always give equal outcomes, the target is a formula and repeats are natural.
+    if np.count_nonzero(((distances == 0) & ~same).any(axis=1)) < _FEWEST_ROWS:
+        same &= distances > 0
+    flagged = asked & same[:, :close].any(axis=1)
+    # Chance is how often further rows have that outcome, or close ones the next higher or lower.
+    beside = (values[np.clip(at + step, 0, len(values) - 1)][:, None] for step in (-1, 1))
+    controls = [same[:, -close:], *(theirs[:, :close] == other for other in beside)]
+    chance = max(np.mean(asked & each.any(axis=1)) for each in controls)
+    share = share_rise([chance, flagged.mean()], [len(test)] * 2, ALPHA)
+    if share.low <= 0 or share.value < _LEAST_SHARE or flagged.mean() < _TIMES_CHANCE * chance:
+        return None
+    return Suspects(test, flagged, share, _NEAR_COPIES)
 
 
 def _share(share: float, chance: float, n_rows: float) -> Excess:
@@ -221,8 +276,8 @@ def _lines_by_class(
     flagged, usual = np.zeros(len(test), dtype=bool), 0.0
     for asked, on in lined.values():
         rise = share_rise([plain.mean(), on.mean()], [len(plain), len(on)], ALPHA / len(lined))
-        least = _LEAST_ON_LINES if tolerance == _EXACT else 4 * _LEAST_ON_LINES
-        if rise.low > 0 and rise.value >= least and on.mean() >= 4 * plain.mean():
+        least = _LEAST_SHARE if tolerance == _EXACT else 4 * _LEAST_SHARE
+        if rise.low > 0 and rise.value >= least and on.mean() >= _TIMES_CHANCE * plain.mean():
             flagged[asked[on]] = True
             usual += plain.mean() * len(asked) / len(test)
     if not flagged.any():
