@@ -39,6 +39,10 @@ class Planted:
     options: dict = field(default_factory=dict)
     # A function of the fitted model and the test table, which returns the two to try.
     after_fit: object = None
+    # Or columns, and a function of the test table that spoils the one that the model leans on most.
+    # Its name replaces {} in the cause.
+    columns: list = ()
+    spoil: object = None
 
 
 def defect(title, checks, applies=lambda table: True):
@@ -146,39 +150,56 @@ def target_encoded(table, rng):
     return Planted(*split(table.rows.assign(branch=mean), rng), "branch.*target encoded")
 
 
-def spoiled(table, rng, name, change, cause):
-    train, test = split(table.rows, rng)
-    test[name] = test[name].mask(some(test, 0.02, rng), change(test[name]))
-    return Planted(train, test, f"{re.escape(name)}.*{cause}")
+def leaned_on(model, test, columns, rng):
+    """Return the column whose shuffling moves the predictions most."""
+    before = predictions(model, test)
+
+    def moved(name):
+        return np.var(
+            predictions(model, test.assign(**{name: rng.permutation(test[name])})) - before
+        )
+
+    return max(columns, key=moved)
 
 
-@defect("2% of a column 1,000 times too large", "data_quality", numeric)
+def spoiled(table, rng, columns, change, cause):
+    def spoil(test, name):
+        return test.assign(**{name: test[name].mask(some(test, 0.02, rng), change(test[name]))})
+
+    return Planted(*split(table.rows, rng), "{}.*" + cause, columns=columns, spoil=spoil)
+
+
+def amounts(table):
+    return [name for name in table.numbers if (table.rows[name] != 0).mean() > 0.9]
+
+
+@defect("2% of a column 1,000 times too large", "data_quality", amounts)
 def far_out(table, rng):
-    name = next(name for name in table.numbers if (table.rows[name] != 0).mean() > 0.9)
-    return spoiled(table, rng, name, lambda column: column * 1_000, "train range")
+    return spoiled(table, rng, amounts(table), lambda column: column * 1_000, "train range")
 
 
 @defect("2% of a column hold a new code", "data_quality", numeric)
 def new_code(table, rng):
-    return spoiled(table, rng, table.numbers[0], lambda column: -999, "code")
+    return spoiled(table, rng, table.numbers, lambda column: -999, "code")
 
 
 @defect("2% of a column hold a new level", "data_quality", lambda table: table.levels)
 def new_level(table, rng):
-    return spoiled(table, rng, table.levels[0], lambda column: "other feed", "new level")
+    return spoiled(table, rng, table.levels, lambda column: "other feed", "new level")
 
 
 @defect("2% more of a column are missing", "data_quality", numeric)
 def gaps(table, rng):
-    return spoiled(table, rng, table.numbers[0], lambda column: np.nan, "missing")
+    return spoiled(table, rng, table.numbers, lambda column: np.nan, "missing")
 
 
-@defect("The strongest number's effect is reversed", "concept_drift", numeric)
+@defect("A number's effect is reversed", "concept_drift", numeric)
 def reversed_column(table, rng):
-    (train, test), name = split(table.rows, rng), table.numbers[0]
-    order = test[name].dropna().sort_values(kind="stable")
-    test.loc[order.index, name] = order.to_numpy()[::-1]
-    return Planted(train, test, f"to {re.escape(name)} ")
+    def reverse(test, name):
+        order = test[name].dropna().sort_values(kind="stable")
+        return test.assign(**{name: pd.Series(order.to_numpy()[::-1], order.index)})
+
+    return Planted(*split(table.rows, rng), "to {} ", columns=table.numbers, spoil=reverse)
 
 
 @defect("The population shifts towards high scores", "drift")
@@ -203,7 +224,7 @@ def low_tariff(table, rng):
     def cut(model, test):
         return scored(test, 0.6 * predictions(model, test))
 
-    return Planted(*split(table.rows, rng), "actual over expected", after_fit=cut)
+    return Planted(*split(table.rows, rng), "predicted and .* observed", after_fit=cut)
 
 
 @defect("The safer half has three times its predicted rate", "calibration", binary)
@@ -243,7 +264,7 @@ def sound(table, rng):
 
 
 def trial(source, kind, name, cache):
-    """Return the table's name, the cause that was planted, and each alarm's findings."""
+    """Return the table's name, the planted cause, each alarm's findings, and what passed."""
     memory = Memory(cache, verbose=0)
     table = memory.cache(load)(*source)
     rng = np.random.default_rng(zlib.crc32(f"{table.name} {name}".encode()))
@@ -253,6 +274,9 @@ def trial(source, kind, name, cache):
     train, test = planted.train, planted.test
     if planted.after_fit:
         model, test = planted.after_fit(model, test)
+    if planted.spoil:
+        column = leaned_on(model, test, planted.columns, rng)
+        test, planted.cause = planted.spoil(test, column), planted.cause.format(re.escape(column))
     report = seatrial.validate_model(model, train, test, target="y", **planted.options)
     alarms = {
         check.name: [each.detail for each in check.findings if each.status in ALARMS]
@@ -260,14 +284,15 @@ def trial(source, kind, name, cache):
         for check in report
         if check.status in ALARMS
     }
-    return f"{table.name}, {kind}", planted.cause, alarms
+    passed = {check.name for check in report if check.status == "pass"}
+    return f"{table.name}, {kind}", planted.cause, alarms, passed
 
 
 def report_sound(trials):
-    accused = [title for title, _, alarms in trials if alarms.keys() & {*LEAKS, *CHANGES}]
+    accused = [title for title, _, alarms, _ in trials if alarms.keys() & {*LEAKS, *CHANGES}]
     print(f"Sound models accused of a leak or a change: {len(accused)} of {len(trials)}", accused)
-    print("Alarms:", dict(collections.Counter(name for *_, alarms in trials for name in alarms)))
-    for title, _, alarms in trials:
+    print("Alarms:", dict(collections.Counter(name for *_, alarms, _ in trials for name in alarms)))
+    for title, _, alarms, _ in trials:
         for name, details in alarms.items():
             print(f"- {title}, {name}: {' | '.join(details)}")
 
@@ -298,8 +323,8 @@ def main():
         drawn = lots[:TABLES_PER_DEFECT]
         trials = run(name, [(able[at], KINDS[turn % 2]) for turn, at in enumerate(drawn)])
         missed = [
-            f"{name} in {table}: {alarms}"
-            for table, cause, alarms in trials
+            f"{name} in {table}, {'passed' if checks[0] in passed else 'not passed'}: {alarms}"
+            for table, cause, alarms, passed in trials
             if not any(re.search(cause, said) for check in checks for said in alarms.get(check, ()))
         ]
         print(f"| {title} | `{checks[0]}` | {len(trials) - len(missed)} of {len(trials)} |")

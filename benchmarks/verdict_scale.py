@@ -1,10 +1,15 @@
-"""Time and memory of a model's checks on large tables, and the command's start-up time.
+"""Time and memory of a model's checks on large tables, of fairness, and of the command.
 
-python benchmarks/verdict_scale.py
+    python benchmarks/verdict_scale.py [--rows 1000000]
+
+The command is timed on ``taiwan_credit.csv.gz``, if the folder that SEATRIAL_DATA names has it.
 """
 
+import argparse
+import os
 import subprocess
 import sys
+import tempfile
 import time
 import tracemalloc
 from pathlib import Path
@@ -56,17 +61,18 @@ def trial(task, train, test):
     started = time.perf_counter()
     report = seatrial.validate_model(model, train, test, target="y", protected="x29")
     seconds = time.perf_counter() - started - model.seconds
-    not_passed = [(check.name, check.findings[0].key) for check in report if check.status != "pass"]
+    judged = [check for check in report if check.status not in ("pass", "skip")]
+    not_passed = [(check.name, check.findings[0].key) for check in judged]
     if not_passed != [("drift", "x20")]:
         raise SystemExit(f"Wrong verdict:\n{report}")
     return seconds
 
 
-def main():
-    print("| Task | 100,000 rows | 1M (target 30 s) | Ratio (12) | Memory over the tables' (4) |")
+def print_checks(n_rows):
+    print(f"| Task | {n_rows // 10:,} rows | {n_rows:,} (target 30 s) | Ratio (12) | Memory (4) |")
     print("|---|---|---|---|---|")
     for task in ("binary", "regression"):
-        small, large = tables(task, 100_000), tables(task, 1_000_000)
+        small, large = tables(task, n_rows // 10), tables(task, n_rows)
         short, long = min(trial(task, *small) for _ in range(2)), trial(task, *large)
         size = sum(table.memory_usage(deep=True).sum() for table in large)
         tracemalloc.start()
@@ -75,14 +81,50 @@ def main():
         tracemalloc.stop()
         print(f"| {task} | {short:.2f} s | {long:.1f} s | {long / short:.1f} | {peak / size:.2f} |")
 
-    def start_up():
-        started = time.perf_counter()
-        subprocess.run(
-            [Path(sys.executable).with_name("seatrial"), "--help"], check=True, capture_output=True
-        )
-        return time.perf_counter() - started
 
-    print(f"\n`seatrial --help`: {np.median([start_up() for _ in range(9)]):.3f} s (target 0.2 s)")
+def print_fairness():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"p": rng.random(100_000)})
+    rows["y"] = 1 * (rng.random(len(rows)) < rows.p)
+    print("\n| Protected groups in 100,000 rows | CPU seconds of the verdict |\n|---|---|")
+    for n_groups in (10, 100, 1_000, 3_000):
+        rows["district"] = (rows.index % n_groups).astype(str)
+        started = time.process_time()
+        report = seatrial.validate_model(
+            seatrial.Predictions("p"), None, rows, target="y", protected="district"
+        )
+        if report["fairness"].status not in ("pass", "inconclusive"):
+            raise SystemExit(f"Wrong verdict:\n{report}")
+        print(f"| {n_groups:,} | {time.process_time() - started:.2f} |")
+
+
+def command(*words):
+    started = time.perf_counter()
+    done = subprocess.run([Path(sys.executable).with_name("seatrial"), *words], capture_output=True)
+    if done.returncode > 1:
+        raise SystemExit(done.stderr.decode())
+    return time.perf_counter() - started
+
+
+def print_command():
+    start_up = np.median([command("--help") for _ in range(9)])
+    print(f"\n`seatrial --help`: {start_up:.3f} s (target 0.2 s)")
+    taiwan = Path(os.environ.get("SEATRIAL_DATA", "."), "taiwan_credit.csv.gz")
+    if not taiwan.exists():
+        print(f"{taiwan} is absent, so the command was not timed.")
+        return
+    options = ["--target", "default payment next month", "--drop", "ID", "--protected", "SEX"]
+    with tempfile.TemporaryDirectory() as folder:
+        seconds = command("model", taiwan, *options, "--html", Path(folder, "report.html"))
+    print(f"`seatrial model` on the Taiwan data, with its page: {seconds:.1f} s (target 15 s)")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    print_checks(parser.parse_args().rows)
+    print_fairness()
+    print_command()
 
 
 if __name__ == "__main__":

@@ -54,6 +54,14 @@ def test_a_changed_relation_is_blamed_on_its_column(world, task):
     assert keys(w.trial()["concept_drift"]) == ["b"]
 
 
+def test_a_column_that_came_apart_is_blamed_though_its_twin_still_serves(world):
+    w = world(n=1000)
+    w.alter(lambda t: t.assign(d=t.a + w.rng.normal(0, 0.05, len(t))))
+    w.test["d"] *= -1
+
+    assert keys(w.trial()["concept_drift"]) == ["d"]
+
+
 def test_a_change_in_level_is_no_columns_fault(world):
     w = world(n=1000)
     w.test["y"] += 1

@@ -64,6 +64,29 @@ def test_oversampling_is_a_leak_before_the_split_and_not_after(world):
     assert list(causes(resplit(w, w.train).trial()["train_test_overlap"])) == ["interpolated"]
 
 
+def test_near_copies_of_one_class_are_called_oversampling(world):
+    w = world("binary", n=1500, intercept=-2)
+    events = w.train[w.train.y == 1]
+    copies = events.assign(**{n: events[n] + w.rng.normal(0, 0.01, len(events)) for n in NUMBERS})
+    rows = pd.concat([w.train, copies])
+
+    found = causes(resplit(w, rows).trial()["train_test_overlap"])
+
+    assert "y = 1, as if oversampled" in found["near copies"]
+
+
+def test_copies_among_coarse_rows_are_told_by_their_very_outcome(world):
+    w = world(n=1000).alter(lambda t: t.assign(**t[NUMBERS].round()))
+    assert not causes(w.trial()["train_test_overlap"])
+
+    copies = w.train[:200].assign(d=w.train.d[:200] + w.rng.normal(0, 0.6, 200))
+    w.test = pd.concat([w.test[:800], copies])
+    check = w.trial()["train_test_overlap"]
+
+    assert list(causes(check)) == ["near copies"]
+    assert 0.1 < check.observed <= 0.2
+
+
 def test_gaps_that_were_interpolated_before_the_split_are_found_in_a_regression(world):
     w = world(n=10)
     series = w.draw(1200)[[*NUMBERS, "y"]].cumsum()

@@ -31,6 +31,7 @@ from seatrial.checks import (
     worst_first,
 )
 from seatrial.tabular._checks.case import NEEDS_TRAIN, ModelCase
+from seatrial.tabular._core.bins import sorted_quantiles
 from seatrial.tabular._core.columns import as_numbers, has_few_values, kind_of
 from seatrial.tabular._core.drift import Shift, design_effect, psi_beyond_chance, verdict_shift
 from seatrial.tabular._diagnose.relation import Relation
@@ -177,10 +178,7 @@ def _quartiles_moved(*sides: Floats) -> list[str]:
     if not all(np.isfinite(side).any() for side in sides):
         return []
     lower, median, upper = np.transpose(
-        [
-            np.quantile(side[np.isfinite(side)], [0.25, 0.5, 0.75], overwrite_input=True)
-            for side in sides
-        ]
+        [sorted_quantiles(np.sort(side[np.isfinite(side)]), (0.25, 0.5, 0.75)) for side in sides]
     )
     spread = upper - lower
     moved = {"median": median, "interquartile range": spread}

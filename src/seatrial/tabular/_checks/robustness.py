@@ -25,6 +25,7 @@ from seatrial.checks import (
     skip,
 )
 from seatrial.tabular._checks.case import NEEDS_MODEL, ModelCase
+from seatrial.tabular._core.bins import sorted_quantiles
 from seatrial.tabular._core.columns import as_numbers, has_few_values, kind_of
 from seatrial.tabular._core.perturbation import add_normal_noise
 from seatrial.tabular._core.rows import Rows
@@ -112,24 +113,25 @@ def _blind_losses(case: ModelCase, rows: Rows) -> Floats:
 
 
 def _noise(case: ModelCase) -> _Noise:
-    noise = {}
+    noise, whole = {}, []
     # By name, so that a feature gets the same draws wherever its column stands.
     for name in sorted(case.features, key=str):
         column = case.known.masked[name]
         if kind_of(column) != "number" or name == case.group or has_few_values(column, 20):
             continue
         amounts = as_numbers(column)
-        least, lower, upper, most = np.quantile(amounts[np.isfinite(amounts)], [0, 0.25, 0.75, 1])
+        amounts = np.sort(amounts[np.isfinite(amounts)])
+        least, lower, upper, most = sorted_quantiles(amounts, (0, 0.25, 0.75, 1))
         if upper > lower:
             noise[name] = (_NOISE * (upper - lower) / _IQR_OF_A_NORMAL, (least, most))
-    columns = case.known.frame
-    values = {name: np.nan_to_num(as_numbers(columns[name])) for name in noise}
-    if not (whole := [name for name, own in values.items() if np.array_equal(own, np.rint(own))]):
+            if np.array_equal(amounts, np.rint(amounts)):
+                whole.append(name)
+    if not whole:
         return noise
     # Imported here, so that a verdict on stored scores does not load scikit-learn.
     from seatrial.tabular._explain.fractions import read_as_codes
 
-    codes = read_as_codes(case.model, columns, whole)
+    codes = read_as_codes(case.model, case.known.frame, whole)
     return {name: own for name, own in noise.items() if name not in codes}
 
 

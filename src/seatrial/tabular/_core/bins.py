@@ -224,7 +224,7 @@ def quantile_cuts(ordered: Floats, n_bins: int) -> Floats:
     finite = _finite(ordered)
     if not len(finite) or finite[0] == finite[-1]:
         return np.empty(0)
-    cuts = np.unique(_sorted_quantiles(finite, np.linspace(0, 1, n_bins + 1)))[1:-1]
+    cuts = np.unique(sorted_quantiles(finite, np.linspace(0, 1, n_bins + 1)))[1:-1]
     if not len(cuts) and n_bins > 1:
         cuts = finite[[np.searchsorted(finite, finite[0], side="right")]]
     return cuts
@@ -306,9 +306,9 @@ def _finite(values: Floats) -> Floats:
     return values if keep.all() else values[keep]
 
 
-def _sorted_quantiles(ordered: Floats, shares: Floats) -> Floats:
+def sorted_quantiles(ordered: Floats, shares: ArrayLike) -> Floats:
     """Interpolate linearly, rounding as ``np.quantile`` does."""
-    position = shares * (len(ordered) - 1)
+    position = np.asarray(shares) * (len(ordered) - 1)
     below = np.floor(position).astype(np.intp)
     low, high = ordered[below], ordered[np.minimum(below + 1, len(ordered) - 1)]
     part = position - below
