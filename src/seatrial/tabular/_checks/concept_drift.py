@@ -171,7 +171,8 @@ def _detached(
     on_train = Relation(sides[:1], observed[:1], case.rng())
     residuals = [y - on_train.predict(side) for y, side in zip(observed, sides, strict=True)]
     changes = comparison.changes(residuals, comparison.inflation(residuals), {key: cuts[key]})
-    return {key: min(each.size, moved[key]) for each in changes.values() if alarms(key, each.size)}
+    size = min(changes[key].size, moved[key]) if changes else None
+    return {key: size} if size and alarms(key, size) else {}
 
 
 def _steady(codes: list[Ints]) -> bool:

@@ -116,7 +116,8 @@ def _of_one_class(case: ModelCase, test: Rows, flagged: Bools) -> str:
         return ""
     if share_rise([others.mean(), own.mean()], [len(others), len(own)], ALPHA).low <= 0:
         return ""
-    return f", mostly {case.target} = {case.labels[label]}, as if oversampled or interpolated before the split"
+    outcome = f"{case.target} = {case.labels[label]}"
+    return f", mostly {outcome}, as if oversampled or interpolated before the split"
 
 
 def _same_amounts(
