@@ -13,7 +13,7 @@ from seatrial._verdict import Estimate
 
 def headline_figures(stream: Stream, book: Book | None = None) -> dict[str, Estimate]:
     """Return a report's metrics. Turnover and the break-even cost need the book."""
-    returns, periods, sharpe = stream.returns.to_numpy(), stream.periods_per_year, stream.sharpe
+    returns, periods, sharpe = np.asarray(stream.returns), stream.periods_per_year, stream.sharpe
     # In logarithms, since a rule that peeks can outgrow a float. A ruined one stays at nothing.
     with np.errstate(divide="ignore", over="ignore"):
         growth = np.log1p(np.maximum(returns, -1.0)).cumsum()

@@ -39,14 +39,14 @@ class Stream:
 
     @cached_property
     def sharpe(self) -> ZTest:
-        return sharpe_test(self.returns.to_numpy(), self.periods_per_year)
+        return sharpe_test(np.asarray(self.returns), self.periods_per_year)
 
     def independent_trials(self, level: float) -> float:
         """Return what the search is worth. Variants outside the family count in full."""
         if self.family is None:
             return self.trials
         if level not in self._trials_at:
-            family, chosen = self.family.to_numpy(), self.returns.to_numpy()
+            family, chosen = self.family.to_numpy(), np.asarray(self.returns)
             self._trials_at[level] = effective_trials(family, chosen, level)
         return self._trials_at[level] + max(self.trials - self.family.shape[1], 0)
 

@@ -26,7 +26,7 @@ _CHANCE = 0.1
 def tradeability(book: Book, periods_per_year: float, limit: Limit) -> Check:
     """Give the Sharpe ratio at each delay and the break-even cost, and judge both."""
     sharpes = {
-        delay: sharpe_test(book.net(delay).to_numpy(), periods_per_year).value
+        delay: sharpe_test(np.asarray(book.net(delay)), periods_per_year).value
         for delay in book.delays
     }
     cost = book.break_even_cost
@@ -71,7 +71,7 @@ def _delay(book: Book, sharpes: dict[int, float], limit: Limit) -> Finding:
     status, doubt = limit.grade(kept), ""
     threshold = limit.threshold(status)
     if status is not Status.PASS:
-        prompt, late = (np.nan_to_num(sharpe_terms(book.net(n).to_numpy(), 1.0)) for n in (0, 1))
+        prompt, late = (np.nan_to_num(sharpe_terms(np.asarray(book.net(n)), 1.0)) for n in (0, 1))
         if max(mean_test(prompt).p_value(), mean_test(prompt - late).p_value()) > _CHANCE:
             status, doubt = Status.INCONCLUSIVE, ", but chance could explain the fall"
     detail = (

@@ -43,7 +43,8 @@ def trade(
         numbered = pd.Series(np.arange(len(timeline), dtype=float), timeline)
         ends = _given.on_bars(numbered, reported.index, "prices").astype(np.intp)
         judged[ends[ends > 0] - 1] = True
-        if _earn_their_own_bar(weights, market, reported.to_numpy()[ends > 0], ends[ends > 0]):
+        returns = np.asarray(reported)[ends > 0]
+        if _earn_their_own_bar(weights, market, returns, ends[ends > 0]):
             weights = np.r_[weights[1:], weights[-1:]]
             notes.append(
                 "The returns are those of each position over the bar of its own date, so it is "

@@ -109,7 +109,7 @@ def on_bars(series: pd.Series[float], bars: pd.Index[Any], argument: str) -> Flo
     wanted = bars
     if isinstance(own, pd.DatetimeIndex):
         own, wanted = line_up([own, pd.DatetimeIndex(bars)])
-    values: Floats = series.set_axis(own).reindex(wanted).to_numpy()
+    values: Floats = np.asarray(series.set_axis(own).reindex(wanted))
     if (absent := np.isnan(values)).any():
         raise ValueError(
             f"{argument} has no value for {name_label(bars, int(absent.argmax()))}. "

@@ -131,7 +131,7 @@ def _alignment(holdings: Sequence[Holding], pool: Pool) -> Finding | None:
         return sign
 
     def next_bar(sign: Floats) -> Floats:
-        return np.r_[sign[1:], 0 * sign[:1]]
+        return np.concatenate([sign[1:], 0 * sign[:1]])
 
     # Stale and bouncing prices let anybody guess the next side from the last.
     persistence = 0.5 + abs(right(signs, next_bar)[0] - 0.5)

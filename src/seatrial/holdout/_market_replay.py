@@ -65,9 +65,9 @@ def _with_next_date(
     calendar is known in advance, so that is no look-ahead.
     """
     n_bars = len(prefix)
-    changed = (np.abs(prefix - full[:n_bars]) > tolerance).any(axis=1)
+    changed = np.abs(prefix - full[:n_bars]) > tolerance
     has_calendar = market.dates is not None and not isinstance(market.bars, np.ndarray)
-    if has_calendar and n_bars < len(full) and changed[-1] and not changed[:-1].any():
+    if has_calendar and n_bars < len(full) and changed[-1].any() and not changed[:-1].any():
         with tolerated():
             again = weigh(frozen_after(market, n_bars))[:n_bars]
             if (np.abs(again - full[:n_bars]) <= tolerance).all():

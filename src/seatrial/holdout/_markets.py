@@ -181,10 +181,8 @@ def _of_table(
     if is_table(given) and not isinstance(given, pd.DataFrame):
         table = as_frame(given, argument="panel")
         native = nw.from_native(given).lazy().head(0).collect().to_native()
-    if not isinstance(table, pd.DataFrame):
-        closes, keys = table, ()
-    else:
-        closes, keys = _closes(table, name, time, asset)
+    is_frame = isinstance(table, pd.DataFrame)
+    closes, keys = _closes(table, name, time, asset) if is_frame else (table, ())
     legs = read_panel(closes, time=time, asset=asset)
     if len(legs) == 1 or closes_only:
         market = replace(_alone(legs[0], table), legs=tuple(legs))
@@ -220,7 +218,7 @@ def _closes(
         if owners.name in frame and (asset is not None or owners.dtype.kind not in "iuf"):
             keys.append(owners.name)
     others = [each for each in frame.columns if each not in keys]
-    if (close := _close([each for each in others if frame[each].notna().any(axis=None)])) is None:
+    if (close := _close([each for each in others if np.any(frame[each].notna())])) is None:
         if {"high", "low"} <= {str(each).lower() for each in others}:
             raise ValueError(
                 f"The bars of {name!r} have no close among {listing([*map(quoted, others)])}. "

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from seatrial._series.returns import sharpe_ratio
@@ -72,7 +73,7 @@ def _in_prices(leg: Instrument) -> _Faulty | None:
 
 def _in_equity(returns: pd.Series[float]) -> _Faulty | None:
     """Look for the marks of prices that were not given."""
-    if not (found := find_bad_returns(returns.to_numpy())):
+    if not (found := find_bad_returns(np.asarray(returns))):
         return None
     labels = returns.index
     rows = [_row(_EQUITY, labels, each.bar - 1, each) for each in found]
@@ -95,7 +96,7 @@ def _sharpe_without(case: TradedCase, faulty: Sequence[_Faulty]) -> float:
     returns = case.stream.returns
     for each in faulty:
         returns = returns[~returns.index.isin(each.spoilt)]
-    ratio = sharpe_ratio(returns.to_numpy(), case.periods_per_year)
+    ratio = sharpe_ratio(np.asarray(returns), case.periods_per_year)
     return 0.0 if math.isnan(ratio) else ratio
 
 

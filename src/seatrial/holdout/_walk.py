@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from operator import methodcaller
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -138,7 +139,7 @@ def _run_variant(shared: tuple[Walk, Any], changes: Mapping[str, Any]) -> Floats
         with guard():
             replay = MarketReplay(_written.vary(rule, changes))
         for task in walk.tasks:
-            weights = _joined(_in_blocks(replay, task), lambda x, m=task.market: x.positions(m))
+            weights = _joined(_in_blocks(replay, task), methodcaller("positions", task.market))
             returns.append(_net(task.market.hold(weights), task.earned, walk.settings.fees))
     # A full grid often has corners that the rule rejects, such as fast >= slow.
     except (ValueError, AssertionError) as refusal:

@@ -93,7 +93,7 @@ def _matrix(raw: Any, market: Market, label: str) -> Floats:
     legs = pd.Index(names).get_indexer(pd.Index([str(name) for name in frame.columns]))
     if (legs < 0).any():
         raise ValueError(
-            f"{label} have a column {quoted(frame.columns[legs.argmin()])}, which is no "
+            f"{label} have a column {quoted(frame.columns[int(legs.argmin())])}, which is no "
             f"instrument. The prices are those of {shown}."
         )
     if frame.columns.has_duplicates:
@@ -157,8 +157,8 @@ def _find(index: pd.Index[Any], own: pd.Index[Any], label: str) -> Ints:
     found = own.get_indexer(index) if index.nlevels == own.nlevels else np.full(len(index), -1)
     if (found < 0).any():
         raise ValueError(
-            f"{label} have a row for {show_label(index[found.argmin()])}, which the prices have "
-            "not. Put them on the same dates, as with reindex(bars.index, method='ffill')."
+            f"{label} have a row for {show_label(index[int(found.argmin())])}, which the prices "
+            "have not. Put them on the same dates, as with reindex(bars.index, method='ffill')."
         )
     return found
 
