@@ -115,7 +115,7 @@ def mean_of(values: Floats, weight: Floats | None) -> Statistic:
     (3.0, 2.99)
     """
     shares = np.ones(len(values)) if weight is None else weight
-    n_rows = np.count_nonzero(shares)
+    n_rows = int(np.count_nonzero(shares))
     if not n_rows:
         return undefined(len(values))
     shares, values = shares / shares.sum(), np.where(shares > 0, values, 0)

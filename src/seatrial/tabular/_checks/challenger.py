@@ -150,7 +150,8 @@ def _share_of_limit(case: ModelCase) -> float:
 
 
 def _times(limit: Limit, factor: float) -> Limit:
-    return Limit(*(each and round(each * factor, 12) for each in (limit.warn, limit.fail)))
+    warn, fail = (each and round(each * factor, 12) for each in (limit.warn, limit.fail))
+    return Limit(warn, fail)
 
 
 def _pair(case: ModelCase, rival: Challenger) -> _Pair:

@@ -314,7 +314,7 @@ def _charts(tally: _Tally) -> dict[str, charts.Chart]:
         y=y,
         color=charts.channel("series", "nominal", None, scale=colours),
     )
-    spans = {"x": names, "y": low, "high": high}
+    spans: dict[str, Any] = {"x": names, "y": low, "high": high}
     bars = charts.layer(
         {"type": "rule", "color": charts.BLACK}, spans, x=x, y=y, y2={"field": "high"}
     )

@@ -93,7 +93,8 @@ def monotonicity(case: ModelCase, limit: Limit) -> Check:
     positions = np.sort(case.rng().permutation(counted)[:_MOST_ROWS])
     rows = case.test.take(positions)
     spread = float(np.std(_linear(case, case.ranking(rows))))
-    findings, table, drawn, rows_touched = [], [], {}, {}
+    findings, table, rows_touched = [], [], {}
+    drawn: dict[str, charts.Chart] = {}
     for name, direction in case.monotone.items():
         values = _values(case, name)
         if len(values) < 2:
@@ -173,7 +174,7 @@ def _finding(
     """Return the finding on a column, and where its reversal is."""
     touched, where = sweep.touched, "none"
     share = rows.design.average(touched)
-    size = rows.design.means(touched * 1.0, np.zeros(len(rows), np.intp), 1).size
+    size = rows.design.means(touched.astype(np.float64), np.zeros(len(rows), np.intp), 1).size
     size = np.maximum(size, 1)
     low, high = (float(x[0]) for x in jeffreys_bounds(share * size, size, CLEARING / 2))
     tried = f"{np.count_nonzero(touched):,} of the {count(len(rows), 'row')} tried"
@@ -219,7 +220,7 @@ def _size(case: ModelCase, sweep: _Sweep, start: int, end: int) -> str:
 
 def _place(case: ModelCase, sweep: _Sweep, positions: Ints) -> str | None:
     """Name the slice of another feature that holds most of the touched rows, if one stands out."""
-    touched = sweep.touched * 1.0
+    touched = sweep.touched.astype(np.float64)
     share, best, place = touched.mean(), z_score(1e-6), None
     for slicing in case.slicings if 0 < share < 1 else ():
         codes = slicing.codes[positions]

@@ -151,10 +151,9 @@ def read_monotone(given: Any, model: Model, test: pd.DataFrame, target: Any) -> 
             )
         if name not in model.features:
             raise ValueError(f"{where} is not one of the model's inputs.")
-        dtype = test[name].dtype
-        if not (
-            kind_of(test[name]) == "number" or dtype.kind == "b" or getattr(dtype, "ordered", 0)
-        ):
+        column: Any = test[name]
+        dtype = column.dtype
+        if not (kind_of(column) == "number" or dtype.kind == "b" or getattr(dtype, "ordered", 0)):
             raise ValueError(
                 f"{where} holds {dtype}, which has no direction. It must hold numbers or ordered "
                 "categories."

@@ -174,7 +174,7 @@ def _chart(
         y=y,
         color=charts.channel("series", "nominal", None, scale=colours),
     )
-    ends = {"x": bands, "y": spans[0], "high": spans[1]}
+    ends: dict[str, Any] = {"x": bands, "y": spans[0], "high": spans[1]}
     bars = charts.layer(
         {"type": "rule", "color": charts.GREY}, ends, x=x, y=y, y2={"field": "high"}
     )
