@@ -133,7 +133,7 @@ def find_table(
     header = find_header(_first_table(head, options), options)
     notes += [f"skipped {count(options.skip_rows, 'row')} at the top"] if options.skip_rows else []
     notes += header.notes
-    data = chain(head[header.first_data :], rest)
+    data: Iterator[Row | Run] = chain(head[header.first_data :], rest)
     if options.rows is not None:
         data = _limited(data, options.rows, notes)
     return header, _batches(data, header, notes, find_end=options.rows is None)

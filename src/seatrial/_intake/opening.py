@@ -79,7 +79,7 @@ def _measure_text(file: File, options: ReadOptions, share: float, allowance: All
     with file.open() as (text, packed):
         while block := text.read(BLOCK_BYTES):
             data = np.frombuffer(block, np.uint8)
-            n_cells = sum(np.count_nonzero(data == end) for end in set(ends) if end in block)
+            n_cells = sum(int(np.count_nonzero(data == end)) for end in set(ends) if end in block)
             # A file that opens well inside the limit is only counted as it is read.
             if not (n_bytes or file.packing) and allowance.covers(
                 n_cells * size * 5 // (4 * len(block))

@@ -157,7 +157,7 @@ def _moments(
     if kind.tz is None:
         return moments
     zone = timezone or pa.nulls(0, kind).to_pandas().dt.tz
-    local = moments.dt.tz_localize("UTC").dt.tz_convert(zone).dt.tz_localize(None)
+    local: pd.Series[Any] = moments.dt.tz_localize("UTC").dt.tz_convert(zone).dt.tz_localize(None)
     known = local.dropna()
     # Most programs store any zone as UTC, so that one says nothing of the local date.
     if timezone is None and kind.tz in _UTC and (known != known.dt.normalize()).any():

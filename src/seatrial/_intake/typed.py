@@ -121,7 +121,7 @@ def _columns(
         if isinstance(index, dict) and index["name"] is not None:
             name, values = (
                 tidy(str(index["name"])),
-                range(*map(index.get, ("start", "stop", "step"))),
+                range(index["start"], index["stop"], index["step"]),
             )
             # A table that Arrow has filtered or cut still carries the range of the whole.
             if name not in dict(found) and len(values) == store.size([])[1]:
@@ -272,8 +272,9 @@ def _stata(file: File, options: ReadOptions, stack: ExitStack) -> _Store:
 
     def read(positions: list[int]) -> Iterator[tuple[int, list[pa.Array]]]:
         chosen, step = [names[at] for at in positions], _batch_rows(len(names))
-        whole = {"chunksize": step, "columns": chosen or names[:1], "compression": None}
-        frames = stack.enter_context(pd.read_stata(file.path, **whole))
+        frames = stack.enter_context(
+            pd.read_stata(file.path, chunksize=step, columns=chosen or names[:1], compression=None)
+        )
         while True:
             # As objects, the rows that share a long string do not each hold a copy.
             with pd.option_context("future.infer_string", False):
@@ -289,11 +290,11 @@ def _sas(file: File, options: ReadOptions, stack: ExitStack) -> _Store:
     if file.format != SAS and file.path.stat().st_size % _TRANSPORT_CARD_BYTES:
         raise EOFError("it is cut short")
     # A transport file does not say its encoding, so its text stays bytes for now.
-    form, encoding = ("sas7bdat", "infer") if file.format == SAS else ("xport", None)
+    encoding = "infer" if file.format == SAS else None
     reader: Any = stack.enter_context(
         pd.read_sas(
             file.path,
-            format=form,
+            format="sas7bdat" if file.format == SAS else "xport",
             encoding=options.encoding or encoding,
             iterator=True,
             compression=None,

@@ -57,7 +57,8 @@ def equity_heading(headings: Iterable[Hashable]) -> Hashable:
     >>> equity_heading(["Equity", "DrawdownPct"]), equity_heading(["fast", "slow"])
     ('Equity', None)
     """
-    return _headed(headings, _EQUITY)
+    heading: Hashable = _headed(headings, _EQUITY)
+    return heading
 
 
 def read_backtest(

@@ -54,7 +54,7 @@ def widen(table: Table, reading: ReadOptions, *, asset: str, value: str) -> pd.D
         refuse_repeats(table, names, way_out="Keep one row for each.")
     wide = np.full(taken.shape, np.nan)
     wide[columns, rows] = numbers(table, value)
-    return pd.DataFrame(wide.T, dates.rename(table.date), assets, copy=False)
+    return pd.DataFrame(wide.T, pd.Index(dates, name=table.date), assets, copy=False)
 
 
 def refuse_repeats(table: Table, assets: "pd.Series[str] | None" = None, *, way_out: str) -> None:

@@ -70,7 +70,7 @@ class Prices(Reading, Mapping[str, "pd.Series[float]"]):
     @cached_property
     def bars(self) -> dict[str, pd.DataFrame]:
         """The open, volume and so on of each instrument that has several, indexed as its prices."""
-        found = {}
+        found: dict[str, pd.DataFrame] = {}
         for table, group in groupby(self._quotes.items(), lambda item: item[1].table):
             quotes = dict(group)
             found |= dict(zip(quotes, _bars(table, list(quotes.values())), strict=True))
