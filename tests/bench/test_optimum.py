@@ -135,3 +135,12 @@ def test_a_solver_that_a_hook_skips_is_not_run_as_a_rival(make, invoke, tmp_path
 
     assert "2 passed, 1 skipped" in invoke("test", folder, "-k", "optimum").output
     assert not (tmp_path / "ran").exists()
+
+
+def test_where_the_minimum_is_zero_rounding_is_no_fault_and_a_penalty_still_is(make):
+    exact = DATA.replace("UNIT * (X @ [1, -2, 3] + rng.normal(size=20))", "X @ [1, -2, 3]")
+    direct = f"{ONCE}\ndef run(self, n): self.w = np.linalg.lstsq(self.X, self.y)[0] * {{}}"
+    factors = {"Exact": 1, "Rounded": 1 + 1e-12, "Single": 1 + 1e-7, "Shrunk": 0.9}
+    folder = make(dataset=exact, solvers={k: direct.format(v) for k, v in factors.items()})
+
+    assert [run.solver for run in run_benchmark(folder).runs if run.wrong] == ["Shrunk"]

@@ -15,6 +15,8 @@ from seatrial.bench._worker.settling import Descent, loss_of
 # at least. A tenth of that is asked for, which a saddle or an unfinished minimum does not give.
 _STEPS, _LEAST_GAIN = (1e-3, 1e-2), 0.1
 _DIRECTIONS, _MOST_STEEPNESS = 8, 0.1
+# Where the minimum is zero, 1e-29 is many times 1e-31. Both are zero on the problem's scale.
+_AS_GOOD_AS_ZERO = 1e-6
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,8 @@ def find_witness(
         if not (math.isfinite(end) and own.lags(end)):
             continue
         gap, way = start - end, _way(here, there)
+        if abs(end) <= gap <= _AS_GOOD_AS_ZERO * _scale(loss, there, rival):
+            continue
         if not abs(start - own.losses[-1]) <= _STEPS[0] * gap:
             raise Skip("The objective does not give the same result the same score twice.")
         gains = [start - loss(_moved(here, way, step)) for step in _STEPS]
@@ -77,6 +81,13 @@ def find_witness(
             "an error on held-out data, which the solvers do not optimise."
         )
     return None
+
+
+def _scale(loss: Any, result: Any, rival: Descent) -> float:
+    """Return the loss of a result of zeros, or else the rival's first: a direct solver has none."""
+    to_zero = {path: -part for path, part in _arrays(result)}
+    sizes = (abs(each) for each in (loss(_moved(result, to_zero, 1)), *rival.losses))
+    return float(next((size for size in sizes if 0 < size < math.inf), 0))
 
 
 def _steepness(loss: Any, result: Any, way: dict[Any, Any]) -> float:

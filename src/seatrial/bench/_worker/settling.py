@@ -18,6 +18,8 @@ _MOST_BYTES = 8_000_000
 _MATERIAL = 1e-4
 # One point cannot show whether a solver had finished, so it is given the benefit of the doubt.
 _MATERIAL_IF_SINGLE = 1e-2
+# All the descent that a direct solver shows may be rounding.
+_ROUNDING = 1e-9
 # Shares of the gap: the most that a settled value may still move, and the size of a last step in.
 _STILL, _GENTLE = 1e-5, 1e-3
 # How many times the work must grow with no change. A search that keeps its best point so far
@@ -73,7 +75,7 @@ class Descent:
     def lags(self, loss: float) -> bool:
         """Tell whether it ends materially above `loss`."""
         share = _MATERIAL if self.losses[1:] else _MATERIAL_IF_SINGLE
-        return self.losses[-1] - loss > share * _size(self.losses, loss)
+        return self.losses[-1] - loss > max(share * _size(self.losses, loss), _ROUNDING * abs(loss))
 
     def has_settled(self, gap: float) -> bool:
         """Tell whether more work would leave it where it is, on the scale of `gap`."""
