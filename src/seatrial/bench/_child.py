@@ -234,7 +234,7 @@ def _beyond_groups(popen: "subprocess.Popen[bytes]") -> list[psutil.Process]:
     """Return what a living child has started, where there is no group to kill: on Windows."""
     if not hasattr(os, "killpg") and popen.poll() is None:
         with contextlib.suppress(psutil.Error):
-            return psutil.Process(popen.pid).children(recursive=True)
+            return list(psutil.Process(popen.pid).children(recursive=True))
     return []
 
 

@@ -129,7 +129,7 @@ class Painter:
 
     def _painted(self, chart: charts.Chart, solvers: list[str]) -> charts.Chart:
         encoding = chart["layer"][0]["encoding"]
-        legend = {"columns": 1, "labelLimit": charts.WIDTH, "symbolLimit": 0}
+        legend: dict[str, object] = {"columns": 1, "labelLimit": charts.WIDTH, "symbolLimit": 0}
         encoding["color"] |= {"scale": self._scale(solvers), "legend": legend}
         if len(self.solvers) > len(charts.PALETTE):
             # Colours repeat from here on.

@@ -56,8 +56,10 @@ class Planner:
         again = self._settings(self.benchmark.solvers, forced, "solver") if forced else []
         known = [(each.component.file, each.columns) for each in again]
         tasks = [
-            Task(*settings, is_forced=(settings[2].component.file, settings[2].columns) in known)
-            for settings in itertools.product(*grids)
+            Task(
+                data, objective, solver, is_forced=(solver.component.file, solver.columns) in known
+            )
+            for data, objective, solver in itertools.product(*grids)
         ]
         return Plan(tasks, self.left_out, self.benchmark.goal)
 
