@@ -29,6 +29,7 @@ def write_loans(folder, rng, n=1_200):
     for month in ("2024-01", "2024-02"):
         test.assign(date=f"{month}-15").to_csv(folder / "months" / f"{month}.csv", index=False)
     loans.assign(score=risk).to_csv(folder / "scored.csv", index=False)
+    loans.assign(score=risk, sex=sex).to_parquet(folder / "loans", partition_cols=["sex"])
 
 
 def write_prices(folder, rng):

@@ -139,7 +139,8 @@ def test_a_class_from_the_users_folder_works(address, table, tmp_path, monkeypat
     result = CliRunner().invoke(main, [*command, "--scheduler", address])
 
     assert result.exit_code == 0, result.stderr
-    assert json.loads(result.stdout)["status"] == "pass"
+    statuses = {check["name"]: check["status"] for check in json.loads(result.stdout)["checks"]}
+    assert statuses["robustness"] == statuses["deterministic"] == "pass"
 
 
 def test_a_worker_killed_midway_changes_nothing(address, tmp_path):

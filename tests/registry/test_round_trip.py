@@ -80,6 +80,8 @@ def every_result(suites, quick_call):
     for method in dir(TestSuite):
         if method.startswith(("diagnose_", "compare_")):
             yield quick_call(suite, method, feature="age", groups=GROUPS)
+        elif method == "explain_reason_codes":
+            yield suite.explain_reason_codes(favorable_label=0)
         elif method.startswith("explain_"):
             needs_features = method in ("explain_pdp", "explain_ale", "explain_hstatistic")
             yield getattr(suite, method)(*[("age", "ratio")] * needs_features)

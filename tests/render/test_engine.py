@@ -117,7 +117,8 @@ def test_a_limit_on_address_space_costs_no_verdict(tmp_path):
     assert done.returncode == int(not report.passed), done.stderr
     text = (tmp_path / "r.html").read_text(encoding="utf-8")
     assert all(check.name in done.stdout and check.name in text for check in report)
-    assert text.count(UNDRAWN) + text.count("<figure") == sum(len(c.charts) for c in report)
+    charts = sum(len(part.charts) for part in (*report, *report.sections))
+    assert text.count(UNDRAWN) + text.count("<figure") == charts
 
 
 @linux
