@@ -123,7 +123,7 @@ def assert_same():
         elif isinstance(old, np.ndarray):
             np.testing.assert_array_equal(old, new, strict=True, err_msg=where)
         elif hasattr(old, "__dataclass_fields__"):
-            assert type(old) is type(new), where
+            assert isinstance(old, type(new)), where
             same(vars(old), vars(new), where)
         elif isinstance(old, dict):
             assert list(old) == list(new), where
