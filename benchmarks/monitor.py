@@ -196,7 +196,7 @@ def in_duckdb(folder):
         return sql.execute(f"{query} ORDER BY m, k").df()
 
     def bins(name, *fences):
-        cuts = sorted([*baseline[name].quantile(np.arange(1, 10) / 10), *fences])
+        cuts = np.sort([*baseline[name].quantile(np.arange(1, 10) / 10), *fences]).tolist()
         return f"CASE {' '.join(f'WHEN {name} < {x!r} THEN {n}' for n, x in enumerate(cuts))} END"
 
     for name in baseline.columns.drop(["day", "pd", "default"]):

@@ -96,6 +96,14 @@ def test_a_change_ends_only_when_a_period_is_back_to_normal(
     assert found(monitor(current))["data_quality"] == [f"2024-{each} income" for each in months]
 
 
+def test_a_far_worse_change_is_not_hidden_in_a_mild_one(monitor, current, month, found):
+    current["risk"] += 0.4 * (month >= "2024-02") + 1.0 * (month >= "2024-05")
+
+    report = monitor(current, waive={"feature_drift:2024-02 risk": "A campaign."})
+
+    assert found(report)["feature_drift"] == ["2024-05 risk"]
+
+
 def test_another_kind_of_fault_is_not_hidden_in_the_first(monitor, current, month, found):
     few = current.index % 30 == 0
     current.loc[few & (month == "2024-02"), "income"] = np.nan

@@ -66,7 +66,6 @@ def fairness(case: MonitorCase, limit: Limit) -> Check:
     }
     small = [name for name, own in attributes.items() if any(each.untested for each in own)]
     caveat = f"Groups of {listing(small)} with under {FEWEST_GROUP_ROWS} rows were left out."
-    sameness = None if base.decisions is None else one_label(base, base.decisions)
     return conclude_tracks(
         case,
         "fairness",
@@ -77,9 +76,9 @@ def fairness(case: MonitorCase, limit: Limit) -> Check:
         charts=charts,
         method="In each period, each group is compared with its reference group, if one is named, "
         "or else with the most favoured. Intervals allow for the number of periods and pairs.",
-        advice=sameness
-        or "Find out whether a legitimate factor explains the gap. This is a screen, not a legal "
-        "finding.",
+        advice="Find out whether a legitimate factor explains the gap. This is a screen, not a "
+        "legal finding.",
+        if_unsure=None if base.decisions is None else one_label(base, base.decisions),
         blind_spot="Small groups, and combinations of attributes.",
     )
 

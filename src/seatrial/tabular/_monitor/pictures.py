@@ -1,4 +1,4 @@
-"""Charts by period. They all span the page, so that one period stands above itself in each."""
+"""Charts by period: grids of statuses, and figures with their intervals and limits."""
 
 from __future__ import annotations
 
@@ -90,6 +90,14 @@ def _through_time(
     if len(known := np.r_[value[np.isfinite(value)], list(rules.values())]):
         reach = 2 * np.ptp(known) or 1.0
         low, high = np.clip([low, high], known.min() - reach, known.max() + reach)
+    # A warning's name gives way where it would overprint another's.
+    room = np.ptp(np.r_[known, low[np.isfinite(low)], high[np.isfinite(high)]]) / 14 if rules else 0
+    rules = {
+        " " * len(name)
+        if "warn" in name and sum(abs(at - x) < room for x in rules.values()) > 1
+        else name: at
+        for name, at in rules.items()
+    }
     x = _periods(case)
     y = charts.channel(
         "value", "quantitative", unit, scale={"zero": False}, axis={"tickCount": 5, "minExtent": 40}

@@ -39,7 +39,8 @@ class Grouping:
 
     def crossed(self, bins: Integers, n_bins: int, *values: Floats | None) -> Floats:
         """Add up values by period and bin, with shape (n_periods, n_values, n_bins)."""
-        cells, size = self.codes * n_bins + bins, len(self.ordinals) * n_bins
+        cells, size = self.codes * n_bins, len(self.ordinals) * n_bins
+        cells += bins
         sums = [np.bincount(cells, each, size).reshape(-1, n_bins) for each in values]
         return np.stack(sums, axis=1, dtype=np.float64)
 

@@ -188,7 +188,8 @@ class Tally:
             values = [w * (scored.decisions == at) for at in range(len(classes))]
         if name not in frame.columns:
             return np.zeros((len(by.ordinals), 3 + len(values), len(bins)))
-        codes = bins.compact_codes(without_codes(frame[[name]], self.special)[name])
+        column = without_codes(frame, self.special)[name] if name in self.special else frame[name]
+        codes = bins.compact_codes(column)
         return by.crossed(codes, len(bins), None, w, w * w, *values)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -13,6 +14,7 @@ from seatrial._words import count, listing, percent
 from seatrial.tabular._monitor.case import NEARLY_ALL, MonitorCase
 
 NOT_JUDGED = "not judged"
+_LEAP = 3
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,8 @@ class Mark:
     size : float or None
         How far it is from sound. None if it could not be measured.
     kind : str
-        The kind of fault or of doubt. Marks of two kinds are never told as one.
+        The kind of fault or of doubt. Marks of two kinds are never told as one. A doubt of no
+        kind is for want of rows, and all such are.
     """
 
     found: Finding
@@ -83,27 +86,27 @@ def unless_alarm(mark: Mark, doubt: Mark | None) -> Mark:
 
 
 def _episodes(track: Track) -> Iterator[list[int]]:
-    """Yield the alarms that belong to one change.
-
-    A figure near its limit alarms in some periods and not in others. So a change ends only when a
-    period is nearer to sound than to the last alarm, or has another kind of fault.
-    """
+    """Yield the alarms that belong to one change."""
     alarms: list[int] = []
-    kind = ""
     for at, mark in sorted(track.items()):
-        is_alarm = mark.found.status in ALARMS
-        if is_alarm:
-            ends = bool(kind and mark.kind and mark.kind != kind)
-        else:
-            ends = bool(alarms) and mark.size is not None
-            ends = ends and (mark.size or 0) <= (track[alarms[-1]].size or float("inf")) / 2
-        if ends and alarms:
+        if alarms and _ends(mark, [track[each] for each in alarms]):
             yield alarms
-            alarms, kind = [], ""
-        if is_alarm:
-            alarms, kind = [*alarms, at], kind or mark.kind
+            alarms = []
+        if mark.found.status in ALARMS:
+            alarms.append(at)
     if alarms:
         yield alarms
+
+
+def _ends(mark: Mark, alarms: Sequence[Mark]) -> bool:
+    """Say whether a period is no part of the change that some earlier alarms tell of."""
+    sizes = [math.inf if each.size is None else each.size for each in alarms]
+    if mark.found.status not in ALARMS:
+        # A figure near its limit alarms in some periods and not in others.
+        return mark.size is not None and mark.size <= sizes[-1] / 2
+    is_another_kind = bool(mark.kind) and any(each.kind not in ("", mark.kind) for each in alarms)
+    # A waiver of a mild change must not hide a grave one. A change may fill half its first period.
+    return is_another_kind or (len(alarms) > 1 and (mark.size or 0.0) > _LEAP * max(sizes))
 
 
 def _runs(positions: Iterable[int]) -> list[list[int]]:
@@ -119,7 +122,13 @@ def _told(case: MonitorCase, name: str, track: Track, run: list[int]) -> Finding
     when = first
     if len(run) > 1:
         when = f"Since {first}" if run[-1] == len(case.now) - 1 else f"From {first} to {last}"
-        when += f" ({count(run[-1] - run[0] + 1, case.calendar.period)})"
+        n_periods = run[-1] - run[0] + 1
+        some = (
+            f"{len(run)} of "
+            if found.status is Status.INCONCLUSIVE and len(run) < n_periods
+            else ""
+        )
+        when += f" ({some}{count(n_periods, case.calendar.period)})"
         when += f", {'as' if found.observed is None else 'worst'} in {case.labels[at]}"
     key = f"{first} {name}" if name else first
     return replace(found, key=key, detail=f"{when} – " + found.detail)
@@ -141,7 +150,7 @@ def _findings(case: MonitorCase, tracks: Mapping[str, Track]) -> list[Finding]:
     # Small periods leave many columns in doubt, and that too is told once.
     for kind, names in doubts.items():
         merged = {at: worst([tracks[name][at] for name in own]) for at, own in names.items()}
-        for run in _runs(names):
+        for run in _runs(names) if kind else [sorted(names)]:
             name, *others = dict.fromkeys(name for at in run for name in names[at])
             told = _told(case, "" if others else name, merged, run)
             if others and kind not in ("empty", "few"):
@@ -166,12 +175,15 @@ def conclude_tracks(
     name: str,
     tracks: Mapping[str, Track],
     *,
+    advice: str,
+    if_unsure: str | None = None,
     first: Sequence[Finding] | None = None,
     **fields: Any,
 ) -> Check:
     """Return the check that some tracks make. A track's name, if any, is that of its column.
 
     `first` are the findings that belong to no period. By default they say that rows were not seen.
+    `advice` is for an alarm, and `if_unsure` for doubts alone.
     """
     if first is None:
         parts = sorted(case.now.sums.unreadable)
@@ -188,4 +200,7 @@ def conclude_tracks(
         _, column, at = min(passes)
         told = _told(case, column, tracks[column], [at])
         nearest = [replace(told, detail="Nearest to the limit: " + told.detail)]
-    return conclude(name, [*first, *_findings(case, tracks), *nearest], ordered=True, **fields)
+    findings = [*first, *_findings(case, tracks)]
+    if not any(each.status in ALARMS for each in findings):
+        advice = if_unsure or "Supply what is lacking or, if rows are few, judge longer periods."
+    return conclude(name, [*findings, *nearest], ordered=True, advice=advice, **fields)

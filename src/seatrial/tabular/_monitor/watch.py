@@ -55,6 +55,8 @@ class Watch:
         if self.bins is None:
             return None, self.expected.faults(column)
         rows = None
+        if self._is_usual(column):
+            return self.bins.compact_codes(column), {}
         if isinstance(self.bins, LevelBins):
             # Text is hashed once, and all else is done on its few distinct values.
             rows, distinct = pd.factorize(column, use_na_sentinel=False)
@@ -66,6 +68,14 @@ class Watch:
         if rows is None:
             return codes, faults
         return codes[rows], {kind: held[rows] for kind, held in faults.items()}
+
+    def _is_usual(self, column: pd.Series[Any]) -> bool:
+        """Clear most batches of numbers by their ends, which any missing value makes NaN."""
+        fences = self.expected.fences
+        if fences is None or self.expected.codes or column.dtype.kind not in "iuf":
+            return False
+        values = as_numbers(column)
+        return bool(fences[0] <= values.min() and values.max() <= fences[1])
 
 
 def drift_bins(column: pd.Series[Any]) -> Bins:
