@@ -22,7 +22,7 @@ from .holdout import validate_strategy as validate_strategy
 from .tabular._checks import validate_model as validate_model
 from .tabular._core.model import Predictions as Predictions
 from .tabular._files import validate_model_files as validate_model_files
-from .tabular._monitor import monitor_model as monitor_model
+from .tabular._monitor.verdict import monitor_model as monitor_model
 from .tabular._suite.dataset import DataSet as DataSet
 from .tabular._suite.result import ValidationResult as ValidationResult
 from .tabular._suite.result import get_data_info as get_data_info

@@ -126,6 +126,39 @@ def test_an_unreadable_part_is_named_and_the_others_are_judged(monitor, folder, 
     assert "Smith" not in json.dumps(report.to_dict())
 
 
+def test_only_an_unnamed_outcome_may_be_absent_from_every_row(monitor, current, found):
+    class Unnamed:
+        def predict(self, rows):
+            return 1 / (1 + np.exp(1.2 - 1.2 * rows["risk"]))
+
+    unknown = current.drop(columns="default")
+
+    assert monitor(unknown, target=None).status == "pass"
+    assert monitor(unknown, Unnamed(), target=None).status == "pass"
+    for target in (None, "default"):
+        report = monitor(current.drop(columns="income"), target=target)
+        assert found(report) == {"data_quality": ["2024-01 income"]}
+
+
+def test_constant_empty_and_coded_columns_in_polars(monitor, baseline, current, month, found):
+    polars = pytest.importorskip("polars")
+
+    def odd(rows):
+        coded = rows["income"].mask(rows.index % 20 == 0, -999)
+        return rows.assign(one=1, none=np.nan, income=coded, flag=rows["risk"] > 1)
+
+    before, rows = odd(baseline), odd(current)
+    rows.loc[month == "2024-02", "one"] = 2
+    rows.loc[(month == "2024-05") & (rows.index % 20 == 1), "income"] = -999
+
+    report = monitor(polars.from_pandas(rows), baseline=polars.from_pandas(before))
+
+    assert found(report) == {
+        "feature_drift": ["2024-02 one"],
+        "data_quality": ["2024-02 one", "2024-05 income"],
+    }
+
+
 def test_rows_without_a_date_or_a_score_are_counted(monitor, current, month, found):
     current.loc[current.index[:5], "day"] = pd.NaT
     current.loc[current.index[month == "2024-04"][:90], "pd"] = [np.nan, 7, np.inf] * 30

@@ -21,9 +21,9 @@ from seatrial._verdict import Finding, Limit, Status
 from seatrial._verdict.judging import grade_excess, rule_out
 from seatrial._words import estimate, number, on_scale, percent
 from seatrial.tabular._checks.case import NEEDS_PROBABILITIES, ModelCase
+from seatrial.tabular._core.counting import LEAST_RISK, Counting
 from seatrial.tabular._core.rows import Rows
 
-_LEAST_RISK = 1e-6
 _LEAST_SCALE = 1e-3
 
 
@@ -141,49 +141,6 @@ class Gaps:
             return number(size)
         is_over = self.totals.actual[code] >= self.totals.expected[code]
         return number(1 + size if is_over else 1 / (1 + size), 3 if is_over else 2)
-
-
-@dataclass(frozen=True, eq=False)
-class Counting:
-    """What is set against what in each row. It holds no rows, and so serves for any others.
-
-    Attributes
-    ----------
-    complement : bool
-        Whether to count the rows that lack the outcome.
-    level : float or None
-        The quantile that is predicted. One of the `common` outcomes within `tolerance` ties it.
-    power, unit, dispersion : float
-        An amount's variance is `dispersion` times that power of its prediction, in `unit`.
-    """
-
-    is_share: bool
-    complement: bool = False
-    level: float | None = None
-    common: tuple[float, ...] = ()
-    tolerance: float = 0.0
-    power: float | None = None
-    unit: float = 1.0
-    dispersion: float = 1.0
-
-    def pair(self, y: Floats, predicted: Floats) -> tuple[Floats, Floats, Floats | None]:
-        """Return what was observed, what was expected, and which rows tie with a quantile."""
-        if self.level is None:
-            return (1 - y, 1 - predicted, None) if self.complement else (y, predicted, None)
-        beyond = (y - predicted) * (-1 if self.level < 0.5 else 1)
-        tied = np.abs(beyond) <= np.isin(y, self.common) * self.tolerance
-        expected = np.full(len(y), min(self.level, 1 - self.level))
-        return ((beyond > 0) & ~tied).astype(np.float64), expected, tied.astype(np.float64)
-
-    def variance(self, expected: Floats, w: Floats | float) -> Floats:
-        """Return the variance of each row's weighted outcome, if the model's form is right."""
-        if self.is_share:
-            risk = expected.clip(_LEAST_RISK, 1 - _LEAST_RISK)
-            return w * w * risk * (1 - risk)
-        if self.power is None:
-            return np.broadcast_to(w * w * self.dispersion, len(expected))
-        shape = np.maximum(expected / self.unit, 0.05) ** self.power
-        return np.asarray(w * shape * self.dispersion)
 
 
 class Bias:
@@ -314,7 +271,7 @@ class Bias:
             margin = z * np.sqrt(np.maximum(seen, implied) + doubt + (1e-9 * self.unit) ** 2)
             return actual - margin, actual + margin
         # The total is taken for a Poisson count of steps, each as large as its variance demands.
-        least = _LEAST_RISK if self._is_share else _LEAST_SCALE * self.unit
+        least = LEAST_RISK if self._is_share else _LEAST_SCALE * self.unit
         step = np.fmax(ratio(seen, actual), implied / np.maximum(expected, least))
         step = step + doubt / np.maximum(np.maximum(actual, expected), least) + 1e-18 * self.unit
         with np.errstate(invalid="ignore"):

@@ -111,6 +111,19 @@ def _without_outcomes(
     return task, [classes[at % len(classes)] for at in range(len(frame))]
 
 
+def unnamed_outcome(baseline: Baseline, absent: list[Any]) -> Any:
+    """Return the column that is the outcome, not a feature, of those that no current row has."""
+    case, tally = baseline.case, baseline.tally
+    if tally.target is not None or case.model.can_predict or len(absent) != 1:
+        return None
+    column = case.test.frame[absent[0]]
+    if absent[0] in [*tally.scorer.columns, *tally.groups] or column.isna().any():
+        return None
+    if case.classes is None:
+        return absent[0] if kind_of(column) == "number" else None
+    return absent[0] if column.nunique() == len(case.classes) else None
+
+
 def _designs(case: ModelCase, calendar: Calendar) -> tuple[SamplingDesign, SamplingDesign]:
     """Take the rows of one day, and those of one group, to be dependent."""
     rows, whole, within = case.test, [], []
@@ -160,8 +173,11 @@ def _tally(case: ModelCase, biases: list[Bias], target: Any, weight: Any) -> Tal
         for k, scores in enumerate(ranks.T)
     ]
     types = frame.dtypes[model.features].to_dict() if model.can_predict else {}
+    # An unnamed model's weight and group are no features, and yet it may read them.
+    maybe_read = [*case.features, weight, case.exposure, case.group]
     scorer = Scorer(
         model,
+        [name for name in types if name not in maybe_read],
         {name: each for name, each in types.items() if isinstance(each, pd.CategoricalDtype)},
         decides=bool(case.protected) and case.decisions is not None,
         cutoff=case.cutoff,

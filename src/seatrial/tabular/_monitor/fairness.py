@@ -79,7 +79,8 @@ def fairness(case: MonitorCase, limit: Limit) -> Check:
         advice="Find out whether a legitimate factor explains the gap. This is a screen, not a "
         "legal finding.",
         if_unsure=None if base.decisions is None else one_label(base, base.decisions),
-        blind_spot="Small groups, and combinations of attributes.",
+        blind_spot="Small groups, and combinations of attributes. Groups that the baseline lacks "
+        "count as one.",
     )
 
 

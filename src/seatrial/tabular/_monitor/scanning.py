@@ -73,7 +73,7 @@ def sum_parts(job: Job, parts: Sequence[Part], n_jobs: int | None) -> Sums:
 def sum_frame(job: Job, frame: pd.DataFrame, n_jobs: int | None) -> Sums:
     """Add up a frame, a batch at a time."""
     ordinals = job.calendar.ordinals(frame[job.time])
-    frame = frame[[name for name in frame.columns if name in {*job.needed, *job.tally.columns}]]
+    frame = frame.loc[:, frame.columns.isin([*job.needed, *job.tally.wanted])]
     step = max(BATCH_CELLS // max(frame.shape[1], 8), 1)
     tasks = [
         (start, frame.iloc[start : start + step], ordinals[start : start + step])
@@ -117,7 +117,7 @@ def _sum_task(job: Job, parts: Sequence[Part]) -> Sums:
 
 def _sum_part(job: Job, part: Part) -> Sums:
     total = Sums()
-    names = {str(name): name for name in (*job.needed, *job.tally.columns)}
+    names = {str(name): name for name in (*job.needed, *job.tally.wanted)}
     needed = list(map(str, job.needed))
     optional = [name for name in names if name not in needed]
     for table in scan(part, job.reading, columns=needed, optional=optional, time=str(job.time)):

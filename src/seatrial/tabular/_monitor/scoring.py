@@ -34,6 +34,8 @@ class Scorer:
 
     Attributes
     ----------
+    unread : list
+        The columns that it is given and does not read, which a batch may therefore lack.
     categories : mapping
         The dtype of each column that held categories, which a file does not record.
     decides : bool
@@ -43,6 +45,7 @@ class Scorer:
     """
 
     model: Model
+    unread: list[Any]
     categories: dict[Any, pd.CategoricalDtype]
     decides: bool
     cutoff: float | None
@@ -52,7 +55,8 @@ class Scorer:
     @property
     def columns(self) -> list[Any]:
         """The columns that scoring needs."""
-        return score_columns(self.model.estimator) or self.model.features
+        given = score_columns(self.model.estimator) or self.model.features
+        return [name for name in given if name not in self.unread]
 
     def __call__(
         self,
@@ -74,7 +78,7 @@ class Scorer:
         try:
             return self._score(frame, rows, refusal)
         except ValueError as error:
-            refusal = str(error)
+            refusal = str(error) if self.model.can_predict else "It is missing or out of range."
         try:
             return self._score(frame, rows & ~self._refused(frame, faults), refusal)
         except ValueError:
@@ -116,6 +120,8 @@ class Scorer:
 
     def _inputs(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Give categories the baseline's codes, with any new levels after them."""
+        if absent := [name for name in self.unread if name not in frame.columns]:
+            frame = frame.reindex(columns=[*frame.columns, *absent])
         types = {}
         for name, dtype in self.categories.items():
             new = [level for level in factorize(frame[name])[1] if level not in dtype.categories]

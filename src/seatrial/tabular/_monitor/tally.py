@@ -12,10 +12,10 @@ import pandas as pd
 
 from seatrial._arrays import Bools, Floats, Ints
 from seatrial._options import option
-from seatrial.tabular._checks.bias import Counting
 from seatrial.tabular._core import quality
 from seatrial.tabular._core.bins import Bins
 from seatrial.tabular._core.columns import kind_of
+from seatrial.tabular._core.counting import Counting
 from seatrial.tabular._core.roles import outcomes_in, rates_in, weights_in
 from seatrial.tabular._core.special import Special, code_label, without_codes
 from seatrial.tabular._monitor.ladder import Scale
@@ -66,9 +66,14 @@ class Tally:
 
     @property
     def columns(self) -> list[Any]:
-        """The columns without which a batch still has something to tell."""
+        """The columns that a batch should have, though without one it can still be counted."""
         names = [*(each.name for each in self.watches), *self.scorer.columns, *self.groups]
         return list(dict.fromkeys([*names, *([] if self.target is None else [self.target])]))
+
+    @property
+    def wanted(self) -> list[Any]:
+        """Those, and the columns that the model is given and does not read."""
+        return [*self.columns, *self.scorer.unread]
 
     def __call__(self, frame: pd.DataFrame, ordinals: Ints, part: str) -> Sums:
         """Add up the rows of one batch, given the period of each."""

@@ -27,7 +27,7 @@ from seatrial.tabular._core.model import score_columns
 from seatrial.tabular._core.releases import Saved, kept_releases, with_releases
 from seatrial.tabular._fitting.loading import load_with_releases
 from seatrial.tabular._monitor import portrait
-from seatrial.tabular._monitor.baseline import Baseline, read_baseline
+from seatrial.tabular._monitor.baseline import Baseline, read_baseline, unnamed_outcome
 from seatrial.tabular._monitor.case import MonitorCase, Periods
 from seatrial.tabular._monitor.drift import feature_drift, score_drift
 from seatrial.tabular._monitor.fairness import fairness
@@ -180,6 +180,7 @@ def monitor_model(
         provenance["reading"] = {"parts": len(parts), "options": reading.given}
     _require_rows(sums, job.time)
 
+    base = _less_outcome(base, sums)
     rows = base.case.test.frame
     before = Periods(base, base.tally(rows, np.zeros(len(rows), np.int64), "the baseline"), [0])
     case = MonitorCase(base, calendar, before, Periods(base, sums, calendar.span(sums.totals)))
@@ -226,6 +227,17 @@ def _require_rows(sums: Sums, time: Any) -> None:
         raise ValueError(f"No current row could be read. {part}: " + reason + ".")
     dated = f" with a {option('time', time)}" if sums.undated else ""
     raise ValueError(f"The current table has no rows{dated}.")
+
+
+def _less_outcome(base: Baseline, sums: Sums) -> Baseline:
+    """Stop watching the baseline's outcome, which passes for a feature if no target is named."""
+    tally, tables = base.tally, sums.tables(list(sums.totals))
+    absent = [x.name for x in tally.watches if not tables["faults", x.name][:, -1].any()]
+    if (outcome := unnamed_outcome(base, absent)) is None:
+        return base
+    sums.notes.append(f"{outcome} is only in the baseline, and was taken for the outcome")
+    watches = [each for each in tally.watches if each.name != outcome]
+    return replace(base, tally=replace(tally, watches=watches))
 
 
 def _parts_of(calendar: Calendar, key: str) -> list[str]:
