@@ -182,3 +182,22 @@ def test_what_is_not_offered_is_refused_by_name(make, failures, caplog):
     for told in (caplog.text, str(report.provenance["notes"])):
         assert "plots/mine.py" in told
         assert "benchopt.yml" in told
+
+
+def test_names_and_paths_that_windows_would_misread(make, tmp_path):
+    solver = r"""
+        from unittest import mock
+        from benchopt.helpers.shell import import_shell_cmd
+        python = import_shell_cmd(sys.executable)
+        ---
+        name = "Nul"
+        def warm_up(self):
+            with mock.patch("sys.platform", "win32"):
+                heard = python("-c 'import sys; print(sys.argv[1])'", r"C:\new\data")
+            (self.get_run_output_path() / "heard").write_text(heard)
+    """
+    run_benchmark(make(solver, dataset="name = 'v1.'"), max_runs=0, output=tmp_path / "out.parquet")
+
+    (saved,) = tmp_path.glob("out/*/*/*/rep_0/heard")
+    assert saved.read_text() == "C:\\new\\data\n"
+    assert not {"v1.", "Nul"} & set(saved.parts)
