@@ -379,6 +379,8 @@ def test_taiwans_row_number_is_its_only_fault(seatrial, data_dir):
         "default payment next month",
         "--protected",
         "SEX",
+        "--favorable",
+        "0",
         "--json",
         "-",
     )
@@ -405,7 +407,8 @@ def test_bike_sharing_drifts_and_leaks_unless_its_parts_are_dropped(seatrial, da
 
     assert leaky["target_leakage"] == ["registered"]
     assert "target_leakage" not in mended
-    assert mended["drift"] == ["cnt"]
+    # The test months lack a winter, so they are warmer as well as busier.
+    assert set(mended["drift"]) == {"cnt", "score", "temp", "atemp"}
 
 
 def test_adults_two_spellings_are_shown_and_once_mended_it_gets_a_verdict(seatrial, data_dir):

@@ -61,7 +61,7 @@ def test_only_the_test_file_needs_the_predictions(seatrial, halves):
     halves[0].drop(columns="p").to_csv("unscored.csv", index=False)
     both = details(seatrial("model", "train.csv", "test.csv", *SCORED))
     one = details(seatrial("model", "unscored.csv", "test.csv", *SCORED))
-    assert [name for name in both if both[name] != one[name]] == ["overfit"]
+    assert [name for name in both if both[name] != one[name]] == ["overfit", "drift"]
     assert "no predictions" in one["overfit"]
     result = seatrial("model", "train.csv", "unscored.csv", *SCORED)
     assert result.exit_code == 2

@@ -96,10 +96,7 @@ def test_a_gap_is_never_set_by_the_calendar(excused):
 
 
 def test_numbered_steps_have_no_calendar(excused):
-    microseconds = (DAYS - pd.Timestamp(0)) // pd.Timedelta("1us")
-
-    assert excused(microseconds, a=DAYS.month) == []
-    assert excused(microseconds * 1000, a=DAYS.month) == []
+    assert excused(np.arange(len(DAYS)), a=DAYS.month) == []
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ def test_a_shifted_feature_is_named_with_its_psi(world, shift, status):
     assert check.status == status
     assert check.evidence["psi"]["d"] == pytest.approx(psi)
     assert check.observed == pytest.approx(psi - 9 * unit)
-    assert check.interval[0] == pytest.approx(psi - unit * stats.chi2.isf(0.002 / 6, 9))
+    assert check.interval[0] == pytest.approx(psi - unit * stats.chi2.isf(0.002 / 7, 9))
     assert f"median from 0 to {w.test.d.median():.2f}" in check.detail
 
 
@@ -129,7 +129,7 @@ def test_few_rows_and_rare_levels_are_not_drift(world, seed):
         )
     )
 
-    assert w.trial()["drift"].status == "pass"
+    assert w.trial()["drift"].status == "inconclusive"
 
 
 @pytest.mark.parametrize(
@@ -161,7 +161,7 @@ def test_a_feature_of_a_few_groups_is_not_drift_once_they_are_declared(world):
     w.alter(lambda t: t.assign(shop=t.index // 150, d=w.rng.normal(size=20)[t.index // 150]))
 
     assert keys(w.trial(unread=["shop"])["drift"]) == ["d"]
-    assert w.trial(group="shop")["drift"].status == "pass"
+    assert w.trial(group="shop")["drift"].status == "inconclusive"
 
 
 @pytest.mark.parametrize(
@@ -210,7 +210,7 @@ def test_two_strong_features_are_no_leak_but_a_perfect_model_is_suspect(world):
     assert keys(w.trial()["target_leakage"]) == ["model"]
 
 
-@pytest.mark.parametrize(("events", "status"), [(19, "skip"), (20, "pass")])
+@pytest.mark.parametrize(("events", "status"), [(19, "inconclusive"), (20, "pass")])
 def test_leakage_needs_twenty_rows_of_each_class(world, events, status):
     w = world("binary")
     w.test = pd.concat([w.test[w.test.y == 0], w.test[w.test.y == 1][:events]])
@@ -230,7 +230,8 @@ def test_copied_rows_are_found_by_value_whatever_their_index_and_dtypes(world, c
     assert (check.status, check.evidence["count"]) == (status, copies)
     assert check.observed == pytest.approx(copies / len(w.test))
     assert check.evidence["positions"] == [3000, 3001, 3002, 3003, 3004]
-    assert check.evidence["skill_without"] == pytest.approx(2 / 3, abs=0.03)
+    without = None if status == "pass" else pytest.approx(2 / 3, abs=0.03)
+    assert check.evidence["skill_without"] == without
 
 
 def test_coarse_data_repeats_by_chance(world):

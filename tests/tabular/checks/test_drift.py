@@ -27,7 +27,7 @@ def table(columns):
 def compare(make_case, limit_of):
     """Call it with the train columns and the test columns. The target alternates unless given."""
     return lambda train, test, **options: drift(
-        make_case(table(test), table(train), **options), limit_of(drift)
+        make_case(table(test), table(train).drop(columns="f"), **options), limit_of(drift)
     )
 
 
@@ -49,12 +49,12 @@ def test_there_is_no_drift_without_a_train_set(make_case, limit_of):
     assert check.detail == "There is no train set to compare with."
 
 
-@pytest.mark.parametrize(("n_rows", "status"), [(8, "skip"), (10, "pass")])
-def test_two_bins_must_expect_five_rows_each(compare, n_rows, status):
+@pytest.mark.parametrize(("n_rows", "is_judged"), [(8, False), (10, True)])
+def test_two_bins_must_expect_five_rows_each(compare, n_rows, is_judged):
     check = compare({"k": [1] * n_rows}, {"k": [1] * n_rows})
 
-    assert check.status == status
-    assert ("too few rows to fill two bins" in check.detail) is (status == "skip")
+    assert (check.observed is not None) is is_judged
+    assert is_judged or check.status == "inconclusive"
 
 
 @pytest.mark.parametrize(

@@ -107,7 +107,7 @@ def test_drift_has_the_same_figures_and_bins():
     suite = make_suite(DummyRegressor().fit(pd.DataFrame({"x": x}), noise()), x=x, y=noise())
     check, result = explore(suite, "drift")
 
-    assert result.value["Distance_Scores"] == check.evidence["psi"]
+    assert result.value["Distance_Scores"] | {"score": 0} == check.evidence["psi"]
     assert (
         result.options["density", "x"]["layer"][0]["data"]
         == check.charts["shares of x"]["layer"][0]["data"]

@@ -36,8 +36,7 @@ def examine(make_case, limit_of):
 def test_it_needs_a_hundred_of_the_rows_that_the_model_knew(examine):
     check = examine(table(a=SERIAL), table(a=SERIAL[:99]))
 
-    assert (check.name, check.status) == ("identifier_feature", "skip")
-    assert check.detail == "It needs 100 rows, and has 99."
+    assert (check.name, check.status) == ("identifier_feature", "inconclusive")
 
 
 def test_measurements_pass(examine):

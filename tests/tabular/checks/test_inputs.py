@@ -62,7 +62,7 @@ def test_every_dtype_is_examined_and_nothing_is_changed(world, alarms, task):
     report = w.trial(protected=["maybe", "day", "infinite", "mixed", "category", "empty"])
 
     assert alarms(report) == {}
-    assert "skip" not in [check.status for check in report]
+    assert [check.name for check in report if check.status == "skip"] == ["stability"]
     pd.testing.assert_frame_equal(w.train, before[0])
     pd.testing.assert_frame_equal(w.test, before[1])
 
@@ -117,7 +117,7 @@ def test_probabilities_are_mapped_through_classes(world):
     assert outcome(report) == outcome(validate_model(fitted, train, test, target="y"))
     without_high = validate_model(fitted, train, test[test.y != "high"], target="y", protected="d")
     assert errors(without_high) == []
-    assert "For class high, the model predicts" in without_high["calibration"].detail
+    assert without_high["calibration"].findings[0].key == "high"
 
 
 BOOSTERS = {
@@ -219,6 +219,8 @@ def test_without_a_train_set_the_checks_that_need_one_skip(world):
     assert [check.name for check in report if "no train set" in check.detail] == [
         "overfit",
         "drift",
+        "data_quality",
+        "concept_drift",
         "target_leakage",
         "train_test_overlap",
     ]
@@ -256,7 +258,7 @@ def test_limits_and_waivers_reach_the_checks(world, alarms):
     w.test["d"] += 0.7
 
     assert alarms(w.trial(limits={"drift": (0.1, 0.9)})) == {"drift": "warn"}
-    assert alarms(w.trial(waive={"drift:d": "a new product"})) == {"drift": "waived"}
+    assert w.trial(waive={"drift:d": "a new product"}).status == "waived"
     assert alarms(w.trial(waive={"drift:a": "unrelated"})) == {"drift": "fail"}
     with pytest.raises(ValueError, match="drift='e' is not one of"):
         w.trial(waive={"drift:e": "a slip"})
@@ -296,7 +298,7 @@ def test_a_tiny_test_set_gives_a_verdict_that_can_be_drawn(world, task, n):
         (lambda t: t, {"protected": ["regoin"]}, "Did you mean 'region'"),
         (lambda t: t, {"weight": "a"}, "weight='a' is negative"),
         (lambda t: t, {"weight": "region"}, "must hold numbers"),
-        (lambda t: t, {"time": "region"}, "pandas.to_datetime"),
+        (lambda t: t, {"time": "region"}, "'region' holds .* not a date"),
         (lambda t: t, {"cutoff": 50}, "cutoff=50"),
         (lambda t: t, {"favorable_label": "good"}, "favorable_label='good' is not one of 0, 1"),
         (lambda t: t, {"positive_label": 2}, "positive_label=2"),
