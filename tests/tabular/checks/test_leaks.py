@@ -87,6 +87,13 @@ def test_copies_among_coarse_rows_are_told_by_their_very_outcome(world):
     assert 0.1 < check.observed <= 0.2
 
 
+def test_like_goods_at_one_price_are_no_copies(world):
+    w = world(n=1500).alter(lambda t: t.assign(**(2 * t[NUMBERS]).round()))
+    w.alter(lambda t: t.assign(y=np.exp(w.mean(t) / 9), d=w.rng.normal(size=len(t))))
+
+    assert not causes(w.trial()["train_test_overlap"])
+
+
 def test_gaps_that_were_interpolated_before_the_split_are_found_in_a_regression(world):
     w = world(n=10)
     series = w.draw(1200)[[*NUMBERS, "y"]].cumsum()
@@ -108,6 +115,17 @@ def test_a_field_that_follows_the_outcome_is_named_with_the_score_without_it(wor
     assert "after the outcome" in causes(check)["late"]
     right = roc_auc_score(clean.y, w.mean(clean))
     assert check.evidence["score_without"]["late"]["AUC"] == pytest.approx(right)
+
+
+def test_a_leak_that_few_train_rows_blunt_is_no_pass(world):
+    w = world("binary", n=200, intercept=-2.2)
+    w.alter(lambda t: t.assign(d=t.d + 3.3 * t.y))
+    w.train = w.train[:60]
+
+    check = w.trial()["target_leakage"]
+
+    assert check.evidence["scores"]["d"] < 0.9 < 0.97 < 2 * roc_auc_score(w.test.y, w.test.d) - 1
+    assert check.status == "inconclusive"
 
 
 def test_a_pure_range_is_no_leak(world):

@@ -73,7 +73,7 @@ def near_copies(case: ModelCase, train: Rows, copied: Bools) -> Suspects | None:
     surprise = np.where(copied[unseen], np.inf, _surprise(distances))
     found = _oddly_near(case, train, test, neighbours, surprise)
     if found is None and case.classes is None:
-        return _same_amounts(train, test, neighbours, distances, copied[unseen])
+        return _same_amounts(case, train, test, neighbours, distances, copied[unseen])
     return found
 
 
@@ -121,7 +121,7 @@ def _of_one_class(case: ModelCase, test: Rows, flagged: Bools) -> str:
 
 
 def _same_amounts(
-    train: Rows, test: Rows, neighbours: Ints, distances: Floats, copied: Bools
+    case: ModelCase, train: Rows, test: Rows, neighbours: Ints, distances: Floats, copied: Bools
 ) -> Suspects | None:
     """Find rows with a close neighbour's very outcome, which tells copies where ties hide them."""
     values, counts = np.unique(train.y, return_counts=True)
@@ -132,9 +132,6 @@ def _same_amounts(
     at, asked = np.searchsorted(values, test.y), np.isin(test.y, values) & ~copied
     theirs, close = train.y[neighbours], _NEIGHBOURS // 4
     same = theirs == test.y[:, None]
-    # Where the features all but settle the outcome, like rows share it, as do a shop's like goods.
-    if np.mean((theirs[:, -close:] - test.y[:, None]) ** 2) < _LEAST_UNSETTLED * 2 * test.y.var():
-        return None
     # If equal features always give equal outcomes, the target is a formula and repeats are natural.
     if np.count_nonzero(((distances == 0) & ~same).any(axis=1)) < _FEWEST_ROWS:
         same &= distances > 0
@@ -145,6 +142,10 @@ def _same_amounts(
     chance = max(np.mean(asked & each.any(axis=1)) for each in controls)
     share = share_rise([chance, flagged.mean()], [len(test)] * 2, ALPHA)
     if share.low <= 0 or share.value < _LEAST_SHARE or flagged.mean() < _TIMES_CHANCE * chance:
+        return None
+    # Where the features all but settle the outcome, like rows share it, as do a shop's like goods.
+    [own] = outcomes([test], classify=False)
+    if np.var(own - case.relation.predict(test)) < _LEAST_UNSETTLED * own.var():
         return None
     return Suspects(test, flagged, share, _NEAR_COPIES)
 

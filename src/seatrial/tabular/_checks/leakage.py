@@ -194,9 +194,18 @@ def _score(
         auc = float(
             np.mean([score("AUC", test.y == k, f[:, k], test.design.weight) for k in scored])
         )
+    # Bins of few train rows blunt a column that could part the classes by its order alone.
+    best = max(auc, _auc_by_order(test, unseen)) if f.ndim == 1 and auc > 0.5 else auc
     # An AUC varies no more than a share of the rarer class's rows does.
-    highest = wilson(auc, np.bincount(test.y)[scored].min(), z_score(CLEARING))[1]
+    highest = wilson(best, np.bincount(test.y)[scored].min(), z_score(CLEARING))[1]
     return 2 * auc - 1, 2 * float(highest) - 1
+
+
+def _auc_by_order(test: Rows, column: pd.Series[Any]) -> float:
+    if kind_of(column) == "level":
+        return 0.5
+    auc = score("AUC", test.y, np.nan_to_num(as_numbers(column)), test.design.weight)
+    return max(auc, 1 - auc)
 
 
 def _rank_correlation(column: pd.Series[Any], y: Floats) -> float:
