@@ -272,7 +272,7 @@ def speed(millions):
 if __name__ == "__main__":
     match sys.argv[1:]:
         case ["errors", *sizes]:
-            stable, changed = [*map(int, sizes), *(120, 100)[len(sizes) :]]
+            stable, changed = [*map(int, sizes), *(60, 50)[len(sizes) :]]
             false_alarms(stable)
             power(changed)
         case ["speed", *size]:

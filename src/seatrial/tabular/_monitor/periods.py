@@ -50,7 +50,10 @@ class Calendar:
         except ValueError as error:
             raise ValueError(f"{named} {error}.") from None
         if times is None or not isinstance(times.values, pd.DatetimeIndex):
-            raise ValueError(f"{named} must hold dates, such as 2024-09-30, 202409 or 2024Q3.")
+            raise ValueError(
+                f"{named} must hold dates, such as 2024-09-30, 202409 or 2024Q3. For another form "
+                f"in a file, such as a spreadsheet's day numbers, give {option('date_format')}."
+            )
         codes = [code for code, _ in _PERIODS.values()]
         if times.period and (own := codes.index(times.period[0])) > codes.index(self._code):
             longer = list(_PERIODS)[own]
