@@ -32,8 +32,8 @@ CHANGES = {
         lambda x, rng: x.assign(income=x["income"].mask(some(x, rng, 0.03), 100 * x["income"])),
         {"data_quality": ["2024-04 income"]},
     ),
-    "thousands": (
-        lambda x, rng: x.assign(income=x["income"].mask(some(x, rng, 0.03), x["income"] / 1000)),
+    "by the month": (
+        lambda x, rng: x.assign(income=x["income"].mask(some(x, rng, 0.03), x["income"] / 12)),
         {"data_quality": ["2024-04 income"]},
     ),
     "level": (

@@ -173,7 +173,7 @@ class Bias:
         if self.is_relative and not self._is_share:
             counting = replace(counting, power=min(case.loss.power or 1.5, 2), unit=self.unit)
             counting = replace(counting, dispersion=_dispersion(case, counting))
-            self._freedom = np.count_nonzero(self.observed) - 1
+            self._freedom = int(np.count_nonzero(self.observed)) - 1
         elif not self._is_share:
             counting = replace(counting, dispersion=self.design.spread(self._residual))
         self.counting, self.variance = counting, counting.variance(self.expected, w)

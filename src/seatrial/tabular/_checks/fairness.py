@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.stats import contingency
 
 from seatrial._arrays import Floats, Ints
 from seatrial._stats.counts import ratio_bounds
@@ -335,6 +334,8 @@ def _group_table(
 
 def _proxies(case: ModelCase, groups: Slicing) -> dict[str, float]:
     """Return the features most associated with the groups, by Cramér's V."""
+    from scipy.stats import contingency  # Slow to load, and nothing else here needs it.
+
     found = {}
     large = np.bincount(groups.codes)[groups.codes] >= FEWEST_GROUP_ROWS
     for name, slices in zip(case.features, case.slicings, strict=True):

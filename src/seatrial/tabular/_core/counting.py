@@ -47,7 +47,7 @@ class Counting:
         """Return the variance of each row's weighted outcome, if the model's form is right."""
         if self.is_share:
             risk = expected.clip(LEAST_RISK, 1 - LEAST_RISK)
-            return w * w * risk * (1 - risk)
+            return np.asarray(w * w * risk * (1 - risk))
         if self.power is None:
             return np.broadcast_to(w * w * self.dispersion, len(expected))
         shape = np.maximum(expected / self.unit, 0.05) ** self.power

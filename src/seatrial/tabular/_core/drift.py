@@ -155,7 +155,7 @@ def verdict_shift(first: pd.Series[Any], second: pd.Series[Any]) -> Shift:
     return Shift((first, second), labels, recoded, len(labels), least_count=EMPTY_BIN)
 
 
-def pool_rare(counts: Ints, bins: Bins, names: Sequence[str]) -> tuple[list[str], Ints]:
+def pool_rare(counts: Ints, bins: Bins, names: list[str]) -> tuple[list[str], Ints]:
     """Pool the bins that expect under five rows of the smaller of two samples.
 
     A bin that is left alone thus holds ten rows or more, and so may be named in a verdict.

@@ -18,7 +18,7 @@ MISSING, HIGH, LOW, NEW_LEVEL, NEW_CODE = "missing", "high", "low", "level", "co
 # The usual range leaves out this share at each end, so that one wild row does not widen it.
 _TAIL = 0.001
 # Far is beyond that range by this much of its width or, under a positive one, by this factor.
-_MARGIN, _FACTOR = 0.5, 4
+_MARGIN, _FACTOR = 0.5, 2
 
 
 @dataclass(frozen=True, eq=False)

@@ -39,6 +39,7 @@ from seatrial.tabular._monitor.telling import (
 )
 
 _MOST_DRAWN = 4
+_FEWEST_SHOWING = 100
 
 
 @declare(lambda case: default_limit(case.baseline.case), keys=lambda case: None)
@@ -106,10 +107,10 @@ def _track(
     codes = case.baseline.tally.groups[name].codes(base.test.masked[name])
     inflation = {}
     for outcome, values in outcomes.items():
-        found = design.means(values, codes, len(attributes[0].groups)).inflation
+        own = design.means(values, codes, len(attributes[0].groups)).inflation
         # A group that the baseline barely holds shows nothing of its blocks.
-        is_shown = (np.bincount(codes, minlength=len(found)) >= 100) & np.isfinite(found)
-        inflation[outcome] = np.where(is_shown, found, 1.0)
+        is_shown = (np.bincount(codes, minlength=len(own)) >= _FEWEST_SHOWING) & np.isfinite(own)
+        inflation[outcome] = np.where(is_shown, own, 1.0)
     track = {}
     for at, attribute in enumerate(attributes):
         sums, marks = case.now["groups", name][at], []

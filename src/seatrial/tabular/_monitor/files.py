@@ -33,7 +33,7 @@ def open_baseline(
         for role in _ROLES
         if options[role] is not None
     }
-    found["time"] = match_column(options["time"], list(table.frame)) or options["time"]
+    found["time"] = match_column(options["time"], list(table.frame.columns)) or options["time"]
     found["protected"] = [table.column(name, argument="protected") for name in protected]
     target, frame = found.get("target"), table.frame
     if isinstance(model, Predictions):

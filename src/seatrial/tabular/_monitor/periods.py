@@ -61,7 +61,7 @@ class Calendar:
         days = times.values.tz_localize(None).to_numpy().astype("datetime64[D]")
         rows, distinct = pd.factorize(days.view(np.int64))
         dates = pd.DatetimeIndex(distinct.view("datetime64[D]"))
-        return np.asarray(dates.to_period(self._code).asi8[rows])  # type: ignore[attr-defined]
+        return np.asarray(dates.to_period(self._code).asi8[rows])
 
     def label(self, ordinal: int) -> str:
         """Name a period as ``2024-09-30``, ``2024-W40``, ``2024-09``, ``2024Q3`` or ``2024``."""

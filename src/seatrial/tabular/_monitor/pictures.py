@@ -67,11 +67,8 @@ def _grid(case: MonitorCase, cells: Mapping[str, Sequence[str]], title: str) -> 
 
 def overview(case: MonitorCase, checks: Sequence[Check]) -> Chart:
     """Draw the status of each check that has one in each period."""
-    tables = {check.name: check.evidence.get("periods") for check in checks}
     cells = {
-        name: list(x["status"])
-        for name, x in tables.items()
-        if "status" in getattr(x, "columns", ())
+        x.name: list(x.evidence["periods"]["status"]) for x in checks if "periods" in x.evidence
     }
     return _grid(case, cells, f"Each check by {case.calendar.period}, before any waiver")
 
@@ -202,10 +199,10 @@ def bias(
         with np.errstate(divide="ignore", invalid="ignore"):
             figures = ends / expected if own.bias.is_relative else (ends - expected) / own.bias.unit
         spans[at] = tuple(figures)
-    first, rules = case.baseline.biases[0], {}
+    first, rules = case.baseline.biases[0], dict[str, float]()
     for name, level in _levels(limit).items():
-        ends = (1 + level, 1 / (1 + level)) if first.is_relative else (level, -level)
-        rules |= {name: ends[0], f"{name} ": ends[1]}
+        over, under = (1 + level, 1 / (1 + level)) if first.is_relative else (level, -level)
+        rules |= {name: over, f"{name} ": under}
     unit = "Actual over expected" if first.is_relative else "Bias in standard deviations"
     subject = ", in each period's worst class" if case.baseline.biases[1:] else first.event
     return _through_time(case, marks, spans, f"Outcomes against predictions{subject}", unit, rules)

@@ -34,8 +34,7 @@ class Grouping:
 
     def count(self, rows: Bools | None) -> Floats:
         """Count some rows of each period."""
-        is_any = rows is not None and rows.any()
-        return self.take(rows).total() if is_any else np.zeros(len(self.ordinals))
+        return np.zeros(len(self.ordinals)) if rows is None else self.take(rows).total()
 
     def crossed(self, bins: Integers, n_bins: int, *values: Floats | None) -> Floats:
         """Add up values by period and bin, with shape (n_periods, n_values, n_bins)."""

@@ -102,7 +102,7 @@ class Tally:
         tables["labelled"], tables["scored"] = by.count(is_known), by.count(scored.rows)
         if not scored.rows.all():
             frame, by = frame[scored.rows], by.take(scored.rows)
-            is_known, y, w = (each[scored.rows] for each in (is_known, y, w))
+            is_known, y, w = is_known[scored.rows], y[scored.rows], w[scored.rows]
         for k in range(len(self.outputs)):
             self._count_output(k, scored, is_known, y, w, by, tables, sums)
         for name, bins in self.groups.items():
@@ -175,7 +175,7 @@ class Tally:
             tables["bias", k] = by.crossed(
                 bins,
                 n_bins,
-                *(is_known, mass, mass * observed, mass * expected),
+                *(1.0 * is_known, mass, mass * observed, mass * expected),
                 0 * mass if tied is None else mass * tied,
                 output.counting.variance(expected, mass),
                 *(error**2, mass * error, mass**2),
@@ -213,8 +213,8 @@ def _count_feature(
     if strays is not None and strays.any():
         faults[quality.MISSING] = faults[quality.MISSING] & ~strays
     if (is_new := faults.get(quality.NEW_LEVEL)) is not None:
-        pairs = pd.DataFrame({"at": by.codes[is_new], "level": frame[name].array[is_new]})
-        for (at, level), n_rows in pairs.astype({"level": object}).value_counts().items():
+        pairs = zip(by.codes[is_new].tolist(), frame[name][is_new].tolist(), strict=True)
+        for (at, level), n_rows in Counter(pairs).items():
             found = sums.new_levels.setdefault((name, by.ordinals[at]), Counter())
             found[code_label(level, [])] += n_rows
     counted = dict(faults)
@@ -226,8 +226,9 @@ def _count_feature(
     )
     if watch.bins is not None:
         n_bins = len(watch.bins)
-        is_absent = codes is None
         tables["bins", name] = (
-            np.zeros((n_periods, n_bins)) if is_absent else by.crossed(codes, n_bins, None)[:, 0]
+            np.zeros((n_periods, n_bins))
+            if codes is None
+            else by.crossed(codes, n_bins, None)[:, 0]
         )
     return faults
