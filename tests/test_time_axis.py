@@ -47,6 +47,8 @@ SPELLINGS = {
     "YYYY.MM": ("MS", 12, written("%Y.%m", float)),
     "YYYYMMDD": ("B", 252, written("%Y%m%d", int)),
     "1990Q1": ("QS", 4, lambda dates: {"when": dates.to_period("Q").astype(str)}),
+    "1Q1990": ("QS", 4, lambda dates: {"when": dates.to_period("Q").strftime("%qQ%Y")}),
+    "FY1990": ("YS", 1, written("FY%Y")),
     "2020-W02": ("W-MON", 52, written("%G-W%V")),
     "Unix seconds": ("B", 252, lambda dates: {"when": dates.as_unit("s").asi8}),
     "Unix milliseconds": ("h", 8770, lambda dates: {"when": dates.as_unit("ms").asi8}),

@@ -148,3 +148,31 @@ def test_a_missing_code_can_be_given_as_a_number(returns):
 def test_a_misspelt_option_is_refused():
     with pytest.raises(ValueError, match="Did you mean 'skip_rows'"):
         io.read_table("t.csv", skiprows=2)
+
+
+@pytest.mark.parametrize("form", ["%Y%m", "%Y-%m", "%b %Y", "%YM%m"])
+def test_a_months_feature_is_not_known_before_the_month_ends(returns, form):
+    days = pd.bdate_range("2005-02-01", periods=200, name="Date")
+    pd.DataFrame({"ACME": np.resize([0.01, -0.01], 200)}, days).to_csv("daily.csv")
+    months = pd.DataFrame({"x": np.arange(120) + 0.5}, returns.index)
+    months.set_axis(months.index.strftime(form)).to_csv("macro.csv")
+
+    view = walkforward.as_view(io.read_returns("daily.csv", features="macro.csv", lag=0))
+
+    assert view.features_frame()["x"].tolist() == [months["x"].asof(day) for day in days]
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [("month", "ME"), ("month", "MS"), ("month", "month"), ("BME", "month"), ("MS", "month")],
+)
+def test_monthly_files_meet_in_the_same_month_however_they_are_stamped(returns, ours, theirs):
+    for name, stamp in {"returns.csv": ours, "features.csv": theirs}.items():
+        dates = returns.index.strftime("%Y%m")
+        if stamp != "month":
+            dates = pd.date_range("2005-01-01", periods=120, freq=stamp, name="Date")
+        returns.set_axis(dates).to_csv(name)
+
+    view = walkforward.as_view(io.read_returns("returns.csv", features="features.csv"))
+
+    np.testing.assert_array_equal(view.features_frame(), returns)

@@ -76,6 +76,14 @@ def names_a_date(name: str) -> bool:
     return not {"date", "dates", "datum", "datetime", "timestamp", "caldt"}.isdisjoint(words)
 
 
+def period_of(form: str) -> str | None:
+    """Return "M" or "Y" if a date format names only a month or a year."""
+    codes = set(re.findall("%(.)", form))
+    if not codes or codes - set("YymbB"):
+        return None
+    return "M" if codes & set("mbB") else "Y"
+
+
 def read_dates(
     cells: Cells,
     options: ReadOptions,

@@ -14,7 +14,7 @@ from seatrial._files import StrPath
 from seatrial._intake.alike import common_habits, find_clashes, named_like, share_types
 from seatrial._intake.cells import Ambiguous, Cells
 from seatrial._intake.columns import Brief, Habits, Typist, mask_missing
-from seatrial._intake.dates import names_a_date
+from seatrial._intake.dates import names_a_date, period_of
 from seatrial._intake.extract import Extract
 from seatrial._intake.formats import STDIN
 from seatrial._intake.options import ReadOptions
@@ -176,17 +176,19 @@ def type_source(
     frame = pd.DataFrame({name: values[name] for name in names if name in values}, copy=False)
     if whole and options.rows is None and not source.starts and source.n_scanned is None:
         _refuse_unlabelled_total(frame, source)
+    formats = typist.habits.date_formats
     table = Table(
         path,
         frame,
         source.rows,
         (*source.notes, *typist.notes),
-        date or next((name for name in traits.formats if name in typist.habits.date_formats), None),
+        date or next((name for name in traits.formats if name in formats), None),
         frozenset(typist.percentages),
         traits.in_percent,
         source.n_scanned,
         tuple(traits.headings),
         source.starts,
+        {name: span for name, form in formats.items() if (span := period_of(form))},
     )
     return table, typist.habits
 

@@ -1,6 +1,6 @@
 """A table that has been read, with what was assumed on the way."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -71,6 +71,8 @@ class Table:
         If `frame` is a sample, the number of rows that it was drawn from.
     headings : tuple of str
         The file's columns, whether or not they were read.
+    periods : mapping
+        The pandas code, such as "M", of each column whose dates name a span longer than a day.
     """
 
     path: Path
@@ -83,6 +85,7 @@ class Table:
     n_scanned: int | None = None
     headings: tuple[str, ...] = field(default=(), repr=False)
     starts: Starts = field(default=(), repr=False)
+    periods: Mapping[str, str] = field(default_factory=dict, repr=False)
 
     def column(self, name: str, *, argument: str) -> str:
         """Return the column that the option `argument` names."""

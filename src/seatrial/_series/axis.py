@@ -52,6 +52,8 @@ class Axis:
         stamps.
     clock : str
         What was taken for the time, as a report says it.
+    period : str or None
+        The pandas code of the span that each time names, if that is longer than a day.
     """
 
     times: pd.Index[Any]
@@ -60,6 +62,7 @@ class Axis:
     others: tuple[Hashable, ...]
     parts: tuple[pd.Index[Any], ...]
     clock: str
+    period: str | None
     _find_assets: Callable[[], list[_Field]]
 
     @cached_property
@@ -177,6 +180,7 @@ def find_axis(
         tuple(each.name for each in rest if not each.in_index and each in search.dated),
         tuple(each.labels for each in (field, *parts) if parts),
         f"{clock} with {listing(parts)}" if parts else clock,
+        joined.period,
         lambda: [named] if named else _assets(values, rest),
     )
 
@@ -293,6 +297,8 @@ class _Search:
                 f". Give {option('date_format')}, such as '%Y%m' for 202403, {SERIAL_DAYS!r} for a "
                 f"spreadsheet's day numbers, or {UNIX_TIME!r} for Unix time"
             )
+        else:
+            fault += ". Convert it to dates, or to numbers that count the time"
         return ValueError(f"In {self.argument}, {field} {self.faults.get(field, fault)}.")
 
     def _rank(self, field: _Field) -> tuple[bool, bool]:

@@ -2,9 +2,13 @@
 
 from dataclasses import replace
 
+import pandas as pd
+
 from seatrial._intake.table import Table
 from seatrial._options import option
 from seatrial._series.axis import find_axis
+from seatrial._series.frequency import line_up
+from seatrial._series.times import Times
 
 
 def oldest_first(
@@ -50,7 +54,8 @@ def oldest_first(
             f"{table.where(int(axis.dates.isna().argmax()))} has no date in column {date!r}. "
             f"Mend it or, if the table ends above it, give {option('rows')}."
         )
-    table = replace(table, date=date)
+    periods = {**table.periods, date: axis.period} if axis.period else table.periods
+    table = replace(table, date=date, periods=periods)
     if parts or table.frame[date].dtype.kind != "M":
         frame = table.frame.drop(columns=parts)
         frame[date] = axis.dates
@@ -63,3 +68,21 @@ def oldest_first(
         rows=table.rows[::-1],
         notes=(*table.notes, "reversed the rows to put the oldest first"),
     )
+
+
+def when_known(table: Table, calendar: pd.DatetimeIndex | None = None) -> Table:
+    """Date an `oldest_first` table's periods by their last day, as their values are not yet known.
+
+    Rows take the stamp that `calendar` has for the same period, unless that would move a date that
+    was written in full to an earlier day.
+    """
+    date = str(table.date)
+    period = table.periods.get(date)
+    codes, written = pd.DatetimeIndex(table.frame[date]).factorize(sort=True)
+    stamps = pd.DatetimeIndex(Times(written, "dates", period).at("end")).as_unit(written.unit)
+    if calendar is not None:
+        theirs, ours = line_up([calendar, stamps])
+        rows = theirs.get_indexer(ours)
+        matched = stamps.where(rows < 0, calendar[rows])
+        stamps = matched if period or (matched >= stamps).all() else stamps
+    return replace(table, frame=table.frame.assign(**{date: stamps[codes]}))

@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from seatrial._arrays import Floats, Ints
 from seatrial._intake.cells import Ambiguous, Cells
-from seatrial._intake.dates import ISO, names_a_date, read_dates
+from seatrial._intake.dates import ISO, names_a_date, period_of, read_dates
 from seatrial._intake.options import ReadOptions
 
 Labels: TypeAlias = "pd.Index[Any] | pd.Series[Any]"
@@ -22,7 +22,7 @@ Edge = Literal["start", "end"]
 
 _NAMES_OF_TIME = frozenset(
     {"date", "datetime", "timestamp", "time", "period", "year", "quarter", "month", "week", "day"}
-    | {"step", "yr", "yearmonth", "yyyymm", "yyyymmdd"}
+    | {"step", "yr", "fyear", "fiscalyear", "yearmonth", "yyyymm", "yyyymmdd"}
 )
 _FIRST_YEAR, _LAST_YEAR = 1700, 2199
 _DIGITS = {
@@ -220,12 +220,15 @@ def _from_text(text: pd.Index[str], expected: bool, as_written: bool) -> Times |
         raise ValueError(f"holds {text[odd]!r} among dates in another format. {_CONVERT}") from None
     if dates is None:
         return None
-    monthly = dates.format != ISO and "%d" not in dates.format
-    return Times(dates.values, f"dates like {dates.format}", "M" if monthly else None)
+    return Times(dates.values, f"dates like {dates.format}", period_of(dates.format))
 
 
 def _from_period_text(text: pd.Index[str]) -> Times | None:
-    year_first = text.str.upper().str.replace(r"^(Q\d)[-/ ]?(\d{4})$", r"\2\1", regex=True)
+    plain = text.str.upper().str.replace(r"^FY ?", "", regex=True)
+    if plain.str.fullmatch(r"\d{4}").all():
+        return _from_numbers(pd.Index(plain.astype("int64")), expected=True)
+    plain = plain.str.replace(r"^(\d)Q(?=[-/ ]?\d{4}$)", r"Q\1", regex=True)
+    year_first = plain.str.replace(r"^(Q\d)[-/ ]?(\d{4})$", r"\2\1", regex=True)
     parts = year_first.str.extract(r"^(\d{4})[-:/ ]?([QMW])(\d\d?)$")
     if parts.isna().any(axis=None) or parts[1].nunique() > 1:
         return None

@@ -47,7 +47,19 @@ class Quotes:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Prices(Reading, Mapping[str, "pd.Series[float]"]):
-    """Each instrument's prices by its name, which `validate_strategy` takes as they are."""
+    """Each instrument's prices by its name, which `validate_strategy` takes as they are.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from seatrial import io
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "ACME.csv")
+    ...     _ = path.write_text("date,close\\n2024-03-13,10.5\\n2024-03-14,10.25")
+    ...     found = io.read_prices(path)
+    >>> found["ACME"].tolist()
+    [10.5, 10.25]
+    """
 
     _quotes: dict[str, Quotes] = field(repr=False)
 

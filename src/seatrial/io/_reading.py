@@ -18,6 +18,17 @@ class Reading:
         What was assumed or left out, as the commands print it.
     provenance : dict
         What a report keeps: the files by name, the options given, and notes that quote no cell.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from seatrial import io
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "returns.csv")
+    ...     _ = path.write_text("date,ACME\\n2024-03-13,1.5%\\n2024-03-14,-0.2%")
+    ...     found = io.read_returns(path)
+    >>> any("hundredths" in note for note in found.notes)
+    True
     """
 
     notes: tuple[str, ...]
@@ -25,7 +36,19 @@ class Reading:
 
 
 def provenance_of(data: object) -> dict[str, Any]:
-    """Return what a report should keep about the files behind a trial's data, if it has any."""
+    """Return what a report should keep about the files behind a trial's data, if it has any.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from seatrial import io
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "returns.csv")
+    ...     _ = path.write_text("date,ACME\\n2024-03-13,1.5%\\n2024-03-14,-0.2%")
+    ...     found = io.read_returns(path)
+    >>> "files" in provenance_of(found), provenance_of([0.01])
+    (True, {})
+    """
     return data.provenance if isinstance(data, Reading) else {}
 
 

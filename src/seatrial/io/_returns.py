@@ -12,7 +12,7 @@ from seatrial._arguments import as_list, require_count
 from seatrial._files import StrPath
 from seatrial._intake import ReadOptions, Table, match_column, read_table
 from seatrial._options import option
-from seatrial._series.tables import oldest_first
+from seatrial._series.tables import oldest_first, when_known
 from seatrial._series.units import require_returns, require_risk_free
 from seatrial._words import count, date_label, listing
 from seatrial.io._panels import needing, numbers, numbers_the_rows, refuse_repeats, widen
@@ -39,6 +39,17 @@ class Returns(Reading):
         By date. Beside a panel, the features are by date and asset.
     lag : int or None
     horizon : int
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from seatrial import io
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "returns.csv")
+    ...     _ = path.write_text("date,ACME\\n2024-03-13,1.5%\\n2024-03-14,-0.2%")
+    ...     found = io.read_returns(path)
+    >>> found.frame["ACME"].tolist(), found.risk_free
+    ([0.015, -0.002], None)
     """
 
     frame: pd.DataFrame = field(repr=False)
@@ -69,7 +80,8 @@ def read_returns(
 ) -> Returns:
     """Read returns from a file with a column for each asset, or a row for each date and asset.
 
-    Prices, gross returns, undeclared percentages and codes for a missing value are refused.
+    Prices, gross returns, undeclared percentages and codes for a missing value are refused. A
+    period such as ``202403`` is dated by its last day.
 
     Parameters
     ----------
@@ -131,7 +143,7 @@ def read_returns(
     usual = _RETURN_NAMES if asset else ()
     extract = needing(columns, also=[date, asset, risk_free, *chars], usual=usual)
     table = read_table(path, reading, date=date, extract=extract)
-    table = notes.opened(oldest_first(table, asset=asset))
+    table = notes.opened(when_known(oldest_first(table, asset=asset)))
     percent = percent or notes.in_percent(table)
     rate = long = None
     if asset is None:
@@ -152,7 +164,8 @@ def read_returns(
 
     def beside(other: StrPath) -> Table:
         shared = {name: value for name, value in options.items() if name not in _LAYOUT}
-        return notes.opened(oldest_first(read_table(other, ReadOptions(**shared))))
+        dated = oldest_first(read_table(other, ReadOptions(**shared)))
+        return notes.opened(when_known(dated, pd.DatetimeIndex(frame.index)))
 
     frame = _trim(frame, table, notes) if long is None else frame
     known = None

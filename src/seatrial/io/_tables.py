@@ -94,6 +94,17 @@ class TimeSeries(Reading):
         The rows, oldest first, in the form that was asked for.
     date, asset : str or None
         The columns that dated them and named their assets.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from seatrial import io
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "series.csv")
+    ...     _ = path.write_text("day,x\\n2024-03-14,2.5\\n2024-03-13,1.5")
+    ...     found = io.read_series(path)
+    >>> found.date, found.data["x"].tolist()
+    ('day', [1.5, 2.5])
     """
 
     data: Any
