@@ -4,8 +4,6 @@ The prices come with skfolio (``pip install skfolio``), and the factors, from Ke
 library, with arch. The stocks were chosen in hindsight, so this shows a method and is no finding.
 """
 
-from dataclasses import replace
-
 import pandas as pd
 from arch.data import frenchdata
 from skfolio.datasets import load_sp500_dataset
@@ -60,10 +58,6 @@ def main():
     report.raise_for_status()
 
     output = wf.backtest_forecast(model, view, method="ridge", **SCHEDULE)
-    # One stock's own mean is so noisy that it is too easy to beat. The mean of all is the model
-    # with no characteristics, which is also the nested benchmark that Clark and West's test needs.
-    pooled_mean = panel["ret"].groupby("date").mean().expanding().mean()
-    output = replace(output, benchmark=(0 * output.benchmark).add(pooled_mean, axis=0).dropna())
     clark_west, ic = scores(wf.ClarkWestEvaluator(), output), scores(wf.ICEvaluator(), output)
 
     # The simulation dates returns when they are earned, as the factors are dated.

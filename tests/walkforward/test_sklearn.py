@@ -91,7 +91,7 @@ def test_on_a_panel_one_model_is_pooled_over_the_assets(panel, dates, horizon, w
         expected = {
             "forecasts": line.intercept_ + line.coef_[0] * size.iloc[row],
             "realized": target.iloc[row] + listed,
-            "benchmark": (1 + ret[first : row + 1].mean()) ** horizon - 1 + listed,
+            "benchmark": (1 + np.nanmean(ret[first : row + 1])) ** horizon - 1 + listed,
         }
         for name, values in expected.items():
             np.testing.assert_allclose(getattr(output, name).loc[dates[row]], values, rtol=1e-9)
@@ -107,3 +107,15 @@ def test_a_panel_of_short_lives_is_scored_where_its_assets_are_listed(dates):
 
     assert wf.OutOfSampleR2Evaluator("zero").evaluate(output)["value"][0] == pytest.approx(100)
     assert wf.ICEvaluator().evaluate(output)["value"][0] == pytest.approx(1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_characteristics_of_pure_noise_do_not_beat_a_panels_benchmark(seed):
+    keys = [pd.date_range("2000-01-31", periods=48, freq="ME"), range(100)]
+    values = np.random.default_rng(seed).normal(0.01, 0.1, (4800, 2))
+    index = pd.MultiIndex.from_product(keys, names=["date", "asset"])
+    view = wf.CrossSectionView(pd.DataFrame(values, index, ["x", "ret"]), chars=["x"])
+    output = wf.backtest(wf.from_sklearn(Ridge()), view, min_train=12, refit_every=6, method="m")
+
+    assert wf.OutOfSampleR2Evaluator().evaluate(output)["value"][0] < 0.5
+    assert wf.ClarkWestEvaluator().evaluate(output)["value"][0] < 3

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from seatrial import io
+from seatrial import walkforward as wf
 from seatrial.walkforward import CharBlock, CrossSectionView, TimeSeriesView, VintagedBlock
 
 
@@ -116,3 +117,51 @@ def test_the_missing_code_is_refused_among_features(dtype):
 def test_a_feature_that_ranges_past_the_missing_code_may_equal_it():
     profits = put(noise(sd=150).round(2), -99.99)
     assert TimeSeriesView(noise(), profits).features_frame().iloc[10, 0] == -99.99
+
+
+@pytest.mark.parametrize("spoil", [lambda r: 1 + r, lambda r: 100 * (1 + r).cumprod()])
+@pytest.mark.parametrize(
+    "statistic",
+    [
+        lambda r, f: wf.sharpe_diff_test(f, r["a"]),
+        lambda r, f: wf.return_loss(r["a"], f),
+        lambda r, f: wf.certainty_equivalent(r["a"]),
+        lambda r, f: wf.performance_fee(f, r["a"], 3),
+        lambda r, f: wf.alpha_regression(r["a"], f),
+        wf.grs_test,
+        wf.fama_macbeth,
+    ],
+)
+def test_statistics_refuse_prices(statistic, spoil):
+    with pytest.raises(ValueError, match="prices"):
+        statistic(spoil(noise()), noise(1)["a"])
+
+
+def test_per_cent_is_refused_only_where_it_changes_the_answer():
+    a, b = noise()["a"], noise()["b"]
+    z = wf.sharpe_diff_test(a, b).z_stat
+
+    assert wf.sharpe_diff_test(100 * a, 100 * b).z_stat == pytest.approx(z)
+    with pytest.raises(ValueError, match="per cent"):
+        wf.certainty_equivalent(100 * a)
+    with pytest.raises(ValueError, match="per cent"):
+        wf.performance_fee(100 * a, 100 * b, 3)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("shift", [-1, 1])
+def test_alpha_regression_names_the_shift_that_misdated_factors_need(shift):
+    factors, portfolio = noise(), noise()["a"] + noise(1, sd=0.01)["a"]
+
+    wf.alpha_regression(portfolio, factors)
+    with pytest.warns(UserWarning, match=rf"shift\({shift}\)"):
+        wf.alpha_regression(portfolio, factors.shift(-shift))
+
+
+@pytest.mark.parametrize("freq", ["W-FRI", "ME", "QE"])
+def test_a_stray_stamp_in_a_panel_is_refused_as_it_would_void_other_targets(freq):
+    panel = noise(freq=freq).stack().rename("ret").reset_index()
+    panel.loc[31, "date"] -= pd.Timedelta(days=2)
+
+    with pytest.raises(ValueError, match="dates 'b'"):
+        CrossSectionView(panel, chars=[])

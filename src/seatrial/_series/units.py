@@ -59,15 +59,7 @@ def require_returns(
         else:
             way_out = f"None is below -1. {_if_in_percent(percent)} {_if_logarithmic(percent)}"
         raise ValueError(f"{locate(row, column)} is {value:g}, which cannot be a return. {way_out}")
-    for column in np.flatnonzero(~(values < 0).any(axis=0)):
-        known = fractions[~np.isnan(fractions[:, column]), column]
-        if any(len(known) >= n and np.median(known) >= level for n, level in _PRICE_LIKE):
-            choose = "" if percent is None else f", or choose the columns with {option('columns')}"
-            raise ValueError(
-                f"{locate(None, int(column))} is never negative and typically "
-                f"{np.nanmedian(values[:, column]):g}, so it looks like prices, or like 1 plus a "
-                f"return. Give returns, such as 0.01 for a gain of 1%{choose}."
-            )
+    require_no_prices(values, lambda column: locate(None, column), percent=percent)
     # Log returns have no floor for percentages to break.
     if log and not percent and len(sizes := np.abs(values[~np.isnan(values)])) >= 12:
         typical = float(np.median(sizes))
@@ -75,6 +67,22 @@ def require_returns(
             raise ValueError(
                 f"{locate(None, int(np.nanargmax(np.abs(values)) % values.shape[1]))}: a typical "
                 f"move of {typical:g} is too large for a log return. {_if_in_percent(percent)}"
+            )
+
+
+def require_no_prices(
+    values: Floats, locate: Callable[[int], str], *, percent: bool | None = None
+) -> None:
+    """Refuse prices and gross returns, for a figure that the unit of returns does not change."""
+    for column in np.flatnonzero(~(values < 0).any(axis=0)):
+        known = values[~np.isnan(values[:, column]), column]
+        unit = 100 if percent else 1
+        if any(len(known) >= n and np.median(known) / unit >= level for n, level in _PRICE_LIKE):
+            choose = "" if percent is None else f", or choose the columns with {option('columns')}"
+            raise ValueError(
+                f"{locate(int(column))} is never negative and typically {np.median(known):g}, so "
+                "it looks like prices, or like 1 plus a return. Give returns, such as 0.01 for a "
+                f"gain of 1%{choose}."
             )
 
 

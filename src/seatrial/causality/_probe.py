@@ -97,6 +97,12 @@ def assert_causal(fn: Callable[[Any], Any], data: Any, **probe_options: Any) -> 
     -----
     UserWarning
         If the function does not repeat itself, which can hide a leak.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> prices = pd.Series([3.0, 1.0, 4.0, 1.5, 5.0, 9.0, 2.0, 6.0], name="close")
+    >>> assert_causal(lambda close: close.rolling(3).mean(), prices)
     """
     __tracebackhide__ = True
     report = probe(fn, data, **probe_options)

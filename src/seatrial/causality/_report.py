@@ -41,6 +41,15 @@ class Leak:
         None is one that is not a number.
     whole_row : bool
         Whether the row itself is kept or dropped because of later data, which marks every column.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from seatrial.causality import probe
+    >>> prices = pd.Series([3.0, 1.0, 4.0, 1.5, 5.0, 9.0, 2.0, 6.0], name="close")
+    >>> [leak] = probe(lambda close: close.shift(-2), prices).leaks
+    >>> leak.column, leak.reach
+    ('close', 2)
     """
 
     column: Hashable
@@ -91,6 +100,15 @@ class ProbeReport:
     unrepeatable : tuple of hashable
         Output columns that differ between identical calls, as with unseeded randomness. In them,
         a leak shows only if it is far larger than that difference.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from seatrial.causality import probe
+    >>> prices = pd.Series([3.0, 1.0, 4.0, 1.5, 5.0, 9.0, 2.0, 6.0], name="close")
+    >>> report = probe(lambda close: close.cummax(), prices)
+    >>> report.passed, report.leaks
+    (True, ())
     """
 
     leaks: tuple[Leak, ...]
@@ -123,6 +141,17 @@ class LookaheadError(CheckFailed):
     Attributes
     ----------
     leaks : tuple of Leak
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from seatrial.causality import assert_causal
+    >>> prices = pd.Series([3.0, 1.0, 4.0, 1.5, 5.0, 9.0, 2.0, 6.0], name="close")
+    >>> try:
+    ...     assert_causal(lambda close: close.shift(-1), prices)
+    ... except LookaheadError as error:
+    ...     print(error.leaks[0].reach)
+    1
     """
 
     def __init__(self, message: str, leaks: Iterable[Leak] = ()) -> None:

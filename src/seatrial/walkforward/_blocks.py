@@ -130,6 +130,14 @@ class VintagedBlock(Releases):
         What messages call the block.
     ref_col, vintage_col : str
         The date that a row describes, and the date on which it was published.
+
+    Examples
+    --------
+    >>> vintages = pd.to_datetime(["2020-04-29", "2020-05-28"])
+    >>> table = pd.DataFrame({"ref_date": "2020-03-31", "vintage": vintages, "gdp": [-4.8, -5.0]})
+    >>> block = VintagedBlock(table)
+    >>> block.asof("2020-04-30").tolist(), block.asof("2020-05-31").tolist()
+    ([-4.8], [-5.0])
     """
 
     def __init__(
@@ -173,6 +181,17 @@ class CharBlock:
         The key of a row.
     vintage_col, ref_col : str
         The publication and reference dates, which take the place of `date_col`.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> dates = pd.date_range("2020-01-31", periods=2, freq="ME")
+    >>> keys = pd.MultiIndex.from_product([dates, ["a", "b"]], names=["date", "asset"])
+    >>> panel = pd.DataFrame({"size": [1, 2, 3, 4], "ret": [0, 0, 0.1, -0.1]}, keys)
+    >>> late = CharBlock(panel.reset_index(), ["size"], lag=1)
+    >>> view = wf.CrossSectionView(panel, chars=[], char_blocks=[late])
+    >>> view.panel_frame()["size"].tolist()
+    [nan, nan, 1.0, 2.0]
     """
 
     def __init__(

@@ -12,6 +12,17 @@ def as_view(returns: Returns) -> TimeSeriesView | CrossSectionView:
     """Return the view of what `seatrial.io.read_returns` read.
 
     It is a `CrossSectionView` if a panel or characteristics were asked for.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from seatrial import io
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "returns.csv")
+    ...     _ = path.write_text("date,ACME\\n2024-03-13,1.5%\\n2024-03-14,-0.2%")
+    ...     found = io.read_returns(path)
+    >>> as_view(found).assets
+    ['ACME']
     """
     features, lag = returns.features, returns.lag or 0
     if returns.panel is None:

@@ -63,7 +63,8 @@ def backtest_forecast(
         Each fit runs on a deep copy. Its models must support ``to_forecast``. Assets that a
         forecast omits are NaN.
     view : TimeSeriesView or CrossSectionView
-        On a panel, the output is NaN wherever an asset is not listed at the origin.
+        On a panel, the benchmark is the mean of all assets' returns, and the output is NaN
+        wherever an asset is not listed at the origin.
     min_train : int, default 20
         The number of dates up to and including the first origin.
     window : int, optional
@@ -185,9 +186,14 @@ class _ForecastJob:
 
 
 def _panel_means(view: CrossSectionView, window: int | None) -> Floats:
-    """Return each asset's mean return up to each date, compounded over the horizon."""
-    returns = pd.DataFrame(view._widen(view._returns))
-    means = returns.rolling(window or len(returns), min_periods=1).mean().to_numpy()
+    """Return a column of the mean of all returns up to each date, compounded over the horizon.
+
+    An asset's own mean is so noisy that a model of pure noise beats it, and no pooled model nests
+    it, as Clark and West's test requires.
+    """
+    returns = pd.Series(view._returns).groupby(view._row_date).agg(["sum", "count"])
+    past = returns.rolling(window or len(returns), min_periods=1).sum()
+    means: Floats = (past["sum"] / past["count"]).to_numpy()[:, None]
     return means if view.horizon == 1 else (1.0 + means) ** view.horizon - 1.0
 
 

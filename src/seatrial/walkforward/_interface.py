@@ -20,6 +20,8 @@ from seatrial.walkforward._futures import digest_view, redraw_future
 from seatrial.walkforward._missing import require_policy
 from seatrial.walkforward._panel import CrossSectionView
 from seatrial.walkforward._series import TimeSeriesView
+from seatrial.walkforward._skfolio import SkfolioRule
+from seatrial.walkforward._sklearn import SklearnForecaster
 from seatrial.walkforward._timeline import ViewTimeline
 from seatrial.walkforward.capabilities import TO_FORECAST, TO_PRICING
 
@@ -34,6 +36,7 @@ __all__ = [
     "digest_view",
     "length_of_year",
     "listings",
+    "name_of",
     "positions_in",
     "redraw_future",
     "require_estimator",
@@ -42,6 +45,13 @@ __all__ = [
 ]
 
 AnyView = TimeSeriesView | CrossSectionView
+
+
+def name_of(estimator: object) -> str:
+    """Return the name of an estimator's class or, for an adapter, of the class that it wraps."""
+    if isinstance(estimator, SklearnForecaster):
+        return type(estimator.regressor).__name__
+    return type(estimator.optimizer if isinstance(estimator, SkfolioRule) else estimator).__name__
 
 
 def count_rows(view: AnyView) -> int:

@@ -64,6 +64,16 @@ class WeightsOutput(_Portfolio):
         How a held asset with no return is scored.
     horizon : int
         The number of rows in a target.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> dates = pd.date_range("2020-01-31", periods=5, freq="ME")
+    >>> view = wf.TimeSeriesView(pd.DataFrame({"fund": [0, 0, 0.03, -0.01, 0.01]}, dates))
+    >>> folds = wf.WalkForwardSplitter(min_train=1, test_size=3)
+    >>> output = wf.backtest(wf.baselines.EqualWeight(), view, folds, method="hold")
+    >>> output.strategy_returns().round(3).tolist()
+    [0.03, -0.01, 0.01]
     """
 
     weights: pd.DataFrame
@@ -107,6 +117,17 @@ class PanelWeightsOutput(_Portfolio):
 
     `weights` and `realized` are Series on identical (``date``, ``asset``) keys. The other fields
     are those of `WeightsOutput`.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> keys = pd.MultiIndex.from_product(
+    ...     [pd.to_datetime(["2020-01-31"]), ["a", "b"]], names=["date", "asset"]
+    ... )
+    >>> weights, realized = pd.Series([1.0, -1.0], keys), pd.Series([0.03, 0.01], keys)
+    >>> output = PanelWeightsOutput(weights, realized, "pair", "hash", "2020", "run")
+    >>> output.strategy_returns().round(3).tolist()
+    [0.02]
     """
 
     weights: pd.Series[float]
@@ -171,6 +192,17 @@ class ForecastOutput:
 
     `forecasts`, `realized` and `benchmark` are origin × asset frames with identical labels. The
     other fields are those of `WeightsOutput`.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> dates = pd.date_range("2020-01-31", periods=4, freq="ME")
+    >>> returns = pd.DataFrame({"a": 0.01, "b": [0.02, 0.02, 0.04, 0.04]}, dates)
+    >>> view = wf.TimeSeriesView(returns)
+    >>> last = wf.baselines.HistoricalMean(window=1)
+    >>> output = wf.backtest_forecast(last, view, min_train=2, method="last return")
+    >>> output.forecasts["b"].round(3).tolist(), output.realized["b"].round(3).tolist()
+    ([0.02, 0.04], [0.04, 0.04])
     """
 
     forecasts: pd.DataFrame
@@ -221,6 +253,22 @@ class PricingOutput:
 
     `predicted` and `realized` are date × asset frames with identical labels. `protocol` is
     ``"walk_forward"`` or ``"in_sample"``. The other fields are those of `WeightsOutput`.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> class Flat:
+    ...     def fit(self, view):
+    ...         return self
+    ...     def capabilities(self):
+    ...         return {"to_pricing"}
+    ...     def expected_returns(self, view):
+    ...         return pd.DataFrame({"a": 0.01, "b": 0.02, "c": 0.03}, view.calendar)
+    >>> dates = pd.date_range("2020-01-31", periods=4, freq="ME")
+    >>> view = wf.TimeSeriesView(pd.DataFrame({"a": 0.02, "b": 0.04, "c": 0.06}, dates))
+    >>> output = wf.backtest_pricing_in_sample(Flat(), view, method="flat")
+    >>> (output.realized - output.predicted).mean().round(3).tolist()
+    [0.01, 0.02, 0.03]
     """
 
     predicted: pd.DataFrame

@@ -43,6 +43,15 @@ class PanelTensor:
         Each date's own return, not its target. Like `features`, NaN where an asset is absent.
     mask : ndarray of shape (T, N)
         True where the panel has a row.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> dates = pd.date_range("2020-01-31", periods=2, freq="ME")
+    >>> keys = pd.MultiIndex.from_product([dates, ["a", "b"]], names=["date", "asset"])
+    >>> panel = pd.DataFrame({"size": [1, 2, 3, 4], "ret": [0, 0, 0.1, -0.1]}, keys)
+    >>> CrossSectionView(panel, chars=["size"]).to_tensor().features.shape
+    (2, 2, 1)
     """
 
     dates: pd.DatetimeIndex
@@ -63,7 +72,8 @@ class CrossSectionView(View):
     Parameters
     ----------
     panel : DataFrame
-        One row per date and asset, in any order.
+        One row per date and asset, in any order. Weekly or slower rows must share
+        one stamp in each period.
     chars : list of str
         The columns that are known on their row's date.
     ret, date_col, asset_col : str
@@ -74,6 +84,16 @@ class CrossSectionView(View):
         More characteristics, with lags or revisions.
     return_type : {"simple", "log"}, default "simple"
         How `ret` is given. The view holds simple returns.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> dates = pd.date_range("2020-01-31", periods=2, freq="ME")
+    >>> keys = pd.MultiIndex.from_product([dates, ["a", "b"]], names=["date", "asset"])
+    >>> panel = pd.DataFrame({"size": [1, 2, 3, 4], "ret": [0, 0, 0.1, -0.1]}, keys)
+    >>> _, X, y = CrossSectionView(panel, chars=["size"]).aligned()
+    >>> X.tolist(), y.tolist()
+    ([[1.0], [2.0]], [0.1, -0.1])
     """
 
     _columns: pd.Index[str]  # The characteristics, then "ret".
@@ -153,6 +173,7 @@ class CrossSectionView(View):
         given = as_floats(panel[ret], argument="panel")
         require_returns(given[:, None], dates, locate, log=return_type == "log", assets=row_asset)
         self._hold(row_date, row_asset, np.hstack(features), simple_returns(given, return_type))
+        self._require_one_stamp_a_period()
 
     def _hold(self, row_date: Ints, row_asset: Ints, features: Floats, returns: Floats) -> None:
         """Sort rows, and link each to the same asset's next."""
@@ -182,6 +203,27 @@ class CrossSectionView(View):
                 f"panel has duplicate rows for {asset!r} on {date}; "
                 "each (date, asset) must be unique."
             )
+
+    def _require_one_stamp_a_period(self) -> None:
+        """Refuse a period that assets stamp unalike, as each stamp would void others' targets."""
+        dates, counts = self._dates.tz_localize(None), np.diff(self._offsets)
+        for code, period in {"Y": "year", "Q": "quarter", "M": "month", "W": "week"}.items():
+            codes, spans = dates.to_period(code).factorize()
+            if len(spans) == len(dates):
+                return
+            # Daily rows, and rows of months in quarters, far outnumber the pairs that they fill.
+            if len(self._row_date) > len(spans) * len(self._labels):
+                continue
+            bars = pd.Index(self._row_asset * len(spans) + codes[self._row_date])
+            if bars.is_unique and len(bars) > np.count_nonzero(np.bincount(self._row_asset)):
+                at = int(np.flatnonzero(codes[1:] == codes[:-1])[0])
+                odd, usual = sorted((at, at + 1), key=lambda each: counts[each])
+                asset, date = self._describe(self._offsets[odd])
+                raise ValueError(
+                    f"panel has one row a {period} for each asset, but dates {asset!r} {date} and "
+                    f"others {date_label(dates[usual])}. A target is the return on the panel's "
+                    f"next date, so give all rows of a {period} its last day."
+                )
 
     @property
     def assets(self) -> list[str]:

@@ -80,6 +80,22 @@ def backtest_pricing_in_sample(
     """Do `backtest_pricing` with one fit and one prediction, both on the whole view.
 
     This measures fit, not skill, and the output's ``protocol`` says so.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> class Flat:
+    ...     def fit(self, view):
+    ...         return self
+    ...     def capabilities(self):
+    ...         return {"to_pricing"}
+    ...     def expected_returns(self, view):
+    ...         return pd.DataFrame({"a": 0.01, "b": 0.02, "c": 0.03}, view.calendar)
+    >>> dates = pd.date_range("2020-01-31", periods=4, freq="ME")
+    >>> view = wf.TimeSeriesView(pd.DataFrame({"a": 0.02, "b": 0.04, "c": 0.06}, dates))
+    >>> output = wf.backtest_pricing_in_sample(Flat(), view, method="flat")
+    >>> output.protocol
+    'in_sample'
     """
     require_view(view, TimeSeriesView, CrossSectionView, driver="backtest_pricing_in_sample")
     labels = label_run(method, config, data_vintage, run_id)

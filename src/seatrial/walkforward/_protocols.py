@@ -13,7 +13,16 @@ from seatrial.walkforward._dates import DateLike
 
 @runtime_checkable
 class DataView(Protocol):
-    """Data with a calendar of decision dates."""
+    """Data with a calendar of decision dates.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> dates = pd.date_range("2020-01-31", periods=5, freq="ME")
+    >>> view = wf.TimeSeriesView(pd.DataFrame({"fund": [0, 0, 0.03, -0.01, 0.01]}, dates))
+    >>> isinstance(view, DataView)
+    True
+    """
 
     @property
     def calendar(self) -> pd.DatetimeIndex:
@@ -43,7 +52,16 @@ class Block(Protocol):
 
 @runtime_checkable
 class Model(Protocol):
-    """The result of a fit."""
+    """The result of a fit.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> dates = pd.date_range("2020-01-31", periods=5, freq="ME")
+    >>> view = wf.TimeSeriesView(pd.DataFrame({"fund": [0, 0, 0.03, -0.01, 0.01]}, dates))
+    >>> isinstance(wf.baselines.EqualWeight().fit(view), Model)
+    True
+    """
 
     def capabilities(self) -> set[str]:
         """Return what the model can produce, as names from `capabilities`."""
@@ -51,7 +69,14 @@ class Model(Protocol):
 
 @runtime_checkable
 class Estimator(Protocol):
-    """A method that can be fitted to a view."""
+    """A method that can be fitted to a view.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> isinstance(wf.baselines.EqualWeight(), wf.Estimator)
+    True
+    """
 
     def fit(self, view: Any) -> Model:
         """Return a model fitted to `view`."""
@@ -59,7 +84,16 @@ class Estimator(Protocol):
 
 @runtime_checkable
 class SupportsWeights(Protocol):
-    """A model that chooses portfolio weights."""
+    """A model that chooses portfolio weights.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> dates = pd.date_range("2020-01-31", periods=5, freq="ME")
+    >>> view = wf.TimeSeriesView(pd.DataFrame({"fund": [0, 0, 0.03, -0.01, 0.01]}, dates))
+    >>> isinstance(wf.baselines.EqualWeight().fit(view), SupportsWeights)
+    True
+    """
 
     def to_weights(self, view: Any) -> pd.DataFrame | pd.Series:
         """Return a date × asset frame or, on a panel, a Series indexed by date and asset."""
@@ -67,7 +101,16 @@ class SupportsWeights(Protocol):
 
 @runtime_checkable
 class SupportsForecast(Protocol):
-    """A model that forecasts returns."""
+    """A model that forecasts returns.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> dates = pd.date_range("2020-01-31", periods=5, freq="ME")
+    >>> view = wf.TimeSeriesView(pd.DataFrame({"fund": [0, 0, 0.03, -0.01, 0.01]}, dates))
+    >>> isinstance(wf.baselines.HistoricalMean().fit(view), SupportsForecast)
+    True
+    """
 
     def forecast(self, view: Any) -> pd.Series:
         """Return, by asset, the forecast of the target of the view's last date."""
@@ -75,7 +118,16 @@ class SupportsForecast(Protocol):
 
 @runtime_checkable
 class SupportsPricing(Protocol):
-    """A model of expected returns."""
+    """A model of expected returns.
+
+    Examples
+    --------
+    >>> class Flat:
+    ...     def expected_returns(self, view):
+    ...         return pd.DataFrame(0.01, view.calendar, view.assets)
+    >>> isinstance(Flat(), SupportsPricing)
+    True
+    """
 
     def expected_returns(self, view: Any) -> pd.DataFrame:
         """Return a date × asset frame."""
@@ -83,7 +135,14 @@ class SupportsPricing(Protocol):
 
 @runtime_checkable
 class Splitter(Protocol):
-    """A source of folds."""
+    """A source of folds.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> isinstance(wf.WalkForwardSplitter(), wf.Splitter)
+    True
+    """
 
     def split(self, view: Any) -> Iterable[tuple[Any, Any]]:
         """Yield a training view and a test view for each fold."""
@@ -91,7 +150,14 @@ class Splitter(Protocol):
 
 @runtime_checkable
 class Evaluator(Protocol):
-    """A score for a driver's output."""
+    """A score for a driver's output.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> isinstance(wf.SharpeEvaluator(), wf.Evaluator)
+    True
+    """
 
     @property
     def requires(self) -> Set[str]:

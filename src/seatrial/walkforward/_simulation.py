@@ -33,6 +33,14 @@ class SimulationResult:
     mode : str
     meta : dict
         The other options, and the conventions of the accounts.
+
+    Examples
+    --------
+    >>> dates = pd.date_range("2020-01-31", periods=2, freq="ME")
+    >>> gold = pd.DataFrame({"gold": [0.0, 0.1]}, dates)
+    >>> result = simulate_weights(gold, pd.DataFrame({"gold": [0.5]}, dates[:1]), cost_bps=100)
+    >>> result.gross.tolist(), result.turnover.tolist(), result.costs.tolist()
+    ([0.05], [0.5], [0.005])
     """
 
     gross: pd.Series[float]

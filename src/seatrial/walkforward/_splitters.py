@@ -30,6 +30,16 @@ class WalkForwardSplitter:
         Whether training windows grow, or roll at `min_train` dates.
     embargo : int, default 0
         The dates skipped between a training window and its test window.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from seatrial import walkforward as wf
+    >>> dates = pd.date_range("2020-01-31", periods=5, freq="ME")
+    >>> view = wf.TimeSeriesView(pd.DataFrame({"fund": [0, 0, 0.03, -0.01, 0.01]}, dates))
+    >>> folds = WalkForwardSplitter(min_train=2, test_size=1).split(view)
+    >>> [(len(train.calendar), test.calendar[0].month) for train, test in folds][:2]
+    [(2, 3), (3, 4)]
     """
 
     min_train: int = 60

@@ -65,6 +65,11 @@ def mean_variance_weights(
     """Return the inverse of `cov` times `mu`, scaled to sum to 1 unless `normalization` is "none".
 
     Where the unscaled weights have a negative sum, scaling reverses every position.
+
+    Examples
+    --------
+    >>> mean_variance_weights(np.array([0.03, 0.01]), np.eye(2)).round(3).tolist()
+    [0.75, 0.25]
     """
     require_choice(normalization, ("budget", "none"), argument="normalization")
     mu, cov = np.atleast_1d(mu).astype(np.float64), np.atleast_2d(cov).astype(np.float64)
@@ -95,7 +100,17 @@ class _Baseline:
 
 @dataclass(eq=False)
 class EqualWeight(_Baseline):
-    """Hold 1/N of each asset, from the first date."""
+    """Hold 1/N of each asset, from the first date.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> dates = pd.date_range("2020-01-31", periods=4, freq="ME")
+    >>> returns = pd.DataFrame({"a": [0.02, 0, 0.02, 0], "b": [0.03, 0.03, -0.01, -0.01]}, dates)
+    >>> view = wf.TimeSeriesView(returns)
+    >>> EqualWeight().fit(view).to_weights(view).iloc[-1].round(3).tolist()
+    [0.5, 0.5]
+    """
 
     def capabilities(self) -> set[str]:
         """Return ``{"to_weights"}``."""
@@ -178,6 +193,15 @@ class MinVariance(_MomentRule):
     skipna : bool, default False
         Hold only the assets that have a return on the date and `min_obs` in all, and use the rows
         that are complete for those. Otherwise a missing return is an error.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> dates = pd.date_range("2020-01-31", periods=4, freq="ME")
+    >>> returns = pd.DataFrame({"a": [0.02, 0, 0.02, 0], "b": [0.03, 0.03, -0.01, -0.01]}, dates)
+    >>> view = wf.TimeSeriesView(returns)
+    >>> MinVariance().fit(view).to_weights(view).iloc[-1].round(3).tolist()
+    [0.8, 0.2]
     """
 
     def _solve(self, mean: Floats, cov: Floats) -> Floats:
@@ -194,6 +218,15 @@ class MeanVariance(_MomentRule):
         Whether the weights are scaled to sum to 1.
     window, min_obs, skipna
         As for `MinVariance`.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> dates = pd.date_range("2020-01-31", periods=4, freq="ME")
+    >>> returns = pd.DataFrame({"a": [0.02, 0, 0.02, 0], "b": [0.03, 0.03, -0.01, -0.01]}, dates)
+    >>> view = wf.TimeSeriesView(returns)
+    >>> MeanVariance().fit(view).to_weights(view).iloc[-1].round(3).tolist()
+    [0.8, 0.2]
     """
 
     normalization: _Normalization = "budget"
@@ -218,6 +251,15 @@ class HistoricalMean(_Baseline):
         Use only the last `window` calendar rows.
     skipna : bool, default False
         Average the returns that are present. Otherwise one missing return makes the forecast NaN.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> dates = pd.date_range("2020-01-31", periods=4, freq="ME")
+    >>> returns = pd.DataFrame({"a": [0.02, 0, 0.02, 0], "b": [0.03, 0.03, -0.01, -0.01]}, dates)
+    >>> view = wf.TimeSeriesView(returns)
+    >>> HistoricalMean(window=2).fit(view).forecast(view).round(3).tolist()
+    [0.01, -0.01]
     """
 
     window: int | None = None

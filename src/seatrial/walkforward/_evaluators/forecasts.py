@@ -37,6 +37,17 @@ class OutOfSampleR2Evaluator:
     ----------
     benchmark : {"historical", "zero"}, default "historical"
         The output's historical mean, or a forecast of 0.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> dates = pd.date_range("2020-01-31", periods=4, freq="ME")
+    >>> returns = pd.DataFrame({"a": 0.01, "b": [0.02, 0.02, 0.04, 0.04]}, dates)
+    >>> view = wf.TimeSeriesView(returns)
+    >>> last = wf.baselines.HistoricalMean(window=1)
+    >>> output = wf.backtest_forecast(last, view, min_train=2, method="last return")
+    >>> OutOfSampleR2Evaluator().evaluate(output)["value"].round(1).tolist()
+    [30.8]
     """
 
     requires: ClassVar[set[str]] = {TO_FORECAST}
@@ -60,6 +71,17 @@ class SquaredErrorDiffEvaluator:
 
     It is summed over the cells that `OutOfSampleR2Evaluator` scores. Its running total rises while
     the model leads.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> dates = pd.date_range("2020-01-31", periods=4, freq="ME")
+    >>> returns = pd.DataFrame({"a": 0.01, "b": [0.02, 0.02, 0.04, 0.04]}, dates)
+    >>> view = wf.TimeSeriesView(returns)
+    >>> last = wf.baselines.HistoricalMean(window=1)
+    >>> output = wf.backtest_forecast(last, view, min_train=2, method="last return")
+    >>> SquaredErrorDiffEvaluator().evaluate(output)["value"].round(6).tolist()
+    [0.0, 0.000178]
     """
 
     requires: ClassVar[set[str]] = {TO_FORECAST}
@@ -81,6 +103,17 @@ class ClarkWestEvaluator:
     ----------
     nw_lags : int, default 0
         Lags of serial correlation to allow for. Overlapping targets turn 0 into their overlap.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> dates = pd.date_range("2020-01-31", periods=4, freq="ME")
+    >>> returns = pd.DataFrame({"a": 0.01, "b": [0.02, 0.02, 0.04, 0.04]}, dates)
+    >>> view = wf.TimeSeriesView(returns)
+    >>> last = wf.baselines.HistoricalMean(window=1)
+    >>> output = wf.backtest_forecast(last, view, min_train=2, method="last return")
+    >>> ClarkWestEvaluator().evaluate(output)["value"].round(3).tolist()
+    [1.414, 0.079]
     """
 
     requires: ClassVar[set[str]] = {TO_FORECAST}
@@ -106,6 +139,17 @@ class ICEvaluator:
     They are the mean of each origin's rank correlation with the outcomes, that mean over its
     standard deviation, and its t statistic, which allows for overlapping targets. An origin counts
     if both its forecasts and its outcomes differ between assets, so one asset gives NaN.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> dates = pd.date_range("2020-01-31", periods=4, freq="ME")
+    >>> returns = pd.DataFrame({"a": 0.01, "b": [0.02, 0.02, 0.04, 0.04]}, dates)
+    >>> view = wf.TimeSeriesView(returns)
+    >>> last = wf.baselines.HistoricalMean(window=1)
+    >>> output = wf.backtest_forecast(last, view, min_train=2, method="last return")
+    >>> float(ICEvaluator().evaluate(output).set_index("metric")["value"]["ic"])
+    1.0
     """
 
     requires: ClassVar[set[str]] = {TO_FORECAST}

@@ -66,6 +66,16 @@ class SharpeEvaluator(PortfolioEvaluator):
         The view's rows in a year, which over its horizon is P. By default it follows from the
         output's dates: 252 for business days, holidays or not, 365, 52, 12, 4 or 1. Dates on no
         calendar need it to be given.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> dates = pd.date_range("2020-01-31", periods=5, freq="ME")
+    >>> view = wf.TimeSeriesView(pd.DataFrame({"fund": [0, 0, 0.03, -0.01, 0.01]}, dates))
+    >>> folds = wf.WalkForwardSplitter(min_train=1, test_size=3)
+    >>> output = wf.backtest(wf.baselines.EqualWeight(), view, folds, method="hold")
+    >>> SharpeEvaluator().evaluate(output)["value"].round(3).tolist()
+    [1.732]
     """
 
     periods_per_year: float | None = None
@@ -78,7 +88,18 @@ class SharpeEvaluator(PortfolioEvaluator):
 
 @dataclass(frozen=True)
 class MeanReturnEvaluator(PortfolioEvaluator):
-    """The mean return times P, as ``mean_return``. See `SharpeEvaluator` for P."""
+    """The mean return times P, as ``mean_return``. See `SharpeEvaluator` for P.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> dates = pd.date_range("2020-01-31", periods=5, freq="ME")
+    >>> view = wf.TimeSeriesView(pd.DataFrame({"fund": [0, 0, 0.03, -0.01, 0.01]}, dates))
+    >>> folds = wf.WalkForwardSplitter(min_train=1, test_size=3)
+    >>> output = wf.backtest(wf.baselines.EqualWeight(), view, folds, method="hold")
+    >>> MeanReturnEvaluator().evaluate(output)["value"].round(3).tolist()
+    [0.12]
+    """
 
     periods_per_year: float | None = None
 
@@ -98,6 +119,16 @@ class SortinoEvaluator(PortfolioEvaluator):
         The least acceptable return for one target.
     periods_per_year : float, optional
         As for `SharpeEvaluator`.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> dates = pd.date_range("2020-01-31", periods=5, freq="ME")
+    >>> view = wf.TimeSeriesView(pd.DataFrame({"fund": [0, 0, 0.03, -0.01, 0.01]}, dates))
+    >>> folds = wf.WalkForwardSplitter(min_train=1, test_size=3)
+    >>> output = wf.backtest(wf.baselines.EqualWeight(), view, folds, method="hold")
+    >>> SortinoEvaluator().evaluate(output)["value"].round(3).tolist()
+    [6.0]
     """
 
     mar: float = 0.0
@@ -114,7 +145,18 @@ class SortinoEvaluator(PortfolioEvaluator):
 
 @dataclass(frozen=True)
 class CEQEvaluator(PortfolioEvaluator):
-    """The `certainty_equivalent` at risk aversion `gamma`, as ``ceq``. It is not annualised."""
+    """The `certainty_equivalent` at risk aversion `gamma`, as ``ceq``. It is not annualised.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> dates = pd.date_range("2020-01-31", periods=5, freq="ME")
+    >>> view = wf.TimeSeriesView(pd.DataFrame({"fund": [0, 0, 0.03, -0.01, 0.01]}, dates))
+    >>> folds = wf.WalkForwardSplitter(min_train=1, test_size=3)
+    >>> output = wf.backtest(wf.baselines.EqualWeight(), view, folds, method="hold")
+    >>> CEQEvaluator(gamma=3).evaluate(output)["value"].round(4).tolist()
+    [0.0096]
+    """
 
     gamma: float = 1.0
 
@@ -124,7 +166,18 @@ class CEQEvaluator(PortfolioEvaluator):
 
 @dataclass(frozen=True)
 class StrategyReturnEvaluator(PortfolioEvaluator):
-    """What each decision earned before costs, as ``strategy_return``."""
+    """What each decision earned before costs, as ``strategy_return``.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> dates = pd.date_range("2020-01-31", periods=5, freq="ME")
+    >>> view = wf.TimeSeriesView(pd.DataFrame({"fund": [0, 0, 0.03, -0.01, 0.01]}, dates))
+    >>> folds = wf.WalkForwardSplitter(min_train=1, test_size=3)
+    >>> output = wf.backtest(wf.baselines.EqualWeight(), view, folds, method="hold")
+    >>> StrategyReturnEvaluator().evaluate(output)["value"].round(3).tolist()
+    [0.03, -0.01, 0.01]
+    """
 
     def evaluate(self, oos_output: Portfolio) -> pd.DataFrame:
         """Return one row for each decision date."""
@@ -139,6 +192,16 @@ class ExposureEvaluator(PortfolioEvaluator):
     ``gross_leverage``, ``net_exposure`` and ``hhi`` sum the weights' sizes, values and squares.
     ``turnover`` sums the sizes of their changes, starting from cash. It ignores the drift of
     prices, which `simulate_weights` counts.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> dates = pd.date_range("2020-01-31", periods=5, freq="ME")
+    >>> view = wf.TimeSeriesView(pd.DataFrame({"fund": [0, 0, 0.03, -0.01, 0.01]}, dates))
+    >>> folds = wf.WalkForwardSplitter(min_train=1, test_size=3)
+    >>> output = wf.backtest(wf.baselines.EqualWeight(), view, folds, method="hold")
+    >>> ExposureEvaluator().evaluate(output).query("metric == 'turnover'")["value"].tolist()
+    [1.0, 0.0, 0.0]
     """
 
     def evaluate(self, oos_output: Portfolio) -> pd.DataFrame:

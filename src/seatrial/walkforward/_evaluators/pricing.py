@@ -28,6 +28,22 @@ class CrossSectionalR2Evaluator:
     model that ranks the assets backwards, so the row also has the regression's ``slope``, and
     ``xs_r2_signed``, which takes its sign. A negative slope comes with a warning, as do two assets,
     for which R² is always 1.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> class Flat:
+    ...     def fit(self, view):
+    ...         return self
+    ...     def capabilities(self):
+    ...         return {"to_pricing"}
+    ...     def expected_returns(self, view):
+    ...         return pd.DataFrame({"a": 0.01, "b": 0.02, "c": 0.03}, view.calendar)
+    >>> dates = pd.date_range("2020-01-31", periods=4, freq="ME")
+    >>> view = wf.TimeSeriesView(pd.DataFrame({"a": 0.02, "b": 0.04, "c": 0.06}, dates))
+    >>> output = wf.backtest_pricing_in_sample(Flat(), view, method="flat")
+    >>> CrossSectionalR2Evaluator().evaluate(output)["value"].round(3).tolist()
+    [1.0]
     """
 
     requires: ClassVar[set[str]] = {TO_PRICING}
@@ -60,6 +76,22 @@ class AverageAbsAlphaEvaluator:
     """The mean over assets of |mean return − mean prediction|, as ``avg_abs_alpha``.
 
     Both means are over the cells where the two are finite.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> class Flat:
+    ...     def fit(self, view):
+    ...         return self
+    ...     def capabilities(self):
+    ...         return {"to_pricing"}
+    ...     def expected_returns(self, view):
+    ...         return pd.DataFrame({"a": 0.01, "b": 0.02, "c": 0.03}, view.calendar)
+    >>> dates = pd.date_range("2020-01-31", periods=4, freq="ME")
+    >>> view = wf.TimeSeriesView(pd.DataFrame({"a": 0.02, "b": 0.04, "c": 0.06}, dates))
+    >>> output = wf.backtest_pricing_in_sample(Flat(), view, method="flat")
+    >>> AverageAbsAlphaEvaluator().evaluate(output)["value"].round(3).tolist()
+    [0.02]
     """
 
     requires: ClassVar[set[str]] = {TO_PRICING}

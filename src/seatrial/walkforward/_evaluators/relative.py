@@ -10,7 +10,6 @@ import warnings
 from collections.abc import Hashable
 from dataclasses import KW_ONLY, dataclass
 
-import numpy as np
 import pandas as pd
 
 from seatrial._arrays import Floats
@@ -22,9 +21,7 @@ from seatrial._words import show_label
 from seatrial.walkforward._evaluators.portfolios import Portfolio, PortfolioEvaluator
 from seatrial.walkforward._frequency import overlap_lags
 from seatrial.walkforward._statistics.factor_models import alpha_regression
-from seatrial.walkforward._statistics.samples import as_table, joined
-
-_FEWEST_DATES_TO_DOUBT = 24
+from seatrial.walkforward._statistics.samples import as_table, joined, misdating
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +37,17 @@ class AlphaEvaluator(PortfolioEvaluator):
         Lags of Newey and West's errors. Overlapping targets turn 0 into their overlap.
     periods_per_year : float, optional
         As for `SharpeEvaluator`.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> dates = pd.date_range("2020-01-31", periods=5, freq="ME")
+    >>> view = wf.TimeSeriesView(pd.DataFrame({"fund": [0, 0, 0.03, -0.01, 0.01]}, dates))
+    >>> folds = wf.WalkForwardSplitter(min_train=1, test_size=3)
+    >>> output = wf.backtest(wf.baselines.EqualWeight(), view, folds, method="hold")
+    >>> market = pd.Series([0.01, -0.01, 0.0], dates[1:4])  # Dated at the decision.
+    >>> float(AlphaEvaluator(market.to_frame()).evaluate(output)["value"].round(3)[0])
+    0.12
     """
 
     factors: pd.DataFrame
@@ -64,6 +72,17 @@ class TreynorEvaluator(PortfolioEvaluator):
         As for `AlphaEvaluator`. The lags do not change a beta.
     market : str, optional
         The one column of `factors` that is used. The default is the first.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> dates = pd.date_range("2020-01-31", periods=5, freq="ME")
+    >>> view = wf.TimeSeriesView(pd.DataFrame({"fund": [0, 0, 0.03, -0.01, 0.01]}, dates))
+    >>> folds = wf.WalkForwardSplitter(min_train=1, test_size=3)
+    >>> output = wf.backtest(wf.baselines.EqualWeight(), view, folds, method="hold")
+    >>> market = pd.Series([0.01, -0.01, 0.0], dates[1:4])  # Dated at the decision.
+    >>> TreynorEvaluator(market.to_frame()).evaluate(output)["value"].round(3).tolist()
+    [0.06]
     """
 
     factors: pd.DataFrame
@@ -92,6 +111,17 @@ class InformationRatioEvaluator(PortfolioEvaluator):
         ``strategy_returns()`` are.
     periods_per_year : float, optional
         As for `SharpeEvaluator`.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> dates = pd.date_range("2020-01-31", periods=5, freq="ME")
+    >>> view = wf.TimeSeriesView(pd.DataFrame({"fund": [0, 0, 0.03, -0.01, 0.01]}, dates))
+    >>> folds = wf.WalkForwardSplitter(min_train=1, test_size=3)
+    >>> output = wf.backtest(wf.baselines.EqualWeight(), view, folds, method="hold")
+    >>> market = pd.Series([0.01, -0.01, 0.0], dates[1:4])  # Dated at the decision.
+    >>> InformationRatioEvaluator(market).evaluate(output)["value"].round(3).tolist()
+    [3.464]
     """
 
     benchmark: pd.Series[float]
@@ -108,6 +138,17 @@ class M2Evaluator(PortfolioEvaluator):
     """The mean excess return × P that the strategy earns at a benchmark's volatility, as ``m2``.
 
     The parameters are those of `InformationRatioEvaluator`.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> dates = pd.date_range("2020-01-31", periods=5, freq="ME")
+    >>> view = wf.TimeSeriesView(pd.DataFrame({"fund": [0, 0, 0.03, -0.01, 0.01]}, dates))
+    >>> folds = wf.WalkForwardSplitter(min_train=1, test_size=3)
+    >>> output = wf.backtest(wf.baselines.EqualWeight(), view, folds, method="hold")
+    >>> market = pd.Series([0.01, -0.01, 0.0], dates[1:4])  # Dated at the decision.
+    >>> M2Evaluator(market).evaluate(output)["value"].round(3).tolist()
+    [0.06]
     """
 
     benchmark: pd.Series[float]
@@ -143,19 +184,11 @@ def _beside(
 ) -> tuple[Floats, Floats]:
     """Return the strategy's returns and the table's on the dates that they share."""
     y, x = joined(returns.to_frame(), table, argument=argument)
-    # The next row explains a strategy far better if rows are dated when they are earned.
-    if len(y) >= _FEWEST_DATES_TO_DOUBT + 4 * x.shape[1]:
-        now, later = _explained(y[:-1, 0], x[:-1]), _explained(y[:-1, 0], x[1:])
-        if later > max(0.3, 4 * now):
-            warnings.warn(
-                f"{output.method}: the rows of {argument} look one date late. They explain "
-                f"{now:.0%} of the strategy's variance, and a row earlier {later:.0%}. Its returns "
-                f"are dated at the decision, so pass {argument}.shift(-1).",
-                stacklevel=4,
-            )
+    if found := misdating(y[:, 0], x, argument):
+        shift, signs = found
+        warnings.warn(
+            f"{output.method}: the {signs} Its returns are dated at the decision, so pass "
+            f"{argument}.shift({shift}).",
+            stacklevel=4,
+        )
     return y[:, 0], x
-
-
-def _explained(y: Floats, x: Floats) -> float:
-    y, x = y - y.mean(), x - x.mean(axis=0)
-    return float(ratio(y @ x @ np.linalg.lstsq(x, y)[0], y @ y))

@@ -14,12 +14,18 @@ from seatrial._arrays import Bools, Floats
 from seatrial._errors import require_choice
 from seatrial._series.returns import sharpe_ratio
 from seatrial._stats.serial import long_run_variance, t_of_mean
-from seatrial.walkforward._statistics.samples import as_vector, paired
+from seatrial.walkforward._statistics.samples import as_vector, paired, paired_returns
 
 
 @dataclass(frozen=True)
 class SharpeDiffResult:
-    """Two Sharpe ratios for one period (ddof 1), and the two-sided test that they are equal."""
+    """Two Sharpe ratios for one period (ddof 1), and the two-sided test that they are equal.
+
+    Examples
+    --------
+    >>> round(sharpe_diff_test([0.03, -0.01, 0.01], [0.01, 0.0, -0.02]).sharpe_a, 3)
+    0.5
+    """
 
     sharpe_a: float
     sharpe_b: float
@@ -30,7 +36,14 @@ class SharpeDiffResult:
 
 @dataclass(frozen=True)
 class ClarkWestResult:
-    """Two mean squared errors, and the one-sided test that the model forecasts better."""
+    """Two mean squared errors, and the one-sided test that the model forecasts better.
+
+    Examples
+    --------
+    >>> result = clark_west_test([0.2, -0.2, 0.2], [0.1, -0.1, 0.3], [0.0, 0.0, 0.0])
+    >>> round(result.mspe_model, 3), round(result.mspe_benchmark, 3)
+    (0.01, 0.04)
+    """
 
     mspe_benchmark: float
     mspe_model: float
@@ -41,7 +54,13 @@ class ClarkWestResult:
 
 @dataclass(frozen=True, eq=False)
 class MultipleTestResult:
-    """Which of a family of tests still reject, and their adjusted p-values, in the order given."""
+    """Which of a family of tests still reject, and their adjusted p-values, in the order given.
+
+    Examples
+    --------
+    >>> adjust_pvalues([0.001, 0.04, 0.5]).rejected.tolist()
+    [True, False, False]
+    """
 
     method: str
     alpha: float
@@ -75,7 +94,7 @@ def sharpe_diff_test(a: ArrayLike, b: ArrayLike) -> SharpeDiffResult:
     >>> result.p_value < 0.05
     False
     """
-    first, second = paired(a=a, b=b)
+    first, second = paired_returns(a=a, b=b, any_unit=True)
     n = _require_periods(first)
     one, other = sharpe_ratio(first, 1.0), sharpe_ratio(second, 1.0)
     z = one - other

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from seatrial._arguments import require_count, require_number
 from seatrial._series.returns import mean_and_sd
-from seatrial.walkforward._statistics.samples import paired
+from seatrial.walkforward._statistics.samples import paired_returns
 
 
 def certainty_equivalent(returns: ArrayLike, gamma: float = 1.0, *, ddof: int = 0) -> float:
@@ -20,7 +20,7 @@ def certainty_equivalent(returns: ArrayLike, gamma: float = 1.0, *, ddof: int = 
     0.04
     """
     gamma, ddof = require_number(gamma, "gamma"), require_count(ddof, "ddof", least=0)
-    (known,) = paired(returns=returns)
+    (known,) = paired_returns(returns=returns, any_unit=False)
     return float(known.mean() - gamma / 2 * known.var(ddof=ddof)) if len(known) > 1 else math.nan
 
 
@@ -36,7 +36,7 @@ def return_loss(candidate: ArrayLike, benchmark: ArrayLike, *, ddof: int = 0) ->
     0.01
     """
     require_count(ddof, "ddof", least=0)
-    ours, theirs = paired(candidate=candidate, benchmark=benchmark)
+    ours, theirs = paired_returns(candidate=candidate, benchmark=benchmark, any_unit=True)
     if len(ours) < 2:
         return math.nan
     (mean, sd), (their_mean, their_sd) = mean_and_sd(ours), mean_and_sd(theirs)
@@ -55,7 +55,7 @@ def performance_fee(candidate: ArrayLike, benchmark: ArrayLike, gamma: float) ->
     0.01
     """
     gamma = require_number(gamma, "gamma", "[0, inf)")
-    ours, theirs = paired(candidate=candidate, benchmark=benchmark)
+    ours, theirs = paired_returns(candidate=candidate, benchmark=benchmark, any_unit=False)
     if len(ours) < 2:
         return math.nan
     gain = float((ours - theirs - gamma / 2 * (ours**2 - theirs**2)).mean())

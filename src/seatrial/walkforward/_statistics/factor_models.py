@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,12 +15,22 @@ from seatrial._arrays import Floats
 from seatrial._stats.means import ratio
 from seatrial._stats.serial import long_run_variance, newey_west_error
 from seatrial._words import show_label
-from seatrial.walkforward._statistics.samples import as_table, joined
+from seatrial.walkforward._statistics.samples import as_returns_table, as_table, joined, misdating
 
 
 @dataclass(frozen=True, eq=False)
 class AlphaResult:
-    """A regression's intercept for one period, its two-sided normal test, and the slopes."""
+    """A regression's intercept for one period, its two-sided normal test, and the slopes.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> rng = np.random.default_rng(0)
+    >>> market = pd.DataFrame({"market": rng.normal(0.01, 0.05, 60)})
+    >>> assets = pd.DataFrame(market.to_numpy() * [0.5, 1, 1.5] + rng.normal(0, 0.01, (60, 3)))
+    >>> round(float(wf.alpha_regression(assets[2], market).betas[0]), 1)
+    1.5
+    """
 
     alpha: float
     alpha_t: float
@@ -31,7 +42,18 @@ class AlphaResult:
 
 @dataclass(frozen=True, eq=False)
 class GRSResult:
-    """The F test that every alpha is 0. `sh2_factors` is the factors' best squared Sharpe ratio."""
+    """The F test that every alpha is 0. `sh2_factors` is the factors' best squared Sharpe ratio.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> rng = np.random.default_rng(0)
+    >>> market = pd.DataFrame({"market": rng.normal(0.01, 0.05, 60)})
+    >>> assets = pd.DataFrame(market.to_numpy() * [0.5, 1, 1.5] + rng.normal(0, 0.01, (60, 3)))
+    >>> result = wf.grs_test(assets, market)
+    >>> result.n_assets, result.p_value < 0.01
+    (3, False)
+    """
 
     f_stat: float
     p_value: float
@@ -48,6 +70,15 @@ class FamaMacBethResult:
     """Premia for one period, with t statistics and errors, in the order of `names`.
 
     The first name is ``"const"``.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> rng = np.random.default_rng(0)
+    >>> market = pd.DataFrame({"market": rng.normal(0.01, 0.05, 60)})
+    >>> assets = pd.DataFrame(market.to_numpy() * [0.5, 1, 1.5] + rng.normal(0, 0.01, (60, 3)))
+    >>> wf.fama_macbeth(assets, market).names
+    ('const', 'market')
     """
 
     names: tuple[str, ...]
@@ -81,11 +112,14 @@ def alpha_regression(
     (0.01, [2.0])
     """
     lags = require_count(nw_lags, "nw_lags", least=0)
-    returns, x = joined(as_table(portfolio, "portfolio"), as_table(factors, "factors"))
+    table = as_returns_table(portfolio, "portfolio")
+    returns, x = joined(table, as_table(factors, "factors"))
     if returns.shape[1] != 1:
         raise ValueError(f"portfolio must be one series, but has {returns.shape[1]} columns.")
     known = np.isfinite(returns[:, 0])
     y, design = returns[known, 0], _design(x[known])
+    if isinstance(table.index, pd.DatetimeIndex) and (found := misdating(y, x[known], "factors")):
+        warnings.warn(f"The {found[1]} If so, pass factors.shift({found[0]}).", stacklevel=2)
     solver = np.linalg.pinv(design)
     fitted = solver @ y
     residuals = y - design @ fitted
@@ -110,7 +144,7 @@ def grs_test(assets: pd.DataFrame, factors: pd.DataFrame) -> GRSResult:
     >>> grs_test(french[["SMB", "HML"]], french[["Mkt-RF"]]).p_value < 0.05
     True
     """
-    tables = {"assets": as_table(assets, "assets"), "factors": as_table(factors, "factors")}
+    tables = {"assets": as_returns_table(assets, "assets"), "factors": as_table(factors, "factors")}
     for name, table in tables.items():
         if len(gaps := table.index[~np.isfinite(table.to_numpy()).all(axis=1)]):
             raise ValueError(f"{name} lacks a return on {show_label(gaps[0])}. Drop such dates.")
@@ -158,7 +192,7 @@ def fama_macbeth(
     0.01
     """
     lags, table = require_count(nw_lags, "nw_lags", least=0), as_table(factors, "factors")
-    y, x = joined(as_table(returns_panel, "returns_panel"), table)
+    y, x = joined(as_returns_table(returns_panel, "returns_panel"), table)
     betas = _fit_each(_design(x), y, spare=1)[:, 1:]
     has_betas = np.isfinite(betas).all(axis=1)
     exposures = np.c_[np.ones(len(betas)), betas][has_betas]

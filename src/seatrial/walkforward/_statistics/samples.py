@@ -12,10 +12,13 @@ from numpy.typing import ArrayLike
 from seatrial._arrays import Floats
 from seatrial._frames import as_frame
 from seatrial._series.frequency import line_up
-from seatrial._series.units import require_no_code
+from seatrial._series.units import require_no_code, require_no_prices, require_returns
+from seatrial._stats.means import ratio
 from seatrial._words import show_label
 from seatrial.walkforward._dates import Undated, on_dates
 from seatrial.walkforward._inputs import as_features, as_floats
+
+_FEWEST_DATES_TO_DOUBT = 24
 
 
 def as_vector(values: ArrayLike, argument: str) -> Floats:
@@ -43,6 +46,28 @@ def paired(**series: ArrayLike) -> list[Floats]:
             )
     known = np.isfinite(list(vectors.values())).all(axis=0)
     return [vector[known] for vector in vectors.values()]
+
+
+def paired_returns(*, any_unit: bool, **series: ArrayLike) -> list[Floats]:
+    """Do `paired` for returns. Prices are refused, and so is per cent unless `any_unit` will do."""
+    vectors = paired(**series)
+    names, values = list(series), np.column_stack(vectors)
+    if any_unit:
+        require_no_prices(values, lambda column: names[column])
+    else:
+
+        def locate(row: int | None, column: int) -> str:
+            return names[column] if row is None else f"A value in {names[column]}"
+
+        require_returns(values, pd.DatetimeIndex([]), locate, log=False)
+    return vectors
+
+
+def as_returns_table(table: Any, argument: str) -> pd.DataFrame:
+    """Do `as_table` for returns in any unit, refusing prices."""
+    frame = as_table(table, argument)
+    require_no_prices(frame.to_numpy(), lambda at: f"In {argument}, {frame.columns[at]!r}")
+    return frame
 
 
 def as_table(table: Any, argument: str) -> pd.DataFrame:
@@ -81,3 +106,23 @@ def joined(
     y, x = returns.to_numpy()[rows >= 0], factors.to_numpy()[rows[rows >= 0]]
     known = np.isfinite(x).all(axis=1)
     return y[known], x[known]
+
+
+def misdating(y: Floats, x: Floats, argument: str) -> tuple[int, str] | None:
+    """Return the shift of `x` that explains the returns `y` far better than none, and the signs."""
+    if len(y) < _FEWEST_DATES_TO_DOUBT + 4 * x.shape[1]:
+        return None
+    now = _explained(y, x)
+    for shift, moved in ((-1, _explained(y[:-1], x[1:])), (1, _explained(y[1:], x[:-1]))):
+        if moved > max(0.3, 4 * now):
+            fault, mend = ("late", "earlier") if shift < 0 else ("early", "later")
+            return shift, (
+                f"rows of {argument} look one date {fault}. They explain {now:.0%} of the "
+                f"strategy's variance, and a row {mend} {moved:.0%}."
+            )
+    return None
+
+
+def _explained(y: Floats, x: Floats) -> float:
+    y, x = y - y.mean(), x - x.mean(axis=0)
+    return float(ratio(y @ x @ np.linalg.lstsq(x, y)[0], y @ y))
