@@ -81,16 +81,20 @@ def test_one_that_holds_the_data_but_reads_its_past_is_not(seed, views):
     conformance.check_no_lookahead(looking_up(view.returns_frame()), lambda: view)
 
 
-def test_honest_skill_is_not_implausible(returns):
+def test_skill_that_comes_from_a_leaked_feature_is_blamed_on_the_feature(returns):
     class ReadsItsFeature(Rule):
         def forecast(self, view):
             return pd.Series(view.features_asof(view.calendar[-1]), view.assets)
 
     view = TimeSeriesView(returns, returns.shift(-1).fillna(0))
+    estimator = ReadsItsFeature(None, "to_forecast")
 
-    report = validate_estimator(ReadsItsFeature(None, "to_forecast"), lambda: view)
+    with pytest.warns(UserWarning, match="Pass reference="):
+        conformance.check_no_lookahead(estimator, lambda: view)
+    report = validate_estimator(estimator, lambda: view)
 
-    assert (report.status, report["out_of_sample"].observed) == ("pass", pytest.approx(100))
+    assert (report.status, report["out_of_sample"].observed) == ("fail", pytest.approx(100))
+    assert "feature" in report["no_lookahead"].detail
 
 
 def test_without_a_reference_a_forecaster_is_said_to_be_partly_untested(views):

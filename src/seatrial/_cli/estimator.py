@@ -80,30 +80,30 @@ def command(
     from seatrial.io import read_returns
 
     has_features = options["features"] is not None or bool(options["chars"])
-    estimator, kind = _load(reference, params, has_features=has_features)
+    estimator = _load(reference, params, has_features=has_features)
     about_files = read_returns.__kwdefaults__ or {}
     found = read(read_returns, returns, reading, **{key: options.pop(key) for key in about_files})
     if test_size or rolling or embargo:
         options |= _schedule(len(found.frame), options["min_train"], test_size, rolling, embargo)
     given = {option: value for option, value in options.items() if value is not None}
-    return validate_estimator(estimator, found, name=name or kind, **given)
+    return validate_estimator(estimator, found, name=name, **given)
 
 
-def _load(reference: str, params: tuple[str, ...], *, has_features: bool) -> tuple[Any, str]:
+def _load(reference: str, params: tuple[str, ...], *, has_features: bool) -> Any:
     from seatrial.walkforward import from_skfolio, from_sklearn
 
     found = load_reference(reference, params)
-    name = type(found).__name__
     last_step = found.steps[-1][1] if hasattr(found, "steps") else found
     if any(kind.__module__.startswith("skfolio.") for kind in type(last_step).__mro__):
-        return from_skfolio(found), name
+        return from_skfolio(found)
     tags = found.__sklearn_tags__() if hasattr(found, "__sklearn_tags__") else None
     if tags is None or tags.estimator_type not in ("regressor", "classifier"):
-        return found, name
+        return found
     forecaster = from_sklearn(found)
     if not has_features:
+        name = type(found).__name__
         raise ValueError(f"{name} is a scikit-learn regressor, so it needs --features or --char.")
-    return forecaster, name
+    return forecaster
 
 
 def _schedule(

@@ -25,6 +25,13 @@ _NAMES = {
     "max_drawdown": "Maximum drawdown",
     "turnover": "Turnover",
     "break_even_cost": "Break-even cost",
+    "sharpe_per_period": "Sharpe ratio per period",
+    "oos_r2_pct": "R² against the mean (%)",
+    "oos_r2_zero_pct": "R² against zero (%)",
+    "ic": "Information coefficient",
+    "xs_r2": "Cross-sectional R²",
+    "xs_r2_signed": "Signed cross-sectional R²",
+    "avg_abs_alpha": "Average absolute alpha",
 }
 # These are stored as fractions.
 _UNITS = {

@@ -100,7 +100,15 @@ def check_estimator(
 
 @guarded
 def check_fit_independence(estimator: Estimator, view_factory: ViewFactory) -> None:
-    """Require a fit to give the same bits alone as after other fits. See `check_estimator`."""
+    """Require a fit to give the same bits alone as after other fits. See `check_estimator`.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> dates = pd.date_range("2020-01-31", periods=12, freq="ME")
+    >>> returns = pd.DataFrame({"a": [0.01, -0.02, 0.03] * 4}, dates)
+    >>> check_fit_independence(wf.baselines.EqualWeight(), lambda: wf.TimeSeriesView(returns))
+    """
     _run(EstimatorCase(estimator, view_factory), "fit_independence")
 
 
@@ -114,7 +122,15 @@ def check_fold_isolation(
     forecast_kwargs: Mapping[str, Any] | None = None,
     missing_returns: MissingReturnPolicy = "zero",
 ) -> None:
-    """Require folds to share no state, in turn or in threads. See `check_estimator`."""
+    """Require folds to share no state, in turn or in threads. See `check_estimator`.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> dates = pd.date_range("2020-01-31", periods=12, freq="ME")
+    >>> returns = pd.DataFrame({"a": [0.01, -0.02, 0.03] * 4}, dates)
+    >>> check_fold_isolation(wf.baselines.EqualWeight(), lambda: wf.TimeSeriesView(returns))
+    """
     _run(
         EstimatorCase(
             estimator,
@@ -130,19 +146,43 @@ def check_fold_isolation(
 
 @guarded
 def check_capabilities(estimator: Estimator, view_factory: ViewFactory) -> None:
-    """Require a set with a core capability, and the methods to match. See `check_estimator`."""
+    """Require a set with a core capability, and the methods to match. See `check_estimator`.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> dates = pd.date_range("2020-01-31", periods=12, freq="ME")
+    >>> returns = pd.DataFrame({"a": [0.01, -0.02, 0.03] * 4}, dates)
+    >>> check_capabilities(wf.baselines.EqualWeight(), lambda: wf.TimeSeriesView(returns))
+    """
     _run(EstimatorCase(estimator, view_factory), "capabilities")
 
 
 @guarded
 def check_output_shapes(estimator: Estimator, view_factory: ViewFactory) -> None:
-    """Require outputs of the types and labels that the drivers read. See `check_estimator`."""
+    """Require outputs of the types and labels that the drivers read. See `check_estimator`.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> dates = pd.date_range("2020-01-31", periods=12, freq="ME")
+    >>> returns = pd.DataFrame({"a": [0.01, -0.02, 0.03] * 4}, dates)
+    >>> check_output_shapes(wf.baselines.EqualWeight(), lambda: wf.TimeSeriesView(returns))
+    """
     _run(EstimatorCase(estimator, view_factory), "output_shapes")
 
 
 @guarded
 def check_determinism(estimator: Estimator, view_factory: ViewFactory) -> None:
-    """Require repeated fits and repeated predictions to agree. See `check_estimator`."""
+    """Require repeated fits and repeated predictions to agree. See `check_estimator`.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> dates = pd.date_range("2020-01-31", periods=12, freq="ME")
+    >>> returns = pd.DataFrame({"a": [0.01, -0.02, 0.03] * 4}, dates)
+    >>> check_determinism(wf.baselines.EqualWeight(), lambda: wf.TimeSeriesView(returns))
+    """
     _run(EstimatorCase(estimator, view_factory), "determinism")
 
 
@@ -160,6 +200,13 @@ def check_no_lookahead(
     """Require that no output depends on later data. See `check_estimator`.
 
     For a forecaster with no `reference`, a ``UserWarning`` says what is left untested.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> dates = pd.date_range("2020-01-31", periods=12, freq="ME")
+    >>> returns = pd.DataFrame({"a": [0.01, -0.02, 0.03] * 4}, dates)
+    >>> check_no_lookahead(wf.baselines.EqualWeight(), lambda: wf.TimeSeriesView(returns))
     """
     _run(
         EstimatorCase(
@@ -185,7 +232,15 @@ def check_engine_roundtrip(
     forecast_kwargs: Mapping[str, Any] | None = None,
     missing_returns: MissingReturnPolicy = "zero",
 ) -> None:
-    """Require each capability's driver and evaluator to give valid rows. See `check_estimator`."""
+    """Require each capability's driver and evaluator to give valid rows. See `check_estimator`.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> dates = pd.date_range("2020-01-31", periods=12, freq="ME")
+    >>> returns = pd.DataFrame({"a": [0.01, -0.02, 0.03] * 4}, dates)
+    >>> check_engine_roundtrip(wf.baselines.EqualWeight(), lambda: wf.TimeSeriesView(returns))
+    """
     _run(
         EstimatorCase(
             estimator,
@@ -206,6 +261,15 @@ def parametrize_with_checks(
 
     The test takes `estimator` and `check`, and calls ``check(estimator)``. The `options` are those
     of `check_estimator`.
+
+    Examples
+    --------
+    >>> from seatrial import walkforward as wf
+    >>> dates = pd.date_range("2020-01-31", periods=12, freq="ME")
+    >>> returns = pd.DataFrame({"a": [0.01, -0.02, 0.03] * 4}, dates)
+    >>> @parametrize_with_checks([wf.baselines.EqualWeight()], lambda: wf.TimeSeriesView(returns))
+    ... def test_conformance(estimator, check):
+    ...     check(estimator)
     """
     import pytest
 

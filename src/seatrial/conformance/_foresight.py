@@ -91,8 +91,8 @@ def _correlate(x: Floats, y: Floats) -> tuple[float, float]:
 
 def _independent_assets(x: Floats, y: Floats) -> float:
     """Return how many unrelated assets would make a chance correlation vary as these do."""
-    # The same as the sum of the products of the two covariance matrices, but date by date.
-    shared = np.sum((x @ y.T) ** 2)
+    # The two are equal. One is dates by dates in size, and the other assets by assets.
+    shared = np.sum((x @ y.T) ** 2 if len(x) < x.shape[1] else (x.T @ x) * (y.T @ y))
     return float(np.clip(np.sum(x**2) * np.sum(y**2) / (shared or np.inf), 1, x.shape[1]))
 
 

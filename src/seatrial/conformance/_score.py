@@ -171,7 +171,6 @@ def _figures(output: Any, score: Score) -> dict[str, Estimate]:
         )
         figures = {
             "oos_r2_pct": Estimate(score.value, interval),
-            # On a panel each asset's own mean is so noisy that a constant beats it.
             "oos_r2_zero_pct": Estimate(_value(walkforward.OutOfSampleR2Evaluator("zero"), output)),
             "ic": Estimate(_value(walkforward.ICEvaluator(), output)),
         }

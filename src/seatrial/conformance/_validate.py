@@ -33,6 +33,7 @@ from seatrial.causality._interface import BLIND_SPOT, METHOD, leak_table
 from seatrial.conformance import _score, _trades
 from seatrial.conformance._case import EstimatorCase
 from seatrial.conformance._checks import CHECKS, ViewFactory
+from seatrial.conformance._features import find_early_feature
 from seatrial.io import Returns, provenance_of
 from seatrial.walkforward import Estimator, as_view
 from seatrial.walkforward._interface import clock_of, count_rows, digest_view
@@ -207,6 +208,11 @@ def _conformance(name: str, case: EstimatorCase, _: Limit) -> Check:
         return outcome(Status.FAIL, str(failure), evidence=evidence)
     if _has_nothing_to_check(case):
         return outcome(Status.SKIP, "The model has no core capability.")
+    if name == "no_lookahead" and (early := find_early_feature(case.view)):
+        # Made-up data may be this predictable, so only a copy is proof.
+        status = Status.FAIL if early.is_copy else Status.WARN
+        advice = "Date each feature when it was known, and probe the code that builds it."
+        return outcome(status, early.describe(), advice=advice)
     return outcome(Status.PASS, detail)
 
 
