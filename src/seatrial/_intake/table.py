@@ -73,6 +73,12 @@ class Table:
         The file's columns, whether or not they were read.
     periods : mapping
         The pandas code, such as "M", of each column whose dates name a span longer than a day.
+
+    Examples
+    --------
+    >>> table = Table(Path("loans.csv"), pd.DataFrame({"age": [31, 47]}), np.array([2, 3]))
+    >>> table.where(1)
+    'loans.csv, row 3'
     """
 
     path: Path

@@ -78,11 +78,12 @@ def when_known(table: Table, calendar: pd.DatetimeIndex | None = None) -> Table:
     """
     date = str(table.date)
     period = table.periods.get(date)
-    codes, written = pd.DatetimeIndex(table.frame[date]).factorize(sort=True)
+    dates = pd.DatetimeIndex(table.frame[date])
+    written = dates.unique().sort_values()
     stamps = pd.DatetimeIndex(Times(written, "dates", period).at("end")).as_unit(written.unit)
     if calendar is not None:
         theirs, ours = line_up([calendar, stamps])
         rows = theirs.get_indexer(ours)
         matched = stamps.where(rows < 0, calendar[rows])
         stamps = matched if period or (matched >= stamps).all() else stamps
-    return replace(table, frame=table.frame.assign(**{date: stamps[codes]}))
+    return replace(table, frame=table.frame.assign(**{date: stamps[written.get_indexer(dates)]}))
