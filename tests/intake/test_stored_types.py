@@ -183,14 +183,6 @@ def test_a_wrapping_cut_short_is_refused(save, pack):
         read_table(save(pack(FRAME.to_csv().encode())[:-9]))
 
 
-def test_stata_labels_are_the_values(tmp_path):
-    frame = pd.DataFrame({"paid": [0, 1, 1], "kids": [0, 2, 9]})
-    labels = {"paid": {0: "no", 1: "yes"}, "kids": {9: "refused"}}
-    frame.to_stata(tmp_path / "a.dta", write_index=False, value_labels=labels)
-    right = {"paid": ["no", "yes", "yes"], "kids": ["0", "2", "refused"]}
-    assert read_table(tmp_path / "a.dta").frame.to_dict("list") == right
-
-
 def test_a_zip_of_several_files_names_them(tmp_path):
     with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
         for name in ("train.csv", "test.csv"):

@@ -4,69 +4,46 @@ import re
 import struct
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from seatrial._intake.batches import BATCH_CELLS, Batch, Opened, Traits
+from seatrial._intake.batches import Batch, Opened, Traits
 from seatrial._intake.cells import tidy
 from seatrial._intake.columns import UNUSED
 from seatrial._intake.extract import Extract
 from seatrial._intake.feather import buffer_sizes
-from seatrial._intake.formats import FEATHER, PARQUET, SAS, STATA, File
+from seatrial._intake.formats import FEATHER, PARQUET, SAS, SAS_TRANSPORT, STATA, File
 from seatrial._intake.header import require_distinct
 from seatrial._intake.options import ReadOptions
+from seatrial._intake.sas import open_data_set, open_transport
+from seatrial._intake.stata import open_stata
+from seatrial._intake.store import Pieces, Store, batch_rows
 from seatrial._options import option
 from seatrial._sizes import Allowance, require_unpacked, require_width
 from seatrial._words import listing
 
 _DAMAGE = (pa.ArrowException, OSError, EOFError, struct.error, LookupError, ValueError, TypeError)
 _UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
-# pandas reads the zero of a SAS transport file as its smallest number.
-_TRANSPORT_ZERO = 16.0**-65
-_BATCH_BYTES = 64 << 20
-_TRANSPORT_CARD_BYTES = 80
-_SAS_UNITS: dict[Any, re.Pattern[bytes]] = {
-    "s": re.compile(rb"DATETIME|[EB]8601DT"),
-    "D": re.compile(rb"DATE|(YYMMDD|MMDDYY|DDMMYY)[BCDNPS]?|[EB]8601DA|MONYY|WORDDATE"),
-}
-
-
-@dataclass(frozen=True)
-class _Store:
-    """A library's handle on a file.
-
-    Attributes
-    ----------
-    read : callable
-        Takes the positions of some columns, and yields a number of rows and those columns.
-    size : callable
-        Takes the same, and gives the bytes and the rows that the file declares, or zeros.
-    schema : Schema or None
-        That of a format which Arrow reads.
-    """
-
-    names: list[str]
-    read: Callable[[list[int]], Iterator[tuple[int, list[pa.Array]]]]
-    size: Callable[[list[int]], tuple[int, int]] = lambda _: (0, 0)
-    schema: pa.Schema = field(default_factory=lambda: pa.schema([]))
 
 
 @contextmanager
 def _faults(file: File) -> Iterator[None]:
     """Word whatever a library raises at a damaged file."""
+    damage: tuple[type[Exception], ...] = _DAMAGE
+    if file.format in (SAS, STATA):
+        import pyreadstat
+
+        damage += (pyreadstat.ReadstatError, pyreadstat.PyreadstatError)
     try:
-        # pandas warns that each batch has its own categories, which here become text anyway.
         with warnings.catch_warnings(action="ignore"):
             yield
     except (MemoryError, Allowance.Exceeded):
         raise
-    except _DAMAGE as error:
+    except damage as error:
         reason = str(error).strip().partition("\n")[0] or type(error).__name__
         raise ValueError(f"it cannot be read as {file.format} ({reason}).") from None
 
@@ -82,10 +59,9 @@ def open_typed(
         )
     with ExitStack() as stack:
         with _faults(file):
-            opener = {PARQUET: _parquet, FEATHER: _feather, STATA: _stata}.get(file.format, _sas)
-            store = opener(file, options, stack)
+            store = _OPENERS[file.format](file, options, stack)
         require_width(options.max_columns, len(store.names))
-        notes: list[str] = []
+        notes = store.notes
         names, places = _columns(store, options, notes)
         read, needed = extract.choose(names)
         require_distinct(names, option("names") if options.names else "its schema", needed)
@@ -108,7 +84,7 @@ def open_typed(
 
 
 def _columns(
-    store: _Store, options: ReadOptions, notes: list[str]
+    store: Store, options: ReadOptions, notes: list[str]
 ) -> tuple[list[str], list[int | range]]:
     """Return the columns' names, and each one's position or, if pandas left it out, its values."""
     found: list[tuple[str, int | range]] = []
@@ -143,7 +119,7 @@ def _is_nested(schema: pa.Schema, place: int | range) -> bool:
 
 
 def _batches(
-    file: File, store: _Store, kept: dict[str, int | range], most: int | None
+    file: File, store: Store, kept: dict[str, int | range], most: int | None
 ) -> Iterator[Batch]:
     positions = sorted(place for place in kept.values() if isinstance(place, int))
     pieces, done = store.read(positions), 0
@@ -163,16 +139,12 @@ def _batches(
             yield Batch(columns, rows + 1)
 
 
-def _batch_rows(width: int, row_bytes: int = 0) -> int:
-    return max(min(BATCH_CELLS // max(width, 8), _BATCH_BYTES // max(row_bytes, 1)), 1)
-
-
 def _register_pandas_types() -> None:
     """Teach Arrow pandas' periods and intervals, which pandas does when it first converts one."""
     pa.array(pd.PeriodIndex([], freq="M").array)
 
 
-def _parquet(file: File, options: ReadOptions, stack: ExitStack) -> _Store:
+def _parquet(file: File, options: ReadOptions, stack: ExitStack) -> Store:
     import pyarrow.parquet as pq
 
     _register_pandas_types()
@@ -190,7 +162,7 @@ def _parquet(file: File, options: ReadOptions, stack: ExitStack) -> _Store:
         chunks = (group.column(leaf) for group in groups for leaf in leaves(positions))
         return sum(chunk.total_uncompressed_size for chunk in chunks), footer.num_rows
 
-    def read(positions: list[int]) -> Iterator[tuple[int, list[pa.Array]]]:
+    def read(positions: list[int]) -> Pieces:
         chosen = leaves(positions)
         text = [at for at in chosen if footer.schema.column(at).physical_type == "BYTE_ARRAY"]
         encodings = {at: "".join(e for g in groups for e in g.column(at).encodings) for at in text}
@@ -201,12 +173,12 @@ def _parquet(file: File, options: ReadOptions, stack: ExitStack) -> _Store:
         reader = pq.ParquetFile(
             stream, metadata=footer, read_dictionary=coded, buffer_size=1 << 20, pre_buffer=False
         ).reader
-        n_rows = _batch_rows(len(positions), size(positions)[0] // max(footer.num_rows, 1))
+        n_rows = batch_rows(len(positions), size(positions)[0] // max(footer.num_rows, 1))
         n_rows = min(n_rows, 1_000) if delta else n_rows
         for batch in reader.iter_batches(n_rows, range(len(groups)), chosen, use_threads=False):
             yield batch.num_rows, batch.columns
 
-    return _Store(schema.names, read, size, schema)
+    return Store(schema.names, read, size, schema)
 
 
 def _n_leaves(kind: pa.DataType) -> int:
@@ -214,7 +186,7 @@ def _n_leaves(kind: pa.DataType) -> int:
     return sum(_n_leaves(kind.field(i).type) for i in range(kind.num_fields)) or 1
 
 
-def _feather(file: File, options: ReadOptions, stack: ExitStack) -> _Store:
+def _feather(file: File, options: ReadOptions, stack: ExitStack) -> Store:
     import pyarrow.dataset
 
     _register_pandas_types()
@@ -240,8 +212,8 @@ def _feather(file: File, options: ReadOptions, stack: ExitStack) -> _Store:
             require_unpacked(options.max_size, n_bytes=n_bytes)
         return n_bytes, n_rows
 
-    def read(positions: list[int]) -> Iterator[tuple[int, list[pa.Array]]]:
-        step = _batch_rows(len(positions))
+    def read(positions: list[int]) -> Pieces:
+        step = batch_rows(len(positions))
         for batch in stored(positions):
             for start in range(0, len(batch), step):
                 piece = batch.slice(start, step)
@@ -250,7 +222,7 @@ def _feather(file: File, options: ReadOptions, stack: ExitStack) -> _Store:
                     [_without_views(x, options) for x in piece.columns[: len(positions)]],
                 )
 
-    return _Store(schema.names, read, size, schema)
+    return Store(schema.names, read, size, schema)
 
 
 def _without_views(column: pa.Array, options: ReadOptions) -> pa.Array:
@@ -266,76 +238,10 @@ def _without_views(column: pa.Array, options: ReadOptions) -> pa.Array:
     return column.cast(pa.large_string() if column.type == pa.string_view() else pa.large_binary())
 
 
-def _stata(file: File, options: ReadOptions, stack: ExitStack) -> _Store:
-    reader = stack.enter_context(pd.read_stata(file.path, iterator=True, compression=None))
-    names = list(reader.variable_labels())
-
-    def read(positions: list[int]) -> Iterator[tuple[int, list[pa.Array]]]:
-        chosen, step = [names[at] for at in positions], _batch_rows(len(names))
-        frames = stack.enter_context(
-            pd.read_stata(file.path, chunksize=step, columns=chosen or names[:1], compression=None)
-        )
-        while True:
-            # As objects, the rows that share a long string do not each hold a copy.
-            with pd.option_context("future.infer_string", False):
-                frame = next(frames, None)
-            if frame is None:
-                return
-            yield len(frame), [_to_arrow(frame[name]) for name in chosen]
-
-    return _Store(names, read, lambda positions: (_share(file, positions, names), 0))
-
-
-def _sas(file: File, options: ReadOptions, stack: ExitStack) -> _Store:
-    if file.format != SAS and file.path.stat().st_size % _TRANSPORT_CARD_BYTES:
-        raise EOFError("it is cut short")
-    # A transport file does not say its encoding, so its text stays bytes for now.
-    encoding = "infer" if file.format == SAS else None
-    reader: Any = stack.enter_context(
-        pd.read_sas(
-            file.path,
-            format="sas7bdat" if file.format == SAS else "xport",
-            encoding=options.encoding or encoding,
-            iterator=True,
-            compression=None,
-        )
-    )
-    names = list(reader.column_names if file.format == SAS else reader.columns)
-    n_rows = reader.row_count if file.format == SAS else reader.nobs
-    row_bytes = reader.row_length if file.format == SAS else reader.record_length
-
-    def read(positions: list[int]) -> Iterator[tuple[int, list[pa.Array]]]:
-        step = _batch_rows(len(names), row_bytes)
-        for _ in range(0, n_rows, step):
-            frame = reader.read(step)
-            columns = [frame.iloc[:, at] for at in positions]
-            if file.format != SAS:
-                columns = list(map(_transported, columns, (reader.fields[at] for at in positions)))
-            yield len(frame), list(map(_to_arrow, columns))
-
-    return _Store(names, read, lambda positions: (_share(file, positions, names), n_rows))
-
-
-def _share(file: File, positions: Sequence[int], names: Sequence[str]) -> int:
-    return file.path.stat().st_size * len(positions) // max(len(names), 1)
-
-
-def _transported(column: "pd.Series[Any]", described: dict[str, Any]) -> "pd.Series[Any]":
-    """Restore a SAS transport file's zeros and dates, which pandas does only for SAS's own."""
-    if column.dtype.kind != "f":
-        return column
-    column = column.mask(column == _TRANSPORT_ZERO, 0.0)
-    for unit, formats in _SAS_UNITS.items():
-        if formats.fullmatch(described["nform"].upper()):
-            return pd.to_datetime(column, unit=unit, origin="1960-01-01").dt.as_unit("us")
-    return column
-
-
-def _to_arrow(column: "pd.Series[Any]") -> pa.Array:
-    if column.dtype.kind != "O":
-        return pa.array(column)
-    codes, distinct = column.factorize()
-    # Stata may label only some of a column's numbers.
-    labels = [x if isinstance(x, (str, bytes)) else f"{x:.15g}" for x in distinct]
-    values = pa.array(labels, None if labels else pa.string())
-    return pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), values)
+_OPENERS = {
+    PARQUET: _parquet,
+    FEATHER: _feather,
+    STATA: open_stata,
+    SAS: open_data_set,
+    SAS_TRANSPORT: open_transport,
+}
