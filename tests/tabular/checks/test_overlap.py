@@ -72,6 +72,10 @@ def test_copies_are_counted_and_located_and_the_skill_is_given_without_them(over
     assert drawn == ("rows", 0.75, *map(pytest.approx, check.interval), "fail")
 
 
+def test_one_copy_in_sixty_rows_does_not_rule_out_one_in_twenty(overlap):
+    assert overlap(records(range(60)), records(range(59, 119))).status == "inconclusive"
+
+
 def test_when_every_row_is_a_copy_there_is_no_skill_without_them(overlap):
     check = overlap(records(range(10)), records(range(5)))
 

@@ -131,7 +131,8 @@ def _worst_band(
     alpha: float,
 ) -> list[Finding]:
     """Judge every run of deciles, since the safest may hold too few events one by one."""
-    limit = Limit(**{name: _BAND_LENIENCE * level for name, level in limit.levels.items()})
+    wide_levels = {name: _BAND_LENIENCE * level for name, level in limit.levels.items()}
+    limit = Limit(wide_levels.get("warn"), wide_levels.get("fail"))
     starts, ends = np.triu_indices(len(totals.rows) + 1, 1)
     member = (starts[:, None] <= np.arange(len(totals.rows))) & (
         np.arange(len(totals.rows)) < ends[:, None]
@@ -143,10 +144,10 @@ def _worst_band(
     if not len(tested):
         return []
     ranks = [rank(grade_excess(gaps.size[at], gaps.low[at], limit)) for at in tested]
-    at = tested[np.lexsort((-gaps.strength[tested], ranks))[0]]
+    at = int(tested[np.lexsort((-gaps.strength[tested], np.array(ranks)))[0]])
     is_alarm = grade_excess(gaps.size[at], gaps.low[at], limit) in ALARMS
     if not is_alarm and len(wide := tested[share[tested] >= _CLEARED_BAND]):
-        at = wide[gaps.worst[wide].argmax()]
+        at = int(wide[gaps.worst[wide].argmax()])
     elif not is_alarm:
         return []
 

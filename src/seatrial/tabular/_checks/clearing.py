@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from seatrial._arrays import Bools, Floats
+from seatrial._arrays import Bools, Floats, Ints
 from seatrial._words import count
 from seatrial.tabular._core.slices import Slicing
 
@@ -12,7 +12,7 @@ from seatrial.tabular._core.slices import Slicing
 CLEARED_SHARE = 0.2
 
 
-def worst_part(badness: Floats, rows: Floats) -> Bools:
+def worst_part(badness: Floats, rows: Floats | Ints) -> Bools:
     """Pick the worst slices until they hold a fifth of the rows, as a fault may span several."""
     order = np.argsort(-badness, kind="stable")
     before = np.cumsum(rows[order]) - rows[order]
@@ -25,5 +25,5 @@ def name_part(slicing: Slicing, members: Bools) -> str:
     """Word some slices, without naming any but a lone one: the others may hold few rows."""
     codes = np.flatnonzero(members)
     if len(codes) == 1:
-        return slicing.names[codes[0]]
+        return slicing.names[int(codes[0])]
     return f"{slicing.key} is in its worst {count(len(codes), 'slice')}"

@@ -208,7 +208,7 @@ def _doubt(slicing: Slicing, means: Means, limit: Limit) -> tuple[float, Finding
     members = worst_part(-means.mean, means.rows * ~np.isnan(means.mean))
     rows = means.rows[members]
     share, size = np.average(means.mean[members], weights=rows), means.size[members].sum()
-    low, high = map(float, _bounds(share, size, CLEARING))
+    low, high = map(float, _bounds(np.asarray(share), np.asarray(size), CLEARING))
     wording = (
         f"Where {name_part(slicing, members)} ({count(int(rows.sum()), 'row')}), coverage is {{}}"
     )

@@ -59,7 +59,8 @@ def drift(case: ModelCase, limit: Limit) -> Check:
     n_scores = 0 if np.isnan(train.predicted).all() else test.n_outputs
     alpha = ALPHA / (len(columns) - len(calendar) + n_scores)
 
-    psi, judged, drawn = {}, [], {}
+    psi: dict[str, float] = {}
+    judged, drawn = [], {}
 
     def judge(key: Any, what: str, bins: Shift) -> None:
         psi[str(key)] = max(bins.psi, psi.get(str(key), 0.0))

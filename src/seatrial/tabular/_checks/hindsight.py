@@ -53,7 +53,7 @@ def filled_afterwards(case: ModelCase, train: Rows, test: Rows, name: Any) -> Le
             # If the outcome is the usual one, only its rate elsewhere makes purity odd.
             chance = special.bdtrc(hits - 1, n_marked, max(_NATURAL_RATE, (1 + others) / 2))
             covered, purity = hits / event.sum(), hits / n_marked
-            strays = (n_marked - hits) / max(np.count_nonzero(~event), 1)
+            strays = (n_marked - hits) / max(int(np.count_nonzero(~event)), 1)
             is_pure = purity >= PURITY and strays <= (1 - PURITY) * covered * 2
             if is_pure and covered >= _LEAST_COVERED and chance < _CHANCE:
                 without, figures = score_without(case, test, marked[len(train) :])

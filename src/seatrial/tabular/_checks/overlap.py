@@ -10,7 +10,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from seatrial._arrays import Bools, Ints
-from seatrial._stats.means import ALPHA, narrowed, z_score
+from seatrial._stats.counts import share_rise
+from seatrial._stats.means import ALPHA, z_score
 from seatrial._verdict import ALARMS
 from seatrial._words import count, listing, number
 from seatrial.checks import (
@@ -129,7 +130,9 @@ def _exact_copies(case: ModelCase, train: Rows, limit: Limit) -> tuple[Finding, 
         "share of {} beyond chance repeats"
     )
     found = excess(_ROWS, wording, value, around(value, margin), limit)
-    worst = value + narrowed(margin)
+    # The normal bound is too short for one or two copies. Where there are none, that is a fact.
+    sizes = [len(train) / 2, len(test)]
+    worst = share_rise([chance, share], sizes, ALPHA).worst if seen.any() else value
     return rule_out(found, limit, worst, (len(test), "test rows")), seen, chance
 
 

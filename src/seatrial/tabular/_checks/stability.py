@@ -52,11 +52,11 @@ class _Runs:
     starts: Ints
     stops: Ints
 
-    def inside(self, sums: Floats) -> Floats:
+    def inside(self, sums: Floats | Ints) -> Floats:
         running = np.r_[0, np.cumsum(sums)]
         return np.asarray(running[self.stops] - running[self.starts])
 
-    def outside(self, sums: Floats) -> Floats:
+    def outside(self, sums: Floats | Ints) -> Floats:
         return np.asarray(sums.sum() - self.inside(sums))
 
     @property
@@ -114,12 +114,13 @@ def stability(case: ModelCase, limit: Limit) -> Check:
 
 def _periods(times: pd.Series[Any]) -> tuple[Ints, list[str]]:
     """Cut dates by the finest calendar unit that gives few periods, and numbers by their rank."""
-    keys, names = None, []
+    keys = None
+    names: list[str] = []
     if kind_of(times) == "datetime":
         local = pd.DatetimeIndex(times).tz_localize(None)
         hours, distinct = pd.factorize(local.floor("h"), sort=True)
         for unit in ("h", "D", "W", "M", "Q", "Y"):
-            codes, periods = pd.factorize(distinct.to_period(unit), sort=True)
+            codes, periods = pd.factorize(pd.DatetimeIndex(distinct).to_period(unit), sort=True)
             # Midnights are days, and the first days of months are months.
             if 2 <= len(periods) <= _MOST_PERIODS and len(names) in (0, len(periods)):
                 keys, names = codes[hours], [str(period) for period in periods]
@@ -148,7 +149,7 @@ def _skill_name(case: ModelCase) -> str:
 
 
 def _centred_ranks(values: Floats, codes: Ints, weight: Floats | None) -> Floats:
-    ranks = pd.Series(values).groupby(codes).rank(pct=True).to_numpy()
+    ranks = as_numbers(pd.Series(values).groupby(codes).rank(pct=True))
     return np.asarray(
         ranks - np.nan_to_num(group_means(ranks, weight, codes, codes.max() + 1))[codes]
     )

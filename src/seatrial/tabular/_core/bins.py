@@ -312,4 +312,5 @@ def sorted_quantiles(ordered: Floats, shares: ArrayLike) -> Floats:
     below = np.floor(position).astype(np.intp)
     low, high = ordered[below], ordered[np.minimum(below + 1, len(ordered) - 1)]
     part = position - below
-    return np.where(part < 0.5, low + (high - low) * part, high - (high - low) * (1 - part))
+    step = high - low
+    return np.asarray(np.where(part < 0.5, low + step * part, high - step * (1 - part)))

@@ -231,7 +231,7 @@ class Model:
             # The cutoff itself is on the side that the column's class is not on.
             sign = -1 if self.estimator.scale == "points" else 1
             is_named = sign * self._orientation * predicted > sign * cutoff
-            return (is_named == (self._orientation == sign)).astype(np.intp)
+            return np.asarray(is_named == (self._orientation == sign), dtype=np.intp)
         if predicted.ndim == 1:
             return (predicted > (0.5 if cutoff is None else cutoff)).astype(np.intp)
         if cutoff is None or positive_label is None:

@@ -79,7 +79,7 @@ class Rows:
 
     def amounts(self, name: Any) -> pd.Series[Any]:
         """Return a column in its own dtype, less the rows that hold a code. Levels all stay."""
-        column = self.frame[name]
+        column: pd.Series[Any] = self.frame[name]
         if name not in self.special or self.has_levels(name):
             return column
         return column[~holds_code(column, self.special[name])]

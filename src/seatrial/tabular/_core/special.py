@@ -135,7 +135,7 @@ def without_codes(frame: pd.DataFrame, special: Special) -> pd.DataFrame:
     masked = frame.copy(deep=False)
     for name, codes in special.items():
         if name in frame.columns:
-            column = frame[name]
+            column: Any = frame[name]
             # Whole numbers would become floats, and a level would be named 3.0.
             whole = isinstance(column.dtype, np.dtype) and column.dtype.kind in "iu"
             typed = column.convert_dtypes() if whole else column
@@ -154,10 +154,11 @@ def code_label(code: Any, columns: Iterable[pd.Series[Any]]) -> str:
 
 def code_labels(special: Special, frames: Sequence[pd.DataFrame]) -> dict[str, list[str]]:
     """Word each column's codes."""
-    return {
-        str(name): [code_label(code, [f[name] for f in frames if name in f]) for code in codes]
-        for name, codes in special.items()
-    }
+    labels = {}
+    for name, codes in special.items():
+        columns: list[Any] = [frame[name] for frame in frames if name in frame]
+        labels[str(name)] = [code_label(code, columns) for code in codes]
+    return labels
 
 
 def codes_note(special: Special, frames: Sequence[pd.DataFrame]) -> str:
