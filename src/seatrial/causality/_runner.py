@@ -77,7 +77,7 @@ class Runner:
         if output is None:
             raise ValueError(
                 "The function returned nothing for the whole data. It must return its result, "
-                "even if it edits its input in place."
+                "with at least one row, even if it edits its input in place."
             )
         return output
 
