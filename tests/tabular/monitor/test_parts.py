@@ -56,6 +56,30 @@ def test_any_split_of_the_rows_gives_the_same_figures(monitor, loans, tmp_path, 
     assert_same(monitor(tmp_path), monitor(rows))
 
 
+def test_a_large_table_is_scored_in_batches_by_any_number_of_workers(monitor, loans, tmp_path):
+    sizes = []
+
+    class Counted:
+        feature_names_in_ = ("risk",)
+
+        def predict(self, rows):
+            sizes.append(len(rows))
+            return 1 / (1 + np.exp(1.2 - 1.2 * rows["risk"]))
+
+    rows = loans(1, n_months=2, rows=260_000)[["day", "risk", "default"]]
+    rows.to_parquet(tmp_path / "book.parquet")
+    auc = [roc_auc_score(x["default"], x["risk"]) for _, x in rows.groupby(rows["day"].dt.month)]
+
+    report = monitor(rows, Counted())
+
+    assert max(sizes) < len(rows) / 2
+    assert report["discrimination"].evidence["periods"]["auc"].tolist() == pytest.approx(
+        auc, abs=1e-5
+    )
+    assert monitor(rows, Counted(), n_jobs=2).to_dict()["checks"] == report.to_dict()["checks"]
+    assert_same(monitor(tmp_path, Counted()), report)
+
+
 def test_text_files_keep_the_baselines_types(monitor, baseline, current, month, tmp_path):
     codes = {"north": "007", "south": "010", "west": "1A"}
     before, rows = (x.assign(region=x["region"].map(codes)) for x in (baseline, current))
