@@ -228,6 +228,16 @@ def test_rows_that_the_model_refuses_cost_only_themselves(monitor, current, mont
     assert report["discrimination"].evidence["periods"]["auc"].tolist() == pytest.approx(auc)
 
 
+@pytest.mark.parametrize("n_strange", [5, 90])
+def test_a_models_refusal_is_shown_but_not_stored(monitor, current, model, n_strange):
+    current.loc[current.index[:n_strange], "region"] = [f"Smith {n}" for n in range(n_strange)]
+
+    report = monitor(current, model)
+
+    assert "Smith" in repr(report)
+    assert "Smith" not in json.dumps(report.to_dict())
+
+
 def test_categories_keep_their_codes_in_a_part_that_lacks_one(monitor, baseline, current, tmp_path):
     class ByCode:
         feature_names_in_ = ("region",)

@@ -102,7 +102,7 @@ def discrimination(case: MonitorCase, limit: Limit) -> Check:
         evidence=evidence,
         charts=charts,
         method=f"The share of the baseline's Gini ({gini}) that a period has lost. Intervals "
-        f"allow for the noise of both, and for the number of periods. {waiting}".strip(),
+        "allow for the noise of both, and for the number of periods.",
         advice="If the features have not moved, the relation has, or outcomes are joined wrongly.",
         blind_spot="A loss of skill in a small segment, and any period that awaits its outcomes.",
     )

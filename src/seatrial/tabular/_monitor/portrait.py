@@ -47,7 +47,8 @@ def summarise(
         codes_note(base.test.special, [base.test.frame]) * bool(base.test.special),
     ]
     if n_unscored := n_rows - int(now["scored"].sum()):
-        notes.append(f"Checks of the scores leave out {count(n_unscored, 'row')} without one.")
+        left_out = f"Checks of the scores leave out {count(n_unscored, 'row')} without one. "
+        notes.append(left_out + min(now.sums.refusals.items())[1])
     return Summary(
         name or title_of(base),
         {

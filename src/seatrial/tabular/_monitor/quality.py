@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from seatrial._stats.counts import Excess, share_rise
 from seatrial._stats.means import ALPHA
+from seatrial._verdict import ALARMS
 from seatrial._words import count, listing, percent
 from seatrial.checks import Check, Finding, Limit, Status, declare, excess, finding, rule_out
 from seatrial.tabular._checks.quality import FAULTS, QUALITY_LIMIT
@@ -98,12 +100,11 @@ def _unscored(case: MonitorCase, limit: Limit) -> Track:
             f"There is no score for {n_rows - n_scored:,.0f} of {n_rows:,.0f} rows, a share of {{}}"
         )
         found = finding("", wording, 1 - n_scored / n_rows, None, limit)
-        reason = case.now.sums.refusals.get(case.now.ordinals[at], "")
-        # Joined with +, which keeps the model's own words out of what is stored.
-        detail = found.detail + " (" + reason + ")"
-        track[at] = measured(
-            Finding("", found.status, detail, found.observed, None, found.threshold)
-        )
+        # The model's words may quote a cell. Only + and an alarm keep them out of what is stored.
+        if found.status in ALARMS:
+            reason = case.now.sums.refusals[case.now.ordinals[at]]
+            found = replace(found, detail=f"{found.detail} (" + reason + ")")
+        track[at] = measured(found)
     return track
 
 
