@@ -102,6 +102,26 @@ class Isolated(Generic[T]):
         return copy.deepcopy(subject, memo)
 
 
+def reachable(subject: object) -> tuple[list[Any], dict[str, set[str]]]:
+    """Return all that the subject's code can name, and the names in each of the user's functions.
+
+    Examples
+    --------
+    >>> held = [0.5]
+    >>> found, names = reachable(lambda x, held=held: x.mean())
+    >>> any(each is held for each in found)
+    True
+    """
+    with _swapping:
+        found = list(_Reach(subject).seen.values())
+    names: dict[str, set[str]] = {}
+    for each in found:
+        if isinstance(each, FunctionType) and _is_own_function(each):
+            used = (name for code in _codes(each.__code__) for name in code.co_names)
+            names.setdefault(each.__name__, set()).update(used)
+    return found, names
+
+
 class _Store:
     """Named state outside the subject: `read` returns all of it, and `write` sets one name."""
 
@@ -182,7 +202,7 @@ class _Reach:
         self.cache_clearers: list[Callable[[], None]] = []
         self._stores: list[_Store] = []
         self._globals: dict[int, tuple[dict[str, Any], set[str]]] = {}
-        seen = dict(self.shared)
+        self.seen = seen = dict(self.shared)
         waiting = [subject]
         while waiting:
             item = waiting.pop()

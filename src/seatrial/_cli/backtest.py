@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 @click.command("backtest")
-@click.argument("file")
+@click.argument("file", required=False)
 @click.option("--date", metavar="COL", help="The column of dates, if it is not plain.")
 @click.option(
     "--column", "columns", metavar="COL", multiple=True, help="Returns or equity. Repeatable."
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 @table_options
 @trial_command("backtest")
 def command(
-    file: str,
+    file: str | None,
     prices: tuple[str, ...],
     risk_free: str | None,
     reading: "ReadOptions",
@@ -43,6 +43,7 @@ def command(
 
     FILE holds returns or an equity curve. With a column for each variant that you tried, the best
     is on trial. Columns headed position, close, benchmark or rf are taken as such.
+    With --positions and --prices, no FILE is needed.
     """
     from seatrial.holdout import validate_backtest
     from seatrial.io import read_backtest, read_prices
@@ -57,4 +58,4 @@ def command(
     if prices:
         options["prices"] = read(read_prices, prices, reading)
     given = {name: value for name, value in options.items() if value is not None}
-    return validate_backtest(export, **{"name": Path(file).stem, **given})
+    return validate_backtest(export, **{"name": Path(file or choices["positions"]).stem, **given})

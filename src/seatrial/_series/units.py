@@ -27,7 +27,7 @@ def require_returns(
     dates: pd.DatetimeIndex,
     locate: Callable[[int | None, int], str],
     *,
-    log: bool,
+    log: bool | None,
     percent: bool | None = None,
     assets: Ints | None = None,
 ) -> None:
@@ -41,8 +41,8 @@ def require_returns(
         The distinct dates, sorted.
     locate : callable
         Words a row and a column, or a whole column if the row is None.
-    log : bool
-        Whether these are log returns.
+    log : bool or None
+        Whether these are log returns. It is None if the user has no way to say so.
     percent : bool, optional
         Whether a file is in per cent. It is None for data in memory, which has no such option.
     assets : ndarray of int, optional
@@ -57,7 +57,8 @@ def require_returns(
             mend = "make it NaN" if percent is None else f"pass {option('missing', float(value))}"
             way_out = f"If it marks a missing return, {mend}."
         else:
-            way_out = f"None is below -1. {_if_in_percent(percent)} {_if_logarithmic(percent)}"
+            logarithmic = _if_logarithmic(percent, has_keyword=log is not None)
+            way_out = f"None is below -1. {_if_in_percent(percent)} {logarithmic}"
         raise ValueError(f"{locate(row, column)} is {value:g}, which cannot be a return. {way_out}")
     require_no_prices(values, lambda column: locate(None, column), percent=percent)
     # Log returns have no floor for percentages to break.
@@ -143,6 +144,8 @@ def _if_in_percent(percent: bool | None) -> str:
     return f"If the returns are in per cent, {mend}."
 
 
-def _if_logarithmic(percent: bool | None) -> str:
-    mend = option("return_type", "log") if percent is None else option("log", True)
-    return f"If they are logarithmic, pass {mend}."
+def _if_logarithmic(percent: bool | None, has_keyword: bool) -> str:
+    if percent is not None:
+        return f"If they are logarithmic, pass {option('log', True)}."
+    keyword = f", or pass {option('return_type', 'log')}" if has_keyword else ""
+    return f"If they are logarithmic, convert them with numpy.expm1{keyword}."

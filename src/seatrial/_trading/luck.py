@@ -16,6 +16,7 @@ from seatrial.checks import Check, Limit, Status
 LUCK = Limit(fail=0.05)
 
 _ADVICE = "The result may be luck; it needs more history or unrelated instruments."
+_NO_PROFIT = "There is no profit to tell from luck."
 
 
 def luck(stream: Stream, limit: Limit) -> Check:
@@ -36,13 +37,14 @@ def luck(stream: Stream, limit: Limit) -> Check:
             f", or {capped.value:z.2f} with its best bar, "
             f"{date_label(stream.returns.idxmax())}, cut to the next best"
         )
-    check = judge_significance("luck", tested, stream, limit, finding=finding, advice=_ADVICE)
+    advice = _ADVICE if sharpe.value > 0 else _NO_PROFIT
+    check = judge_significance("luck", tested, stream, limit, finding=finding, advice=advice)
     confidence = _published_ratios(stream)
     detail = check.detail
     if stream.family is not None and confidence:
         said = f" The deflated Sharpe ratio is {confidence['deflated_sharpe']:.2f}."
-        detail = detail.removesuffix(f" {_ADVICE}") + said
-        detail += "" if check.status is Status.PASS else f" {_ADVICE}"
+        detail = detail.removesuffix(f" {advice}") + said
+        detail += "" if check.status is Status.PASS else f" {advice}"
     return replace(
         check,
         detail=detail,

@@ -63,7 +63,10 @@ def tradeability(book: Book, periods_per_year: float, limit: Limit) -> Check:
         observed=first.observed,
         threshold=first.threshold,
     )
-    return check.with_findings(each for each in findings if each.status is not Status.PASS)
+    alarms = [each for each in findings if each.status is not Status.PASS]
+    if [each.key for each in alarms] == ["cost"]:
+        check = replace(check, advice="Trade less often, or where it costs less.")
+    return check.with_findings(alarms)
 
 
 def _delay(book: Book, sharpes: dict[int, float], limit: Limit) -> Finding:

@@ -18,7 +18,7 @@ from seatrial._trading import Stream
 from seatrial._words import count, listing, quoted, show_label
 from seatrial.holdout import _given
 from seatrial.holdout._backtest import note_dropped_dates
-from seatrial.holdout._exported_trades import book_without_prices, trade
+from seatrial.holdout._exported_trades import book_without_prices, implied_holding, trade
 from seatrial.holdout._markets import Market, read_markets
 from seatrial.holdout._outcome import Search, TradedCase
 from seatrial.io._interface import equity_heading, is_field
@@ -72,6 +72,8 @@ class Export:
                 search, family = self._choose(excess), excess
             returns = excess.iloc[:, search.chosen if search else 0]
         judged = pd.DataFrame({"rule": returns})
+        if table is not None and market is not None:
+            _require_no_weights(table, market)
         if market is not None:
             reported = None if table is None else returns
             holding, pool, book = trade(
@@ -81,7 +83,17 @@ class Export:
         elif self.positions is not None:
             book = book_without_prices(self.positions, returns, self.time)
         if self.positions is None:
-            book = holding = pool = None
+            book = None
+            if holding and pool and table is not None:
+                given = table.iloc[:, search.chosen if search else 0]
+                holding = implied_holding(holding, pool, given)
+            if holding:
+                self.notes.append(
+                    "Each return is the instrument's, held long, short or not at all, so "
+                    "hindsight judges those positions."
+                )
+            else:
+                pool = None
         if book is not None:
             book = replace(book, fees=self.fees)
             judged["rule"] = book.net()
@@ -101,6 +113,7 @@ class Export:
             holdings=[holding] if holding else [],
             pool=pool,
             search=search,
+            knows_cash=self.risk_free is not None,
         )
 
     def _read_benchmark(self, bars: pd.Index[Any], cash: _given.RiskFree) -> Floats:
@@ -166,6 +179,18 @@ class Export:
         best = search.label(search.chosen)
         self.notes.append(f"On trial is the best of {count(len(labels), 'column')}: {best}.")
         return search
+
+
+def _require_no_weights(table: pd.DataFrame, market: Market) -> None:
+    """Refuse columns that are named for the instruments and barely change from bar to bar."""
+    if table.shape[1] < 2 or not {*map(str, table.columns)} <= {x.name for x in market.legs}:
+        return
+    # Returns change by twice their variance, and this is an autocorrelation of 0.75.
+    if table.diff().var().sum() < table.var().sum() / 2:
+        raise ValueError(
+            f"{listing([*map(quoted, table.columns)], most=3)} change too slowly to be returns, "
+            f"and look like weights. Give them as {option_name('positions')}."
+        )
 
 
 def _returns_of(curve: pd.DataFrame) -> pd.DataFrame:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,9 @@ from seatrial.holdout import _given
 from seatrial.holdout._markets import Market
 from seatrial.holdout._outcome import Holding, Pool
 from seatrial.holdout._weights import as_weights
+
+# How far a reported return may lie under the price's, by fees, and over it, by rounding.
+_FEES, _ROUNDING = 0.004, 1e-4
 
 
 def book_without_prices(positions: Any, returns: pd.Series[float], time: Hashable) -> Book:
@@ -63,6 +67,23 @@ def trade(
         f"gross_{n}": reported + (ledger[f"gross_{n}"] - ledger["gross_0"]) for n in book.delays
     }
     return holding, pool, Book(ledger.assign(**late))
+
+
+def implied_holding(holding: Holding, pool: Pool, returns: pd.Series[float]) -> Holding | None:
+    """Return the positions, if every return is one instrument's held long, short or not at all."""
+    market, [judged] = holding.market, pool.judged
+    if len(market.legs) > 1:
+        return None
+    sides, moves = np.array([0.0, 1.0, -1.0]), market.moves[judged]
+    # A return on the first bar of the prices has no move to be held against.
+    misses = np.asarray(returns)[len(returns) - len(moves) :, None] - moves * sides
+    misses = np.where((misses >= -_FEES) & (misses <= _ROUNDING), np.abs(misses), np.inf)
+    least = misses.min(axis=1)
+    if np.isinf(least).any() or np.mean(least <= _ROUNDING) < 0.5:
+        return None
+    held = pd.Series(np.nan, range(len(market.prices)))
+    held.iloc[np.flatnonzero(judged)] = np.where(moves[:, 0], sides[misses.argmin(axis=1)], np.nan)
+    return replace(holding, held=held.ffill().fillna(0.0).to_numpy()[:, None])
 
 
 def _require_every_bar(ends: Ints, market: Market) -> None:

@@ -89,7 +89,7 @@ def as_return_table(table: pd.DataFrame, argument: str) -> pd.DataFrame:
         whose = whose if frame.shape[1] > 1 else argument
         return whose if row is None else f"{whose} at {name_label(frame.index, row)}"
 
-    require_returns(frame.to_numpy(), _dates(frame.index), locate, log=False)
+    require_returns(frame.to_numpy(), _dates(frame.index), locate, log=None)
     return frame
 
 

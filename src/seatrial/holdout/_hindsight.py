@@ -25,7 +25,7 @@ _TIMING = Limit(warn=0.12, fail=0.2)
 _CHANCE, _ERRORS = 1e-5, 4.0
 
 
-@declare(_BELIEVABLE, keys=("replaced_prices", "alignment", "sharpe"))
+@declare(_BELIEVABLE, keys=("replaced_prices", "alignment", "sharpe", "stored_model"))
 def hindsight(case: TradedCase, limit: Limit) -> Check:
     """Look for positions that know their returns, and for a Sharpe ratio beyond belief."""
     judged = [_believable(case, limit)]
@@ -47,10 +47,17 @@ def hindsight(case: TradedCase, limit: Limit) -> Check:
         "return far more often than the last return is. The Sharpe ratio's interval is held to a "
         "limit that grows with the bars in a year and with diversification.",
         advice="Look for positions that are one bar early, a model that was fitted on these "
-        "bars, or stored results. If the returns are mostly interest, give risk_free.",
+        "bars, or stored results."
+        + ("" if case.knows_cash else " If the returns are mostly interest, give risk_free."),
         blind_spot="A little foresight, which looks like skill, and values tuned in hindsight.",
     )
     alarms = [each for each in judged if each.status is not Status.PASS]
+    if case.stored_model:
+        detail = (
+            f"The rule comes with a fitted {case.stored_model}, so no bar is known to be held out "
+            "from it. Fit it in a method fit(bars) of the rule"
+        )
+        alarms.append(Finding("stored_model", Status.INCONCLUSIVE, detail))
     # Each sign alone may have an innocent cause. Two do not.
     if len(alarms) > 1:
         alarms = [replace(each, status=Status.FAIL) for each in alarms]

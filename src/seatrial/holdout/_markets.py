@@ -73,6 +73,24 @@ class Market(Instrument):
         held = np.take_along_axis(weights, self._last_priced, axis=0)
         return np.where(np.r_[self.listed, self.priced[-1:]], held, 0.0)
 
+    def cells_of(self, leg: int) -> tuple[Ints, Floats, list[int]]:
+        """Return the rows of `bars` that are a leg's, its closes on those, and its columns."""
+        is_own = self.priced[self.steps, leg] if self.owners is None else self.owners == leg
+        rows = np.flatnonzero(is_own)
+        shares_rows = self.owners is None and len(self.legs) > 1
+        columns = self._columns.get(self.legs[leg].name if shares_rows else None, [])
+        return rows, self.prices[self.steps[rows], leg], columns
+
+    @cached_property
+    def _columns(self) -> dict[str | None, list[int]]:
+        """The places of the columns of numbers, by each part of their headings; all under None."""
+        places: dict[str | None, list[int]] = {}
+        for at, (name, dtype) in enumerate(pd.DataFrame(self.bars).dtypes.items()):
+            if name not in self.keys and dtype.kind in "biuf":
+                for part in {None, *map(str, name if isinstance(name, tuple) else [name])}:
+                    places.setdefault(part, []).append(at)
+        return places
+
     def first(self, n_bars: int) -> Any:
         """Return a copy of the rows of the first bars."""
         rows = slice(int(np.searchsorted(self.steps, n_bars)))

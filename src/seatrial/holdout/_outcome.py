@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import reduce
 from typing import Any, ClassVar
 
@@ -13,6 +13,7 @@ import pandas as pd
 from seatrial._arrays import Bools, Floats
 from seatrial._trading import Book, Stream, ledger_of
 from seatrial.holdout._markets import Market
+from seatrial.holdout._quotes import BadQuote
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,9 @@ class Holding:
     earned: Floats
     #: What the rule held when the prices were replaced, if it could be asked.
     blind: Floats | None = None
+    #: Faults in the untraded prices that moved the rule, by leg, and what it held without them.
+    misread: Mapping[str, Sequence[BadQuote]] = field(default_factory=dict)
+    mended: Floats | None = None
 
     def ledger(self) -> dict[str, Floats]:
         """Return the columns of a `Book`, and the return of ``holding`` the legs equally."""
@@ -113,6 +117,10 @@ class TradedCase:
     #: Averages over the `holdings`.
     pool: Pool | None = None
     search: Search | None = None
+    #: Whether the user said what cash earns, if only that it earns nothing.
+    knows_cash: bool = False
+    #: The kind of model that the rule came with, fitted on nobody knows which bars.
+    stored_model: str | None = None
 
     @property
     def periods_per_year(self) -> float:

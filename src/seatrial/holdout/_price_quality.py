@@ -37,7 +37,9 @@ class _Faulty(NamedTuple):
 def price_quality(case: TradedCase, _: Limit) -> Check:
     """Find bad prices, and fail if half of the Sharpe ratio comes from them."""
     legs = [leg for market in case.markets for leg in market.legs]
-    looked_at = map(_in_prices, legs) if legs else [_in_equity(case.stream.returns)]
+    misread = {name: found for each in case.holdings for name, found in each.misread.items()}
+    looked_at = [_in_prices(leg, misread.get(leg.name, ())) for leg in legs]
+    looked_at = looked_at or [_in_equity(case.stream.returns)]
     faulty = [each for each in looked_at if each is not None]
     if not (legs or faulty):
         return skip("price_quality", "There are no prices to look at. Give prices.")
@@ -48,9 +50,10 @@ def price_quality(case: TradedCase, _: Limit) -> Check:
         observed=0,
         method="Each move is held against the 30 on either side. A spike is huge and undone "
         "within five bars; a split has a round ratio and no turmoil after it. The result without "
-        "them leaves out the dates on which their returns end.",
+        "them leaves out the dates on which their returns end. A fault in an open, a high, a low "
+        "or an unadjusted close counts if the rule trades otherwise once it is mended.",
         advice="Mend or drop those prices, and use adjusted ones.",
-        blind_spot="Small bad ticks, other fields than the close, missing dividends, and "
+        blind_spot="Small bad ticks, volumes, missing dividends, and "
         "instruments that were left out because they did not survive.",
     )
     if not faulty:
@@ -63,8 +66,8 @@ def price_quality(case: TradedCase, _: Limit) -> Check:
     return replace(check, evidence=evidence).with_findings(findings)
 
 
-def _in_prices(leg: Instrument) -> _Faulty | None:
-    if not (found := find_bad_quotes(leg)):
+def _in_prices(leg: Instrument, misread: Sequence[BadQuote]) -> _Faulty | None:
+    if not (found := sorted([*find_bad_quotes(leg), *misread], key=lambda each: each.bar)):
         return None
     rows = [_row(leg.name, leg.dates, each.bar, each) for each in found]
     spoilt = leg.timeline()[[bar for each in found for bar in each.spoilt]]
@@ -93,7 +96,13 @@ def _finding(case: TradedCase, faulty: _Faulty, status: Status) -> Finding:
 
 
 def _sharpe_without(case: TradedCase, faulty: Sequence[_Faulty]) -> float:
-    returns = case.stream.returns
+    returns, names = case.stream.returns, {each.name for each in faulty}
+    if case.pool and case.book and any(names & each.misread.keys() for each in case.holdings):
+        holdings = [
+            replace(x, held=x.mended) if x.mended is not None and names & x.misread.keys() else x
+            for x in case.holdings
+        ]
+        returns = case.pool.books(holdings, case.book.fees)[1].net()
     for each in faulty:
         returns = returns[~returns.index.isin(each.spoilt)]
     ratio = sharpe_ratio(np.asarray(returns), case.periods_per_year)

@@ -16,7 +16,7 @@ from seatrial.holdout._panel import Instrument
 # Sizes are in standard deviations of the moves on either side.
 _NEIGHBOURS = 30
 _SD_OF_MEDIAN = 1.4826
-_JUMP, _SPIKE, _SMALL_SPIKE, _SMALL_SPLIT = 7.0, 10.0, 25.0, 15.0
+_JUMP, _SPIKE, _SMALL_SPIKE, _SMALL_SPLIT = 7.0, 10.0, 25.0, 12.0
 _LONGEST_SPIKE = 5
 _SPLITS = (1.5, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0, 10.0, 15.0, 20.0, 25.0)
 # No market moves by this factor in one bar.
@@ -121,7 +121,7 @@ def _split(moves: Floats, at: int, sd: float) -> float | None:
     # Shares do lose a third in a day, so that ratio must fit closely.
     if ratio == 1.5:
         is_large = moves[at] < 0 and size > _SMALL_SPLIT * sd
-        fits = is_large and now < _TURMOIL * then and miss <= min(2 * sd, 0.02)
+        fits = is_large and miss <= (min(4 * sd, 0.04) if now < _TURMOIL * then else 0.01)
     else:
         is_calm = now < _UNREST * then or ratio > 3
         fits = size > _JUMP * sd and miss <= (min(4 * sd, 0.08) if is_calm else min(2 * sd, 0.025))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import zlib
 from dataclasses import replace
 from typing import Any
 
@@ -20,23 +19,18 @@ def shuffled(market: Market) -> Market:
     """Return the market with each leg's bars in a random order, chained into new prices."""
     bars = market.bars
     frame = pd.DataFrame(bars)
-    columns = {
-        at: column.to_numpy(np.float64, copy=True, na_value=np.nan)
-        for at, (name, column) in enumerate(frame.items())
-        if name not in market.keys and column.dtype.kind in "biuf"
-    }
-    names = {at: {str(x) for x in np.ravel(np.array(frame.columns[at], object))} for at in columns}
-    for number, leg in enumerate(market.legs):
-        is_own = market.priced[market.steps, number]
-        rows = np.flatnonzero(is_own if market.owners is None else market.owners == number)
-        closes = market.prices[market.steps[rows], number]
-        rng = np.random.default_rng(zlib.crc32(leg.name.encode(errors="replace")))
+    columns: dict[int, Floats] = {}
+    for leg in range(len(market.legs)):
+        rows, closes, own = market.cells_of(leg)
+        growth = closes[1:] / closes[:-1]
+        # Seeded by the prices, so that neither a name, a unit nor the legs' order moves a figure.
+        rng = np.random.default_rng([len(rows), growth.argmin(), growth.argmax()])
         order = np.r_[0, 1 + rng.permutation(len(rows) - 1)]
-        chained = closes[0] * np.cumprod(np.r_[1.0, closes[1:] / closes[:-1]][order])
-        shares_rows = market.owners is None and len(market.legs) > 1
-        for at, values in columns.items():
-            if not shares_rows or leg.name in names[at]:
-                values[rows] = _reordered(values[rows], order, closes, chained)
+        chained = closes[0] * np.cumprod(np.r_[1.0, growth][order])
+        for at in own:
+            if at not in columns:
+                columns[at] = frame.iloc[:, at].to_numpy(np.float64, copy=True, na_value=np.nan)
+            columns[at][rows] = _reordered(columns[at][rows], order, closes, chained)
     if isinstance(bars, np.ndarray):
         return replace(market, bars=columns[0])
     frame = frame.copy()

@@ -139,6 +139,7 @@ def validate_strategy(
         *cash.notes,
     ]
 
+    stored_model = _written.stored_model(strategy)
     walk = Walk(markets, settings, cash)
     backtest, holdings = walk.run(strategy, n_parameters, probe_calls=probe_calls, n_jobs=n_jobs)
     family = search = None
@@ -161,6 +162,8 @@ def validate_strategy(
         holdings=holdings,
         pool=walk.pool,
         search=search,
+        knows_cash=risk_free is not None,
+        stored_model=stored_model,
         backtest=backtest,
     )
     recorded = {**settings.to_dict(), "probe_calls": probe_calls, "trials": trials, **cash.recorded}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from operator import methodcaller
 from typing import Any, NamedTuple
 
@@ -19,6 +20,7 @@ from seatrial.holdout import _written
 from seatrial.holdout._backtest import Backtest, InstrumentRun, probe_and_judge, score_run
 from seatrial.holdout._evaluation import EvaluationSettings
 from seatrial.holdout._faults import Fault
+from seatrial.holdout._fields import mend_fields
 from seatrial.holdout._given import RiskFree
 from seatrial.holdout._market_replay import MarketReplay
 from seatrial.holdout._markets import Market
@@ -129,7 +131,19 @@ def _run(
     returns = _net(held, task.earned, settings.fees)
     fault = next((each for each in faults if each is not None), None)
     run = score_run(market, task.splits, held, returns, settings, fault)
-    return run, Holding(market, held, task.earned, blind)
+    return run, _with_misreadings(Holding(market, held, task.earned, blind), replay, task)
+
+
+def _with_misreadings(holding: Holding, replay: MarketReplay, task: _Task) -> Holding:
+    """Add the faults of the untraded prices, unless the rule does the same without them."""
+    market, faults = mend_fields(task.market)
+    if faults:
+        with tolerated():
+            blocks = _in_blocks(replay, task._replace(market=market))
+            held = market.hold(_joined(blocks, methodcaller("positions", market)))
+            if not np.allclose(held, holding.held, atol=1e-6):
+                return replace(holding, misread=faults, mended=held)
+    return holding
 
 
 def _run_variant(shared: tuple[Walk, Any], changes: Mapping[str, Any]) -> Floats | Exception:

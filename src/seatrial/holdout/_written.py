@@ -12,10 +12,15 @@ from typing import Any
 
 from seatrial._arguments import require_count
 from seatrial._errors import require_choice
+from seatrial._guard import tolerated
+from seatrial._isolation import reachable
 from seatrial._options import option
 from seatrial._words import count, listing
 
 _BY_NAME = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
+_FITTING = {"fit", "fit_predict", "fit_transform", "partial_fit", "train"}
+# What a fitted model has in scikit-learn and its kin, and in statsmodels.
+_FITTED = ("n_features_in_", "cov_params")
 
 
 def require_rule(rule: Any) -> None:
@@ -35,6 +40,21 @@ def takes_arrays(rule: Any) -> bool:
 
 def learns(rule: Any) -> bool:
     return _has(rule, "fit") and not takes_arrays(rule)
+
+
+def stored_model(rule: Any) -> str | None:
+    """Name a model that the rule can reach, which is fitted already and will not be again."""
+    if learns(rule):
+        return None
+    found, names = reachable(rule)
+    if any(used & _FITTING for name, used in names.items() if name not in {*_FITTING, "__init__"}):
+        return None
+    for each in found:
+        with tolerated():
+            is_model = _has(type(each), "fit") or _has(each, "predict")
+            if is_model and not isinstance(each, type) and any(hasattr(each, x) for x in _FITTED):
+                return type(each).__name__
+    return None
 
 
 def decide(rule: Any, bars: Any) -> Any:

@@ -22,7 +22,10 @@ from seatrial.io._reading import Notes, Reading, read_options
 
 # Headings without case, spaces or punctuation.
 _EQUITY = "equity equitycurve nav netassetvalue portfoliovalue accountvalue balance".split()
-_RETURNS = "return returns ret netreturn netreturns strategyreturn strategyreturns".split()
+_STRATEGY = """strategy strategyreturn strategyreturns strategyret stratret stratreturn
+    stratreturns portfolioreturn portfolioreturns""".split()
+_NET = "netreturn netreturns".split()
+_RETURNS = "return returns ret".split()
 _POSITIONS = "position positions weight".split()
 _BENCHMARK = "benchmark benchmarkreturn benchmarkreturns".split()
 _RISK_FREE = "rf riskfree".split()
@@ -92,7 +95,7 @@ def equity_heading(headings: Iterable[Hashable]) -> Hashable:
 
 
 def read_backtest(
-    path: StrPath,
+    path: StrPath | None = None,
     *,
     date: str | None = None,
     columns: str | Sequence[str] = (),
@@ -106,11 +109,13 @@ def read_backtest(
     """Read the returns or the equity curve of a backtest, or of each variant that was tried.
 
     Columns headed position, close, benchmark or rf are taken as such. Of the rest, one headed
-    returns or equity is on trial, and otherwise each is a variant.
+    strategy, returns or equity is on trial, and otherwise each is a variant. A column that holds
+    the close's own returns is left out.
 
     Parameters
     ----------
-    path : path
+    path : path, optional
+        It may be left out if `positions` is given.
     date : str, optional
         The column of dates, if it is not plain.
     columns : str or list of str, optional
@@ -136,7 +141,20 @@ def read_backtest(
     reading, columns = read_options(options), as_list(columns)
     beside = {"benchmark": benchmark, "risk_free": risk_free}
     notes = Notes(reading, date=date, columns=columns, percent=percent, log=log, **beside)
-    extract = _extract(columns, [date, benchmark, risk_free], has_positions=bool(positions))
+
+    def read_positions(file: StrPath, date: str | None = None) -> pd.DataFrame:
+        other = _dated(notes.opened(read_table(file, reading, date=date)))
+        return _frame(other, measures(other))
+
+    if path is None:
+        if not positions or columns or benchmark or risk_free or percent or log:
+            raise ValueError(
+                f"Give a file of returns or of equity, or else {option('positions')} with no "
+                "option that is about such a file."
+            )
+        absent = dict.fromkeys(["returns", "equity", "prices", *beside])
+        return BacktestFile(positions=read_positions(positions, date), **absent, **notes.close())
+    extract = _extract(columns, [date, benchmark, risk_free])
     table = _dated(notes.opened(read_table(path, reading, date=date, extract=extract)))
     percent = percent or notes.in_percent(table)
     named = [table.column(name, argument="columns") for name in columns]
@@ -147,13 +165,21 @@ def read_backtest(
         "positions": None if positions else _headed(free, _POSITIONS),
         **{role: table.column(name, argument=role) for role, name in beside.items() if name},
     }
-    if positions or roles["positions"]:
-        roles["prices"] = best_close(free)
+    close, is_traded = best_close(free), bool(positions or roles["positions"])
+    free = [name for name in free if name not in roles.values()]
+    headed = _main(free)
+    if close and (is_traded or named or headed):
+        roles["prices"] = close
+        free = [x for x in free if x != close and not _are_returns_of(table, x, close)]
     taken = {role: name for role, name in roles.items() if name}
-    free = [name for name in free if name not in taken.values()]
-    main = _headed(free, _RETURNS) or _headed(free, _EQUITY)
-    tried = named or ([main] if main else free)
-    if not tried and "prices" not in taken:
+    main = _main(free)
+    if headed and not (main or named or is_traded):
+        raise ValueError(
+            f"{table.path}: {headed!r} holds the returns of {close!r} itself. Choose the "
+            f"strategy's with {option('columns')}, or head its positions Position."
+        )
+    tried = named or ([main] if main else [] if headed else free)
+    if not tried and not (is_traded and close):
         raise ValueError(f"{table.path} has no column of returns or of equity.")
     is_equity = bool(tried) and all(_is_level(numbers(table, name)) for name in tried)
 
@@ -175,8 +201,7 @@ def read_backtest(
         series[role] = series[role].pct_change() if is_level else returns([taken[role]]).iloc[:, 0]
     held = series["positions"].to_frame() if "positions" in series else None
     if positions:
-        other = _dated(notes.opened(read_table(positions, reading)))
-        held = _frame(other, measures(other))
+        held = read_positions(positions)
     return BacktestFile(
         returns=returns(tried) if tried and not is_equity else None,
         equity=_frame(table, tried) if is_equity else None,
@@ -188,19 +213,42 @@ def read_backtest(
     )
 
 
-def _extract(columns: Sequence[str], given: list[str | None], *, has_positions: bool) -> Extract:
+def _extract(columns: Sequence[str], given: list[str | None]) -> Extract:
     """Tell by the headings which columns the trial depends on. No other can refuse the file."""
 
     def need(names: Sequence[str]) -> list[str]:
         def headed(known: Sequence[str]) -> list[str]:
             return [name for name in names if _headed([name], known)]
 
-        tried = matching(columns, names) if columns else headed(_RETURNS + _EQUITY) or names
-        close = best_close(names) if has_positions or headed(_POSITIONS) else None
+        close = best_close(names)
+        # Beside a close, a column headed returns may be the instrument's, and another on trial.
+        mains = headed(_NET + _STRATEGY + _EQUITY + ([] if close else _RETURNS))
+        tried = (
+            matching(columns, names) if columns else mains + headed(_RETURNS) if mains else names
+        )
         beside = headed(_BENCHMARK + _RISK_FREE + _POSITIONS) + matching([*given, close], names)
         return [*tried, *beside, *filter(names_the_clock, names)]
 
     return Extract(need=need)
+
+
+def _main(headings: Sequence[str]) -> str | None:
+    ranked = (_headed(headings, known) for known in (_NET, _STRATEGY, _RETURNS, _EQUITY))
+    return next(filter(None, ranked), None)
+
+
+def _are_returns_of(table: Table, name: str, close: str) -> bool:
+    """Tell whether a column is a close's own returns, simple or logarithmic, in any unit."""
+    frame = _frame(table, [name, close])
+    with np.errstate(all="ignore"):
+        simple = frame[close].pct_change()
+        misses = (
+            (frame[name] / unit - own).abs().max()
+            for own in (simple, np.log1p(simple))
+            for unit in (1, 100)
+        )
+        # Wide enough for returns that were saved to four decimals.
+        return any(miss < 1e-4 for miss in misses)
 
 
 def _headed(headings: Iterable[Any], known: Sequence[str]) -> Any:
