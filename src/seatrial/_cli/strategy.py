@@ -47,7 +47,7 @@ def _values(text: str) -> list[Any]:
 )
 @click.option("--together", is_flag=True, help="Give the rule all the closes in one frame.")
 @_option("--n-parameters", int, "Values chosen by looking at data. Default: its numeric defaults.")
-@_option("--risk-free", float, "What cash earns in a year; 0.04 is four per cent. Default: 0.")
+@_option("--risk-free", float, "What cash earns in a year; 0.04 is four per cent.")
 @_option("--n-periods", int, "Blocks, each with a training and a held-out range. Default: 3.")
 @_option("--train-fraction", float, "The training share of each block. Default: 0.3.")
 @click.option("--allow-large-train", is_flag=True, help="Permit a training share above 0.5.")
