@@ -54,26 +54,6 @@ class BacktestFile(Reading):
     ...     found = read_backtest(path)
     >>> found.returns.shape, found.equity
     ((2, 1), None)
-
-    Examples
-    --------
-    >>> import pathlib, tempfile
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     path = pathlib.Path(folder, "run.csv")
-    ...     _ = path.write_text("date,return\\n2024-03-13,1.5%\\n2024-03-14,-0.2%")
-    ...     found = read_backtest(path)
-    >>> found.returns.shape, found.equity
-    ((2, 1), None)
-
-    Examples
-    --------
-    >>> import pathlib, tempfile
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     path = pathlib.Path(folder, "run.csv")
-    ...     _ = path.write_text("date,return\\n2024-03-13,1.5%\\n2024-03-14,-0.2%")
-    ...     found = read_backtest(path)
-    >>> found.returns.shape, found.equity
-    ((2, 1), None)
     """
 
     returns: pd.DataFrame | None = field(repr=False)
