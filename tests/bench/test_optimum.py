@@ -144,3 +144,98 @@ def test_where_the_minimum_is_zero_rounding_is_no_fault_and_a_penalty_still_is(m
     folder = make(dataset=exact, solvers={k: direct.format(v) for k, v in factors.items()})
 
     assert [run.solver for run in run_benchmark(folder).runs if run.wrong] == ["Shrunk"]
+
+
+def improves_of(report):
+    found = (c for c in report if c.name.startswith("test_solver_improves"))
+    return {re.search(r"\[(\w+)", c.name)[1].title(): str(c.status) for c in found}
+
+
+# Zero solves the lasso if and only if the share is 1 or more.
+LASSO = """
+    parameters = {"share": SHARES}
+    def get_objective(self):
+        self.reg = self.share * abs(self.X.T @ self.y).max()
+        return dict(X=self.X, y=self.y, reg=self.reg)
+    def evaluate_result(self, w):
+        return ((self.X @ w - self.y) ** 2).sum() / 2 + self.reg * abs(w).sum()
+"""
+ISTA = descent(
+    "bar, reg = reg, 0", "w = np.sign(w) * np.maximum(abs(w) - step * bar, 0)", "1 / (X**2).sum()"
+)
+IDLE = descent("n = 0")
+
+
+@pytest.mark.parametrize("unit", ["1e-6", "1e6"])
+@pytest.mark.parametrize(
+    ("share", "solver", "status"), [(1.01, ISTA, "skip"), (0.99, IDLE, "fail")]
+)
+def test_a_lone_solver_must_move_only_if_there_is_a_way_down(make, unit, share, solver, status):
+    objective = LASSO.replace("SHARES", f"[{share}]")
+    folder = make(solver, objective=objective, dataset=DATA.replace("UNIT", unit))
+
+    assert improves_of(validate_benchmark(folder)) == {"Gd": status}
+
+
+def test_an_idle_solver_that_an_optimal_start_excuses_is_caught_at_another_setting(make, failures):
+    objective, data = LASSO.replace("SHARES", "[2, 0.1]"), DATA.replace("UNIT", "1")
+
+    report = validate_benchmark(
+        make(objective=objective, dataset=data, solvers={"Ista": ISTA, "Idle": IDLE})
+    )
+
+    assert list(failures(report)) == ["test_solver_optimum[idle-Simulated]"]
+
+
+def test_another_solver_shows_a_way_down_that_no_small_step_finds(make):
+    target = "def evaluate_result(self, w): return float(not np.allclose(w, [1, 2, 3]))"
+    solvers = {
+        name: f"{ONCE}\ndef run(self, n): self.w = np.array({w}, float)"
+        for name, w in (("Hits", [1, 2, 3]), ("Idle", [0, 0, 0]))
+    }
+    objective = f"stopping_criterion = SufficientProgressCriterion()\n{target}"
+
+    report = validate_benchmark(make(objective=objective, solvers=solvers))
+
+    assert improves_of(report) == {"Hits": "pass", "Idle": "fail"}
+
+
+def test_a_noisy_solver_that_its_criterion_stops_too_soon_still_improves(make):
+    noisy = "def run(self, n): self.w = self.descend(np.zeros(3), n) + (n > 0) * 9 / (1 + n)"
+
+    assert improves_of(validate_benchmark(make(noisy))) == {"Gd": "pass"}
+
+
+def test_an_offset_in_the_value_does_not_hide_a_wrong_direct_solver(make, failures):
+    offset = RIDGE.replace("dict(value=", "dict(value=1e4 + ")
+    solvers = {name: SOLVERS[name] for name in ("Sound", "Direct")}
+    solvers["Onceoff"] = descent("n, reg = 500, reg + 10", more=ONCE)
+    folder = make(objective=offset, dataset=DATA.replace("UNIT", "1"), solvers=solvers)
+
+    assert list(failures(validate_benchmark(folder))) == ["test_solver_optimum[onceoff-Simulated]"]
+    assert {run.solver for run in run_benchmark(folder).runs if run.wrong} == {"Onceoff"}
+
+
+def test_a_fault_that_only_a_later_repetition_shows_is_named_once(make):
+    data = """
+        def get_data(self):
+            X = np.random.default_rng(0).normal(size=(20, 3))
+            seed = self.get_seed(use_repetition=True)
+            sign = 1 if seed == vars(np).setdefault("first_seed", seed) else -1
+            return dict(X=X, y=X @ [1, 2 * sign, 3])
+    """
+    solvers = {name: SOLVERS[name] for name in ("Sound", "Positive")}
+    folder = make(objective=RIDGE, dataset=data, solvers=solvers)
+
+    runs = run_benchmark(folder, objectives="*[1]", n_repetitions=3).runs
+
+    assert [(run.solver, run.repetition) for run in runs if run.wrong] == [("Positive", 1)]
+
+
+@pytest.mark.parametrize(("own", "goal"), [(1, "objective_value"), (2, "objective_gap")])
+def test_the_page_judges_by_what_most_solvers_monitor(make, own, goal):
+    objective = "def evaluate_result(self, w): return dict(value=-w.sum(), gap=w @ w)"
+    gap = "stopping_criterion = SufficientProgressCriterion(key_to_monitor='gap')"
+    folder = make(objective=objective, solvers={**dict.fromkeys("AB"[:own], gap), "Usual": ""})
+
+    assert run_benchmark(folder, max_runs=1).goal == (goal, True)

@@ -11,6 +11,7 @@ from seatrial.bench._worker import folder
 from seatrial.bench._worker.messages import Component, Fault, Goal, Kind, spelling
 
 OBJECTIVE = "objective.py"
+_VALUE = ("objective_value", True)
 
 
 def locate(path: StrPath) -> Path:
@@ -63,11 +64,14 @@ class Benchmark:
     @property
     def goal(self) -> Goal | None:
         """The column that the benchmark optimises and whether it is minimised, if it says."""
-        for component in (self.objective, *self.solvers):
-            if component.monitors is not None:
-                return component.monitors
-        by_default = any(_has_default_criterion(each, self.objective) for each in self.solvers)
-        return ("objective_value", True) if by_default else None
+        if self.objective.monitors is not None:
+            return self.objective.monitors
+        # One solver that stops on its own duality gap does not speak for the benchmark.
+        chosen = [each.monitors for each in self.solvers if each.monitors is not None]
+        value = next((goal for goal in chosen if goal[0] == _VALUE[0]), _VALUE)
+        usual = [value for each in self.solvers if _has_default_criterion(each, self.objective)]
+        goals = [*usual, *chosen]
+        return max(goals, key=lambda goal: (goals.count(goal), goal == value), default=None)
 
     def require_objective(self, *, hint: str = "") -> None:
         """Raise unless the objective imports. `hint` follows if a package is what it lacks."""

@@ -25,8 +25,8 @@ class Run:
     reason : str
         Why it stopped.
     wrong : bool
-        Whether it settled at the wrong place, as `detail` then says. Only the first repetition
-        is examined.
+        Whether it settled at the wrong place, as `detail` then says. Of the first five
+        repetitions, only the first in which it ends behind is examined.
     cached : bool
         Whether its rows were kept from an earlier run.
     """

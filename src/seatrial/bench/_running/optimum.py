@@ -2,6 +2,7 @@
 
 import collections
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from seatrial.bench._running.children import ChildPool, Done
 from seatrial.bench._worker import runs
@@ -16,23 +17,30 @@ _MOST_RIVALS = 5
 
 
 def wrong_places(
-    children: ChildPool, tasks: Sequence[Task], firsts: Mapping[int, Done]
-) -> Iterator[tuple[int, str]]:
-    """Yield the position of each task whose first repetition is at fault, and the finding."""
+    children: ChildPool, tasks: Sequence[Task], ended: Mapping[tuple[int, int], Done]
+) -> Iterator[tuple[tuple[int, int], str]]:
+    """Yield the task's position and the repetition of each run at fault, and the finding.
+
+    A task is examined once, in the first repetition in which it may have settled behind.
+    """
     problems = collections.defaultdict(list)
-    for position, done in sorted(firsts.items()):
+    for (position, repetition), done in sorted(ended.items()):
         descent = done.ending.descent
         if descent is not None and descent.is_comparable and not done.run.detail:
-            problems[done.run.dataset, done.run.objective].append((position, done, descent))
-    for field in problems.values():
+            problem = (repetition, done.run.dataset, done.run.objective)
+            problems[problem].append((position, done, descent))
+    examined = set()
+    for (repetition, *_), field in sorted(problems.items(), key=lambda item: item[0][0]):
         field.sort(key=lambda entry: entry[2].losses[-1])
         for position, done, own in field:
-            ahead = [entry for entry in field[:_MOST_RIVALS] if own.lags(entry[2].losses[-1])]
-            if ahead and _may_have_settled(done, own, ahead[0][2]):
+            ahead = [entry for entry in field[:_MOST_RIVALS] if own.lags(entry[2])]
+            if position not in examined and ahead and _may_have_settled(done, own, ahead[0][2]):
+                examined.add(position)
+                task = replace(tasks[position], repetition=repetition)
                 tokens = [done.token, *(entry[1].token for entry in ahead)]
                 rivals = [entry[2] for entry in ahead]
-                if finding := _examine(children, tasks[position], done, own, rivals, tokens):
-                    yield position, finding
+                if finding := _examine(children, task, done, own, rivals, tokens):
+                    yield (position, repetition), finding
 
 
 def _may_have_settled(done: Done, own: Descent, best: Descent) -> bool:

@@ -118,18 +118,17 @@ def run_benchmark(
         tell = on_run or (lambda run: None)
         for run in plan.left_out:
             tell(run)
-        firsts = {}
+        compared = {}
         try:
             for key, done in _run_all(children, plan.tasks, n_repetitions, n_jobs, max_grid):
                 task = replace(plan.tasks[key[0]], repetition=key[1])
                 rows = rows_of(task, done.run, done.strategy, done.points, done.ending.final)
                 ledger.add(key, done.run, [row | done.about for row in rows])
-                if not task.repetition:
-                    firsts[key[0]] = done
+                if done.ending.descent is not None:
+                    compared[key] = done
                 tell(done.run)
-            for position, finding in wrong_places(children, plan.tasks, firsts):
-                run = replace(firsts[position].run, wrong=True, detail=finding)
-                ledger.amend((position, 0), run)
+            for key, finding in wrong_places(children, plan.tasks, compared):
+                ledger.amend(key, replace(compared[key].run, wrong=True, detail=finding))
         finally:
             ledger.save()
     table = ledger.table()

@@ -13,6 +13,8 @@ from seatrial.bench._worker.messages import Combination, Component, Fault, Outco
 from seatrial.bench._worker.settling import Descent, Effort
 
 Scope = Literal["benchmark", "objective", "dataset", "solver", "solver and dataset"]
+#: A solver's file, and the name of a test data set.
+Pairing = tuple[str, str | None]
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ class CaseRunner:
         # The cases that were skipped because the solver itself turned the problem down.
         self.refused: set[str] = set()
         # The files and test data sets that a hook keeps from being run together.
-        self.barred: set[tuple[str, str | None]] = set()
+        self.barred: set[Pairing] = set()
         # Where each solver ends on each problem, or why that is not known.
         self.descents: dict[tuple[str, str, Effort], Descent | str] = {}
         self._hanging: set[str] = set()

@@ -11,7 +11,7 @@ from seatrial.bench._config import read_config
 from seatrial.bench._requirements import declared_by, excuse_import
 from seatrial.bench._testing.cases import BenchmarkCase, CaseRunner, Test
 from seatrial.bench._testing.installer import install_script
-from seatrial.bench._testing.optimum import solver_optimum
+from seatrial.bench._testing.optimum import follow_up, solver_optimum
 from seatrial.bench._worker import further, published
 from seatrial.bench._worker.messages import Fault, Skip, spelling
 
@@ -154,6 +154,14 @@ def _answer(question: str, runner: CaseRunner, case: BenchmarkCase) -> str:
     return outcome.detail
 
 
+def _improves(runner: CaseRunner, case: BenchmarkCase) -> str:
+    _answer("bounded", runner, case)
+    try:
+        return _answer("improves", runner, case)
+    except Fault as fault:
+        return follow_up(runner, case, fault)
+
+
 def _grid(runner: CaseRunner, case: BenchmarkCase) -> str:
     solver = runner.usable(runner.component(case))
     sampling = runner.outcomes.get(f"test_solver_sampling{case.suffix}")
@@ -186,6 +194,7 @@ _INSTALLS = "Import the file in a fresh environment, after installing its requir
 _IMPORTS = "Import the file, and see whether a requirement that is absent explains any failure."
 _DECLARES = "Read its requirements, and look for its install script."
 
+IMPROVES = _after_run("improves", _improves, "Compare its curve with the score of get_one_result.")
 OPTIMUM = _after_run(
     "optimum",
     solver_optimum,
@@ -239,7 +248,7 @@ FURTHER = (
     ),
     _after_run("sampling", None, "Sample a short curve as a real run does, from its first point."),
     _after_run("finite", None, "Look for NaN along a short curve, and for infinity at its end."),
-    _after_run("improves", None, "Compare a short curve with the score of get_one_result."),
+    IMPROVES,
     _after_run("keeps_data", None, "Compare checksums of the problem before and after each run."),
     _after_run("repeatable", None, "Compare the curves of two new instances."),
     _after_run("restarts", None, "Run one instance again, and compare with its first curve."),

@@ -12,7 +12,7 @@ from seatrial.bench._benchmark import Benchmark, locate
 from seatrial.bench._child import Child, Interpreter, require_timeout
 from seatrial.bench._config import read_config
 from seatrial.bench._testing import catalogue
-from seatrial.bench._testing.cases import BenchmarkCase, CaseRunner
+from seatrial.bench._testing.cases import BenchmarkCase, CaseRunner, Pairing
 from seatrial.bench._testing.hooks import Hooks
 from seatrial.bench._testing.installer import Installer
 from seatrial.bench._worker.messages import PATIENCE, Component, Fault, Outcome, Settings, Skip
@@ -98,7 +98,7 @@ class BenchmarkSuite:
             imposed = inherited and Outcome("skip", f"As for {test.follows}: {inherited.detail}")
         if imposed is not None:
             runner.outcomes[case.id] = imposed
-        elif test is catalogue.OPTIMUM:
+        elif test in (catalogue.IMPROVES, catalogue.OPTIMUM):
             self._bar_rivals(case.dataset_name, components[1:])
         return imposed is not None
 
@@ -135,6 +135,7 @@ class BenchmarkSuite:
             runner.child.settings,
             runner.child.interpreter,
             dict(runner.outcomes),
+            runner.barred,
         )
         groups = [list(group) for _, group in by_file]
         for outcomes, refused in parallel_map(
@@ -145,13 +146,15 @@ class BenchmarkSuite:
 
 
 def _carry_out(
-    shared: tuple[Benchmark, Settings, Interpreter, dict[str, Outcome]], cases: list[BenchmarkCase]
+    shared: tuple[Benchmark, Settings, Interpreter, dict[str, Outcome], set[Pairing]],
+    cases: list[BenchmarkCase],
 ) -> tuple[dict[str, Outcome], set[str]]:
-    benchmark, settings, interpreter, decided = shared
+    benchmark, settings, interpreter, decided, barred = shared
     locate(settings.path)
     with _start(settings, interpreter) as child:
         runner = CaseRunner(benchmark, child, None)
         runner.outcomes.update(decided)
+        runner.barred.update(barred)
         return {case.id: runner.carry_out(case) for case in cases}, runner.refused
 
 

@@ -126,13 +126,18 @@ class Examination:
         _require_finite(self._file, self._curve, self._nan_results)
         return "No point is NaN, and the last is finite."
 
-    def improves(self) -> str:
-        """Require some point that is better than ``get_one_result``."""
+    def _against_trivial(self) -> list[float]:
+        """Return the loss of the trivial result and then those of the curve, or raise `Skip`."""
         if self._trivial is None:
             raise Skip("There is no get_one_result to compare with.")
-        trivial, *losses = self._losses([self._trivial, *_rows(self._curve)])
-        if math.isnan(trivial) or all(map(math.isnan, losses)):
+        losses = self._losses([self._trivial, *_rows(self._curve)])
+        if math.isnan(losses[0]) or all(map(math.isnan, losses[1:])):
             raise Skip("There is no monitored value to compare.")
+        return losses
+
+    def bounded(self) -> str:
+        """Require the curve not to run away, to worse than ``get_one_result``."""
+        trivial, *losses = self._against_trivial()
         if self._curve.status == "diverged" and trivial < losses[-1] < math.inf:
             before, after = self._curve.points[-2:]
             raise Fault(
@@ -140,6 +145,11 @@ class Examination:
                 f"{after.stop_val:.3g} gave "
                 f"{_contrast(str(self._curve.criterion.key_to_monitor_), before, after)}."
             )
+        return "It does not diverge."
+
+    def improves(self) -> str:
+        """Require some point that is better than ``get_one_result``."""
+        trivial, *losses = self._against_trivial()
         if self._wins() and self._goal is not None:
             return "It does better than get_one_result."
         if self._goal is None and set(losses) != {trivial}:
@@ -153,8 +163,7 @@ class Examination:
         raise Fault(
             f"{self._file} never does better than get_one_result: its best {metric_name(key)} "
             f"up to the stop value {self._curve.points[-1].stop_val:.3g} is "
-            f"{best if minimize else -best:.6g}, against {self._trivial[key]:.6g}. If that trivial "
-            "result is already optimal, choose another problem in test_config."
+            f"{best if minimize else -best:.6g}, against {trivial if minimize else -trivial:.6g}."
         )
 
     def keeps_data(self) -> str:
@@ -307,5 +316,5 @@ def examine(
     """Return the outcome of each question, by its name. Raise if the solver cannot be sampled."""
     examination = Examination(folder, combination, solver, goal)
     # `restarts` comes before `repeatable`, whose second instance could disturb the first.
-    names = ("sampling", "finite", "improves", "keeps_data", "restarts", "repeatable")
+    names = ("sampling", "finite", "bounded", "improves", "keeps_data", "restarts", "repeatable")
     return {name: Outcome.of(getattr(examination, name)) for name in names}

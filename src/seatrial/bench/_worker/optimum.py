@@ -3,8 +3,8 @@
 import math
 import pickle
 import statistics
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from seatrial.bench._worker.messages import Fault, Goal, Skip
@@ -32,12 +32,26 @@ class Witness:
         """Word the finding."""
         sign = -1 if loss_of({(goal or ("objective_value",))[0]: 1}, goal) < 0 else 1
         return (
-            f"{file} stops at the wrong place: it settles at {sign * own.losses[-1]:.6g}, where "
-            f"{self.name} reaches {sign * self.loss:.6g}. Its result is not even a local optimum, "
+            f"{file} stops at the wrong place: it settles at {sign * own.losses[-1]:.6g}, which "
+            f"is {self.gap:.3g} worse than the {sign * self.loss:.6g} that {self.name} reaches. "
+            "Its result is not even a local optimum, "
             f"since {_STEPS[-1]:.0%} of the way to the other improves it by {self.gain:.3g}. See "
             "that it solves the objective's problem: the penalty, every parameter, all the rows, "
             "no further constraint, and no tolerance of its own."
         )
+
+
+def scorer(problem: Problem, goal: Goal | None) -> Callable[[Any], float]:
+    """Return the function that gives the loss of any result."""
+
+    def loss(result: Any) -> float:
+        try:
+            return loss_of(problem.evaluate(result)[-1], goal)
+        except Fault:
+            # No solver gave this result, and the objective need not accept it.
+            return math.nan
+
+    return loss
 
 
 def find_witness(
@@ -47,27 +61,20 @@ def find_witness(
 
     Raise `Skip` if the objective cannot say.
     """
-
-    def loss(result: Any) -> float:
-        try:
-            return loss_of(problem.evaluate(result)[-1], goal)
-        except Fault:
-            # No solver gave this result, and the objective need not accept it.
-            return math.nan
-
+    loss = scorer(problem, goal)
     here, doubt = pickle.loads(own.result or b""), None
-    start = loss(_moved(here, {}))
+    start = loss(moved(here, {}))
     for rival in sorted(rivals, key=lambda each: each.losses[-1]):
         there = pickle.loads(rival.result or b"")
-        end = loss(_moved(there, {}))
-        if not (math.isfinite(end) and own.lags(end)):
+        end = loss(moved(there, {}))
+        if not (math.isfinite(end) and own.lags(replace(rival, losses=[*rival.losses[:-1], end]))):
             continue
         gap, way = start - end, _way(here, there)
         if abs(end) <= gap <= _AS_GOOD_AS_ZERO * _scale(loss, there, rival):
             continue
         if not abs(start - own.losses[-1]) <= _STEPS[0] * gap:
             raise Skip("The objective does not give the same result the same score twice.")
-        gains = [start - loss(_moved(here, way, step)) for step in _STEPS]
+        gains = [start - loss(moved(here, way, step)) for step in _STEPS]
         if not all(g >= _LEAST_GAIN * step * gap for g, step in zip(gains, _STEPS, strict=True)):
             continue
         size = sum(int((part != 0).sum()) for part in way.values())
@@ -85,8 +92,8 @@ def find_witness(
 
 def _scale(loss: Any, result: Any, rival: Descent) -> float:
     """Return the loss of a result of zeros, or else the rival's first: a direct solver has none."""
-    to_zero = {path: -part for path, part in _arrays(result)}
-    sizes = (abs(each) for each in (loss(_moved(result, to_zero, 1)), *rival.losses))
+    to_zero = {path: -part for path, part in arrays(result)}
+    sizes = (abs(each) for each in (loss(moved(result, to_zero, 1)), *rival.losses))
     return float(next((size for size in sizes if 0 < size < math.inf), 0))
 
 
@@ -94,17 +101,17 @@ def _steepness(loss: Any, result: Any, way: dict[Any, Any]) -> float:
     """Return what a small step from `result` gains, on average over random directions."""
     import numpy as np
 
-    rng, start, gains = np.random.default_rng(0), loss(_moved(result, {})), []
+    rng, start, gains = np.random.default_rng(0), loss(moved(result, {})), []
     for _ in range(_DIRECTIONS):
         turned = {path: part * rng.choice([-1, 1], part.shape) for path, part in way.items()}
-        ends = (loss(_moved(result, turned, sign * _STEPS[0])) for sign in (1, -1))
+        ends = (loss(moved(result, turned, sign * _STEPS[0])) for sign in (1, -1))
         gains.append(max([0.0, *(start - end for end in ends if end < start)]))
     return statistics.fmean(gains)
 
 
 def _way(here: Any, there: Any) -> dict[Any, Any]:
     """Return the difference between two results, for each array of floats that both have."""
-    ours, theirs = dict(_arrays(here)), dict(_arrays(there))
+    ours, theirs = dict(arrays(here)), dict(arrays(there))
     return {
         path: theirs[path] - part
         for path, part in ours.items()
@@ -112,24 +119,25 @@ def _way(here: Any, there: Any) -> dict[Any, Any]:
     }
 
 
-def _arrays(value: Any, path: tuple[Any, ...] = ()) -> Iterator[tuple[Any, Any]]:
+def arrays(value: Any, path: tuple[Any, ...] = ()) -> Iterator[tuple[Any, Any]]:
+    """Yield the path to each array of floats in a result, and its entries in a row."""
     import numpy as np
 
     if isinstance(value, (dict, list, tuple)):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _arrays(item, (*path, key))
+            yield from arrays(item, (*path, key))
     elif (array := np.asarray(value)).dtype.kind in "fc":
         yield path, array.ravel().astype(np.promote_types(array.dtype, float))
 
 
-def _moved(value: Any, way: dict[Any, Any], step: float = 0, path: tuple[Any, ...] = ()) -> Any:
+def moved(value: Any, way: dict[Any, Any], step: float = 0, path: tuple[Any, ...] = ()) -> Any:
     """Return a copy, in case the objective edits it, that lies a `step` along the `way`."""
     import numpy as np
 
     if isinstance(value, dict):
-        return {key: _moved(item, way, step, (*path, key)) for key, item in value.items()}
+        return {key: moved(item, way, step, (*path, key)) for key, item in value.items()}
     if isinstance(value, (list, tuple)):
-        return type(value)(_moved(item, way, step, (*path, i)) for i, item in enumerate(value))
+        return type(value)(moved(item, way, step, (*path, i)) for i, item in enumerate(value))
     if path in way:
         return value + step * way[path].reshape(np.shape(value))
     return value.copy() if isinstance(value, np.ndarray) else value

@@ -22,6 +22,8 @@ from seatrial.bench._worker.settling import Descent, Effort, follow
 from seatrial.bench._worker.stamps import digest
 from seatrial.bench._worker.values import changed, checksums
 
+_COMPARED_REPETITIONS = 5
+
 
 @dataclass(frozen=True)
 class Orders:
@@ -70,8 +72,9 @@ def run(folder: Folder, task: Task, orders: Orders) -> Ending:
     curve.require_callback()
     for path in changed(pristine, checksums(problem.arguments)):
         folder.watch.send("edited", path)
-    # One repetition is enough to compare where solvers end.
-    descent = None if task.repetition else Descent.of(task.solver.label, curve, orders.goal)
+    # Repetitions may have other data, but each descent holds a whole result in memory.
+    is_compared = task.repetition < _COMPARED_REPETITIONS
+    descent = Descent.of(task.solver.label, curve, orders.goal) if is_compared else None
     with step(task.objective.component, "save_final_results"):
         # What has diverged may be more than that method can take.
         final = None if curve.status == "diverged" else objective.save_final_results(**curve.result)

@@ -19,7 +19,7 @@ _MATERIAL = 1e-4
 # One point cannot show whether a solver had finished, so it is given the benefit of the doubt.
 _MATERIAL_IF_SINGLE = 1e-2
 # All the descent that a direct solver shows may be rounding.
-_ROUNDING = 1e-9
+ROUNDING = 1e-9
 # Shares of the gap: the most that a settled value may still move, and the size of a last step in.
 _STILL, _GENTLE = 1e-5, 1e-3
 # How many times the work must grow with no change. A search that keeps its best point so far
@@ -72,10 +72,17 @@ class Descent:
         """Whether it ends at a number, with a result from which a step can be taken."""
         return self.result is not None and math.isfinite(self.losses[-1])
 
-    def lags(self, loss: float) -> bool:
-        """Tell whether it ends materially above `loss`."""
-        share = _MATERIAL if self.losses[1:] else _MATERIAL_IF_SINGLE
-        return self.losses[-1] - loss > max(share * _size(self.losses, loss), _ROUNDING * abs(loss))
+    def lags(self, rival: "Descent") -> bool:
+        """Tell whether it ends materially above `rival`."""
+        loss = rival.losses[-1]
+        size = _size(self.losses, loss)
+        if self.losses[1:]:
+            allowed = _MATERIAL * size
+        else:
+            # One point shows no descent, and most of a value may be an offset: see the rival's.
+            descent = min(size, _size(rival.losses, loss))
+            allowed = max(_MATERIAL_IF_SINGLE * descent, _MATERIAL * size)
+        return self.losses[-1] - loss > max(allowed, ROUNDING * abs(loss))
 
     def has_settled(self, gap: float) -> bool:
         """Tell whether more work would leave it where it is, on the scale of `gap`."""
@@ -167,15 +174,16 @@ def _is_still(work: list[float], losses: list[float], gap: float) -> bool:
 
 
 def _pack(result: dict[str, Any]) -> bytes | None:
-    packed = pickle.dumps(result, protocol=4) if _is_numeric(result) else None
+    packed = pickle.dumps(result, protocol=4) if is_numeric(result) else None
     return packed if packed and len(packed) <= _MOST_BYTES else None
 
 
-def _is_numeric(value: Any) -> bool:
+def is_numeric(value: Any) -> bool:
+    """Tell whether a result holds only literals and arrays of a modest size."""
     import numpy as np
 
     if type(value) in (dict, list, tuple):
-        return all(map(_is_numeric, value.items() if isinstance(value, dict) else value))
+        return all(map(is_numeric, value.items() if isinstance(value, dict) else value))
     if type(value) is np.ndarray or isinstance(value, np.generic):
         return not value.dtype.hasobject and value.nbytes <= _MOST_BYTES
     return is_literal(value)
