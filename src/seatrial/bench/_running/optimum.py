@@ -32,8 +32,11 @@ def wrong_places(
     examined = set()
     for (repetition, *_), field in sorted(problems.items(), key=lambda item: item[0][0]):
         field.sort(key=lambda entry: entry[2].losses[-1])
+        descents = [entry[2] for entry in field]
         for position, done, own in field:
-            ahead = [entry for entry in field[:_MOST_RIVALS] if own.lags(entry[2])]
+            ahead = [
+                entry for entry in field[:_MOST_RIVALS] if own.lags(entry[2].losses[-1], descents)
+            ]
             if position not in examined and ahead and _may_have_settled(done, own, ahead[0][2]):
                 examined.add(position)
                 task = replace(tasks[position], repetition=repetition)

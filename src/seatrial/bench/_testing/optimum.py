@@ -107,13 +107,13 @@ def _judge(
     own, *field = (_descent(runner, contest, each, GLANCE) for each in (solver, *rivals))
     # A rival that is still on its way may yet get below this solver.
     for position, rival in enumerate(rivals):
-        if own.lags(field[position]) or not field[position].is_complete:
+        if own.lags(field[position].losses[-1], field) or not field[position].is_complete:
             field[position] = _descent(runner, contest, rival, THOROUGH)
             break
     best = min(each.losses[-1] for each in field)
-    if any(map(own.lags, field)):
+    if own.lags(best, field):
         own = _descent(runner, contest, solver, THOROUGH)
-    if not any(map(own.lags, field)):
+    if not own.lags(best, field):
         return "no other solver does materially better."
     if not own.has_settled(own.losses[-1] - best):
         return "it is behind, but has not settled."

@@ -4,7 +4,7 @@ import math
 import pickle
 import statistics
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from seatrial.bench._worker.messages import Fault, Goal, Skip
@@ -67,7 +67,7 @@ def find_witness(
     for rival in sorted(rivals, key=lambda each: each.losses[-1]):
         there = pickle.loads(rival.result or b"")
         end = loss(moved(there, {}))
-        if not (math.isfinite(end) and own.lags(replace(rival, losses=[*rival.losses[:-1], end]))):
+        if not (math.isfinite(end) and own.lags(end, rivals)):
             continue
         gap, way = start - end, _way(here, there)
         if abs(end) <= gap <= _AS_GOOD_AS_ZERO * _scale(loss, there, rival):

@@ -4,6 +4,7 @@ import itertools
 import math
 import pickle
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -72,16 +73,15 @@ class Descent:
         """Whether it ends at a number, with a result from which a step can be taken."""
         return self.result is not None and math.isfinite(self.losses[-1])
 
-    def lags(self, rival: "Descent") -> bool:
-        """Tell whether it ends materially above `rival`."""
-        loss = rival.losses[-1]
+    def lags(self, loss: float, field: Iterable["Descent"]) -> bool:
+        """Tell whether it ends materially above `loss`, on the problem that `field` ran too."""
         size = _size(self.losses, loss)
         if self.losses[1:]:
             allowed = _MATERIAL * size
         else:
-            # One point shows no descent, and most of a value may be an offset: see the rival's.
-            descent = min(size, _size(rival.losses, loss))
-            allowed = max(_MATERIAL_IF_SINGLE * descent, _MATERIAL * size)
+            # One point shows no descent, and most of a value may be an offset: see the others'.
+            start = max((each.losses[0] for each in field if each.losses[1:]), default=math.inf)
+            allowed = max(_MATERIAL_IF_SINGLE * min(size, start - loss), _MATERIAL * size)
         return self.losses[-1] - loss > max(allowed, ROUNDING * abs(loss))
 
     def has_settled(self, gap: float) -> bool:
