@@ -228,7 +228,7 @@ def test_a_fitted_model_needs_only_its_own_columns(tmp_path):
 @pytest.fixture
 def small_batches(monkeypatch):
     monkeypatch.setattr("seatrial._intake.scanning.BATCH_CELLS", 400)
-    monkeypatch.setattr("seatrial._intake.typed.BATCH_CELLS", 4_000)
+    monkeypatch.setattr("seatrial._intake.store.BATCH_CELLS", 4_000)
     monkeypatch.setattr("seatrial._intake.delimited._BLOCK_CHARACTERS", 1)
 
 
