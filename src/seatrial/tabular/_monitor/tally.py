@@ -175,7 +175,7 @@ class Tally:
             tables["bias", k] = by.crossed(
                 bins,
                 n_bins,
-                *(1.0 * is_known, mass, mass * observed, mass * expected),
+                *(is_known.astype(np.float64), mass, mass * observed, mass * expected),
                 0 * mass if tied is None else mass * tied,
                 output.counting.variance(expected, mass),
                 *(error**2, mass * error, mass**2),
