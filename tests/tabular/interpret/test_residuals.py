@@ -83,7 +83,21 @@ def test_xgboosts_names_are_translated(make_suite, cornered):
         "max_leaf_nodes": 3,
     }
     assert expected.items() <= result.value["Model"][-1].get_params().items()
-    with pytest.raises(ValueError, match=r"'subsample' is not one of 'eta', 'reg_lambda'"):
+    with pytest.raises(ValueError, match="has no counterpart"):
         suite.diagnose_residual_interpret(subsample=0.5)
     with pytest.raises(ValueError, match="same setting"):
         suite.diagnose_residual_interpret(eta=0.1, learning_rate=0.2)
+
+
+def test_xgboosts_other_options_are_honoured_or_change_nothing(make_suite, cornered):
+    suite = make_suite(LinearRegression(), *cornered)
+    idle = {"n_jobs": 4, "tree_method": "hist", "verbosity": 0, "subsample": 1.0, "gamma": None}
+    shares = {"colsample_bytree": 0.8, "colsample_bynode": 0.5, "seed": 3, "max_leaves": 0}
+
+    plain, same, sampled = (
+        suite.diagnose_residual_interpret(n_estimators=3, **given) for given in ({}, idle, shares)
+    )
+
+    assert same.table.equals(plain.table)
+    expected = {"max_features": 0.4, "random_state": 3, "max_leaf_nodes": None}
+    assert expected.items() <= sampled.value["Model"][-1].get_params().items()

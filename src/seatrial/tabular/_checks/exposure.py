@@ -20,7 +20,7 @@ def as_totals(case: ModelCase, rows: Rows) -> Rows:
     weight = rows.weight / exposure
     return replace(
         rows,
-        y=rows.y * exposure,
+        outcomes=rows.y * exposure,
         predicted=rows.predicted * exposure,
         weight=weight / weight.mean(),
     )

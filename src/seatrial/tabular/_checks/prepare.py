@@ -273,7 +273,9 @@ def _rows(model: Model, frame: pd.DataFrame, side: str, target: Any) -> Rows:
     except ValueError as error:
         raise ValueError(f"On the {side} table: {error}") from error
     positions = np.arange(len(frame))
-    return Rows(name=side, frame=frame, y=y, predicted=predicted, rows=positions, origin=positions)
+    return Rows(
+        name=side, frame=frame, outcomes=y, predicted=predicted, rows=positions, origin=positions
+    )
 
 
 def _with_design(
@@ -300,7 +302,7 @@ def _with_design(
         weights = weights_in(frame[weight], f"In the {side} table, {weight=}")
     if exposure is not None:
         rates, exposed = rates_in(rows.y, frame[exposure], f"In the {side} table, {exposure=}")
-        rows, weights = replace(rows, y=rates), exposed * (1 if weights is None else weights)
+        rows, weights = replace(rows, outcomes=rates), exposed * (1 if weights is None else weights)
     return replace(
         rows,
         weight=None if weights is None else weights / weights.mean(),

@@ -30,8 +30,8 @@ class Rows:
         The active columns, which make up ``X``.
     categorical : frozenset
         The categorical columns of ``frame``, active or not.
-    y : ndarray of shape (n,)
-        The target as floats or, for classification, each label's position among the classes.
+    outcomes : ndarray of shape (n,) or str
+        `y` or, for rows that have none, the reason.
     predicted : ndarray of shape (n,) or (n, n_classes)
         The model's predictions, its probability of the second of two classes, or one column for
         each of more. NaN where no model has scored the rows.
@@ -54,7 +54,7 @@ class Rows:
     frame: pd.DataFrame
     features: tuple[Any, ...] = ()
     categorical: frozenset[Any] = frozenset()
-    y: NDArray[Any]
+    outcomes: NDArray[Any] | str
     predicted: Floats
     weight: Floats | None = None
     rows: Ints
@@ -66,6 +66,13 @@ class Rows:
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    @property
+    def y(self) -> NDArray[Any]:
+        """The target as floats or, for classification, each label's position among the classes."""
+        if isinstance(self.outcomes, str):
+            raise ValueError(self.outcomes)
+        return self.outcomes
 
     @cached_property
     def X(self) -> pd.DataFrame:
@@ -123,7 +130,7 @@ class Rows:
         return replace(
             self,
             frame=self.frame.take(positions).reset_index(drop=True),
-            y=self.y[positions],
+            outcomes=self.outcomes if isinstance(self.outcomes, str) else self.y[positions],
             predicted=self.predicted[positions],
             weight=None if self.weight is None else self.weight[positions],
             rows=self.rows[positions],

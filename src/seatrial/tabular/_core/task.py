@@ -55,7 +55,7 @@ def find_task(
     Parameters
     ----------
     targets : sequence of Series
-        The target column of each table, that of the train rows first.
+        The target column of each table that has one, that of the train rows first.
     most_codes : int, default=12
         Up to this many whole numbers may be classes or counts, for which None is returned.
     """
@@ -63,6 +63,8 @@ def find_task(
     declared = [declared_task(estimator) for estimator in estimators]
     if stated := task or next((each for each in TASKS if each in declared), None):
         return stated
+    if not targets:
+        return REGRESSION
     # A third value among the test rows is a stray label, and must not make amounts of two classes.
     if kind_of(targets[0]) == "level" or targets[0].nunique() == 2:
         return CLASSIFICATION
@@ -103,7 +105,7 @@ def find_classes(
             raise ValueError(f"positive_label={positive_label!r} means nothing for a regression.")
         return None
 
-    name = targets[0].name
+    name = targets[0].name if targets else None
     classes = labels = _labels(targets)
     for estimator in estimators:
         declared = declared_classes(estimator) or []

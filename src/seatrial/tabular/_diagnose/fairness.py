@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,14 +31,16 @@ class Outcomes:
         One score a row.
     sign : {1, -1}
         1 if a higher score is favourable.
-    granted, deserved : ndarray of bool
-        Whether the predicted label, and the true one, is the favourable one. Unused in regression.
+    granted : ndarray of bool
+        Whether the predicted label is the favourable one. Unused in regression.
+    deserved : callable
+        Gives the same of the true label, which only some metrics need and only some rows have.
     """
 
     f: Floats
     sign: int
     granted: Bools
-    deserved: Bools
+    deserved: Callable[[], Bools]
     weight: Floats | None
 
     def scorer(self, metric: str, group: Group) -> GroupScorer:
@@ -51,11 +54,12 @@ class Outcomes:
                 return ratio(protected - reference, unit)
 
             return difference
-        averaged, among = {
-            "AIR": (self.granted, np.ones_like(self.granted)),
-            "PR": (self.deserved, self.granted),
-            "RR": (self.granted, self.deserved),
-        }[metric]
+        if metric == "AIR":
+            averaged, among = self.granted, np.ones_like(self.granted)
+        elif metric == "PR":
+            averaged, among = self.deserved(), self.granted
+        else:
+            averaged, among = self.granted, self.deserved()
         values = averaged.astype(np.float64)
         return lambda codes, n: ratio(
             *(group_means(values, side * among, codes, n) for side in sides)

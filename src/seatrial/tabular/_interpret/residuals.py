@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
@@ -13,41 +12,11 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from seatrial._arguments import require_count, require_number
+from seatrial._arguments import require_count
 from seatrial._arrays import Floats
-from seatrial._errors import require_choice
 from seatrial.tabular._core.encoding import Encoder
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._core.weights import fit_weight, prebinned
-
-_XGBOOST_NAMES = {
-    "eta": "learning_rate",
-    "reg_lambda": "l2_regularization",
-    "max_bin": "max_bins",
-    "min_child_weight": "min_samples_leaf",
-    "colsample_bynode": "max_features",
-}
-
-
-def booster_options(given: Mapping[str, Any]) -> dict[str, Any]:
-    """Translate keywords, scikit-learn's own or XGBoost's, for histogram boosting."""
-    known = [*_XGBOOST_NAMES, *HistGradientBoostingRegressor().get_params()]
-    options: dict[str, Any] = {}
-    for name, value in given.items():
-        require_choice(name, known, argument="xgb_kwargs")
-        own = _XGBOOST_NAMES.get(name, name)
-        if own != name and own in given:
-            raise ValueError(f"{name} and {own} are the same setting. Give one of them.")
-        if name == "max_bin":
-            # XGBoost's usual 256 is one more than there is room for.
-            value = min(require_count(value, name, least=2), 255)
-        elif name == "min_child_weight":
-            # Under squared error a leaf's weight is its number of rows.
-            value = max(1, math.ceil(require_number(value, name, "[0, inf)")))
-        elif name == "colsample_bynode":
-            value = require_number(value, name, "(0, 1]")
-        options[own] = value
-    return options
 
 
 def fit_residual_model(

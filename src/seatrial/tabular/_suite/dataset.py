@@ -69,6 +69,19 @@ class DataSet(DataStore):
         return self.raw_data
 
     @property
+    def raw_extra_data(self) -> dict[str, pd.DataFrame]:
+        """Each split that `set_raw_extra_data` has added, by name."""
+        return {name: self.get_data(name) for name in self._extra_splits}
+
+    def get_data_list(self) -> list[str]:
+        """Return the names of the splits."""
+        return list(self._frames)
+
+    def get_data(self, dataset: str = "main") -> pd.DataFrame:
+        """Return every column of a split. Changing it does not change the data set."""
+        return self._frame(dataset).copy(deep=False)
+
+    @property
     def all_feature_names(self) -> list[Any]:
         """Every column, the target included."""
         return list(self._main.columns)
@@ -95,7 +108,7 @@ class DataSet(DataStore):
 
     @property
     def target_feature_name(self) -> Any:
-        """The column to predict."""
+        """The column to predict, or None."""
         return self._target
 
     @property
@@ -240,7 +253,8 @@ class DataSet(DataStore):
             names = [f"{names[0]} (1)", f"{names[1]} (2)"]
 
         distances, figures = {}, {}
-        for column in track([*self._features, self._target], "Measuring drift"):
+        target = [self._target] if self._target in first and self._target in second else []
+        for column in track([*self._features, *target], "Measuring drift"):
             sides, by_level = (first[column], second[column]), self._drifts_by_level(column)
             if (distance_metric, psi_method) == ("PSI", "verdict") and all(map(len, sides)):
                 shifted = verdict_shift(*sides)
@@ -279,7 +293,7 @@ class DataSet(DataStore):
         return features.to_numpy(copy=True)
 
     def _y(self, name: str) -> Array:
-        return np.array(self._frame(name)[self._target]).reshape(-1, 1)
+        return np.array(self._target_of(name)).reshape(-1, 1)
 
     def _w(self, name: str) -> Array | None:
         weight = self._weights(name)

@@ -127,7 +127,7 @@ def outcomes_of(
         f=f if f.ndim == 1 else f[:, scored],
         sign=1 if scored == favoured else -1,
         granted=predicted_labels(labels) == favoured,
-        deserved=split.y == favoured,
+        deserved=lambda: split.y == favoured,
         weight=split.weight,
     )
 

@@ -18,8 +18,9 @@ from seatrial._words import percent
 from seatrial.tabular._explain.charts import ranked_bars
 from seatrial.tabular._interpret.charts import expert_effects, importance_bars
 from seatrial.tabular._interpret.linear import Linear
-from seatrial.tabular._interpret.residuals import booster_options, fit_residual_model
+from seatrial.tabular._interpret.residuals import fit_residual_model
 from seatrial.tabular._interpret.terms import REST, REST_NAME, Survey, term_name
+from seatrial.tabular._interpret.xgboost_options import booster_options
 from seatrial.tabular._suite.base import SuiteBase, recorded, warn
 from seatrial.tabular._suite.dataset import DataSet
 from seatrial.tabular._suite.explain_base import row_position
@@ -220,8 +221,10 @@ class TermMethods(SuiteBase):
         n_estimators : int, default=100
         max_depth : int, default=2
         **xgb_kwargs
-            Keywords of scikit-learn's histogram boosting, or XGBoost's ``eta``, ``reg_lambda``,
-            ``max_bin``, ``min_child_weight`` and ``colsample_bynode``.
+            Keywords of scikit-learn's histogram boosting, or of XGBoost. Those that only say how
+            to compute, such as ``n_jobs`` and ``tree_method``, change nothing. Every
+            ``colsample_*`` samples at each split. One with no counterpart, such as ``subsample``,
+            is refused unless it would do nothing.
 
         Returns
         -------

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from seatrial._arguments import as_list, require_number
 from seatrial._arrays import Floats, Ints
@@ -44,7 +44,7 @@ class DataStore:
         self._task: str | None = None
         self._weight: Any = None
         self._inactive: set[Any] = set()
-        self._protected: pd.DataFrame | None = None
+        self._protected: dict[str, pd.DataFrame] = {}
         self._notes: dict[str, str] = {}
         self._found_codes: Special | None = None
 
@@ -95,9 +95,14 @@ class DataStore:
         self._set_rows("test", len(first) + np.arange(len(second)))
 
     def set_target(self, feature: Any) -> None:
-        """Name the column to predict. It may have no missing value."""
-        name = self._one_column(feature)
-        require_complete(self._main[name], f"The target {name!r}")
+        """Name the column to predict, which may have no missing value.
+
+        None says that the outcomes are not known. Methods that need none, such as partial
+        dependence and selection rates, then run with every column as a feature.
+        """
+        name = None if feature is None else self._one_column(feature)
+        if name is not None:
+            require_complete(self._main[name], f"The target {name!r}")
         self._target, self._target_is_guessed = name, False
 
     def set_task_type(self, task_type: str) -> None:
@@ -162,16 +167,17 @@ class DataStore:
 
     def set_protected_data(self, data: Any) -> None:
         """Attach group columns, aligned with the data by position, that no model is shown."""
-        protected = _as_table(data, "data")
-        if len(protected) != len(self._main):
-            raise ValueError(
-                f"The protected data has {count(len(protected), 'row')}, and the data "
-                f"{len(self._main):,}. They are aligned by position, so must be as long."
-            )
-        self._protected = protected
+        self._protected["main"] = _aligned(data, self._main, "the data")
+
+    def set_protected_extra_data(self, name: str, data: Any) -> None:
+        """Do as `set_protected_data` for a split that `set_raw_extra_data` has added."""
+        self._protected[name] = _aligned(data, self._extra_split(name), f"the split {name!r}")
 
     def set_raw_extra_data(self, name: str, data: Any) -> None:
-        """Add a further split, such as ``"oot"``, whose name then works wherever "test" does."""
+        """Add a further split, such as ``"oot"``, whose name then works wherever "test" does.
+
+        If it lacks the target, or some of its values, it serves the methods that need no outcomes.
+        """
         if not isinstance(name, str) or name in (*_BUILT_IN_SPLITS, "GAP"):
             raise ValueError(f"name={name!r} must be text other than main, train, test and GAP.")
         extra = _as_table(data, "data")
@@ -181,7 +187,25 @@ class DataStore:
         first_unused = max(origin.max() for origin in self._origins.values()) + 1
         self._frames[name] = _with_dtypes_of(self._main, extra)
         self._origins[name] = first_unused + np.arange(len(extra))
+        self._protected.pop(name, None)
         self._found_codes = None
+
+    def delete_extra_data(self, name: str) -> None:
+        """Remove a split that `set_raw_extra_data` has added, with its protected data."""
+        self._extra_split(name)
+        del self._frames[name], self._origins[name]
+        self._protected.pop(name, None)
+        self._found_codes = None
+
+    @property
+    def _extra_splits(self) -> dict[str, pd.DataFrame]:
+        return {name: each for name, each in self._frames.items() if name not in _BUILT_IN_SPLITS}
+
+    def _extra_split(self, name: str) -> pd.DataFrame:
+        if name in _BUILT_IN_SPLITS or not self._extra_splits:
+            raise ValueError(f"name={name!r} is no split that set_raw_extra_data has added.")
+        require_choice(name, self._extra_splits, argument="name")
+        return self._frames[name]
 
     @property
     def _main(self) -> pd.DataFrame:
@@ -199,15 +223,14 @@ class DataStore:
         """What every result says of a target that nobody named."""
         note = (
             f"{self._target!r} was taken as the target because it is the last column. Call "
-            "set_target on the data set to name the target."
+            "set_target on the data set to name the target, or None if there is none."
         )
         return {"target": note} if self._target_is_guessed else {}
 
     @property
     def _tables(self) -> list[pd.DataFrame]:
         """Every row once: the further splits, and then the main table."""
-        further = [each for name, each in self._frames.items() if name not in _BUILT_IN_SPLITS]
-        return [*further, self._main]
+        return [*self._extra_splits.values(), self._main]
 
     def _special(self, given: Mapping[Any, Any] | None) -> Special:
         """Return the special codes that are given and, in other numerical features, found."""
@@ -234,9 +257,28 @@ class DataStore:
 
     @property
     def _targets(self) -> list[pd.Series[Any]]:
-        """The target column of the train split, then of all rows and of each further split."""
+        """The known outcomes of the train split, then of all rows and of each further split."""
         names = sorted(self._frames or ["main"], key=lambda name: name != "train")
-        return [self._frame(name)[self._target] for name in names if name != "test"]
+        frames = [self._frame(name) for name in names if name != "test"]
+        columns = [frame[self._target] for frame in frames if self._target in frame.columns]
+        return [column for column in columns if column.notna().any()]
+
+    def _target_of(self, name: str) -> pd.Series[Any]:
+        frame = self._frame(name)
+        if self._target is None:
+            raise ValueError("This needs outcomes, and the data set has none. Call set_target.")
+        if self._target not in frame.columns:
+            raise ValueError(f"This needs outcomes, and the split {name!r} lacks {self._target!r}.")
+        return frame[self._target]
+
+    def _outcomes(self, name: str, classes: Sequence[Any] | None) -> NDArray[Any] | str:
+        """Return a split's ``Rows.outcomes``."""
+        what = f"In {name!r}, the target {self._target!r}"
+        try:
+            require_complete(target := self._target_of(name), what)
+        except ValueError as error:
+            return str(error)
+        return outcomes_in(target, classes, what)
 
     def _weights(self, name: str) -> Floats | None:
         frame = self._frame(name)
@@ -250,17 +292,16 @@ class DataStore:
         """Return a split whose ``y`` holds positions among `classes`, or numbers if None."""
         frame = self._frame(name, argument)
         origin = self._origins[name]
-        y = outcomes_in(frame[self._target], classes, f"In {name!r}, the target {self._target!r}")
-        protected = None
-        if self._protected is not None and name in _BUILT_IN_SPLITS:
-            protected = self._protected.take(origin).reset_index(drop=True)
+        protected = self._protected.get(name)
+        if name in ("train", "test") and "main" in self._protected:
+            protected = self._protected["main"].take(origin).reset_index(drop=True)
         return Rows(
             name=name,
             frame=frame,
             features=tuple(self._features),
             categorical=frozenset(self._categorical),
-            y=y,
-            predicted=np.full(len(y), np.nan),
+            outcomes=self._outcomes(name, classes),
+            predicted=np.full(len(frame), np.nan),
             weight=self._weights(name),
             rows=np.arange(len(frame)),
             origin=origin,
@@ -293,7 +334,7 @@ class DataStore:
         return names[0]
 
     def _require_columns(self, frame: pd.DataFrame, name: str) -> None:
-        needed = [*self._features, self._target, *([] if self._weight is None else [self._weight])]
+        needed = [*self._features, *([] if self._weight is None else [self._weight])]
         if absent := [repr(column) for column in needed if column not in frame.columns]:
             raise ValueError(f"The split {name!r} lacks {listing(absent)}.")
 
@@ -323,6 +364,16 @@ def _as_table(data: Any, argument: str) -> pd.DataFrame:
         raise ValueError(f"{argument} is empty: it has {rows} and {columns}.")
     # Copy-on-write would not guard against changes to an array that the user's frame wraps.
     return frame.copy()
+
+
+def _aligned(data: Any, rows: pd.DataFrame, what: str) -> pd.DataFrame:
+    protected = _as_table(data, "data")
+    if len(protected) != len(rows):
+        raise ValueError(
+            f"The protected data has {count(len(protected), 'row')}, and {what} "
+            f"{len(rows):,}. They are aligned by position, so must be as long."
+        )
+    return protected
 
 
 def _category_columns(frame: pd.DataFrame) -> list[Any]:

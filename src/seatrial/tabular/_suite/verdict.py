@@ -49,7 +49,7 @@ class VerdictMethods(SuiteBase):
 
         model, data = self._model(), self._data
         options = {
-            "target": data._target,
+            "target": data._target_of("main").name,
             "weight": data._weight,
             "n_jobs": self.n_jobs,
             "name": model.name,
