@@ -256,7 +256,7 @@ def test_waivers_and_workers(make):
 
 
 def test_the_demo_passes_the_starter_and_catches_its_planted_fault(failures):
-    sound, faulty = demo.run()
+    (sound, _), (faulty, _) = demo.run()
 
     assert sound.status == "pass"
     assert list(failures(faulty)) == ["test_solver_restarts[careless-Simulated]"]

@@ -2,7 +2,7 @@ from seatrial._demo import estimator
 
 
 def test_the_sound_rule_passes_and_the_peek_alone_fails_the_other():
-    sound, leaky = estimator.run()
+    (sound, _), (leaky, _) = estimator.run()
 
     assert sound.status == "pass"
     assert [check.name for check in leaky.checks if check.status == "fail"] == ["no_lookahead"]

@@ -60,10 +60,10 @@ def test_a_closed_pipe_ends_quietly():
         assert (process.stderr.read(), process.wait()) == (b"", 0)
 
 
-def test_the_strategy_demo_tries_three_rules_on_two_panels():
-    reports = strategy.run()
+def test_the_strategy_demo_names_its_planted_faults():
+    honest, lookup, peeking, real = (example.report for example in strategy.run())
 
-    assert [report.status for report in reports[:3]] == ["pass", "fail", "fail"]
-    assert [report["causality"].status for report in reports] == ["pass", "pass", "fail"] * 2
-    assert [report["parameter_budget"].status for report in reports[1::3]] == ["fail", "fail"]
-    assert reports[3].provenance["data"]["first_date"] == "1999-01-04"
+    assert honest.status == "pass"
+    assert lookup["parameter_budget"].status == peeking["causality"].status == "fail"
+    assert real["causality"].status == "pass"
+    assert real.provenance["data"]["first_date"] == "1999-01-04"

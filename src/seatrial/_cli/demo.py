@@ -21,14 +21,20 @@ def command(subject: str | None, html: str) -> None:
 
     Some of the examples are faulty on purpose, so the exit code is 0 whatever the verdicts.
     """
+    from seatrial._demo.example import as_table
+    from seatrial._progress import track
     from seatrial._render import as_page
 
     require_writable(html)
-    documents = []
-    for name in [subject] if subject else _SUBJECTS:
-        for report in importlib.import_module(f"seatrial._demo.{name}").run():
-            show(report, alarms_only=subject is None)
-            say()
-            documents.append(report.to_dict())
-    write_whole(html, as_page(*documents))
+    examples = [
+        example
+        for name in track([subject] if subject else _SUBJECTS, "Trying the examples")
+        for example in importlib.import_module(f"seatrial._demo.{name}").run()
+    ]
+    for example in examples if subject else ():
+        show(example.report)
+        say()
+    if len(examples) > 1:
+        say(as_table(examples) + "\n")
+    write_whole(html, as_page(*(example.report.to_dict() for example in examples)))
     say(f"The evidence is in {html}.")

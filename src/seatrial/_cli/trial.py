@@ -139,7 +139,7 @@ def _withdraw_verdicts(paths: Iterable[str | None], arguments: Iterable[Any], na
                 withdraw(path, "benchmark" if name == "bench" else name)
 
 
-def show(report: "Report", *, alarms_only: bool = False) -> None:
+def show(report: "Report") -> None:
     """Print a report, wrapped and coloured if it goes to a terminal."""
     from seatrial._render import as_text
 
@@ -147,7 +147,7 @@ def show(report: "Report", *, alarms_only: bool = False) -> None:
         return click.style(text, fg=_COLOURS.get(status), bold=True)
 
     width = max(40, min(110, shutil.get_terminal_size().columns)) if sys.stdout.isatty() else None
-    say(as_text(report._for_terminal(), alarms_only=alarms_only, width=width, paint=paint))
+    say(as_text(report._for_terminal(), width=width, paint=paint))
 
 
 def trial_command(

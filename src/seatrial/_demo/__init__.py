@@ -1,1 +1,1 @@
-"""The demonstrations: each module has a ``run`` that returns its reports."""
+"""The demonstrations: each subject's module has a ``run`` that returns its examples."""

@@ -2,13 +2,10 @@
 
 import shutil
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from seatrial import bench
+from seatrial._demo.example import Example, example
 from seatrial._leftovers import scratch_folder
-
-if TYPE_CHECKING:
-    from seatrial._verdict import Report
 
 STARTER = Path(__file__).with_name("benchmark")
 
@@ -36,7 +33,7 @@ class Solver(BaseSolver):
 """
 
 
-def run() -> list["Report"]:
+def run() -> list[Example]:
     """Test the benchmark, and then a copy whose only solver is faulty."""
     with scratch_folder() as scratch:
         sound, faulty = Path(scratch, "logistic"), Path(scratch, "logistic-with-a-fault")
@@ -44,4 +41,7 @@ def run() -> list["Report"]:
         shutil.copytree(STARTER, faulty, ignore=shutil.ignore_patterns("solvers"))
         (faulty / "solvers").mkdir()
         (faulty / "solvers" / "careless.py").write_text(_CARELESS_SOLVER)
-        return [bench.validate_benchmark(sound), bench.validate_benchmark(faulty)]
+        return [
+            example(bench.validate_benchmark(sound)),
+            example(bench.validate_benchmark(faulty), planted="a solver keeps its last result"),
+        ]

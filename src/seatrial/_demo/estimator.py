@@ -2,8 +2,8 @@
 
 import pandas as pd
 
+from seatrial._demo.example import Example, example
 from seatrial._demo.prices import index_prices
-from seatrial._verdict import Report
 from seatrial.conformance import validate_estimator
 from seatrial.walkforward import TimeSeriesView, capabilities
 
@@ -35,11 +35,11 @@ class CentredTrendFollower(TrendFollower):
         return returns.rolling(_MONTHS, min_periods=1, center=True).mean()
 
 
-def run() -> list[Report]:
+def run() -> list[Example]:
     """Return the verdict on each of the two rules."""
     returns = index_prices().resample("ME").last().pct_change().dropna()
-    rules = {"trailing trend": TrendFollower(), "centred trend": CentredTrendFollower()}
-    return [
-        validate_estimator(rule, lambda: TimeSeriesView(returns), name=f"{name} on index returns")
-        for name, rule in rules.items()
-    ]
+    sound, peeking = (
+        validate_estimator(rule, lambda: TimeSeriesView(returns), name=f"{name} trend")
+        for name, rule in [("trailing", TrendFollower()), ("centred", CentredTrendFollower())]
+    )
+    return [example(sound), example(peeking, planted="its average is centred")]

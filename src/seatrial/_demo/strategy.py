@@ -1,31 +1,26 @@
-"""An honest, an overfitted and a peeking rule, on a synthetic panel and on real index prices."""
+"""An honest, an overfitted and a peeking rule."""
 
 import pandas as pd
 
+from seatrial._demo.example import Example, example
 from seatrial._demo.prices import index_prices
-from seatrial._verdict import Report
 from seatrial.holdout import Strategy, validate_strategy, walk_forward_periods
 from seatrial.holdout.synthetic import MomentumRule, OverfittedLookup, PeekingRule, make_panel
 
 _GAP = 5
 
 
-def run() -> list[Report]:
-    """Return the verdict on each of the three rules, on each of the two panels."""
-    synthetic = pd.DataFrame(make_panel(11))
-    # Only dates on which every market traded, so that the lookup's training ranges are the trial's.
-    real = index_prices().dropna()
-    return [*_try_rules(synthetic, "a synthetic panel"), *_try_rules(real, "real index prices")]
-
-
-def _try_rules(panel: pd.DataFrame, where: str) -> list[Report]:
-    splits = walk_forward_periods(len(panel), 3, gap=_GAP)
-    rules: dict[str, Strategy] = {
-        "honest momentum": MomentumRule(20),
-        "overfitted lookup": OverfittedLookup.fit(panel, splits),
-        "peeking rule": PeekingRule(),
-    }
+def run() -> list[Example]:
+    """Return the verdicts. The synthetic panel has a real edge for momentum to find."""
+    panel = pd.DataFrame(make_panel(11))
+    lookup = OverfittedLookup.fit(panel, walk_forward_periods(len(panel), 3, gap=_GAP))
+    trials: list[tuple[str, Strategy, pd.DataFrame, str | None]] = [
+        ("momentum, on synthetic prices", MomentumRule(20), panel, None),
+        ("lookup, on synthetic prices", lookup, panel, "128 fitted parameters"),
+        ("peeking, on synthetic prices", PeekingRule(), panel, "it reads the next bar"),
+        ("momentum, on real indexes", MomentumRule(20), index_prices().dropna(), None),
+    ]
     return [
-        validate_strategy(rule, panel, gap=_GAP, name=f"{name} on {where}")
-        for name, rule in rules.items()
+        example(validate_strategy(rule, prices, gap=_GAP, name=name), planted=planted)
+        for name, rule, prices, planted in trials
     ]

@@ -319,7 +319,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_report(monitor, folder, mo
 
 
 def test_the_demo_finds_the_ageing_of_the_counties_and_waits_for_the_last_year():
-    [report] = demo.run()
+    [(report, _)] = demo.run()
 
     periods = report["discrimination"].evidence["periods"]
     assert any(x.key.endswith("share aged 20 to 29") for x in report["feature_drift"].findings)
