@@ -239,3 +239,17 @@ def test_the_page_judges_by_what_most_solvers_monitor(make, own, goal):
     folder = make(objective=objective, solvers={**dict.fromkeys("AB"[:own], gap), "Usual": ""})
 
     assert run_benchmark(folder, max_runs=1).goal == (goal, True)
+
+
+def test_a_solver_that_a_hook_skips_is_not_asked_to_beat_the_trivial_result(make, tmp_path):
+    hook = """
+        import pytest
+        def check_test_solver_run(solver):
+            if solver.name == "GPU": pytest.skip("There is none.")
+    """
+    gpu = f"def run(self, n): open({str(tmp_path / 'ran')!r}, 'w')"
+    solved = "def get_data(self): return dict(X=np.eye(3), y=np.zeros(3))"
+    folder = make(dataset=solved, solvers={"A": "", "GPU": gpu}, files={"test_config.py": hook})
+
+    assert improves_of(validate_benchmark(folder, n_jobs=2)) == {"A": "skip", "Gpu": "skip"}
+    assert not (tmp_path / "ran").exists()
