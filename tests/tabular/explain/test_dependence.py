@@ -44,7 +44,7 @@ def test_a_grid_of_fractions_is_not_cut_short_in_an_array_of_whole_numbers(make_
             return X[:, 0] * 1.0
 
     X = pd.DataFrame({"a": np.arange(10), "b": np.arange(10)})
-    value = make_suite(Unnamed(), X, X.a * 1.0).explain_pdp("a", grid_resolution=3).value
+    value = make_suite(Unnamed(), X, X.a + 0.5).explain_pdp("a", grid_resolution=3).value
     assert value["Effect"].tolist() == [0, 4.5, 9]
 
 

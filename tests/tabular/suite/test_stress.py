@@ -159,7 +159,7 @@ def test_rankings_do_not_peek_at_a_rows_own_residual(make_suite, noisy, method):
 
 
 @pytest.mark.filterwarnings("ignore:Normal noise")
-def test_fractions_of_a_one_hot_code_draw_a_warning(make_suite):
+def test_a_one_hot_code_gets_no_noise_and_its_binning_draws_a_warning(make_suite):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"hour": rng.integers(12, size=400), "sex": rng.integers(2, size=400)})
     frame["y"] = np.sin(frame["hour"]) + rng.normal(scale=0.1, size=400)
@@ -167,11 +167,11 @@ def test_fractions_of_a_one_hot_code_draw_a_warning(make_suite):
     suite = make_suite(frame, model.fit(frame[["hour"]], frame["y"]))
     groups = {"sex": {"feature": "sex", "protected": 0, "reference": 1}}
 
-    with pytest.warns(UserWarning, match="reads 'hour' as codes"):
-        suite.diagnose_robustness(n_repeats=1)
+    undeclared = suite.diagnose_robustness(n_repeats=1).table
     with pytest.warns(UserWarning, match="reads 'hour' as codes"):
         suite.diagnose_mitigate_unfair_binning(groups, bins=3)
     suite.get_dataset().set_feature_type("hour", "categorical")
     with warnings.catch_warnings(action="error"):
-        suite.diagnose_robustness(n_repeats=1)
+        declared = suite.diagnose_robustness(n_repeats=1).table
         suite.diagnose_mitigate_unfair_binning(groups, bins=3)
+    pd.testing.assert_frame_equal(undeclared, declared)

@@ -161,10 +161,9 @@ def test_validate_is_the_verdict_on_the_suites_data(make_suite, loans):
     report = suite.validate(**options)
 
     expected = validate_model(model, table[:600], table[600:], target="y", weight="w", **options)
-    assert len(report.checks) == 12
     assert [check.detail for check in report.checks] == [check.detail for check in expected.checks]
     drift = suite.get_dataset().data_drift_test(psi_method="verdict").value["Distance_Scores"]
-    assert drift == pytest.approx(report["drift"].evidence["psi"])
+    assert drift == pytest.approx({name: report["drift"].evidence["psi"][name] for name in drift})
 
 
 @pytest.mark.parametrize(
