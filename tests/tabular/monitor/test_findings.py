@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit, logit
+from sklearn.linear_model import LogisticRegression
 
 from seatrial import Report
 from seatrial.checks import Limit, conclude, finding
@@ -293,3 +294,95 @@ def test_the_page_draws_every_chart_and_keeps_names_as_text(
     assert page.count("<figure") >= 8
     assert "<b>{pay}" not in page
     assert "2024-04 &lt;b&gt;{pay}" in page
+
+
+@pytest.mark.parametrize(
+    ("shifts", "first_grave"), [([0.4, 2, 2, 2, 2], "03"), ([0.4, 0.45, 0.6, 0.9, 1.2], "05")]
+)
+def test_a_waived_change_that_leaps_at_once_or_creeps_is_told_again(
+    monitor, current, found, shifts, first_grave
+):
+    current["risk"] += np.repeat([0, *shifts], 3_000)
+
+    report = monitor(current, waive={"feature_drift:2024-02": "A campaign."})
+
+    assert found(report)["feature_drift"] == [f"2024-{first_grave} risk"]
+
+
+def test_a_change_that_begins_in_the_middle_of_a_month_is_told_once(monitor, current, found):
+    current["risk"] += 1.0 * (current["day"] >= "2024-02-15")
+
+    assert found(monitor(current))["feature_drift"] == ["2024-02 risk"]
+
+
+@pytest.mark.parametrize("spoilt", ["female", None])
+def test_a_protected_column_that_the_model_does_not_read_is_watched_for_faults(
+    monitor, baseline, current, month, found, spoilt
+):
+    model = LogisticRegression().fit(baseline[["risk"]], baseline["default"])
+    current.loc[(month >= "2024-04") & (current["sex"] == "F"), "sex"] = spoilt
+
+    report = monitor(current, model, protected="sex")
+
+    assert found(report) == {"data_quality": ["2024-04 sex"]}
+    assert report.provenance["features"] == ["risk"]
+
+
+@pytest.mark.parametrize(
+    ("kept", "thin"),
+    [
+        ([1, 1, 0.2, 1, 1, 1], ["2024-03"]),
+        ([1, 1, 1, 1, 0.2, 0.2], ["2024-05"]),
+        ([1, 1, 1, 1, 1, 0.1], []),
+        ([0.05, 0.1, 0.2, 0.5, 1, 1], []),
+        ([1, 0.15, 0.15, 0.15, 0.15, 0.15], []),
+    ],
+)
+def test_a_period_that_lost_most_of_its_rows_is_named(monitor, current, found, kept, thin):
+    report = monitor(current[current.index % 3_000 < 3_000 * np.repeat(kept, 3_000)])
+
+    assert found(report).get("data_quality", []) == thin
+
+
+def test_quiet_weekends_are_not_thin(monitor, loans, found):
+    rows = loans(1, n_months=1, rows=6_000)
+    rows = rows[(rows["day"].dt.day_of_week < 5) | (rows.index % 10 == 0)]
+
+    assert found(monitor(rows, period="day")) == {}
+
+
+@pytest.mark.parametrize(
+    ("noise", "bias", "spread", "expected"),
+    [(3, 0, 1, ["2024-04"]), (1, 0, 1, []), (1, 0.5, 1, []), (1, 0, 0.3, [])],
+)
+def test_a_close_fit_whose_errors_grow_is_named(
+    monitor, baseline, current, month, found, noise, bias, spread, expected
+):
+    rng, late = np.random.default_rng(3), month >= "2024-04"
+    baseline = baseline.assign(pd=baseline["risk"], default=rng.normal(baseline["risk"], 0.15))
+    current["pd"] = current["risk"] * np.where(late, spread, 1)
+    current["default"] = rng.normal(current["pd"] + bias * late, 0.15 * np.where(late, noise, 1))
+
+    check = monitor(current, baseline=baseline, task="regression")["discrimination"]
+
+    assert found([check]).get("discrimination", []) == expected
+    if expected:
+        assert check.observed == pytest.approx(1 - 1 / noise, abs=0.04)
+
+
+def test_each_period_has_its_ratio_and_its_rise_in_faults(monitor, current, month):
+    current.loc[(month == "2024-03") & (current.index % 10 == 0), "income"] = np.nan
+
+    report = monitor(current, protected="sex", cutoff=0.3, favorable_label=0)
+
+    rates = (current["pd"] <= 0.3).groupby([month, current["sex"]]).mean().unstack()
+    periods = report["fairness"].evidence["periods"]
+    np.testing.assert_allclose(periods["ratio"], rates.min(axis=1) / rates.max(axis=1))
+    rise = report["data_quality"].evidence["periods"]["rise"]
+    np.testing.assert_allclose(rise, [0, 0, 0.1, 0, 0, 0], atol=0.002)
+
+
+@pytest.mark.parametrize("key", ["2024-3", "2024-W09", "2024Q1 income"])
+def test_a_misspelt_period_in_a_waiver_is_shown_its_form(monitor, current, key):
+    with pytest.raises(ValueError, match="month like 2024-09"):
+        monitor(current, waive={f"feature_drift:{key}": "A campaign."})

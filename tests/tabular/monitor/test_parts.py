@@ -324,3 +324,12 @@ def test_the_demo_finds_the_ageing_of_the_counties_and_waits_for_the_last_year()
     periods = report["discrimination"].evidence["periods"]
     assert any(x.key.endswith("share aged 20 to 29") for x in report["feature_drift"].findings)
     assert periods["auc"].isna().tolist() == [False] * 12 + [True]
+
+
+def test_a_part_that_was_sent_twice_is_named(monitor, current, month, tmp_path, found):
+    for name, rows in current.groupby(month):
+        rows.to_parquet(tmp_path / f"{name}.parquet")
+    current[month == "2024-02"].to_parquet(tmp_path / "2024-02 (1).parquet")
+
+    assert found(monitor(tmp_path)) == {"data_quality": ["copy 2024-02 (1).parquet"]}
+    assert monitor(tmp_path, waive={"data_quality:copy": "Known."}).passed

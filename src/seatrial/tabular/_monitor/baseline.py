@@ -155,8 +155,11 @@ def _tally(case: ModelCase, biases: list[Bias], target: Any, weight: Any) -> Tal
     if rows.times is not None and rows.times.nunique() >= _FEWEST_DATES:
         moving = follows_the_calendar(rows.take(np.arange(0)), rows, case.time, case.rng())
     watches = [
-        Watch.fit(frame[name], rows.special.get(name, ()), moves_on=name in moving)
-        for name in case.features
+        replace(
+            Watch.fit(frame[name], rows.special.get(name, ()), moves_on=name in moving),
+            is_feature=name in case.features,
+        )
+        for name in dict.fromkeys([*case.features, *case.protected])
         if name not in (case.time, case.group)
     ]
     ranks = case.ranking(rows).reshape(len(rows), -1)

@@ -133,7 +133,7 @@ class MonitorCase:
 
     @property
     def features(self) -> list[Any]:
-        return [each.name for each in self.baseline.tally.watches]
+        return [each.name for each in self.baseline.tally.features]
 
     @property
     def target(self) -> Any:

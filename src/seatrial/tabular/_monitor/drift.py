@@ -78,7 +78,7 @@ def score_drift(case: MonitorCase, limit: Limit) -> Check:
 @declare(DRIFT_LIMIT, keys=lambda case: None)
 def feature_drift(case: MonitorCase, limit: Limit) -> Check:
     """Compare each feature in each period with the baseline, by PSI."""
-    watches = case.baseline.tally.watches
+    watches = case.baseline.tally.features
     excused = [each.name for each in watches if each.bins is None]
     caveat = f"Not judged, as they are keys or follow the time: {listing(excused)}." * bool(excused)
     if len(excused) == len(watches):

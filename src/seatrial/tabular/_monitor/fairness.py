@@ -30,6 +30,7 @@ from seatrial.tabular._monitor.telling import (
     Track,
     by_period,
     conclude_tracks,
+    observed,
     statuses,
     too_few,
     unjudged,
@@ -67,13 +68,15 @@ def fairness(case: MonitorCase, limit: Limit) -> Check:
     }
     small = [name for name, own in attributes.items() if any(each.untested for each in own)]
     caveat = f"Groups of {listing(small)} with under {FEWEST_GROUP_ROWS} rows were left out."
+    marks = by_period(case, tracks)
+    figures = {"gap" if base.classes is None else "ratio": observed(marks)}
     return conclude_tracks(
         case,
         "fairness",
         tracks,
         passed="No group is disfavoured",
         caveat=caveat if small else "",
-        evidence={"periods": case.frame({"status": statuses(by_period(case, tracks))})},
+        evidence={"periods": case.frame({**figures, "status": statuses(marks)})},
         charts=charts,
         method="In each period, each group is compared with its reference group, if one is named, "
         "or else with the most favoured. Intervals allow for the number of periods and pairs.",

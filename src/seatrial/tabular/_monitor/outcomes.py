@@ -11,7 +11,7 @@ import pandas as pd
 from seatrial._arrays import Floats
 from seatrial._stats.means import ALPHA, CLEARING, ratio, z_score
 from seatrial._verdict import ALARMS, rank
-from seatrial._words import count, listing, percent
+from seatrial._words import count, listing, number, percent
 from seatrial.checks import Check, Limit, around, declare, excess, rule_out, skip
 from seatrial.tabular._checks.bias import Gaps, Totals, no_bias_test
 from seatrial.tabular._checks.calibration import BIAS_LIMIT, judge_bias
@@ -34,10 +34,16 @@ from seatrial.tabular._monitor.telling import (
 )
 
 _FEWEST_ROWS, _FEWEST_EVENTS = 30, 5
+# Nearer to 1, the scatter is lost in the rounding of the ranks.
+_BEST_GINI = 1 - 1e-6
 _NO_TARGET = "No target was named. Give target=, or --target."
 _EXPECTED = (
     "The expected AUC is what the scores would earn if they are still calibrated, so it cannot see "
     "a changed relation between the features and the outcome."
+)
+_PRECISION = (
+    " Also the share of precision lost: the lesser by the MAE and by the scatter that the ranking "
+    "leaves, which is the root of 1 less the squared Gini."
 )
 
 
@@ -86,9 +92,17 @@ def discrimination(case: MonitorCase, limit: Limit) -> Check:
     inflation = _rank_inflation(case) if case.target is not None else [1.0, 1.0]
     alpha = ALPHA / max(int(case.now.is_complete.sum()), 1)
     track = _track(case, lambda at: _lost_skill(case, at, inflation, limit, alpha))
+    drawn = by_period(case, {"": track})
+    for at, mark in track.items() if case.classes is None else ():
+        if mark.size is not None and (wider := _wider_errors(case, at, inflation, limit, alpha)):
+            found = wider.found if wider.found.status in ALARMS else mark.found
+            found = min(mark.found, found, key=lambda each: rank(each.status))
+            track[at] = Mark(found, max(mark.size, wider.size or 0.0))
+            # The chart keeps the Gini's own interval.
+            drawn[at] = Mark(replace(mark.found, status=found.status))
     marks = by_period(case, {"": track})
     evidence = {"periods": table.assign(status=statuses(marks))}
-    charts = pictures.skill(case, marks, limit, usual, max(usual, LEAST_SKILL))
+    charts = pictures.skill(case, drawn, limit, usual, max(usual, LEAST_SKILL))
     if case.target is None:
         skipped = skip("discrimination", f"{_NO_TARGET} {waiting}".strip())
         return replace(skipped, evidence=evidence, charts=charts)
@@ -102,7 +116,9 @@ def discrimination(case: MonitorCase, limit: Limit) -> Check:
         evidence=evidence,
         charts=charts,
         method=f"The share of the baseline's Gini ({gini}) that a period has lost. Intervals "
-        "allow for the noise of both, and for the number of periods.",
+        "allow for the noise of both, and for the number of periods."
+        + _PRECISION
+        * (case.classes is None),
         advice="If the features have not moved, the relation has, or outcomes are joined wrongly.",
         blind_spot="A loss of skill in a small segment, and any period that awaits its outcomes.",
     )
@@ -150,6 +166,28 @@ def _lost_skill(
     )
     found = excess("", wording, lost, around(lost, z_score(alpha) * error), limit)
     return measured(rule_out(found, limit, lost + z_score(CLEARING) * error, (n_rows, "rows")))
+
+
+def _wider_errors(
+    case: MonitorCase, at: int, inflation: list[float], limit: Limit, alpha: float
+) -> Mark | None:
+    """Judge a regression's errors, which near a Gini of 1 can treble while it barely moves.
+
+    A bias or a larger scale raises only the MAE, and a narrower population only the scatter.
+    """
+    old, new = case.before.skills[0][0], case.now.skills[at][0]
+    usual, own = case.before.figures["mae"][0], case.now.figures["mae"][at]
+    if not (own > usual and 0 < new.gini < old.gini):
+        return None
+    margins = z_score(alpha) * np.sqrt(np.multiply(inflation, [old.variance, new.variance]))
+    ginis = np.array([old.gini, new.gini]) + np.outer([0, -1, 1], margins * [1, -1])
+    before, now = np.sqrt(1 - ginis.clip(0, _BEST_GINI) ** 2).T
+    lost, low, high = np.minimum(1 - before / now, 1 - usual / own)
+    wording = (
+        f"In {count(int(case.now['labelled'][at]), 'row')}, the MAE is {number(own)}, against "
+        f"{number(usual)} in the baseline: the share of precision lost is {{}}"
+    )
+    return measured(excess("", wording, lost, (low, max(high, lost)), limit))
 
 
 @declare(BIAS_LIMIT, keys=lambda case: None)

@@ -92,6 +92,10 @@ class Calendar:
             empty = [ordinal for ordinal in empty if not _is_weekend(ordinal)]
         return sorted([*ordered, *empty])
 
+    def phase(self, ordinal: int) -> int:
+        """Return what periods of like size share: the weekday, if they are days."""
+        return ordinal % 7 if self.period == "day" else 0
+
     @property
     def _code(self) -> str:
         return _PERIODS[self.period][0]

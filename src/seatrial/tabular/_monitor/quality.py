@@ -25,10 +25,15 @@ from seatrial.tabular._monitor.telling import (
     by_period,
     conclude_tracks,
     measured,
+    observed,
     statuses,
     worst,
 )
 from seatrial.tabular._monitor.watch import KINDS, Watch
+
+# Of this many usual rows, chance all but never leaves so small a share.
+_THIN, _FEWEST_USUAL = 1 / 3, 60
+_RECENT = 5
 
 
 def score_key(columns: Any) -> str:
@@ -52,7 +57,7 @@ def data_quality(case: MonitorCase, limit: Limit) -> Check:
             elif case.now["rows"][at]:
                 track.setdefault(at, _SOUND)
     tracks[score_key(tally.columns)] = _unscored(case, limit)
-    tracks[""] = {at: _SOUND if n else _empty(case, at) for at, n in enumerate(case.now["rows"])}
+    tracks[""] = _arrivals(case)
     marks = by_period(case, tracks)
     return conclude_tracks(
         case,
@@ -60,7 +65,7 @@ def data_quality(case: MonitorCase, limit: Limit) -> Check:
         tracks,
         first=list(_unplaced(case)),
         passed="No period holds anything that the baseline lacks",
-        evidence={"periods": case.frame({"status": statuses(marks)})},
+        evidence={"periods": case.frame({"rise": observed(marks), "status": statuses(marks)})},
         charts=charts,
         method="The share of rows that are missing, far outside the baseline's range, or hold a "
         "special code or a new level, less the share that the baseline leads one to expect. "
@@ -78,9 +83,34 @@ def _unplaced(case: MonitorCase) -> Iterator[Finding]:
     sums = case.now.sums
     for part, reason in sorted(sums.unreadable.items()):
         yield Finding(f"unreadable {part}", Status.FAIL, f"{part} was left out, as " + reason)
+    originals: dict[str, str] = {}
+    # A copy's name is the longer, as a rule.
+    for part in sorted(sums.contents, key=lambda name: (len(name), name)):
+        if (first := originals.setdefault(sums.contents[part], part)) != part:
+            detail = f"{part} repeats the rows of {first}, so they were counted twice"
+            yield Finding(f"copy {part}", Status.FAIL, detail)
     if sums.undated:
         detail = f"The time is missing in {count(sums.undated, 'row')}, which no check has seen"
         yield Finding("undated", Status.WARN, detail)
+
+
+def _arrivals(case: MonitorCase) -> Track:
+    """Name the periods that have no rows, or far fewer than their like."""
+    rows, track = case.now["rows"], {}
+    phases = np.array([case.calendar.phase(ordinal) for ordinal in case.now.ordinals])
+    for at, n_rows in enumerate(rows):
+        like = np.flatnonzero((rows > 0) & (phases == phases[at]))
+        earlier = like[like < at][-_RECENT:]
+        track[at] = _SOUND if n_rows else _empty(case, at)
+        # The last period may still be filling.
+        if not n_rows or not len(earlier) or at == len(rows) - 1:
+            continue
+        # Neither a growing book nor a rush of renewals makes the other periods thin.
+        usual = min(np.median(rows[earlier]), np.median(rows[like]))
+        if usual >= _FEWEST_USUAL and n_rows < _THIN * usual:
+            detail = f"It has {count(int(n_rows), 'row')}, where {usual:,.0f} are usual"
+            track[at] = Mark(Finding("", Status.WARN, detail), kind="thin")
+    return track
 
 
 def _empty(case: MonitorCase, at: int) -> Mark:

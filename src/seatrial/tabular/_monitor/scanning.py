@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from seatrial._arrays import Ints
@@ -25,6 +27,8 @@ from seatrial.tabular._monitor.tally import Tally
 
 # The tasks do not depend on the number of workers, and so nor does the rounding of any sum.
 _MOST_TASKS = 256
+# A copy has the same sums and the same first rows. Fewer rows could agree by chance.
+_ROWS_COMPARED = 30
 _LABEL = "Scanning"
 
 
@@ -116,7 +120,7 @@ def _sum_task(job: Job, parts: Sequence[Part]) -> Sums:
 
 
 def _sum_part(job: Job, part: Part) -> Sums:
-    total = Sums()
+    total, opening = Sums(), pd.DataFrame()
     names = {str(name): name for name in (*job.needed, *job.tally.wanted)}
     needed = list(map(str, job.needed))
     optional = [name for name in names if name not in needed]
@@ -125,6 +129,11 @@ def _sum_part(job: Job, part: Part) -> Sums:
         sums = job.tally(frame, job.calendar.ordinals(frame[job.time]), part.name)
         sums.notes = list(table.notes)
         total.add(sums)
+        opening = opening if len(opening) else frame.head(_ROWS_COMPARED).copy()
+    if len(opening) == _ROWS_COMPARED:
+        digest = hashlib.sha256(opening.to_csv().encode(errors="replace"))
+        digest.update(np.array(list(total.totals.values())).tobytes())
+        total.contents[part.name] = digest.hexdigest()
     if not total.totals and not total.undated:
         total.notes.append(f"found no rows in {part.name}")
     return total

@@ -69,6 +69,8 @@ class Sums:
         Why the model left some of a period's rows unscored.
     unreadable : mapping of str to str
         Each part that gave no sums, and why.
+    contents : mapping of str to str
+        A digest of each part, by which a copy is known.
     """
 
     shapes: dict[Hashable, tuple[int, ...]] = field(default_factory=dict)
@@ -78,6 +80,7 @@ class Sums:
     absent: dict[tuple[Hashable, int], set[str]] = field(default_factory=dict)
     refusals: dict[int, str] = field(default_factory=dict)
     unreadable: dict[str, str] = field(default_factory=dict)
+    contents: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     undated: int = 0
 
@@ -109,5 +112,6 @@ class Sums:
             self.absent.setdefault(key, set()).update(parts)
         self.refusals = other.refusals | self.refusals
         self.unreadable |= other.unreadable
+        self.contents |= other.contents
         self.notes = list(dict.fromkeys([*self.notes, *other.notes]))[:_MOST_NOTES]
         self.undated += other.undated

@@ -65,6 +65,11 @@ class Tally:
     outcome_scale: Scale | None
 
     @property
+    def features(self) -> list[Watch]:
+        """The watches of the model's features."""
+        return [each for each in self.watches if each.is_feature]
+
+    @property
     def columns(self) -> list[Any]:
         """The columns that a batch should have, though without one it can still be counted."""
         names = [*(each.name for each in self.watches), *self.scorer.columns, *self.groups]

@@ -105,8 +105,10 @@ def _ends(mark: Mark, alarms: Sequence[Mark]) -> bool:
         # A figure near its limit alarms in some periods and not in others.
         return mark.size is not None and mark.size <= sizes[-1] / 2
     is_another_kind = bool(mark.kind) and any(each.kind not in ("", mark.kind) for each in alarms)
-    # A waiver of a mild change must not hide a grave one. A change may fill half its first period.
-    return is_another_kind or (len(alarms) > 1 and (mark.size or 0.0) > _LEAP * max(sizes))
+    # A waiver of a mild change must not hide a grave one, whether that leaps or creeps. A change
+    # may fill only part of its first period, which therefore leaves more room.
+    first = max(sizes[:2]) if sizes[1:] else _LEAP * sizes[0]
+    return is_another_kind or (mark.size or 0.0) > _LEAP * first
 
 
 def _runs(positions: Iterable[int]) -> list[list[int]]:
@@ -168,6 +170,11 @@ def by_period(case: MonitorCase, tracks: Mapping[str, Track]) -> list[Mark | Non
 def statuses(marks: Sequence[Mark | None]) -> list[str]:
     """Return each period's status, as a table holds it."""
     return [NOT_JUDGED if mark is None else mark.found.status.value for mark in marks]
+
+
+def observed(marks: Sequence[Mark | None]) -> list[float]:
+    """Return each period's judged figure, as a table holds it."""
+    return [math.nan if x is None or x.found.observed is None else x.found.observed for x in marks]
 
 
 def conclude_tracks(

@@ -39,6 +39,8 @@ from seatrial.tabular._monitor.scanning import Job, find_parts, sum_frame, sum_p
 from seatrial.tabular._monitor.sums import Sums
 
 _CHECKS = (score_drift, feature_drift, data_quality, fairness, discrimination, calibration)
+# The words that open the key of a finding on a file.
+_OF_PARTS = ("unreadable", "copy")
 _PATHS = (str, os.PathLike)
 
 
@@ -232,7 +234,7 @@ def _require_rows(sums: Sums, time: Any) -> None:
 def _less_outcome(base: Baseline, sums: Sums) -> Baseline:
     """Stop watching the baseline's outcome, which passes for a feature if no target is named."""
     tally, tables = base.tally, sums.tables(list(sums.totals))
-    absent = [x.name for x in tally.watches if not tables["faults", x.name][:, -1].any()]
+    absent = [x.name for x in tally.features if not tables["faults", x.name][:, -1].any()]
     if (outcome := unnamed_outcome(base, absent)) is None:
         return base
     sums.notes.append(f"{outcome} is only in the baseline, and was taken for the outcome")
@@ -243,7 +245,7 @@ def _less_outcome(base: Baseline, sums: Sums) -> Baseline:
 def _parts_of(calendar: Calendar, key: str) -> list[str]:
     """Return the period and the column of a finding's key."""
     first, _, column = key.partition(" ")
-    if first == "unreadable":
+    if first in _OF_PARTS:
         return [first]
     return [first, column] if column and calendar.is_label(first) else []
 
@@ -253,7 +255,7 @@ def _require_possible(waive: Waivers | None, baseline: Baseline, calendar: Calen
     tally = baseline.tally
     columns = {
         "score_drift": [],
-        "feature_drift": [each.name for each in tally.watches],
+        "feature_drift": [each.name for each in tally.features],
         "data_quality": [*tally.columns, score_key(tally.columns), "undated"],
         "fairness": list(tally.groups),
         "discrimination": [],
@@ -261,13 +263,14 @@ def _require_possible(waive: Waivers | None, baseline: Baseline, calendar: Calen
     }
     for target in waive or {}:
         check, colon, key = str(target).partition(":")
-        if not colon or check not in columns or key.partition(" ")[0] == "unreadable":
+        if not colon or check not in columns or key.partition(" ")[0] in _OF_PARTS:
             continue
         known = list(map(str, columns[check]))
         if key in known or calendar.is_label(key):
             continue
-        if known:
-            require_choice([key, *_parts_of(calendar, key)][-1], known, argument=f"waive: {check}")
+        column = [key, *_parts_of(calendar, key)][-1]
+        if known and (column != key or not key[:4].isdigit()):
+            require_choice(column, known, argument=f"waive: {check}")
         else:
             example = calendar.label(int(calendar.ordinals(pd.Series(["2024-09-30"]))[0]))
             raise ValueError(

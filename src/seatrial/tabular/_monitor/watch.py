@@ -32,12 +32,15 @@ class Watch:
         None for a column that must move on, such as a date or a key. Only its gaps count.
     unseen : float
         The share of further rows that would bring a new level, though nothing had changed.
+    is_feature : bool
+        False for a protected column that the model does not read. Only its faults count.
     """
 
     name: Any
     bins: Bins | None
     expected: quality.Expected
     unseen: float = 0.0
+    is_feature: bool = True
 
     @classmethod
     def fit(cls, column: pd.Series[Any], codes: Collection[Any], *, moves_on: bool) -> Watch:
