@@ -159,8 +159,7 @@ def _faults(case: MonitorCase, watch: Watch, limit: Limit, alpha: float) -> Trac
                 sizes = len(rows) / first, n_rows / second
                 rise = _rise((shares[kind], n_faulty / n_rows), sizes, alpha)
                 wording = (
-                    f"{watch.name} {FAULTS[kind].replace('train', 'baseline')}"
-                    f"{_examples(case, watch, at) if kind == quality.NEW_LEVEL else ''} in "
+                    f"{watch.name} {_fault(case, watch, kind, at)} in "
                     f"{n_faulty:,} of {count(n_rows, 'row')}, where the baseline suggests "
                     f"{percent(shares[kind])}: a rise in share of {{}}"
                 )
@@ -178,8 +177,13 @@ def _rise(shares: tuple[float, float], sizes: tuple[float, float], alpha: float)
     return share_rise(shares, sizes, alpha)
 
 
-def _examples(case: MonitorCase, watch: Watch, at: int) -> str:
-    """Name the commonest new levels, if enough rows hold them."""
+def _fault(case: MonitorCase, watch: Watch, kind: str, at: int) -> str:
+    """Word a kind of fault, with the commonest new levels if enough rows hold them."""
+    words = FAULTS[kind].replace("train", "baseline")
+    if kind != quality.NEW_LEVEL:
+        return words
+    if watch.expected.levels is None:
+        return "holds text for a number"
     levels = case.now.sums.new_levels.get((watch.name, case.now.ordinals[at]))
     named = [level for level, n in levels.most_common(3) if n >= FEWEST_ROWS] if levels else []
-    return f" ({listing(named)})" if named else ""
+    return f"{words} ({listing(named)})" if named else words
