@@ -81,9 +81,10 @@ def implied_holding(holding: Holding, pool: Pool, returns: pd.Series[float]) -> 
     least = misses.min(axis=1)
     if np.isinf(least).any() or np.mean(least <= _ROUNDING) < 0.5:
         return None
-    held = pd.Series(np.nan, range(len(market.prices)))
-    held.iloc[np.flatnonzero(judged)] = np.where(moves[:, 0], sides[misses.argmin(axis=1)], np.nan)
-    return replace(holding, held=held.ffill().fillna(0.0).to_numpy()[:, None])
+    held = np.full(len(market.prices), np.nan)
+    # A price that stands still says nothing of the position.
+    held[:-1][judged] = np.where(moves[:, 0], sides[misses.argmin(axis=1)], np.nan)
+    return replace(holding, held=np.asarray(pd.DataFrame(held).ffill().fillna(0.0)))
 
 
 def _require_every_bar(ends: Ints, market: Market) -> None:

@@ -27,7 +27,8 @@ def mend_fields(market: Market) -> tuple[Market, dict[str, list[BadQuote]]]:
     found: dict[str, list[BadQuote]] = {}
     if not isinstance(market.bars, pd.DataFrame):
         return market, found
-    frame, mended = market.bars, {}
+    frame = market.bars
+    mended: dict[int, Floats] = {}
     for at_leg, leg in enumerate(market.legs):
         rows, closes, columns = market.cells_of(at_leg)
         names = {at: name for at in columns if (name := _price_field(frame.columns[at], leg.name))}

@@ -24,7 +24,7 @@ def shuffled(market: Market) -> Market:
         rows, closes, own = market.cells_of(leg)
         growth = closes[1:] / closes[:-1]
         # Seeded by the prices, so that neither a name, a unit nor the legs' order moves a figure.
-        rng = np.random.default_rng([len(rows), growth.argmin(), growth.argmax()])
+        rng = np.random.default_rng([len(rows), int(growth.argmin()), int(growth.argmax())])
         order = np.r_[0, 1 + rng.permutation(len(rows) - 1)]
         chained = closes[0] * np.cumprod(np.r_[1.0, growth][order])
         for at in own:

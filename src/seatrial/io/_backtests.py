@@ -132,7 +132,7 @@ def read_backtest(
                 f"Give a file of returns or of equity, or else {option('positions')} with no "
                 "option that is about such a file."
             )
-        absent = dict.fromkeys(["returns", "equity", "prices", *beside])
+        absent: dict[str, Any] = dict.fromkeys(["returns", "equity", "prices", *beside])
         return BacktestFile(positions=read_positions(positions, date), **absent, **notes.close())
     extract = _extract(columns, [date, benchmark, risk_free])
     table = _dated(notes.opened(read_table(path, reading, date=date, extract=extract)))
