@@ -189,3 +189,15 @@ def test_a_stop_within_the_bar_is_not_taken_for_foresight(bars):
     check = validate_backtest(returns, prices=bars)["hindsight"]
 
     assert "alignment" not in check.evidence
+
+
+def test_a_levered_ruin_fails_while_percentages_are_refused(bars, tmp_path):
+    returns = bars["Close"].pct_change().dropna()
+    with pytest.raises(ValueError, match="per cent"):
+        validate_backtest(100 * returns)
+    returns.iloc[700] = -2.5
+    returns.to_csv(tmp_path / "run.csv", header=["return"])
+
+    for given in returns, read_backtest(tmp_path / "run.csv"):
+        report = validate_backtest(given)
+        assert (report["solvency"].status, report.metrics["max_drawdown"].value) == ("fail", 1)

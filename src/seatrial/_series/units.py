@@ -20,6 +20,8 @@ _PRICE_LIKE = ((12, 0.5), (6, 0.9), (3, 5.0))
 _WILDEST_LOG_RETURN = 5.0
 # A year's interest, beyond both zero and what the assets earn.
 _DEAREST_CASH = 0.25
+# A loss of more times the capital is a code, and a typical return that is larger is in per cent.
+_WORST_RUIN, _TYPICAL_FRACTION = 9.0, 0.05
 
 
 def require_returns(
@@ -30,6 +32,7 @@ def require_returns(
     log: bool | None,
     percent: bool | None = None,
     assets: Ints | None = None,
+    levered: bool = False,
 ) -> None:
     """Refuse prices, gross returns, percentages and codes for a missing value.
 
@@ -47,10 +50,13 @@ def require_returns(
         Whether a file is in per cent. It is None for data in memory, which has no such option.
     assets : ndarray of int, optional
         Each row's asset, if one column holds them all.
+    levered : bool, default False
+        Whether these are an account's, which unlike an asset can lose more than everything.
     """
     fractions = values / 100 if percent else values
     coded = _is_code(values) | np.isinf(values) | _scaled_codes(fractions, assets)
-    if (impossible := coded if log else coded | (fractions < -1)).any():
+    floor = _floor_of_an_account(fractions) if levered else -1.0
+    if (impossible := coded if log else coded | (fractions < floor)).any():
         row, column = np.argwhere(coded if coded.any() else impossible)[0]
         value = values[row, column]
         if coded.any() or percent:
@@ -121,6 +127,13 @@ def require_risk_free(rates: Floats, returns: Floats, dates: pd.DatetimeIndex, n
             "assets earn. Give the rate for one period, in the unit of the returns: not in per "
             "cent beside fractions, and not for a year. If it is right, subtract it yourself."
         )
+
+
+def _floor_of_an_account(fractions: Floats) -> float:
+    """Allow a ruin only if it is rare, among returns that are too small to be percentages."""
+    sizes = np.abs(fractions[np.isfinite(fractions) & (fractions != 0)])
+    is_rare = 0 < np.count_nonzero(fractions < -1) <= len(sizes) / 100
+    return -_WORST_RUIN if is_rare and np.median(sizes) < _TYPICAL_FRACTION else -1.0
 
 
 def _is_code(values: Floats) -> Bools:

@@ -148,7 +148,7 @@ class Export:
             if self.equity is None:
                 self.notes.append(f"Took {quoted(heading)} as the equity curve.")
         else:
-            table = _given.as_return_table(table, argument)
+            table = _given.as_return_table(table, argument, levered=True)
         known = table.dropna(how="all")
         if known.empty:
             raise ValueError(f"{argument} has no value.")

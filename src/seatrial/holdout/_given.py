@@ -80,7 +80,7 @@ def as_numbers(table: pd.DataFrame, argument: str) -> pd.DataFrame:
     return table.set_axis(labels)
 
 
-def as_return_table(table: pd.DataFrame, argument: str) -> pd.DataFrame:
+def as_return_table(table: pd.DataFrame, argument: str, *, levered: bool = False) -> pd.DataFrame:
     """Return `as_numbers` of a table, unless they are prices, percentages or codes."""
     frame = as_numbers(table, argument)
 
@@ -89,7 +89,7 @@ def as_return_table(table: pd.DataFrame, argument: str) -> pd.DataFrame:
         whose = whose if frame.shape[1] > 1 else argument
         return whose if row is None else f"{whose} at {name_label(frame.index, row)}"
 
-    require_returns(frame.to_numpy(), _dates(frame.index), locate, log=None)
+    require_returns(frame.to_numpy(), _dates(frame.index), locate, log=None, levered=levered)
     return frame
 
 

@@ -278,6 +278,6 @@ def _simple_returns(table: Table, columns: list[str], *, percent: bool, log: boo
     frame = _frame(table, columns)
     values = np.column_stack([numbers(table, name) for name in columns])
     dates = pd.DatetimeIndex(frame.index if table.date else [])
-    require_returns(values, dates, locate, log=log, percent=percent)
+    require_returns(values, dates, locate, log=log, percent=percent, levered=True)
     frame = frame / 100 if percent else frame
     return frame.apply(np.expm1) if log else frame
