@@ -86,8 +86,10 @@ def test_the_commands_on_a_page_run_in_order(
     for line, shown in commands(page):
         match shlex.split(re.sub(r"(?<=--port )\d+|(?<=127.0.0.1:)\d+", port, line), comments=True):
             case ["seatrial", *arguments]:
-                printed = run_seatrial(*arguments).output
-                assert printed == shown or not shown
+                done = run_seatrial(*arguments)
+                assert done.output == shown or not shown
+                if stated := re.search(r"# exits with (\d)", line):
+                    assert done.exit_code == int(stated[1]), done.output
             case ["cat", name]:
                 Path(name).write_text(shown, "utf-8")
             case ["export", setting]:
