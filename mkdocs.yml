@@ -26,6 +26,10 @@ plugins:
             show_bases: false
 nav:
   - index.md
+  - Tutorials:
+      - A credit model: tutorial-credit.md
+      - A sweep of rules: tutorial-sweep.md
+      - A benchmark: tutorial-benchmark.md
   - Trials:
       - models.md
       - committee.md
@@ -53,6 +57,7 @@ nav:
       - scale.md
       - limits.md
   - Reference:
+      - reference.md
       - api.md
       - performance.md
       - architecture.md
