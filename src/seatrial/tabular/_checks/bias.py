@@ -206,8 +206,9 @@ class Bias:
             seen = squares - 2 * centre * total(w * w * self._residual) + centre**2 * total(w * w)
         if self.design.blockings:
             inflation = self.design.means(self._residual, codes, n_groups, alpha).inflation
-            # A group within one block is worth one row.
-            inflation = np.where(np.isinf(inflation), rows, inflation)
+            # A group is worth one row at least. Student's t would give one of two blocks so
+            # vast a variance as to drown every union that it is part of.
+            inflation = np.minimum(inflation, np.maximum(rows, 1))
             seen, implied = seen * inflation, implied * inflation
         tied = 0 * rows if self._tied is None else total(self._tied)
         return Totals(rows, mass, actual, expected, tied, np.maximum(seen, 0), implied)

@@ -72,6 +72,9 @@ def calibration(case: ModelCase, limit: Limit) -> Check:
     worst = _curve(case, judged.index(findings[0]), findings[0], limit)
     explore = "diagnose_residual_analysis(use_prediction=True)"
     scale = "as actual over expected" if case.is_relative else "in standard deviations"
+    drawn = "bars are 95% intervals, and the band is the bias that the limit allows overall"
+    if case.loss.level:
+        drawn = "the band joins 95% intervals"
     return conclude(
         "calibration",
         findings,
@@ -83,11 +86,10 @@ def calibration(case: ModelCase, limit: Limit) -> Check:
             "rows": worst.rows.tolist(),
             "explore": f"suite.{explore}",
         },
-        charts={} if case.loss.level else {"reliability": _chart(case, worst)},
+        charts=_tail_chart(case) if case.loss.level else {"reliability": _chart(case, worst)},
         method=f"Bias is judged {scale}: overall, on average over the deciles of the prediction "
         "beyond what chance gives, and in each run of deciles, which may stray "
-        f"{_BAND_LENIENCE} times as far. In the chart, bars are 95% intervals, and the band is "
-        "the bias that the limit allows overall.",
+        f"{_BAND_LENIENCE} times as far. In the chart, {drawn}.",
         advice=_ADVICE if findings[0].status in ALARMS else "",
         blind_spot="Errors that cancel within a decile, and any bias within the interval shown.",
     )
@@ -224,6 +226,30 @@ def _points(codes: Ints, n_bins: int, weight: Floats | None) -> Ints:
         points[code] = point
         held += rows[code]
     return points[codes]
+
+
+def _tail_chart(case: ModelCase) -> dict[str, charts.Chart]:
+    """Draw the share of outcomes beyond a predicted quantile, by decile of that prediction."""
+    test, bias = case.test, Bias(case, case.test)
+    codes, n_bins = deciles(test.output(0)[1])
+    codes = _points(codes, n_bins, test.weight)
+    totals = bias.totals(codes, n_bins, _CHART_ALPHA)
+    used = totals.mass > 0
+    if used.sum() < 2:
+        return {}
+    totals = totals.apply(lambda sums: sums[used])
+    low, high = np.clip(bias.bounds(totals, _CHART_ALPHA), 0, 1)
+    chart = charts.line(
+        group_means(test.output(0)[1], test.weight, codes, n_bins)[used],
+        bias.means(totals)[0],
+        title=f"Outcomes{bias.event}",
+        x_title="Mean prediction in the decile",
+        y_title="Share of rows",
+        band=(low, high),
+        rules={"due": bias.unit},
+        points=True,
+    )
+    return {"reliability": chart}
 
 
 def _chart(case: ModelCase, curve: _Curve) -> charts.Chart:

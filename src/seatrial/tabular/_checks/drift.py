@@ -183,12 +183,16 @@ def _quartiles_moved(*sides: Floats) -> list[str]:
     )
     spread = upper - lower
     moved = {"median": median, "interquartile range": spread}
-    # A median is some row's value, so it gets only the digits that show a telling move.
-    scale = spread[0] or spread[1] or np.abs(median).max() or 1.0
-    places = -math.floor(math.log10(scale * _TELLING_MOVE / 3))
+    before = spread[0] or spread[1] or np.abs(median).max() or 1.0
+    # In other units, train's scale would round the test rows' figures to 0.
+    after = min(spread[1] or before, before)
+
+    def word(value: float, scale: float) -> str:
+        # A median is some row's value, so it gets only the digits that show a telling move.
+        return on_scale(round(value, -math.floor(math.log10(scale * _TELLING_MOVE / 3))), scale)
+
     return [
-        f"{what} from {on_scale(round(old, places), scale)} to "
-        f"{on_scale(round(new, places), scale)}"
+        f"{what} from {word(old, before)} to {word(new, after)}"
         for what, (old, new) in moved.items()
         if abs(new - old) > _TELLING_MOVE * spread[0]
     ]

@@ -153,8 +153,8 @@ def _shared_groups(case: ModelCase, train: Rows, limit: Limit) -> tuple[Finding,
         later = f" at the same {case.time} or a later one"
     n_groups = len(np.unique(unseen[shared]))
     wording = (
-        f"{int(shared.sum()):,} of {count(len(test), 'test row')} have a {case.group} that is also "
-        f"in train{later} ({count(n_groups, 'group')} on both sides): a share of {{}}"
+        f"{int(shared.sum()):,} of {count(len(test), 'test row')} share their {case.group} with "
+        f"train rows{later} ({count(n_groups, 'group')} on both sides): a share of {{}}"
     )
     status = limit.grade(float(shared.mean()))
     # Cutting a sorted table in two parts one group, which is no split by row.

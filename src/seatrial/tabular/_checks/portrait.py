@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from seatrial._guard import tolerated
 from seatrial._render.charts import Chart
 from seatrial._verdict import Estimate, Section
 from seatrial._words import count, number
+from seatrial.tabular._checks.bias import Bias
 from seatrial.tabular._checks.case import ModelCase
 from seatrial.tabular._core import estimates
 from seatrial.tabular._core.columns import as_numbers
@@ -33,11 +35,26 @@ def figures(case: ModelCase, rows: Rows | None) -> dict[str, Estimate]:
         return {}
     if case.classes is None:
         found = estimates.regression_estimates(rows, case.loss)
+        if _quantile(case):
+            found["actual_over_expected"] = estimates.balance(_beyond(case, rows))
         # Of claims and costs, squared errors are mostly chance, and should not lead the page.
         leading = ("actual_over_expected", "deviance") if case.is_relative else ()
         return {name: found[name] for name in (*leading, *found)}
     ranked = estimates.rank_estimates(rows, case.ranking(rows))
     return ranked | (estimates.probability_estimates(rows) if case.model.has_probabilities else {})
+
+
+def _quantile(case: ModelCase) -> float | None:
+    """Return the quantile that is predicted, unless it is the median, which stands for a mean."""
+    return None if case.loss.level == 0.5 else case.loss.level
+
+
+def _beyond(case: ModelCase, rows: Rows) -> Rows:
+    """Set lying beyond the quantile against its due share, with ties as `calibration` has them."""
+    beyond, due, tied = Bias(case, rows).counting.pair(*rows.output(0))
+    if tied is not None and (ties := rows.design.average(tied)):
+        beyond = beyond + tied * np.clip(rows.design.average(due - beyond) / ties, 0, 1)
+    return replace(rows, outcomes=beyond, predicted=due)
 
 
 def scope(case: ModelCase) -> str:
@@ -54,7 +71,13 @@ def scope(case: ModelCase) -> str:
         what += f" = {case.labels[1]}"
         events = f" ({count(int(test.y.sum()), 'event')})" if len(test) >= FEWEST_ROWS else ""
     by = f" by {case.loss.title}" if case.classes is None else ""
-    return f"Predicts {what}, judged{by} on {count(len(test), 'test row')}{events}{trained}."
+    tried = f"{what}, judged{by} on {count(len(test), 'test row')}{events}{trained}."
+    if level := _quantile(case):
+        return (
+            f"Predicts the {level:g} quantile of {tried} Actual over expected counts outcomes "
+            f"{'below' if level < 0.5 else 'above'} it. RMSE and R² suit a mean, not a quantile."
+        )
+    return f"Predicts {tried}"
 
 
 def _totals(case: ModelCase, rows: Rows) -> list[str]:
@@ -108,11 +131,12 @@ def _discrimination(case: ModelCase) -> tuple[str, dict[str, Chart]]:
 
 def _drivers(case: ModelCase) -> tuple[str, dict[str, Chart]]:
     arguments = case.model, case.test, case.slicings, case.labels
+    is_mean = not _quantile(case)
     if case.model.can_predict:
         # A model that refuses altered rows is for the checks to report.
         with tolerated():
-            return drivers(*arguments, case.rng(), call=True)
-    return drivers(*arguments, case.rng(), call=False)
+            return drivers(*arguments, case.rng(), call=True, is_mean=is_mean)
+    return drivers(*arguments, case.rng(), call=False, is_mean=is_mean)
 
 
 def _samples(case: ModelCase) -> Iterator[dict[str, str]]:

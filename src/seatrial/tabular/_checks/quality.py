@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from seatrial._arrays import Bools
 from seatrial._stats.counts import Excess, share_rise
 from seatrial._stats.means import ALPHA
 from seatrial._verdict import ALARMS
-from seatrial._words import count, listing, percent
+from seatrial._words import count, listing, number, percent
 from seatrial.checks import (
     Check,
     Finding,
@@ -45,6 +45,8 @@ FAULTS = {
 _ROWS_SEARCHED = 50_000
 # A value is a pile if this share of rows hold it, and new if train has it this many times less.
 _PILE, _NEW_PILE = 0.01, 10
+# Other units move every quartile by one factor, to within this ratio, and by this much at least.
+_SAME_FACTOR, _LEAST_FACTOR = 1.3, 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,7 +152,24 @@ def _judge(case: ModelCase, fault: _Fault, limit: Limit) -> Finding:
         "rise in share of {}"
     )
     found = excess(fault.name, wording, fault.rise.value, fault.rise.interval, limit)
+    if found.status in ALARMS and fault.kind in (quality.HIGH, quality.LOW):
+        found = replace(found, detail=found.detail + _other_units(case, fault.name))
     return rule_out(found, limit, fault.rise.worst, (n_rows, "test rows"))
+
+
+def _other_units(case: ModelCase, name: Any) -> str:
+    """Say so if the whole column is train's times some factor."""
+    sizes = [np.abs(as_numbers(side.masked[name])) for side in case.samples]
+    sizes = [each[np.isfinite(each) & (each > 0)] for each in sizes]
+    if kind_of(case.test.frame[name]) != "number" or min(map(len, sizes)) < FEWEST_ROWS:
+        return ""
+    before, after = (np.quantile(each, (0.25, 0.5, 0.75)) for each in sizes)
+    factors = after / before
+    factor = float(max(factors[1], 1 / factors[1]))
+    if factors.max() > _SAME_FACTOR * factors.min() or factor < _LEAST_FACTOR:
+        return ""
+    way = "larger" if factors[1] > 1 else "smaller"
+    return f". Its values are about {number(float(f'{factor:.2g}'))} times {way}, as in other units"
 
 
 def _examples(case: ModelCase, fault: _Fault) -> str:

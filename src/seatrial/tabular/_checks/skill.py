@@ -146,6 +146,9 @@ def beats_baseline(case: ModelCase, limit: Limit) -> Check:
             found = replace(found, detail=f"{found.detail.rpartition(', but')[0]}, and above 0")
         if auc is not None and auc >= _GOOD_RANKING and case.model.has_probabilities:
             advice = "The model ranks well, so recalibrate its probabilities."
+        elif auc is not None and auc <= 1 - _GOOD_RANKING and test.n_outputs == 1:
+            cause = "the scale" if case.model.has_scores_only else "the order of the classes"
+            advice = f"The model ranks backwards, so check the positive label and {cause}."
     chart = forest([found], limit, title="Skill on the test rows", value_title=_measure(case))
     return conclude(
         "beats_baseline",

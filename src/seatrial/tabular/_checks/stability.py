@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,7 @@ from seatrial.tabular._core.edges import rounded_labels
 SKILL_LIMIT = Limit(warn=0.25, fail=0.50)
 _MOST_PERIODS, _PARTS = 24, 12
 _FEWEST_ROWS, _FEWEST_EVENTS = 30, 5
+_RUNS_NAMED = 3
 # A pass rules a fault out of every run of periods that holds this share of the rows.
 _CLEARED_SHARE = 0.2
 # A fall in ranking skill is a share of the other periods' skill, or of this if that is less.
@@ -100,7 +102,7 @@ def stability(case: ModelCase, limit: Limit) -> Check:
     )
     return conclude(
         "stability",
-        [skill, *biases[:1]],
+        [*skill, *biases[:1]],
         passed=f"The model holds up across {count(len(runs.names), 'period')}",
         evidence={"table": table, "explore": "suite.diagnose_accuracy_table()"},
         charts={"periods": chart},
@@ -155,7 +157,9 @@ def _centred_ranks(values: Floats, codes: Ints, weight: Floats | None) -> Floats
     )
 
 
-def _skill(case: ModelCase, runs: _Runs, limit: Limit, alpha: float) -> tuple[Finding, Floats]:
+def _skill(
+    case: ModelCase, runs: _Runs, limit: Limit, alpha: float
+) -> tuple[list[Finding], Floats]:
     """Judge the slope of the predictions' ranks on the outcomes', which for an event is Gini."""
     test, codes = case.test, runs.codes
     ranking = case.ranking(test).reshape(len(test), -1)
@@ -196,10 +200,10 @@ def _skill(case: ModelCase, runs: _Runs, limit: Limit, alpha: float) -> tuple[Fi
         )
         return excess("skill", wording, lost[run], around(lost[run], margin[run]), limit)
 
-    if found := _strongest(judge, ratio(lost, margin), lost - margin):
+    if found := list(islice(_alarms(runs, judge, ratio(lost, margin), lost - margin), _RUNS_NAMED)):
         return found, by_period
     run = _least_clear(runs, worst)
-    return rule_out(judge(run), limit, worst[run], case.size), by_period
+    return [rule_out(judge(run), limit, worst[run], case.size)], by_period
 
 
 def _bias(case: ModelCase, runs: _Runs, k: int, limit: Limit, alpha: float) -> Finding:
@@ -218,17 +222,22 @@ def _bias(case: ModelCase, runs: _Runs, k: int, limit: Limit, alpha: float) -> F
         opening = f"The model {gaps.direction(run)} {subject}where {runs.words(run, case.time)}"
         return gaps.finding(run, "bias", opening, limit)
 
-    if found := _strongest(judge, gaps.strength, gaps.low):
+    if found := next(_alarms(runs, judge, gaps.strength, gaps.low), None):
         return found
     run = _least_clear(runs, gaps.worst)
     return gaps.cleared(run, judge(run), limit, case.size)
 
 
-def _strongest(judge: Callable[[int], Finding], strength: Floats, low: Floats) -> Finding | None:
-    """Return the alarm that stands furthest from chance, which marks the fault's own periods."""
-    order = np.argsort(-np.nan_to_num(strength), kind="stable")
-    judged = (judge(run) for run in order if low[run] > 0)
-    return next((found for found in judged if found.status in ALARMS), None)
+def _alarms(
+    runs: _Runs, judge: Callable[[int], Finding], strength: Floats, low: Floats
+) -> Iterator[Finding]:
+    """Yield alarms that share no period. The furthest from chance marks a fault's own periods."""
+    named = np.zeros(len(runs.names), dtype=bool)
+    for run in np.argsort(-np.nan_to_num(strength), kind="stable"):
+        periods = named[runs.starts[run] : runs.stops[run]]
+        if low[run] > 0 and not periods.any() and (found := judge(run)).status in ALARMS:
+            periods[:] = True
+            yield found
 
 
 def _least_clear(runs: _Runs, worst: Floats) -> int:

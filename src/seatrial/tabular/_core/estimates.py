@@ -44,7 +44,7 @@ def probability_estimates(rows: Rows) -> dict[str, Estimate]:
         for name, metric in (("brier", "Brier"), ("log_loss", "LogLoss"))
     }
     # Over all of several classes, it would be 1 for any model.
-    return figures | ({"actual_over_expected": _balance(rows)} if rows.n_outputs == 1 else {})
+    return figures | ({"actual_over_expected": balance(rows)} if rows.n_outputs == 1 else {})
 
 
 def regression_estimates(rows: Rows, loss: Loss) -> dict[str, Estimate]:
@@ -58,7 +58,7 @@ def regression_estimates(rows: Rows, loss: Loss) -> dict[str, Estimate]:
         "rmse": _converted(_mean_loss(rows, squares), math.sqrt),
         "mae": _mean_loss(rows, np.abs(y - rows.predicted)),
         "r2": _converted(_amount(unexplained, rows.design), lambda value: 1 - value),
-        "actual_over_expected": _balance(rows),
+        "actual_over_expected": balance(rows),
         "deviance": _mean_loss(rows, loss(y, rows.predicted)),
     }
 
@@ -90,13 +90,14 @@ def _mean_loss(rows: Rows, losses: Floats) -> Estimate:
     return _amount(mean_of(losses, rows.weight), rows.design)
 
 
-def _balance(rows: Rows) -> Estimate:
+def balance(rows: Rows) -> Estimate:
+    """Return actual over expected."""
     actual, expected = (mean_of(each, rows.weight) for each in rows.output(0))
-    balance = actual / expected
+    figure = actual / expected
     if rows.predicted.min() < 0 or rows.y.min() < 0:
         # A total that could be 0 leaves the ratio anywhere.
         is_bounded = abs(expected.value) > expected.margin(rows.design)
-        return _estimate(balance.value, balance.interval(rows.design) if is_bounded else (0, 0))
-    if balance.value == 0 and rows.y.dtype.kind != "f":
+        return _estimate(figure.value, figure.interval(rows.design) if is_bounded else (0, 0))
+    if figure.value == 0 and rows.y.dtype.kind != "f":
         return _estimate(0.0, (0.0, _MOST_UNSEEN / (expected.value * len(rows))))
-    return _amount(balance, rows.design)
+    return _amount(figure, rows.design)

@@ -33,14 +33,19 @@ def drivers(
     rng: np.random.Generator,
     *,
     call: bool,
+    is_mean: bool,
 ) -> tuple[str, dict[str, charts.Chart]]:
-    """Return a paragraph and charts. Unless it may `call` the model, these show association."""
+    """Return a paragraph and charts. Unless it may `call` the model, these show association.
+
+    Mean outcomes are drawn only if the prediction `is_mean`: a quantile should not match them.
+    """
     sizes = {each.columns[0]: _association(test, each) for each in slicings}
     if call:
         sizes = _influence(model, test.sample(_ROWS_SHUFFLED, rng), _ranked(sizes), rng)
         measure = "Mean change in the prediction when shuffled"
+        means = "Actual, with its 95% interval, and predicted are means"
         told = (
-            "Actual, with its 95% interval, and predicted are means over the test rows in each "
+            f"{means if is_mean else 'Predicted is the mean'} over the test rows in each "
             "band. The effect alone is the mean prediction when every row is given that band's "
             "middle value and nothing else changes (partial dependence)."
         )
@@ -59,7 +64,7 @@ def drivers(
     drawn = {"importance": {**bars, "width": charts.WIDE}}
     rows, moved = test.sample(_ROWS_AVERAGED, rng), test.sample(_ROWS_MOVED, rng)
     for name in top[:_MOST_DRAWN]:
-        if chart := _effect(model, rows, name, moved if call else None, labels):
+        if chart := _effect(model, rows, name, moved if call else None, labels, is_mean=is_mean):
             drawn[f"effect of {name}"] = chart
     return told, drawn
 
@@ -95,7 +100,7 @@ def _influence(
 
 
 def _effect(
-    model: Model, rows: Rows, name: Any, moved: Rows | None, labels: Sequence[Any]
+    model: Model, rows: Rows, name: Any, moved: Rows | None, labels: Sequence[Any], *, is_mean: bool
 ) -> charts.Chart | None:
     slicing = slice_by(rows.masked[name], n_bins=_BANDS)
     counted = slicing.codes if rows.weight is None else slicing.codes[rows.weight > 0]
@@ -112,6 +117,8 @@ def _effect(
     lines = dict(zip(("actual", "predicted"), by_class[k], strict=True))
     if model.has_scores_only:
         del lines["predicted"]
+    if not is_mean:
+        del lines["actual"]
     if moved is not None:
         values = rows.frame[name].take([_middle(rows, slicing, band) for band in bands])
         outputs = responses(model.predict, moved.frame, values).reshape(len(bands), len(moved), -1)
@@ -179,4 +186,5 @@ def _chart(
         {"type": "rule", "color": charts.GREY}, ends, x=x, y=y, y2={"field": "high"}
     )
     heading = title if len(title) <= 36 else f"{title[:18]}…{title[-17:]}"
-    return charts.layered(bars, points, title=heading, height=150, width=250)
+    layers = [bars, points] if "actual" in lines else [points]
+    return charts.layered(*layers, title=heading, height=150, width=250)
