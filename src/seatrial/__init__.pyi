@@ -2,6 +2,7 @@ from . import bench as bench
 from . import causality as causality
 from . import checks as checks
 from . import conformance as conformance
+from . import examples as examples
 from . import holdout as holdout
 from . import io as io
 from . import models as models

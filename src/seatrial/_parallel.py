@@ -52,6 +52,18 @@ def cluster(address_or_client: Any) -> Iterator[None]:
         If no scheduler with a worker answers at the address within seconds, or if work is left
         without any worker for 30 s. Dask's setting ``distributed.scheduler.no-workers-timeout``
         changes that time.
+
+    Examples
+    --------
+    >>> from distributed import Client
+    >>> from seatrial import cluster
+    >>> from seatrial.examples import loan_suite
+    >>> suite = loan_suite()
+    >>> local = {"protocol": "tcp", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    >>> with Client(processes=False, **local) as client, cluster(client):
+    ...     scores = suite.compare_accuracy_table(metric="AUC").table
+    >>> scores.equals(suite.compare_accuracy_table(metric="AUC").table)
+    True
     """
     if not address_or_client:
         raise ValueError("cluster needs a scheduler's address or a distributed.Client.")

@@ -103,6 +103,16 @@ def excess(
 
     This is `finding` for a check that tries many figures, some of them on few rows. Any whose
     interval reaches down to 0 passes, and says so if it is past the limit.
+
+    Examples
+    --------
+    A gap past the limit passes while chance could explain it.
+
+    >>> from seatrial.checks import Limit, excess
+    >>> print(excess("north", "The gap is {}", 0.15, (-0.02, 0.32), Limit(0.1, 0.2)).status)
+    pass
+    >>> print(excess("north", "The gap is {}", 0.15, (0.12, 0.18), Limit(0.1, 0.2)).status)
+    warn
     """
     if limit.low_is_bad:
         raise ValueError("An excess is bad when it is high. For low_is_bad, use finding.")
@@ -182,7 +192,14 @@ def more_data(times: float, have: tuple[int, str] | None = None) -> str:
 
 
 def around(value: float, margin: float) -> tuple[float, float]:
-    """Return a symmetric interval."""
+    """Return a symmetric interval.
+
+    Examples
+    --------
+    >>> from seatrial.checks import around
+    >>> around(0.5, 0.25)
+    (0.25, 0.75)
+    """
     return value - margin, value + margin
 
 
@@ -192,7 +209,17 @@ def severity(found: Finding, limit: Limit) -> tuple[int, float]:
 
 
 def worst_first(findings: Iterable[Finding], limit: Limit) -> list[Finding]:
-    """Order findings by their severity."""
+    """Order findings by their severity.
+
+    Examples
+    --------
+    >>> from seatrial.checks import Limit, finding, worst_first
+    >>> limit = Limit(0.1, 0.25)
+    >>> psi = {"age": 0.02, "income": 0.3, "debt": 0.15}
+    >>> found = [finding(key, "PSI is {}", psi[key], None, limit) for key in psi]
+    >>> [each.key for each in worst_first(found, limit)]
+    ['income', 'debt', 'age']
+    """
     return sorted(findings, key=lambda each: severity(each, limit))
 
 
@@ -226,6 +253,15 @@ def conclude(
     -------
     Check
         With no candidates nothing was judged, so it is inconclusive.
+
+    Examples
+    --------
+    >>> from seatrial.checks import Limit, conclude, finding
+    >>> psi = {"age": 0.02, "income": 0.3}
+    >>> found = [finding(key, "PSI is {}", psi[key], None, Limit(0.1, 0.25)) for key in psi]
+    >>> check = conclude("shift", found, passed="No feature has shifted")
+    >>> print(check.status, [each.key for each in check.findings])
+    fail ['income']
     """
     judged = list(candidates) if ordered else sorted(candidates, key=_clearance)
     if not judged:
@@ -256,12 +292,26 @@ def _clearance(found: Finding) -> tuple[int, float]:
 
 
 def skip(name: str, reason: str) -> Check:
-    """Return a check that does not apply, with a sentence that says why."""
+    """Return a check that does not apply, with a sentence that says why.
+
+    Examples
+    --------
+    >>> from seatrial.checks import skip
+    >>> print(skip("shift", "There are no train rows to compare with.").status)
+    skip
+    """
     return Check(name, Status.SKIP, reason)
 
 
 def inconclusive(name: str, reason: str, **fields: Any) -> Check:
-    """Return a check that applies but could not be judged. Say what data would settle it."""
+    """Return a check that applies but could not be judged. Say what data would settle it.
+
+    Examples
+    --------
+    >>> from seatrial.checks import inconclusive
+    >>> print(inconclusive("shift", "There are 12 test rows. It takes 100.").status)
+    inconclusive
+    """
     return Check(name, Status.INCONCLUSIVE, reason, **fields)
 
 
@@ -273,7 +323,17 @@ def forest(
     value_title: str,
     labels: Sequence[str] | None = None,
 ) -> charts.Chart:
-    """Draw the first findings with their intervals, against the limits."""
+    """Draw the first findings with their intervals, against the limits.
+
+    Examples
+    --------
+    >>> from seatrial.checks import Limit, conclude, finding, forest
+    >>> limit = Limit(0.1, 0.25)
+    >>> found = [finding("income", "PSI is {}", 0.3, (0.26, 0.34), limit)]
+    >>> chart = forest(found, limit, title="Shift by feature", value_title="PSI")
+    >>> len(conclude("shift", found, passed="No feature has shifted", charts=[chart]).charts)
+    1
+    """
     shown = findings[:_ROWS_IN_A_CHART]
     values = [each.observed or 0.0 for each in shown]
     spans = [each.interval or (value, value) for each, value in zip(shown, values, strict=True)]

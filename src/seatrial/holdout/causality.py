@@ -27,6 +27,12 @@ def coerce_positions(raw: object, expected_length: int, *, label: str = "positio
         If it is not numeric.
     ValueError
         Unless it is one finite value in [-1, 1] for each of ``expected_length`` bars.
+
+    Examples
+    --------
+    >>> from seatrial.holdout.causality import coerce_positions
+    >>> coerce_positions([1, 0, -1], expected_length=3)
+    array([ 1.,  0., -1.])
     """
     return as_positions_for(
         raw, require_count(expected_length, "expected_length", least=0), label

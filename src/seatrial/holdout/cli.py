@@ -24,7 +24,14 @@ Demo = tuple[Evaluation, Evaluation, LookaheadError | None]
 
 
 def build_parser() -> argparse.ArgumentParser:
-    """Return the parser of the command line."""
+    """Return the parser of the command line.
+
+    Examples
+    --------
+    >>> from seatrial.holdout.cli import build_parser
+    >>> build_parser().parse_args(["demo", "--seed", "3"]).seed
+    3
+    """
     parser = argparse.ArgumentParser(
         prog="python -m seatrial.holdout",
         description="Score trading rules on small training slices and large held-out ones.",
@@ -43,7 +50,15 @@ def _seed(text: str) -> int:
 
 
 def run_demo(seed: int) -> Demo:
-    """Return the honest and the overfitted rule's evaluations, and the peeking rule's error."""
+    """Return the honest and the overfitted rule's evaluations, and the peeking rule's error.
+
+    Examples
+    --------
+    >>> from seatrial.holdout.cli import run_demo
+    >>> honest, overfitted, leak = run_demo(seed=11)
+    >>> honest.survived, overfitted.survived, type(leak).__name__
+    (True, False, 'LookaheadError')
+    """
     panel = make_panel(seed)
     prices = panel["SYN_00"]
     lookup = OverfittedLookup.fit(panel, walk_forward_periods(len(prices), 3, gap=_GAP))
@@ -56,7 +71,17 @@ def run_demo(seed: int) -> Demo:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run the demo. Return 0 if each rule fares as it should, else 1; bad usage exits with 2."""
+    """Run the demo. Return 0 if each rule fares as it should, else 1; bad usage exits with 2.
+
+    Examples
+    --------
+    >>> import contextlib, io
+    >>> from seatrial.holdout.cli import main
+    >>> with contextlib.redirect_stdout(io.StringIO()):
+    ...     code = main(["demo", "--json"])
+    >>> code
+    0
+    """
     tolerate_any_text()
     options = build_parser().parse_args(argv)
     try:

@@ -62,24 +62,52 @@ def strategy_returns(positions: ArrayLike, prices: ArrayLike, fees: float = 0.0)
 
 
 def equity_curve(returns: ArrayLike) -> Floats:
-    """Return the value of one unit of capital after each return, with no leading 1."""
+    """Return the value of one unit of capital after each return, with no leading 1.
+
+    Examples
+    --------
+    >>> from seatrial.holdout.metrics import equity_curve
+    >>> equity_curve([0.5, -0.5]).tolist()
+    [1.5, 0.75]
+    """
     return equity(as_returns(returns))
 
 
 def total_return(returns: ArrayLike) -> float:
-    """Return the compounded return of the whole series."""
+    """Return the compounded return of the whole series.
+
+    Examples
+    --------
+    >>> from seatrial.holdout.metrics import total_return
+    >>> total_return([0.5, -0.5])
+    -0.25
+    """
     return float(equity_curve(returns)[-1]) - 1.0
 
 
 def annualized_return(returns: ArrayLike, periods_per_year: float) -> float:
-    """Return the compounded return per year; infinity if that is too large for a float."""
+    """Return the compounded return per year; infinity if that is too large for a float.
+
+    Examples
+    --------
+    >>> from seatrial.holdout.metrics import annualized_return
+    >>> round(annualized_return([0.01] * 6, periods_per_year=12), 4)
+    0.1268
+    """
     curve = equity_curve(returns)
     periods = require_number(periods_per_year, "periods_per_year", POSITIVE)
     return annualize_growth(float(curve[-1]), len(curve), periods)
 
 
 def annualized_volatility(returns: ArrayLike, periods_per_year: float) -> float:
-    """Return the standard deviation of two or more returns, scaled to a year."""
+    """Return the standard deviation of two or more returns, scaled to a year.
+
+    Examples
+    --------
+    >>> from seatrial.holdout.metrics import annualized_volatility
+    >>> round(annualized_volatility([-0.01, 0.0, 0.01], periods_per_year=4), 4)
+    0.02
+    """
     _, sd = mean_and_sd(as_returns(returns, min_length=2))
     return sd * math.sqrt(require_number(periods_per_year, "periods_per_year", POSITIVE))
 
@@ -171,19 +199,40 @@ def max_drawdown(returns: ArrayLike) -> float:
 
 
 def hit_rate(returns: ArrayLike) -> float:
-    """Return the share of the non-zero returns that are positive, or NaN if all are zero."""
+    """Return the share of the non-zero returns that are positive, or NaN if all are zero.
+
+    Examples
+    --------
+    >>> from seatrial.holdout.metrics import hit_rate
+    >>> hit_rate([0.02, 0.0, -0.01, 0.0])
+    0.5
+    """
     values = as_returns(returns)
     active = int(np.count_nonzero(values))
     return int(np.count_nonzero(values > 0)) / active if active else math.nan
 
 
 def turnover(positions: ArrayLike) -> float:
-    """Return the sum of absolute changes in position, with the opening and no closing trade."""
+    """Return the sum of absolute changes in position, with the opening and no closing trade.
+
+    Examples
+    --------
+    >>> from seatrial.holdout.metrics import turnover
+    >>> turnover([1, 1, -1])
+    3.0
+    """
     return float(trade_sizes(as_positions(positions)).sum())
 
 
 def trade_count(positions: ArrayLike, tolerance: float = TRADE_TOLERANCE) -> int:
-    """Return the number of changes in position above ``tolerance``, the opening one included."""
+    """Return the number of changes in position above ``tolerance``, the opening one included.
+
+    Examples
+    --------
+    >>> from seatrial.holdout.metrics import trade_count
+    >>> trade_count([1, 1, -1])
+    2
+    """
     changes = trade_sizes(as_positions(positions))
     return int(np.count_nonzero(changes > require_number(tolerance, "tolerance", NON_NEGATIVE)))
 

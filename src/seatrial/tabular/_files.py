@@ -66,7 +66,7 @@ def validate_model_files(
     on_note: Callable[[str], None] = lambda note: None,
     **options: Any,
 ) -> Report:
-    """Read tables, load or fit a model, and put it on trial, as ``seatrial model`` does.
+    r"""Read tables, load or fit a model, and put it on trial, as ``seatrial model`` does.
 
     Parameters
     ----------
@@ -93,6 +93,20 @@ def validate_model_files(
     Returns
     -------
     Report
+
+    Examples
+    --------
+    Scores that rank the loans backwards do not beat the baseline.
+
+    >>> import tempfile
+    >>> from pathlib import Path
+    >>> from seatrial import Predictions, validate_model_files
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = Path(folder, "scored.csv")
+    ...     _ = path.write_text("p,default\n" + "0.8,0\n0.6,0\n0.4,1\n0.2,1\n" * 50)
+    ...     report = validate_model_files(Predictions("p"), path, target="default")
+    >>> print(report["beats_baseline"].status)
+    fail
     """
     table_options = options.keys() & {field.name for field in fields(ReadOptions)}
     reading = ReadOptions(**{key: options.pop(key) for key in table_options})

@@ -66,6 +66,10 @@ def mean_variance_weights(
 
     Where the unscaled weights have a negative sum, scaling reverses every position.
 
+    References
+    ----------
+    Markowitz (1952), "Portfolio selection", Journal of Finance.
+
     Examples
     --------
     >>> mean_variance_weights(np.array([0.03, 0.01]), np.eye(2)).round(3).tolist()

@@ -55,6 +55,15 @@ class AccuracyMethods(SuiteBase):
             ``value[metric]`` holds each split's score and ``"GAP"``. A classifier's figures are
             ``(kind, split)`` for ``"roc_auc"``, ``"precision_recall"`` and ``"confusion_matrix"``.
             A regressor's one figure sets predictions against the target.
+
+        Examples
+        --------
+        >>> from seatrial.examples import loan_suite
+        >>> loan_suite().diagnose_accuracy_table(metric=("AUC", "ACC")).table.round(2)
+                AUC   ACC
+        train  0.86  0.79
+        test   0.87  0.78
+        GAP    0.01 -0.01
         """
         model, splits = self._model(), self._both(train_dataset, test_dataset)
         table = self._accuracy([model], splits, metric)[model.name]
@@ -77,7 +86,20 @@ class AccuracyMethods(SuiteBase):
         test_dataset: str = "test",
         metric: MetricArgument | Sequence[MetricArgument] = None,
     ) -> ValidationResult:
-        """Give `diagnose_accuracy_table` for each model, with one figure per metric."""
+        """Give `diagnose_accuracy_table` for each model, with one figure per metric.
+
+        Examples
+        --------
+        The unpruned tree has learnt its train rows by heart.
+
+        >>> from seatrial.examples import loan_suite
+        >>> loan_suite().compare_accuracy_table(metric="AUC").table.round(1)
+              linear tree
+                 AUC  AUC
+        train    0.9  1.0
+        test     0.9  0.7
+        GAP      0.0 -0.3
+        """
         tables = self._accuracy(self._models(), self._both(train_dataset, test_dataset), metric)
         value = {name: _by_metric(table) for name, table in tables.items()}
         figures = {
@@ -120,6 +142,15 @@ class AccuracyMethods(SuiteBase):
         -------
         ValidationResult
             ``Value`` and ``Residual``. The table is indexed by position within the split.
+
+        Examples
+        --------
+        The errors are larger for old flats.
+
+        >>> from seatrial.examples import rent_suite
+        >>> rows = rent_suite().diagnose_residual_analysis("age").table
+        >>> rows["Residual"].groupby(rows.iloc[:, 0] >= 40).std().round(-1).to_dict()
+        {False: 60.0, True: 180.0}
         """
         model = self._model()
         rows = self._split(dataset).sample(sample_size, np.random.default_rng(random_state))

@@ -165,6 +165,19 @@ class ClusterMethods(SuiteBase):
             ``cluster_sample_weight``, ``cluster_response``, ``Sample_ID``), ``cluster_labels``
             and ``cluster_pred_func``. The figures are ``"cluster_residual"``,
             ``"cluster_performance"`` and ``"feature_importance"``.
+
+        References
+        ----------
+        Kaufman and Rousseeuw (1990), "Finding Groups in Data", for PAM.
+
+        Examples
+        --------
+        The worst clusters stay bad on rows that did not choose them.
+
+        >>> from seatrial.examples import rent_suite
+        >>> clusters = rent_suite().diagnose_residual_cluster(n_clusters=3, n_estimators=10)
+        >>> clusters.value["holdout_lift"] > 1.5
+        True
         """
         model = self._model()
         chosen = self._metric(metric, self._split(dataset))
@@ -213,6 +226,15 @@ class ClusterMethods(SuiteBase):
         """Score each model on the first model's clusters from `diagnose_residual_cluster`.
 
         The clusters are fitted to the first model's errors, which flatters the others.
+
+        Examples
+        --------
+        The booster is the better in both clusters.
+
+        >>> from seatrial.examples import rent_suite
+        >>> clusters = rent_suite().compare_residual_cluster(n_clusters=2, n_estimators=10)
+        >>> clusters.table.xs("MSE", axis=1, level=1).idxmin(axis=1).tolist()
+        ['boosted', 'boosted']
         """
         models = self._models()
         chosen = self._metric(metric, self._split(dataset))

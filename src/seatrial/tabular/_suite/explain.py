@@ -75,6 +75,24 @@ class ExplainMethods(SuiteBase):
         ValidationResult
             ``value`` has ``Name``, ``Importance`` (with negatives shown as 0) and the signed
             ``Raw``, in the order of the features.
+
+        Notes
+        -----
+        A source column is shuffled before any encoding in a pipeline, and all features get the same
+        shuffles. For AUC, scores that agree to 11 digits are ties.
+
+        References
+        ----------
+        Breiman (2001), "Random forests", Machine Learning.
+
+        Examples
+        --------
+        From the least important to the most:
+
+        >>> from seatrial.examples import rent_suite
+        >>> importance = rent_suite().explain_pfi().value
+        >>> [name for _, name in sorted(zip(importance["Importance"], importance["Name"]))]
+        ['floor', 'age', 'central', 'area']
         """
         n_repeats = require_limited(n_repeats, "n_repeats", MOST_REPEATS, self.max_size)
         response = self._to_explain("explain_pfi", all_classes=True)
@@ -122,6 +140,33 @@ class ExplainMethods(SuiteBase):
         ValidationResult
             ``value`` has the grid, ``Value``, and the uncentred ``Effect``; a batch has both
             under each feature. A pair has two grids, the first along axis 0 of the effect.
+
+        Notes
+        -----
+        Missing is no grid point. The table of a batch has the columns ``Feature``, ``Value`` and
+        ``Effect``. That of a pair has the first feature down and the second across.
+
+        A bare tree model is asked which columns it takes as codes. Any other is tried on up to 40
+        rows, with values between the observed ones. That can miss a code that barely matters, or
+        consecutive codes that a wrapped LightGBM or XGBoost rounds down. Integers of 8 or 16 bits
+        also keep to observed values when the table has ``float32`` columns: fractions would make a
+        scaler work in double precision, which moves other columns across a tree's thresholds.
+
+        References
+        ----------
+        Friedman (2001), "Greedy function approximation: a gradient boosting machine", Annals of
+        Statistics.
+
+        Examples
+        --------
+        Rent rises by 10 for each unit of area, on average.
+
+        >>> from seatrial.examples import rent_suite
+        >>> rent_suite().explain_pdp("area", grid_resolution=3).table.round(-1)
+           Value  Effect
+        0   30.0   210.0
+        1   80.0   710.0
+        2  130.0  1200.0
         """
         response = self._to_explain("explain_pdp", response_method)
         rows = sampled_rows(self, dataset, sample_size, np.random.default_rng(random_state))
@@ -171,6 +216,28 @@ class ExplainMethods(SuiteBase):
         ValidationResult
             ``value`` has the bin edges or ordered levels, ``Value``, and the centred ``Effect``,
             laid out as in `explain_pdp`. A pair's effect is their interaction alone.
+
+        Notes
+        -----
+        The edges are the distinct quantiles of the inverted distribution function, and bins are
+        closed on the right. Rows that miss the feature are left out. Levels are ordered by how
+        alike their rows are in the other features, unless the category is ordered, and each step is
+        averaged over the rows of both its levels. In a pair, an empty cell copies the nearest
+        filled one.
+
+        References
+        ----------
+        Apley and Zhu (2020), "Visualizing the effects of predictor variables in black box
+        supervised learning models", Journal of the Royal Statistical Society B.
+
+        Examples
+        --------
+        Rent falls by 4 for each year of age.
+
+        >>> from seatrial.examples import rent_suite
+        >>> ale = rent_suite().explain_ale("age").value
+        >>> round((ale["Effect"][-1] - ale["Effect"][0]) / (ale["Value"][-1] - ale["Value"][0]))
+        -4
         """
         n_bins = require_resolution(grid_resolution, "grid_resolution", self.max_size)
         response = self._to_explain("explain_ale", response_method)
@@ -223,6 +290,29 @@ class ExplainMethods(SuiteBase):
         -------
         ValidationResult
             ``value[a][b]`` is the statistic of a pair. ``table`` is the symmetric matrix.
+
+        Notes
+        -----
+        It is ``Σ(PDjk − PDj − PDk)² / ΣPDjk²``, summed over rows snapped to their nearest grid
+        point, with each term centred. Rows that miss either feature are left out. A pair whose
+        effect is within the model's own rounding scores 0. The figure shows the top 30 pairs.
+
+        A black box takes up to 100 predictions per row and pair: 126 million for 23 features at the
+        defaults. Name fewer `features`, or lower `sample_size`.
+
+        References
+        ----------
+        Friedman and Popescu (2008), "Predictive learning via rule ensembles", Annals of Applied
+        Statistics.
+
+        Examples
+        --------
+        The booster has found that area is worth more in the centre.
+
+        >>> from seatrial.examples import rent_suite
+        >>> pairs = rent_suite("boosted").explain_hstatistic(sample_size=200).table
+        >>> pairs["area"].idxmax()
+        'central'
         """
         response = self._to_explain("explain_hstatistic", response_method)
         rows = sampled_rows(self, dataset, sample_size, np.random.default_rng(random_state))
@@ -268,6 +358,27 @@ class ExplainMethods(SuiteBase):
         ValidationResult
             ``value`` has ``Name``, ``Value``, ``Effect`` and ``Coefficient``, which is per raw
             unit or, for a categorical feature, for having the row's level.
+
+        Notes
+        -----
+        The fit is a ridge regression with penalty 1, and the kernel's width is ``0.75·√d``. Draws
+        are normal with train's standard deviation, or levels at train's frequencies. The row's
+        missing features stay fixed, and those that the model does not take are left out; both get
+        0.
+
+        References
+        ----------
+        Ribeiro, Singh and Guestrin (2016), "Why should I trust you? Explaining the predictions of
+        any classifier", KDD.
+
+        Examples
+        --------
+        Rent falls by 4 for each year of age.
+
+        >>> from seatrial.examples import rent_suite
+        >>> lime = rent_suite().explain_lime(sample_index=3).value
+        >>> round(lime["Coefficient"][lime["Name"].index("age")])
+        -4
         """
         response = self._to_explain("explain_lime")
         split = self._split(dataset)
@@ -321,6 +432,29 @@ class ExplainMethods(SuiteBase):
         ValidationResult
             ``value`` has ``Name``, ``Value`` and ``Effect``, and the ``Baseline`` to which the
             effects add to give the prediction.
+
+        Notes
+        -----
+        A feature cannot matter if the model does not take it, or if the row and all the background
+        share its value. Kernel SHAP takes ``2d + 2048`` coalitions in complementary pairs, with no
+        feature selection.
+
+        References
+        ----------
+        Lundberg and Lee (2017), "A unified approach to interpreting model predictions", NeurIPS.
+
+        Examples
+        --------
+        Measured against one other row, the effects are what sets the two apart.
+
+        >>> from seatrial.examples import rent_suite
+        >>> shap = rent_suite().explain_shap(sample_index=3, baseline_sample_index=0)
+        >>> shap.table[["Name", "Effect"]].round().astype({"Effect": int})
+              Name  Effect
+        0     area      30
+        1      age      21
+        2  central       0
+        3    floor       0
         """
         response = self._to_explain("explain_shap")
         row = _one_row(self._split(dataset), sample_index)

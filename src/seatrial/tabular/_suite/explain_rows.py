@@ -76,6 +76,28 @@ class RowMethods(SuiteBase):
             ``value`` also has each feature's ``Name``, its mean absolute value, ``Importance``,
             and the typical standard ``Error`` of a value, which is 0 unless they were sampled.
 
+        Notes
+        -----
+        A model that cannot be read, and has over 6 features, is sampled. Each background row is
+        turned into the row one feature at a time, in at least two random orders and their reverses,
+        and at least 1,000 such pairs in all. The values still add up exactly, and equal rows get
+        equal values. ``Error`` is the root mean square over the rows, and ``notes["error"]`` gives
+        the largest.
+
+        In a tree, each leaf works out each pattern of failed conditions once, so the cost grows
+        with the rows plus the background. Deep trees share fewer patterns, so a forest takes much
+        longer than a booster. Rows are taken in pieces, so working memory does not grow with their
+        number. Trees that would take hours are refused with the ``max_size`` that allows them.
+
+        The beeswarm draws 250 evenly spaced rows of the 15 leading features. Each of the 100
+        leading features has a figure, from up to 20,000 rows in about 30 groups of at least ten;
+        missing values and each special code have a line of their own. That of a feature called
+        ``importance`` or ``beeswarm`` is ``("dependence", name)``.
+
+        References
+        ----------
+        Lundberg and Lee (2017), "A unified approach to interpreting model predictions", NeurIPS.
+
         Examples
         --------
         >>> import pandas as pd
@@ -146,19 +168,19 @@ class RowMethods(SuiteBase):
             ``notes["scale"]``, and so on. ``value`` has each feature's ``Name``, and the
             ``Share`` of rows for which it is a reason.
 
+        Notes
+        -----
+        A sampled value must lie three standard errors from zero to be a reason. The one figure
+        shows how often each feature is a reason.
+
         Examples
         --------
-        >>> import pandas as pd
-        >>> from sklearn.tree import DecisionTreeClassifier
-        >>> from seatrial import DataSet, TestSuite
-        >>> loans = pd.DataFrame({"debt": [1, 2, 8, 9], "default": [0, 0, 1, 1]})
-        >>> data = DataSet("loans")
-        >>> data.load_dataframe_train_test(loans, loans)
-        >>> model = DecisionTreeClassifier().fit(loans[["debt"]], loans["default"])
-        >>> TestSuite(data, model).explain_reason_codes(favorable_label=0, top=1).table[1:3]
-          Reason 1 Value 1  Size 1
-        1     None    None     NaN
-        2     debt       8     0.5
+        Debt is the reason where it is above its mean of 30, and income where it is below its 50.
+
+        >>> from seatrial.examples import loan_suite
+        >>> reasons = loan_suite().explain_reason_codes(favorable_label=0, top=1).table
+        >>> reasons.groupby("Reason 1")["Value 1"].mean().astype(float).round().to_dict()
+        {'debt': 41.0, 'income': 40.0}
         """
         top = require_count(top, "top")
         favoured = favoured_class(self._classes, favorable_label)

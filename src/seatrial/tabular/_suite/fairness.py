@@ -69,6 +69,16 @@ class FairnessMethods(SuiteBase):
         ValidationResult
             ``value[group]`` holds ``fairness_metric``, ``distance`` (KS between the sides' scores)
             and ``data_info``. The figures are ``"fairness"`` and each group's name.
+
+        Examples
+        --------
+        The model never sees sex, yet it approves women less often.
+
+        >>> from seatrial.examples import loan_suite
+        >>> groups = {"Sex": {"feature": "sex", "protected": "F", "reference": "M"}}
+        >>> fairness = loan_suite().diagnose_fairness(groups, favorable_label=0)
+        >>> round(fairness.value["Sex"]["fairness_metric"], 1)
+        0.6
         """
         model, split, metric = self._model(), self._split(dataset), fairness_metric(self, metric)
         rules, groups = fairness_rules(metric, threshold), groups_of(self, group_config, split)
@@ -93,7 +103,17 @@ class FairnessMethods(SuiteBase):
         metric: str | None = None,
         threshold: float | None = None,
     ) -> ValidationResult:
-        """Give `diagnose_fairness` for each model. Figures: ``"fairness"``, ``"distance"``."""
+        """Give `diagnose_fairness` for each model. Figures: ``"fairness"``, ``"distance"``.
+
+        Examples
+        --------
+        >>> from seatrial.examples import loan_suite
+        >>> groups = {"Sex": {"feature": "sex", "protected": "F", "reference": "M"}}
+        >>> loan_suite().compare_fairness(groups, favorable_label=0).table.round(1)
+            linear tree
+               Sex  Sex
+        AIR    0.6  0.7
+        """
         models, split, metric = self._models(), self._split(dataset), fairness_metric(self, metric)
         rules, groups = fairness_rules(metric, threshold), groups_of(self, group_config, split)
         outcomes = outcomes_by_model(self, models, split, favorable_label)

@@ -40,6 +40,15 @@ class MixtureMethods(SuiteBase):
         ValidationResult
             ``value`` has each expert's ``Name`` and ``Weight``, and the row's ``Features`` and
             their ``Values``.
+
+        Examples
+        --------
+        The experts are centred on ages 10 and 40, and this flat is 32 years old.
+
+        >>> from seatrial.examples import rent_suite
+        >>> row = rent_suite("mixture").interpret_local_moe_weights(sample_index=3).value
+        >>> [round(weight) for weight in row["Weight"]]
+        [0, 1]
         """
         mixture, split = self._mixture("explain_shap"), self._split(dataset)
         row = row_position(split, sample_index)
@@ -71,6 +80,20 @@ class MixtureMethods(SuiteBase):
         ValidationResult
             ``value[k]`` has the cluster's ``size``, ``score``, ``center`` (a row of the model's
             ``centroids_``) and ``data_info``. The figure is ``"cluster_performance"``.
+
+        References
+        ----------
+        Jacobs, Jordan, Nowlan and Hinton (1991), "Adaptive mixtures of local experts", Neural
+        Computation.
+
+        Examples
+        --------
+        The second cluster holds the older flats, whose rents are noisier.
+
+        >>> from seatrial.examples import rent_suite
+        >>> clusters = rent_suite("mixture").interpret_moe_cluster_analysis().value
+        >>> clusters[1]["score"] > 2 * clusters[0]["score"]
+        True
         """
         mixture = self._mixture("explain_pdp or diagnose_residual_cluster")
         split = self._split(dataset)
@@ -128,6 +151,19 @@ class MixtureMethods(SuiteBase):
         -------
         ValidationResult
             Laid out as `interpret_effects` is for a single model.
+
+        Notes
+        -----
+        It leaves out differences in level between experts, which `explain_pdp` includes.
+
+        Examples
+        --------
+        The largest flats cost about 1,000 more than the smallest.
+
+        >>> from seatrial.examples import rent_suite
+        >>> effect = rent_suite("mixture").interpret_effects_moe_average("area").value["Effect"]
+        >>> round(float(effect[-1] - effect[0]), -3)
+        1000.0
         """
         mixture, split = self._mixture("explain_pdp"), self._split(dataset)
         grid, codes = effect_grid(self, split, features, grid_size)

@@ -34,6 +34,20 @@ class NetworkMethods(SuiteBase):
         ValidationResult
             ``table`` has ``Count``, ``Response Mean``, ``Response Std``, and the local and global
             AUC or, for regression, MSE.
+
+        References
+        ----------
+        Sudjianto, Knauth, Singh, Yang and Zhang (2020), "Unwrapping the black box of deep ReLU
+        networks", arXiv:2011.04041.
+
+        Examples
+        --------
+        The regions share out the 1,000 test rows.
+
+        >>> from seatrial.examples import rent_suite
+        >>> regions = rent_suite("network").interpret_llm_summary().table
+        >>> int(regions["Count"].sum())
+        1000
         """
         regions = self._regions(dataset, "explain_lime")
         table = regions.summary(
@@ -50,6 +64,25 @@ class NetworkMethods(SuiteBase):
         ValidationResult
             ``value`` has the columns' ``Names`` and ``Importance`` and, for each region, its
             ``Bias & Weights`` (the bias first) and the ``STD_DEV`` of its output.
+
+        Notes
+        -----
+        Importance is the sum over rows of the squared coefficient, times the column's variance,
+        normalised.
+
+        References
+        ----------
+        Sudjianto, Knauth, Singh, Yang and Zhang (2020), "Unwrapping the black box of deep ReLU
+        networks", arXiv:2011.04041.
+
+        Examples
+        --------
+        The network leans most on the area.
+
+        >>> from seatrial.examples import rent_suite
+        >>> lines = rent_suite("network").interpret_llm_pc().value
+        >>> max(zip(lines["Importance"], lines["Names"]))[1]
+        'area'
         """
         regions = self._regions(dataset, "explain_lime or explain_pfi")
         value = {
@@ -69,6 +102,20 @@ class NetworkMethods(SuiteBase):
         ValidationResult
             ``value`` has ``feature_names`` and ``feature_importance`` and, for each region,
             ``all_bias_weight`` (the bias first) and its rows in ``count_llms``.
+
+        References
+        ----------
+        Sudjianto, Knauth, Singh, Yang and Zhang (2020), "Unwrapping the black box of deep ReLU
+        networks", arXiv:2011.04041.
+
+        Examples
+        --------
+        The network leans least on the floor.
+
+        >>> from seatrial.examples import rent_suite
+        >>> spread = rent_suite("network").interpret_llm_violin().value
+        >>> min(zip(spread["feature_importance"], spread["feature_names"]))[1]
+        'floor'
         """
         regions = self._regions(dataset, "explain_lime or explain_ale")
         design = regions.network.design
@@ -101,6 +148,17 @@ class NetworkMethods(SuiteBase):
         ValidationResult
             ``value`` has the ``feature``, the rows of every region in ``sample_idx_by_llms``,
             ``feature_names`` and ``feature_importance``.
+
+        References
+        ----------
+        Sudjianto, Knauth, Singh, Yang and Zhang (2020), "Unwrapping the black box of deep ReLU
+        networks", arXiv:2011.04041.
+
+        Examples
+        --------
+        >>> from seatrial.examples import rent_suite
+        >>> rent_suite("network").interpret_llm_profile().value["feature"]
+        'area'
         """
         n_regions = require_count(nllms, "nllms")
         regions = self._regions(dataset, "explain_pdp or explain_ale")
@@ -137,6 +195,13 @@ class NetworkMethods(SuiteBase):
         ValidationResult
             ``value`` has ``Name``, ``Importance``, ``Values``, ``Coefficients`` (for a one-hot
             feature, that of the row's level) and the ``Intercept`` that completes the sum.
+
+        Examples
+        --------
+        >>> from seatrial.examples import rent_suite
+        >>> row = rent_suite().interpret_local_linear_fi(sample_index=3).value
+        >>> round(row["Coefficients"][row["Name"].index("age")])
+        -4
         """
         model: Network | Linear
         if model_kind(self) == "network":

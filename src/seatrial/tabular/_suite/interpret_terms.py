@@ -70,6 +70,16 @@ class TermMethods(SuiteBase):
         ValidationResult
             ``value`` has ``Name`` and ``Importance``, largest first and summing to 1. Anything
             beyond pairs is the row ``(higher order)``.
+
+        Examples
+        --------
+        >>> from seatrial.examples import rent_suite
+        >>> rent_suite().interpret_fi().table.round(2)
+              Name  Importance
+        0     area        0.73
+        1  central        0.24
+        2      age        0.03
+        3    floor        0.00
         """
         surveys = survey_terms(self, self._split(dataset), "explain_pfi")
         tables = [survey.feature_importance() for survey in surveys]
@@ -85,6 +95,34 @@ class TermMethods(SuiteBase):
         -------
         ValidationResult
             As from `interpret_fi`, with a row for each term that is not zero.
+
+        Notes
+        -----
+        Trees become a functional ANOVA in two steps, both on the train split. First, each leaf is
+        expanded around the means of its conditions: one on five features adds to five main effects
+        and ten pairs, and only what is left is higher order. Then each pair is purified: its row
+        and column means move into the main effects. The bins are the feature's split points, its
+        levels and its missing value. A cell weighs as much as its rows, plus the product of its
+        marginal shares.
+
+        A forest cuts so finely that a bin holds one row, and purifying would then move whole
+        interactions into the main effects. So a feature with over 1,024 split points (260 if there
+        are over 32 features) is purified on at most 256 pooled bins, of about 32 rows or more. The
+        terms still add up exactly.
+
+        References
+        ----------
+        Lengerich, Tan, Chang, Hooker and Caruana (2020), "Purifying interaction effects with the
+        functional ANOVA", AISTATS.
+
+        Examples
+        --------
+        The leading term, and the leading pair:
+
+        >>> from seatrial.examples import rent_suite
+        >>> terms = rent_suite("boosted").interpret_ei().value["Name"]
+        >>> terms[0], [name for name in terms if "&" in name][0]
+        ('area', 'area & central')
         """
         surveys = survey_terms(self, self._split(dataset), "explain_pfi or explain_hstatistic")
         tables = [survey.effect_importance() for survey in surveys]
@@ -111,6 +149,18 @@ class TermMethods(SuiteBase):
         ValidationResult
             ``value`` has ``Name``, ``Importance`` and the row's ``Values``, and the ``Intercept``
             to which the importances add to give the output.
+
+        Examples
+        --------
+        The parts add up to the prediction.
+
+        >>> from seatrial.examples import rent_suite
+        >>> suite = rent_suite()
+        >>> row = suite.interpret_local_fi(sample_index=3).value
+        >>> flat = suite.get_dataset().get_data("test").drop(columns="rent")[3:4]
+        >>> total = row["Intercept"] + sum(row["Importance"])
+        >>> round(total), round(suite.get_model().predict(flat)[0])
+        (885, 885)
         """
         surveys, row = self._local_surveys(dataset, sample_index)
         title = f"Features of row {row} of {dataset}"
@@ -128,6 +178,16 @@ class TermMethods(SuiteBase):
         -------
         ValidationResult
             As from `interpret_local_fi`, uncentred. A pair's entry in ``Values`` is a tuple.
+
+        Examples
+        --------
+        Area is worth less outside the centre, so the pair counts against this large flat.
+
+        >>> from seatrial.examples import rent_suite
+        >>> row = rent_suite("boosted").interpret_local_ei(sample_index=3).value
+        >>> pair = row["Name"].index("area & central")
+        >>> row["Values"][pair], bool(row["Importance"][pair] < 0)
+        ((118.0, 0.0), True)
         """
         surveys, row = self._local_surveys(dataset, sample_index)
         title = f"Effects in row {row} of {dataset}"
@@ -156,6 +216,21 @@ class TermMethods(SuiteBase):
             ``value`` has ``Value``, ``Effect`` and ``Details``; a batch has them under each
             feature. A pair has two grids, the first along axis 0 of the effect. A mixture has a
             figure for each expert, and ``"all"``.
+
+        Notes
+        -----
+        Purifying a pair of a tree model (see `interpret_ei`) leaves noise in its main effects:
+        about the pair's standard deviation over the square root of the rows in a bin. Fewer bins,
+        as from a booster's ``max_bin``, give smoother shapes.
+
+        Examples
+        --------
+        >>> from seatrial.examples import rent_suite
+        >>> rent_suite().interpret_effects("age", grid_size=3).table.round({"Effect": -1})
+           Value  Effect
+        0    0.0     0.0
+        1   24.5  -100.0
+        2   49.0  -210.0
         """
         models, split = additive_parts(self, "explain_pdp or explain_ale"), self._split(dataset)
         grid, codes = effect_grid(self, split, features, grid_size)
@@ -181,6 +256,19 @@ class TermMethods(SuiteBase):
         ValidationResult
             ``value`` has ``Name`` and ``Coefficients``. Each one-hot level has its own row,
             named ``feature=level``.
+
+        Notes
+        -----
+        A column that is no straight-line function of its feature keeps its own units, and is named
+        ``feature (transformed)`` or as the pipeline names it.
+
+        Examples
+        --------
+        >>> from seatrial.examples import rent_suite
+        >>> rent_suite().interpret_coef(("area", "age")).table.round()
+           Name  Coefficients
+        0  area          10.0
+        1   age          -4.0
         """
         model = read_model(self, ["linear"], "explain_lime or explain_pdp", Linear)
         names = model.design.names
@@ -232,6 +320,15 @@ class TermMethods(SuiteBase):
             ``value`` has ``Feature Importance`` and ``Effect Importance``, as from `interpret_fi`
             and `interpret_ei`, the booster as ``Model``, the residuals as ``DataSet``, and a
             ``TestSuite`` on both for further reading.
+
+        Examples
+        --------
+        The rents of old flats are the noisy ones.
+
+        >>> from seatrial.examples import rent_suite
+        >>> errors = rent_suite("boosted").diagnose_residual_interpret(n_estimators=10)
+        >>> errors.value["Feature Importance"]["Name"][0]
+        'age'
         """
         options = {
             "max_iter": require_limited(n_estimators, "n_estimators", MOST_TREES, self.max_size),

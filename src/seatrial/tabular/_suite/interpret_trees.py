@@ -24,6 +24,18 @@ class TreeMethods(SuiteBase):
         ValidationResult
             ``value["nodes"]`` lists each node's ``id``, ``depth``, ``rule``, ``count`` of rows
             when fitted, ``value``, and children: ``left`` where the rule holds, else ``right``.
+
+        Notes
+        -----
+        Rules are in raw units. Where a feature has gaps on train, its rules say which way those go,
+        also behind an imputer. Over 64 leaves, the figure shows only the top levels.
+
+        Examples
+        --------
+        >>> from seatrial.examples import rent_suite
+        >>> root = rent_suite("tree").interpret_global_tree().value["nodes"][0]
+        >>> root["rule"], root["count"]
+        ('area ≤ 83.5', 1000)
         """
         nodes = read_model(self, ["tree"], "explain_pdp", Diagram, needs_class=False).nodes()
         return ValidationResult(
@@ -44,6 +56,13 @@ class TreeMethods(SuiteBase):
         ValidationResult
             ``value`` has the ``nodes`` of `interpret_global_tree`, and the ids on the ``path``
             from the root. ``table`` has the nodes of the path.
+
+        Examples
+        --------
+        >>> from seatrial.examples import rent_suite
+        >>> path = rent_suite("tree").interpret_local_tree(sample_index=3).table
+        >>> path["rule"].dropna().tolist()
+        ['area ≤ 83.5', 'central ≤ 0.5']
         """
         tree = read_model(self, ["tree"], "explain_shap", Diagram, needs_class=False)
         split = self._split(dataset)

@@ -68,6 +68,25 @@ class MitigationMethods(SuiteBase):
         ValidationResult
             ``value[cutoff]`` and ``table`` hold ``"Fairness"`` by group and ``"Performance"``.
             Each group has a figure.
+
+        Notes
+        -----
+        With more than two classes it sets ``positive_label`` against the rest, so any other
+        `favorable_label` stands for all the rest.
+
+        Examples
+        --------
+        Declining only the worst risks narrows the gap.
+
+        >>> from seatrial.examples import loan_suite
+        >>> groups = {"Sex": {"feature": "sex", "protected": "F", "reference": "M"}}
+        >>> sweep = loan_suite().diagnose_mitigate_unfair_thresholding(
+        ...     groups, favorable_label=0, proba_cutoff=(0.5, 0.9)
+        ... )
+        >>> sweep.table["Fairness"].round(1)
+             Sex
+        0.5  0.6
+        0.9  0.9
         """
         model, split = self._model(), self._split(dataset)
         if self._classes is None:
@@ -133,6 +152,20 @@ class MitigationMethods(SuiteBase):
         ValidationResult
             ``value[feature]`` and ``table`` hold ``"Fairness"`` by group and ``"Performance"``,
             after the model as it is, under ``"Original"``. Each group has a figure.
+
+        Examples
+        --------
+        Coarser incomes narrow the gap, and coarser debts do not.
+
+        >>> from seatrial.examples import loan_suite
+        >>> groups = {"Sex": {"feature": "sex", "protected": "F", "reference": "M"}}
+        >>> suite = loan_suite()
+        >>> binned = suite.diagnose_mitigate_unfair_binning(groups, favorable_label=0, bins=2)
+        >>> binned.table["Fairness"].round(1)
+                  Sex
+        Original  0.6
+        income    0.7
+        debt      0.6
         """
         model, split, metric = self._model(), self._split(dataset), fairness_metric(self, metric)
         self._require_callable(model, "Binning a feature")

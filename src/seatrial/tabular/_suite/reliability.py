@@ -61,6 +61,26 @@ class ReliabilityMethods(SuiteBase):
         ValidationResult
             The table gives the mean width and coverage. ``value["interval"]`` has a row for each
             evaluated row, and ``value["data_info"]`` sets the unreliable ones against the rest.
+
+        Notes
+        -----
+        A regressor's intervals come from boosted quantiles of its residual. Coverage holds on
+        average, for rows like the calibration rows: not in each segment, and not after drift.
+        Calibrating on train rows or on evaluated rows voids it, and warns.
+
+        References
+        ----------
+        Romano, Patterson and Candès (2019), "Conformalized quantile regression", NeurIPS.
+
+        Sadinle, Lei and Wasserman (2019), "Least ambiguous set-valued classifiers with bounded
+        error levels", JASA.
+
+        Examples
+        --------
+        >>> from seatrial.examples import loan_suite
+        >>> loan_suite().diagnose_reliability(alpha=0.1).table.round(1)
+           Avg.Width  Avg.Coverage
+        0        1.3           0.9
         """
         require_number(width_threshold, "width_threshold", "[0, 1]")
         model = self._model()
@@ -85,7 +105,17 @@ class ReliabilityMethods(SuiteBase):
         max_depth: int = 5,
         random_state: int = 0,
     ) -> ValidationResult:
-        """Give `diagnose_reliability` for each model. Figures: ``"width"``, ``"coverage"``."""
+        """Give `diagnose_reliability` for each model. Figures: ``"width"``, ``"coverage"``.
+
+        Examples
+        --------
+        Both cover 90% of the rents, and the booster does so with narrower intervals.
+
+        >>> from seatrial.examples import rent_suite
+        >>> row = rent_suite().compare_reliability(max_depth=1).table.iloc[0]
+        >>> row[:, "Avg.Coverage"].round(1).to_dict(), row[:, "Avg.Width"].idxmin()
+        ({'linear': 0.9, 'boosted': 0.9}, 'boosted')
+        """
         models = self._models()
         plan = plan_calibration(
             self, train_dataset, test_dataset, test_size, alpha, max_depth, random_state

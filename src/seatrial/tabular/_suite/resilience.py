@@ -59,6 +59,23 @@ class ResilienceMethods(SuiteBase):
         -------
         ValidationResult
             ``value[alpha]`` holds the ``score`` and the ``data_info`` of that fraction.
+
+        Notes
+        -----
+        Pooling clusters can raise AUC above that of each. Rare levels are far from the centre.
+        ``"hard-sample"`` ignores the model on trial.
+
+        Distances and auxiliary models use the active features: numbers median-filled and
+        standardised, and categories one-hot, with the levels beyond the 64 most frequent pooled.
+        They are fitted on the train split or, if there is none, on the analysed one.
+
+        Examples
+        --------
+        >>> from seatrial.examples import rent_suite
+        >>> rent_suite().diagnose_resilience(metric="MAE", alphas=(0.1, 1.0)).table.round(-1)
+               MAE
+        0.1  220.0
+        1.0   70.0
         """
         model = self._model()
         values, tables = self._resilience(
@@ -77,7 +94,15 @@ class ResilienceMethods(SuiteBase):
         n_clusters: int = 10,
         random_state: int = 0,
     ) -> ValidationResult:
-        """Give `diagnose_resilience` for each model, with the same clusters and auxiliary fits."""
+        """Give `diagnose_resilience` for each model, with the same clusters and auxiliary fits.
+
+        Examples
+        --------
+        >>> from seatrial.examples import rent_suite
+        >>> worst = rent_suite().compare_resilience(metric="MAE", alphas=(0.5, 1.0)).table
+        >>> worst.xs("MAE", axis=1, level=1).idxmin(axis=1).to_dict()
+        {0.5: 'boosted', 1.0: 'boosted'}
+        """
         values, tables = self._resilience(
             self._models(), dataset, method, metric, alphas, n_clusters, random_state
         )

@@ -200,6 +200,15 @@ def get_data_info(res_value: Any) -> dict[Any, Any]:
     -------
     dict
         The arguments of the drift test for each feature, or each pair of features.
+
+    Examples
+    --------
+    >>> from seatrial import get_data_info
+    >>> from seatrial.examples import rent_suite
+    >>> suite = rent_suite()
+    >>> weak = get_data_info(suite.diagnose_slicing_accuracy("age", bins=5).value)["age"]
+    >>> suite.get_dataset().data_drift_test(**weak).table.iloc[:, 0].idxmax()
+    'age'
     """
     if isinstance(res_value, ValidationResult):
         res_value = res_value.value

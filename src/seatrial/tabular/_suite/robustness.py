@@ -118,6 +118,21 @@ class RobustnessMethods(SuiteBase):
         ValidationResult
             The table has a row per repeat and a column per level, from 0. ``value[level]`` holds
             the mean ``score`` and the ``data_info`` of the non-robust rows.
+
+        Notes
+        -----
+        Missing values and constant features get no noise. Normal noise makes fractions of whole
+        numbers, which a tree may never have seen, so it warns. Quantile noise is reflected at the
+        ends, and gives only observed values. Levels are redrawn by their frequencies.
+
+        Examples
+        --------
+        The mean AUC falls as the noise grows.
+
+        >>> from seatrial.examples import loan_suite
+        >>> noisy = loan_suite().diagnose_robustness(noise_levels=(0.5, 1.0))
+        >>> noisy.table.mean().round(2).to_dict()
+        {0.0: 0.87, 0.5: 0.83, 1.0: 0.76}
         """
         require_number(threshold, "threshold", "[0, 1]")
         model, split = self._model(), self._split(dataset)
@@ -143,7 +158,16 @@ class RobustnessMethods(SuiteBase):
         noise_levels: float | tuple[float, ...] = 0.1,
         random_state: int = 0,
     ) -> ValidationResult:
-        """Give `diagnose_robustness` for each model, on the same noisy rows."""
+        """Give `diagnose_robustness` for each model, on the same noisy rows.
+
+        Examples
+        --------
+        >>> from seatrial.examples import loan_suite
+        >>> loan_suite().compare_robustness(noise_levels=1.0).table.mean().unstack().round(1)
+        Noise Level  0.0  1.0
+        linear       0.9  0.8
+        tree         0.7  0.6
+        """
         models, split = self._models(), self._split(dataset)
         chosen = self._metric(metric, split)
         levels = require_numbers(noise_levels, "noise_levels", "[0, inf)")

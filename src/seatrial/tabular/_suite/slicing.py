@@ -68,6 +68,24 @@ class SlicingMethods(SuiteBase):
             The table and ``value`` list the segments, worst first. ``value`` adds each one's rows
             (``Sample_ID``) and exact edges (``Segment_Info``); see `get_data_info`. When several
             features are sliced, each has a figure under its name.
+
+        Notes
+        -----
+        Ranges are ``[lo, hi)``, the last one closed. Dates are cut into ranges once there are more
+        than 12. Tied values leave fewer quantile bins, and given edges are extended so that no row
+        is lost. ``"auto-xgb1"`` takes only active features. ``"verdict"`` gives each of up to 12
+        numbers or the 50 commonest levels, or else quartiles with rounded names.
+
+        Examples
+        --------
+        >>> from seatrial.examples import rent_suite
+        >>> slices = rent_suite().diagnose_slicing_accuracy(
+        ...     "age", metric="MAE", method="precompute", bins={"age": [0, 40, 50]}
+        ... )
+        >>> slices.table[["Segment", "MAE", "Weak"]].round({"MAE": -1})
+                  Segment    MAE   Weak
+        0  [40.00, 50.00]  140.0   True
+        1   [0.00, 40.00)   50.0  False
         """
         how = SliceOptions(features, method, bins, n_estimators, threshold)
         return _result(how, slice_accuracy(self, [self._model()], how, dataset, metric))
@@ -89,6 +107,15 @@ class SlicingMethods(SuiteBase):
         A segment is weak if its gap is worse than `threshold`, by default the overall gap: lower
         for AUC, higher for MSE. Rows in ``value`` are the test split's. The other arguments and
         the result are as in `diagnose_slicing_accuracy`.
+
+        Examples
+        --------
+        The logistic regression does about as well on test rows as on train rows.
+
+        >>> from seatrial.examples import loan_suite
+        >>> slices = loan_suite().diagnose_slicing_overfit("debt", bins=2)
+        >>> slices.table["GAP"].abs().lt(0.1).tolist()
+        [True, True]
         """
         how = SliceOptions(features, method, bins, n_estimators, threshold)
         return _result(
@@ -115,6 +142,15 @@ class SlicingMethods(SuiteBase):
 
         Calibration is done once, as in `diagnose_reliability`, and only the evaluated rows are
         sliced, as in `diagnose_slicing_accuracy`. High width and low coverage are weak.
+
+        Examples
+        --------
+        The intervals are widest for the oldest flats.
+
+        >>> from seatrial.examples import rent_suite
+        >>> slices = rent_suite().diagnose_slicing_reliability("age", bins=5, max_depth=1)
+        >>> slices.table["Segment"].iloc[0]
+        '[39.20, 49.00]'
         """
         how = SliceOptions(features, method, bins, n_estimators, threshold)
         plan = plan_calibration(
@@ -142,6 +178,15 @@ class SlicingMethods(SuiteBase):
 
         The noise is as in `diagnose_robustness`. Rows are sliced by their original values, as in
         `diagnose_slicing_accuracy`.
+
+        Examples
+        --------
+        >>> from seatrial.examples import loan_suite
+        >>> slices = loan_suite().diagnose_slicing_robustness("debt", bins=2, noise_levels=1.0)
+        >>> slices.table[["Segment", "AUC"]].round(1)
+                  Segment  AUC
+        0  [10.01, 29.96)  0.7
+        1  [29.96, 49.91]  0.7
         """
         how = SliceOptions(features, method, bins, n_estimators, threshold)
         levels = one_level(noise_levels)
@@ -171,6 +216,19 @@ class SlicingMethods(SuiteBase):
         ValidationResult
             ``table[group]``, ``value[group]`` and a figure per group. When several features are
             sliced, they are ``value[feature][group]`` and the figures ``(feature, group)``.
+
+        Examples
+        --------
+        The gap is widest among applicants with much debt.
+
+        >>> from seatrial.examples import loan_suite
+        >>> groups = {"Sex": {"feature": "sex", "protected": "F", "reference": "M"}}
+        >>> suite = loan_suite()
+        >>> slices = suite.diagnose_slicing_fairness(groups, "debt", favorable_label=0, bins=2)
+        >>> slices.table["Sex"][["Segment", "AIR"]].round(1)
+                  Segment  AIR
+        0  [29.96, 49.91]  0.4
+        1  [10.01, 29.96)  0.8
         """
         model, how = self._model(), SliceOptions(features, method, bins, n_estimators, threshold)
         by_group = slice_fairness(

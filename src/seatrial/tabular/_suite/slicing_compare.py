@@ -39,6 +39,13 @@ class SlicingComparisonMethods(SuiteBase):
 
         Each row of the table is one segment, in the first model's order from worst to best. That
         model's residuals also give the ``"auto-xgb1"`` bins. Without a threshold, none is weak.
+
+        Examples
+        --------
+        >>> from seatrial.examples import rent_suite
+        >>> slices = rent_suite().compare_slicing_accuracy("age", metric="MAE", bins=2)
+        >>> slices.table.xs("MAE", axis=1, level=1).idxmin(axis=1).tolist()
+        ['boosted', 'boosted']
         """
         how = SliceOptions(features, method, bins, n_estimators, threshold, comparing=True)
         return _result(slice_accuracy(self, self._models(), how, dataset, metric))
@@ -55,7 +62,17 @@ class SlicingComparisonMethods(SuiteBase):
         n_estimators: int = 1000,
         threshold: float | None = None,
     ) -> ValidationResult:
-        """Give `diagnose_slicing_overfit` for each model, as `compare_slicing_accuracy` does."""
+        """Give `diagnose_slicing_overfit` for each model, as `compare_slicing_accuracy` does.
+
+        Examples
+        --------
+        Only the unpruned tree loses over 0.2 of AUC in each segment.
+
+        >>> from seatrial.examples import loan_suite
+        >>> slices = loan_suite().compare_slicing_overfit("debt", bins=2)
+        >>> slices.table.xs("GAP", axis=1, level=1).lt(-0.2).all().to_dict()
+        {'linear': False, 'tree': True}
+        """
         how = SliceOptions(features, method, bins, n_estimators, threshold, comparing=True)
         return _result(
             slice_overfit(self, self._models(), how, train_dataset, test_dataset, metric)
@@ -77,7 +94,18 @@ class SlicingComparisonMethods(SuiteBase):
         max_depth: int = 5,
         random_state: int = 0,
     ) -> ValidationResult:
-        """Give `diagnose_slicing_reliability` for each model, on the same evaluated rows."""
+        """Give `diagnose_slicing_reliability` for each model, on the same evaluated rows.
+
+        Examples
+        --------
+        >>> from seatrial.examples import rent_suite
+        >>> suite = rent_suite()
+        >>> slices = suite.compare_slicing_reliability("central", metric="coverage", max_depth=1)
+        >>> slices.table.xs("Coverage", axis=1, level=1).round(1)
+           linear  boosted
+        0     0.9      0.9
+        1     0.9      0.9
+        """
         how = SliceOptions(features, method, bins, n_estimators, threshold, comparing=True)
         plan = plan_calibration(
             self, train_dataset, test_dataset, test_size, alpha, max_depth, random_state
@@ -100,7 +128,17 @@ class SlicingComparisonMethods(SuiteBase):
         noise_levels: float = 0.1,
         random_state: int = 0,
     ) -> ValidationResult:
-        """Give `diagnose_slicing_robustness` for each model, on the same noisy rows."""
+        """Give `diagnose_slicing_robustness` for each model, on the same noisy rows.
+
+        Examples
+        --------
+        >>> from seatrial.examples import loan_suite
+        >>> slices = loan_suite().compare_slicing_robustness("debt", bins=2, noise_levels=0.5)
+        >>> slices.table.xs("AUC", axis=1, level=1).round(1)
+           linear  tree
+        0     0.8   0.6
+        1     0.8   0.6
+        """
         how = SliceOptions(features, method, bins, n_estimators, threshold, comparing=True)
         levels = one_level(noise_levels)
         noise = Noise(levels, n_repeats, perturb_features, perturb_method, random_state)
@@ -122,6 +160,17 @@ class SlicingComparisonMethods(SuiteBase):
         """Give `diagnose_slicing_fairness` for each model, as ``value[model][group]``.
 
         Each group has a table and a figure under its name.
+
+        Examples
+        --------
+        >>> from seatrial.examples import loan_suite
+        >>> groups = {"Sex": {"feature": "sex", "protected": "F", "reference": "M"}}
+        >>> suite = loan_suite()
+        >>> slices = suite.compare_slicing_fairness(groups, "debt", favorable_label=0, bins=2)
+        >>> slices.table["Sex"].xs("AIR", axis=1, level=1).round(1)
+           linear  tree
+        0     0.4   0.6
+        1     0.8   0.8
         """
         models = self._models()
         how = SliceOptions(features, method, bins, n_estimators, threshold, comparing=True)

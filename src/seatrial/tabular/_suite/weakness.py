@@ -93,6 +93,28 @@ class WeaknessMethods(SuiteBase):
             The table has a row per populated cell. ``value`` holds ``geometry_scores``,
             ``mi_scores``, ``bins`` and ``heatmaps``, each for ``"train"`` and ``"test"``, then
             ``weak_bins``, ``js_rankings``, ``mi_importance`` and the weak rows' ``data_info``.
+
+        Notes
+        -----
+        The grid does not tell one tail of a feature from the other. If the noisy feature also
+        drives the prediction, another strong feature can outrank it. Each tree draws at most 10,000
+        rows for geometry and 4,000 for information.
+
+        References
+        ----------
+        Watson, Blesch, Kapar and Wright (2023), "Adversarial random forests for density estimation
+        and generative modeling", AISTATS.
+
+        Examples
+        --------
+        A fifth of the 25 cells is weak, whatever the model.
+
+        >>> from seatrial.examples import loan_suite
+        >>> regions = loan_suite().diagnose_weakness_region(
+        ...     bins=5, min_count=1, geometry_num_trees=5, geometry_max_iters=1, mi_n_estimators=5
+        ... )
+        >>> len(regions.value["weak_bins"])
+        5
         """
         model, (train, test) = self._model(), self._both(train_dataset, test_dataset)
         chosen = self._metric(metric or ("MSE" if self._classes is None else "ACC"), test)

@@ -74,6 +74,11 @@ def newey_west_lrv(x: ArrayLike, lags: int = 0) -> float:
 
     Autocovariances are divided by the number of values. Missing values are left out.
 
+    References
+    ----------
+    Newey and West (1987), "A simple, positive semi-definite, heteroskedasticity and autocorrelation
+    consistent covariance matrix", Econometrica.
+
     Examples
     --------
     >>> round(newey_west_lrv([1.0, 3.0]), 9)
@@ -87,6 +92,13 @@ def sharpe_diff_test(a: ArrayLike, b: ArrayLike) -> SharpeDiffResult:
 
     This is Jobson and Korkie's test with Memmel's correction, which takes returns to be normal
     and independent over time. Periods that either series lacks are left out.
+
+    References
+    ----------
+    Jobson and Korkie (1981), "Performance hypothesis testing with the Sharpe and Treynor measures",
+    Journal of Finance.
+
+    Memmel (2003), "Performance hypothesis testing with the Sharpe ratio", Finance Letters.
 
     Examples
     --------
@@ -119,6 +131,11 @@ def clark_west_test(
     nw_lags : int, default 0
         Lags of serial correlation to allow for. Targets of h periods need at least h − 1.
 
+    References
+    ----------
+    Clark and West (2007), "Approximately normal tests for equal predictive accuracy in nested
+    models", Journal of Econometrics.
+
     Examples
     --------
     >>> realized = np.array([0.02, -0.01, 0.03, -0.02])
@@ -150,6 +167,14 @@ def adjust_pvalues(
         The other two bound the chance of any false one.
     alpha : float, default 0.05
         That bound.
+
+    References
+    ----------
+    Benjamini and Yekutieli (2001), "The control of the false discovery rate in multiple testing
+    under dependency", Annals of Statistics.
+
+    Holm (1979), "A simple sequentially rejective multiple test procedure", Scandinavian Journal of
+    Statistics.
 
     Examples
     --------

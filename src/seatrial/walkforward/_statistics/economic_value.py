@@ -30,6 +30,11 @@ def return_loss(candidate: ArrayLike, benchmark: ArrayLike, *, ddof: int = 0) ->
     Both are excess returns, and periods that either lacks are left out. It is NaN if the benchmark
     does not vary. `ddof` is that of both deviations, and so cancels.
 
+    References
+    ----------
+    DeMiguel, Garlappi and Uppal (2009), "Optimal versus naive diversification", Review of Financial
+    Studies.
+
     Examples
     --------
     >>> round(return_loss([0.02, 0.0], [0.03, 0.01]), 9)
@@ -48,6 +53,11 @@ def performance_fee(candidate: ArrayLike, benchmark: ArrayLike, gamma: float) ->
 
     Utility is r − `gamma` r² / 2, of total returns and not excess ones. Periods that either series
     lacks are left out. It is NaN if no fee or subsidy could make the two equally good.
+
+    References
+    ----------
+    Fleming, Kirby and Ostdiek (2001), "The economic value of volatility timing", Journal of
+    Finance.
 
     Examples
     --------

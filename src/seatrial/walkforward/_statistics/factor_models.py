@@ -104,6 +104,11 @@ def alpha_regression(
     nw_lags : int, default 0
         Lags of Newey and West's errors. With none they are White's.
 
+    References
+    ----------
+    Newey and West (1987), "A simple, positive semi-definite, heteroskedasticity and autocorrelation
+    consistent covariance matrix", Econometrica.
+
     Examples
     --------
     >>> market = pd.DataFrame({"market": [0.02, -0.02, 0.02, -0.02]})
@@ -136,6 +141,10 @@ def grs_test(assets: pd.DataFrame, factors: pd.DataFrame) -> GRSResult:
 
     Both tables hold excess returns on the same dates, with none missing. The test is exact if
     residuals are normal and independent over time.
+
+    References
+    ----------
+    Gibbons, Ross and Shanken (1989), "A test of the efficiency of a given portfolio", Econometrica.
 
     Examples
     --------
@@ -182,6 +191,13 @@ def fama_macbeth(
         Multiply every variance by 1 plus the premia's squared Sharpe ratio, as betas are estimates.
     nw_lags : int, default 0
         Lags of serial correlation in the slopes to allow for.
+
+    References
+    ----------
+    Fama and MacBeth (1973), "Risk, return, and equilibrium: empirical tests", Journal of Political
+    Economy.
+
+    Shanken (1992), "On the estimation of beta-pricing models", Review of Financial Studies.
 
     Examples
     --------
