@@ -386,3 +386,28 @@ def test_each_period_has_its_ratio_and_its_rise_in_faults(monitor, current, mont
 def test_a_misspelt_period_in_a_waiver_is_shown_its_form(monitor, current, key):
     with pytest.raises(ValueError, match="month like 2024-09"):
         monitor(current, waive={f"feature_drift:{key}": "A campaign."})
+
+
+def test_a_few_heavy_rows_that_await_their_outcomes_keep_a_period_waiting(
+    monitor, baseline, current, month, found
+):
+    baseline, current = (x.assign(w=np.where(x.index % 25, 1, 30)) for x in (baseline, current))
+    is_open = (month == "2024-06") & (current["w"] > 1) & (current["default"] == 0)
+    current["default"] = current["default"].mask(is_open)
+
+    report = monitor(current, baseline=baseline, weight="w")
+
+    assert found(report) == {}
+    assert report["calibration"].evidence["periods"]["status"].iloc[-1] == "not judged"
+
+
+def test_a_serial_number_is_no_drift_but_an_amount_in_whole_units_is(
+    monitor, baseline, current, found
+):
+    baseline = baseline.assign(loan=baseline.index, income=baseline["income"].round())
+    current = current.assign(loan=current.index + 10**4, income=(1.5 * current["income"]).round())
+
+    report = monitor(current, baseline=baseline)
+
+    assert found(report) == {"feature_drift": ["2024-01 income"]}
+    assert report["feature_drift"].evidence["not_judged"] == ["loan"]

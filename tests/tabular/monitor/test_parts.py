@@ -333,3 +333,20 @@ def test_a_part_that_was_sent_twice_is_named(monitor, current, month, tmp_path, 
 
     assert found(monitor(tmp_path)) == {"data_quality": ["copy 2024-02 (1).parquet"]}
     assert monitor(tmp_path, waive={"data_quality:copy": "Known."}).passed
+
+
+@pytest.mark.parametrize("role", ["weight", "exposure"])
+def test_a_part_whose_rows_have_no_weight_is_read(
+    monitor, baseline, current, month, tmp_path, found, role
+):
+    current["w"] = 1.0 * (month != "2024-03")
+    current["default"] *= current["w"]
+    for name, rows in current.groupby(month):
+        rows.to_parquet(tmp_path / f"{name}.parquet")
+
+    report = monitor(tmp_path, baseline=baseline.assign(w=1.0), **{role: "w"})
+
+    assert found(report) == {}
+    assert found(report, "inconclusive") == {
+        name: ["2024-03"] for name in ("discrimination", "calibration")
+    }

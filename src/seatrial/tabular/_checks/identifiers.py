@@ -16,6 +16,7 @@ from seatrial.tabular._checks.leakage import predict_from
 from seatrial.tabular._checks.skill import skill
 from seatrial.tabular._core.columns import as_numbers, kind_of
 
+_LIMIT = Limit(warn=0.98)
 _FEWEST_ROWS = 100
 _DENSE = 0.5
 _TELLING_SKILL = 0.05
@@ -30,7 +31,7 @@ _RUN_TOGETHER = re.compile(
 )
 
 
-@declare(Limit(warn=0.98), keys=lambda case: case.test.frame.columns)
+@declare(_LIMIT, keys=lambda case: case.test.frame.columns)
 def identifier_feature(case: ModelCase, limit: Limit) -> Check:
     """Look for inputs that are different in nearly every row, and are not measurements."""
     inputs = [name for name in case.features if case.model.names_its_inputs or name != case.time]
@@ -61,6 +62,12 @@ def identifier_feature(case: ModelCase, limit: Limit) -> Check:
         else "If the model never read it, leave it out of the table; if it did, refit without it.",
         blind_spot="Identifiers that repeat, such as a customer's across many rows.",
     ).with_findings(findings)
+
+
+def is_identifier(case: ModelCase, name: Any) -> bool:
+    """Say whether the check, at its usual limit, takes a column for an identifier."""
+    found = _examine(case, name, _LIMIT, ALPHA)
+    return found is not None and found.status is not Status.INCONCLUSIVE
 
 
 def _examine(case: ModelCase, name: Any, limit: Limit, alpha: float) -> Finding | None:

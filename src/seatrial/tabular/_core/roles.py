@@ -42,22 +42,24 @@ def outcomes_in(column: pd.Series[Any], classes: Sequence[Any] | None, what: str
     return class_positions(column, classes, what=what)
 
 
-def weights_in(column: pd.Series[Any], what: str) -> Floats:
-    """Return a column of finite weights, none negative and not all zero."""
+def weights_in(column: pd.Series[Any], what: str, *, is_whole: bool = True) -> Floats:
+    """Return a column of finite weights, none negative, and not all zero if it `is_whole`."""
     weights = numbers_in(column, what)
     require_complete(pd.Series(weights, copy=False), what)
     if (weights < 0).any():
         raise ValueError(f"{what} is negative, first at position {np.argmax(weights < 0)}.")
-    if not weights.any():
+    if is_whole and not weights.any():
         raise ValueError(f"{what} is zero in every row.")
     return weights
 
 
-def rates_in(totals: Floats, column: pd.Series[Any], what: str) -> tuple[Floats, Floats]:
+def rates_in(
+    totals: Floats, column: pd.Series[Any], what: str, *, is_whole: bool = True
+) -> tuple[Floats, Floats]:
     """Return each total over its exposure, and the exposures. No exposure must mean no total."""
-    exposure = weights_in(column, what)
+    exposure = weights_in(column, what, is_whole=is_whole)
     if (stray := (exposure == 0) & (totals != 0)).any():
         raise ValueError(f"{what} is 0 where the target is not, at position {stray.argmax()}.")
     # A row of no exposure has no weight, and the overall rate suits any loss.
-    rates = np.full(len(totals), totals.sum() / exposure.sum())
+    rates = np.full(len(totals), totals.sum() / (exposure.sum() or 1))
     return np.divide(totals, exposure, out=rates, where=exposure > 0), exposure

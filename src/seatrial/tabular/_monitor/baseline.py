@@ -15,6 +15,7 @@ from seatrial._options import option
 from seatrial._stats.means import SamplingDesign
 from seatrial.tabular._checks.bias import Bias, no_bias_test
 from seatrial.tabular._checks.case import ModelCase
+from seatrial.tabular._checks.identifiers import is_identifier
 from seatrial.tabular._checks.prepare import build_case
 from seatrial.tabular._core.calendar import follows_the_calendar
 from seatrial.tabular._core.columns import as_numbers, kind_of
@@ -154,6 +155,7 @@ def _tally(case: ModelCase, biases: list[Bias], target: Any, weight: Any) -> Tal
     moving = []
     if rows.times is not None and rows.times.nunique() >= _FEWEST_DATES:
         moving = follows_the_calendar(rows.take(np.arange(0)), rows, case.time, case.rng())
+    moving += [name for name in case.features if is_identifier(case, name)]
     watches = [
         replace(
             Watch.fit(frame[name], rows.special.get(name, ()), moves_on=name in moving),

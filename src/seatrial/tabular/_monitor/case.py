@@ -44,7 +44,13 @@ class Periods:
     @cached_property
     def is_complete(self) -> Bools:
         """Whether nearly all of a period's outcomes are known."""
-        return (self["labelled"] >= NEARLY_ALL * self["rows"]) & (self["rows"] > 0)
+        return np.array([self.known([at]) >= NEARLY_ALL for at in range(len(self))])
+
+    def known(self, positions: list[int]) -> float:
+        """Return the share of some periods' outcomes that is known: by rows or, if less, weight."""
+        pairs = ("labelled", "rows"), ("weight labelled", "weight")
+        sums = [[self[name][positions].sum() for name in pair] for pair in pairs]
+        return min((float(part / whole) for part, whole in sums if whole), default=0.0)
 
     @cached_property
     def is_told(self) -> Bools:

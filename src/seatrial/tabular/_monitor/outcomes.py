@@ -59,7 +59,7 @@ def _late(case: MonitorCase) -> str:
         return ""
     first, last = case.labels[late[0]], case.labels[late[-1]]
     when = first if first == last else f"{first} to {last}"
-    share = case.now["labelled"][late].sum() / case.now["rows"][late].sum()
+    share = case.now.known(late)
     lacking = [each for at in late if (each := case.lacking(case.target, at))]
     cause = f" ({listing(list(dict.fromkeys(lacking)), most=2)})" if lacking else ""
     return (
@@ -74,9 +74,11 @@ def _track(case: MonitorCase, judge: Callable[[int], Mark]) -> Track:
     for at in range(case.n_settled):
         n_both = max(now["labelled"][at] + now["scored"][at] - now["rows"][at], 0)
         if now["rows"][at] and not now.is_complete[at]:
-            share = percent(now["labelled"][at] / now["rows"][at])
+            share = percent(now.known([at]))
             reason = f"Only {share} of the outcomes are known, though later ones are"
             track[at] = unjudged(case.lacking(case.target, at) or reason, "late")
+        elif now["rows"][at] and not now["weight"][at]:
+            track[at] = unjudged("No row has any weight or exposure", "weightless")
         else:
             mark = too_few(case, at, n_both, _FEWEST_ROWS) or judge(at)
             track[at] = unless_alarm(mark, unscored(case, at))

@@ -105,6 +105,7 @@ class Tally:
             sums.refusals = dict.fromkeys(unscored, scored.refusal)
         is_known, y, w = self._outcomes(frame)
         tables["labelled"], tables["scored"] = by.count(is_known), by.count(scored.rows)
+        tables["weight"], tables["weight labelled"] = by.total(w), by.total(w * is_known)
         if not scored.rows.all():
             frame, by = frame[scored.rows], by.take(scored.rows)
             is_known, y, w = is_known[scored.rows], y[scored.rows], w[scored.rows]
@@ -138,9 +139,10 @@ class Tally:
             classes = self.scorer.model.classes
             y[is_known] = outcomes_in(known, classes, option("target", self.target))
         if self.weight is not None:
-            w = weights_in(frame[self.weight], option("weight", self.weight))
+            w = weights_in(frame[self.weight], option("weight", self.weight), is_whole=False)
         if self.exposure is not None:
-            y, exposed = rates_in(y, frame[self.exposure], option("exposure", self.exposure))
+            named = option("exposure", self.exposure)
+            y, exposed = rates_in(y, frame[self.exposure], named, is_whole=False)
             w = w * exposed
         return is_known, y, w / self.unit_weight
 
