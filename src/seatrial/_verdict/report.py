@@ -38,6 +38,24 @@ class Report:
         The same figures for something to read them against, such as ``"train"``.
     sections : tuple of Section
         What the page describes, beside the checks.
+
+    Notes
+    -----
+    In the provenance, ``judged`` is the SHA-256 of the ``predictions``, ``positions`` or
+    ``outputs``, taken to single precision. An estimator's are those out of sample, and it is absent
+    if the code gave none. ``source`` has the ``name`` and ``sha256`` of the file that seatrial
+    loaded, but not of those that it imports. Text parameters enter no digest, as a short password
+    could be guessed from one.
+
+    These parameters are recorded by value, for each step of a pipeline, and also from ``--param``,
+    ``functools.partial`` and ``forecast_kwargs``:
+
+    - a number, a flag or None, or a list, tuple or dict of up to ten of them;
+    - a word that scikit-learn lists for the option;
+    - a choice of XGBoost, LightGBM, CatBoost, InterpretML or seatrial, but not for your subclass.
+
+    Other text is ``<str>``, and any other object goes by its name or type. Of an object without
+    ``get_params``, only public attributes that are single values are listed.
     """
 
     subject: str
@@ -91,7 +109,27 @@ class Report:
             raise CheckFailed(_render.as_text(self._for_terminal(), alarms_only=True))
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the report as a strict JSON document, without folders or your code's messages."""
+        """Return the report as a strict JSON document, without folders or your code's messages.
+
+        Notes
+        -----
+        Text counts as a path if it begins with a folder that exists, a drive or a home folder, so a
+        level such as ``/shop/shoes`` stays. Each folder gets one number.
+
+        A model's verdict keeps small groups and single cells out:
+
+        - Protected groups of under ten test rows are counted, and not named. A ``reference`` that
+          is as rare is ``<withheld>``.
+        - A class of under ten rows in both tables together goes by its position, from 0, as ``#2``.
+          A waiver may give either. Labels that are 0, 1 or their own position stay.
+        - The least and the greatest value give way to open ends, as in ``income < 31000``.
+        - The edge of a slice or a bin is the roundest number that moves at most five rows, or 0.5%
+          of them if that is more. Dates go to the nearest month, day or finer unit of which each
+          range spans two. The figures come from the exact edges.
+        - A median that drifted has only the digits that show the move.
+        - A decile of under ten rows is joined with its neighbour in the calibration chart.
+        - A remark of the reader's loses the cell that it quotes. The terminal shows it.
+        """
         shown = self._for_terminal()
         if notes := shown["provenance"].get("notes"):
             shown["provenance"]["notes"] = stored_notes(notes)
@@ -150,7 +188,17 @@ class Report:
             raise ValueError(f"Cannot open {path}. {error}") from error
 
     def save(self, path: StrPath) -> None:
-        """Write the report as a page (``.html``), as ``.json``, or as JUnit (``.xml``)."""
+        """Write the report as a page (``.html``), as ``.json``, or as JUnit (``.xml``).
+
+        Notes
+        -----
+        In JUnit, each check is a test whose class is the subject, the report's name and a short
+        digest, as in ``model.Ridge-5c1f09ab``. The digest keeps two models of one class apart,
+        since GitLab shows only the first test of each name. It covers the parameters, the options,
+        the data, the name of the model's file, and the outputs that were judged. Outputs that were
+        found to be random are left out: give ``name=`` to random models that differ in nothing
+        else.
+        """
         forms: dict[str, Callable[[_json.Document], str]] = {
             ".html": _render.as_page,
             ".json": _render.as_json,
@@ -173,6 +221,21 @@ class Report:
             Any text of up to 500 characters. A name may have many runs.
         description : str, optional
         tags : mapping, optional
+
+        Notes
+        -----
+        MLflow allows few characters in a key and cuts long values, so its pages may show
+        ``auc (test)`` as ``auc _test_``, and a key that begins ``seatrial.`` gains a leading ``_``.
+        Listings and exports give your own spelling, whole. A name enters filters only as a hash.
+
+        While seatrial calls MLflow, it sets those of these variables that you have not:
+
+        - ``MLFLOW_DISABLE_TELEMETRY``, ``MLFLOW_DISABLE_AGENT_HINT`` and
+          ``MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT`` to ``true``;
+        - ``MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR`` to ``false``;
+        - ``MLFLOW_HTTP_REQUEST_TIMEOUT`` to 4 seconds for the first request, then 60;
+        - ``MLFLOW_HTTP_REQUEST_MAX_RETRIES`` to 1;
+        - ``MLFLOW_SQLALCHEMYSTORE_POOLCLASS`` to ``NullPool``.
         """
         experiment = _registry.Experiment(_registry.REPORTS)
         return experiment.save(name, self.to_dict(), description=description, tags=tags)

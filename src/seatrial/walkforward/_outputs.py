@@ -59,7 +59,17 @@ class WeightsOutput(_Portfolio):
     method, config_hash, data_vintage, run_id, capability : str
         Where the output came from; evaluators copy these to their rows.
     meta : dict
-        The frequency of the decisions, and counts of what was not scored.
+        The frequency of the decisions, and counts of what was not scored:
+
+        - ``frequency``: that of the output's dates, or None.
+        - ``overlap``: with a `horizon` above 1, the rows that one target shares with the next.
+        - ``flat_dates``: the omitted dates that are scored as 0, if there are any.
+        - ``n_folds``, ``dropped_tail_dates``: the folds run, and the dates left after the last.
+        - ``missing_returns``, ``missing_held``, ``missing_dates``, ``renormalized_dates``: the
+          policy, and the cells and dates that it touched.
+        - ``panel``: true for forecasts on a `CrossSectionView`.
+        - ``dropped_mid_sample_dates``: pricing dates with no realised return, other than the view's
+          last `horizon`.
     missing_returns : {"error", "zero", "renormalize_legs"}
         How a held asset with no return is scored.
     horizon : int

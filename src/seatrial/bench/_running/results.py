@@ -22,10 +22,20 @@ class BenchmarkResults:
     name : str
         The name of the benchmark's folder.
     table : DataFrame
-        A row for each point.
+        A row for each point. Its columns are:
+
+        - ``dataset_name``, ``objective_name``, ``solver_name``: names with their parameters, as
+          ``GD[step=0.1]``.
+        - ``idx_rep``, ``base_seed`` and ``sampling_strategy``, where "callback" is ``Iteration``.
+        - ``stop_val``, ``time`` in seconds, and ``objective_<key>`` for each metric.
+        - ``p_dataset_<name>``, ``p_obj_<name>``, ``p_solver_<name>``: the parameters.
+        - ``final_results``: on a curve's last row, the pickle of ``save_final_results``.
+        - ``run_status``, ``stop_reason``: how the curve ended, and why.
+        - ``run_date``, descriptions, file names and the machine.
     runs : tuple of Run
     path : Path or None
-        The Parquet file that holds `table`, unless there are no rows.
+        The Parquet file that holds `table`, unless there are no rows. In it, a path loses its
+        folder, and lists, dicts and mixed columns become JSON text.
     goal : (str, bool) or None
         The column that the benchmark monitors, and whether it is minimised.
     """
@@ -60,6 +70,19 @@ class BenchmarkResults:
             Whether lower is better. By default the goal says, or else the way that curves go.
         x : str, default="time"
             The curves' x axis: "time", "stop_val" or a metric.
+
+        Notes
+        -----
+        - The default metric is the one that the objective monitors, or else most solvers.
+        - Accuracy is the share left of the way from the solvers' median start to the repetition's
+          best value. The page gives the median time, and the range, to 1e-2 through 1e-8.
+        - The winner is the first to 1e-6, or has the best last value if there are no curves.
+        - A solver is behind only if a paired t test on log times says so at 99% and by over 10%,
+          or if it is slower in every repetition, and twice as slow in the median.
+        - The performance profile (Dolan and Moré, 2002) gives the share of problems on which a
+          solver is within a factor of the fastest.
+        - Curves, for the first 60 problems, are medians over repetitions. One that has ended counts
+          with its last point. No point is drawn later than one with more work.
         """
         from seatrial.bench._running.page import as_page, choose_view
 

@@ -88,6 +88,20 @@ def run_benchmark(
     -------
     BenchmarkResults
 
+    Notes
+    -----
+    A cached run is repeated if it crashed or hung, if its entry is damaged, or after a change to:
+
+    - its three files, the modules that they import, or any library that its process had loaded;
+    - files that it read through Python, that its source or parameters name, or that are under a
+      ``get_data_path``;
+    - any script or program in the folder, if it uses other processes or languages;
+    - the data themselves, if they load within 0.8 s;
+    - its parameters, seed or limits, the environment variables that it read, or the machine.
+
+    Rewriting the results takes at most a tenth of the time, so ``kill -9`` can lose the latest
+    runs. Solvers end with the caller, though ``kill -9`` lets workers finish their runs.
+
     Examples
     --------
     >>> import subprocess, sys, tempfile

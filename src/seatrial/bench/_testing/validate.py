@@ -77,6 +77,17 @@ def validate_benchmark(
     OSError, ValueError
         If ``objective.py`` is absent, or it or ``test_config.py`` does not import.
 
+    Notes
+    -----
+    ``pip::`` requirements and common packages such as numba get a virtual environment, made by uv
+    or else venv. Anything else, or a ``python_version`` that yours does not meet, needs micromamba,
+    mamba or conda, with conda-forge. Without one the test skips, though a script is tried in the
+    virtual environment. No requirement meets a shell.
+
+    Each environment has Python 3.10 or later, numpy, scipy, pandas and the requirements of the
+    objective and its test data sets, but no compiler. A named one lives in
+    ``seatrial/environments/`` under ``XDG_CACHE_HOME`` or ``~/.cache``.
+
     Examples
     --------
     >>> import subprocess, sys, tempfile
