@@ -265,7 +265,8 @@ def test_leaving_is_an_error(door, place, way):
 def test_the_same_code_is_judged_if_it_stays(door):
     own, before = load("nowhere", "pass"), os._exit
 
-    assert outcome(lambda: FUNCTIONS[door][0](own)) in ("returned", "pass", "warn", "fail")
+    judged = ("returned", "pass", "inconclusive", "warn", "fail")
+    assert outcome(lambda: FUNCTIONS[door][0](own)) in judged
     assert os._exit is before
 
 

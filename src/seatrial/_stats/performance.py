@@ -59,7 +59,7 @@ def mean_test(terms: Floats) -> ZTest:
     deviations = terms - mean
     if not (squares := deviations @ deviations):
         return ZTest(mean, 0.0)
-    rho = deviations[1:] @ deviations[:-1] / squares
+    rho = float(deviations[1:] @ deviations[:-1] / squares)
     # The estimate falls short in a small sample, by Kendall's amount.
     rho = min(max(rho + (1 + 3 * rho) / n, 0.0), _MOST_PERSISTENT)
     freedom = round(0.6 * n ** (2 / 3))

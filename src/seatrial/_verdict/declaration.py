@@ -143,8 +143,9 @@ def accept_outcome(check: object, name: str) -> Check:
         raise TypeError(f"The charts of {name} must be Vega-Lite descriptions, as forest gives.")
     findings = tuple(replace(each, status=Status(each.status)) for each in check.findings)
     check = replace(check, evidence=dict(check.evidence), findings=findings)
-    for outcome in (check, *findings):
-        _require_sound(outcome, name)
+    _require_sound(check, name)
+    for each in findings:
+        _require_sound(each, name)
     _json.dumps(to_document(check))
     is_understated = any(rank(each.status) < rank(check.status) for each in findings)
     return check.with_findings(findings) if is_understated else check

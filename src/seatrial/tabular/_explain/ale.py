@@ -140,7 +140,7 @@ def _distances(column: pd.Series[Any], categorical: bool, codes: Ints, n_levels:
 def joint_local_effects(engine: Engine, rows: Rows, edges: Grids) -> Floats:
     """Return the accumulated effect of two numerical features, less both main effects."""
     weight = rows.weight
-    axes = [Axis.between(rows.masked[name], points) for name, points in edges.items()]
+    axes = [Axis.between(column, edges[name]) for name, column in rows.masked[[*edges]].items()]
     shape = len(axes[0].points) - 1, len(axes[1].points) - 1
     if 0 in shape:
         return np.zeros((shape[0] + 1, shape[1] + 1))

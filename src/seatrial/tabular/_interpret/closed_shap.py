@@ -82,7 +82,7 @@ def _boosting_machine(opened: Opened, background: pd.DataFrame, share: Floats) -
     ):
         scores = machine.term_scores_[term]
         scores = sign * (scores[..., output] if scores.ndim > len(columns) else scores)
-        mass = np.bincount(held, share, scores.size).reshape(scores.shape)
+        mass = np.bincount(held, share, scores.size).astype(np.float64).reshape(scores.shape)
         baseline += (mass * scores).sum()
         owners = opened.final_source[list(columns)]
         tables += [(term, *each) for each in _term_values(scores, mass, owners)]

@@ -269,7 +269,8 @@ class DataStore:
             raise ValueError("This needs outcomes, and the data set has none. Call set_target.")
         if self._target not in frame.columns:
             raise ValueError(f"This needs outcomes, and the split {name!r} lacks {self._target!r}.")
-        return frame[self._target]
+        target: pd.Series[Any] = frame[self._target]
+        return target
 
     def _outcomes(self, name: str, classes: Sequence[Any] | None) -> NDArray[Any] | str:
         """Return a split's ``Rows.outcomes``."""

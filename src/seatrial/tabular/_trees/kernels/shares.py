@@ -140,7 +140,7 @@ def by_background(
             passes[slot, position] = 0
     reached = 0.0
     for j in range(end - n_patterns):
-        size = 0
+        size = np.int64(0)
         for slot in range(n_slots):
             failed = (np.int64(patterns[slot >> 5, n_patterns + j]) >> (slot & 31)) & 1
             fails[j, slot] = failed
@@ -151,7 +151,7 @@ def by_background(
         reached += 0.0 if size else share[j]
 
     for i in range(n_patterns):
-        size = 0
+        size = np.int64(0)
         for slot in range(n_slots):
             slots[np.uintp(size)] = slot
             size += (np.int64(patterns[np.uintp(slot >> 5), i]) >> (slot & 31)) & 1
