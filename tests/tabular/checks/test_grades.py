@@ -132,3 +132,11 @@ def test_defaults_may_be_named_in_words(labels, positive):
     check = backtest(table.assign(y=np.take(labels, table.y)), positive_label=positive)
 
     assert list(check.evidence["grades"].events) == [1, 2, 3, 5, 8, 15]
+
+
+@pytest.mark.parametrize(("defaults", "status"), [(16, "pass"), (22, "inconclusive")])
+def test_a_large_grade_is_not_cleared_by_its_riskier_neighbours(defaults, status):
+    """Jeffreys' 95% bound on the middle grade is 1.4 or 1.8 times its rate, and the limit 1.5."""
+    names, rates = ["A", "B", "C"], [0.15, 0.18, 0.6]
+
+    assert backtest(book([150, 90, 60], [20, defaults, 33], names, rates)).status == status

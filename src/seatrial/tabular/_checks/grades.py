@@ -13,7 +13,7 @@ from seatrial._arrays import Floats, Ints
 from seatrial._render import charts
 from seatrial._stats import grades as backtests
 from seatrial._stats.means import ALPHA, CLEARING, group_means, ratio
-from seatrial._verdict import ALARMS
+from seatrial._verdict import ALARMS, rank
 from seatrial._words import count, number, p_value, show_label
 from seatrial.checks import (
     Check,
@@ -103,7 +103,7 @@ def grades(case: ModelCase, limit: Limit) -> Check:
             "hosmer_lemeshow": backtests.hosmer_lemeshow(*counts),
             "spiegelhalter": backtests.spiegelhalter(*case.test.output(0), case.test.weight),
         }
-        own = _backtests(tally, limit)
+        own = _backtests(tally, limit, len(levels))
         ranked = sorted(zip(own, frame["jeffreys_p"], strict=True), key=lambda each: each[1])
         findings = [*(each for each, _ in ranked), *findings]
         if all(each.status is Status.PASS for each in own):
@@ -114,8 +114,8 @@ def grades(case: ModelCase, limit: Limit) -> Check:
     return conclude(
         "grades",
         findings,
-        passed=("No grade defaults materially more than predicted. " if has_rates else "")
-        + "The grades are in order, and none holds most of the rows",
+        passed="The grades are in order, and none holds most of the rows"
+        + ". No grade defaults materially more than predicted" * has_rates,
         caveat=caveat.strip(),
         ordered=True,
         evidence={
@@ -187,16 +187,16 @@ def _rate(share: float) -> str:
     return f"{share:.2%}" if share < 0.1 else f"{share:.1%}"
 
 
-def _backtests(tally: _Tally, limit: Limit, noun: str = "Grade") -> list[Finding]:
+def _backtests(tally: _Tally, limit: Limit, n_tests: int) -> list[Finding]:
     findings = []
-    lows, highs = tally.bounds(ALPHA / len(tally.names))
+    lows, highs = tally.bounds(ALPHA / n_tests)
     for k, name in enumerate(tally.names):
         # A rate of 0 is wrong beyond any limit once there is a default.
         value, low, high = np.array([tally.observed[k], lows[k], highs[k]]) / max(
             tally.predicted[k], 1e-9
         )
         wording = (
-            f"{noun} {name} has {count(int(tally.events[k]), 'default')} in "
+            f"Grade {name} has {count(int(tally.events[k]), 'default')} in "
             f"{count(int(tally.rows[k]), 'row')}, {_rate(tally.observed[k])} against a predicted "
             f"{_rate(tally.predicted[k])}: actual over expected is {{}}"
         )
@@ -207,20 +207,32 @@ def _backtests(tally: _Tally, limit: Limit, noun: str = "Grade") -> list[Finding
 
 def _unresolved(test: Rows, codes: Ints, tally: _Tally, limit: Limit) -> list[Finding]:
     """Judge runs of neighbouring grades, since a safe grade alone seldom has defaults enough."""
-    runs: list[list[int]] = [[]]
-    for k in range(len(tally.names)):
-        if min(tally.share[runs[-1]].sum(), tally.share[k:].sum()) >= _SHARE_CLEARED:
-            runs.append([])
-        runs[-1].append(k)
-    names = [" to ".join(dict.fromkeys(tally.names[k] for k in (run[0], run[-1]))) for run in runs]
-    run_of = np.repeat(np.arange(len(runs)), list(map(len, runs)))
-    pooled = _tally(test, run_of[codes], names, has_rates=True)
-    worst = ratio(pooled.bounds(CLEARING)[1], pooled.predicted)
-    have = len(test), "test rows"
-    return [
-        replace(rule_out(found, limit, reach, have, sound=1.0), key=tally.names[run[0]])
-        for found, reach, run in zip(_backtests(pooled, limit), worst, runs, strict=True)
-    ]
+    runs = _runs(tally.share)
+    findings = []
+    for first, last in runs:
+        name = " to ".join(dict.fromkeys(tally.names[k] for k in (first, last)))
+        outside = (codes < first) | (codes > last)
+        names = [name, "the rest"][: 1 + int(outside.any())]
+        pooled = _tally(test, outside.astype(np.intp), names, has_rates=True)
+        found = _backtests(pooled, limit, len(runs))[0]
+        worst = float(ratio(pooled.bounds(CLEARING)[1], pooled.predicted)[0])
+        found = rule_out(found, limit, worst, (len(test), "test rows"), sound=1.0)
+        findings.append((rank(found.status), -worst, replace(found, key=tally.names[first])))
+    # The runs overlap, so one speaks for all.
+    return [min(findings, key=lambda each: each[:2])[2]]
+
+
+def _runs(shares: Floats) -> list[tuple[int, int]]:
+    """Return the shortest run that must be cleared from each grade on, and up to each grade."""
+    edges = np.r_[0, np.cumsum(shares)]
+    least, n = _SHARE_CLEARED - 1e-9, len(shares)
+    lasts = np.searchsorted(edges, edges[:-1] + least) - 1
+    firsts = np.searchsorted(edges, edges[1:] - least, side="right") - 1
+    runs = {
+        *zip(range(n), lasts.tolist(), strict=True),
+        *zip(firsts.tolist(), range(n), strict=True),
+    }
+    return sorted((first, last) for first, last in runs if first >= 0 and last < n)
 
 
 def _order(tally: _Tally) -> list[Finding]:
