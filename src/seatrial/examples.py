@@ -57,10 +57,9 @@ def rent_suite(model: str = "linear") -> TestSuite:
     area, age = rng.integers(30, 131, _ROWS), rng.integers(0, 50, _ROWS)
     central, floor = rng.integers(0, 2, _ROWS), rng.integers(0, 10, _ROWS)
     rent = 8 * area - 4 * age + 4 * area * central + rng.normal(0, np.where(age < 40, 20, 150))
-    flats = pd.DataFrame(
-        {"area": area, "age": age, "central": central, "floor": floor}, dtype=float
-    )
-    return _suite("rents", flats.assign(rent=rent), list(flats), models, model, "boosted")
+    features = {"area": area, "age": age, "central": central, "floor": floor}
+    flats = pd.DataFrame({**features, "rent": rent}, dtype=float)
+    return _suite("rents", flats, list(features), models, model, "boosted")
 
 
 def loan_suite() -> TestSuite:

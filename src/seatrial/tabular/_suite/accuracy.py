@@ -56,6 +56,30 @@ class AccuracyMethods(SuiteBase):
             ``(kind, split)`` for ``"roc_auc"``, ``"precision_recall"`` and ``"confusion_matrix"``.
             A regressor's one figure sets predictions against the target.
 
+        Notes
+        -----
+        Deviance is that of the model's loss, unless named as in ``"Deviance:gamma"``. These rules
+        for a callable hold in every method:
+
+        - Results carry the function's own values: ``"neg_log_loss"`` gives a positive ``log_loss``.
+        - A scorer declares ``greater_is_better``, with a warning if that rewards errors, and a
+          ``response_method`` other than ``decision_function``. Its ``y_true`` is the labels.
+        - A plain function is better the way it moves as predictions improve. A signed bias has no
+          such way, and suits only methods that do not rank.
+        - It gets probabilities if its second parameter has ``prob`` or ``score`` in its name, if it
+          only ranks or thresholds them, or if it is ``log_loss``. It gets labels if it is another
+          of scikit-learn's metrics, if that name has ``label`` or ``class`` in it, or if it cannot
+          read probabilities.
+        - Beside probabilities, its ``y_true`` is each class's position, which is 1 for the positive
+          one of two. Binding ``pos_label`` or ``labels`` keeps the labels. An unbound ``pos_label``
+          is the suite's positive class.
+        - Weights go to ``sample_weight``, and rows of no weight are left out. A function without
+          that parameter is refused on unequal weights.
+        - A slice is NaN, and never weak, if the function raises ``ValueError``, ``IndexError`` or
+          an arithmetic error on it, if scikit-learn calls the figure undefined, or if it holds one
+          class and right and wrong predictions would score alike. A failure on the whole split
+          raises.
+
         Examples
         --------
         >>> from seatrial.examples import loan_suite

@@ -236,6 +236,12 @@ class DataSet(DataStore):
         ValidationResult
             ``Distance_Scores``, largest first, with the figures ``"summary"`` and
             ``("density", column)``.
+
+        Notes
+        -----
+        KS is the largest gap between the distribution functions, and WD1 the area between them, in
+        the column's units. Both leave out missing values. A bin that is empty on one side, by
+        chance, can dominate PSI in a small sample; ``"verdict"`` pools such bins.
         """
         inputs = {
             name: value

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,38 @@ from seatrial._arguments import require_count
 from seatrial._sizes import require_points, require_resolution
 from seatrial._words import listing
 from seatrial.tabular._core.rows import Rows
+from seatrial.tabular._explain import paths
+from seatrial.tabular._explain.engine import Engine, T
 from seatrial.tabular._explain.fractions import keeps_single_precision, read_as_codes
 from seatrial.tabular._explain.grids import dependence_grid
-from seatrial.tabular._explain.paths import Notes
+from seatrial.tabular._explain.paths import Job, Notes
+from seatrial.tabular._explain.response import Response
 from seatrial.tabular._suite.base import SuiteBase
+
+
+class ExplainBase(SuiteBase):
+    """Choose what to explain of the model, and the quickest way to compute it."""
+
+    def _to_explain(
+        self, purpose: str, method: str = "auto", *, all_classes: bool = False
+    ) -> Response:
+        model = self._model()
+        self._require_callable(model, purpose)
+        return Response.choose(model, method, None if all_classes else self._positive_class())
+
+    def _on_best_path(
+        self, work: Callable[[Engine], T], job: Job, response: Response, rows: Rows
+    ) -> tuple[T, Notes]:
+        return paths.run(
+            work,
+            job,
+            response,
+            rows.X,
+            rows.weight,
+            n_jobs=self.n_jobs,
+            known_rows=self._split(rows.name).X,
+            remember=partial(self._remember, response.model),
+        )
 
 
 def sampled_rows(

@@ -94,6 +94,9 @@ class RowMethods(SuiteBase):
         missing values and each special code have a line of their own. That of a feature called
         ``importance`` or ``beeswarm`` is ``("dependence", name)``.
 
+        A feature that the model does not take gets 0. ``Importance`` uses the sample weights. With
+        ``n_jobs=2`` trees are read on two threads, with the same result to the last bit.
+
         References
         ----------
         Lundberg and Lee (2017), "A unified approach to interpreting model predictions", NeurIPS.

@@ -110,6 +110,8 @@ class TermMethods(SuiteBase):
         are over 32 features) is purified on at most 256 pooled bins, of about 32 rows or more. The
         terms still add up exactly.
 
+        Pairs are named ``a & b``. If no term varies, the shares are NaN.
+
         References
         ----------
         Lengerich, Tan, Chang, Hooker and Caruana (2020), "Purifying interaction effects with the

@@ -99,6 +99,23 @@ class DataStore:
 
         None says that the outcomes are not known. Methods that need none, such as partial
         dependence and selection rates, then run with every column as a feature.
+
+        Notes
+        -----
+        Until this is called the last column is the target, and every result says so in its notes. A
+        suite tries that guess on up to 2,000 train rows (test rows, for `Predictions`), and raises
+        `ValueError` in these cases:
+
+        - The model reads that column, or its classes are not the column's.
+        - The model explains under 1% of that column, and clearly predicts another. One without
+          column names is tried as if each of the first and last 25 features were the target.
+        - In ``diagnose_*``, ``compare_*`` and ``validate`` only: a regressor has an R2 below -1 and
+          a correlation of at most 0.5, or a classifier's probabilities have a standard deviation
+          over 0.25 and do not follow the column.
+
+        The last two need 20 rows. A model that is merely weak is scored, and a comparison goes
+        ahead if the guess suits any of its models. A wrong guess that the model happens to predict
+        is only noted, so name the target.
         """
         name = None if feature is None else self._one_column(feature)
         if name is not None:

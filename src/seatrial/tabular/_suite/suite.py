@@ -4,6 +4,7 @@ from seatrial._console import prints_anywhere
 from seatrial.tabular._suite.accuracy import AccuracyMethods
 from seatrial.tabular._suite.clusters import ClusterMethods
 from seatrial.tabular._suite.explain import ExplainMethods
+from seatrial.tabular._suite.explain_local import LocalMethods
 from seatrial.tabular._suite.explain_rows import RowMethods
 from seatrial.tabular._suite.fairness import FairnessMethods
 from seatrial.tabular._suite.interpret_mixtures import MixtureMethods
@@ -39,6 +40,7 @@ class TestSuite(
     NetworkMethods,
     MixtureMethods,
     ExplainMethods,
+    LocalMethods,
     RowMethods,
     RegistryMethods,
 ):
@@ -70,6 +72,19 @@ class TestSuite(
     max_size : int, default=2000
         Raises the limits on size: bins, segments, grids and repeats. Each grows in proportion,
         and a refusal names the value that it needs. The unit is roughly a megabyte of memory.
+
+    Notes
+    -----
+    A comparison runs the same code as its diagnosis, and the first level of its table's columns
+    names the model. With more than two classes, `positive_label` is needed for residuals,
+    ``"worst-sample"``, ``"auto-xgb1"``, thresholding, and the rows that `diagnose_robustness`
+    flags.
+
+    Where a pipeline's steps are column-wise but its final estimator is no tree model, an
+    explanation runs the steps once and calls only that estimator repeatedly. The bar charts of
+    explanations and interpretations show the 50 longest bars, and their tables hold everything.
+
+    The methods' examples run on the made-up cases of `seatrial.examples`.
 
     Examples
     --------
