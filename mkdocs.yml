@@ -6,6 +6,7 @@ theme:
 validation:
   omitted_files: warn
   anchors: warn
+extra_css: [tables.css]
 markdown_extensions: [tables, pymdownx.superfences]
 plugins:
   - search
