@@ -30,15 +30,17 @@ _MOST_NOTE_ROWS = 50
 
 
 @dataclass(frozen=True)
-class Run:
+class RowRun:
     """Successive rows of one width, numbered from `first`, with each column in one array."""
 
     first: int
     table: pa.Table
 
-    def cut(self, n_rows: int) -> "tuple[Run, Run]":
+    def cut(self, n_rows: int) -> "tuple[RowRun, RowRun]":
         """Return the first rows, and the others."""
-        return Run(self.first, self.table[:n_rows]), Run(self.first + n_rows, self.table[n_rows:])
+        return RowRun(self.first, self.table[:n_rows]), RowRun(
+            self.first + n_rows, self.table[n_rows:]
+        )
 
     def rows(self) -> Iterator[Row]:
         """Yield the rows, without the spaces that follow a delimiter."""
@@ -81,7 +83,7 @@ class _Gatherer:
         columns = [pa.array(cells, pa.string()) for cells in zip(*lines, strict=True)]
         yield self._counted(np.array(numbers, np.int64), columns)
 
-    def pack_run(self, run: Run | None) -> Iterator[Packed]:
+    def pack_run(self, run: RowRun | None) -> Iterator[Packed]:
         if run is None:
             return
         near_gap = run.first > self.last + 1 or run.first - self.last_gap < 3
@@ -120,7 +122,7 @@ class _Gatherer:
 
 
 def find_table(
-    rows: Iterator[Row | Run], options: ReadOptions, notes: list[str]
+    rows: Iterator[Row | RowRun], options: ReadOptions, notes: list[str]
 ) -> tuple[Header, Iterator[Packed]]:
     """Return a table's header and its batches. What is left out is added to `notes`."""
     head, rest = _take(_filled(rows), HEAD_ROWS)
@@ -133,16 +135,16 @@ def find_table(
     header = find_header(_first_table(head, options), options)
     notes += [f"skipped {count(options.skip_rows, 'row')} at the top"] if options.skip_rows else []
     notes += header.notes
-    data: Iterator[Row | Run] = chain(head[header.first_data :], rest)
+    data: Iterator[Row | RowRun] = chain(head[header.first_data :], rest)
     if options.rows is not None:
         data = _limited(data, options.rows, notes)
     return header, _batches(data, header, notes, find_end=options.rows is None)
 
 
-def _filled(items: Iterable[Row | Run]) -> Iterator[Row | Run]:
+def _filled(items: Iterable[Row | RowRun]) -> Iterator[Row | RowRun]:
     """Leave out the blank rows."""
     for item in items:
-        if not isinstance(item, Run):
+        if not isinstance(item, RowRun):
             # The first cell settles nearly every row. Its end does, since a number may be signed.
             if item[1] and (item[1][0][-1:].isalnum() or tidy("".join(item[1]))):
                 yield item
@@ -152,11 +154,11 @@ def _filled(items: Iterable[Row | Run]) -> Iterator[Row | Run]:
             yield item
 
 
-def _take(items: Iterator[Row | Run], n_rows: int) -> tuple[list[Row], Iterator[Row | Run]]:
+def _take(items: Iterator[Row | RowRun], n_rows: int) -> tuple[list[Row], Iterator[Row | RowRun]]:
     """Return the first rows one by one, and the others as they were."""
     head: list[Row] = []
     while len(head) < n_rows and (item := next(items, None)) is not None:
-        if isinstance(item, Run):
+        if isinstance(item, RowRun):
             opening, rest = item.cut(n_rows - len(head))
             head += opening.rows()
             items = chain([rest], items) if len(rest.table) else items
@@ -165,11 +167,13 @@ def _take(items: Iterator[Row | Run], n_rows: int) -> tuple[list[Row], Iterator[
     return head, items
 
 
-def _limited(items: Iterable[Row | Run], n_rows: int, notes: list[str]) -> Iterator[Row | Run]:
+def _limited(
+    items: Iterable[Row | RowRun], n_rows: int, notes: list[str]
+) -> Iterator[Row | RowRun]:
     for item in items:
-        first, size = (item.first, len(item.table)) if isinstance(item, Run) else (item[0], 1)
+        first, size = (item.first, len(item.table)) if isinstance(item, RowRun) else (item[0], 1)
         if n_rows:
-            yield item.cut(n_rows)[0] if isinstance(item, Run) else item
+            yield item.cut(n_rows)[0] if isinstance(item, RowRun) else item
         if size > n_rows:
             notes.append(f"stopped before row {first + n_rows}")
             return
@@ -177,18 +181,18 @@ def _limited(items: Iterable[Row | Run], n_rows: int, notes: list[str]) -> Itera
 
 
 def _batches(
-    items: Iterable[Row | Run], header: Header, notes: list[str], *, find_end: bool
+    items: Iterable[Row | RowRun], header: Header, notes: list[str], *, find_end: bool
 ) -> Iterator[Packed]:
     """Pack the rows, always holding back enough of them to find the notes below the table."""
     gatherer = _Gatherer(header)
-    run: Run | None = None
+    run: RowRun | None = None
     held: list[Row] = []
     for item in items:
-        if isinstance(item, Run) and len(item.table) > 2 * _MOST_NOTE_ROWS:
+        if isinstance(item, RowRun) and len(item.table) > 2 * _MOST_NOTE_ROWS:
             yield from chain(gatherer.pack_run(run), gatherer.pack(held))
             run, held = item, []
             continue
-        held += item.rows() if isinstance(item, Run) else [item]
+        held += item.rows() if isinstance(item, RowRun) else [item]
         if len(held) > _BATCH_ROWS + _MOST_NOTE_ROWS:
             yield from chain(gatherer.pack_run(run), gatherer.pack(held[:-_MOST_NOTE_ROWS]))
             run, held = None, held[-_MOST_NOTE_ROWS:]

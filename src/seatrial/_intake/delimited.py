@@ -19,7 +19,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from seatrial._intake.body import Run
+from seatrial._intake.body import RowRun
 from seatrial._intake.cells import Row, looks_like_value
 from seatrial._intake.options import ReadOptions
 from seatrial._options import option
@@ -79,7 +79,7 @@ class Lines:
         return sample
 
 
-def split_text(lines: Lines, options: ReadOptions) -> tuple[Iterator[Row | Run], str]:
+def split_text(lines: Lines, options: ReadOptions) -> tuple[Iterator[Row | RowRun], str]:
     """Return the numbered rows that follow any skipped ones, and the delimiter."""
     skipped = options.skip_rows or 0
     deque(islice(lines, skipped), maxlen=0)
@@ -176,7 +176,9 @@ def _even_run(block: str, delimiter: str, width: int) -> pa.Table | None:
     return table.combine_chunks()
 
 
-def _rows(lines: Lines, delimiter: str, skipped: int, options: ReadOptions) -> Iterator[Row | Run]:
+def _rows(
+    lines: Lines, delimiter: str, skipped: int, options: ReadOptions
+) -> Iterator[Row | RowRun]:
     longest = longest_line(options.max_size, options.max_columns)
     size = min(_BLOCK_LINES * max(map(len, lines.waiting), default=0), longest // 2)
     # The strict parser takes padding after a closing quote for a fault.
@@ -197,7 +199,7 @@ def _rows(lines: Lines, delimiter: str, skipped: int, options: ReadOptions) -> I
             if len(block) > longest or (table := _even_run(block, delimiter, width)) is None:
                 lines.waiting.extend(io.StringIO(block))
             else:
-                yield Run(number + 1, table)
+                yield RowRun(number + 1, table)
                 number += len(table)
     except csv.Error as error:
         if "field limit" in str(error):

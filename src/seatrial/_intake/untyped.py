@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import chain
 
 from seatrial._intake.batches import Batch, Opened, Traits
-from seatrial._intake.body import Packed, Run, find_table
+from seatrial._intake.body import Packed, RowRun, find_table
 from seatrial._intake.cells import Cells, Row
 from seatrial._intake.delimited import Lines, cell_limit, split_text
 from seatrial._intake.downloads import Download, recognise
@@ -54,7 +54,7 @@ def open_workbook(file: File, options: ReadOptions, extract: Extract) -> Iterato
 
 
 def _open(
-    rows: Iterator[Row | Run], download: Download, extract: Extract
+    rows: Iterator[Row | RowRun], download: Download, extract: Extract
 ) -> tuple[Opened, list[str]]:
     """Open the table among some rows, and give the name of the column at each position."""
     options, notes = download.options, list(download.notes)
