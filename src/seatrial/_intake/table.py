@@ -76,6 +76,10 @@ class Table:
 
     Examples
     --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> from pathlib import Path
+    >>> from seatrial.io import Table
     >>> table = Table(Path("loans.csv"), pd.DataFrame({"age": [31, 47]}), np.array([2, 3]))
     >>> table.where(1)
     'loans.csv, row 3'

@@ -55,6 +55,7 @@ def declare(
 
     Examples
     --------
+    >>> from seatrial.checks import Limit, declare
     >>> @declare(Limit(warn=0.05), keys=lambda case: case.features)
     ... def missing_values(case, limit): ...
     """

@@ -15,6 +15,7 @@ class Estimate:
 
     Examples
     --------
+    >>> from seatrial import Estimate
     >>> Estimate(0.81, [0.78, 0.84])
     Estimate(value=0.81, interval=(0.78, 0.84))
     """

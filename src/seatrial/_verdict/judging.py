@@ -47,6 +47,7 @@ def finding(
 
     Examples
     --------
+    >>> from seatrial.checks import Limit, finding
     >>> found = finding("auc", "AUC is {}", 0.64, (0.58, 0.7), Limit(0.7, 0.6, low_is_bad=True))
     >>> print(found.status, found.detail)
     warn AUC is 0.64 (0.58 to 0.70), against a limit of 0.7
@@ -152,6 +153,7 @@ def rule_out(
 
     Examples
     --------
+    >>> from seatrial.checks import Limit, excess, rule_out
     >>> limit = Limit(warn=0.1, fail=0.25)
     >>> found = excess("gap", "The gap is {}", 0.05, (-0.45, 0.55), limit)
     >>> print(rule_out(found, limit, 0.3, (60, "rows")).detail.partition("; ")[2])

@@ -24,6 +24,7 @@ class Limit:
 
     Examples
     --------
+    >>> from seatrial.checks import Limit
     >>> print(Limit(warn=0.7, fail=0.6, low_is_bad=True).grade(0.65))
     warn
     """

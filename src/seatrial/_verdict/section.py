@@ -28,6 +28,7 @@ class Section:
 
     Examples
     --------
+    >>> from seatrial import Section
     >>> Section("Scope", "Retail loans only.", tables={"Books": [{"book": "cards", "rows": 900}]})
     Section(title='Scope', checks=(), lead=False)
     """

@@ -70,6 +70,7 @@ def probe(
     Examples
     --------
     >>> import numpy as np, pandas as pd
+    >>> from seatrial.causality import probe
     >>> prices = pd.DataFrame({"close": 100 + np.sin(np.arange(300.0))})
     >>> def features(frame):
     ...     close = frame["close"]
@@ -101,6 +102,7 @@ def assert_causal(fn: Callable[[Any], Any], data: Any, **probe_options: Any) -> 
     Examples
     --------
     >>> import pandas as pd
+    >>> from seatrial.causality import assert_causal
     >>> prices = pd.Series([3.0, 1.0, 4.0, 1.5, 5.0, 9.0, 2.0, 6.0], name="close")
     >>> assert_causal(lambda close: close.rolling(3).mean(), prices)
     """

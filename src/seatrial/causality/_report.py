@@ -145,7 +145,7 @@ class LookaheadError(CheckFailed):
     Examples
     --------
     >>> import pandas as pd
-    >>> from seatrial.causality import assert_causal
+    >>> from seatrial.causality import LookaheadError, assert_causal
     >>> prices = pd.Series([3.0, 1.0, 4.0, 1.5, 5.0, 9.0, 2.0, 6.0], name="close")
     >>> try:
     ...     assert_causal(lambda close: close.shift(-1), prices)

@@ -94,6 +94,7 @@ def validate_causality(
     Examples
     --------
     >>> import numpy as np
+    >>> from seatrial import validate_causality
     >>> prices = 100 + np.sin(np.arange(50.0))
     >>> validate_causality(np.cumsum, prices).passed, validate_causality(np.gradient, prices).passed
     (True, False)

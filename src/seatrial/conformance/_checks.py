@@ -75,6 +75,7 @@ def check_estimator(
     --------
     >>> import numpy as np, pandas as pd
     >>> from seatrial.walkforward import TimeSeriesView, baselines
+    >>> from seatrial.conformance import check_estimator
     >>> returns = pd.DataFrame(
     ...     np.random.default_rng(0).normal(0, 0.04, (24, 2)),
     ...     pd.date_range("2020-01-31", periods=24, freq="ME"),
@@ -104,7 +105,9 @@ def check_fit_independence(estimator: Estimator, view_factory: ViewFactory) -> N
 
     Examples
     --------
+    >>> import pandas as pd
     >>> from seatrial import walkforward as wf
+    >>> from seatrial.conformance import check_fit_independence
     >>> dates = pd.date_range("2020-01-31", periods=12, freq="ME")
     >>> returns = pd.DataFrame({"a": [0.01, -0.02, 0.03] * 4}, dates)
     >>> check_fit_independence(wf.baselines.EqualWeight(), lambda: wf.TimeSeriesView(returns))
@@ -126,7 +129,9 @@ def check_fold_isolation(
 
     Examples
     --------
+    >>> import pandas as pd
     >>> from seatrial import walkforward as wf
+    >>> from seatrial.conformance import check_fold_isolation
     >>> dates = pd.date_range("2020-01-31", periods=12, freq="ME")
     >>> returns = pd.DataFrame({"a": [0.01, -0.02, 0.03] * 4}, dates)
     >>> check_fold_isolation(wf.baselines.EqualWeight(), lambda: wf.TimeSeriesView(returns))
@@ -150,7 +155,9 @@ def check_capabilities(estimator: Estimator, view_factory: ViewFactory) -> None:
 
     Examples
     --------
+    >>> import pandas as pd
     >>> from seatrial import walkforward as wf
+    >>> from seatrial.conformance import check_capabilities
     >>> dates = pd.date_range("2020-01-31", periods=12, freq="ME")
     >>> returns = pd.DataFrame({"a": [0.01, -0.02, 0.03] * 4}, dates)
     >>> check_capabilities(wf.baselines.EqualWeight(), lambda: wf.TimeSeriesView(returns))
@@ -164,7 +171,9 @@ def check_output_shapes(estimator: Estimator, view_factory: ViewFactory) -> None
 
     Examples
     --------
+    >>> import pandas as pd
     >>> from seatrial import walkforward as wf
+    >>> from seatrial.conformance import check_output_shapes
     >>> dates = pd.date_range("2020-01-31", periods=12, freq="ME")
     >>> returns = pd.DataFrame({"a": [0.01, -0.02, 0.03] * 4}, dates)
     >>> check_output_shapes(wf.baselines.EqualWeight(), lambda: wf.TimeSeriesView(returns))
@@ -178,7 +187,9 @@ def check_determinism(estimator: Estimator, view_factory: ViewFactory) -> None:
 
     Examples
     --------
+    >>> import pandas as pd
     >>> from seatrial import walkforward as wf
+    >>> from seatrial.conformance import check_determinism
     >>> dates = pd.date_range("2020-01-31", periods=12, freq="ME")
     >>> returns = pd.DataFrame({"a": [0.01, -0.02, 0.03] * 4}, dates)
     >>> check_determinism(wf.baselines.EqualWeight(), lambda: wf.TimeSeriesView(returns))
@@ -203,7 +214,9 @@ def check_no_lookahead(
 
     Examples
     --------
+    >>> import pandas as pd
     >>> from seatrial import walkforward as wf
+    >>> from seatrial.conformance import check_no_lookahead
     >>> dates = pd.date_range("2020-01-31", periods=12, freq="ME")
     >>> returns = pd.DataFrame({"a": [0.01, -0.02, 0.03] * 4}, dates)
     >>> check_no_lookahead(wf.baselines.EqualWeight(), lambda: wf.TimeSeriesView(returns))
@@ -236,7 +249,9 @@ def check_engine_roundtrip(
 
     Examples
     --------
+    >>> import pandas as pd
     >>> from seatrial import walkforward as wf
+    >>> from seatrial.conformance import check_engine_roundtrip
     >>> dates = pd.date_range("2020-01-31", periods=12, freq="ME")
     >>> returns = pd.DataFrame({"a": [0.01, -0.02, 0.03] * 4}, dates)
     >>> check_engine_roundtrip(wf.baselines.EqualWeight(), lambda: wf.TimeSeriesView(returns))
@@ -264,7 +279,9 @@ def parametrize_with_checks(
 
     Examples
     --------
+    >>> import pandas as pd
     >>> from seatrial import walkforward as wf
+    >>> from seatrial.conformance import parametrize_with_checks
     >>> dates = pd.date_range("2020-01-31", periods=12, freq="ME")
     >>> returns = pd.DataFrame({"a": [0.01, -0.02, 0.03] * 4}, dates)
     >>> @parametrize_with_checks([wf.baselines.EqualWeight()], lambda: wf.TimeSeriesView(returns))

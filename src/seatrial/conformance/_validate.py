@@ -117,7 +117,7 @@ def validate_estimator(
     Examples
     --------
     >>> import pandas as pd
-    >>> from seatrial import walkforward as wf
+    >>> from seatrial import validate_estimator, walkforward as wf
     >>> dates = pd.date_range("2020-01-31", periods=12, freq="ME")
     >>> view = wf.TimeSeriesView(pd.DataFrame({"a": [0.01, -0.02, 0.03] * 4}, dates))
     >>> report = validate_estimator(wf.baselines.EqualWeight(), lambda: view, max_calls=20)

@@ -105,6 +105,7 @@ def validate_strategy(
     Examples
     --------
     >>> from seatrial.holdout.synthetic import MomentumRule, make_panel
+    >>> from seatrial import validate_strategy
     >>> report = validate_strategy(MomentumRule(20), make_panel(11), gap=5, trials=10)
     >>> report.status.value, round(report["luck"].observed, 2)
     ('pass', 1.25)

@@ -74,6 +74,7 @@ def validate_backtest(
     Examples
     --------
     >>> import numpy as np
+    >>> from seatrial import validate_backtest
     >>> variants = np.random.default_rng(0).normal(0, 0.01, (1000, 50))
     >>> report = validate_backtest(variants)
     >>> round(report.metrics["sharpe"].value, 1), report["luck"].status.value

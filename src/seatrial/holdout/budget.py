@@ -41,6 +41,7 @@ def parameter_budget(
 
     Examples
     --------
+    >>> from seatrial.holdout import parameter_budget
     >>> parameter_budget(120, 3).describe()
     'fail: 120 trades / 3 parameters = 40.00 each, against a minimum of 50 (150 trades)'
     """

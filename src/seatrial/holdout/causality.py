@@ -72,6 +72,7 @@ def assert_causal(
     Examples
     --------
     >>> from seatrial.holdout.synthetic import PeekingRule, make_panel
+    >>> from seatrial.holdout import LookaheadError, assert_causal
     >>> try:
     ...     assert_causal(PeekingRule(), make_panel(11)["SYN_00"])
     ... except LookaheadError as leak:

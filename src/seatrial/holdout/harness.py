@@ -97,6 +97,7 @@ def evaluate(
     Examples
     --------
     >>> from seatrial.holdout.synthetic import MomentumRule, make_panel
+    >>> from seatrial.holdout import evaluate
     >>> evaluate(MomentumRule(20), make_panel(11), gap=5, probe_calls=0).survived
     True
     """

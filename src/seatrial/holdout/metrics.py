@@ -52,6 +52,7 @@ def strategy_returns(positions: ArrayLike, prices: ArrayLike, fees: float = 0.0)
 
     Examples
     --------
+    >>> from seatrial.holdout import strategy_returns
     >>> strategy_returns([1, -1, 0], [100, 110, 99], fees=0.01).round(2)
     array([0.09, 0.08])
     """
@@ -120,6 +121,7 @@ def sharpe(returns: ArrayLike, periods_per_year: float, risk_free_rate: float = 
 
     Examples
     --------
+    >>> from seatrial.holdout import sharpe
     >>> sharpe([0.001] * 100, 252)
     0.0
     """
@@ -145,6 +147,7 @@ def probabilistic_sharpe_ratio(
 
     Examples
     --------
+    >>> from seatrial.holdout import probabilistic_sharpe_ratio
     >>> round(probabilistic_sharpe_ratio(1.585, 24, 12, skew=-2.448, kurtosis=10.164), 3)
     0.913
     """
@@ -175,6 +178,7 @@ def deflated_sharpe_ratio(
 
     Examples
     --------
+    >>> from seatrial.holdout import deflated_sharpe_ratio
     >>> tried = {"trials": 100, "variance": 0.5}
     >>> round(deflated_sharpe_ratio(2.5, 1250, 250, skew=-3, kurtosis=10, **tried), 3)
     0.9
@@ -192,6 +196,7 @@ def max_drawdown(returns: ArrayLike) -> float:
 
     Examples
     --------
+    >>> from seatrial.holdout import max_drawdown
     >>> max_drawdown([-0.5, 0.5])
     0.5
     """

@@ -76,6 +76,7 @@ def fraction_split(
 
     Examples
     --------
+    >>> from seatrial.holdout import fraction_split
     >>> fraction_split(100, gap=5)
     Split(train_start=0, train_stop=30, test_start=35, test_stop=100, gap=5)
     """
@@ -107,6 +108,7 @@ def walk_forward_periods(
 
     Examples
     --------
+    >>> from seatrial.holdout import walk_forward_periods
     >>> [split.test_slice for split in walk_forward_periods(200, 2)]
     [slice(30, 100, None), slice(130, 200, None)]
     """

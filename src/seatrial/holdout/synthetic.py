@@ -59,6 +59,7 @@ def make_panel(
 
     Examples
     --------
+    >>> from seatrial.holdout.synthetic import make_panel
     >>> print(make_panel(11)["SYN_00"][0].round(6))
     100.398822
     """

@@ -48,6 +48,7 @@ class BacktestFile(Reading):
     Examples
     --------
     >>> import pathlib, tempfile
+    >>> from seatrial.io import read_backtest
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     path = pathlib.Path(folder, "run.csv")
     ...     _ = path.write_text("date,return\\n2024-03-13,1.5%\\n2024-03-14,-0.2%")
@@ -112,6 +113,7 @@ def read_backtest(
     Examples
     --------
     >>> import pathlib, tempfile
+    >>> from seatrial.io import read_backtest
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     path = pathlib.Path(folder, "run.csv")
     ...     _ = path.write_text("date,return\\n2024-03-13,1.5%\\n2024-03-14,-0.2%")

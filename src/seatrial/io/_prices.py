@@ -118,6 +118,7 @@ def read_prices(
     Examples
     --------
     >>> import pathlib, tempfile
+    >>> from seatrial.io import read_prices
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     path = pathlib.Path(folder, "ACME.csv")
     ...     _ = path.write_text("Date,Open,Close\\n2024-03-13,10,11\\n2024-03-14,11,12.5")

@@ -42,6 +42,7 @@ def provenance_of(data: object) -> dict[str, Any]:
     --------
     >>> import pathlib, tempfile
     >>> from seatrial import io
+    >>> from seatrial.io import provenance_of
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     path = pathlib.Path(folder, "returns.csv")
     ...     _ = path.write_text("date,ACME\\n2024-03-13,1.5%\\n2024-03-14,-0.2%")

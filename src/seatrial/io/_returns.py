@@ -116,6 +116,7 @@ def read_returns(
     Examples
     --------
     >>> import pathlib, tempfile
+    >>> from seatrial.io import read_returns
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     path = pathlib.Path(folder, "returns.csv")
     ...     _ = path.write_text("date,ACME\\n2024-03-13,1.5%\\n2024-03-14,-0.2%")

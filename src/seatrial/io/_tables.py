@@ -60,6 +60,7 @@ def read_table(
     Examples
     --------
     >>> import pathlib, tempfile
+    >>> from seatrial.io import read_table
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     path = pathlib.Path(folder, "loans.csv")
     ...     _ = path.write_text("amount;rate\\n1.200,50;4%\\n980,00;5,5%")
@@ -140,6 +141,7 @@ def read_series(
     Examples
     --------
     >>> import pathlib, tempfile
+    >>> from seatrial.io import read_series
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     path = pathlib.Path(folder, "rates.csv")
     ...     _ = path.write_text("date,rate\\n2024-03-14,4.5\\n2024-03-13,4.25")

@@ -95,6 +95,8 @@ class FeatureBlock(Releases):
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> from seatrial.walkforward import FeatureBlock
     >>> gdp = pd.DataFrame({"gdp": [1.0, 2.0]}, pd.to_datetime(["2020-03-31", "2020-06-30"]))
     >>> FeatureBlock(gdp, lag=1).asof("2020-07-31")
     array([1.])
@@ -133,6 +135,8 @@ class VintagedBlock(Releases):
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> from seatrial.walkforward import VintagedBlock
     >>> vintages = pd.to_datetime(["2020-04-29", "2020-05-28"])
     >>> table = pd.DataFrame({"ref_date": "2020-03-31", "vintage": vintages, "gdp": [-4.8, -5.0]})
     >>> block = VintagedBlock(table)
@@ -184,7 +188,9 @@ class CharBlock:
 
     Examples
     --------
+    >>> import pandas as pd
     >>> from seatrial import walkforward as wf
+    >>> from seatrial.walkforward import CharBlock
     >>> dates = pd.date_range("2020-01-31", periods=2, freq="ME")
     >>> keys = pd.MultiIndex.from_product([dates, ["a", "b"]], names=["date", "asset"])
     >>> panel = pd.DataFrame({"size": [1, 2, 3, 4], "ret": [0, 0, 0.1, -0.1]}, keys)

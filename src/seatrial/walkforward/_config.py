@@ -30,6 +30,7 @@ def config_hash(config: Config | None) -> str:
 
     Examples
     --------
+    >>> from seatrial.walkforward import config_hash
     >>> config_hash(None)
     '44136fa355b3'
     """

@@ -63,6 +63,7 @@ def backtest(
     --------
     >>> from seatrial import walkforward as wf
     >>> import pandas as pd
+    >>> from seatrial.walkforward import backtest
     >>> dates = pd.date_range("2020-01-31", periods=12, freq="ME")
     >>> view = wf.TimeSeriesView(pd.DataFrame({"a": 0.01, "b": 0.03}, dates))
     >>> splitter = wf.WalkForwardSplitter(min_train=6, test_size=3)

@@ -17,6 +17,7 @@ def as_view(returns: Returns) -> TimeSeriesView | CrossSectionView:
     --------
     >>> import pathlib, tempfile
     >>> from seatrial import io
+    >>> from seatrial.walkforward import as_view
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     path = pathlib.Path(folder, "returns.csv")
     ...     _ = path.write_text("date,ACME\\n2024-03-13,1.5%\\n2024-03-14,-0.2%")

@@ -83,6 +83,7 @@ def backtest_forecast(
     --------
     >>> from seatrial import walkforward as wf
     >>> import pandas as pd
+    >>> from seatrial.walkforward import backtest_forecast
     >>> dates = pd.date_range("2020-01-31", periods=12, freq="ME")
     >>> view = wf.TimeSeriesView(pd.DataFrame({"a": 0.01, "b": 0.03}, dates))
     >>> output = backtest_forecast(wf.baselines.HistoricalMean(), view, min_train=9, method="mean")

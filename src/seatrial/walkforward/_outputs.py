@@ -77,6 +77,7 @@ class WeightsOutput(_Portfolio):
 
     Examples
     --------
+    >>> import pandas as pd
     >>> from seatrial import walkforward as wf
     >>> dates = pd.date_range("2020-01-31", periods=5, freq="ME")
     >>> view = wf.TimeSeriesView(pd.DataFrame({"fund": [0, 0, 0.03, -0.01, 0.01]}, dates))
@@ -130,7 +131,9 @@ class PanelWeightsOutput(_Portfolio):
 
     Examples
     --------
+    >>> import pandas as pd
     >>> from seatrial import walkforward as wf
+    >>> from seatrial.walkforward import PanelWeightsOutput
     >>> keys = pd.MultiIndex.from_product(
     ...     [pd.to_datetime(["2020-01-31"]), ["a", "b"]], names=["date", "asset"]
     ... )
@@ -205,6 +208,7 @@ class ForecastOutput:
 
     Examples
     --------
+    >>> import pandas as pd
     >>> from seatrial import walkforward as wf
     >>> dates = pd.date_range("2020-01-31", periods=4, freq="ME")
     >>> returns = pd.DataFrame({"a": 0.01, "b": [0.02, 0.02, 0.04, 0.04]}, dates)
@@ -266,6 +270,7 @@ class PricingOutput:
 
     Examples
     --------
+    >>> import pandas as pd
     >>> from seatrial import walkforward as wf
     >>> class Flat:
     ...     def fit(self, view):

@@ -46,7 +46,9 @@ class PanelTensor:
 
     Examples
     --------
+    >>> import pandas as pd
     >>> from seatrial import walkforward as wf
+    >>> from seatrial.walkforward import CrossSectionView
     >>> dates = pd.date_range("2020-01-31", periods=2, freq="ME")
     >>> keys = pd.MultiIndex.from_product([dates, ["a", "b"]], names=["date", "asset"])
     >>> panel = pd.DataFrame({"size": [1, 2, 3, 4], "ret": [0, 0, 0.1, -0.1]}, keys)
@@ -87,7 +89,9 @@ class CrossSectionView(View):
 
     Examples
     --------
+    >>> import pandas as pd
     >>> from seatrial import walkforward as wf
+    >>> from seatrial.walkforward import CrossSectionView
     >>> dates = pd.date_range("2020-01-31", periods=2, freq="ME")
     >>> keys = pd.MultiIndex.from_product([dates, ["a", "b"]], names=["date", "asset"])
     >>> panel = pd.DataFrame({"size": [1, 2, 3, 4], "ret": [0, 0, 0.1, -0.1]}, keys)

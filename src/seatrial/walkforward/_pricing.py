@@ -43,6 +43,7 @@ def backtest_pricing(
     --------
     >>> from seatrial import walkforward as wf
     >>> import pandas as pd
+    >>> from seatrial.walkforward import backtest_pricing
     >>> dates = pd.date_range("2020-01-31", periods=12, freq="ME")
     >>> view = wf.TimeSeriesView(pd.DataFrame({"a": 0.01, "b": 0.03}, dates))
     >>> splitter = wf.WalkForwardSplitter(min_train=6, test_size=3)
@@ -83,6 +84,7 @@ def backtest_pricing_in_sample(
 
     Examples
     --------
+    >>> import pandas as pd
     >>> from seatrial import walkforward as wf
     >>> class Flat:
     ...     def fit(self, view):

@@ -17,7 +17,9 @@ class DataView(Protocol):
 
     Examples
     --------
+    >>> import pandas as pd
     >>> from seatrial import walkforward as wf
+    >>> from seatrial.walkforward import DataView
     >>> dates = pd.date_range("2020-01-31", periods=5, freq="ME")
     >>> view = wf.TimeSeriesView(pd.DataFrame({"fund": [0, 0, 0.03, -0.01, 0.01]}, dates))
     >>> isinstance(view, DataView)
@@ -56,7 +58,9 @@ class Model(Protocol):
 
     Examples
     --------
+    >>> import pandas as pd
     >>> from seatrial import walkforward as wf
+    >>> from seatrial.walkforward import Model
     >>> dates = pd.date_range("2020-01-31", periods=5, freq="ME")
     >>> view = wf.TimeSeriesView(pd.DataFrame({"fund": [0, 0, 0.03, -0.01, 0.01]}, dates))
     >>> isinstance(wf.baselines.EqualWeight().fit(view), Model)
@@ -88,7 +92,9 @@ class SupportsWeights(Protocol):
 
     Examples
     --------
+    >>> import pandas as pd
     >>> from seatrial import walkforward as wf
+    >>> from seatrial.walkforward import SupportsWeights
     >>> dates = pd.date_range("2020-01-31", periods=5, freq="ME")
     >>> view = wf.TimeSeriesView(pd.DataFrame({"fund": [0, 0, 0.03, -0.01, 0.01]}, dates))
     >>> isinstance(wf.baselines.EqualWeight().fit(view), SupportsWeights)
@@ -105,7 +111,9 @@ class SupportsForecast(Protocol):
 
     Examples
     --------
+    >>> import pandas as pd
     >>> from seatrial import walkforward as wf
+    >>> from seatrial.walkforward import SupportsForecast
     >>> dates = pd.date_range("2020-01-31", periods=5, freq="ME")
     >>> view = wf.TimeSeriesView(pd.DataFrame({"fund": [0, 0, 0.03, -0.01, 0.01]}, dates))
     >>> isinstance(wf.baselines.HistoricalMean().fit(view), SupportsForecast)
@@ -122,6 +130,8 @@ class SupportsPricing(Protocol):
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> from seatrial.walkforward import SupportsPricing
     >>> class Flat:
     ...     def expected_returns(self, view):
     ...         return pd.DataFrame(0.01, view.calendar, view.assets)

@@ -25,6 +25,8 @@ class RebalanceSchedule:
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> from seatrial.walkforward import RebalanceSchedule
     >>> RebalanceSchedule.from_rule(pd.bdate_range("2020-01-01", "2020-03-10")).spans
     ((23, 43), (43, 50))
     """

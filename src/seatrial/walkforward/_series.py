@@ -64,6 +64,8 @@ class TimeSeriesView(View):
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> from seatrial.walkforward import TimeSeriesView
     >>> dates = pd.date_range("2020-01-31", periods=3, freq="ME")
     >>> view = TimeSeriesView(pd.DataFrame({"gold": [0.1, 0.2, 0.5]}, dates), horizon=2)
     >>> view.target_asof("2020-01-31").round(9)

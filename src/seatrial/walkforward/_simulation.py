@@ -36,6 +36,8 @@ class SimulationResult:
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> from seatrial.walkforward import simulate_weights
     >>> dates = pd.date_range("2020-01-31", periods=2, freq="ME")
     >>> gold = pd.DataFrame({"gold": [0.0, 0.1]}, dates)
     >>> result = simulate_weights(gold, pd.DataFrame({"gold": [0.5]}, dates[:1]), cost_bps=100)
@@ -93,6 +95,8 @@ def simulate_weights(
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> from seatrial.walkforward import simulate_weights
     >>> dates = pd.date_range("2020-01-31", periods=2, freq="ME")
     >>> returns = pd.DataFrame({"gold": [0.0, 0.1]}, dates)
     >>> result = simulate_weights(returns, pd.DataFrame({"gold": [1.0]}, dates[:1]), cost_bps=100)

@@ -34,6 +34,7 @@ def from_skfolio(optimizer: Any, *, window: int | None = None) -> Estimator:
     >>> from skfolio.optimization import EqualWeighted
     >>> from seatrial import walkforward as wf
     >>> import pandas as pd
+    >>> from seatrial.walkforward import from_skfolio
     >>> dates = pd.date_range("2020-01-31", periods=12, freq="ME")
     >>> view = wf.TimeSeriesView(pd.DataFrame({"a": 0.01, "b": 0.03}, dates))
     >>> from_skfolio(EqualWeighted()).fit(view).to_weights(view).iloc[-1].tolist()

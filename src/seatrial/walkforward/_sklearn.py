@@ -35,7 +35,9 @@ def from_sklearn(regressor: Any) -> Estimator:
 
     Examples
     --------
+    >>> import pandas as pd
     >>> from sklearn.linear_model import LinearRegression
+    >>> from seatrial.walkforward import TimeSeriesView, from_sklearn
     >>> dates = pd.date_range("2020-01-31", periods=4, freq="ME")
     >>> signal = pd.DataFrame({"signal": [1.0, 2.0, 3.0, 4.0]}, dates)
     >>> view = TimeSeriesView(pd.DataFrame({"gold": [0.0, 0.01, 0.02, 0.03]}, dates), signal)

@@ -35,6 +35,7 @@ class WalkForwardSplitter:
     --------
     >>> import pandas as pd
     >>> from seatrial import walkforward as wf
+    >>> from seatrial.walkforward import WalkForwardSplitter
     >>> dates = pd.date_range("2020-01-31", periods=5, freq="ME")
     >>> view = wf.TimeSeriesView(pd.DataFrame({"fund": [0, 0, 0.03, -0.01, 0.01]}, dates))
     >>> folds = WalkForwardSplitter(min_train=2, test_size=1).split(view)
@@ -81,6 +82,7 @@ def validation_split(view: _View, valid_size: int) -> tuple[_View, _View]:
     --------
     >>> from seatrial import walkforward as wf
     >>> import pandas as pd
+    >>> from seatrial.walkforward import validation_split
     >>> dates = pd.date_range("2020-01-31", periods=12, freq="ME")
     >>> view = wf.TimeSeriesView(pd.DataFrame({"a": 0.01, "b": 0.03}, dates))
     >>> [len(part.calendar) for part in validation_split(view, 4)]

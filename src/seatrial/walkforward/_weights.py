@@ -83,6 +83,7 @@ def backtest_weights(
     --------
     >>> from seatrial import walkforward as wf
     >>> import pandas as pd
+    >>> from seatrial.walkforward import backtest_weights
     >>> dates = pd.date_range("2020-01-31", periods=12, freq="ME")
     >>> view = wf.TimeSeriesView(pd.DataFrame({"a": 0.01, "b": 0.03}, dates))
     >>> splitter = wf.WalkForwardSplitter(min_train=6, test_size=3)
@@ -138,6 +139,7 @@ def backtest_panel(
     --------
     >>> from seatrial import walkforward as wf
     >>> import pandas as pd
+    >>> from seatrial.walkforward import CrossSectionView, backtest_panel
     >>> dates = pd.date_range("2020-01-31", periods=12, freq="ME")
     >>> class Long:
     ...     def fit(self, view):

@@ -39,6 +39,7 @@ def equal_weights(n: int) -> Floats:
 
     Examples
     --------
+    >>> from seatrial.walkforward.baselines import equal_weights
     >>> equal_weights(4)
     array([0.25, 0.25, 0.25, 0.25])
     """
@@ -50,6 +51,7 @@ def minimum_variance_weights(cov: ArrayLike) -> Floats:
 
     Examples
     --------
+    >>> from seatrial.walkforward.baselines import minimum_variance_weights
     >>> minimum_variance_weights([[1.0, 0.0], [0.0, 4.0]])
     array([0.8, 0.2])
     """
@@ -72,6 +74,8 @@ def mean_variance_weights(
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from seatrial.walkforward.baselines import mean_variance_weights
     >>> mean_variance_weights(np.array([0.03, 0.01]), np.eye(2)).round(3).tolist()
     [0.75, 0.25]
     """
@@ -108,7 +112,9 @@ class EqualWeight(_Baseline):
 
     Examples
     --------
+    >>> import pandas as pd
     >>> from seatrial import walkforward as wf
+    >>> from seatrial.walkforward.baselines import EqualWeight
     >>> dates = pd.date_range("2020-01-31", periods=4, freq="ME")
     >>> returns = pd.DataFrame({"a": [0.02, 0, 0.02, 0], "b": [0.03, 0.03, -0.01, -0.01]}, dates)
     >>> view = wf.TimeSeriesView(returns)
@@ -200,7 +206,9 @@ class MinVariance(_MomentRule):
 
     Examples
     --------
+    >>> import pandas as pd
     >>> from seatrial import walkforward as wf
+    >>> from seatrial.walkforward.baselines import MinVariance
     >>> dates = pd.date_range("2020-01-31", periods=4, freq="ME")
     >>> returns = pd.DataFrame({"a": [0.02, 0, 0.02, 0], "b": [0.03, 0.03, -0.01, -0.01]}, dates)
     >>> view = wf.TimeSeriesView(returns)
@@ -225,7 +233,9 @@ class MeanVariance(_MomentRule):
 
     Examples
     --------
+    >>> import pandas as pd
     >>> from seatrial import walkforward as wf
+    >>> from seatrial.walkforward.baselines import MeanVariance
     >>> dates = pd.date_range("2020-01-31", periods=4, freq="ME")
     >>> returns = pd.DataFrame({"a": [0.02, 0, 0.02, 0], "b": [0.03, 0.03, -0.01, -0.01]}, dates)
     >>> view = wf.TimeSeriesView(returns)
@@ -258,7 +268,9 @@ class HistoricalMean(_Baseline):
 
     Examples
     --------
+    >>> import pandas as pd
     >>> from seatrial import walkforward as wf
+    >>> from seatrial.walkforward.baselines import HistoricalMean
     >>> dates = pd.date_range("2020-01-31", periods=4, freq="ME")
     >>> returns = pd.DataFrame({"a": [0.02, 0, 0.02, 0], "b": [0.03, 0.03, -0.01, -0.01]}, dates)
     >>> view = wf.TimeSeriesView(returns)

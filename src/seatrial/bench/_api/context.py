@@ -76,6 +76,7 @@ def get_data_path(key: str | None = None) -> Path:
 
     Examples
     --------
+    >>> from seatrial.bench import get_data_path
     >>> get_data_path("leukemia").parts[-2:]
     ('data', 'leukemia')
     """

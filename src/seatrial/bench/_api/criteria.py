@@ -213,6 +213,7 @@ class SufficientProgressCriterion(_SufficientCriterion):
 
     Examples
     --------
+    >>> from seatrial.bench import SufficientProgressCriterion
     >>> rows = [{"objective_value": value} for value in (9, 5, 7, 6)]
     >>> SufficientProgressCriterion(patience=2).check_convergence(rows)
     (True, 1.0)
@@ -234,6 +235,7 @@ class SufficientDescentCriterion(_SufficientCriterion):
 
     Examples
     --------
+    >>> from seatrial.bench import SufficientDescentCriterion
     >>> rows = [{"objective_value": value} for value in (9, 5, 7, 6)]
     >>> SufficientDescentCriterion(patience=2).check_convergence(rows)
     (False, 0.0)

@@ -18,6 +18,7 @@ class safe_import_context:
 
     Examples
     --------
+    >>> from seatrial.bench import safe_import_context
     >>> with safe_import_context() as context:
     ...     import a_package_that_is_absent
     >>> context.failed_import

@@ -38,6 +38,7 @@ def make_correlated_data(
 
     Examples
     --------
+    >>> from seatrial.bench import make_correlated_data
     >>> X, y, w = make_correlated_data(20, 10, random_state=0)
     >>> X.shape, y.shape, int((w != 0).sum())
     ((20, 10), (20,), 2)

@@ -42,6 +42,8 @@ def read_run_file(path: StrPath) -> dict[str, Any]:
     Examples
     --------
     >>> import tempfile
+    >>> from pathlib import Path
+    >>> from seatrial.bench import read_run_file
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     _ = Path(folder, "run.yml").write_text("solver: [newton]\ntimeout: 10m")
     ...     read_run_file(Path(folder, "run.yml"))

@@ -105,6 +105,7 @@ def run_benchmark(
     Examples
     --------
     >>> import subprocess, sys, tempfile
+    >>> from seatrial.bench import run_benchmark
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     _ = subprocess.run([sys.executable, "-m", "seatrial", "bench", "init", folder])
     ...     results = run_benchmark(folder, solvers="newton", max_runs=2)

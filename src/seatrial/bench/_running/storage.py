@@ -106,6 +106,7 @@ def read_results(path: StrPath, *more: StrPath) -> BenchmarkResults:
     Examples
     --------
     >>> import subprocess, sys, tempfile, seatrial.bench
+    >>> from seatrial.bench import read_results
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     _ = subprocess.run([sys.executable, "-m", "seatrial", "bench", "init", folder])
     ...     saved = seatrial.bench.run_benchmark(folder, solvers="newton", max_runs=2).path

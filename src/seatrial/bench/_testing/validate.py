@@ -91,6 +91,7 @@ def validate_benchmark(
     Examples
     --------
     >>> import subprocess, sys, tempfile
+    >>> from seatrial import validate_benchmark
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     _ = subprocess.run([sys.executable, "-m", "seatrial", "bench", "init", folder])
     ...     report = validate_benchmark(folder)

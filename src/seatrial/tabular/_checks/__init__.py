@@ -166,12 +166,16 @@ def validate_model(
     --------
     >>> from sklearn.datasets import load_diabetes
     >>> from sklearn.linear_model import LinearRegression
+    >>> from seatrial import validate_model
     >>> table = load_diabetes(as_frame=True).frame
     >>> train, test = table[:300], table[300:]
     >>> model = LinearRegression().fit(train.drop(columns="target"), train["target"])
     >>> report = validate_model(model, train, test, target="target")
-    >>> print(report.status, report["coverage"].status)
-    pass skip
+
+    The model has skill, but 142 test rows are too few to rule out overfitting.
+
+    >>> print(report["beats_baseline"].status, report["overfit"].status)
+    pass inconclusive
     """
     options = {
         "target": target,

@@ -47,6 +47,7 @@ class Predictions:
 
     Examples
     --------
+    >>> from seatrial import Predictions
     >>> Predictions({"bad": "p_bad", "good": "p_good"})
     Predictions(columns={'bad': 'p_bad', 'good': 'p_good'})
     """

@@ -71,6 +71,7 @@ def split_and_fit(
     Examples
     --------
     >>> from sklearn.datasets import load_diabetes
+    >>> from seatrial.models import split_and_fit
     >>> fitted = split_and_fit(None, load_diabetes(as_frame=True).frame, target="target")
     >>> len(fitted.train), len(fitted.test)
     (309, 133)

@@ -33,6 +33,7 @@ def load_model(
 
     Examples
     --------
+    >>> from seatrial.models import load_model
     >>> load_model("sklearn.linear_model:Ridge", params={"alpha": 2})
     Ridge(alpha=2)
     """

@@ -362,6 +362,8 @@ class MoERegressor(RegressorMixin, Mixture):  # type: ignore[misc]
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from seatrial.models import MoERegressor
     >>> X = np.random.default_rng(0).normal(size=(400, 2))
     >>> y = X[:, 0] * np.sign(X[:, 1])
     >>> model = MoERegressor(centroids=[[-1], [1]], cluster_features=[1], n_estimators=40)

@@ -118,7 +118,9 @@ def monitor_model(
 
     Examples
     --------
-    >>> from seatrial import Predictions
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> from seatrial import Predictions, monitor_model
     >>> rng = np.random.default_rng(0)
     >>> days = pd.date_range("2024-01-01", "2024-06-30").repeat(100)
     >>> loans = pd.DataFrame({"day": days, "income": rng.normal(size=len(days))})

@@ -47,6 +47,8 @@ class DataSet(DataStore):
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> from seatrial import DataSet
     >>> data = DataSet("loans")
     >>> data.load_dataframe(pd.DataFrame({"age": range(20, 30), "default": [0, 1] * 5}))
     >>> data.set_random_split(test_ratio=0.3)

@@ -89,7 +89,7 @@ class TestSuite(
     Examples
     --------
     >>> import pandas as pd
-    >>> from seatrial import DataSet, Predictions
+    >>> from seatrial import DataSet, Predictions, TestSuite
     >>> data = DataSet("loans")
     >>> data.load_dataframe(pd.DataFrame({"p": [0.1, 0.6, 0.4, 0.8], "default": [0, 0, 1, 1]}))
     >>> suite = TestSuite(data, Predictions("p"))

@@ -40,7 +40,9 @@ class OutOfSampleR2Evaluator:
 
     Examples
     --------
+    >>> import pandas as pd
     >>> from seatrial import walkforward as wf
+    >>> from seatrial.walkforward import OutOfSampleR2Evaluator
     >>> dates = pd.date_range("2020-01-31", periods=4, freq="ME")
     >>> returns = pd.DataFrame({"a": 0.01, "b": [0.02, 0.02, 0.04, 0.04]}, dates)
     >>> view = wf.TimeSeriesView(returns)
@@ -74,7 +76,9 @@ class SquaredErrorDiffEvaluator:
 
     Examples
     --------
+    >>> import pandas as pd
     >>> from seatrial import walkforward as wf
+    >>> from seatrial.walkforward import SquaredErrorDiffEvaluator
     >>> dates = pd.date_range("2020-01-31", periods=4, freq="ME")
     >>> returns = pd.DataFrame({"a": 0.01, "b": [0.02, 0.02, 0.04, 0.04]}, dates)
     >>> view = wf.TimeSeriesView(returns)
@@ -106,7 +110,9 @@ class ClarkWestEvaluator:
 
     Examples
     --------
+    >>> import pandas as pd
     >>> from seatrial import walkforward as wf
+    >>> from seatrial.walkforward import ClarkWestEvaluator
     >>> dates = pd.date_range("2020-01-31", periods=4, freq="ME")
     >>> returns = pd.DataFrame({"a": 0.01, "b": [0.02, 0.02, 0.04, 0.04]}, dates)
     >>> view = wf.TimeSeriesView(returns)
@@ -142,7 +148,9 @@ class ICEvaluator:
 
     Examples
     --------
+    >>> import pandas as pd
     >>> from seatrial import walkforward as wf
+    >>> from seatrial.walkforward import ICEvaluator
     >>> dates = pd.date_range("2020-01-31", periods=4, freq="ME")
     >>> returns = pd.DataFrame({"a": 0.01, "b": [0.02, 0.02, 0.04, 0.04]}, dates)
     >>> view = wf.TimeSeriesView(returns)

@@ -69,7 +69,9 @@ class SharpeEvaluator(PortfolioEvaluator):
 
     Examples
     --------
+    >>> import pandas as pd
     >>> from seatrial import walkforward as wf
+    >>> from seatrial.walkforward import SharpeEvaluator
     >>> dates = pd.date_range("2020-01-31", periods=5, freq="ME")
     >>> view = wf.TimeSeriesView(pd.DataFrame({"fund": [0, 0, 0.03, -0.01, 0.01]}, dates))
     >>> folds = wf.WalkForwardSplitter(min_train=1, test_size=3)
@@ -92,7 +94,9 @@ class MeanReturnEvaluator(PortfolioEvaluator):
 
     Examples
     --------
+    >>> import pandas as pd
     >>> from seatrial import walkforward as wf
+    >>> from seatrial.walkforward import MeanReturnEvaluator
     >>> dates = pd.date_range("2020-01-31", periods=5, freq="ME")
     >>> view = wf.TimeSeriesView(pd.DataFrame({"fund": [0, 0, 0.03, -0.01, 0.01]}, dates))
     >>> folds = wf.WalkForwardSplitter(min_train=1, test_size=3)
@@ -122,7 +126,9 @@ class SortinoEvaluator(PortfolioEvaluator):
 
     Examples
     --------
+    >>> import pandas as pd
     >>> from seatrial import walkforward as wf
+    >>> from seatrial.walkforward import SortinoEvaluator
     >>> dates = pd.date_range("2020-01-31", periods=5, freq="ME")
     >>> view = wf.TimeSeriesView(pd.DataFrame({"fund": [0, 0, 0.03, -0.01, 0.01]}, dates))
     >>> folds = wf.WalkForwardSplitter(min_train=1, test_size=3)
@@ -149,7 +155,9 @@ class CEQEvaluator(PortfolioEvaluator):
 
     Examples
     --------
+    >>> import pandas as pd
     >>> from seatrial import walkforward as wf
+    >>> from seatrial.walkforward import CEQEvaluator
     >>> dates = pd.date_range("2020-01-31", periods=5, freq="ME")
     >>> view = wf.TimeSeriesView(pd.DataFrame({"fund": [0, 0, 0.03, -0.01, 0.01]}, dates))
     >>> folds = wf.WalkForwardSplitter(min_train=1, test_size=3)
@@ -170,7 +178,9 @@ class StrategyReturnEvaluator(PortfolioEvaluator):
 
     Examples
     --------
+    >>> import pandas as pd
     >>> from seatrial import walkforward as wf
+    >>> from seatrial.walkforward import StrategyReturnEvaluator
     >>> dates = pd.date_range("2020-01-31", periods=5, freq="ME")
     >>> view = wf.TimeSeriesView(pd.DataFrame({"fund": [0, 0, 0.03, -0.01, 0.01]}, dates))
     >>> folds = wf.WalkForwardSplitter(min_train=1, test_size=3)
@@ -195,7 +205,9 @@ class ExposureEvaluator(PortfolioEvaluator):
 
     Examples
     --------
+    >>> import pandas as pd
     >>> from seatrial import walkforward as wf
+    >>> from seatrial.walkforward import ExposureEvaluator
     >>> dates = pd.date_range("2020-01-31", periods=5, freq="ME")
     >>> view = wf.TimeSeriesView(pd.DataFrame({"fund": [0, 0, 0.03, -0.01, 0.01]}, dates))
     >>> folds = wf.WalkForwardSplitter(min_train=1, test_size=3)

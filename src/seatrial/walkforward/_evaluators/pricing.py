@@ -31,7 +31,9 @@ class CrossSectionalR2Evaluator:
 
     Examples
     --------
+    >>> import pandas as pd
     >>> from seatrial import walkforward as wf
+    >>> from seatrial.walkforward import CrossSectionalR2Evaluator
     >>> class Flat:
     ...     def fit(self, view):
     ...         return self
@@ -79,7 +81,9 @@ class AverageAbsAlphaEvaluator:
 
     Examples
     --------
+    >>> import pandas as pd
     >>> from seatrial import walkforward as wf
+    >>> from seatrial.walkforward import AverageAbsAlphaEvaluator
     >>> class Flat:
     ...     def fit(self, view):
     ...         return self

@@ -40,7 +40,9 @@ class AlphaEvaluator(PortfolioEvaluator):
 
     Examples
     --------
+    >>> import pandas as pd
     >>> from seatrial import walkforward as wf
+    >>> from seatrial.walkforward import AlphaEvaluator
     >>> dates = pd.date_range("2020-01-31", periods=5, freq="ME")
     >>> view = wf.TimeSeriesView(pd.DataFrame({"fund": [0, 0, 0.03, -0.01, 0.01]}, dates))
     >>> folds = wf.WalkForwardSplitter(min_train=1, test_size=3)
@@ -75,7 +77,9 @@ class TreynorEvaluator(PortfolioEvaluator):
 
     Examples
     --------
+    >>> import pandas as pd
     >>> from seatrial import walkforward as wf
+    >>> from seatrial.walkforward import TreynorEvaluator
     >>> dates = pd.date_range("2020-01-31", periods=5, freq="ME")
     >>> view = wf.TimeSeriesView(pd.DataFrame({"fund": [0, 0, 0.03, -0.01, 0.01]}, dates))
     >>> folds = wf.WalkForwardSplitter(min_train=1, test_size=3)
@@ -114,7 +118,9 @@ class InformationRatioEvaluator(PortfolioEvaluator):
 
     Examples
     --------
+    >>> import pandas as pd
     >>> from seatrial import walkforward as wf
+    >>> from seatrial.walkforward import InformationRatioEvaluator
     >>> dates = pd.date_range("2020-01-31", periods=5, freq="ME")
     >>> view = wf.TimeSeriesView(pd.DataFrame({"fund": [0, 0, 0.03, -0.01, 0.01]}, dates))
     >>> folds = wf.WalkForwardSplitter(min_train=1, test_size=3)
@@ -141,7 +147,9 @@ class M2Evaluator(PortfolioEvaluator):
 
     Examples
     --------
+    >>> import pandas as pd
     >>> from seatrial import walkforward as wf
+    >>> from seatrial.walkforward import M2Evaluator
     >>> dates = pd.date_range("2020-01-31", periods=5, freq="ME")
     >>> view = wf.TimeSeriesView(pd.DataFrame({"fund": [0, 0, 0.03, -0.01, 0.01]}, dates))
     >>> folds = wf.WalkForwardSplitter(min_train=1, test_size=3)

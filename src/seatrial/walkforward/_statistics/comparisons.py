@@ -23,6 +23,7 @@ class SharpeDiffResult:
 
     Examples
     --------
+    >>> from seatrial.walkforward import sharpe_diff_test
     >>> round(sharpe_diff_test([0.03, -0.01, 0.01], [0.01, 0.0, -0.02]).sharpe_a, 3)
     0.5
     """
@@ -40,6 +41,7 @@ class ClarkWestResult:
 
     Examples
     --------
+    >>> from seatrial.walkforward import clark_west_test
     >>> result = clark_west_test([0.2, -0.2, 0.2], [0.1, -0.1, 0.3], [0.0, 0.0, 0.0])
     >>> round(result.mspe_model, 3), round(result.mspe_benchmark, 3)
     (0.01, 0.04)
@@ -58,6 +60,7 @@ class MultipleTestResult:
 
     Examples
     --------
+    >>> from seatrial.walkforward import adjust_pvalues
     >>> adjust_pvalues([0.001, 0.04, 0.5]).rejected.tolist()
     [True, False, False]
     """
@@ -81,6 +84,7 @@ def newey_west_lrv(x: ArrayLike, lags: int = 0) -> float:
 
     Examples
     --------
+    >>> from seatrial.walkforward import newey_west_lrv
     >>> round(newey_west_lrv([1.0, 3.0]), 9)
     1.0
     """
@@ -102,6 +106,7 @@ def sharpe_diff_test(a: ArrayLike, b: ArrayLike) -> SharpeDiffResult:
 
     Examples
     --------
+    >>> from seatrial.walkforward import sharpe_diff_test
     >>> result = sharpe_diff_test([0.02, 0.0, 0.03, -0.01], [0.01, -0.02, 0.0, 0.02])
     >>> result.p_value < 0.05
     False
@@ -138,6 +143,8 @@ def clark_west_test(
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from seatrial.walkforward import clark_west_test
     >>> realized = np.array([0.02, -0.01, 0.03, -0.02])
     >>> clark_west_test(realized, realized / 2, np.zeros(4)).p_value < 0.05
     True
@@ -178,6 +185,7 @@ def adjust_pvalues(
 
     Examples
     --------
+    >>> from seatrial.walkforward import adjust_pvalues
     >>> adjust_pvalues([0.04, 0.01], method="holm").adjusted_p
     array([0.04, 0.02])
     """

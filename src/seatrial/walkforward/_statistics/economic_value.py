@@ -16,6 +16,7 @@ def certainty_equivalent(returns: ArrayLike, gamma: float = 1.0, *, ddof: int = 
 
     Examples
     --------
+    >>> from seatrial.walkforward import certainty_equivalent
     >>> round(certainty_equivalent([-0.1, 0.3], gamma=3), 9)
     0.04
     """
@@ -37,6 +38,7 @@ def return_loss(candidate: ArrayLike, benchmark: ArrayLike, *, ddof: int = 0) ->
 
     Examples
     --------
+    >>> from seatrial.walkforward import return_loss
     >>> round(return_loss([0.02, 0.0], [0.03, 0.01]), 9)
     0.01
     """
@@ -61,6 +63,7 @@ def performance_fee(candidate: ArrayLike, benchmark: ArrayLike, gamma: float) ->
 
     Examples
     --------
+    >>> from seatrial.walkforward import performance_fee
     >>> round(performance_fee([0.03, 0.01], [0.02, 0.0], gamma=3), 9)
     0.01
     """

@@ -24,6 +24,8 @@ class AlphaResult:
 
     Examples
     --------
+    >>> import numpy as np
+    >>> import pandas as pd
     >>> from seatrial import walkforward as wf
     >>> rng = np.random.default_rng(0)
     >>> market = pd.DataFrame({"market": rng.normal(0.01, 0.05, 60)})
@@ -46,6 +48,8 @@ class GRSResult:
 
     Examples
     --------
+    >>> import numpy as np
+    >>> import pandas as pd
     >>> from seatrial import walkforward as wf
     >>> rng = np.random.default_rng(0)
     >>> market = pd.DataFrame({"market": rng.normal(0.01, 0.05, 60)})
@@ -73,6 +77,8 @@ class FamaMacBethResult:
 
     Examples
     --------
+    >>> import numpy as np
+    >>> import pandas as pd
     >>> from seatrial import walkforward as wf
     >>> rng = np.random.default_rng(0)
     >>> market = pd.DataFrame({"market": rng.normal(0.01, 0.05, 60)})
@@ -111,6 +117,8 @@ def alpha_regression(
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> from seatrial.walkforward import alpha_regression
     >>> market = pd.DataFrame({"market": [0.02, -0.02, 0.02, -0.02]})
     >>> fit = alpha_regression(pd.Series([0.06, -0.02, 0.04, -0.04]), market)
     >>> round(fit.alpha, 9), fit.betas.round(9).tolist()
@@ -149,6 +157,7 @@ def grs_test(assets: pd.DataFrame, factors: pd.DataFrame) -> GRSResult:
     Examples
     --------
     >>> from arch.data import frenchdata
+    >>> from seatrial.walkforward import grs_test
     >>> french = frenchdata.load().reset_index(drop=True) / 100
     >>> grs_test(french[["SMB", "HML"]], french[["Mkt-RF"]]).p_value < 0.05
     True
@@ -201,6 +210,8 @@ def fama_macbeth(
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> from seatrial.walkforward import fama_macbeth
     >>> market = pd.Series([0.03, -0.01, 0.02, 0.0], name="market")
     >>> assets = pd.DataFrame({beta: beta * market for beta in (0.5, 1.0, 2.0)})
     >>> intercept, premium = fama_macbeth(assets, market.to_frame()).premia
