@@ -102,6 +102,15 @@ def validate_strategy(
     **evaluate_options
         Any option of `seatrial.holdout.evaluate`, such as ``fees`` or ``gap``.
 
+    References
+    ----------
+    White (2000), "A reality check for data snooping", Econometrica.
+
+    Politis and Romano (1994), "The stationary bootstrap", JASA.
+
+    Bailey, Borwein, López de Prado and Zhu (2017), "The probability of backtest overfitting",
+    Journal of Computational Finance.
+
     Examples
     --------
     >>> from seatrial.holdout.synthetic import MomentumRule, make_panel

@@ -71,6 +71,15 @@ def validate_backtest(
     time, name, checks, limits, waive, n_jobs : optional
         As for `validate_strategy`.
 
+    References
+    ----------
+    White (2000), "A reality check for data snooping", Econometrica.
+
+    Politis and Romano (1994), "The stationary bootstrap", JASA.
+
+    Bailey, Borwein, López de Prado and Zhu (2017), "The probability of backtest overfitting",
+    Journal of Computational Finance.
+
     Examples
     --------
     >>> import numpy as np

@@ -162,6 +162,14 @@ def validate_model(
     -------
     Report
 
+    References
+    ----------
+    Hosmer and Lemeshow (1980), "Goodness of fit tests for the multiple logistic regression model",
+    Communications in Statistics.
+
+    Spiegelhalter (1986), "Probabilistic prediction in patient management and clinical trials",
+    Statistics in Medicine.
+
     Examples
     --------
     >>> from sklearn.datasets import load_diabetes

@@ -360,6 +360,11 @@ class MoERegressor(RegressorMixin, Mixture):  # type: ignore[misc]
         The given centroids, or each cluster's means and commonest levels.
     n_clusters_, n_iter_ : int
 
+    References
+    ----------
+    Jacobs, Jordan, Nowlan and Hinton (1991), "Adaptive mixtures of local experts", Neural
+    Computation.
+
     Examples
     --------
     >>> import numpy as np

@@ -38,6 +38,11 @@ class OutOfSampleR2Evaluator:
     benchmark : {"historical", "zero"}, default "historical"
         The output's historical mean, or a forecast of 0.
 
+    References
+    ----------
+    Campbell and Thompson (2008), "Predicting excess stock returns out of sample", Review of
+    Financial Studies.
+
     Examples
     --------
     >>> import pandas as pd

@@ -124,6 +124,11 @@ class SortinoEvaluator(PortfolioEvaluator):
     periods_per_year : float, optional
         As for `SharpeEvaluator`.
 
+    References
+    ----------
+    Sortino and Price (1994), "Performance measurement in a downside risk framework", Journal of
+    Investing.
+
     Examples
     --------
     >>> import pandas as pd

@@ -75,6 +75,10 @@ class TreynorEvaluator(PortfolioEvaluator):
     market : str, optional
         The one column of `factors` that is used. The default is the first.
 
+    References
+    ----------
+    Treynor (1965), "How to rate management of investment funds", Harvard Business Review.
+
     Examples
     --------
     >>> import pandas as pd
@@ -144,6 +148,10 @@ class M2Evaluator(PortfolioEvaluator):
     """The mean excess return × P that the strategy earns at a benchmark's volatility, as ``m2``.
 
     The parameters are those of `InformationRatioEvaluator`.
+
+    References
+    ----------
+    Modigliani and Modigliani (1997), "Risk-adjusted performance", Journal of Portfolio Management.
 
     Examples
     --------
