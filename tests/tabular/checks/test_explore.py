@@ -69,6 +69,25 @@ def test_the_weak_slice_is_the_worst_segment(kind):
     assert np.mean(wrong[500:][worst["Sample_ID"]]) > 0.9
 
 
+@pytest.mark.parametrize("end", [np.argmin, np.argmax])
+def test_a_fault_that_a_quartile_would_dilute_is_found_in_its_decile(end):
+    rng = np.random.default_rng(3)
+    age, rate = rng.uniform(18, 88, 40_000), rng.uniform(0.2, 0.6, 40_000)
+    wrong = abs(age - age[end(age)]) < 7
+    data = DataSet("policies")
+    claims = rng.binomial(1, rate / 2 * (1 + 0.5 * wrong))
+    data.load_dataframe(pd.DataFrame({"age": age, "p": rate / 2, "y": claims}))
+    data.set_target("y")
+    data.set_test_idx(np.arange(len(age)))
+
+    check, result = explore(TestSuite(data, Predictions("p")), "weak_slices")
+
+    assert (check.status, check.findings[0].key) == ("warn", "age")
+    assert check.observed == pytest.approx(0.5, abs=0.12)
+    shown = max(result.value, key=lambda entry: wrong[entry["Sample_ID"]].mean())
+    assert [shown["Size"]] == sizes(check.findings[0]) == [4000]
+
+
 def test_a_weak_pair_is_the_worst_cell():
     wrong = (EIGHT == 3) & KINDS["amount"][1]
     suite = make_suite(x=EIGHT, z=AMOUNT, p=noise()[::-1], y=noise()[::-1] + noise() + 5 * wrong)

@@ -28,12 +28,14 @@ from seatrial.checks import (
 from seatrial.tabular._checks.case import NEEDS_PROBABILITIES, ModelCase
 from seatrial.tabular._checks.clearing import name_part
 from seatrial.tabular._checks.slice_measures import Scan, measures
-from seatrial.tabular._core.slices import Slicing
+from seatrial.tabular._core.bins import RangeBins
+from seatrial.tabular._core.slices import Slicing, slice_by
 
 _FEWEST_ROWS = 30
 _LEAST_SHARE = 0.02
 _FEATURES_PAIRED = 8
 _SLICES_NAMED = 3
+_DECILES = 10
 _NEAREST_SHOWN = 5
 # About what it takes to clear the quartiles of a regression.
 _ROWS_TO_START = 400
@@ -77,7 +79,7 @@ def _keys(case: ModelCase) -> list[Any]:
 
 @declare(Limit(warn=0.25, fail=0.50), keys=_keys)
 def weak_slices(case: ModelCase, limit: Limit) -> Check:
-    """Search quartiles, levels and their pairs for excess loss and for bias."""
+    """Search quartiles, levels, their pairs and then deciles for excess loss and for bias."""
     if case.model.has_scores_only:
         return skip("weak_slices", NEEDS_PROBABILITIES)
     n_rows = len(case.test)
@@ -109,6 +111,9 @@ def weak_slices(case: ModelCase, limit: Limit) -> Check:
         ranking = _search(case, singles, remaining, fewest, limit, alpha)
     if not first_ranking:
         return inconclusive("weak_slices", "No slice spans enough blocks of time or groups.")
+    binning = "verdict"
+    if not named and (named := _weak_decile(case, ranking, fewest, limit, alpha, possible)):
+        binning = "quantile"
 
     shown = named or _nearest(first_ranking)
     findings = [candidate.finding() for candidate in shown]
@@ -132,13 +137,14 @@ def weak_slices(case: ModelCase, limit: Limit) -> Check:
             "slices": labels,
             "slices_counted": possible,
             "explore": "suite.diagnose_slicing_accuracy("
-            f'features={columns[0] if len(columns) == 1 else columns!r}, method="verdict")',
+            f'features={columns[0] if len(columns) == 1 else columns!r}, method="{binning}")',
         },
         charts={"slices": chart},
         method=f"Each slice of {fewest:,} rows or more is tested for bias that the other rows do "
         "not share, and for loss beyond what its predictions imply. Only bias can fail. Intervals "
         f"allow for {possible:,} possible slices, and each finding is measured without the rows "
-        "of the last. A pass clears each feature's worst fifth of the rows.",
+        "of the last. If none is weak, the likeliest features' deciles are tried too. A pass "
+        "clears each feature's worst fifth of the rows.",
         advice="Add what the model lacks for these rows, or do not rely on it there." * bool(named),
         blind_spot=f"An effect under about {number(typical, 2)} in a typical slice; any slice "
         f"under {fewest:,} rows, or of three features or more.",
@@ -153,6 +159,31 @@ def _without_slices(case: ModelCase, fact: str) -> Check:
     return inconclusive("weak_slices", f"{fact}; it would take {more}, or more of a rare event.")
 
 
+def _weak_decile(
+    case: ModelCase,
+    ranking: list[_Candidate],
+    fewest: int,
+    limit: Limit,
+    alpha: float,
+    possible: int,
+) -> list[_Candidate]:
+    """Return the worst decile that raises an alarm. A quartile dilutes the oldest drivers."""
+    if len(case.test) < _DECILES * fewest:
+        return []
+    ranged = [
+        each.columns[0]
+        for each in dict.fromkeys(candidate.slicing for candidate in ranking)
+        if len(each.bins) == 1 and isinstance(each.bins[0], RangeBins)
+    ]
+    deciles = [
+        slice_by(case.test.masked[name], n_bins=_DECILES) for name in ranged[:_FEATURES_PAIRED]
+    ]
+    alpha *= possible / (possible + _DECILES * len(ranged))
+    every = np.ones(len(case.test), dtype=bool)
+    found = _search(case, deciles, every, fewest, limit, alpha, paired=0) if deciles else []
+    return [each for each in found[:1] if each.status is not Status.PASS]
+
+
 def _search(
     case: ModelCase,
     singles: list[Slicing],
@@ -160,6 +191,7 @@ def _search(
     fewest: int,
     limit: Limit,
     alpha: float,
+    paired: int = _FEATURES_PAIRED,
 ) -> list[_Candidate]:
     """Return the worst slice of each slicing by each measure, worst first."""
     rows = case.test if remaining.all() else case.test.take(np.flatnonzero(remaining))
@@ -174,7 +206,7 @@ def _search(
             yield from sorted(found, key=_severity)[:1]
 
     ranking = sorted(itertools.chain(*map(candidates, singles)), key=_severity)
-    telling = list(dict.fromkeys(candidate.slicing for candidate in ranking))[:_FEATURES_PAIRED]
+    telling = list(dict.fromkeys(candidate.slicing for candidate in ranking))[:paired]
     for first, second in itertools.combinations([each for each in singles if each in telling], 2):
         ranking += candidates(first.crossed(second))
     return sorted(ranking, key=_severity)
