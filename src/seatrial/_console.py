@@ -1,6 +1,7 @@
 """Text for a stream that may lack some characters, as redirected output on Windows does."""
 
 import codecs
+import errno
 import io
 import sys
 from typing import Any, TypeVar
@@ -47,3 +48,11 @@ def tolerate_any_text() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors=_HANDLER)
+
+
+def is_closed_pipe(error: BaseException) -> bool:
+    """Say whether a write failed because its reader, such as ``head``, has gone."""
+    if sys.platform == "win32" and isinstance(error, OSError) and error.errno == errno.EINVAL:
+        # A bad name for a file has the same number, but comes with the name.
+        return error.filename is None
+    return isinstance(error, BrokenPipeError)

@@ -1,9 +1,14 @@
 """Files are written whole or not at all."""
 
+import errno
 import os
+import sys
+import time
 from pathlib import Path
 
 StrPath = str | os.PathLike[str]
+
+_PAUSES_SECONDS = (0, 0.05, 0.3, 1)
 
 
 def require_writable(path: StrPath) -> None:
@@ -37,6 +42,20 @@ def _replace(target: Path, data: bytes) -> None:
         draft.write_bytes(data)
         if target.exists():
             draft.chmod(target.stat().st_mode)
-        draft.replace(target)
+        _move(draft, target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _move(draft: Path, target: Path) -> None:
+    # Windows refuses while either file is open, and a virus scanner opens each new one briefly.
+    for pause in _PAUSES_SECONDS:
+        time.sleep(pause)
+        try:
+            draft.replace(target)
+        except PermissionError:
+            if sys.platform != "win32":
+                raise
+        else:
+            return
+    raise PermissionError(errno.EACCES, "another program has it open")

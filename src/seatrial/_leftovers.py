@@ -17,6 +17,8 @@ from pathlib import Path
 from seatrial import _sweeper
 
 _PATIENCE_SECONDS = 10
+# Where lasting helpers work: Windows cannot remove a folder that is some process's current one.
+NEUTRAL_FOLDER = Path(sys.prefix)
 
 
 class _Line:
@@ -38,8 +40,10 @@ class _Line:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
+                cwd=NEUTRAL_FOLDER,
                 # Out of reach of a signal to the whole group.
                 start_new_session=True,
+                creationflags=_apart_from_the_console(),
             )
             if line not in self._sent and self.sweeper.stdin is not None:
                 self.sweeper.stdin.write(f"{line}\n".encode())
@@ -51,6 +55,13 @@ class _Line:
             # In a forked process this returns at once, as the sweeper is no child of that.
             with contextlib.suppress(subprocess.TimeoutExpired):
                 self.sweeper.wait(_PATIENCE_SECONDS)
+
+
+def _apart_from_the_console() -> int:
+    """Return the flags that keep Ctrl-C, and the closing of a window, from a process on Windows."""
+    if sys.platform == "win32":
+        return subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
+    return 0
 
 
 _line = _Line()

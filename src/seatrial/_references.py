@@ -21,7 +21,7 @@ def load_object(reference: str, arguments: Mapping[str, Any]) -> Any:
     A class is called with the arguments, and a function has them bound.
     """
     location, _, name = reference.rpartition(":")
-    if not location or not name:
+    if not names_an_object(reference):
         raise ValueError(f"{reference!r} must have the form file.py:name or package.module:name.")
     found: Any = _import(location)
     for attribute in name.split("."):
@@ -34,6 +34,16 @@ def load_object(reference: str, arguments: Mapping[str, Any]) -> Any:
         with guard(f"Cannot build {reference}"):
             return found(**arguments)
     return _bind(found, arguments, reference) if arguments else found
+
+
+def names_an_object(reference: str) -> bool:
+    r"""Say whether text has the form ``place:name``, which a drive's colon does not give it.
+
+    >>> names_an_object(r"C:\work\model.py:build"), names_an_object(r"C:\work\model.pkl")
+    (True, False)
+    """
+    location, _, name = reference.rpartition(":")
+    return bool(location and name) and "/" not in name and "\\" not in name
 
 
 def describe_source(reference: str, folder: Path) -> dict[str, str]:

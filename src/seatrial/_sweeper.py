@@ -3,8 +3,12 @@
 import contextlib
 import json
 import shutil
+import stat
 import sys
+import time
 from pathlib import Path
+
+_PAUSES_SECONDS = (0, 0.05, 0.3, 1)
 
 
 def main() -> None:
@@ -15,7 +19,20 @@ def main() -> None:
         kill(processes)
     for stem in (Path(order["folders"]) for order in orders if "folders" in order):
         for folder in stem.parent.glob(f"{stem.name}*"):
-            shutil.rmtree(folder, ignore_errors=True)
+            remove(folder)
+
+
+def remove(folder: Path) -> None:
+    """Remove a folder, though Windows keeps a file that is read-only or that is still open."""
+    for pause in _PAUSES_SECONDS:
+        time.sleep(pause)  # A process that was killed takes a moment to let go.
+        shutil.rmtree(folder, ignore_errors=True)
+        if not folder.exists():
+            return
+        with contextlib.suppress(OSError):
+            for left in folder.rglob("*"):
+                if left.resolve().is_relative_to(folder.resolve()):
+                    left.chmod(stat.S_IRWXU)
 
 
 def kill(processes: list[tuple[int, float]]) -> None:

@@ -1,6 +1,7 @@
 """The ``seatrial`` command. Heavy libraries are imported inside commands, so that help is quick."""
 
 import contextlib
+import errno
 import importlib
 import os
 import sys
@@ -12,7 +13,7 @@ import click
 
 from seatrial import __version__
 from seatrial._addresses import hide_credentials
-from seatrial._console import encodable, tolerate_any_text
+from seatrial._console import encodable, is_closed_pipe, tolerate_any_text
 from seatrial._errors import describe_exception
 from seatrial._guard import keeping_exit_code
 from seatrial._options import spelt_as_flags
@@ -30,6 +31,7 @@ _COMMANDS = (
     "runs",
     "report",
 )
+_TAKE_MANY_FILES = frozenset({"strategy", "bench", "report"})
 _INTERRUPTED = 130
 _STARTING_FOLDER = "seatrial.starting_folder"
 
@@ -39,6 +41,8 @@ class _FrontDoor(click.Group):
 
     def main(self, *arguments: Any, **options: Any) -> Any:
         tolerate_any_text()
+        # On Windows click expands even a quoted pattern, which would make several tables of one.
+        options.setdefault("windows_expand_args", not _TAKE_MANY_FILES.isdisjoint(sys.argv[1:2]))
         return super().main(*arguments, **options)
 
     def __call__(self, *arguments: Any, **options: Any) -> Any:
@@ -60,12 +64,15 @@ class _FrontDoor(click.Group):
             with warnings.catch_warnings(), spelt_as_flags(_find_flag):
                 warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
                 return super().invoke(ctx)
-        except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
+        except (click.ClickException, click.exceptions.Exit):
             raise
         # The guard lets an exit through only from the handler of a signal.
         except (KeyboardInterrupt, click.Abort, SystemExit):
             ctx.exit(_INTERRUPTED)
         except Exception as error:
+            if is_closed_pipe(error):
+                # By this number click knows to end quietly.
+                raise BrokenPipeError(errno.EPIPE, "The reader has gone") from error
             if os.environ.get("SEATRIAL_TRACEBACK"):
                 raise
             tell(f"Error: {_explain(error)}")

@@ -7,6 +7,8 @@ import re
 import shlex
 import shutil
 import signal
+import subprocess
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -259,4 +261,6 @@ def init(folder: Path) -> None:
     shutil.copytree(
         STARTER, folder, ignore=shutil.ignore_patterns("__pycache__"), dirs_exist_ok=True
     )
-    tell(f"Made {folder}. Next: seatrial bench test {shlex.quote(str(folder))}")
+    # Single quotes mean nothing to cmd.exe.
+    spell = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+    tell(f"Made {folder}. Next: seatrial bench test {spell([str(folder)])}")

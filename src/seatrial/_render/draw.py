@@ -18,6 +18,7 @@ import threading
 from pathlib import Path
 from typing import Any
 
+from seatrial._leftovers import NEUTRAL_FOLDER
 from seatrial._render import engine
 from seatrial._render.charts import Chart
 
@@ -124,6 +125,7 @@ def _start() -> "subprocess.Popen[bytes]":
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
+        cwd=NEUTRAL_FOLDER,
     )
 
 

@@ -8,7 +8,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from seatrial._console import tolerate_any_text
+from seatrial._console import is_closed_pipe, tolerate_any_text
 from seatrial.holdout._evaluation import Evaluation
 from seatrial.holdout.causality import LookaheadError, assert_causal
 from seatrial.holdout.harness import evaluate
@@ -91,7 +91,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         sys.stdout.write((_as_json if options.json else _as_text)(options.seed, demo) + "\n")
         sys.stdout.flush()
-    except BrokenPipeError:
+    except OSError as error:
+        if not is_closed_pipe(error):
+            raise
         # Python flushes once more on exit, and would complain then.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return 1 if _surprises(demo) else 0

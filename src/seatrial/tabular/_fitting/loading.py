@@ -12,7 +12,7 @@ from seatrial._arguments import as_list
 from seatrial._files import StrPath
 from seatrial._guard import guard, guarded
 from seatrial._options import option, option_name
-from seatrial._references import allow_imports_from, load_object
+from seatrial._references import allow_imports_from, load_object, names_an_object
 from seatrial._words import listing
 from seatrial.tabular._core.releases import Saved, describe_releases, watching_loads
 
@@ -56,7 +56,7 @@ def _load(reference: str, params: Mapping[str, Any], trust: Sequence[str]) -> An
     import joblib
 
     path = Path(reference)
-    if path.suffix == ".py" or (":" in reference and not path.exists()):
+    if path.suffix == ".py" or (names_an_object(reference) and not path.exists()):
         model = load_object(reference, params)
         return _build(model, reference) if inspect.isroutine(inspect.unwrap(model)) else model
     if params:
