@@ -18,8 +18,8 @@ from seatrial._words import listing
 def as_frame(table: Any, *, argument: str, keep_index: bool = False) -> pd.DataFrame:
     """Return a pandas, Polars or Arrow table as a pandas frame with a fresh index.
 
-    pandas copies on write, so nothing done to the result reaches the original. With `keep_index`,
-    a frame is returned as it is, for a caller that reads its index and checks its names.
+    Nothing done to the result reaches the original. With `keep_index`, a frame is returned as it
+    is, for a caller that reads its index and checks its names.
     """
     # Arrow remembers the index of the frame that it came from. Polars has none.
     if keep_index and hasattr(type(table), "to_pandas") and not is_polars_dataframe(table):

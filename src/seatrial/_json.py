@@ -220,6 +220,8 @@ _DECODERS: dict[str, Callable[..., Any]] = {
 def _decode_pandas(tag: str, fields: Document) -> Any:
     import pandas as pd
 
+    from seatrial._pandas_versions import text_column
+
     # Each constructor is told the dtype, or it would infer one from an array of objects.
     def frame(index: Any, columns: Any, data: list[Any]) -> pd.DataFrame:
         series = {place: pd.Series(cells, dtype=cells.dtype) for place, cells in enumerate(data)}
@@ -235,7 +237,9 @@ def _decode_pandas(tag: str, fields: Document) -> Any:
         "categorical": lambda levels, codes, ordered: pd.Categorical.from_codes(
             codes, levels, ordered
         ),
-        "extension": lambda dtype, values: pd.array(values, dtype=dtype),
+        "extension": lambda dtype, values: (
+            text_column(values).values if dtype == "str" else pd.array(values, dtype=dtype)
+        ),
         "timestamp": lambda value, zone: pd.DatetimeIndex([value], tz="UTC").tz_convert(zone)[0],
         "timedelta": lambda value: pd.Timedelta(value),
         "period": lambda ordinal, frequency: pd.Period(ordinal=ordinal, freq=frequency),

@@ -105,7 +105,10 @@ def _side_by_side(parts: Mapping[Any, Any]) -> tuple[pd.DataFrame, bool]:
         named = frame.set_axis(pd.Index(names, tupleize_cols=False), axis=1)
         keeps_labels = is_labelled and index is not None
         frames.append(named if keeps_labels else named.set_axis(rows[longest - len(frame) :]))
-    return pd.concat(frames, axis=1, sort=False), index is not None
+    joined = pd.concat(frames, axis=1, sort=False)
+    if not joined.index[:longest].equals(rows):  # pandas 2 sorts regular dates all the same.
+        joined = joined.reindex(rows.append(joined.index.difference(rows, sort=False)))
+    return joined, index is not None
 
 
 def as_matrix(frame: pd.DataFrame) -> tuple[Floats, Bools]:

@@ -1,5 +1,6 @@
 """Files that are read together, and the lookup of columns."""
 
+import pandas as pd
 import pytest
 
 from seatrial._intake import find_column, read_tables
@@ -27,7 +28,7 @@ def both(save):
 )
 def test_a_column_has_one_type(both, train, test, dtype, values):
     tables = both(f"id,x\n1,{train}\n", f"id,x\n2,{test}\n")
-    assert [str(table.frame["x"].dtype) for table in tables] == [dtype, dtype]
+    assert [table.frame["x"].dtype for table in tables] == [pd.Series(dtype=dtype).dtype] * 2
     assert tables[1].frame["x"].dropna().tolist() == values
 
 

@@ -97,7 +97,7 @@ def test_any_file_is_read_or_refused_by_name(read, content, options):
     else:
         assert "table.csv" in refusal
         # A library's own ValueError would not end as a sentence does.
-        assert refusal.endswith((".", ","))
+        assert refusal.endswith((".", ",", "?"))
 
 
 ODD_LINES = [

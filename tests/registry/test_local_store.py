@@ -8,6 +8,7 @@ import sqlite3
 from pathlib import Path
 
 import pytest
+import sqlalchemy
 
 from seatrial import Report, TestSuite
 
@@ -34,7 +35,7 @@ def query(path, statement, *arguments):
         return database.execute(statement, arguments).fetchall()
 
 
-@pytest.mark.parametrize("place", ["moved", "it's 100%25 é?#"])
+@pytest.mark.parametrize("place", ["moved", "it's 100%25 é#", "why?"])
 def test_a_moved_project_opens_for_us_and_for_mlflow(
     folder, blank_store, make_report, monkeypatch, place
 ):
@@ -44,6 +45,11 @@ def test_a_moved_project_opens_for_us_and_for_mlflow(
     with contextlib.chdir("old"):
         run_id = make_report(0.1).register("before")
     monkeypatch.chdir((folder / "old").rename(folder / place))
+    if "?" in place and sqlalchemy.__version__.startswith("2.0."):
+        with pytest.raises(ValueError, match=r"SQLAlchemy 2\.1"):
+            make_report(0.2).register("after")
+        assert [path.name for path in folder.iterdir()] == [place]
+        return
 
     make_report(0.2).register("after")
 
@@ -270,6 +276,7 @@ print(json.dumps([creating, replacing, kill_at_each_step(lambda: report(3).regis
 
 
 def test_registering_has_no_telemetry_makes_no_noise_and_leaves_no_variable(python):
+    pytest.importorskip("mlflow.telemetry", reason="this MLflow has no telemetry")
     script = """
     import os, sys
     # A new store is created and used with every connection refused.

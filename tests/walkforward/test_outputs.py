@@ -45,7 +45,7 @@ def test_policies_follow_their_definitions(policy, cells, long):
         for values in zip(*cells, strict=True)
     )
     if long:
-        tables = weights.stack()[::-1], realized.stack()[::-1]
+        tables = [each.stack(future_stack=True)[::-1] for each in (weights, realized)]
         output = wf.PanelWeightsOutput(*tables, *LABELS, missing_returns=policy)
     else:
         output = wf.WeightsOutput(weights, realized, *LABELS, missing_returns=policy)

@@ -24,6 +24,7 @@ from seatrial._intake.dates import ISO, names_a_date, read_dates
 from seatrial._intake.numbers import MARKS, Numerals, survey
 from seatrial._intake.options import SERIAL_DAYS, ReadOptions
 from seatrial._options import option
+from seatrial._pandas_versions import text_column
 from seatrial._quoting import Quoting, without_quotes
 from seatrial._words import listing
 
@@ -301,7 +302,7 @@ class Typist:
         text = cells.text
         if known is opening or "" in distinct or len(distinct) < len(known):
             text = pc.if_else(pc.equal(text, ""), pa.scalar(None, text.type), text)
-        return pd.array(text, dtype="str")
+        return text_column(text)
 
 
 def mask_missing(values: np.ndarray, options: ReadOptions) -> np.ndarray:

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from seatrial._intake.cells import Ambiguous, Cells, are_missing, spells_missing
 from seatrial._intake.options import COUNTS, SERIAL_DAYS, UNIX_TIME, ReadOptions
 from seatrial._options import option
+from seatrial._pandas_versions import TEXT, parse_dates, text_column
 from seatrial._quoting import Quoting
 
 ISO = "ISO8601"
@@ -117,7 +118,7 @@ def read_dates(
 
     codes, distinct = cells.coded()
     present = ~are_missing(distinct)
-    written, offsets = _split_offsets(pd.Index(distinct, dtype="str"), given)
+    written, offsets = _split_offsets(pd.Index(text_column(distinct)), given)
     readings, misses = {}, {}
     for form in [given] if given else formats:
         readings[form] = _parse(written, form)
@@ -202,22 +203,19 @@ def _parse(written: "list[str] | pd.Index[str]", form: str) -> pd.DatetimeIndex:
         )
     # pandas would read "now" and "today" in any format, and a bare year as an ISO date.
     shortest = 8 if form == ISO or form == "%Y%m%d" else 0
-    text = pd.Index(written, dtype="str")
+    text = pd.Index(written, dtype=TEXT)
     safe = text.where((text.str.len() >= shortest) & ~text.isin(["now", "today"]), "")
     try:
-        parsed = pd.to_datetime(
-            safe, format=form.removesuffix("%z").rstrip(), errors="coerce", cache=False
-        )
+        return parse_dates(safe, form.removesuffix("%z").rstrip())
     except (ValueError, re.error) as error:
         raise ValueError(f"dates cannot be read with the format {form!r}: {error}") from None
-    return parsed if parsed.unit == "ns" else parsed.as_unit("us")
 
 
 def _split_offsets(
     cells: "pd.Index[str]", form: str | None
 ) -> "tuple[pd.Index[str], pd.Index[str] | None]":
     """Part each time from its offset, which is empty if it has none. Most columns have none."""
-    text = pa.array(cells)
+    text = pa.array(cells, pa.large_string())
     zoned = pc.match_substring_regex(text, _OFFSET)
     if not pc.any(zoned).as_py() or (form or "").endswith(("Z", "UTC", "GMT")):
         return cells, None
@@ -225,7 +223,7 @@ def _split_offsets(
     offsets = pc.if_else(
         zoned, pc.replace_substring_regex(text, rf"^.*?{_MOMENT} ?({_ZONE})$", r"\1"), ""
     )
-    return pd.Index(written, dtype="str"), pd.Index(offsets, dtype="str")
+    return pd.Index(text_column(written)), pd.Index(text_column(offsets))
 
 
 def _only_reading(

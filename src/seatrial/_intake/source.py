@@ -22,6 +22,7 @@ from seatrial._intake.parts import Part, list_parts
 from seatrial._intake.sampling import Reservoir
 from seatrial._intake.stored import family, plain
 from seatrial._intake.table import spelt_like
+from seatrial._pandas_versions import as_text
 from seatrial._quoting import Quoting
 from seatrial._sizes import Allowance
 from seatrial._words import count, listing
@@ -43,7 +44,7 @@ class Source:
         column = self.columns[name]
         if isinstance(column, Cells):
             return column
-        text = pa.chunked_array(pa.array(column.astype("str")))
+        text = pa.chunked_array(pa.array(as_text(column), pa.large_string()))
         return Cells.of(name, text.chunks, self.rows, self.starts)
 
 

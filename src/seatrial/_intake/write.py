@@ -6,6 +6,8 @@ from typing import IO
 
 import pandas as pd
 
+from seatrial._pandas_versions import holds_text
+
 # A spreadsheet takes a cell that starts with one of these for a formula, even inside quotes.
 # Where semicolons part cells, as in a German Excel, each of them starts one too.
 _FORMULA = re.compile(r"^(?=[\t\r\n]|\s*[-=+@－＝＋＠])|(?<=;)(?=\"*[-=+@])")
@@ -22,7 +24,7 @@ def write_csv(frame: pd.DataFrame, stream: IO[bytes], *, for_spreadsheet: bool =
     """
     if for_spreadsheet:
         frame = map_text(frame, lambda text: _FORMULA.sub("'", text))
-        words = [frame.columns, *(c.dropna() for _, c in frame.items() if c.dtype == "str")]
+        words = [frame.columns, *(c.dropna() for _, c in frame.items() if holds_text(c))]
         if not all("".join(column.tolist()).isascii() for column in words):
             stream.write("\ufeff".encode())
     frame.to_csv(stream, index=False, lineterminator="\n", encoding="utf-8")
@@ -32,6 +34,6 @@ def map_text(frame: pd.DataFrame, change: Callable[[str], str]) -> pd.DataFrame:
     """Return a table with its names and its text cells changed."""
     changed = frame.copy(deep=False)
     for name, column in frame.items():
-        if column.dtype == "str":
-            changed[name] = column.map(change, na_action="ignore").astype("str")
+        if holds_text(column):
+            changed[name] = column.map(change, na_action="ignore").astype(column.dtype)
     return changed.rename(columns=change)

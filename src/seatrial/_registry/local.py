@@ -26,7 +26,14 @@ class LocalStore:
     def uri(self) -> str:
         import sqlalchemy
 
-        return sqlalchemy.URL.create("sqlite", database=str(self.path)).render_as_string()
+        uri = sqlalchemy.URL.create("sqlite", database=str(self.path)).render_as_string()
+        # SQLAlchemy 2.0 ends a path at a question mark, and would open some other file.
+        if sqlalchemy.make_url(uri).database != str(self.path):
+            raise ValueError(
+                f"This SQLAlchemy cannot open the registry at {self.path}. "
+                "Take the '?' out of the path, or upgrade to SQLAlchemy 2.1."
+            )
+        return uri
 
     @property
     def documents(self) -> Path:
@@ -94,6 +101,8 @@ class LocalStore:
             if revision is not None:
                 _copy(self.path, backup)
                 _copy(self.path, draft.path)
+            else:
+                schema.make_first_tables(draft.uri)
             with warnings.catch_warnings(action="ignore"):
                 mlflow.db.commands.main(["upgrade", draft.uri], standalone_mode=False)
             _copy(draft.path, self.path)

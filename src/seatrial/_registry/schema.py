@@ -21,6 +21,14 @@ def connected(uri: str) -> Iterator[Any]:
         yield connection
 
 
+def make_first_tables(uri: str) -> None:
+    """Make the tables from which migrations start, which an early MLflow 3 expects to find."""
+    from mlflow.store.tracking.dbmodels.initial_models import Base
+
+    with connected(uri) as connection, connection.begin():
+        Base.metadata.create_all(connection)
+
+
 def revision(connection: Any) -> str | None:
     """Return the version of the schema, or None if MLflow has yet to make its tables."""
     import sqlalchemy

@@ -1,7 +1,7 @@
 """Reach the store that the environment names, quietly, and word what goes wrong with it."""
 
 import contextlib
-import logging
+import logging.config
 import os
 import re
 import socket
@@ -76,8 +76,23 @@ def using_mlflow() -> Iterator[None]:
         from mlflow.exceptions import MlflowException
 
         # The import itself sets this logger's level, so it must come first.
-        with _silenced("mlflow"), _worded(MlflowException):
+        with _silenced("mlflow"), _without_traces(), _worded(MlflowException):
             yield
+
+
+@contextlib.contextmanager
+def _without_traces() -> Iterator[None]:
+    """Keep an early MLflow 3 from replacing the log handlers, and from leaving an empty folder."""
+    configure, folder = logging.config.fileConfig, Path("mlruns").absolute()
+    was_there = folder.exists()
+    logging.config.fileConfig = lambda *_, **__: None
+    try:
+        yield
+    finally:
+        logging.config.fileConfig = configure
+        if not was_there:
+            with contextlib.suppress(OSError):
+                folder.rmdir()
 
 
 def query(statement: Any) -> list[Any]:

@@ -206,8 +206,10 @@ def _from_text(text: pd.Index[str], expected: bool, as_written: bool) -> Times |
         # The reader drops zones, which a frame's times must keep.
         for utc in (False,) if as_written else (False, True):
             try:
-                return Times(pd.to_datetime(text, format=ISO, utc=utc), "ISO dates")
-            except ValueError:
+                # Of mixed offsets pandas 2 only warns, and gives objects.
+                with warnings.catch_warnings(action="error", category=FutureWarning):
+                    return Times(pd.to_datetime(text, format=ISO, utc=utc), "ISO dates")
+            except (ValueError, FutureWarning):
                 continue
     cells = Cells.of(str(text.name), [pa.array(text.tolist(), pa.string())], np.arange(len(text)))
     try:

@@ -180,7 +180,11 @@ def read_backtest(
     series = {role: _frame(table, [name])[name] for role, name in taken.items()}
     for role in beside.keys() & taken.keys():
         is_level = role == "benchmark" and _is_level(series[role])
-        series[role] = series[role].pct_change() if is_level else returns([taken[role]]).iloc[:, 0]
+        series[role] = (
+            series[role].pct_change(fill_method=None)
+            if is_level
+            else returns([taken[role]]).iloc[:, 0]
+        )
     held = series["positions"].to_frame() if "positions" in series else None
     if positions:
         held = read_positions(positions)
@@ -223,7 +227,7 @@ def _are_returns_of(table: Table, name: str, close: str) -> bool:
     """Tell whether a column is a close's own returns, simple or logarithmic, in any unit."""
     frame = _frame(table, [name, close])
     with np.errstate(all="ignore"):
-        simple = frame[close].pct_change()
+        simple = frame[close].pct_change(fill_method=None)
         misses = (
             (frame[name] / unit - own).abs().max()
             for own in (simple, np.log1p(simple))

@@ -16,6 +16,7 @@ import pandas as pd
 import psutil
 
 from seatrial._folders import Folders
+from seatrial._pandas_versions import TEXT, holds_text, text_column
 from seatrial.bench._api.tools import get_cuda_version
 from seatrial.bench._running.ending import Run
 from seatrial.bench._worker.messages import Point, Row
@@ -104,8 +105,8 @@ def as_table(rows: list[Row]) -> pd.DataFrame:
 
 def without_folders(table: pd.DataFrame, folders: Folders) -> pd.DataFrame:
     """Return the table as it may be stored: parameters, and so names, may hold paths."""
-    texts = [name for name in table.columns if table[name].dtype == "str"]
-    hidden = {name: table[name].map(folders.hide).astype("str") for name in texts}
+    texts = [name for name in table.columns if holds_text(table[name])]
+    hidden = {name: table[name].map(folders.hide).astype(TEXT) for name in texts}
     return table.assign(**hidden).rename(columns=folders.hide)
 
 
@@ -128,7 +129,7 @@ def _column(values: list[Any]) -> "pd.Series[Any]":
         return pd.Series(values, dtype="boolean" if None in values else "bool")
     if kinds == {bytes}:
         return pd.Series(values, dtype=object)
-    return pd.Series([None if value is None else _text(value) for value in values], dtype="str")
+    return text_column([None if value is None else _text(value) for value in values])
 
 
 def _text(value: Any) -> str:

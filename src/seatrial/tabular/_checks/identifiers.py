@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from seatrial._pandas_versions import as_text
 from seatrial._stats.means import ALPHA
 from seatrial._words import count, estimate, number, percent
 from seatrial.checks import Check, Finding, Limit, Status, around, declare, forest
@@ -92,7 +93,7 @@ def _examine(case: ModelCase, name: Any, limit: Limit, alpha: float) -> Finding 
         both = pd.concat([case.train.frame[name], case.test.frame[name]], ignore_index=True)
         if kind_of(both) == "level":
             # Serial numbers written as text still sort in their order.
-            both = both.astype(str).rank()
+            both = as_text(both).rank()
         f = predict_from(
             case.train, both.iloc[: len(case.train)], both.iloc[len(case.train) :], case.baseline
         )

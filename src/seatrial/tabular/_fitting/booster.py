@@ -11,6 +11,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostin
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OrdinalEncoder
 
+from seatrial._pandas_versions import as_text
 from seatrial.tabular._core.columns import as_numbers, kind_of
 from seatrial.tabular._core.losses import Loss
 
@@ -57,7 +58,7 @@ def objective_for(loss: Loss) -> dict[str, Any]:
 
 
 def _as_text(frame: pd.DataFrame) -> pd.DataFrame:
-    return frame.astype(str)
+    return as_text(frame)
 
 
 def _as_floats(frame: pd.DataFrame) -> np.ndarray:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from seatrial._intake import Table
 from seatrial._intake.cells import quote
+from seatrial._pandas_versions import as_text, holds_text
 from seatrial.tabular._core.fitted import fitted_columns
 from seatrial.tabular._core.model import declared_classes
 
@@ -33,7 +34,7 @@ def rival_spellings(tables: Sequence[Table], columns: Sequence[str]) -> list[str
     """
     notes = []
     for name in columns if len(tables) == 2 else ():
-        if not all(name in table.frame and table.frame[name].dtype == "str" for table in tables):
+        if not all(name in table.frame and holds_text(table.frame[name]) for table in tables):
             continue
         train, test = (table.frame[name].value_counts() for table in tables)
         own = [train[~train.index.isin(test.index)], test[~test.index.isin(train.index)]]
@@ -53,16 +54,19 @@ def with_own_types(
     types: dict[Any, Any] = {}
     if type(model).__module__.partition(".")[0] in _BOOSTERS:
         coded = _fitted_as_categories(model, frames[0].drop(columns=target or []))
-        for name, dtype in frames[0].dtypes.items():
-            if (dtype == "str" and name != target) or name in coded:
+        for name, column in frames[0].items():
+            if (holds_text(column) and name != target) or name in coded:
                 # Train levels first, in the order that fitting gave their codes.
                 seen = (sorted(frame[name].dropna().unique()) for frame in frames if name in frame)
                 types[name] = pd.CategoricalDtype(list(dict.fromkeys(chain(*seen))))
-    if all(isinstance(label, str) for label in declared_classes(model) or [None]):
-        types[target] = str
-    return [
+    frames = [
         frame.astype({name: types[name] for name in types if name in frame}) for frame in frames
     ]
+    if all(isinstance(label, str) for label in declared_classes(model) or [None]):
+        for frame in frames:
+            if target in frame:
+                frame[target] = as_text(frame[target])
+    return frames
 
 
 def _fitted_as_categories(model: Any, features: pd.DataFrame) -> list[Any]:

@@ -11,6 +11,7 @@ import pandas as pd
 from seatrial._arguments import as_list
 from seatrial._intake import Table, match_column
 from seatrial._options import option
+from seatrial._pandas_versions import holds_text
 from seatrial._series.times import read_times
 from seatrial._words import count
 from seatrial.tabular._core.columns import factorize
@@ -28,7 +29,7 @@ def role_column(tables: Sequence[Table], name: str, role: str) -> str:
                 f"{count(int(gaps.sum()), 'row')} in all. Fill or remove them."
             )
         # A model that was fitted on dates as text gets them so, with the option "text".
-        if role == "time" and column.dtype == "str" and read_times(column, expected=True) is None:
+        if role == "time" and holds_text(column) and read_times(column, expected=True) is None:
             raise ValueError(
                 f"{table.where(0)}: {option(role, name)} holds {column[0]!r}, which was read as "
                 f"neither a date nor a number. Give its format with {option('date_format')}."

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from seatrial._console import prints_anywhere
 from seatrial._errors import require_choice
+from seatrial._pandas_versions import own_copy
 from seatrial._progress import track
 from seatrial._render import charts
 from seatrial._sizes import MAX_SIZE, MOST_BINS, require_limited
@@ -59,7 +60,7 @@ class DataSet(DataStore):
     @property
     def raw_data(self) -> pd.DataFrame:
         """Every row and column. Changing it does not change the data set."""
-        return self._main.copy(deep=False)
+        return own_copy(self._main)
 
     @property
     def data(self) -> pd.DataFrame:
@@ -81,7 +82,7 @@ class DataSet(DataStore):
 
     def get_data(self, dataset: str = "main") -> pd.DataFrame:
         """Return every column of a split. Changing it does not change the data set."""
-        return self._frame(dataset).copy(deep=False)
+        return own_copy(self._frame(dataset))
 
     @property
     def all_feature_names(self) -> list[Any]:
