@@ -69,20 +69,21 @@ def _highest_ratio(rates: Floats, sizes: Floats, z: float) -> float:
 
 def beyond_chance(distance: float, unit: float, freedom: float, alpha: float) -> Excess:
     """Take out of a squared distance what chance gives it: `unit` times a chi-squared variable."""
-    value = distance - unit * freedom
-    low = distance - unit * float(special.chdtri(freedom, alpha))
+    value, scaled = distance - unit * freedom, distance / unit
 
-    def high(level: float) -> float:
+    def margin(level: float) -> float:
         # Chance adds its own spread, and in a real shift it also stretches the one that is there.
         spread = unit * (special.chdtri(freedom, level) - freedom)
-        return value + float(np.hypot(spread, z_score(level) * 2 * np.sqrt(unit * max(value, 0))))
+        return float(np.hypot(spread, z_score(level) * 2 * np.sqrt(unit * max(value, 0))))
 
-    # The largest true distance that could have come out this small.
-    scaled = distance / unit
+    def true_distance(share_below: float) -> float:
+        """Return the one under which this share of samples would show less than `distance`."""
+        return unit * float(special.chndtrinc(scaled, freedom, share_below))
+
+    low, worst = distance - unit * float(special.chdtri(freedom, alpha)), 0.0
     if scaled > 1e6:
-        worst = high(CLEARING)
-    elif special.chdtr(freedom, scaled) > CLEARING:
-        worst = unit * float(special.chndtrinc(scaled, freedom, CLEARING))
+        low, worst = value - margin(alpha), value + margin(CLEARING)
     else:
-        worst = 0.0
-    return Excess(value, low, high(alpha), worst)
+        low = true_distance(1 - alpha) if low > 0 else low
+        worst = true_distance(CLEARING) if special.chdtr(freedom, scaled) > CLEARING else worst
+    return Excess(value, low, value + margin(alpha), worst)

@@ -169,6 +169,8 @@ def _figures(output: Any, score: Score) -> dict[str, Estimate]:
         interval = (
             paired_interval(leads, horizon=output.horizon, alpha=0.025) if is_finite else None
         )
+        # No forecast can save more than all of the error.
+        interval = interval and (interval[0], min(interval[1], 100.0))
         figures = {
             "oos_r2_pct": Estimate(score.value, interval),
             "oos_r2_zero_pct": Estimate(_value(walkforward.OutOfSampleR2Evaluator("zero"), output)),

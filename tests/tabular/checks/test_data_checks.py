@@ -24,7 +24,7 @@ def test_a_shifted_feature_is_named_with_its_psi(world, shift, status):
     assert check.status == status
     assert check.evidence["psi"]["d"] == pytest.approx(psi)
     assert check.observed == pytest.approx(psi - 9 * unit)
-    assert check.interval[0] == pytest.approx(psi - unit * stats.chi2.isf(0.002 / 7, 9))
+    assert stats.ncx2.sf(psi / unit, 9, check.interval[0] / unit) == pytest.approx(0.002 / 7)
     assert f"median from 0 to {w.test.d.median():.2f}" in check.detail
 
 

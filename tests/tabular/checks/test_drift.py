@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
+from scipy import optimize, stats
 
 from seatrial.tabular._checks.drift import drift
 from seatrial.tabular._core.drift import design_effect
@@ -73,6 +73,9 @@ def test_psi_is_judged_net_of_chance_on_the_chi_squared_law(compare, after, stat
     # A shift adds four times its non-centrality to the variance of a chi-squared.
     stretch = stats.norm.isf(alpha) * np.sqrt(4 * max(value, 0) * (1 / 1000 + 1 / 400))
     high = value + np.sqrt((value - low) ** 2 + stretch**2)
+    if low > 0:
+        unit, seen = 1 / 1000 + 1 / 400, psi(before, after)
+        low = optimize.brentq(lambda x: stats.ncx2.sf(seen / unit, 2, x / unit) - alpha, 0, seen)
 
     check = compare(
         {"k": np.repeat(list("abc"), before)},
