@@ -54,8 +54,13 @@ class Diagram:
 
     def path(self, row: pd.DataFrame) -> list[int]:
         """Return the nodes that one row passes, from the root to its leaf."""
-        passed = self._opened.final.decision_path(self._opened.final_inputs(row))
-        return sorted(passed.indices.tolist())
+        # Up from the leaf, since decision_path sends every gap right in scikit-learn 1.6.
+        final = self._opened.final
+        left, right = final.tree_.children_left, final.tree_.children_right
+        path: list[int] = final.apply(self._opened.final_inputs(row)).tolist()
+        while path[0] != 0:
+            path.insert(0, int(((left == path[0]) | (right == path[0])).argmax()))
+        return path
 
 
 @dataclass(frozen=True)
