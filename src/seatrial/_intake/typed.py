@@ -208,7 +208,8 @@ def _feather(file: File, options: ReadOptions, stack: ExitStack) -> Store:
         text = sorted(at for at in positions if not pa.types.is_primitive(schema.types[at]))
         n_bytes = 0
         for batch in stored(text) if text else ():
-            n_bytes += batch.nbytes
+            # Not nbytes, which an older Arrow cannot tell for the string views that Polars writes.
+            n_bytes += batch.get_total_buffer_size()
             require_unpacked(options.max_size, n_bytes=n_bytes)
         return n_bytes, n_rows
 
