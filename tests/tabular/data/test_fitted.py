@@ -5,7 +5,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from seatrial import DataSet, Predictions, TestSuite, validate_model
-from seatrial.tabular._core.model import Model
+from seatrial.tabular._core.model import BoundModel
 
 
 @pytest.fixture(scope="module")
@@ -22,17 +22,17 @@ def test_a_statsmodels_fit_gets_its_columns_by_name(rows):
     fitted = sm.Logit(rows["y"], rows[["b", "a"]]).fit(disp=0)
     by_hand = 1 / (1 + np.exp(-fitted.params["a"] * rows["a"] - fitted.params["b"] * rows["b"]))
 
-    assert Model(fitted, rows[["a", "b"]], [0, 1]).predict(rows) == pytest.approx(by_hand)
+    assert BoundModel(fitted, rows[["a", "b"]], [0, 1]).predict(rows) == pytest.approx(by_hand)
     with_constant = sm.Logit(rows["y"], sm.add_constant(rows[["a"]])).fit(disp=0)
     with pytest.raises(ValueError, match="fitted on 'const', which the table does not offer"):
-        Model(with_constant, rows[["a", "b"]], [0, 1])
+        BoundModel(with_constant, rows[["a", "b"]], [0, 1])
 
 
 @pytest.mark.filterwarnings("ignore:Using ndarray")
 def test_a_statsmodels_formula_builds_its_own_columns(rows):
     fitted = pytest.importorskip("statsmodels.formula.api").ols("a ~ b + C(sex)", rows).fit()
 
-    predicted = Model(fitted, rows[["sex", "b"]], None, prefer_array=True).predict(rows)
+    predicted = BoundModel(fitted, rows[["sex", "b"]], None, prefer_array=True).predict(rows)
     assert predicted == pytest.approx(fitted.fittedvalues)
 
 
@@ -44,7 +44,7 @@ def test_an_ebm_fitted_on_an_array_has_no_names(rows):
     )
     ebm.fit(X.to_numpy(), rows["region"])
 
-    assert Model(ebm, X, None).predict(rows) == pytest.approx(ebm.predict(X.to_numpy()))
+    assert BoundModel(ebm, X, None).predict(rows) == pytest.approx(ebm.predict(X.to_numpy()))
 
 
 class Numbered:
@@ -59,10 +59,10 @@ class Numbered:
 def test_numbered_names_mean_an_array_unless_the_table_has_them(rows):
     numbered = rows[["a", "b"]].set_axis([1, 0], axis="columns")
 
-    assert Model(Numbered(), rows[["a", "b"]], None).predict(rows) == pytest.approx(rows["a"])
-    assert Model(Numbered(), numbered, None).predict(numbered) == pytest.approx(rows["b"])
+    assert BoundModel(Numbered(), rows[["a", "b"]], None).predict(rows) == pytest.approx(rows["a"])
+    assert BoundModel(Numbered(), numbered, None).predict(numbered) == pytest.approx(rows["b"])
     with pytest.raises(ValueError, match="fitted on 2 unnamed columns"):
-        Model(Numbered(), rows[["a", "b", "sex"]], None)
+        BoundModel(Numbered(), rows[["a", "b", "sex"]], None)
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from seatrial.tabular._core.bins import tie_aware_bins
 from seatrial.tabular._core.calendar import follows_the_calendar
 from seatrial.tabular._core.disclosure import FEWEST_ROWS
 from seatrial.tabular._core.losses import Loss
-from seatrial.tabular._core.model import Model
+from seatrial.tabular._core.model import BoundModel
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._core.slices import Slicing, slice_by
 from seatrial.tabular._diagnose.relation import Relation, outcomes
@@ -32,7 +32,7 @@ _SHOWN_OF_ROWS = ("y", "predicted", "weight", "X", "frame", "times")
 class Challenger:
     """Another model, with its predictions of the test rows and what ranks them best."""
 
-    model: Model
+    model: BoundModel
     predicted: Floats
     scores: Floats
 
@@ -57,7 +57,7 @@ class ModelCase:
         *("decisions", "loss", "exposure"),
     )
 
-    model: Model
+    model: BoundModel
     train: Rows | None
     test: Rows
     features: list[Any]

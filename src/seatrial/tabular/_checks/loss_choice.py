@@ -7,14 +7,16 @@ import numpy as np
 from seatrial._options import option
 from seatrial.tabular._core.losses import LOG, SQUARED, Loss, LossArgument, as_loss
 from seatrial.tabular._core.metrics import true_class_probability
-from seatrial.tabular._core.model import Model
+from seatrial.tabular._core.model import BoundModel
 from seatrial.tabular._core.objectives import declared_loss
 from seatrial.tabular._core.rows import Rows
 
 _IMPOSSIBLE = 1e-15
 
 
-def choose_loss(given: LossArgument, model: Model, samples: list[Rows], notes: list[str]) -> Loss:
+def choose_loss(
+    given: LossArgument, model: BoundModel, samples: list[Rows], notes: list[str]
+) -> Loss:
     """Return the loss that was given, else the model's objective, else one that suits the target.
 
     The test rows are the last of `samples`.
@@ -54,7 +56,7 @@ def _objection(loss: Loss, samples: list[Rows]) -> str | None:
     return next(filter(None, (loss.objection(rows.y, rows.predicted) for rows in samples)), None)
 
 
-def _checked(loss: Loss, model: Model, samples: list[Rows]) -> Loss:
+def _checked(loss: Loss, model: BoundModel, samples: list[Rows]) -> Loss:
     named = option("loss", loss.name)
     if loss.is_users:
         test = samples[-1]

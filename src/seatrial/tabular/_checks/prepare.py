@@ -31,7 +31,7 @@ from seatrial.tabular._checks.requests import (
 from seatrial.tabular._core.columns import as_numbers, factorize
 from seatrial.tabular._core.labels import class_positions
 from seatrial.tabular._core.losses import LossArgument
-from seatrial.tabular._core.model import Model, declared_classes, score_columns
+from seatrial.tabular._core.model import BoundModel, declared_classes, score_columns
 from seatrial.tabular._core.reading import columns_read
 from seatrial.tabular._core.roles import outcomes_in, rates_in, require_complete, weights_in
 from seatrial.tabular._core.rows import Rows
@@ -69,7 +69,7 @@ def build_case(
 ) -> ModelCase:
     """Check the arguments of `validate_model`, and predict each table once.
 
-    A suite gives its own `Model` as the estimator, and its own predicted `Rows` as the tables.
+    A suite gives its `BoundModel` as the estimator, and its own predicted `Rows` as the tables.
     """
     random_state = require_count(random_state, "random_state", least=0)
     protected = list(dict.fromkeys(_named(protected)))
@@ -103,7 +103,7 @@ def build_case(
         )
     purpose = Purpose(target, frames.get("train"), exposure)
     optional = [outputs, *roles.values(), protected]
-    if isinstance(estimator, Model):
+    if isinstance(estimator, BoundModel):
         model = estimator
         _require_known_labels(model.estimator, frames, target, model.classes)
     else:
@@ -125,10 +125,10 @@ def build_case(
             f"{option('loss')} needs probabilities, and the scores only rank the rows."
         )
 
-    def bind_rival(rival: Any) -> Model:
+    def bind_rival(rival: Any) -> BoundModel:
         table = _offered(rival, frames, target)
         withheld = [score_columns(model.estimator), *optional]
-        return Model(rival, table, model.classes, optional=withheld, purpose=purpose)
+        return BoundModel(rival, table, model.classes, optional=withheld, purpose=purpose)
 
     rivals = {
         name: score_challenger(name, rival, frames["test"], model.classes, bind_rival)
@@ -217,13 +217,13 @@ def _bind(
     task: str | None,
     positive_label: Any,
     optional: list[list[Any]],
-) -> Model:
+) -> BoundModel:
     """Bind the model to the columns that the tables share, as a classifier or a regressor."""
     target = purpose.target
     table = _offered(estimator, frames, target)
 
-    def bind(estimator: Any, classes: list[Any] | None) -> Model:
-        return Model(estimator, table, classes, optional=optional, purpose=purpose)
+    def bind(estimator: Any, classes: list[Any] | None) -> BoundModel:
+        return BoundModel(estimator, table, classes, optional=optional, purpose=purpose)
 
     targets = [frame[target] for frame in frames.values()]
     classes = find_classes(
@@ -258,14 +258,14 @@ def _favourable(label: Any, classes: list[Any] | None) -> Any:
     return label
 
 
-def _lists_its_own_inputs(model: Model) -> bool:
+def _lists_its_own_inputs(model: BoundModel) -> bool:
     """Say whether an author listed the columns. A fit lists all that it was given, read or not."""
     estimator = model.estimator
     is_fit = hasattr(estimator, "fit") or type(estimator).__name__ == "Booster"
     return model.names_its_inputs and not is_fit
 
 
-def _rows(model: Model, frame: pd.DataFrame, side: str, target: Any) -> Rows:
+def _rows(model: BoundModel, frame: pd.DataFrame, side: str, target: Any) -> Rows:
     y = outcomes_in(frame[target], model.classes, f"In the {side} table, {target=}")
     predicted = model.unscored(frame) if side == "train" else None
     try:

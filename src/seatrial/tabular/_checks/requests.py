@@ -14,7 +14,7 @@ from seatrial._words import count
 from seatrial.tabular._checks.case import Challenger
 from seatrial.tabular._core.columns import kind_of
 from seatrial.tabular._core.labels import sorted_labels
-from seatrial.tabular._core.model import Model, Predictions, score_columns
+from seatrial.tabular._core.model import BoundModel, Predictions, score_columns
 from seatrial.tabular._core.task import CLASSIFICATION, declared_task
 
 _MOST_GRADES = 100
@@ -50,7 +50,7 @@ def score_challenger(
     rival: Any,
     test: pd.DataFrame,
     classes: list[Any] | None,
-    bind: Callable[[Any], Model],
+    bind: Callable[[Any], BoundModel],
 ) -> Challenger:
     """Predict the test rows with a challenger, or refuse it by name."""
     try:
@@ -58,7 +58,7 @@ def score_challenger(
             raise ValueError("It is a classifier, and this task is regression.")
         if isinstance(rival, list) or hasattr(rival, "__array__"):
             test, rival = _as_columns(np.asarray(rival), len(test), classes)
-            model = Model(rival, test, classes)
+            model = BoundModel(rival, test, classes)
         else:
             model = bind(rival)
         predicted = model.predict(test)
@@ -132,7 +132,7 @@ def require_grade(grade: Any, test: pd.DataFrame, target: Any, classes: list[Any
         )
 
 
-def read_monotone(given: Any, model: Model, test: pd.DataFrame, target: Any) -> dict[Any, int]:
+def read_monotone(given: Any, model: BoundModel, test: pd.DataFrame, target: Any) -> dict[Any, int]:
     """Return each column's direction, 1 or -1, or refuse the entry by name."""
     if given is None:
         return {}

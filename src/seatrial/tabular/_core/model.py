@@ -82,7 +82,7 @@ def declared_classes(estimator: Any) -> list[Any] | None:
     return None if classes is None else np.asarray(classes, dtype=object).tolist() or None
 
 
-class Model:
+class BoundModel:
     """A fitted model, or `Predictions`, bound to the columns of a table.
 
     Parameters

@@ -10,13 +10,15 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arrays import Floats
-from seatrial.tabular._core.model import Model
+from seatrial.tabular._core.model import BoundModel
 
 # A few rows settle nearly every column. The rest may matter only in a corner.
 _ROWS = (64, 4096)
 
 
-def columns_read(model: Model, frames: Sequence[pd.DataFrame], names: Sequence[Any]) -> list[Any]:
+def columns_read(
+    model: BoundModel, frames: Sequence[pd.DataFrame], names: Sequence[Any]
+) -> list[Any]:
     """Return the columns that change some prediction when they get other rows' values.
 
     In doubt a column counts as read: if it is constant, or the model objects or reads nothing.
@@ -36,7 +38,7 @@ def columns_read(model: Model, frames: Sequence[pd.DataFrame], names: Sequence[A
 
 
 def _unmoved(
-    model: Model,
+    model: BoundModel,
     rows: pd.DataFrame,
     donors: pd.DataFrame,
     names: list[Any],

@@ -9,7 +9,7 @@ import pandas as pd
 
 from seatrial._arrays import Floats
 from seatrial.tabular._core.metrics import RANK_METRICS, Metric
-from seatrial.tabular._core.model import Model
+from seatrial.tabular._core.model import BoundModel
 
 #: Stand-ins for whatever reads labels or ranks without being a metric, such as a chart.
 LABELS, RANKS = "ACC", "AUC"
@@ -17,7 +17,7 @@ LABELS, RANKS = "ACC", "AUC"
 _READS_LABELS = frozenset({"ACC", "F1", "Precision", "Recall"})
 
 
-def reading_of(metric: Metric | None, model: Model) -> str | None:
+def reading_of(metric: Metric | None, model: BoundModel) -> str | None:
     """Return `LABELS` or `RANKS`, or None if the metric reads the predictions as they are."""
     if metric is None or model.classes is None:
         return None
@@ -34,7 +34,7 @@ def reading_of(metric: Metric | None, model: Model) -> str | None:
 
 def read(
     reading: str | None,
-    model: Model,
+    model: BoundModel,
     frame: pd.DataFrame,
     predicted: Floats,
     cutoff: float | None,

@@ -13,7 +13,7 @@ from seatrial._stats.grades import jeffreys_bounds
 from seatrial._stats.means import group_means
 from seatrial.tabular._core.columns import has_order
 from seatrial.tabular._core.disclosure import FEWEST_ROWS
-from seatrial.tabular._core.model import Model
+from seatrial.tabular._core.model import BoundModel
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._core.slices import Slicing, slice_by
 from seatrial.tabular._core.what_if import responses
@@ -26,7 +26,7 @@ _COLOURS = {"actual": charts.BLACK, "predicted": charts.BLUE, "effect alone": ch
 
 
 def drivers(
-    model: Model,
+    model: BoundModel,
     test: Rows,
     slicings: Sequence[Slicing],
     labels: Sequence[Any],
@@ -88,7 +88,7 @@ def _association(rows: Rows, slicing: Slicing) -> float:
 
 
 def _influence(
-    model: Model, rows: Rows, features: list[Any], rng: np.random.Generator
+    model: BoundModel, rows: Rows, features: list[Any], rng: np.random.Generator
 ) -> dict[Any, float]:
     donors, sizes = rng.permutation(len(rows)), {}
     for name in features[:_MOST_SHUFFLED]:
@@ -100,7 +100,13 @@ def _influence(
 
 
 def _effect(
-    model: Model, rows: Rows, name: Any, moved: Rows | None, labels: Sequence[Any], *, is_mean: bool
+    model: BoundModel,
+    rows: Rows,
+    name: Any,
+    moved: Rows | None,
+    labels: Sequence[Any],
+    *,
+    is_mean: bool,
 ) -> charts.Chart | None:
     slicing = slice_by(rows.masked[name], n_bins=_BANDS)
     counted = slicing.codes if rows.weight is None else slicing.codes[rows.weight > 0]

@@ -11,7 +11,7 @@ import pandas as pd
 
 from seatrial._arrays import Floats
 from seatrial.tabular._core.columns import as_numbers, kind_of
-from seatrial.tabular._core.model import Model
+from seatrial.tabular._core.model import BoundModel
 from seatrial.tabular._trees.readers.sklearn import KINDS
 from seatrial.tabular._trees.reading import library_of
 
@@ -32,7 +32,7 @@ def keeps_single_precision(X: pd.DataFrame, name: Any) -> bool:
     return any(dtype in (np.float16, np.float32) for dtype in X.dtypes)
 
 
-def read_as_codes(model: Model, X: pd.DataFrame, names: Iterable[Any]) -> list[Any]:
+def read_as_codes(model: BoundModel, X: pd.DataFrame, names: Iterable[Any]) -> list[Any]:
     """Return those of some columns whose numbers the model looks up as levels."""
     position = {name: at for at, name in enumerate(model.features)}
     numbers = [name for name in names if name in position and kind_of(X[name]) == "number"]
@@ -57,7 +57,7 @@ def _declared_categories(estimator: Any) -> list[int] | None:
     return [position for position, flag in enumerate(flags) if flag]
 
 
-def _acts_as_codes(model: Model, X: pd.DataFrame, name: Any) -> bool:
+def _acts_as_codes(model: BoundModel, X: pd.DataFrame, name: Any) -> bool:
     """Judge by a model's output, so that any wrapper or encoder will do.
 
     One that looks whole numbers up refuses the values between them, or gives the answer for an

@@ -11,7 +11,7 @@ from seatrial._arrays import Floats
 from seatrial._errors import require_choice
 from seatrial.tabular._core.labels import sorted_labels
 from seatrial.tabular._core.links import Link
-from seatrial.tabular._core.model import Model, declared_classes
+from seatrial.tabular._core.model import BoundModel, declared_classes
 from seatrial.tabular._trees.ensemble import TreeModel, Unreadable
 from seatrial.tabular._trees.pipelines import split_pipeline
 from seatrial.tabular._trees.reading import library_of
@@ -35,12 +35,12 @@ class Response:
         With more than two classes, the position of the one to explain. None keeps them all.
     """
 
-    model: Model
+    model: BoundModel
     is_decision: bool = False
     output: int | None = None
 
     @classmethod
-    def choose(cls, model: Model, method: str = "auto", output: int | None = None) -> Response:
+    def choose(cls, model: BoundModel, method: str = "auto", output: int | None = None) -> Response:
         """Resolve a ``response_method``, which concerns classifiers only."""
         require_choice(method, METHODS, argument="response_method")
         if model.classes is None:

@@ -19,7 +19,7 @@ from seatrial.tabular._checks.identifiers import is_identifier
 from seatrial.tabular._checks.prepare import build_case
 from seatrial.tabular._core.calendar import follows_the_calendar
 from seatrial.tabular._core.columns import as_numbers, kind_of
-from seatrial.tabular._core.model import Model, Predictions, declared_classes, score_columns
+from seatrial.tabular._core.model import BoundModel, Predictions, declared_classes, score_columns
 from seatrial.tabular._core.roles import require_complete
 from seatrial.tabular._core.slices import verdict_bins
 from seatrial.tabular._core.task import CLASSIFICATION, REGRESSION, declared_task, stated_task
@@ -92,7 +92,7 @@ def _without_outcomes(
             *([name] for name in roles if name is not None),
             as_list(options["protected"] or ()),
         ]
-        predicted = Model(estimator, frame, None, optional=optional).predict(frame)
+        predicted = BoundModel(estimator, frame, None, optional=optional).predict(frame)
         task = CLASSIFICATION if predicted.min() >= 0 and predicted.max() <= 1 else REGRESSION
     if task == REGRESSION:
         exposure = options["exposure"]

@@ -12,7 +12,7 @@ import pandas as pd
 from seatrial._arrays import Bools, Floats, Ints
 from seatrial._words import listing
 from seatrial.tabular._core.columns import as_numbers, factorize
-from seatrial.tabular._core.model import Model, score_columns
+from seatrial.tabular._core.model import BoundModel, score_columns
 
 _ROWS_TRIED = 16
 
@@ -44,7 +44,7 @@ class Scorer:
         -1 if a column of scores falls as its `ranks` rise.
     """
 
-    model: Model
+    model: BoundModel
     unread: list[Any]
     categories: dict[Any, pd.CategoricalDtype]
     decides: bool

@@ -13,7 +13,7 @@ from seatrial._render import charts
 from seatrial.tabular._core.bins import level_bins
 from seatrial.tabular._core.columns import as_numbers, kind_of
 from seatrial.tabular._core.metrics import score
-from seatrial.tabular._core.model import Model
+from seatrial.tabular._core.model import BoundModel
 from seatrial.tabular._core.readings import LABELS, RANKS
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._diagnose import classifier_plots, plots
@@ -196,7 +196,7 @@ class AccuracyMethods(SuiteBase):
         )
 
     def _accuracy(
-        self, models: Sequence[Model], splits: Sequence[Rows], metric: Any
+        self, models: Sequence[BoundModel], splits: Sequence[Rows], metric: Any
     ) -> dict[str, pd.DataFrame]:
         metrics = choose_metrics(metric, self._classes, lambda each: self._metric(each, splits[0]))
         for split in splits:
@@ -217,7 +217,7 @@ class AccuracyMethods(SuiteBase):
             tables[model.name] = pd.DataFrame([train, test, test - train], index, list(metrics))
         return tables
 
-    def _fit_chart(self, model: Model, splits: Sequence[Rows]) -> charts.Chart:
+    def _fit_chart(self, model: BoundModel, splits: Sequence[Rows]) -> charts.Chart:
         samples = [split.sample(400, np.random.default_rng(0)) for split in splits]
         actual = np.concatenate([rows.y for rows in samples])
         chart = charts.scatter(

@@ -28,7 +28,7 @@ from seatrial.tabular._checks.loss_choice import choose_loss
 from seatrial.tabular._core.labels import sorted_labels
 from seatrial.tabular._core.losses import Loss
 from seatrial.tabular._core.metrics import RANK_METRICS, Metric
-from seatrial.tabular._core.model import Model, Predictions
+from seatrial.tabular._core.model import BoundModel, Predictions
 from seatrial.tabular._core.readings import LABELS, read, reading_of
 from seatrial.tabular._core.releases import describe_releases, kept_releases
 from seatrial.tabular._core.rows import Rows
@@ -152,7 +152,7 @@ class SuiteBase:
         """Return the train split to fit an auxiliary step on or, if there is none, `split`."""
         return self._split("train") if "train" in self._data._frames else split
 
-    def _model(self) -> Model:
+    def _model(self) -> BoundModel:
         """Return the model on trial."""
         if self._estimator is None and len(self._compared) == 1:
             return self._models()[0]
@@ -165,13 +165,13 @@ class SuiteBase:
         names = [name for name, each in self._compared.items() if each is self._estimator]
         return names[0] if names else type(self._estimator).__name__
 
-    def _models(self) -> list[Model]:
+    def _models(self) -> list[BoundModel]:
         """Return the models to compare: those of ``models``, or else the one on trial."""
         if not self._compared and self._estimator is None:
             raise ValueError("This suite has no models to compare. Pass models=.")
         return self._binding.models(self._compared) if self._compared else [self._model()]
 
-    def _require_callable(self, model: Model, purpose: str) -> None:
+    def _require_callable(self, model: BoundModel, purpose: str) -> None:
         if not model.can_predict:
             raise ValueError(
                 f"{purpose} must call the model, and Predictions holds only its scores. "
@@ -191,14 +191,14 @@ class SuiteBase:
 
         return choose_metric(given, classes or self._classes, rows, argument, own_loss)
 
-    def _remember(self, model: Model, key: Any, compute: Callable[[], T]) -> T:
+    def _remember(self, model: BoundModel, key: Any, compute: Callable[[], T]) -> T:
         """Return ``compute()``, worked out once in this call."""
         memo = self._binding.memo(model)
         if key not in memo:
             memo[key] = compute()
         return cast(T, memo[key])
 
-    def _predict(self, model: Model, split: Rows, metric: Metric | None = None) -> Floats:
+    def _predict(self, model: BoundModel, split: Rows, metric: Metric | None = None) -> Floats:
         """Return a copy of the model's output on some or all rows of a split, predicted once.
 
         Given a metric, it is what that reads: the model's labels, or its decision function.
@@ -213,7 +213,9 @@ class SuiteBase:
         own = self._remember(model, key, lambda: self._read(model, whole.frame, f, metric))
         return own[split.rows]
 
-    def _read(self, model: Model, frame: pd.DataFrame, f: Floats, metric: Metric | None) -> Floats:
+    def _read(
+        self, model: BoundModel, frame: pd.DataFrame, f: Floats, metric: Metric | None
+    ) -> Floats:
         """Turn the predictions for any rows into what a metric reads."""
         if self._cutoff is not None and model.classes is None:
             raise ValueError(f"cutoff={self._cutoff!r} means nothing for a regression.")
@@ -223,7 +225,7 @@ class SuiteBase:
         return read(reading, model, frame, f, self._cutoff, self._positive_label)
 
     def _predict_each(
-        self, models: Sequence[Model], split: Rows, metric: Metric | None = None
+        self, models: Sequence[BoundModel], split: Rows, metric: Metric | None = None
     ) -> dict[str, Floats]:
         """Like `_predict` for several models, by name, spread over the workers."""
         binding, key = self._binding, ("predictions", split.name)
@@ -259,7 +261,7 @@ class SuiteBase:
             return split.y
         return np.asarray(split.y == self._positive_class(), dtype=np.float64)
 
-    def _residual(self, model: Model, split: Rows) -> Floats:
+    def _residual(self, model: BoundModel, split: Rows) -> Floats:
         if model.has_scores_only:
             raise ValueError(_RANKS_ONLY)
         return self._one_target(split) - self._one_score(self._predict(model, split))
@@ -337,7 +339,7 @@ def _cutoffs(model: Any) -> str:
     return "(-inf, inf)" if isinstance(model, Predictions) and model.scale else "(0, 1)"
 
 
-def _model_notes(models: Sequence[Model], scored: bool) -> dict[str, str]:
+def _model_notes(models: Sequence[BoundModel], scored: bool) -> dict[str, str]:
     notes = {}
     if saved := [each for model in models for each in kept_releases(model.estimator)]:
         notes["release"] = " ".join(describe_releases(saved))
@@ -361,7 +363,7 @@ def side_by_side(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(tables, axis="columns")
 
 
-def _predict(frame: pd.DataFrame, model: Model) -> Floats:
+def _predict(frame: pd.DataFrame, model: BoundModel) -> Floats:
     """Predict a large split in batches, which bounds the copies that the model makes of it."""
     if len(frame) > 2 * _BATCH and model.can_predict:
         # On a failure, the whole split is tried, so that the message counts rows from its start.

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from seatrial._errors import require_choice
-from seatrial.tabular._core.model import Model, score_columns
+from seatrial.tabular._core.model import BoundModel, score_columns
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._core.statsmodels_fits import Purpose
 from seatrial.tabular._core.task import (
@@ -51,9 +51,9 @@ class Binding:
         codes = data._special(special)
         self.special = {name: own for name, own in codes.items() if name not in self._scores}
         self._splits: dict[str, Rows] = {}
-        self._models: dict[tuple[int, str], Model] = {}
+        self._models: dict[tuple[int, str], BoundModel] = {}
         self._memos: dict[int, dict[Any, Any]] = {}
-        self._vetted: set[tuple[Model, ...]] = set()
+        self._vetted: set[tuple[BoundModel, ...]] = set()
         with self._naming_a_guess():
             if data._target in self._scores:
                 raise ValueError(
@@ -76,7 +76,7 @@ class Binding:
             self._splits[name] = replace(split, features=features, special=self.special)
         return self._splits[name]
 
-    def models(self, estimators: Mapping[str, Any]) -> list[Model]:
+    def models(self, estimators: Mapping[str, Any]) -> list[BoundModel]:
         """Bind some models by name, refusing a guessed target that none of them can have."""
         with self._naming_a_guess():
             models = tuple(self._model(estimator, name) for name, estimator in estimators.items())
@@ -85,17 +85,17 @@ class Binding:
                 self._vetted.add(models)
         return list(models)
 
-    def memo(self, model: Model) -> dict[Any, Any]:
+    def memo(self, model: BoundModel) -> dict[Any, Any]:
         return self._memos.setdefault(id(model.estimator), {})
 
-    def _model(self, estimator: Any, name: str) -> Model:
+    def _model(self, estimator: Any, name: str) -> BoundModel:
         if (id(estimator), name) not in self._models:
             model = self._bind(estimator, self.classes)
             model.name = name
             self._models[id(estimator), name] = model
         return self._models[id(estimator), name]
 
-    def _bind(self, estimator: Any, classes: list[Any] | None) -> Model:
+    def _bind(self, estimator: Any, classes: list[Any] | None) -> BoundModel:
         data, own = self._data, score_columns(estimator)
         for column in own:
             require_choice(column, data._main.columns, argument="predictions")
@@ -105,14 +105,14 @@ class Binding:
         is_scored = self._scored and not data._target_is_guessed
         purpose = Purpose(data._target, train, self._exposure, is_scored)
         table = self._rows(estimator, "main")[offered]
-        return Model(estimator, table, classes, prefer_array=True, purpose=purpose)
+        return BoundModel(estimator, table, classes, prefer_array=True, purpose=purpose)
 
     def _rows(self, estimator: Any, preferred: str) -> pd.DataFrame:
         # Scores made elsewhere often cover only the test rows.
         name = "test" if score_columns(estimator) else preferred
         return self._data._frame(name if name in self._data._frames else "main")
 
-    def _vet_target(self, models: Sequence[Model]) -> None:
+    def _vet_target(self, models: Sequence[BoundModel]) -> None:
         data, objections = self._data, []
         features = [name for name in data._features if name not in self._scores]
         for model in models:

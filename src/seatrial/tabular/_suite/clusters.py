@@ -18,7 +18,7 @@ from seatrial._sizes import MOST_TREES, require_limited, require_room, require_s
 from seatrial._stats.means import group_means
 from seatrial.tabular._core.encoding import Encoder
 from seatrial.tabular._core.metrics import Metric, group_scorer, weighted_mean
-from seatrial.tabular._core.model import Model
+from seatrial.tabular._core.model import BoundModel
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._diagnose import plots
 from seatrial.tabular._diagnose.clusters import (
@@ -259,7 +259,7 @@ class ClusterMethods(SuiteBase):
 
     def _cluster(
         self,
-        model: Model,
+        model: BoundModel,
         dataset: str,
         response_type: str,
         options: Mapping[str, Any],
@@ -297,7 +297,12 @@ class ClusterMethods(SuiteBase):
         return _Clustering(rows, labels, ranked, value)
 
     def _response(
-        self, model: Model, split: Rows, kind: str, options: Mapping[str, Any], random_state: int
+        self,
+        model: BoundModel,
+        split: Rows,
+        kind: str,
+        options: Mapping[str, Any],
+        random_state: int,
     ) -> tuple[Rows, Floats]:
         """Return the rows to cluster, and the size of each one's error."""
         if kind == "pi_width":

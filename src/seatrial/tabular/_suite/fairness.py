@@ -15,7 +15,7 @@ from seatrial._render import charts
 from seatrial._words import number
 from seatrial.tabular._core.distances import ks_distance
 from seatrial.tabular._core.metrics import predicted_labels
-from seatrial.tabular._core.model import Model
+from seatrial.tabular._core.model import BoundModel
 from seatrial.tabular._core.readings import LABELS
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._diagnose import plots
@@ -153,7 +153,7 @@ def outcomes_of(
 
 
 def outcomes_by_model(
-    suite: SuiteBase, models: Sequence[Model], split: Rows, favorable_label: Any
+    suite: SuiteBase, models: Sequence[BoundModel], split: Rows, favorable_label: Any
 ) -> dict[str, Outcomes]:
     favoured = favoured_class(suite._classes, favorable_label)
     outputs = suite._predict_each(models, split)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arrays import Floats
-from seatrial.tabular._core.model import Model, score_columns
+from seatrial.tabular._core.model import BoundModel, score_columns
 from seatrial.tabular._core.roles import outcomes_in
 
 _FEWEST_ROWS, _MOST_ROWS = 20, 2000
@@ -29,7 +29,7 @@ class _Agreement(NamedTuple):
 
 
 def objection(
-    model: Model, rows: pd.DataFrame, target: Any, features: Sequence[Any], *, scored: bool
+    model: BoundModel, rows: pd.DataFrame, target: Any, features: Sequence[Any], *, scored: bool
 ) -> str | None:
     """Say why `target` cannot be what the model predicts, or return None if it may be.
 
@@ -72,14 +72,14 @@ def objection(
     return f"{finding}." if scored and plain and not follows else None
 
 
-def _is_sure(model: Model, predicted: Floats, labels: pd.Series[Any]) -> bool:
+def _is_sure(model: BoundModel, predicted: Floats, labels: pd.Series[Any]) -> bool:
     """Say whether a classifier's scores vary so much that its own target would have to follow."""
     enough = len(labels) - labels.value_counts().max() >= _FEWEST_ROWS
     return bool(model.has_probabilities and enough and predicted.std(axis=0).max() > 0.25)
 
 
 def _with_target_as_input(
-    model: Model, rows: pd.DataFrame, columns: set[Any], target: Any
+    model: BoundModel, rows: pd.DataFrame, columns: set[Any], target: Any
 ) -> Iterator[tuple[Any, Floats]]:
     """Yield what a model with no column names would predict, were each feature the target."""
     table = rows[[name for name in rows.columns if name in columns]]
@@ -88,7 +88,9 @@ def _with_target_as_input(
         others = table.drop(columns=[name])
         with contextlib.suppress(ValueError):
             _outcomes(rows[name], model.classes)
-            rebound = Model(model.estimator, others, model.classes, prefer_array=model.takes_array)
+            rebound = BoundModel(
+                model.estimator, others, model.classes, prefer_array=model.takes_array
+            )
             yield name, rebound.predict(others)
 
 

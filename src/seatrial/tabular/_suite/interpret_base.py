@@ -15,7 +15,7 @@ import numpy as np
 from seatrial._arrays import Floats
 from seatrial._sizes import require_cells, require_room
 from seatrial.tabular._core.labels import sorted_labels
-from seatrial.tabular._core.model import Model, declared_classes
+from seatrial.tabular._core.model import BoundModel, declared_classes
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._explain.grids import require_values
 from seatrial.tabular._explain.paths import Notes
@@ -74,14 +74,14 @@ def train_rows(suite: SuiteBase) -> Rows:
     return suite._train_or(suite._split("main"))
 
 
-def _open(suite: SuiteBase, model: Model, needs_class: bool) -> Opened:
+def _open(suite: SuiteBase, model: BoundModel, needs_class: bool) -> Opened:
     classes = suite._classes
     if classes and not (needs_class or len(classes) == 2 or suite._positive_label is not None):
         return open_model(suite, model, None)
     return open_model(suite, model, suite._positive_class())
 
 
-def open_model(suite: SuiteBase, model: Model, position: int | None) -> Opened:
+def open_model(suite: SuiteBase, model: BoundModel, position: int | None) -> Opened:
     """Open a model. For a classifier, `position` is that of the class of interest, if any."""
     train, classes, target = train_rows(suite), suite._classes, None
     if classes and position is not None:

@@ -14,7 +14,7 @@ from seatrial._render import charts
 from seatrial._words import count, percent
 from seatrial.tabular._core.encoding import Encoder
 from seatrial.tabular._core.metrics import weighted_mean
-from seatrial.tabular._core.model import Model
+from seatrial.tabular._core.model import BoundModel
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._diagnose import plots
 from seatrial.tabular._diagnose.ranking import partition, top_fraction
@@ -141,7 +141,7 @@ class ReliabilityMethods(SuiteBase):
         return ValidationResult(value=value, table=side_by_side(tables), options=figures)
 
     def _reliability_value(
-        self, model: Model, rows: Rows, conformal: Conformal, widest: float, random_state: int
+        self, model: BoundModel, rows: Rows, conformal: Conformal, widest: float, random_state: int
     ) -> dict[str, Any]:
         f, columns = self._predict(model, rows), {"Sample_ID": rows.rows.copy()}
         if (classes := self._classes) is None:
@@ -198,7 +198,7 @@ def _warn_if_tainted(suite: SuiteBase, calibration: Rows, evaluated: Rows) -> No
 
 
 def conformal_by_model(
-    suite: SuiteBase, models: Sequence[Model], plan: Calibration
+    suite: SuiteBase, models: Sequence[BoundModel], plan: Calibration
 ) -> dict[str, Conformal]:
     before, after = (suite._predict_each(models, rows) for rows in (plan.rows, plan.evaluated))
     outputs = [(before[model.name], after[model.name]) for model in models]

@@ -14,7 +14,7 @@ from seatrial._errors import require_choice
 from seatrial._render import charts
 from seatrial._sizes import require_room
 from seatrial.tabular._core.metrics import Metric, group_scorer
-from seatrial.tabular._core.model import Model
+from seatrial.tabular._core.model import BoundModel
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._diagnose import resilience
 from seatrial.tabular._diagnose.ranking import count_of, highest_first
@@ -111,7 +111,7 @@ class ResilienceMethods(SuiteBase):
 
     def _resilience(
         self,
-        models: Sequence[Model],
+        models: Sequence[BoundModel],
         dataset: str,
         method: str,
         metric: MetricArgument,

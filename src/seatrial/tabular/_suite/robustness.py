@@ -19,7 +19,7 @@ from seatrial._render import charts
 from seatrial._sizes import MOST_REPEATS, require_limited, require_room
 from seatrial._words import count, listing
 from seatrial.tabular._core.metrics import Metric, score
-from seatrial.tabular._core.model import Model
+from seatrial.tabular._core.model import BoundModel
 from seatrial.tabular._core.perturbation import Perturbation
 from seatrial.tabular._core.readings import reading_of
 from seatrial.tabular._core.rows import Rows
@@ -57,7 +57,7 @@ def one_level(given: Any, argument: str = "noise_levels") -> list[float]:
     return [require_number(levels[0] if len(levels) == 1 else given, argument, "[0, inf)")]
 
 
-def warn_of_codes(model: Model, split: Rows, names: Sequence[Any]) -> None:
+def warn_of_codes(model: BoundModel, split: Rows, names: Sequence[Any]) -> None:
     """Warn before a model is given fractions in features that it looks up as levels."""
     if coded := read_as_codes(model, split.X, names):
         warn(
@@ -178,7 +178,7 @@ class RobustnessMethods(SuiteBase):
         )
 
     def _robustness(
-        self, models: Sequence[Model], split: Rows, metric: Metric, noise: Noise, share: float
+        self, models: Sequence[BoundModel], split: Rows, metric: Metric, noise: Noise, share: float
     ) -> tuple[dict[str, Any], dict[str, pd.DataFrame], dict[str, Noisy]]:
         self._positive_class()  # Raise now, if it is unset, rather than after all the predicting.
         noisy = noisy_outputs(self, models, split, noise, metric)
@@ -203,7 +203,7 @@ class RobustnessMethods(SuiteBase):
 
 def noisy_outputs(
     suite: SuiteBase,
-    models: Sequence[Model],
+    models: Sequence[BoundModel],
     split: Rows,
     noise: Noise,
     metric: Metric | None = None,
@@ -233,7 +233,7 @@ def noisy_outputs(
             _predict_noisy, models, shared=shared, n_jobs=suite.n_jobs, label=_LABEL
         )
 
-    def as_read(model: Model, noisy: Noisy) -> Noisy:
+    def as_read(model: BoundModel, noisy: Noisy) -> Noisy:
         if reading_of(metric, model) is None:
             return noisy
         read = {
@@ -260,7 +260,7 @@ def _require_room_for_noise(suite: SuiteBase, n_models: int, n_rows: int, noise:
 
 
 def _predict_noisy(
-    shared: tuple[Perturbation, Sequence[float]], model: Model, **options: Any
+    shared: tuple[Perturbation, Sequence[float]], model: BoundModel, **options: Any
 ) -> Noisy:
     """Predict every noisy copy, from the model's trees if that is quicker."""
     perturbation, levels = shared

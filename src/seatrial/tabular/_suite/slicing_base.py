@@ -14,7 +14,7 @@ from seatrial._progress import track
 from seatrial._sizes import require_size
 from seatrial._words import count
 from seatrial.tabular._core.metrics import GroupScorer, Metric, group_scorer, mean_scorer
-from seatrial.tabular._core.model import Model
+from seatrial.tabular._core.model import BoundModel
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._core.slices import Slicing, slice_alike
 from seatrial.tabular._diagnose.reliability import Calibration
@@ -90,7 +90,9 @@ class SliceOptions:
         )
 
 
-def _cut(suite: SuiteBase, how: SliceOptions, model: Model, *splits: Rows) -> list[list[Slicing]]:
+def _cut(
+    suite: SuiteBase, how: SliceOptions, model: BoundModel, *splits: Rows
+) -> list[list[Slicing]]:
     """Cut the splits alike by each selection, on bins that are fitted to the first split."""
     selections = how.selections(splits[0])
     names = [name for selection in selections for name in selection]
@@ -123,13 +125,13 @@ def _require_few_segments(suite: SuiteBase, cuts: Sequence[Slicing]) -> None:
     require_size(total, _MOST_SEGMENTS, suite.max_size, what, way_out=way_out)
 
 
-def _cut_one(suite: SuiteBase, how: SliceOptions, model: Model, split: Rows) -> list[Slicing]:
+def _cut_one(suite: SuiteBase, how: SliceOptions, model: BoundModel, split: Rows) -> list[Slicing]:
     return [segments for [segments] in _cut(suite, how, model, split)]
 
 
 def slice_accuracy(
     suite: SuiteBase,
-    models: Sequence[Model],
+    models: Sequence[BoundModel],
     how: SliceOptions,
     dataset: str,
     metric: MetricArgument,
@@ -145,7 +147,7 @@ def slice_accuracy(
 
 def slice_overfit(
     suite: SuiteBase,
-    models: Sequence[Model],
+    models: Sequence[BoundModel],
     how: SliceOptions,
     train_dataset: str,
     test_dataset: str,
@@ -173,7 +175,11 @@ def slice_overfit(
 
 
 def slice_reliability(
-    suite: SuiteBase, models: Sequence[Model], how: SliceOptions, plan: Calibration, metric: str
+    suite: SuiteBase,
+    models: Sequence[BoundModel],
+    how: SliceOptions,
+    plan: Calibration,
+    metric: str,
 ) -> ByModel:
     require_choice(metric, ("width", "coverage"), argument="metric")
     rows = plan.evaluated
@@ -187,7 +193,7 @@ def slice_reliability(
 
 def slice_robustness(
     suite: SuiteBase,
-    models: Sequence[Model],
+    models: Sequence[BoundModel],
     how: SliceOptions,
     dataset: str,
     metric: MetricArgument,
@@ -206,7 +212,7 @@ def slice_robustness(
 
 def slice_fairness(
     suite: SuiteBase,
-    models: Sequence[Model],
+    models: Sequence[BoundModel],
     how: SliceOptions,
     group_config: GroupConfig,
     favorable_label: Any,
