@@ -96,19 +96,16 @@ def apart(function, *arguments):
         pool.apply(function, arguments)
 
 
-def cost(folder, arguments, repeats):
+def cost(folder, arguments):
     """Return the CPU seconds and the megabytes of a Python process."""
-    runs = []
-    for _ in range(repeats):
-        with (folder / "output").open("w+") as output:
-            streams = {"stdout": output, "stderr": output, "env": os.environ | ONE_THREAD}
-            child = subprocess.Popen([sys.executable, *arguments], cwd=folder, **streams)
-            _, status, usage = os.wait4(child.pid, 0)
-            # A trial that gives a verdict may fail it.
-            if os.waitstatus_to_exitcode(status) > (arguments[2:3] in (["strategy"], ["model"])):
-                raise RuntimeError((folder / "output").read_text())
-        runs.append((usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024))
-    return min(runs)
+    with (folder / "output").open("w+") as output:
+        streams = {"stdout": output, "stderr": output, "env": os.environ | ONE_THREAD}
+        child = subprocess.Popen([sys.executable, *arguments], cwd=folder, **streams)
+        _, status, usage = os.wait4(child.pid, 0)
+    # A trial that gives a verdict may fail it.
+    if os.waitstatus_to_exitcode(status) > (arguments[2:3] in (["strategy"], ["model"])):
+        raise RuntimeError((folder / "output").read_text())
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
 def races():
@@ -128,7 +125,7 @@ def races():
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--repeats", type=int, default=2)
+    parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--large", action="store_true")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
@@ -139,14 +136,16 @@ def main():
                 ("a column of scores", ["--predictions", "score"]),
                 ("no model", []),
             ]:
-                seconds, memory = cost(folder, [*MODEL, *more], 1)
+                seconds, memory = cost(folder, [*MODEL, *more])
                 print(f"{50 * given.rows:,} rows, {name}: {seconds:.0f} s, {memory:,.0f} MB")
             return
         apart(write_and_check, folder, given.rows)
         print("| Task | Peer (s, MB) | seatrial (s, MB) | Time | Memory | Target |")
         print("|---|---|---|---|---|---|")
         for name, *commands, target in races():
-            peer, own = (cost(folder, command, given.repeats) for command in commands)
+            # The two take turns, so that a drift in the machine's speed touches both.
+            rounds = [[cost(folder, each) for each in commands] for _ in range(given.repeats)]
+            peer, own = map(min, zip(*rounds, strict=True))
             costs = " | ".join(f"{seconds:.2f}, {memory:.0f}" for seconds, memory in (peer, own))
             print(
                 f"| {name} | {costs} | {own[0] / peer[0]:.2f} | {own[1] / peer[1]:.2f} | {target} |"

@@ -165,7 +165,10 @@ def _even_run(block: str, delimiter: str, width: int) -> pa.Table | None:
                 use_threads=False, block_size=max(_CACHED_BYTES, len(data) // 4), column_names=names
             ),
             pyarrow.csv.ParseOptions(
-                delimiter=delimiter, newlines_in_values=quoted, ignore_empty_lines=False
+                delimiter=delimiter,
+                quote_char='"' if quoted else False,
+                newlines_in_values=quoted,
+                ignore_empty_lines=False,
             ),
             pyarrow.csv.ConvertOptions(
                 check_utf8=False, column_types=dict.fromkeys(names, pa.string())
