@@ -176,7 +176,8 @@ def _even_run(block: str, delimiter: str, width: int) -> pa.Table | None:
         )
     except pa.ArrowInvalid:
         return None
-    return table.combine_chunks()
+    # These arrays are kept. Arrow's own allocator would reserve much more than they need.
+    return table.combine_chunks(pa.system_memory_pool())
 
 
 def _rows(

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +16,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from seatrial._arrays import Ints
-from seatrial._intake.cells import Cells, are_missing, as_numpy, characters
+from seatrial._intake.cells import Cells, are_missing, characters
 
 MARKS = (".", ",")
 _CURRENCIES = "$€£¥₹₩₽₺₪¢"
@@ -123,10 +124,10 @@ class Numerals:
         used = set().union(*self.shapes)
         if used.isdisjoint(f"{decimal}eEiI%") and not self.gaps:
             try:
-                return as_numpy(text.cast(pa.int64()))
+                return _parsed(text, np.int64)
             except pa.ArrowInvalid:
                 return None
-        numbers = as_numpy(text.cast(pa.float64()))
+        numbers = _parsed(text, np.float64)
         largest = max(np.fmax.reduce(numbers), -np.fmin.reduce(numbers))
         if np.isinf(largest) and used.isdisjoint("iI"):
             return None
@@ -191,6 +192,15 @@ def survey(cells: Cells) -> Numerals:
         present[np.flatnonzero(words)[_MOST_WORDS:]] = False
     kept, gaps = (frozenset(shapes.filter(which).to_pylist()) for which in (present, missing))
     return Numerals(cells, text, kept, gaps)
+
+
+def _parsed(text: pa.ChunkedArray, dtype: type[np.number]) -> NDArray[Any]:
+    """Convert a chunk at a time, so that the numbers are held once. A null becomes NaN."""
+    numbers, kind, start = np.empty(len(text), dtype), pa.from_numpy_dtype(dtype), 0
+    for chunk in text.chunks:
+        numbers[start : start + len(chunk)] = chunk.cast(kind).to_numpy(zero_copy_only=False)
+        start += len(chunk)
+    return numbers
 
 
 def _to_ascii(chunk: pa.Array) -> pa.Array:
