@@ -56,7 +56,7 @@ def _from_other_library(table: Any, argument: str) -> pd.DataFrame:
     if not isinstance(wrapped, nw.DataFrame):
         kind = type(table).__name__
         raise TypeError(f"{argument} must be a pandas or Polars data frame, not {kind}.")
-    # Column by column, since to_pandas would need pyarrow.
+    # Column by column, since to_pandas orders an Enum and makes objects of booleans with gaps.
     return pd.DataFrame({column.name: _to_pandas(column) for column in wrapped.iter_columns()})
 
 

@@ -9,6 +9,7 @@ from collections.abc import Hashable, Sequence
 _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
+_WIDEST_PADDING = 40
 
 
 def printable(text: object) -> str:
@@ -118,6 +119,12 @@ def listing(names: Sequence[object], *, most: int = 6) -> str:
     if len(names) > most:
         words.append(f"{len(names) - most:,} more")
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def as_columns(rows: Sequence[Sequence[str]]) -> str:
+    """Align the cells. None is ever cut, and a very long one widens only its own row."""
+    widths = [min(max(map(len, column)), _WIDEST_PADDING) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
 def date_label(moment: object) -> str:

@@ -7,12 +7,12 @@ import click
 
 from seatrial._cli import say, tell
 from seatrial._files import write_whole
+from seatrial._words import as_columns, one_line
 
 if TYPE_CHECKING:
     from seatrial._registry import Entry, Experiment
 
 _HEADINGS = ("RUN ID", "REGISTERED (UTC)", "STATUS", "TEST", "NAME", "ON TRIAL")
-_WIDEST_PADDING = 40
 _MOST_FIGURES = 3
 
 
@@ -39,7 +39,7 @@ def list_runs(name: str | None, run_id: str | None, suite: str | None) -> None:
     entries = experiment.entries(name) if run_id is None else [experiment.find(name, run_id)]
     if entries:
         figures = "FIGURES" if any(entry.metrics for entry in entries) else ""
-        say(_as_columns([(*_HEADINGS, figures), *map(_cells, entries)]))
+        say(as_columns([(*_HEADINGS, figures), *map(_cells, entries)]))
     else:
         tell(experiment.say_empty(name))
 
@@ -104,7 +104,6 @@ def export_runs(
 @click.option("--all", "every", is_flag=True, help="Every run of NAME, not only the latest.")
 def delete_runs(name: str | None, run_id: str | None, suite: str | None, every: bool) -> None:
     """Delete the latest run of NAME. MLflow can restore it."""
-    from seatrial._words import one_line
 
     if every and name is None:
         raise click.UsageError("--all needs a NAME.")
@@ -133,14 +132,7 @@ def _choose(
 
 def _cells(entry: "Entry") -> Sequence[str]:
     from seatrial._render.headlines import headlines
-    from seatrial._words import one_line
 
     figures = [f"{each.label} {each.value}" for each in headlines(entry.metrics)[:_MOST_FIGURES]]
     cells = (entry.run_id, entry.when, entry.status or "-", entry.test, entry.name, entry.on_trial)
     return [one_line(cell) for cell in (*cells, ", ".join(figures))]
-
-
-def _as_columns(rows: Sequence[Sequence[str]]) -> str:
-    """Align the cells. None is ever cut, and a very long one widens only its own row."""
-    widths = [min(max(map(len, column)), _WIDEST_PADDING) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

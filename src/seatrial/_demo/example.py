@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from seatrial._verdict import ALARMS, Report
-from seatrial._words import listing
+from seatrial._words import as_columns, listing
 
 
 class Example(NamedTuple):
@@ -27,6 +27,4 @@ def as_table(examples: Iterable[Example]) -> str:
         alarms = listing([check.name for check in report if check.status in ALARMS], most=1)
         name = f"{report.subject}: {report.name}"
         rows.append((name, planted or "none", report.status.upper(), alarms))
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-    return "\n".join([*lines, "", "Where nothing was planted, an alarm is a finding on real data."])
+    return f"{as_columns(rows)}\n\nWhere nothing was planted, an alarm is a finding on real data."

@@ -2,7 +2,7 @@
 
 A database's tables are read directly. MLflow's client cannot open one without being free to change
 it, nor one of another version at all, and it loads every metric of every run.
-It reads only the stores that are not databases.
+So the client is used only for stores that are not databases.
 """
 
 import re

@@ -333,8 +333,8 @@ def forest(
     >>> limit = Limit(0.1, 0.25)
     >>> found = [finding("income", "PSI is {}", 0.3, (0.26, 0.34), limit)]
     >>> chart = forest(found, limit, title="Shift by feature", value_title="PSI")
-    >>> len(conclude("shift", found, passed="No feature has shifted", charts=[chart]).charts)
-    1
+    >>> list(conclude("shift", found, passed="Nothing has shifted", charts={"psi": chart}).charts)
+    ['psi']
     """
     shown = findings[:_ROWS_IN_A_CHART]
     values = [each.observed or 0.0 for each in shown]

@@ -26,7 +26,8 @@ class Report:
     Attributes
     ----------
     subject : str
-        The kind of trial: "model", "strategy", "causality", "estimator" or "benchmark".
+        The kind of trial: "model", "monitor", "strategy", "backtest", "causality", "estimator" or
+        "benchmark".
     name : str
         What was on trial.
     checks : tuple of Check

@@ -14,9 +14,8 @@ from seatrial._intake import Extract, Table, matching, read_table
 from seatrial._options import option
 from seatrial._series.tables import oldest_first
 from seatrial._series.times import in_order
-from seatrial._series.units import require_returns
 from seatrial._words import listing
-from seatrial.io._panels import measures, names_the_clock, numbers, refuse_repeats
+from seatrial.io._panels import measures, names_the_clock, numbers, refuse_repeats, simple_returns
 from seatrial.io._price_columns import best_close
 from seatrial.io._reading import Notes, Reading, read_options
 
@@ -175,7 +174,7 @@ def read_backtest(
         notes.add(table, f"left out {listing(left)}", advice=f"To choose, use {option('columns')}.")
 
     def returns(names: list[str]) -> pd.DataFrame:
-        return _simple_returns(table, names, percent=percent, log=log)
+        return _frame(simple_returns(table, names, percent=percent, log=log, levered=True), names)
 
     series = {role: _frame(table, [name])[name] for role, name in taken.items()}
     for role in beside.keys() & taken.keys():
@@ -269,21 +268,3 @@ def _is_level(values: "pd.Series[float]") -> bool:
     if len(known) < 3 or known[0] < 0.5 or (known < 0).any():
         return False
     return bool(np.diff(known).std() <= known.std() or np.median(known) > 1.5)
-
-
-def _simple_returns(table: Table, columns: list[str], *, percent: bool, log: bool) -> pd.DataFrame:
-    if percent and (signed := [name for name in columns if name in table.percentages]):
-        raise ValueError(
-            f"{table.path}: the % signs in {signed[0]!r} are already read as hundredths, "
-            f"so leave out {option('percent')}."
-        )
-
-    def locate(row: int | None, column: int) -> str:
-        return f"{table.path if row is None else table.where(row)}, column {columns[column]!r}"
-
-    frame = _frame(table, columns)
-    values = np.column_stack([numbers(table, name) for name in columns])
-    dates = pd.DatetimeIndex(frame.index if table.date else [])
-    require_returns(values, dates, locate, log=log, percent=percent, levered=True)
-    frame = frame / 100 if percent else frame
-    return frame.apply(np.expm1) if log else frame

@@ -1,12 +1,15 @@
 """Dated tables as one column of numbers for each asset."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from seatrial._intake import Extract, ReadOptions, Table, matching
+from seatrial._options import option
 from seatrial._series.times import plain_name
+from seatrial._series.units import require_returns
 from seatrial._sizes import require_unpacked
 from seatrial._words import date_label
 
@@ -84,16 +87,44 @@ def numbers(table: Table, column: str) -> "pd.Series[float]":
     return values.astype(float)
 
 
+def simple_returns(
+    table: Table,
+    columns: list[str],
+    *,
+    percent: bool,
+    log: bool,
+    asset: str | None = None,
+    levered: bool = False,
+) -> Table:
+    """Turn columns into simple returns, and refuse numbers that are something else."""
+    if percent and (signed := [name for name in columns if name in table.percentages]):
+        raise ValueError(
+            f"{table.path}: the % signs in {signed[0]!r} are already read as hundredths, "
+            f"so leave out {option('percent')}."
+        )
+
+    def locate(row: int | None, column: int) -> str:
+        return f"{table.path if row is None else table.where(row)}, column {columns[column]!r}"
+
+    values = np.column_stack([numbers(table, name) for name in columns])
+    dates = pd.DatetimeIndex(table.frame[table.date] if table.date else []).unique().sort_values()
+    assets = None if asset is None else table.frame[asset].factorize()[0]
+    require_returns(values, dates, locate, log=log, percent=percent, assets=assets, levered=levered)
+    fractions = values / 100 if percent else values
+    simple = pd.DataFrame(np.expm1(fractions) if log else fractions, table.frame.index, columns)
+    return replace(table, frame=table.frame.drop(columns=columns).join(simple))
+
+
 def measures(table: Table) -> list[str]:
     """Return the columns of numbers, but for empty ones and those that only count the rows."""
     return [
         str(name)
         for name, values in table.frame.items()
-        if values.dtype.kind in "iuf" and values.notna().any() and not numbers_the_rows(values)
+        if values.dtype.kind in "iuf" and values.notna().any() and not _numbers_the_rows(values)
     ]
 
 
-def numbers_the_rows(values: "pd.Series[float]") -> bool:
+def _numbers_the_rows(values: "pd.Series[float]") -> bool:
     """Tell whether a column only counts the rows, as a saved pandas index does."""
     counts = values.dtype.kind in "iu" and values.min() in (0, 1)
     return bool(counts and (values.diff().iloc[1:].abs() == 1).all() and values.is_unique)

@@ -1,11 +1,10 @@
 """Files of returns, with the features and the forecasts beside them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from seatrial._arguments import as_list, require_count
@@ -13,9 +12,9 @@ from seatrial._files import StrPath
 from seatrial._intake import ReadOptions, Table, match_column, read_table
 from seatrial._options import option
 from seatrial._series.tables import oldest_first, when_known
-from seatrial._series.units import require_returns, require_risk_free
+from seatrial._series.units import require_risk_free
 from seatrial._words import count, date_label, listing
-from seatrial.io._panels import needing, numbers, numbers_the_rows, refuse_repeats, widen
+from seatrial.io._panels import measures, needing, numbers, refuse_repeats, simple_returns, widen
 from seatrial.io._reading import Notes, Reading, read_options
 
 _RETURN_NAMES = ("ret", "return", "returns")
@@ -153,7 +152,7 @@ def read_returns(
         asset = table.column(asset, argument="asset")
         chars = [table.column(name, argument="chars") for name in chars]
         value = _return_column(table, columns, [asset, *chars], notes)
-        simple = _as_simple(table, [value], percent=percent, log=log, asset=asset)
+        simple = simple_returns(table, [value], percent=percent, log=log, asset=asset)
         # This also finds repeated rows, and names them as the file does.
         frame = widen(simple, reading, asset=asset, value=value)
         if lone := [repr(name) for name, rows in frame.count().items() if rows == 1]:
@@ -223,7 +222,7 @@ def _wide(
     if not assets:
         raise ValueError(f"{table.path} has dates but no column of returns.")
     used = [*dict.fromkeys([*assets, rate])] if rate else assets
-    frame = _as_simple(table, used, percent=percent, log=log).frame.set_index(table.date)
+    frame = simple_returns(table, used, percent=percent, log=log).frame.set_index(table.date)
     if not rate:
         return frame[assets], None
     dates, name = pd.DatetimeIndex(frame.index), f"{table.path}: column {rate!r}"
@@ -247,28 +246,6 @@ def _return_column(table: Table, columns: Sequence[str], taken: list[str], notes
     advice = f"To keep a characteristic, use {option('chars')}."
     notes.add(table, f"returns are in {fitting[0]!r}; left out {unused}", advice=advice)
     return fitting[0]
-
-
-def _as_simple(
-    table: Table, columns: list[str], *, percent: bool, log: bool, asset: str | None = None
-) -> Table:
-    """Turn columns into simple returns, and refuse numbers that are something else."""
-    if percent and (signed := [name for name in columns if name in table.percentages]):
-        raise ValueError(
-            f"{table.path}: the % signs in {signed[0]!r} are already read as hundredths, "
-            f"so leave out {option('percent')}."
-        )
-
-    def locate(row: int | None, column: int) -> str:
-        return f"{table.path if row is None else table.where(row)}, column {columns[column]!r}"
-
-    values = np.column_stack([numbers(table, name) for name in columns])
-    dates = pd.DatetimeIndex(table.frame[table.date]).unique().sort_values()
-    assets = None if asset is None else table.frame[asset].factorize()[0]
-    require_returns(values, dates, locate, log=log, percent=percent, assets=assets)
-    fractions = values / 100 if percent else values
-    simple = pd.DataFrame(np.expm1(fractions) if log else fractions, table.frame.index, columns)
-    return replace(table, frame=table.frame.drop(columns=columns).join(simple))
 
 
 def _characteristics(table: Table, asset: str, notes: Notes) -> pd.DataFrame:
@@ -306,10 +283,9 @@ def _others(table: Table, taken: Sequence[str | None]) -> list[str]:
 
 def _measures(table: Table, taken: Sequence[str | None], notes: Notes) -> list[str]:
     """Return the other columns, less empty ones, text and a saved row index, and say so."""
-    others = table.frame[_others(table, taken)]
-    kept = [str(name) for name, x in others.items() if x.dtype.kind in "iuf"]
-    kept = [n for n in kept if others[n].notna().any() and not numbers_the_rows(others[n])]
-    if unused := [repr(name) for name in others.columns if name not in kept]:
+    others = _others(table, taken)
+    kept = [name for name in measures(table) if name in others]
+    if unused := [repr(name) for name in others if name not in kept]:
         notes.add(table, f"left out {listing(unused)}, holding text, row numbers or nothing")
     return kept
 
