@@ -73,10 +73,10 @@ class SuiteBase:
         self.max_size = require_count(max_size, "max_size")
         self._positive_label = positive_label
         self._special = special
-        self._cutoff = None if cutoff is None else require_number(cutoff, "cutoff", _cutoffs(model))
         self._dataset: DataSet | None = None
         self._estimator = model
         self._compared = _by_name(models)
+        self._cutoff = _checked_cutoff(cutoff, [model, *self._compared.values()])
         if dataset is not None:
             self.set_dataset(dataset)
 
@@ -107,12 +107,11 @@ class SuiteBase:
         return f"TestSuite({self._dataset!r}, {model=}, {models=}, {name=})"
 
     @contextlib.contextmanager
-    def _one_call(
-        self, *, scored: bool, task: str | None = None, exposure: Any = None
-    ) -> Iterator[Self]:
+    def _one_call(self, *, scored: bool, **stated: Any) -> Iterator[Self]:
         """Give the copy on which a public method runs, so that all it remembers dies with it.
 
         `scored` says whether the method sets the model against the target, or only reads it.
+        `stated` are a verdict's ``task``, ``exposure`` and ``loss``, which bear on the binding.
         """
         estimators = [self._estimator, *self._compared.values()]
         present = [estimator for estimator in estimators if estimator is not None]
@@ -123,9 +122,8 @@ class SuiteBase:
                 present,
                 self._positive_label,
                 scored=scored,
-                task=task,
-                exposure=exposure,
                 special=self._special,
+                **stated,
             )
             yield call
 
@@ -144,9 +142,8 @@ class SuiteBase:
         return self._binding.split(name, argument)
 
     def _both(self, train_dataset: str, test_dataset: str) -> tuple[Rows, Rows]:
-        return self._split(train_dataset, "train_dataset"), self._split(
-            test_dataset, "test_dataset"
-        )
+        train = self._split(train_dataset, "train_dataset")
+        return train, self._split(test_dataset, "test_dataset")
 
     def _train_or(self, split: Rows) -> Rows:
         """Return the train split to fit an auxiliary step on or, if there is none, `split`."""
@@ -222,6 +219,8 @@ class SuiteBase:
         if self._cutoff is not None and metric is not None:
             self._positive_class()  # Of many classes, a cutoff needs one to be named.
         reading = reading_of(metric, model)
+        if reading == LABELS:
+            _checked_cutoff(self._cutoff, [model.estimator])  # It may be in another model's points.
         return read(reading, model, frame, f, self._cutoff, self._positive_label)
 
     def _predict_each(
@@ -262,8 +261,6 @@ class SuiteBase:
         return np.asarray(split.y == self._positive_class(), dtype=np.float64)
 
     def _residual(self, model: BoundModel, split: Rows) -> Floats:
-        if model.has_scores_only:
-            raise ValueError(_RANKS_ONLY)
         return self._one_target(split) - self._one_score(self._predict(model, split))
 
     def _features(
@@ -334,9 +331,12 @@ def favoured_class(classes: list[Any] | None, favorable_label: Any) -> int:
     return classes.index(favorable_label)
 
 
-def _cutoffs(model: Any) -> str:
-    """Return the range of a cutoff: points and scores have any."""
-    return "(-inf, inf)" if isinstance(model, Predictions) and model.scale else "(0, 1)"
+def _checked_cutoff(cutoff: float | None, estimators: Sequence[Any]) -> float | None:
+    """Return a cutoff that suits one of the estimators. Points and scores take any number."""
+    if cutoff is None:
+        return None
+    has_scale = any(isinstance(each, Predictions) and each.scale for each in estimators)
+    return require_number(cutoff, "cutoff", "(-inf, inf)" if has_scale else "(0, 1)")
 
 
 def _model_notes(models: Sequence[BoundModel], scored: bool) -> dict[str, str]:

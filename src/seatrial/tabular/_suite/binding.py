@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from seatrial._errors import require_choice
+from seatrial.tabular._core.losses import LossArgument
 from seatrial.tabular._core.model import BoundModel, score_columns
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._core.statsmodels_fits import Purpose
@@ -18,6 +19,7 @@ from seatrial.tabular._core.task import (
     REGRESSION,
     declared_task,
     find_classes,
+    stated_task,
 )
 from seatrial.tabular._suite.dataset import DataSet
 from seatrial.tabular._suite.guessed import objection
@@ -43,6 +45,7 @@ class Binding:
         scored: bool,
         task: str | None = None,
         exposure: Any = None,
+        loss: LossArgument = None,
         special: Mapping[Any, Any] | None = None,
     ) -> None:
         self._data, self._estimators, self._scored = data, estimators, scored
@@ -59,10 +62,11 @@ class Binding:
                 raise ValueError(
                     f"{data._target!r} holds the predictions, so cannot be the target."
                 )
+            on_trial = next(iter(estimators), None)
             self.classes = find_classes(
                 data._targets,
                 estimators,
-                task=task or self._task(),
+                task=stated_task(task or self._task(), on_trial, exposure, loss),
                 positive_label=positive_label,
                 bind=self._bind,
             )

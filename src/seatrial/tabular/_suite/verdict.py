@@ -12,10 +12,11 @@ from seatrial._arguments import as_list
 from seatrial._errors import require_choice
 from seatrial._verdict import Report
 from seatrial.tabular._core.model import score_columns
+from seatrial.tabular._core.readings import RANKS
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._suite.base import SuiteBase
 
-_COLUMN_OPTIONS = ("target", "protected", "weight", "time", "group", "grade")
+_COLUMN_OPTIONS = ("target", "protected", "weight", "exposure", "time", "group", "grade")
 
 
 class VerdictMethods(SuiteBase):
@@ -25,10 +26,18 @@ class VerdictMethods(SuiteBase):
         Parameters
         ----------
         **options
-            Those of `validate_model`. The target, weight, task, positive label, special codes and
-            ``n_jobs`` default to the suite's.
-            ``protected``, ``time`` and ``group`` may name inactive
-            columns, or columns of the protected data.
+            Those of `validate_model`. The target, weight, task, positive label, cutoff, special
+            codes and ``n_jobs`` default to the suite's. ``protected``, ``exposure``, ``time`` and
+            ``group`` may name inactive columns, or columns of the protected data.
+
+        Examples
+        --------
+        The model never sees sex, yet it approves women less often.
+
+        >>> from seatrial.examples import loan_suite
+        >>> report = loan_suite().validate(protected="sex", favorable_label=0)
+        >>> report["fairness"].status.value
+        'fail'
         """
         suite, data = copy.copy(self), self._data
         suite._positive_label = options.setdefault("positive_label", self._positive_label)
@@ -38,7 +47,8 @@ class VerdictMethods(SuiteBase):
             suite._dataset.set_target([options["target"]])
             if not data._target_is_guessed:
                 suite._dataset._inactive = {*data._inactive, data._target}
-        with suite._one_call(scored=True, task=options.get("task")) as running:
+        stated = {key: options.get(key) for key in ("task", "exposure", "loss")}
+        with suite._one_call(scored=True, **stated) as running:
             report = running._validate(options)
         notes = [*suite._data._target_notes.values(), *report.provenance["notes"]]
         return replace(report, provenance={**report.provenance, "notes": notes})
@@ -51,6 +61,7 @@ class VerdictMethods(SuiteBase):
         options = {
             "target": data._target_of("main").name,
             "weight": data._weight,
+            "cutoff": self._cutoff,
             "n_jobs": self.n_jobs,
             "name": model.name,
             **options,
@@ -81,7 +92,8 @@ class VerdictMethods(SuiteBase):
             elif column in split.frame.columns:
                 frame[column] = split.frame[column]
         predicted = model.unscored(frame) if name == "train" else None
-        predicted = self._predict(model, split) if predicted is None else predicted
+        if predicted is None:
+            predicted = self._predict(model, split, RANKS if model.has_scores_only else None)
         return replace(split, frame=frame, predicted=predicted)
 
 
