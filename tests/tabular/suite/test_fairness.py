@@ -183,3 +183,30 @@ def test_binning_predicts_again_from_weighted_bin_means(make_suite, loans):
     expected = roc_auc_score(test["y"], binned["p"], sample_weight=test["w"])
     assert result.value["a"]["Performance"] == pytest.approx({"AUC": expected})
     assert result.value["holed"] == result.value["sex"] == result.value["Original"]
+
+
+@pytest.mark.parametrize("favourable", [0, 1])
+@pytest.mark.parametrize("metric", RATES)
+def test_thresholding_takes_every_rate(make_suite, scored, metric, favourable):
+    suite = make_suite(scored, Predictions("p"), weight="w")
+
+    sweep = suite.diagnose_mitigate_unfair_thresholding(
+        SEX, favourable, metric=metric, proba_cutoff=(0.3, 0.6)
+    )
+
+    expected = [fairlearn_ratio(scored[600:], metric, favourable, at) for at in (0.3, 0.6)]
+    assert sweep.table["Fairness"]["Sex"].tolist() == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("dtype", [int, float])
+def test_a_special_code_is_in_no_range_but_may_be_a_level(make_suite, scored, dtype):
+    ages = np.resize([20, 40, 60, -999], len(scored)).astype(dtype)
+    suite = make_suite(scored.assign(age=ages), Predictions("p"), special={"age": [-999]})
+
+    def protected(side):
+        groups = {"Age": {"feature": "age", "protected": side, "reference": {"lower": 50}}}
+        rows = suite.diagnose_fairness(groups).value["Age"]["data_info"]["sample_idx1"]
+        return set(ages[600:][rows])
+
+    assert protected({"upper": 25}) == {20}
+    assert protected({"slice": "age is missing"}) == protected(-999) == {-999}

@@ -95,3 +95,14 @@ def test_scores_read_no_test_label_and_no_scored_cell_warns(make_suite, loans):
     assert values[0]["weak_bins"] == []
     for name in ("geometry_scores", "mi_scores"):
         assert np.array_equal(values[0][name]["test"], values[1][name]["test"])
+
+
+def test_the_suite_of_the_residuals_keeps_the_special_codes(make_suite, noisy):
+    frame, model = noisy(lambda X: 1, n=400)
+    frame.loc[::5, "b"] = 4.5
+    suite = make_suite(frame, model, special={"b": [4.5]})
+
+    errors = suite.diagnose_residual_interpret(n_estimators=5).value["TestSuite"]
+
+    amounts = frame["b"][200:].loc[lambda b: b != 4.5]
+    assert errors.interpret_effects("b").value["Value"].max() == pytest.approx(amounts.max())

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -62,15 +62,17 @@ def _read_group(where: str, rule: Any, split: Rows, main: Rows) -> Group:
         return Group(*(_probabilities(split, rule[side], f"{where}[{side!r}]") for side in _SIDES))
 
     column = _column(split, rule["feature"], f"{where}['feature']")
+    # A special code may be named as a level, but is no amount: -999 is not an age under 25.
+    amounts = _column(replace(split, frame=split.masked), column.name, where)
     sides = []
     for side in _SIDES:
         argument = f"{where}[{side!r}]"
         if isinstance(rule[side], Mapping) and list(rule[side]) == ["slice"]:
-            slices = slice_by(column, max_levels=None)
+            slices = slice_by(amounts, max_levels=None)
             require_choice(rule[side]["slice"], slices.names, argument=f"{argument}['slice']")
             sides.append((slices.codes == slices.names.index(rule[side]["slice"])).astype(float))
         elif isinstance(rule[side], Mapping):
-            sides.append(_in_range(column, rule[side], argument))
+            sides.append(_in_range(amounts, rule[side], argument))
         else:
             sides.append(_in_levels(column, as_list(rule[side]), main, argument))
     if shared := int(np.sum(sides[0] * sides[1])):

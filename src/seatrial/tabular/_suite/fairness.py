@@ -52,7 +52,8 @@ class FairnessMethods(SuiteBase):
             - ``{"by_weights": True, "protected": column, "reference": column}``, for columns of
               membership probabilities.
 
-            Columns are sought in the protected data first. Missing values are in no level or range.
+            Columns are sought in the protected data first. Missing values are in no level or range,
+            and special codes in no range.
         favorable_label : default=1
             The class that people want, or else its position in sorted order. For regression, 1 if
             higher is better and 0 if lower is.

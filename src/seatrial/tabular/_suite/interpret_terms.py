@@ -346,7 +346,14 @@ class TermMethods(SuiteBase):
         booster = fit_residual_model(self._train_or(split), split, sizes[dataset], options)
         data = _residual_data(self._data, split.features, sizes)
         name = f"{self.name}-residuals"
-        suite = type(self)(data, booster, name=name, n_jobs=self.n_jobs, max_size=self.max_size)
+        suite = type(self)(
+            data,
+            booster,
+            name=name,
+            special=self._special,
+            n_jobs=self.n_jobs,
+            max_size=self.max_size,
+        )
         features, effects = suite.interpret_fi(dataset), suite.interpret_ei(dataset)
         scale = "absolute residual"
         return ValidationResult(

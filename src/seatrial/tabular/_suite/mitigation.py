@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Mapping
-from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -18,12 +17,15 @@ from seatrial._render import charts
 from seatrial._sizes import MOST_BINS, require_limited, require_size
 from seatrial.tabular._core.columns import kind_of
 from seatrial.tabular._core.metrics import score
+from seatrial.tabular._core.model import BoundModel
 from seatrial.tabular._core.readings import LABELS
+from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._diagnose import plots
 from seatrial.tabular._diagnose.fairness import Outcomes, with_bin_means
 from seatrial.tabular._diagnose.groups import Group
 from seatrial.tabular._diagnose.slicing import Binner
-from seatrial.tabular._suite.base import SuiteBase, favoured_class, recorded
+from seatrial.tabular._explain.fractions import read_as_codes
+from seatrial.tabular._suite.base import SuiteBase, favoured_class, recorded, warn
 from seatrial.tabular._suite.fairness import (
     GroupConfig,
     fairness_metric,
@@ -33,7 +35,6 @@ from seatrial.tabular._suite.fairness import (
 )
 from seatrial.tabular._suite.metrics import MetricArgument
 from seatrial.tabular._suite.result import ValidationResult
-from seatrial.tabular._suite.robustness import warn_of_codes
 
 _N_CUTOFFS = 20
 _N_STUMPS = 1000
@@ -103,20 +104,19 @@ class MitigationMethods(SuiteBase):
             if isinstance(performance, str)
             else performance.reads_probabilities
         )
-        groups, cutoffs = (
-            groups_of(self, group_config, split),
-            _cutoffs(proba_cutoff, self.max_size),
-        )
+        groups = groups_of(self, group_config, split)
+        cutoffs = _cutoffs(proba_cutoff, self.max_size)
         wanted = favoured_class(self._classes, favorable_label) == self._positive_class()
         y, p = self._one_target(split), self._one_score(self._predict(model, split))
-        outcomes = Outcomes(p, 1 if wanted else -1, (p > 0.5) == wanted, y == wanted, split.weight)
+        sign = 1 if wanted else -1
         value = {}
         for cutoff in track(cutoffs, "Sweeping cutoffs"):
             labels = p > cutoff
             f = p if keeps else labels.astype(np.float64)
+            outcomes = Outcomes(p, sign, labels == wanted, lambda: y == wanted, split.weight)
             value[cutoff] = {
                 "Performance": {str(performance): score(performance, y, f, split.weight)},
-                "Fairness": _by_group(replace(outcomes, granted=labels == wanted), groups, metric),
+                "Fairness": _by_group(outcomes, groups, metric),
             }
         tables = _tables(value)
         figures = {name: _cutoff_chart(name, tables, metric) for name in groups}
@@ -170,10 +170,8 @@ class MitigationMethods(SuiteBase):
         model, split, metric = self._model(), self._split(dataset), fairness_metric(self, metric)
         self._require_callable(model, "Binning a feature")
         performance = self._metric(performance_metric, split, "performance_metric")
-        groups, favoured = (
-            groups_of(self, group_config, split),
-            favoured_class(self._classes, favorable_label),
-        )
+        groups = groups_of(self, group_config, split)
+        favoured = favoured_class(self._classes, favorable_label)
         features = self._features(binning_features, split, "binning_features", inactive=True)
         binner = Binner(
             split,
@@ -208,7 +206,7 @@ class MitigationMethods(SuiteBase):
             coarse = split.frame.copy(deep=False)
             coarse[name] = with_bin_means(split, name, binner.bins(name))
             if (coarse[name] != split.frame[name]).any():
-                warn_of_codes(model, split, [name])
+                _warn_of_codes(model, split, name)
             outputs[name] = judged(coarse, model.predict(coarse))
         value = {name: copy.deepcopy(each) for name, each in outputs.items()}
         tables = _tables(value)
@@ -224,6 +222,15 @@ def _cutoffs(given: Any, max_size: int) -> list[float]:
     cutoffs = require_numbers(given, "proba_cutoff", "[0, 1]")
     require_size(len(cutoffs), MOST_BINS, max_size, f"proba_cutoff lists {len(cutoffs):,} cutoffs")
     return cutoffs
+
+
+def _warn_of_codes(model: BoundModel, split: Rows, name: Any) -> None:
+    """Warn before a model is given fractions in a feature that it looks up as levels."""
+    if read_as_codes(model, split.X, [name]):
+        warn(
+            f"{model.name} reads {name!r} as codes, so a fraction is an unknown level to it, and "
+            "the result will mislead. Call set_feature_type(name, 'categorical') on the data set."
+        )
 
 
 def _by_group(outcomes: Outcomes, groups: Mapping[Any, Group], metric: str) -> dict[Any, float]:

@@ -57,16 +57,6 @@ def one_level(given: Any, argument: str = "noise_levels") -> list[float]:
     return [require_number(levels[0] if len(levels) == 1 else given, argument, "[0, inf)")]
 
 
-def warn_of_codes(model: BoundModel, split: Rows, names: Sequence[Any]) -> None:
-    """Warn before a model is given fractions in features that it looks up as levels."""
-    if coded := read_as_codes(model, split.X, names):
-        warn(
-            f"{model.name} reads {listing([*map(repr, coded)])} as codes, so a fraction is an "
-            "unknown level to it, and the result will mislead. Call "
-            "set_feature_type(name, 'categorical') on the data set."
-        )
-
-
 @dataclass(frozen=True, eq=False)
 class Noisy:
     """A model's output on each repeat of each level.
