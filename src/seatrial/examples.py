@@ -12,6 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+from seatrial._errors import require_choice
 from seatrial.tabular._mixture.estimators import MoERegressor
 from seatrial.tabular._suite.dataset import DataSet
 from seatrial.tabular._suite.suite import TestSuite
@@ -51,8 +52,7 @@ def rent_suite(model: str = "linear") -> TestSuite:
             centroids=[[10], [40]], cluster_features=["age"], n_estimators=20, learning_rate=0.4
         ),
     }
-    if model not in models:
-        raise ValueError(f"model={model!r} is not one of {list(models)}.")
+    require_choice(model, models, argument="model")
     rng = np.random.default_rng(0)
     area, age = rng.integers(30, 131, _ROWS), rng.integers(0, 50, _ROWS)
     central, floor = rng.integers(0, 2, _ROWS), rng.integers(0, 10, _ROWS)

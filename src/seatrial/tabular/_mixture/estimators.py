@@ -389,6 +389,16 @@ class MoEClassifier(ClassifierMixin, Mixture):  # type: ignore[misc]
     """A mixture of shallow boosted classifiers, whose probabilities the gates average.
 
     It takes the parameters of `MoERegressor`, and has its attributes and ``classes_``.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from seatrial.models import MoEClassifier
+    >>> X = np.random.default_rng(0).normal(size=(400, 2))
+    >>> y = X[:, 0] * X[:, 1] > 0
+    >>> model = MoEClassifier(centroids=[[-1], [1]], cluster_features=[1], n_estimators=20)
+    >>> model.fit(X, y).predict([[1.0, 1.0], [1.0, -1.0]]).tolist()
+    [True, False]
     """
 
     _booster = HistGradientBoostingClassifier

@@ -109,6 +109,7 @@ def discrimination(case: MonitorCase, limit: Limit) -> Check:
         skipped = skip("discrimination", f"{_NO_TARGET} {waiting}".strip())
         return replace(skipped, evidence=evidence, charts=charts)
     gini = "twice the AUC less 1" if case.classes else "normalised, so that a perfect order has 1"
+    precision = "" if case.classes else _PRECISION
     return conclude_tracks(
         case,
         "discrimination",
@@ -118,9 +119,7 @@ def discrimination(case: MonitorCase, limit: Limit) -> Check:
         evidence=evidence,
         charts=charts,
         method=f"The share of the baseline's Gini ({gini}) that a period has lost. Intervals "
-        "allow for the noise of both, and for the number of periods."
-        + _PRECISION
-        * (case.classes is None),
+        f"allow for the noise of both, and for the number of periods.{precision}",
         advice="If the features have not moved, the relation has, or outcomes are joined wrongly.",
         blind_spot="A loss of skill in a small segment, and any period that awaits its outcomes.",
     )

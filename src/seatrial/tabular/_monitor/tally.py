@@ -167,7 +167,7 @@ class Tally:
         if self.outcome_scale is None:
             events = mass * y
             sums.ladders |= by.ladders(k, keys, events, mass - events, w * predicted, w)
-            moments = [is_known * y, events * w, (mass - events) * w]
+            moments = [events * w, (mass - events) * w]
         else:
             own, centred = by.take(is_known), (y - self.centre)[is_known]
             v, total = w[is_known], w[is_known] * centred

@@ -183,6 +183,12 @@ class DataSet(DataStore):
         ValidationResult
             ``table`` holds the tables ``summary``, ``numerical``, ``categorical`` and ``mixed``
             (columns of numbers with some text).
+
+        Examples
+        --------
+        >>> from seatrial.examples import loan_suite
+        >>> loan_suite().get_dataset().summary().table["numerical"]["mean"].round().to_dict()
+        {'income': 50.0, 'debt': 30.0}
         """
         tables = summary_tables(self._frame(dataset), self._categorical)
         return ValidationResult(
@@ -245,6 +251,15 @@ class DataSet(DataStore):
         KS is the largest gap between the distribution functions, and WD1 the area between them, in
         the column's units. Both leave out missing values. A bin that is empty on one side, by
         chance, can dominate PSI in a small sample; ``"verdict"`` pools such bins.
+
+        Examples
+        --------
+        Train and test come from one population, so no column reaches the customary PSI of 0.1.
+
+        >>> from seatrial.examples import loan_suite
+        >>> drift = loan_suite().get_dataset().data_drift_test(psi_method="verdict")
+        >>> max(drift.value["Distance_Scores"].values()) < 0.1
+        True
         """
         inputs = {
             name: value

@@ -49,6 +49,13 @@ class ValidationResult:
         Each figure's Vega-Lite description, by name. A single unnamed figure is under None.
     notes : dict of str
         How the result was reached, where there was more than one way.
+
+    Examples
+    --------
+    >>> from seatrial.examples import loan_suite
+    >>> result = loan_suite().diagnose_accuracy_table(metric="AUC")
+    >>> round(result.value["AUC"]["test"], 2), result.get_figure_names()[0]
+    (0.87, ('roc_auc', 'train'))
     """
 
     key: str = ""
