@@ -140,11 +140,8 @@ def test_a_class_that_never_occurs_is_scaled_by_one_row(make_case):
 def test_outcomes_are_worded_in_the_targets_own_terms(make_case):
     amounts, events = make_case(AMOUNTS), make_case(EVENTS)
 
-    assert (amounts.word(300.126), amounts.bias_unit) == (
-        "300.13",
-        "the target's standard deviation",
-    )
-    assert (events.word(0.38), events.bias_unit) == ("38%", "the rarer outcome's share")
+    assert amounts.word(300.126) == "300.13"
+    assert events.word(0.38) == "38%"
 
 
 def test_deciles_agree_with_pandas_and_leave_a_code_for_missing():

@@ -138,3 +138,14 @@ def test_the_verdict_treats_codes_as_missing_through_every_door(world, tmp_path)
         return report["drift"].evidence["psi"]["d"]
 
     assert psi(-999) == psi(0, special={"D": ["0"]}) == psi(np.nan) != psi(0)
+
+
+def test_a_period_that_is_biased_in_one_of_several_classes_names_it_once():
+    table = pd.DataFrame({"month": np.arange(1800) // 300, "u": 1 / 3, "v": 1 / 3, "w": 1 / 3})
+    table["y"] = [*"uvw" * 500, *"uvwwwwwwww" * 30]
+    scores = seatrial.Predictions({label: label for label in "uvw"})
+
+    check = seatrial.validate_model(scores, None, table, target="y", time="month")["stability"]
+
+    assert keys(check) == ["bias"]
+    assert check.detail.count("class ") == 1

@@ -351,3 +351,23 @@ def test_a_waiver_that_no_finding_could_match_is_refused(world, name):
 
     with pytest.raises(ValueError, match="is not one of"):
         w.trial(waive={name: "Known."})
+
+
+@pytest.mark.parametrize("side", [0, 1])
+@pytest.mark.parametrize("values", [np.arange(600) * 7 % 451, pd.date_range("2020", periods=600)])
+def test_a_column_that_is_text_in_one_table_hides_no_copy_and_is_not_cleared(side, values):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": rng.normal(size=600), "odd": values, "p": 0.5})
+    table["y"] = rng.integers(2, size=600)
+    tables = [table[:400].copy(), table[350:].copy()]
+    tables[side]["odd"] = ["unknown", *tables[side]["odd"].astype(str)[1:]]
+
+    report = validate_model(Predictions("p"), *tables, target="y")
+
+    assert not [check.name for check in report.checks if check.status == "error"]
+    assert report["train_test_overlap"].evidence["count"] == 50
+    leakage = report["target_leakage"]
+    assert (leakage.status, leakage.findings[0].key) == ("inconclusive", "odd")
+
+    alone = validate_model(Predictions("p"), *(t.drop(columns="x") for t in tables), target="y")
+    assert alone["target_leakage"].status == alone["train_test_overlap"].status == "inconclusive"

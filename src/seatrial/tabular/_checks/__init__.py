@@ -164,8 +164,13 @@ def validate_model(
 
     References
     ----------
+    DeLong, DeLong and Clarke-Pearson (1988), "Comparing the areas under two or more correlated
+    receiver operating characteristic curves: a nonparametric approach", Biometrics.
+
     Hosmer and Lemeshow (1980), "Goodness of fit tests for the multiple logistic regression model",
     Communications in Statistics.
+
+    Romano, Sesia and Candès (2020), "Classification with valid and adaptive coverage", NeurIPS.
 
     Spiegelhalter (1986), "Probabilistic prediction in patient management and clinical trials",
     Statistics in Medicine.

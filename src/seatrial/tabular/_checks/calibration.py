@@ -70,7 +70,6 @@ def calibration(case: ModelCase, limit: Limit) -> Check:
     judged = [_judge(case, k, limit) for k in outputs]
     findings = worst_first(judged, limit)
     worst = _curve(case, judged.index(findings[0]), findings[0], limit)
-    explore = "diagnose_residual_analysis(use_prediction=True)"
     scale = "as actual over expected" if case.is_relative else "in standard deviations"
     drawn = "bars are 95% intervals, and the band is the bias that the limit allows overall"
     if case.loss.level:
@@ -84,7 +83,7 @@ def calibration(case: ModelCase, limit: Limit) -> Check:
             "predicted": worst.predicted.tolist(),
             "observed": worst.observed.tolist(),
             "rows": worst.rows.tolist(),
-            "explore": f"suite.{explore}",
+            "explore": "suite.diagnose_residual_analysis(use_prediction=True)",
         },
         charts=_tail_chart(case) if case.loss.level else {"reliability": _chart(case, worst)},
         method=f"Bias is judged {scale}: overall, on average over the deciles of the prediction "

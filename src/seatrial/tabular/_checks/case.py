@@ -15,6 +15,7 @@ from seatrial._words import on_scale, percent
 from seatrial.tabular._checks.loss_choice import is_skewed_amount
 from seatrial.tabular._core.bins import tie_aware_bins
 from seatrial.tabular._core.calendar import follows_the_calendar
+from seatrial.tabular._core.columns import is_retyped
 from seatrial.tabular._core.disclosure import FEWEST_ROWS
 from seatrial.tabular._core.losses import Loss
 from seatrial.tabular._core.model import BoundModel
@@ -24,6 +25,7 @@ from seatrial.tabular._diagnose.relation import Relation, outcomes
 
 NEEDS_TRAIN = "There is no train set to compare with."
 NEEDS_MODEL = "This check must call the model, and only its predictions were given."
+NOTHING_COMPARABLE = "Every feature is text in only one of the tables. Give both the same types."
 NEEDS_PROBABILITIES = "This check needs probabilities, and the scores only rank the rows."
 _SHOWN_OF_ROWS = ("y", "predicted", "weight", "X", "frame", "times")
 
@@ -190,6 +192,12 @@ class ModelCase:
         return follows_the_calendar(self.train, self.test, self.time, self.rng())
 
     @cached_property
+    def comparable(self) -> list[Any]:
+        """The features, less any that is text in one table and numbers or times in the other."""
+        known, test = self.known.frame, self.test.frame
+        return [name for name in self.features if not is_retyped(known[name], test[name])]
+
+    @cached_property
     def relation(self) -> Relation:
         """The target as a function of the features, fitted on train and test alike."""
         values = outcomes(self.samples, classify=self.classes is not None)
@@ -213,13 +221,6 @@ class ModelCase:
     def word(self, outcome: float) -> str:
         """Word a mean prediction or outcome: a share, or a number in the target's units."""
         return on_scale(outcome, self.bias_scale(0)) if self.classes is None else percent(outcome)
-
-    @property
-    def bias_unit(self) -> str:
-        """What `bias_scale` is, in words."""
-        if self.classes is None:
-            return "the target's standard deviation"
-        return "the rarer outcome's share"
 
 
 def deciles(values: Floats) -> tuple[Ints, int]:

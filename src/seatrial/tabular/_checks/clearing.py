@@ -1,4 +1,4 @@
-"""What a check that searches slices must rule out before it passes."""
+"""What a check that searches slices or periods must rule out before it passes."""
 
 from __future__ import annotations
 

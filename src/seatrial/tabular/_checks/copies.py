@@ -57,7 +57,7 @@ def near_copies(case: ModelCase, train: Rows, copied: Bools) -> Suspects | None:
     Neither sign is enough alone: coarse tables are full of near rows, and neighbours have like
     outcomes wherever there is little noise. Rows that are known to be `copied` are left out.
     """
-    names = [name for name in case.features if name != case.time and name not in case.calendar]
+    names = [name for name in case.comparable if name not in (case.time, *case.calendar)]
     if not names or len(train) <= 2 * _NEIGHBOURS or len(case.test) < _FEWEST_ROWS:
         return None
     known, unseen = _same_cells(train, case.test, names, case.rng())

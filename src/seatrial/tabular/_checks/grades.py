@@ -93,7 +93,7 @@ def grades(case: ModelCase, limit: Limit) -> Check:
         index=pd.Index(levels, name="grade"),
     )
     statistics = dict.fromkeys(["hosmer_lemeshow", "spiegelhalter"], (math.nan, math.nan))
-    findings = [*_order(tally), _concentration(tally, case)]
+    findings = [*_order(tally), _concentration(tally)]
     caveat = f"{count(n_small, 'grade')} of under {FEWEST_ROWS} rows went untested. " * bool(
         n_small
     )
@@ -259,7 +259,7 @@ def _order(tally: _Tally) -> list[Finding]:
     return [Finding(_ORDER, Status.WARN, detail, float(gaps[k]), interval, 0.0)]
 
 
-def _concentration(tally: _Tally, case: ModelCase) -> Finding:
+def _concentration(tally: _Tally) -> Finding:
     k = int(tally.share.argmax())
     share = float(tally.share[k])
     size = np.array([tally.blocked_size.sum()])

@@ -119,7 +119,9 @@ def _identifier_kind(case: ModelCase, name: Any, column: pd.Series[Any]) -> str 
     if _named_as_identifier(str(name)):
         return "whole numbers"
     # A random split thins a serial number out, so look at both tables together as well.
-    pooled = np.concatenate([values, as_numbers(case.test.frame[name].dropna())])
+    pooled = values
+    if name in case.comparable:
+        pooled = np.concatenate([values, as_numbers(case.test.frame[name].dropna())])
     dense = any(len(pd.unique(each)) >= _DENSE * (np.ptp(each) + 1) for each in (values, pooled))
     return "whole numbers that fill their range" if dense else None
 

@@ -27,7 +27,7 @@ from seatrial.checks import (
     skip,
     worst_first,
 )
-from seatrial.tabular._checks.case import NEEDS_TRAIN, ModelCase
+from seatrial.tabular._checks.case import NEEDS_TRAIN, NOTHING_COMPARABLE, ModelCase
 from seatrial.tabular._checks.hindsight import Leak, filled_afterwards, target_encoded
 from seatrial.tabular._checks.skill import own_skill, skill
 from seatrial.tabular._core.bins import Bins, level_bins, tie_aware_bins
@@ -39,6 +39,7 @@ _ADVICE = (
     "Is that value known at prediction time? If not, drop it or make it from the train rows "
     "alone, and refit."
 )
+_RETYPED = "is text in only one of the tables, so it was not searched. Give both the same type"
 _BINS = 32
 _MOST_LEVELS = 1000
 _FEWEST_ROWS_PER_CLASS = 20
@@ -66,13 +67,15 @@ def target_leakage(case: ModelCase, limit: Limit) -> Check:
         return skip("target_leakage", NEEDS_TRAIN)
     if not case.features:
         return skip("target_leakage", "The table has no features.")
+    if not case.comparable:
+        return inconclusive("target_leakage", NOTHING_COMPARABLE)
     train = train.sample(_MOST_TRAIN_ROWS, case.rng())
     test = case.test.sample(_MOST_TEST_ROWS, case.rng())
     if case.classes is not None and len(_scored_classes(test)) < 2:
         train, test = case.known, case.test
     leaks = {
         str(name): leak
-        for name in case.features
+        for name in case.comparable
         if (leak := filled_afterwards(case, train, test, name) or target_encoded(case, name))
     }
     without = {"score_without": {name: leak.score_without for name, leak in leaks.items()}}
@@ -88,7 +91,7 @@ def target_leakage(case: ModelCase, limit: Limit) -> Check:
             *_score(case, train, test, train.frame[name], test.frame[name]),
             0.0 if case.classes else _rank_correlation(test.masked[name], test.y),
         )
-        for name in case.features
+        for name in case.comparable
     ]
     suspects.sort(key=lambda suspect: -suspect.score)
     runner_up = max(suspects[1].score, 0.0) if suspects[1:] else 0.0
@@ -99,6 +102,11 @@ def target_leakage(case: ModelCase, limit: Limit) -> Check:
     )
     alarming = findings[0].status in ALARMS
     findings = [_with_leak(each, leaks.get(each.key)) for each in findings]
+    findings += [
+        Finding(str(name), Status.INCONCLUSIVE, f"{name} {_RETYPED}")
+        for name in case.features
+        if name not in case.comparable
+    ]
     findings.sort(key=lambda each: rank(each.status))
     model_skill, _ = own_skill(case, case.test)
     if model_skill >= _TOO_PERFECT and findings[0].status not in ALARMS:

@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from seatrial._arrays import Bools, Ints
+from seatrial._pandas_versions import holds_text
 from seatrial._stats.counts import share_rise
 from seatrial._stats.means import ALPHA, z_score
 from seatrial._verdict import ALARMS
@@ -25,11 +26,12 @@ from seatrial.checks import (
     excess,
     finding,
     forest,
+    inconclusive,
     rule_out,
     skip,
     worst_first,
 )
-from seatrial.tabular._checks.case import NEEDS_TRAIN, ModelCase
+from seatrial.tabular._checks.case import NEEDS_TRAIN, NOTHING_COMPARABLE, ModelCase
 from seatrial.tabular._checks.copies import interpolated, near_copies
 from seatrial.tabular._checks.without import score_without
 from seatrial.tabular._core.columns import as_numbers, kind_of
@@ -53,6 +55,8 @@ def train_test_overlap(case: ModelCase, limit: Limit) -> Check:
         return skip("train_test_overlap", NEEDS_TRAIN)
     if not case.features and case.group is None:
         return skip("train_test_overlap", "The table has no features.")
+    if not _matched(case) and case.group is None:
+        return inconclusive("train_test_overlap", NOTHING_COMPARABLE)
     exact, seen, chance = _exact_copies(case, train, limit)
     judged = [(exact, test, seen)]
     if case.group is not None:
@@ -163,11 +167,20 @@ def _shared_groups(case: ModelCase, train: Rows, limit: Limit) -> tuple[Finding,
     return finding(case.group, wording, shared.mean(), None, limit, status=status), test, shared
 
 
+def _matched(case: ModelCase) -> list[Any]:
+    """Return the features that copies share. Numbers among text still match by value."""
+    return [
+        name
+        for name in case.features
+        if name in case.comparable or not any(holds_text(rows.frame[name]) for rows in case.samples)
+    ]
+
+
 def _row_codes(case: ModelCase, train: Rows) -> Ints:
     """Number the train rows and then the test rows, so that equal rows get equal numbers."""
     targets = train.frame[case.target], case.test.frame[case.target]
     hashes = pd.util.hash_array(_same_bits(np.concatenate([train.y, case.test.y]), *targets))
-    for name in case.features:
+    for name in _matched(case):
         values = _comparable(train.frame[name], case.test.frame[name])
         hashes = pd.util.hash_array(hashes) ^ pd.util.hash_array(values)
     return pd.factorize(hashes)[0]
@@ -190,7 +203,7 @@ def _same_bits(values: NDArray[Any], *sources: pd.Series[Any]) -> NDArray[Any]:
 
 def _too_fine_to_repeat(case: ModelCase, train: Rows, rows: Ints) -> bool:
     """Say whether two columns each tell nearly all the distinct rows apart."""
-    distinct = train.frame[[*case.features, case.target]].iloc[
+    distinct = train.frame[[*_matched(case), case.target]].iloc[
         np.unique(rows, return_index=True)[1][:5_000]
     ]
     fine = distinct.nunique() >= _NEARLY_ALL * len(distinct)

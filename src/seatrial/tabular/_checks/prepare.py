@@ -29,10 +29,10 @@ from seatrial.tabular._checks.requests import (
     score_challenger,
 )
 from seatrial.tabular._core.columns import as_numbers, factorize
+from seatrial.tabular._core.inputs import columns_read
 from seatrial.tabular._core.labels import class_positions
 from seatrial.tabular._core.losses import LossArgument
 from seatrial.tabular._core.model import BoundModel, declared_classes, score_columns
-from seatrial.tabular._core.reading import columns_read
 from seatrial.tabular._core.roles import outcomes_in, rates_in, require_complete, weights_in
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._core.slices import reference_groups

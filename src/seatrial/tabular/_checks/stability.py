@@ -30,6 +30,7 @@ from seatrial.checks import (
 )
 from seatrial.tabular._checks.bias import Bias, no_bias_test
 from seatrial.tabular._checks.case import ModelCase
+from seatrial.tabular._checks.clearing import CLEARED_SHARE
 from seatrial.tabular._core.bins import level_bins, quantile_bins
 from seatrial.tabular._core.columns import as_numbers, has_few_values, kind_of
 from seatrial.tabular._core.disclosure import FEWEST_ROWS
@@ -39,8 +40,6 @@ SKILL_LIMIT = Limit(warn=0.25, fail=0.50)
 _MOST_PERIODS, _PARTS = 24, 12
 _FEWEST_ROWS, _FEWEST_EVENTS = 30, 5
 _RUNS_NAMED = 3
-# A pass rules a fault out of every run of periods that holds this share of the rows.
-_CLEARED_SHARE = 0.2
 # A fall in ranking skill is a share of the other periods' skill, or of this if that is less.
 LEAST_SKILL = 0.1
 
@@ -68,7 +67,7 @@ class _Runs:
     @property
     def must_clear(self) -> Ints:
         shares = self.rows / len(self.codes)
-        return np.flatnonzero(np.minimum(shares, 1 - shares) >= min(_CLEARED_SHARE, shares.max()))
+        return np.flatnonzero(np.minimum(shares, 1 - shares) >= min(CLEARED_SHARE, shares.max()))
 
     def words(self, run: int, time: Any) -> str:
         first, last = self.names[self.starts[run]], self.names[self.stops[run] - 1]
@@ -216,10 +215,9 @@ def _bias(case: ModelCase, runs: _Runs, k: int, limit: Limit, alpha: float) -> F
     totals = bias.totals(runs.codes, n_periods, alpha)
     totals = replace(totals, seen=totals.seen * inflation, implied=totals.implied * inflation)
     gaps = bias.gaps(totals.apply(runs.inside), alpha, rest=totals.apply(runs.outside))
-    subject = f"class {case.class_name(k)} " if test.n_outputs > 1 else ""
 
     def judge(run: int) -> Finding:
-        opening = f"The model {gaps.direction(run)} {subject}where {runs.words(run, case.time)}"
+        opening = f"The model {gaps.direction(run)} where {runs.words(run, case.time)}"
         return gaps.finding(run, "bias", opening, limit)
 
     if found := next(_alarms(runs, judge, gaps.strength, gaps.low), None):

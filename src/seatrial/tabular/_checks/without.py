@@ -8,15 +8,14 @@ import numpy as np
 
 from seatrial._arrays import Bools
 from seatrial.tabular._checks.case import ModelCase
+from seatrial.tabular._core.disclosure import FEWEST_ROWS
 from seatrial.tabular._core.metrics import score
 from seatrial.tabular._core.rows import Rows
-
-_FEWEST_ROWS = 10
 
 
 def scores(case: ModelCase, rows: Rows) -> dict[str, float]:
     """Return skill under the model's own loss and, for two classes, AUC. Empty if too few rows."""
-    if len(rows) < _FEWEST_ROWS or np.ptp(rows.y) == 0:
+    if len(rows) < FEWEST_ROWS or np.ptp(rows.y) == 0:
         return {}
     if rows.weight is not None and not rows.weight.any():
         return {}

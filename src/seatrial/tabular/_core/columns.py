@@ -43,6 +43,16 @@ def kind_of(column: pd.Series[Any]) -> Kind:
     return _DTYPE_KINDS.get(column.dtype.kind, "level")
 
 
+def is_retyped(first: pd.Series[Any], second: pd.Series[Any]) -> bool:
+    """Say whether one sample of a column holds text where the other holds numbers or times."""
+    return any(
+        kind_of(text) == "level" != kind_of(other)
+        and other.notna().any()
+        and any(isinstance(level, str) for level in text.unique())
+        for text, other in ((first, second), (second, first))
+    )
+
+
 def has_order(column: pd.Series[Any]) -> bool:
     """Say whether a column's values have an order of their own, which the alphabet is not."""
     return kind_of(column) != "level" or bool(getattr(column.dtype, "ordered", False))

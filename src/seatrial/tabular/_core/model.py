@@ -178,7 +178,7 @@ class BoundModel:
         except ValueError as error:
             if len(trial_rows) == len(table):
                 raise
-            raise ValueError(f"On the first {_TRIAL_ROWS} rows: {error}") from None
+            raise ValueError(f"On the first {n_rows} rows: {error}") from None
 
     def inputs(self, frame: pd.DataFrame) -> Any:
         """Return the rows as the estimator takes them."""
@@ -256,13 +256,9 @@ class BoundModel:
     def _orientation(self) -> int:
         """1 if a column of scores rises with the chance of class 1, and -1 if it falls."""
         named = declared_classes(self.estimator) or (self.classes or [])[1:]
-        is_class_1 = (
-            class_positions(pd.Series(named, dtype=object), self.classes or [], what="Predictions")[
-                0
-            ]
-            == 1
-        )
-        return 1 if is_class_1 == (self.estimator.scale == "score") else -1
+        labels = pd.Series(named, dtype=object)
+        [position] = class_positions(labels, self.classes or [], what="Predictions")
+        return 1 if (position == 1) == (self.estimator.scale == "score") else -1
 
     def _takes_likeliest(self, frame: pd.DataFrame, predicted: Floats) -> bool:
         """Spare a large table a second prediction, if a library's model just takes the likeliest.

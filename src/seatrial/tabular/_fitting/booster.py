@@ -31,7 +31,7 @@ def reference_booster(
     )
     columns = ColumnTransformer(
         [
-            ("levels", make_pipeline(FunctionTransformer(_as_text), encoder), levels),
+            ("levels", make_pipeline(FunctionTransformer(as_text), encoder), levels),
             ("numbers", FunctionTransformer(_as_floats), numbers),
         ]
     )
@@ -55,10 +55,6 @@ def objective_for(loss: Loss) -> dict[str, Any]:
     if loss.level is not None:
         return {"loss": "quantile", "quantile": loss.level}
     return {"loss": "gamma" if loss.power >= 2 else "poisson"} if loss.power else {}
-
-
-def _as_text(frame: pd.DataFrame) -> pd.DataFrame:
-    return as_text(frame)
 
 
 def _as_floats(frame: pd.DataFrame) -> np.ndarray:
