@@ -145,3 +145,13 @@ def test_the_command_refuses_bad_options(run, options, message):
     result = run(f"pipeline.py:features bars.csv {options}")
 
     assert (result.exit_code, message in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(("max_calls", "status"), [(3, "inconclusive"), (4, "warn")])
+def test_determinism_does_not_pass_a_function_that_it_never_ran_twice(max_calls, status):
+    def noisy(prices):
+        return prices + np.random.default_rng().random(len(prices))
+
+    report = validate_causality(noisy, np.arange(30.0), max_calls=max_calls)
+
+    assert report["determinism"].status == status

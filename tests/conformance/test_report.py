@@ -46,7 +46,7 @@ def test_the_seven_checks_explain_themselves_and_the_score_follows(stub, short):
     report = validate_estimator(stub(), short)
 
     *checks, score = report.checks
-    assert (report.subject, report.name, report.status) == ("estimator", "Stub", "pass")
+    assert (report.subject, report.name, report.passed) == ("estimator", "Stub", True)
     assert [(check.name, check.detail) for check in checks] == [
         (name, f"Sound {name}.") for name in CHECKS
     ]

@@ -240,7 +240,7 @@ def test_the_interval_is_newey_wests_with_lags_to_cover_the_overlap(n, horizon, 
 def test_under_eight_targets_that_do_not_overlap_nothing_is_judged(n, horizon):
     check = judge([-1] * n, horizon=horizon)
 
-    assert (check.status, check.interval) == ("pass", None)
+    assert (check.status, check.interval) == ("inconclusive", None)
     assert check.detail.endswith("The lead is -1: too few dates to tell them apart.")
 
 

@@ -109,3 +109,9 @@ def test_a_pooled_forecaster_conforms_on_a_panel():
     for evaluator in (wf.OutOfSampleR2Evaluator(), wf.ICEvaluator()):
         row = evaluator.evaluate(output).iloc[0]
         assert report.metrics[row["metric"]].value == pytest.approx(row["value"])
+
+
+@pytest.mark.parametrize("level", [0, 1, 5])
+def test_the_limit_of_luck_must_be_a_probability(level):
+    with pytest.raises(ValueError, match=r"limits\['luck'\]"):
+        validate(wf.baselines.EqualWeight(), trials=2, limits={"luck": level})

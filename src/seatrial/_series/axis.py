@@ -380,7 +380,7 @@ def _join_parts(
     times: Times, rest: Sequence[_Field], *, calendar: bool
 ) -> tuple[Times, list[_Field]]:
     """Add to a year its month and day, and to a date its time of day, from other fields."""
-    if not isinstance(times.values, pd.DatetimeIndex) or times.values.hasnans:
+    if not isinstance(times.values, pd.DatetimeIndex) or times.values.hasnans or times.values.empty:
         return times, []
     by_name = {plain_name(field.name): field for field in rest}
     counts = {name: field for name, field in by_name.items() if field.labels.dtype.kind in "iuf"}

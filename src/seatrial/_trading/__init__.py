@@ -1,7 +1,7 @@
 """How any traded result is judged, whether a rule, a backtester or an estimator made it."""
 
 from seatrial._trading.figures import headline_figures
-from seatrial._trading.luck import LUCK, judge_significance, luck
+from seatrial._trading.luck import LUCK, judge_significance, luck, require_significance_levels
 from seatrial._trading.streams import Book, Stream, ledger_of
 from seatrial._trading.tradeability import TRADEABILITY, TRADEABILITY_KEYS, tradeability
 
@@ -15,5 +15,6 @@ __all__ = [
     "judge_significance",
     "ledger_of",
     "luck",
+    "require_significance_levels",
     "tradeability",
 ]

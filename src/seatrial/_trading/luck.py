@@ -7,9 +7,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from seatrial._arguments import require_number
 from seatrial._stats.performance import ZTest, expected_best, probabilistic_sharpe, sharpe_test
 from seatrial._stats.search import sharpe_ratios
 from seatrial._trading.streams import Stream
+from seatrial._verdict import Trial
 from seatrial._words import count, date_label, estimate, number
 from seatrial.checks import Check, Limit, Status
 
@@ -33,10 +35,9 @@ def luck(stream: Stream, limit: Limit) -> Check:
     # A huge gain also swells the deviation, so capping it can raise the ratio.
     tested = max(sharpe, capped, key=ZTest.p_value)
     if tested is capped and capped.value < 0.9 * sharpe.value > 0:
-        finding += (
-            f", or {capped.value:z.2f} with its best bar, "
-            f"{date_label(stream.returns.idxmax())}, cut to the next best"
-        )
+        is_dated = stream.returns.index.dtype.kind == "M"
+        when = f", {date_label(stream.returns.idxmax())}," if is_dated else ""
+        finding += f", or {capped.value:z.2f} with its best bar{when} cut to the next best"
     advice = _ADVICE if sharpe.value > 0 else _NO_PROFIT
     check = judge_significance("luck", tested, stream, limit, finding=finding, advice=advice)
     confidence = _published_ratios(stream)
@@ -97,6 +98,13 @@ def judge_significance(
         },
         advice=advice,
     )
+
+
+def require_significance_levels(trial: Trial, *checks: str) -> None:
+    """Refuse a limit of these checks that is no probability."""
+    for name in checks:
+        for level in trial.limit(name).levels.values():
+            require_number(level, f"limits[{name!r}]", "(0, 1)")
 
 
 def _published_ratios(stream: Stream) -> dict[str, float]:

@@ -142,6 +142,8 @@ class Investigation:
     report: ProbeReport
     baseline: Baseline
     evidence: list[tuple[Edit, Difference, int]]
+    #: Whether two runs on the real data were compared.
+    was_repeated: bool
 
 
 def investigate(
@@ -164,4 +166,4 @@ def investigate(
     unrepeatable = tuple(columns[at] for at in np.flatnonzero(judge.unrepeatable))
     report = ProbeReport(leaks, runner.calls, runner.skipped, runner.compared, unrepeatable)
     evidence = [(search.witnesses[key].edit, *shown) for key, shown in search.evidence.items()]
-    return Investigation(report, runner.baseline, evidence)
+    return Investigation(report, runner.baseline, evidence, judge.has_repeated)

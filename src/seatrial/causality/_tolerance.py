@@ -38,6 +38,7 @@ class Judge:
         self._runner = runner
         self._width = len(runner.baseline.columns)
         self._randomness = np.zeros(self._width)
+        self.has_repeated = False
         self._repeats_due = min(_MOST_REPEATS, 1 + runner.max_calls // _CALLS_PER_REPEAT)
         # The columns whose rounding itself grew with a dose, where doses settle nothing.
         self._erratic = np.zeros(self._width, dtype=bool)
@@ -57,6 +58,7 @@ class Judge:
     def repeat(self) -> None:
         """Run the real data again, and count any change as noise."""
         if (again := self._runner.run_whole(UNCHANGED)) is not None:
+            self.has_repeated = True
             self._randomness = np.maximum(self._randomness, again.worst[: self._width])
 
     def convict(

@@ -38,6 +38,7 @@ from seatrial.causality._probe import (
     require_options,
 )
 from seatrial.causality._report import WHOLE_ROWS, Leak, values_first
+from seatrial.checks import inconclusive, skip
 from seatrial.io import TimeSeries, provenance_of
 
 METHOD = (
@@ -182,7 +183,13 @@ def no_lookahead(case: CausalityCase, _: Limit) -> Check:
 
 def determinism(case: CausalityCase, _: Limit) -> Check:
     if case.found is None or not (report := case.found.report).compared:
-        return Check("determinism", Status.SKIP, "Nothing could be compared.")
+        return skip("determinism", "Nothing could be compared.")
+    if not (case.found.was_repeated or report.unrepeatable):
+        return inconclusive(
+            "determinism",
+            "The real data gave no second result to compare. Raise max_calls, or see whether the "
+            "function fails when it is called again.",
+        )
     return Check(
         "determinism",
         Status.WARN if report.unrepeatable else Status.PASS,

@@ -206,8 +206,10 @@ def _judge(score: Score, limit: Limit, horizon: int) -> Check:
         cause = "the baseline makes no error, or the errors are too large to square"
         return replace(check, detail=f"{told} undefined: {cause}.")
     lead, interval = float(leads.mean()), paired_interval(leads, horizon=horizon)
-    # The limit is the least that is good enough, so a rule that equals its baseline passes.
-    status = Status.PASS if interval is None else limit.grade(math.nextafter(interval[1], math.inf))
+    status = Status.INCONCLUSIVE
+    if interval is not None:
+        # The limit is the least that is good enough, so a rule that equals its baseline passes.
+        status = limit.grade(math.nextafter(interval[1], math.inf))
     outcome, threshold = _outcome(interval), limit.threshold(status)
     if threshold and status is not Status.PASS:
         outcome += f", and the limit is {number(threshold)}"

@@ -7,7 +7,8 @@ from typing import Any
 import pandas as pd
 
 from seatrial import _trading
-from seatrial._verdict import Check, Estimate, Limit, Status, declare
+from seatrial._verdict import Estimate
+from seatrial.checks import Check, Limit, declare, skip
 from seatrial.conformance._case import EstimatorCase
 from seatrial.walkforward._interface import decisions_per_target, length_of_year
 from seatrial.walkforward.capabilities import TO_WEIGHTS
@@ -64,13 +65,13 @@ class Trading:
 @declare(_trading.LUCK, needs="no_lookahead")
 def luck(case: EstimatorCase, limit: Limit, *, trading: Trading) -> Check:
     if TO_WEIGHTS not in trading.outputs:
-        return Check("luck", Status.SKIP, _NO_WEIGHTS)
+        return skip("luck", _NO_WEIGHTS)
     return _trading.luck(trading.replay(case)[0], limit)
 
 
 @declare(_trading.TRADEABILITY, keys=_trading.TRADEABILITY_KEYS, needs="no_lookahead")
 def tradeability(case: EstimatorCase, limit: Limit, *, trading: Trading) -> Check:
     if TO_WEIGHTS not in trading.outputs:
-        return Check("tradeability", Status.SKIP, _NO_WEIGHTS)
+        return skip("tradeability", _NO_WEIGHTS)
     stream, book = trading.replay(case)
     return _trading.tradeability(book, stream.periods_per_year, limit)

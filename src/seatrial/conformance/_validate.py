@@ -11,6 +11,7 @@ from seatrial._arguments import require_count, require_number
 from seatrial._errors import Caution, CheckFailed
 from seatrial._guard import guarded
 from seatrial._quoting import Quoting, without_quotes
+from seatrial._trading import require_significance_levels
 from seatrial._verdict import (
     Check,
     Checks,
@@ -137,6 +138,8 @@ def validate_estimator(
         *(functools.partial(each, trading=trading) for each in asked if asked[each] is not None),
     ]
     trial = Trial("estimator", table, checks=checks, limits=limits, waive=waive)
+    if trials is not None:
+        require_significance_levels(trial, "luck")
     if periods_per_year is not None:
         require_number(periods_per_year, "periods_per_year", "(0, inf)")
     files = provenance_of(view_factory)

@@ -107,7 +107,8 @@ def find_twins(instruments: Sequence[Instrument]) -> dict[str, str]:
     # Twins have the same length and total growth, so few pairs need comparing in full.
     originals: defaultdict[tuple[int, int], list[Instrument]] = defaultdict(list)
     for each in instruments:
-        n = len(each.prices)
+        if (n := len(each.prices)) < 2:
+            continue
         growth = round((math.log(each.prices[-1]) - math.log(each.prices[0])) / _SAME_PRICES)
         rivals = [one for step in (-1, 0, 1) for one in originals.get((n, growth + step), ())]
         if twin := next((rival for rival in rivals if _same(rival, each)), None):

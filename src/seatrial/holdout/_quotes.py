@@ -43,7 +43,7 @@ def find_bad_quotes(instrument: Instrument) -> list[BadQuote]:
     """Return an instrument's spikes, switches of unit, splits, stale runs and holes, in order."""
     moves = np.diff(np.log(instrument.prices))
     found = [*_jumps(moves), *_stale_runs(moves)]
-    if instrument.dates is not None:
+    if instrument.dates is not None and len(moves):
         found += _holes(instrument.dates)
     return sorted(found, key=lambda each: each.bar)
 

@@ -7,11 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from seatrial import _trading
-from seatrial._arguments import require_number
 from seatrial._options import option_name
 from seatrial._stats.performance import alpha_and_beta
 from seatrial._stats.serial import newey_west_lags
-from seatrial._verdict import Trial
 from seatrial.checks import Check, Limit, Status, declare, skip
 from seatrial.holdout._hindsight import hindsight
 from seatrial.holdout._outcome import TradedCase
@@ -78,13 +76,6 @@ def tradeability(case: TradedCase, limit: Limit) -> Check:
     if case.book is None:
         return skip("tradeability", "The trades are not known. Give positions and prices.")
     return _trading.tradeability(case.book, case.periods_per_year, limit)
-
-
-def require_levels(trial: Trial) -> None:
-    """Refuse a significance level that is no probability."""
-    for name in ("luck", "beats_holding"):
-        for level in trial.limit(name).levels.values():
-            require_number(level, f"limits[{name!r}]", "(0, 1)")
 
 
 RESULT_CHECKS = (luck, selection, beats_holding, hindsight, tradeability, price_quality)

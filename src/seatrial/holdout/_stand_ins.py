@@ -22,6 +22,8 @@ def shuffled(market: Market) -> Market:
     columns: dict[int, Floats] = {}
     for leg in range(len(market.legs)):
         rows, closes, own = market.cells_of(leg)
+        if len(rows) < 2:
+            continue
         growth = closes[1:] / closes[:-1]
         # Seeded by the prices, so that neither a name, a unit nor the legs' order moves a figure.
         rng = np.random.default_rng([len(rows), int(growth.argmin()), int(growth.argmax())])

@@ -10,7 +10,7 @@ import pandas as pd
 
 from seatrial._arguments import require_count, require_number
 from seatrial._guard import guarded
-from seatrial._trading import Stream
+from seatrial._trading import Stream, require_significance_levels
 from seatrial._verdict import (
     Checks,
     Limits,
@@ -29,7 +29,6 @@ from seatrial.holdout._evaluation import EvaluationSettings
 from seatrial.holdout._given import RiskFree
 from seatrial.holdout._markets import read_markets
 from seatrial.holdout._outcome import Search
-from seatrial.holdout._result_checks import require_levels
 from seatrial.holdout._settings import checked, with_calendar
 from seatrial.holdout._tear_sheet import summarise
 from seatrial.holdout._walk import Walk
@@ -227,5 +226,5 @@ def _open_trial(
         }
         limits = {**as_options, **(limits or {})}
     trial = Trial("strategy", CHECKS, checks=checks, limits=limits, waive=waive)
-    require_levels(trial)
+    require_significance_levels(trial, "luck", "beats_holding")
     return trial

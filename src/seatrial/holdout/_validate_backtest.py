@@ -8,13 +8,14 @@ from typing import Any
 
 from seatrial._arguments import require_count, require_number
 from seatrial._guard import guarded
+from seatrial._trading import require_significance_levels
 from seatrial._verdict import Checks, Limits, Report, Trial, Waivers
 from seatrial.checks import Check, Limit, Status
 from seatrial.holdout._arguments import NON_NEGATIVE, POSITIVE
 from seatrial.holdout._export import Export
 from seatrial.holdout._given import name_label
 from seatrial.holdout._outcome import TradedCase
-from seatrial.holdout._result_checks import RESULT_CHECKS, require_levels
+from seatrial.holdout._result_checks import RESULT_CHECKS
 from seatrial.holdout._tear_sheet import summarise
 from seatrial.io import BacktestFile, provenance_of
 
@@ -90,7 +91,7 @@ def validate_backtest(
     (1.2, 'fail')
     """
     trial = Trial("backtest", (*RESULT_CHECKS, solvency), checks=checks, limits=limits, waive=waive)
-    require_levels(trial)
+    require_significance_levels(trial, "luck", "beats_holding")
     files = {**provenance_of(prices), **provenance_of(returns)}
     given = {
         "equity": equity,
