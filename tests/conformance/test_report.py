@@ -46,7 +46,8 @@ def test_the_seven_checks_explain_themselves_and_the_score_follows(stub, short):
     report = validate_estimator(stub(), short)
 
     *checks, score = report.checks
-    assert (report.subject, report.name, report.passed) == ("estimator", "Stub", True)
+    assert (report.subject, report.name, report.status) == ("estimator", "Stub", "inconclusive")
+    assert {check.status for check in checks} == {"pass"}
     assert [(check.name, check.detail) for check in checks] == [
         (name, f"Sound {name}.") for name in CHECKS
     ]

@@ -101,11 +101,13 @@ class Runner:
     def _require_steady_warm_up(self, early: dict[Edit, Output | None]) -> None:
         """Refuse an unlabelled output whose shortfall is not a warm-up, which is always as long."""
         dropped = self.baseline.dropped
-        for edit, output in list(early.items())[-1:]:
-            given = int((self.timeline.clock.steps < edit.cut).sum())
-            if dropped and output and given - len(output.values) != dropped:
-                raise ValueError(
-                    f"The function returned {len(output.values):,} unlabelled rows for {given:,}, "
-                    f"and {len(self.baseline.values):,} for all, so their times are unknown. "
-                    "Return a Series or a DataFrame that keeps the input's index."
-                )
+        if not (dropped and early):
+            return
+        edit, output = list(early.items())[-1]
+        given = int((self.timeline.clock.steps < edit.cut).sum())
+        if output and given - len(output.values) != dropped:
+            raise ValueError(
+                f"The function returned {len(output.values):,} unlabelled rows for {given:,}, "
+                f"and {len(self.baseline.values):,} for all, so their times are unknown. "
+                "Return a Series or a DataFrame that keeps the input's index."
+            )

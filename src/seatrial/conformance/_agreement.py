@@ -31,10 +31,11 @@ def disagreement(first: Output, second: Output, *, exact: bool) -> str | None:
         return "its labels change"
     rtol, atol = (0.0, 0.0) if exact else (_RTOL, _ATOL)
     agree = np.isclose(first.values, second.values, rtol=rtol, atol=atol, equal_nan=True)
-    for row, column in np.argwhere(~agree)[:1]:
-        where = show_label(row if first.index is None else first.index[row])
-        if len(first.columns) > 1:
-            where = f"{where} for {quoted(first.columns[column])}"
-        before, after = float(first.values[row, column]), float(second.values[row, column])
-        return f"its value at {where} changes from {before!r} to {after!r}"
-    return None
+    if agree.all():
+        return None
+    row, column = np.argwhere(~agree)[0]
+    where = show_label(row if first.index is None else first.index[row])
+    if len(first.columns) > 1:
+        where = f"{where} for {quoted(first.columns[column])}"
+    before, after = float(first.values[row, column]), float(second.values[row, column])
+    return f"its value at {where} changes from {before!r} to {after!r}"

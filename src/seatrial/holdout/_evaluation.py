@@ -13,7 +13,16 @@ from seatrial.holdout.splits import Split
 
 @dataclass(frozen=True)
 class SegmentMetrics(Record):
-    """The figures of one training or held-out range, entered from a flat position."""
+    """The figures of one training or held-out range, entered from a flat position.
+
+    Examples
+    --------
+    >>> from seatrial.holdout import evaluate
+    >>> from seatrial.holdout.synthetic import MomentumRule, make_panel
+    >>> result = evaluate(MomentumRule(20), make_panel(11), gap=5, probe_calls=0)
+    >>> result.cells[0].train.n_bars, result.cells[0].test.n_bars
+    (300, 695)
+    """
 
     n_bars: int
     n_trades: int
@@ -28,7 +37,16 @@ class SegmentMetrics(Record):
 
 @dataclass(frozen=True)
 class CellResult(Record):
-    """One instrument in one period. ``split`` counts bars from the instrument's first price."""
+    """One instrument in one period. ``split`` counts bars from the instrument's first price.
+
+    Examples
+    --------
+    >>> from seatrial.holdout import evaluate
+    >>> from seatrial.holdout.synthetic import MomentumRule, make_panel
+    >>> result = evaluate(MomentumRule(20), make_panel(11), gap=5, probe_calls=0)
+    >>> [(cell.instrument, cell.period) for cell in result.cells[2:4]]
+    [('SYN_00', 2), ('SYN_01', 0)]
+    """
 
     instrument: str
     period: int
@@ -49,7 +67,17 @@ class CellResult(Record):
 
 @dataclass(frozen=True)
 class RuleVerdict(Record):
-    """One survival rule, which passes when ``observed`` reaches ``threshold``."""
+    """One survival rule, which passes when ``observed`` reaches ``threshold``.
+
+    Examples
+    --------
+    >>> from seatrial.holdout import evaluate
+    >>> from seatrial.holdout.synthetic import MomentumRule, make_panel
+    >>> result = evaluate(MomentumRule(20), make_panel(11), gap=5, probe_calls=0)
+    >>> rule = result.rule("sharpe_retention")
+    >>> rule.passed, rule.threshold
+    (True, 0.5)
+    """
 
     name: str
     passed: bool
@@ -60,7 +88,16 @@ class RuleVerdict(Record):
 
 @dataclass(frozen=True)
 class EvaluationSettings(Record):
-    """The options that an evaluation ran with."""
+    """The options that an evaluation ran with.
+
+    Examples
+    --------
+    >>> from seatrial.holdout import evaluate
+    >>> from seatrial.holdout.synthetic import MomentumRule, make_panel
+    >>> result = evaluate(MomentumRule(20), make_panel(11), gap=5, probe_calls=0)
+    >>> result.settings.gap, result.settings.periods_per_year
+    (5, 252.0)
+    """
 
     n_periods: int
     train_fraction: float
@@ -75,7 +112,16 @@ class EvaluationSettings(Record):
 @prints_anywhere
 @dataclass(frozen=True)
 class Evaluation(Record):
-    """The cells and rules of one strategy on one panel. It ``survived`` if every rule passed."""
+    """The cells and rules of one strategy on one panel. It ``survived`` if every rule passed.
+
+    Examples
+    --------
+    >>> from seatrial.holdout import evaluate
+    >>> from seatrial.holdout.synthetic import MomentumRule, make_panel
+    >>> result = evaluate(MomentumRule(20), make_panel(11), gap=5, probe_calls=0)
+    >>> result.survived, len(result.cells), result.failed_rules
+    (True, 15, ())
+    """
 
     strategy_name: str
     n_parameters: int

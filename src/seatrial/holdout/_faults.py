@@ -23,6 +23,16 @@ class LookaheadError(causality.LookaheadError):
         The position with only those bars intact, and with the whole series.
     leaks : tuple of seatrial.causality.Leak
         What the probe found; empty if one of the plain cuts showed the leak first.
+
+    Examples
+    --------
+    >>> from seatrial.holdout import LookaheadError, assert_causal
+    >>> from seatrial.holdout.synthetic import PeekingRule
+    >>> try:
+    ...     assert_causal(PeekingRule(), [10, 12, 11, 9])
+    ... except LookaheadError as leak:
+    ...     leak.index, leak.prefix_value, leak.full_value
+    (1, 0.0, -1.0)
     """
 
     def __init__(
@@ -66,6 +76,19 @@ class NondeterminismError(CheckFailed):
         The first bar whose position differed.
     values : tuple of float
         Its position in the two runs.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from seatrial.holdout import NondeterminismError, assert_causal
+    >>> class Unseeded:
+    ...     def positions(self, prices):
+    ...         return np.random.default_rng().uniform(-1, 1, len(prices))
+    >>> try:
+    ...     assert_causal(Unseeded(), [10, 12, 11, 9])
+    ... except NondeterminismError as fault:
+    ...     fault.index
+    0
     """
 
     def __init__(self, index: int, values: tuple[float, float]) -> None:

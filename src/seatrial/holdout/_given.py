@@ -18,12 +18,14 @@ from seatrial._series.frequency import line_up
 from seatrial._series.units import require_returns, require_risk_free
 from seatrial._words import date_label, quoted
 from seatrial.holdout._arguments import as_vector
-from seatrial.holdout._panel import shared_labels
+from seatrial.holdout._panel import require_numbered, shared_labels
 
 # A rate of half a year's capital is far likelier to be in per cent.
 _DEAREST_ANNUAL_RATE = 0.5
 # What is left of a price ratio after its own rate is taken away.
 _ROUNDING = 1e-14
+# Stands in for the dates of undated bars, which are taken to be daily.
+_SOME_TRADING_DAYS = pd.bdate_range("2001-01-01", periods=20)
 
 
 def as_table(given: Any, argument: str, time: Hashable = None) -> pd.DataFrame:
@@ -50,11 +52,8 @@ def as_table(given: Any, argument: str, time: Hashable = None) -> pd.DataFrame:
     if axis is None or axis.dates is None:
         if axis is not None:
             axis.require_order(argument)
-        elif time is not False and not pd.api.types.is_numeric_dtype(frame.index):
-            raise ValueError(
-                f"The rows of {argument} are labelled with text such as {frame.index[0]!r}, so "
-                "their order in time is unknown. Convert the labels with pandas.to_datetime."
-            )
+        elif time is not False:
+            require_numbered(frame.index, argument)
         return frame.drop(columns=list(axis.columns if axis else ())).reset_index(drop=True)
     if axis.dates.hasnans:
         raise ValueError(f"{argument} has no date in row {axis.dates.isna().argmax()}.")
@@ -158,9 +157,6 @@ class RiskFree:
             require_risk_free(rates, returns, dates, "risk_free")
             excess = returns - rates[:, None]
         return np.where(np.abs(excess) < _ROUNDING, 0.0, excess)
-
-
-_SOME_TRADING_DAYS = pd.bdate_range("2001-01-01", periods=20)
 
 
 def _dates(labels: pd.Index[Any]) -> pd.DatetimeIndex:

@@ -190,12 +190,18 @@ def _from_long(frame: pd.DataFrame, axis: Axis, owners: pd.Index[Any]) -> list[I
 
 def _axis(table: Any, argument: str, time: Hashable, asset: Hashable) -> Axis | None:
     axis = find_axis(table, time=time, asset=asset, argument=argument, as_written=True)
-    if axis is None and time is None and not pd.api.types.is_numeric_dtype(table.index):
+    if axis is None and time is None:
+        require_numbered(table.index, argument)
+    return axis
+
+
+def require_numbered(rows: pd.Index[Any], argument: str) -> None:
+    """Refuse the labels of a table with no clock, unless they are numbers."""
+    if len(rows) and not pd.api.types.is_numeric_dtype(rows):
         raise ValueError(
-            f"The rows of {argument} are labelled with text such as {table.index[0]!r}, so their "
+            f"The rows of {argument} are labelled with text such as {rows[0]!r}, so their "
             "order in time is unknown. Convert the labels with pandas.to_datetime."
         )
-    return axis
 
 
 def _label(name: str) -> str:

@@ -85,13 +85,8 @@ def _jumps(moves: Floats) -> Iterator[BadQuote]:
         elif factor > _OTHER_UNIT:
             yield BadQuote("unit", at + 1, (at + 1,), f"{by}, as if its unit had changed")
         elif ratio := _split(moves, at, sd):
-            terms = (
-                "3-for-2"
-                if ratio == 1.5
-                else f"{ratio:g}-for-1"
-                if moves[at] < 0
-                else f"1-for-{ratio:g}"
-            )
+            terms = f"{ratio:g}-for-1" if moves[at] < 0 else f"1-for-{ratio:g}"
+            terms = "3-for-2" if ratio == 1.5 else terms
             yield BadQuote("split", at + 1, (at + 1,), f"{by}, like an unadjusted {terms} split")
 
 
@@ -103,7 +98,9 @@ def _reversal(moves: Floats, at: int, sd: float) -> int | None:
         or (size > _SPIKE * sd and size > 0.1)
         or (size > _SMALL_SPIKE * sd and size > 0.01)
     )
-    for back in range(at + 1, min(at + _LONGEST_SPIKE + 1, len(moves))) if is_outlandish else ():
+    if not is_outlandish:
+        return None
+    for back in range(at + 1, min(at + _LONGEST_SPIKE + 1, len(moves))):
         if abs(moves[at] + moves[back]) <= min(0.35 * size, max(5 * sd, 0.1 * size)):
             return back
     return None

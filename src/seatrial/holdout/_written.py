@@ -39,6 +39,7 @@ def takes_arrays(rule: Any) -> bool:
 
 
 def learns(rule: Any) -> bool:
+    """Say whether the rule is fitted anew for each block."""
     return _has(rule, "fit") and not takes_arrays(rule)
 
 

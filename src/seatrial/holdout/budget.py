@@ -14,7 +14,15 @@ __all__ = ["BudgetVerdict", "parameter_budget"]
 
 @dataclass(frozen=True)
 class BudgetVerdict(Record):
-    """Whether a rule traded often enough for its number of parameters."""
+    """Whether a rule traded often enough for its number of parameters.
+
+    Examples
+    --------
+    >>> from seatrial.holdout import parameter_budget
+    >>> verdict = parameter_budget(120, 3)
+    >>> verdict.passed, verdict.required_trades
+    (False, 150.0)
+    """
 
     n_trades: int
     n_parameters: int

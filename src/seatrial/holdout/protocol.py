@@ -13,7 +13,19 @@ __all__ = ["Strategy"]
 
 @runtime_checkable
 class Strategy(Protocol):
-    """A frozen trading rule: any object with these two members."""
+    """A frozen trading rule: any object with these two members.
+
+    Examples
+    --------
+    >>> from seatrial.holdout import Strategy
+    >>> class Long:
+    ...     n_parameters = 0
+    ...
+    ...     def positions(self, prices):
+    ...         return [1.0] * len(prices)
+    >>> isinstance(Long(), Strategy)
+    True
+    """
 
     @property
     def n_parameters(self) -> int:

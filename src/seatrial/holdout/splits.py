@@ -13,7 +13,15 @@ __all__ = ["Split", "fraction_split", "walk_forward_periods"]
 
 @dataclass(frozen=True)
 class Split:
-    """Half-open training and test ranges of bars, with ``gap`` unused bars between them."""
+    """Half-open training and test ranges of bars, with ``gap`` unused bars between them.
+
+    Examples
+    --------
+    >>> from seatrial.holdout import fraction_split
+    >>> split = fraction_split(10, gap=2)
+    >>> "abcdefghij"[split.train_slice], "abcdefghij"[split.test_slice]
+    ('abc', 'fghij')
+    """
 
     train_start: int
     train_stop: int

@@ -87,7 +87,14 @@ def _wander(rng: np.random.Generator, n: int, persistence: float, scale: float) 
 
 
 class MomentumRule:
-    """Long if the price is above its level ``lookback`` bars ago, short if below."""
+    """Long if the price is above its level ``lookback`` bars ago, short if below.
+
+    Examples
+    --------
+    >>> from seatrial.holdout.synthetic import MomentumRule
+    >>> MomentumRule(2).positions([10, 12, 11, 9]).tolist()
+    [0.0, 0.0, 1.0, -1.0]
+    """
 
     n_parameters = 1
 
@@ -105,7 +112,14 @@ class MomentumRule:
 
 
 class PeekingRule:
-    """A cheat that holds the sign of the next bar's return."""
+    """A cheat that holds the sign of the next bar's return.
+
+    Examples
+    --------
+    >>> from seatrial.holdout.synthetic import PeekingRule
+    >>> PeekingRule().positions([10, 12, 11]).tolist()
+    [1.0, -1.0, 0.0]
+    """
 
     n_parameters = 0
 
@@ -124,6 +138,15 @@ class OverfittedLookup:
     ----------
     table : array-like of shape (128,)
         The position for each bucket, in [-1, 1].
+
+    Examples
+    --------
+    >>> from seatrial.holdout import evaluate, walk_forward_periods
+    >>> from seatrial.holdout.synthetic import OverfittedLookup, make_panel
+    >>> panel = make_panel(11)
+    >>> lookup = OverfittedLookup.fit(panel, walk_forward_periods(3000, 3))
+    >>> evaluate(lookup, panel, probe_calls=0).rule("parameter_budget").passed
+    False
     """
 
     n_buckets = 128

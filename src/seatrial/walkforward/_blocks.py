@@ -293,7 +293,8 @@ def _keys(table: pd.DataFrame, argument: str, **columns: str) -> pd.DataFrame:
 def _refuse_repeats(
     keys: pd.DataFrame, table: pd.DataFrame, columns: list[str], argument: str
 ) -> None:
-    for row in np.flatnonzero(keys.duplicated())[:1]:
+    if (repeated := keys.duplicated()).any():
+        row = int(repeated.argmax())
         cells = {name: table[name].iloc[row] for name in columns}
         key = ", ".join(
             f"{name}={date_label(cell) if isinstance(cell, pd.Timestamp) else cell}"

@@ -45,7 +45,8 @@ def require_timeline(dates: pd.Index[pd.Timestamp], *, argument: str) -> pd.Date
     index = pd.DatetimeIndex(dates)
     _refuse_nat(index, argument)
     ticks = _ticks(index)
-    for row in np.flatnonzero(ticks[1:] <= ticks[:-1])[:1]:
+    if (backward := ticks[1:] <= ticks[:-1]).any():
+        row = int(backward.argmax())
         before, date = date_label(index[row]), date_label(index[row + 1])
         fault = "is repeated" if before == date else f"comes after {before}"
         raise ValueError(f"The dates of {argument} must be sorted and unique, but {date} {fault}.")

@@ -112,7 +112,8 @@ def _locate_keys(
 
     rows = view._find(positions.take(date_codes), codes)
     if not isinstance(rows, slice):
-        for cell in np.flatnonzero(rows < 0)[:1]:
+        if (strays := rows < 0).any():
+            cell = int(strays.argmax())
             raise ValueError(f"{source} returned {_key(keys, cell)}, not in that date's universe.")
         if (row := _first_repeat(rows)) is not None:
             repeated = _key(keys, int(np.argmax(rows == row)))
@@ -165,7 +166,8 @@ def _locate_dates(
         raise TypeError(
             f"{source} must return its dates as a DatetimeIndex, not {type(dates).__name__}."
         )
-    for row in np.flatnonzero(positions_in(calendar, dates) < 0)[:1]:
+    if (strays := positions_in(calendar, dates) < 0).any():
+        row = int(strays.argmax())
         raise ValueError(
             f"{source} returned the date {date_label(dates[row])}, which is outside the test "
             f"calendar ({date_span(calendar)})."

@@ -65,7 +65,8 @@ def _read_folds(splitter: Splitter, view: View, method: str) -> list[Fold]:
     for number, fold in enumerate(folds, start=1):
         where = f"{method}: fold {number}"
         rows = _test_rows(fold, view, where)
-        for row in rows[tested_by[rows] > 0][:1]:
+        if (is_taken := tested_by[rows] > 0).any():
+            row = rows[is_taken][0]
             raise ValueError(
                 f"{where} overlaps fold {tested_by[row]}: both test "
                 f"{date_label(view._dates[row])}, and a duplicate date would be scored twice."
@@ -84,7 +85,8 @@ def _test_rows(fold: Fold, view: View, where: str) -> Ints:
         return np.arange(start, stop)
     calendar = fold.test.calendar
     rows = positions_in(view._dates, calendar)
-    for stray in np.flatnonzero((rows < 0) | (rows >= view._span.stop))[:1]:
+    if (strays := (rows < 0) | (rows >= view._span.stop)).any():
+        stray = int(strays.argmax())
         raise ValueError(f"{where} tests {date_label(calendar[stray])}, which is not in the view.")
     seen = fold.train._span.stop
     if len(calendar) and seen and fold.train._dates[seen - 1] >= calendar[0]:

@@ -200,7 +200,8 @@ def _panel_means(view: CrossSectionView, window: int | None) -> Floats:
 
 def _warn_of_gaps(view: TimeSeriesView, benchmark: Floats) -> None:
     gaps = np.isnan(benchmark)
-    for row, column in np.argwhere(np.isnan(view._returns) & gaps.any(axis=0))[:1]:
+    if (causes := np.isnan(view._returns) & gaps.any(axis=0)).any():
+        row, column = np.argwhere(causes)[0]
         warnings.warn(
             f"The return of {view._assets[column]!r} on {date_label(view._dates[row])} is missing "
             f"(NaN). Such gaps make {gaps.sum()} of {gaps.size} benchmark values NaN, and those "

@@ -33,7 +33,8 @@ class _Portfolio(ABC):
         require_policy(self.missing_returns)
         require_count(self.horizon, "horizon")
         held = self._holdings()
-        for cell in np.flatnonzero(~np.isfinite(held.weights))[:1]:
+        if (unfit := ~np.isfinite(held.weights)).any():
+            cell = unfit.argmax()
             raise ValueError(
                 f"{held.method}: weights must be finite, but that of "
                 f"{str(held.assets[held.asset_codes[cell]])!r} on "

@@ -201,8 +201,8 @@ class CrossSectionView(View):
         )
         scorable = slice(0, self._n_scorable_rows(n_dates))
         self._set(_known_targets=self._compound(scorable, self._horizon))
-        for row in np.flatnonzero(keys[1:] == keys[:-1])[:1]:
-            asset, date = self._describe(row)
+        if (repeated := keys[1:] == keys[:-1]).any():
+            asset, date = self._describe(int(repeated.argmax()))
             raise ValueError(
                 f"panel has duplicate rows for {asset!r} on {date}; "
                 "each (date, asset) must be unique."

@@ -223,7 +223,8 @@ def rates_on(dates: pd.DatetimeIndex, risk_free: pd.Series[float], *, argument: 
     rows = positions_in(*line_up([require_timeline(risk_free.index, argument=argument), dates]))
     rates = np.append(as_floats(risk_free, argument=argument), np.nan)[rows]
     require_no_code(rates[:, None], lambda row, _: f"{argument} on {date_label(dates[row])}")
-    for row in np.flatnonzero(~np.isfinite(rates))[:1]:
+    if (absent := ~np.isfinite(rates)).any():
+        row = absent.argmax()
         raise ValueError(
             f"{argument} must cover every date of returns, but is missing {date_label(dates[row])}."
         )
