@@ -180,6 +180,25 @@ def test_repetitions_take_folds_in_turn(make):
     assert run_benchmark(folder, n_repetitions=4).table.objective_value.tolist() == sums + sums[:1]
 
 
+@pytest.mark.parametrize(
+    ("splitter", "sums"), [("LeaveOneOut", [1, 2, 4]), ("LeaveOneGroupOut", [5, 2])]
+)
+def test_the_number_of_folds_may_depend_on_what_is_split(make, splitter, sums):
+    objective = f"""
+        from sklearn.model_selection import {splitter}
+        ---
+        sampling_strategy = "run_once"
+        def set_data(self, X, y): self.cv = {splitter}()
+        def get_objective(self):
+            X, self.test, y, *_ = self.get_split([1, 2, 4], [0, 0, 0], ["a", "b", "a"])
+            return dict(X=X, y=y)
+        def evaluate_result(self, w): return sum(self.test)
+    """
+    folder = make("def run(self, n): self.w = 0", objective=objective)
+
+    assert run_benchmark(folder).table.objective_value.tolist() == sums
+
+
 def test_data_reload_when_their_seed_changes_and_workers_change_nothing(make):
     dataset = """
         parameters = {"vary": [False, True]}

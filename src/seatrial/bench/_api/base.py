@@ -147,6 +147,7 @@ class BaseObjective(Part, ABC):
     cv_metadata: Mapping[str, Any] = _NOTHING
 
     _kind = "objective"
+    _split_arrays: tuple[Any, ...] = ()
 
     @abstractmethod
     def set_data(self, *args: Any, **data: Any) -> None:
@@ -176,6 +177,7 @@ class BaseObjective(Part, ABC):
         """Return the train rows and then the test rows of each array, for this repetition."""
         if getattr(self, "cv", None) is None:
             raise ValueError("get_split needs a splitter: set self.cv in set_data.")
+        self._split_arrays = arrays
         fold = choose_fold(self.cv, arrays, self.cv_metadata, self._context.repetition)
         # A parameter may be called "split" too.
         if callable(own := getattr(self, "split", None)):

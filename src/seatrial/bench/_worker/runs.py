@@ -11,6 +11,7 @@ from typing import Any
 
 from seatrial.bench._api.base import BaseSolver
 from seatrial.bench._api.context import current
+from seatrial.bench._api.splits import count_folds
 from seatrial.bench._worker.entry import Entry
 from seatrial.bench._worker.folder import Folder
 from seatrial.bench._worker.messages import PATIENCE, Component, Fault, Goal
@@ -57,7 +58,8 @@ def run(folder: Folder, task: Task, orders: Orders) -> Ending:
     objective = problem.objective
     if hasattr(getattr(objective, "cv", None), "get_n_splits"):
         with step(task.objective.component, "cv.get_n_splits"):
-            folder.watch.send("folds", int(objective.cv.get_n_splits(**objective.cv_metadata)))
+            n_folds = count_folds(objective.cv, objective._split_arrays, objective.cv_metadata)
+        folder.watch.send("folds", n_folds)
 
     file = task.solver.component.file
     pristine = checksums(problem.arguments)
