@@ -261,6 +261,34 @@ def test_an_unseeded_objective_is_not_blamed_on_the_solver(make, failures):
     assert detail.startswith("objective.py is not repeatable")
 
 
+IN_AN_OBJECT = """
+    from types import SimpleNamespace
+    ---
+    def get_data(self):
+        return dict(data=SimpleNamespace(X=np.random.randn(20, 3), y=np.random.randn(20)))
+"""
+UNPACKING = "def set_data(self, data): self.data, self.X, self.y = data, data.X, data.y\n"
+
+
+def test_no_test_vouches_for_data_that_it_cannot_look_into(make, failures):
+    objective = UNPACKING + "def get_objective(self): return dict(data=self.data)"
+    solver = "def set_objective(self, data): self.X, self.y = data.X, data.y"
+    report = validate_benchmark(make(solver, objective=objective, dataset=IN_AN_OBJECT))
+
+    assert report["test_dataset_repeatable[simulated]"].status == "skip"
+    assert report["test_objective_repeatable[Simulated]"].status == "skip"
+    assert report["test_solver_keeps_data[gd-Simulated]"].status == "skip"
+    [detail] = failures(report).values()
+    assert "Seed whatever makes data" in detail
+
+
+def test_unseeded_data_in_an_object_are_not_blamed_on_the_objective_alone(make, failures):
+    report = validate_benchmark(make(objective=UNPACKING, dataset=IN_AN_OBJECT))
+
+    [detail] = failures(report).values()
+    assert detail.startswith("datasets/simulated.py or objective.py is not repeatable")
+
+
 def test_a_data_set_that_seeds_numpy_does_not_hide_an_unseeded_solver(make, failures):
     seeding = """
         def get_data(self):

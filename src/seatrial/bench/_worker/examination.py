@@ -21,7 +21,14 @@ from seatrial.bench._worker.messages import (
 )
 from seatrial.bench._worker.randomness import bookmark
 from seatrial.bench._worker.sampling import Budget, Curve, require_agreement
-from seatrial.bench._worker.values import TOLERANCE, changed, checksums, holding_nan
+from seatrial.bench._worker.values import (
+    TOLERANCE,
+    as_far_as_seen,
+    changed,
+    checksums,
+    holding_nan,
+    unseen,
+)
 
 # A curve goes to 13 iterations, and beyond only until it beats the trivial result.
 _ENOUGH_POINTS, _MOST_POINTS = 8, 25
@@ -56,13 +63,8 @@ class Examination:
         goal: Goal | None,
         point: Parameters | None = None,
     ) -> None:
-        self._folder, self._combination, self._solver, self._file = (
-            folder,
-            combination,
-            solver,
-            solver.file,
-        )
-        self._point = point
+        self._folder, self._combination, self._solver = folder, combination, solver
+        self._file, self._point = solver.file, point
         self._entry = entry = enter(folder, combination, solver, point)
         require_agreement(self._file, entry.solver, entry.problem.objective)
         entry.warm_up()
@@ -174,7 +176,7 @@ class Examination:
                 f"{self._file} edits the data in place: {path} changed {when}. Whatever is run or "
                 "scored next gets another problem. Work on a copy."
             )
-        return "The problem is unchanged."
+        return as_far_as_seen("The problem is unchanged.", self._entry.problem.arguments)
 
     def repeatable(self) -> str:
         """Require a second instance, on the same problem, to draw the same curve."""
@@ -196,8 +198,15 @@ class Examination:
             opaque = None in one.values()
             if not keys or (one == other and not opaque):
                 continue
-            if opaque and _numbers(trivial or {}, keys) != _numbers(self._trivial or {}, keys):
-                raise Skip("The objective does not give the same result the same score twice.")
+            if _numbers(trivial or {}, keys) != _numbers(self._trivial or {}, keys):
+                if opaque:
+                    raise Skip("The objective does not give the same result the same score twice.")
+                # No other test can see this, so to skip would let it pass.
+                if hidden := unseen(twin.problem.arguments):
+                    raise Fault(
+                        f"The problem given to {self._file} is not repeatable: get_one_result got "
+                        f"two different scores. Seed whatever makes {hidden}."
+                    )
             raise Fault(
                 f"{self._file} is not repeatable: at the stop value {first.stop_val:.3g}, two new "
                 f"instances gave {_contrast(keys[0], first, second)}. Seed its random numbers, "

@@ -12,36 +12,41 @@ from seatrial.bench._worker.folder import Folder
 from seatrial.bench._worker.messages import Combination, Component, Fault, Goal, Skip
 from seatrial.bench._worker.published import dataset_data
 from seatrial.bench._worker.sampling import require_agreement
-from seatrial.bench._worker.values import differing
+from seatrial.bench._worker.values import as_far_as_seen, differing, unseen
 
 _MOST_SETTINGS = 16
 
 
 def dataset_repeatable(folder: Folder, dataset: Component) -> str:
     """Require two instances of a data set to give the same data."""
-    if keys := differing(dataset_data(folder, dataset), dataset_data(folder, dataset)):
+    data = dataset_data(folder, dataset)
+    if keys := differing(data, dataset_data(folder, dataset)):
         raise Fault(
             f"{dataset.file} is not repeatable: two calls of get_data gave different {keys[0]}. "
             "Seed its random numbers, for instance from self.get_seed()."
         )
-    return "Two calls give the same data."
+    return as_far_as_seen("Two calls give the same data.", data)
 
 
 def objective_repeatable(folder: Folder, combination: Combination) -> str:
     """Require two instances of the objective to pose the same problem on the same data."""
     configuration = next(configurations(folder, combination))
-    first, second = (
-        pose(folder, combination, configuration),
-        pose(folder, combination, configuration),
-    )
+    first = pose(folder, combination, configuration)
+    second = pose(folder, combination, configuration)
     if differing(first.data, second.data):
         raise Skip("The data set does not give the same data twice.")
     if keys := differing(first.arguments, second.arguments):
+        if hidden := unseen(first.data):
+            raise Fault(
+                f"{combination.dataset.file} or {combination.objective.file} is not repeatable: "
+                f"get_objective gave different {keys[0]} twice, and what is inside {hidden} "
+                "cannot be compared. Seed the random numbers of both."
+            )
         raise Fault(
             f"{combination.objective.file} is not repeatable: on the same data, get_objective gave "
             f"different {keys[0]} twice. Seed its splits and its random numbers."
         )
-    return "The same data give the same problem."
+    return as_far_as_seen("The same data give the same problem.", first.arguments)
 
 
 def solver_strategy(folder: Folder, objective: Component, solver: Component) -> str:

@@ -5,6 +5,8 @@ import zlib
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from seatrial.bench._worker.messages import Skip
+
 _SCALARS = (type(None), bool, int, float, str, bytes)
 _IN_MEMORY = {"jax", "jaxlib", "numpy", "pandas", "polars", "tensorflow", "torch"}
 # Well above the rounding that a threaded sum or a random start of ARPACK leaves.
@@ -106,6 +108,24 @@ def checksums(value: Any) -> dict[str, int | None]:
 def changed(before: Mapping[str, int | None], after: Mapping[str, int | None]) -> list[str]:
     """Return the paths whose checksums differ."""
     return [path for path in {**before, **after} if before.get(path) != after.get(path)]
+
+
+def unseen(value: Any) -> str:
+    """Name the parts of a value that cannot be looked into, if it has any."""
+    paths = [path for path, leaf in leaves(value) if leaf is Opaque]
+    return ", ".join([*paths[:3], "..."] if paths[3:] else paths)
+
+
+def as_far_as_seen(finding: str, value: Any) -> str:
+    """Add to a finding what it leaves out of `value`, or raise `Skip` if it rests on no array."""
+    import numpy as np
+
+    if not (hidden := unseen(value)):
+        return finding
+    caveat = f"What is inside {hidden} cannot be compared."
+    if not any(isinstance(leaf, np.ndarray) for _, leaf in leaves(value)):
+        raise Skip(caveat)
+    return f"{finding} {caveat}"
 
 
 def differing(first: Mapping[str, Any], second: Mapping[str, Any]) -> list[str]:
