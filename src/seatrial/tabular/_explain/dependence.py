@@ -1,4 +1,4 @@
-"""Partial dependence, and Friedman's H-statistic on top of it."""
+"""Partial dependence (Friedman, 2001), and the H-statistic (Friedman and Popescu, 2008)."""
 
 from __future__ import annotations
 

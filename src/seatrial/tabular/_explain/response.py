@@ -28,9 +28,9 @@ class Response:
 
     Attributes
     ----------
-    model : Model
+    model : BoundModel
     is_decision : bool
-        Whether to take the decision function rather than what `Model.predict` gives.
+        Whether to take the decision function rather than what `BoundModel.predict` gives.
     output : int or None
         With more than two classes, the position of the one to explain. None keeps them all.
     """
@@ -75,7 +75,7 @@ class Response:
         return (self.model.classes or ())[1 if self.output is None else self.output]
 
     def __call__(self, inputs: Any) -> Floats:
-        """Return the response to rows that are in the form that `Model.inputs` gives."""
+        """Return the response to rows that are in the form that `BoundModel.inputs` gives."""
         values = self._decide(inputs) if self.is_decision else self.model.predict_inputs(inputs)
         return values if self.output is None else values[:, self.output]
 

@@ -1,4 +1,7 @@
-"""Interventional Shapley values: exact for few features, and Kernel SHAP for more."""
+"""Interventional Shapley values: exact for few features, and Kernel SHAP for more.
+
+The regression is that of Lundberg and Lee (2017).
+"""
 
 from __future__ import annotations
 

@@ -11,11 +11,9 @@ from seatrial._arrays import Floats
 from seatrial.tabular._core.links import respond
 from seatrial.tabular._explain.response import scores_pairs
 from seatrial.tabular._interpret.final_columns import FinalColumns
-from seatrial.tabular._interpret.opened import Opened, reproduces
+from seatrial.tabular._interpret.opened import ROWS_CHECKED, Opened, reproduces
 from seatrial.tabular._interpret.terms import INTERCEPT, Term, row_values
 from seatrial.tabular._trees.ensemble import Unreadable, as_matrix
-
-_ROWS_CHECKED = 500
 
 
 class Linear:
@@ -32,7 +30,7 @@ class Linear:
         intercepts = np.ravel(opened.final.intercept_) + weights @ design.offset
         weights = weights * design.slope
 
-        rows = opened.rows.iloc[:_ROWS_CHECKED]
+        rows = opened.rows.iloc[:ROWS_CHECKED]
         self.scale = _scale(opened, rows, design.values(rows) @ weights.T + intercepts)
         output, sign = opened.output(len(weights))
         self.coefficients: Floats = sign * weights[output]

@@ -15,7 +15,7 @@ from seatrial._stats.means import group_means, ratio
 from seatrial.tabular._core.links import Link, respond
 from seatrial.tabular._core.metrics import group_scorer, score
 from seatrial.tabular._interpret.final_columns import FinalColumns
-from seatrial.tabular._interpret.opened import Opened, reproduces
+from seatrial.tabular._interpret.opened import ROWS_CHECKED, Opened, reproduces
 from seatrial.tabular._interpret.terms import shares
 from seatrial.tabular._trees.ensemble import Unreadable
 
@@ -25,7 +25,6 @@ _LINKS: dict[str, Link] = {
     "softmax": "softmax",
     "exp": "log",
 }
-_ROWS_CHECKED = 500
 
 
 class Network:
@@ -42,7 +41,7 @@ class Network:
         self.scale = opened.scale(self._link)
         self.output, self.sign = opened.output(net.n_outputs_)
 
-        rows = opened.rows.iloc[:_ROWS_CHECKED]
+        rows = opened.rows.iloc[:ROWS_CHECKED]
         predict = getattr(opened.estimator, "predict_proba", opened.estimator.predict)
         ours = respond(self.forward(design.values(rows))[0].T, self._link).T
         if not reproduces(ours, predict(opened.inputs(rows))):

@@ -29,6 +29,8 @@ KINDS: dict[Kind, str] = {
     "network": "a ReLU network",
     "mixture": "a mixture of experts",
 }
+# How many train rows a reading must reproduce.
+ROWS_CHECKED = 500
 
 
 def kind_of_model(estimator: Any) -> Kind | None:

@@ -1,4 +1,4 @@
-"""Move out of a pair whatever either of its features could carry alone."""
+"""Move out of a pair whatever either of its features could carry alone (Lengerich et al., 2020)."""
 
 from __future__ import annotations
 
