@@ -8,10 +8,17 @@ from seatrial._files import StrPath
 from seatrial.bench._api.aliases import COMPATIBLE_VERSION
 from seatrial.bench._child import Child, Crash
 from seatrial.bench._worker import folder
-from seatrial.bench._worker.messages import Component, Fault, Goal, Kind, spelling
+from seatrial.bench._worker.messages import (
+    USUAL_GOAL,
+    VALUE,
+    Component,
+    Fault,
+    Goal,
+    Kind,
+    spelling,
+)
 
 OBJECTIVE = "objective.py"
-_VALUE = ("objective_value", True)
 
 
 def locate(path: StrPath) -> Path:
@@ -68,7 +75,7 @@ class Benchmark:
             return self.objective.monitors
         # One solver that stops on its own duality gap does not speak for the benchmark.
         chosen = [each.monitors for each in self.solvers if each.monitors is not None]
-        value = next((goal for goal in chosen if goal[0] == _VALUE[0]), _VALUE)
+        value = next((goal for goal in chosen if goal[0] == VALUE), USUAL_GOAL)
         usual = [value for each in self.solvers if _has_default_criterion(each, self.objective)]
         goals = [*usual, *chosen]
         return max(goals, key=lambda goal: (goals.count(goal), goal == value), default=None)

@@ -101,6 +101,18 @@ class BaseDataset(Part, ABC):
         The parameters to use in tests.
     test_parameters : dict of str to list
         A grid for tests. They use its first point, and the others for a solver that skips it.
+
+    Examples
+    --------
+    >>> from seatrial.bench import BaseDataset, make_correlated_data
+    >>> class Dataset(BaseDataset):
+    ...     name = "simulated"
+    ...     parameters = {"n, p": [(20, 5), (500, 50)]}
+    ...     def get_data(self):
+    ...         X, y, _ = make_correlated_data(self.n, self.p, random_state=self.get_seed())
+    ...         return {"X": X, "y": y}
+    >>> Dataset().get_data()["X"].shape
+    (20, 5)
     """
 
     test_parameters: Mapping[str, Any] = _NOTHING
@@ -134,6 +146,22 @@ class BaseObjective(Part, ABC):
     cv, cv_metadata
         A scikit-learn splitter and keywords for its ``split``, which `get_split` uses. Set them
         in `set_data`.
+
+    Examples
+    --------
+    >>> from seatrial.bench import BaseObjective
+    >>> class Objective(BaseObjective):
+    ...     name = "square root"
+    ...     def set_data(self, square):
+    ...         self.square = square
+    ...     def get_objective(self):
+    ...         return {"square": self.square}
+    ...     def evaluate_result(self, root):
+    ...         return {"value": abs(root**2 - self.square)}
+    >>> objective = Objective()
+    >>> objective.set_data(square=9)
+    >>> objective.evaluate_result(root=2)
+    {'value': 5}
     """
 
     url: str | None = None
@@ -201,6 +229,25 @@ class BaseSolver(Part, ABC):
     sampling_strategy : {"iteration", "tolerance", "callback", "run_once"}, optional
         What `run` receives.
     stopping_criterion : StoppingCriterion, optional
+
+    Examples
+    --------
+    >>> from seatrial.bench import BaseSolver
+    >>> class Solver(BaseSolver):
+    ...     name = "newton"
+    ...     def set_objective(self, square):
+    ...         self.square = square
+    ...     def run(self, n_iter):
+    ...         self.root = 1.0
+    ...         for _ in range(n_iter):
+    ...             self.root = (self.root + self.square / self.root) / 2
+    ...     def get_result(self):
+    ...         return {"root": self.root}
+    >>> solver = Solver()
+    >>> solver.set_objective(square=9)
+    >>> solver.run(2)
+    >>> solver.get_result()
+    {'root': 3.4}
     """
 
     sampling_strategy: str | None = None
@@ -242,7 +289,29 @@ class BaseSolver(Part, ABC):
 
 
 class CommandLineSolver(BaseSolver):
-    """A solver that talks to a program through two temporary files."""
+    """A solver that talks to a program through two temporary files.
+
+    Examples
+    --------
+    >>> import subprocess, sys
+    >>> from pathlib import Path
+    >>> from seatrial.bench import CommandLineSolver
+    >>> PROGRAM = "import sys; print(float(open(sys.argv[1]).read()) ** 0.5)"
+    >>> class Solver(CommandLineSolver):
+    ...     name, sampling_strategy = "program", "run_once"
+    ...     def set_objective(self, square):
+    ...         Path(self.data_filename).write_text(str(square))
+    ...     def run(self, _):
+    ...         command = [sys.executable, "-c", PROGRAM, self.data_filename]
+    ...         Path(self.model_filename).write_bytes(subprocess.check_output(command))
+    ...     def get_result(self):
+    ...         return {"root": float(Path(self.model_filename).read_text())}
+    >>> solver = Solver()
+    >>> solver.set_objective(square=9)
+    >>> solver.run_once()
+    >>> solver.get_result()
+    {'root': 3.0}
+    """
 
     @functools.cached_property
     def data_filename(self) -> str:

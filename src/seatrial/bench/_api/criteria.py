@@ -50,6 +50,15 @@ class StoppingCriterion:
         The number of points before the one in hand.
     rho : float
         The factor by which stop values move.
+
+    Examples
+    --------
+    >>> from seatrial.bench import StoppingCriterion
+    >>> class SmallGap(StoppingCriterion):
+    ...     def check_convergence(self, rows):
+    ...         return rows[-1]["objective_gap"] < 1e-6, 0.0
+    >>> SmallGap().should_stop(8, [{"objective_gap": 1e-9}])
+    (True, 'done', 8)
     """
 
     strategy: str | None = None
@@ -154,11 +163,25 @@ class StoppingCriterion:
 
 
 class NoCriterion(StoppingCriterion):
-    """Never converge: sample until the time or the number of points runs out."""
+    """Never converge: sample until the time or the number of points runs out.
+
+    Examples
+    --------
+    >>> from seatrial.bench import NoCriterion
+    >>> NoCriterion().check_convergence([{"objective_value": 0.0}] * 10)
+    (False, 0.0)
+    """
 
 
 class SingleRunCriterion(StoppingCriterion):
-    """Take one point, at `stop_val`. Other parameters are those of `StoppingCriterion`."""
+    """Take one point, at `stop_val`. Other parameters are those of `StoppingCriterion`.
+
+    Examples
+    --------
+    >>> from seatrial.bench import SingleRunCriterion
+    >>> SingleRunCriterion(100).init_stop_val()
+    100
+    """
 
     def __init__(self, stop_val: float = 1, strategy: str | None = None, **kwargs: Any) -> None:
         super().__init__(strategy, **kwargs)

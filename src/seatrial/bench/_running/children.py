@@ -164,11 +164,10 @@ def _sample(children: ChildPool, child: Child, task: Task) -> tuple[Done, bool]:
         reason = f"{task.solver.component.file} could not be run: {error}"
         ending = Ending("crashed", reason, reason)
     points = [] if ending.status in ("skipped", "crashed") else heard["point"]
-    warnings = [
-        f"{path} changed in place, so these may be the scores of another problem."
-        for path in heard["edited"][:1]
-    ]
-    detail = " ".join(filter(None, [ending.trouble, *warnings]))
+    detail = ending.trouble
+    if edited := heard["edited"]:
+        warning = f"{edited[0]} changed in place, so these may be the scores of another problem."
+        detail = f"{detail} {warning}".lstrip()
     names = (task.dataset.label, task.objective.label, task.solver.label)
     run = Run(*names, task.repetition, ending.status, detail, len(points), ending.reason)
     about = {"run_date": children.date, "base_seed": children.orders.seed, **children.machine}

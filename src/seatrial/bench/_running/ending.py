@@ -29,6 +29,12 @@ class Run:
         repetitions, only the first in which it ends behind is examined.
     cached : bool
         Whether its rows were kept from an earlier run.
+
+    Examples
+    --------
+    >>> from seatrial.bench import Run
+    >>> Run("simulated", "ridge", "gd[step=9]", 0, "diverged").failed
+    True
     """
 
     dataset: str

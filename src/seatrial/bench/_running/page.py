@@ -17,12 +17,11 @@ from seatrial.bench._api.criteria import metric_name
 from seatrial.bench._running import standings
 from seatrial.bench._running.curves import Painter, gaps_to_best, median_curves
 from seatrial.bench._running.ending import Run
-from seatrial.bench._running.table import without_folders
-from seatrial.bench._worker.messages import Goal
+from seatrial.bench._running.table import CURVE, without_folders
+from seatrial.bench._worker.messages import VALUE, Goal
 
 _MOST_PROBLEMS, _MOST_CHARTS = 60, 6
 _HEADLINE_ACCURACY = 1e-6
-_CURVE = ["dataset_name", "objective_name", "solver_name", "idx_rep"]
 
 
 @dataclass(frozen=True)
@@ -43,8 +42,8 @@ class _Problem:
     rows: pd.DataFrame
     points: pd.DataFrame
     barred: set[str]
-    races: dict[float, standings.Contest]
-    deciding: standings.Contest
+    races: dict[float, standings.Standings]
+    deciding: standings.Standings
 
 
 def choose_view(
@@ -60,7 +59,7 @@ def choose_view(
         require_choice(name, known, argument=argument)
         return known[name]
 
-    usual = [each for each in (goal and goal[0], "objective_value") if each in metrics]
+    usual = [each for each in (goal and goal[0], VALUE) if each in metrics]
     column = column_of(metric, [], "metric") if metric else next(iter(usual), None)
     if minimize is None and column is not None:
         minimize = goal[1] if goal and goal[0] == column else _falls(table, column)
@@ -77,9 +76,9 @@ def _falls(table: pd.DataFrame, column: str) -> bool | None:
     values = (
         table[column]
         .astype(float)
-        .groupby([table[key] for key in (*_CURVE, "stop_val")], sort=False)
+        .groupby([table[key] for key in (*CURVE, "stop_val")], sort=False)
     )
-    curves = values.median().groupby(level=_CURVE)
+    curves = values.median().groupby(level=CURVE)
     changes = curves.last() - curves.first()
     down, up = int((changes < 0).sum()), int((changes > 0).sum())
     return down > up if max(down, up) >= max(3 * min(down, up), 1) else None
@@ -96,7 +95,7 @@ def as_page(name: str, table: pd.DataFrame, runs: Sequence[Run], view: View) -> 
         by_problem[run.dataset, run.objective].append(run)
     problems = [
         _judge(rows, by_problem[str(dataset), str(objective)], view)
-        for (dataset, objective), rows in table.groupby(_CURVE[:2], sort=False)
+        for (dataset, objective), rows in table.groupby(CURVE[:2], sort=False)
     ]
     painter = Painter(sorted(set(table["solver_name"])), view.x)
     remarked = [run for run in runs if run.detail and run.status != "skipped"]
@@ -131,13 +130,13 @@ def _judge(rows: pd.DataFrame, runs: list[Run], view: View) -> _Problem:
     by_point = numbers.groupby(["solver_name", "idx_rep", "stop_val"], sort=False)
     points = by_point[["time", *metrics]].median().reset_index()
     barred = {run.solver for run in runs if run.wrong}
-    races: dict[float, standings.Contest] = {}
-    deciding: standings.Contest = {}
+    races: dict[float, standings.Standings] = {}
+    deciding: standings.Standings = {}
     if view.metric in metrics and view.minimize is not None:
         points["loss"] = points[view.metric] * (1 if view.minimize else -1)
         races = standings.races(points, barred)
         deciding = races.get(_HEADLINE_ACCURACY) or standings.last_losses(points, barred)
-    dataset, objective = rows.iloc[0][_CURVE[:2]]
+    dataset, objective = rows.iloc[0][CURVE[:2]]
     return _Problem(dataset, objective, rows, points, barred, races, deciding)
 
 

@@ -38,6 +38,16 @@ class BenchmarkResults:
         folder, and lists, dicts and mixed columns become JSON text.
     goal : (str, bool) or None
         The column that the benchmark monitors, and whether it is minimised.
+
+    Examples
+    --------
+    >>> import subprocess, sys, tempfile
+    >>> from seatrial.bench import run_benchmark
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = subprocess.run([sys.executable, "-m", "seatrial", "bench", "init", folder])
+    ...     results = run_benchmark(folder, solvers="newton", max_runs=2)
+    >>> results.failures
+    ()
     """
 
     name: str

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-ACCURACIES = (1e-2, 1e-4, 1e-6, 1e-8)
-
+_ACCURACIES = (1e-2, 1e-4, 1e-6, 1e-8)
 _CONFIDENCE = 0.99
 # Stop values grow by half at a time, so one run cannot show a smaller lead than the first. Under
 # the second, the order in which solvers were run matters as much as they do.
@@ -38,10 +37,10 @@ class Standing:
     leads: bool
 
 
-Contest = dict[str, Standing]
+Standings = dict[str, Standing]
 
 
-def races(points: pd.DataFrame, barred: Collection[str]) -> dict[float, Contest]:
+def races(points: pd.DataFrame, barred: Collection[str]) -> dict[float, Standings]:
     """Return the seconds to each accuracy, from the `loss` and `time` of one problem's points.
 
     An accuracy is the share of the way from the start to the best loss that is left. Each
@@ -67,18 +66,18 @@ def races(points: pd.DataFrame, barred: Collection[str]) -> dict[float, Contest]
             barred,
             are_times=True,
         )
-        for accuracy in ACCURACIES
+        for accuracy in _ACCURACIES
     }
 
 
-def last_losses(points: pd.DataFrame, barred: Collection[str]) -> Contest:
+def last_losses(points: pd.DataFrame, barred: Collection[str]) -> Standings:
     """Rank solvers by the loss at their last point."""
     last = points.drop_duplicates(["solver_name", "idx_rep"], keep="last")
     losses = last.set_index(["solver_name", "idx_rep"])["loss"].fillna(np.inf)
     return _rank(losses, barred, are_times=False)
 
 
-def _rank(figures: "pd.Series[float]", barred: Collection[str], *, are_times: bool) -> Contest:
+def _rank(figures: "pd.Series[float]", barred: Collection[str], *, are_times: bool) -> Standings:
     """Rank figures by solver and repetition. Lower is better, and infinity is no figure."""
     by_solver = {str(name): own.droplevel(0) for name, own in figures.groupby(level=0, sort=False)}
     medians = {name: float(np.median(own)) for name, own in by_solver.items()}
@@ -112,14 +111,14 @@ def _is_behind(own: "pd.Series[float]", leader: "pd.Series[float]", *, are_times
     return bool(lags.mean() > max(margin, least))
 
 
-def leaders(contest: Contest) -> list[str]:
+def leaders(contest: Standings) -> list[str]:
     """Return the winner, or those that tie, best first."""
     return sorted(
         (name for name in contest if contest[name].leads), key=lambda n: contest[n].median
     )
 
 
-def profile(contests: Sequence[Contest], barred: Sequence[Collection[str]]) -> pd.DataFrame:
+def profile(contests: Sequence[Standings], barred: Sequence[Collection[str]]) -> pd.DataFrame:
     """Return the share of problems that each solver solves within a factor of the fastest time.
 
     This is the performance profile of Dolan and Moré. Rows are factors, and columns solvers.

@@ -19,14 +19,12 @@ from seatrial._files import StrPath, require_writable, write_whole
 from seatrial._folders import Folders
 from seatrial.bench._running.ending import Run
 from seatrial.bench._running.results import BenchmarkResults
-from seatrial.bench._running.table import as_table, without_folders
+from seatrial.bench._running.table import CURVE, as_table, without_folders
 from seatrial.bench._worker.messages import Goal, Row
 
 # Rewriting the file after each of many short runs would cost more than the runs.
 _FREE_SECONDS, _SHARE_OF_TIME = 5.0, 0.1
 _ABOUT = b"seatrial"
-_NAMES = ["dataset_name", "objective_name", "solver_name"]
-_CURVE = [*_NAMES, "idx_rep"]
 
 
 def choose_path(folder: Path, output: StrPath | None) -> Path:
@@ -133,8 +131,8 @@ def _apart_from(
     table: pd.DataFrame, part: BenchmarkResults, tag: str
 ) -> tuple[pd.DataFrame, list[Run]]:
     """Return the rows and runs of `part` that `table` lacks, under names that it does not use."""
-    known = {key: rows["time"].tolist() for key, rows in table.groupby(_CURVE)}
-    curves = {key: rows["time"].tolist() for key, rows in part.table.groupby(_CURVE)}
+    known = {key: rows["time"].tolist() for key, rows in table.groupby(CURVE)}
+    curves = {key: rows["time"].tolist() for key, rows in part.table.groupby(CURVE)}
     repeated = {key for key, times in curves.items() if known.get(key) == times}
     clashing = {key[2] for key in curves.keys() & known.keys() - repeated}
 
@@ -143,7 +141,7 @@ def _apart_from(
         is_unsure = "<folder " in name or (is_solver and name in clashing)
         return f"{name} ({tag})" if is_unsure else name
 
-    is_new = [key not in repeated for key in part.table[_CURVE].itertuples(index=False, name=None)]
+    is_new = [key not in repeated for key in part.table[CURVE].itertuples(index=False, name=None)]
     rows = part.table[is_new]
     rows = rows.assign(
         dataset_name=rows["dataset_name"].map(rename),
@@ -170,7 +168,7 @@ def _read(path: Path) -> BenchmarkResults:
             table, notes = stored.read().to_pandas(), stored.metadata.metadata or {}
         except (pa.ArrowException, OSError):
             raise ValueError(f"{path} is not a Parquet file, or is damaged.") from None
-    if absent := [name for name in (*_CURVE, "stop_val", "time") if name not in table]:
+    if absent := [name for name in (*CURVE, "stop_val", "time") if name not in table]:
         raise ValueError(f"{path} holds no results of a benchmark: it has no column {absent[0]}.")
     about: dict[str, Any] = json.loads(notes.get(_ABOUT, "{}"))
     runs = tuple(Run(**run) for run in about.get("runs", ()))

@@ -22,8 +22,11 @@ from seatrial.bench._running.ending import Run
 from seatrial.bench._worker.messages import Point, Row
 from seatrial.bench._worker.settings import Task
 
+# The columns that tell one curve from another. The first two name its problem.
+CURVE = ["dataset_name", "objective_name", "solver_name", "idx_rep"]
 _FIRST_COLUMNS = (
-    *("dataset_name", "objective_name", "solver_name", "idx_rep", "base_seed"),
+    *CURVE,
+    "base_seed",
     *("sampling_strategy", "stop_val", "time", "objective_", "p_dataset_", "p_obj_", "p_solver_"),
     *("run_status", "stop_reason", "run_date"),
 )

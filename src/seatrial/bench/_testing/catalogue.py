@@ -80,10 +80,7 @@ def _never_runs(runner: CaseRunner, case: BenchmarkCase) -> str:
 def _structure(runner: CaseRunner, case: BenchmarkCase) -> str:
     benchmark = runner.benchmark
     benchmark.require_version()
-    for folder, components in {
-        "datasets": benchmark.datasets,
-        "solvers": benchmark.solvers,
-    }.items():
+    for folder, components in (("datasets", benchmark.datasets), ("solvers", benchmark.solvers)):
         if not components:
             raise Fault(f"{folder}/ has no Python file, so there is nothing to run.")
     return "It has data sets and solvers."

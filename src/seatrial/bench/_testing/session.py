@@ -19,7 +19,7 @@ from seatrial.bench._testing.validate import open_trial, report_on, untested
 from seatrial.bench._worker.messages import Outcome
 
 
-class Ending(NamedTuple):
+class SessionResult(NamedTuple):
     """How a session ended. There is no report if it was interrupted, or ran no test."""
 
     exit_code: int
@@ -37,16 +37,16 @@ def run_session(
     waive: Mapping[str, str],
     n_jobs: int | None,
     **options: Any,
-) -> Ending:
+) -> SessionResult:
     """Do `validate_benchmark` under pytest, which takes the `arguments`."""
     with BenchmarkSuite.open(path, Options(**options)) as suite:
         trial = open_trial(suite, limits, waive)
         session = Session(suite, waive, n_jobs)
         code = session.run(arguments)
         if code == pytest.ExitCode.INTERRUPTED or not session.decided:
-            return Ending(code)
+            return SessionResult(code)
         report = report_on(suite, trial, session.decided, name)
-        return Ending(code, report, untested(suite, session.decided))
+        return SessionResult(code, report, untested(suite, session.decided))
 
 
 class Session:

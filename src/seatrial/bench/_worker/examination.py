@@ -10,6 +10,8 @@ from seatrial.bench._worker import clocks
 from seatrial.bench._worker.entry import Entry, enter
 from seatrial.bench._worker.folder import Folder
 from seatrial.bench._worker.messages import (
+    USUAL_GOAL,
+    VALUE,
     Combination,
     Component,
     Fault,
@@ -109,7 +111,7 @@ class Examination:
                 self._edits.setdefault(path, when)
 
     def _losses(self, rows: Iterable[Row]) -> list[float]:
-        key, minimize = self._goal or ("objective_value", True)
+        key, minimize = self._goal or USUAL_GOAL
         values = (row.get(key) for row in rows)
         numbers = (value if isinstance(value, (int, float)) else math.nan for value in values)
         return [number if minimize else -number for number in numbers]
@@ -160,7 +162,7 @@ class Examination:
             len(losses) < _ENOUGH_POINTS or losses[-1] < min(losses[:-1])
         ):
             raise Skip("It had not caught up with get_one_result when this short curve ended.")
-        key, minimize = self._goal or ("objective_value", True)
+        key, minimize = self._goal or USUAL_GOAL
         best = min(loss for loss in losses if not math.isnan(loss))
         raise Fault(
             f"{self._file} never does better than get_one_result: its best {metric_name(key)} "
@@ -290,7 +292,7 @@ def _require_finite(file: str, curve: Curve, nan_results: list[str]) -> None:
 
     Infinity earlier on is how an objective may mark a start that breaks its constraints.
     """
-    main = curve.criterion.key_to_monitor_ or "objective_value"
+    main = curve.criterion.key_to_monitor_ or VALUE
     for point in curve.points:
         row = point.rows[-1]
         keys = [main] if main in row else [key for key in row if isinstance(row[key], float)]

@@ -11,6 +11,8 @@ Row = dict[str, Any]
 # The column that is optimised, and whether it is minimised.
 Goal = tuple[str, bool]
 
+VALUE = "objective_value"
+USUAL_GOAL: Goal = (VALUE, True)
 PATIENCE = 45.0
 
 

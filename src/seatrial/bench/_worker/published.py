@@ -7,7 +7,7 @@ from seatrial.bench._api.criteria import StoppingCriterion, metric_name
 from seatrial.bench._worker.configuration import configurations, dataset_configurations, pose
 from seatrial.bench._worker.entry import Entry, enter
 from seatrial.bench._worker.folder import Folder
-from seatrial.bench._worker.messages import Combination, Component, Fault, Row, Skip
+from seatrial.bench._worker.messages import VALUE, Combination, Component, Fault, Row, Skip
 from seatrial.bench._worker.problem import Problem, load_data
 from seatrial.bench._worker.sampling import Budget, monitored_value, sampling_of
 
@@ -127,5 +127,5 @@ def _loss(
     problem: Problem, result: dict[str, Any], criterion: StoppingCriterion, file: str
 ) -> float:
     row = problem.evaluate(result, file)[-1]
-    value = float(row.get(criterion.key_to_monitor_ or "objective_value", "nan"))
+    value = float(row.get(criterion.key_to_monitor_ or VALUE, "nan"))
     return value if criterion.minimize else -value

@@ -16,7 +16,7 @@ from seatrial.bench._api.criteria import (
     metric_name,
 )
 from seatrial.bench._api.divergence import divergence
-from seatrial.bench._worker.messages import Fault, Point, Row
+from seatrial.bench._worker.messages import VALUE, Fault, Point, Row
 from seatrial.bench._worker.problem import Problem, require_dict
 from seatrial.bench._worker.watch import Watch, blame
 
@@ -226,7 +226,7 @@ class Curve:
             losses = self.criterion._losses(self._history)
         else:
             # With nothing monitored, only a value that is no number at all can be judged.
-            key, value = "objective_value", self._history[-1].get("objective_value")
+            key, value = VALUE, self._history[-1].get(VALUE)
             losses = [value if isinstance(value, float) else 0.0]
         how = divergence(losses) or ("still infinite" if losses[-1] == math.inf else "")
         if how and status == "done":

@@ -10,7 +10,7 @@ from typing import Any
 
 from seatrial.bench._api.criteria import StoppingCriterion
 from seatrial.bench._worker.entry import Entry
-from seatrial.bench._worker.messages import Goal, Row
+from seatrial.bench._worker.messages import USUAL_GOAL, VALUE, Goal, Row
 from seatrial.bench._worker.sampling import Budget, Curve
 from seatrial.bench._worker.values import is_literal
 
@@ -98,9 +98,9 @@ class Descent:
 
 def loss_of(row: Row, goal: Goal | None) -> float:
     """Return what solvers minimise: ``value`` if there is one, even if another is monitored."""
-    key, minimize = goal or ("objective_value", True)
-    if key != "objective_value" and "objective_value" in row:
-        key, minimize = "objective_value", True
+    key, minimize = goal or USUAL_GOAL
+    if key != VALUE and VALUE in row:
+        key, minimize = USUAL_GOAL
     value = row.get(key)
     return (value if minimize else -value) if isinstance(value, (int, float)) else math.nan
 
