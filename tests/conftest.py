@@ -1,6 +1,8 @@
 import contextlib
+import gc
 import importlib.metadata
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -12,12 +14,28 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import seatrial
+
 # Test processes run side by side, and OpenMP threads that outnumber the cores spin for minutes.
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
     os.environ.setdefault(variable, "1")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+
+# The libraries under test are a million lasting objects, which each full collection would visit.
+gc.set_threshold(50_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()
+
+
+@pytest.fixture(scope="module", autouse=True)
+def freeze_what_lasts():
+    """Spare the collector, too, whatever earlier tests have imported."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
@@ -38,6 +56,25 @@ def free_port():
             return probe.getsockname()[1]
 
     return find
+
+
+@pytest.fixture(scope="session")
+def blank_store(tmp_path_factory):
+    """A `.seatrial` folder with no live run, to copy, since creating one takes seconds."""
+    home = tmp_path_factory.mktemp("blank")
+    with contextlib.chdir(home), pytest.MonkeyPatch.context() as patch:
+        patch.delenv("MLFLOW_TRACKING_URI", raising=False)
+        seatrial.Report("model", "first", ()).register("first")
+        seatrial.TestSuite(name="seatrial").delete_registered_test("first")
+    return home / ".seatrial"
+
+
+@pytest.fixture
+def store(blank_store, tmp_path, monkeypatch):
+    """Work in `tmp_path`, where a blank store stands in for the developer's own."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+    return shutil.copytree(blank_store, tmp_path / ".seatrial")
 
 
 def mlflow_command():

@@ -1,11 +1,14 @@
 """A command's paths start from where it was run, wherever the user's code goes."""
 
+import contextlib
 import json
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+
+from seatrial import Report
 
 # Each subject reads a file from the folder that it moved to, and so must be left there.
 CODE = """
@@ -44,8 +47,7 @@ COMMANDS = {
 
 
 @pytest.mark.parametrize("name", COMMANDS)
-def test_inputs_outputs_settings_and_the_registry_stay_put(seatrial, tmp_path, monkeypatch, name):
-    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+def test_inputs_outputs_settings_and_the_registry_stay_put(seatrial, tmp_path, store, name):
     rng = np.random.default_rng(0)
     days = pd.bdate_range("2020", periods=300, name="date")
     rows = pd.DataFrame(rng.normal(size=(300, 2)), days, ["a", "y"])
@@ -63,6 +65,8 @@ def test_inputs_outputs_settings_and_the_registry_stay_put(seatrial, tmp_path, m
 
     assert done.exit_code in (0, 1), done.output
     assert json.loads((tmp_path / "r.json").read_text())["subject"] == name
-    assert {"r.xml", "r.html", ".seatrial"} <= {path.name for path in tmp_path.iterdir()}
+    assert {"r.xml", "r.html"} <= {path.name for path in tmp_path.iterdir()}
+    with contextlib.chdir(tmp_path):
+        assert Report.load_registered("kept").subject == name
     in_lib = {path.name for path in (tmp_path / "lib").iterdir()}
     assert in_lib <= {"wanders.py", "scale.txt", "pyproject.toml", "__pycache__"}

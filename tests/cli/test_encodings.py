@@ -50,9 +50,7 @@ def escaped(text, encoding):
 
 
 @narrow
-def test_commands_spell_what_the_stream_lacks(table, tmp_path, monkeypatch, encoding):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+def test_commands_spell_what_the_stream_lacks(table, store, encoding):
     table.to_csv("t.csv", index=False)
     trial = ["model", "t.csv", "t.csv", "--target", "y", "--predictions", "score", "--name", NAME]
 

@@ -1,6 +1,4 @@
-import contextlib
 import os
-import shutil
 import subprocess
 import sys
 import textwrap
@@ -25,22 +23,6 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
     return tmp_path
-
-
-@pytest.fixture(scope="session")
-def blank_store(tmp_path_factory, make_report):
-    """A `.seatrial` folder with no live run, to copy, since creating one takes a second."""
-    home = tmp_path_factory.mktemp("blank")
-    with contextlib.chdir(home), pytest.MonkeyPatch.context() as patch:
-        patch.delenv("MLFLOW_TRACKING_URI", raising=False)
-        make_report().register("first")
-        TestSuite(name="seatrial").delete_registered_test("first")
-    return home / ".seatrial"
-
-
-@pytest.fixture
-def store(folder, blank_store):
-    return shutil.copytree(blank_store, folder / ".seatrial")
 
 
 @pytest.fixture

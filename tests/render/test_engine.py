@@ -71,10 +71,8 @@ def test_a_page_keeps_its_text_and_owns_up(engine_that, tmp_path, monkeypatch, f
     assert len(marks.read_text()) == starts
 
 
-def test_every_door_that_draws_outlives_the_engine(engine_that, tmp_path, monkeypatch):
+def test_every_door_that_draws_outlives_the_engine(engine_that, tmp_path, store):
     engine_that("os.abort()")
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
     report = seatrial.Report.load(SAMPLE)
     report.register("kept")
     document = json.loads((SAMPLES / "result-diagnose_robustness.json").read_text())

@@ -138,9 +138,7 @@ def test_a_warning_is_stored_as_its_type():
     assert "canary" not in str(report.to_dict())
 
 
-def test_a_command_prints_the_message_and_writes_it_nowhere(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+def test_a_command_prints_the_message_and_writes_it_nowhere(store):
     PRICES.to_csv("p.csv")
     Path("client.py").write_text(f"def f(rows):\n    raise OSError({SECRET!r})\n")
     words = "causality client.py:f p.csv --json o.json --junit o.xml --html o.html --register kept"

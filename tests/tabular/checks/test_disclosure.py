@@ -103,9 +103,7 @@ def test_no_check_quotes_a_planted_value(task):
     assert leaks(json.dumps(report.to_dict()), train, test) == []
 
 
-def test_no_form_that_the_command_stores_quotes_one(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+def test_no_form_that_the_command_stores_quotes_one(tmp_path, store):
     table = labelled(people(601, 0), "binary").assign(score=lambda t: expit(margin(t)).round(3))
     file = tmp_path / "canary folder" / "scored.csv"
     file.parent.mkdir()
