@@ -170,6 +170,18 @@ def test_every_layout_earns_the_same(shown, closes, layout):
     assert "replaced_prices" in seen.report["hindsight"].evidence
 
 
+def test_a_rule_that_knows_only_the_real_prices_does_not_pass_hindsight(bars):
+    close = bars["Close"]
+    stored = dict(zip(close.items(), close.shift(-40) > close, strict=True))
+
+    def looks_up(prices):
+        return [float(stored[bar]) for bar in prices.items()]
+
+    check = validate_strategy(looks_up, close, probe_calls=0)["hindsight"]
+
+    assert [(x.key, x.status) for x in check.findings] == [("replaced_prices", "inconclusive")]
+
+
 def test_a_polars_rule_gets_a_polars_frame(shown, bars):
     pl = pytest.importorskip("polars")
     frame = pl.from_pandas(bars.reset_index()).with_columns(pl.col("Date").cast(pl.Date))

@@ -61,6 +61,13 @@ def hindsight(case: TradedCase, limit: Limit) -> Check:
     # Each sign alone may have an innocent cause. Two do not.
     if len(alarms) > 1:
         alarms = [replace(each, status=Status.FAIL) for each in alarms]
+    is_accused = any(each.key == "replaced_prices" for each in alarms)
+    if not is_accused and any(each.balked for each in case.holdings):
+        detail = (
+            "The rule raises an error on shuffled bars, as one that looks up stored results would. "
+            "Let it take any prices"
+        )
+        alarms.append(Finding("replaced_prices", Status.INCONCLUSIVE, detail))
     return check.with_findings(alarms)
 
 

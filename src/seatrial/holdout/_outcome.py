@@ -26,6 +26,8 @@ class Holding:
     earned: Floats
     #: What the rule held when the prices were replaced, if it could be asked.
     blind: Floats | None = None
+    #: Whether it was asked, and raised an error.
+    balked: bool = False
     #: Faults in the untraded prices that moved the rule, by leg, and what it held without them.
     misread: Mapping[str, Sequence[BadQuote]] = field(default_factory=dict)
     mended: Floats | None = None

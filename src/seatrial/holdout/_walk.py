@@ -131,7 +131,8 @@ def _run(
     returns = _net(held, task.earned, settings.fees)
     fault = next((each for each in faults if each is not None), None)
     run = score_run(market, task.splits, held, returns, settings, fault)
-    return run, _with_misreadings(Holding(market, held, task.earned, blind), replay, task)
+    holding = Holding(market, held, task.earned, blind, balked=blind is None)
+    return run, _with_misreadings(holding, replay, task)
 
 
 def _with_misreadings(holding: Holding, replay: MarketReplay, task: _Task) -> Holding:
