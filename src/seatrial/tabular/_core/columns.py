@@ -115,6 +115,14 @@ def factorize(column: pd.Series[Any]) -> tuple[Ints, list[Any]]:
     return rank[codes], [levels[i] for i in order]
 
 
+def coded_like(column: pd.Series[Any], dtype: pd.CategoricalDtype) -> pd.Series[Any]:
+    """Return a column as categories with the codes of `dtype`, and any new levels after them."""
+    if new := [level for level in factorize(column)[1] if level not in dtype.categories]:
+        dtype = pd.Categorical([], dtype=dtype).add_categories(new).dtype
+    # Between unordered categories with the same levels, astype would keep the old codes.
+    return column.astype(object).astype(dtype)
+
+
 def cuts_by_level(column: pd.Series[Any]) -> bool:
     """Say whether a categorical column is best binned by level. Many times make ranges instead."""
     return kind_of(column) not in ("datetime", "timedelta") or column.nunique() <= _FEW_TIMES

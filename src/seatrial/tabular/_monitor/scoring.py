@@ -11,7 +11,7 @@ import pandas as pd
 
 from seatrial._arrays import Bools, Floats, Ints
 from seatrial._words import listing
-from seatrial.tabular._core.columns import as_numbers, factorize
+from seatrial.tabular._core.columns import as_numbers, coded_like
 from seatrial.tabular._core.model import BoundModel, score_columns
 
 _ROWS_TRIED = 16
@@ -122,9 +122,7 @@ class Scorer:
         """Give categories the baseline's codes, with any new levels after them."""
         if absent := [name for name in self.unread if name not in frame.columns]:
             frame = frame.reindex(columns=[*frame.columns, *absent])
-        types = {}
+        frame = frame.copy(deep=False)
         for name, dtype in self.categories.items():
-            new = [level for level in factorize(frame[name])[1] if level not in dtype.categories]
-            types[name] = pd.CategoricalDtype([*dtype.categories, *new], dtype.ordered)
-        # Between unordered categories with the same levels, astype would keep the old codes.
-        return frame.astype(dict.fromkeys(types, object)).astype(types) if types else frame
+            frame[name] = coded_like(frame[name], dtype)
+        return frame

@@ -17,7 +17,7 @@ from seatrial._errors import require_choice
 from seatrial._files import StrPath
 from seatrial._frames import as_frame
 from seatrial._words import count, listing
-from seatrial.tabular._core.columns import factorize, is_categorical
+from seatrial.tabular._core.columns import coded_like, is_categorical
 from seatrial.tabular._core.roles import numbers_in, outcomes_in, require_complete, weights_in
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._core.special import Special, codes_note, given_codes, special_codes
@@ -403,8 +403,5 @@ def _with_dtypes_of(model: pd.DataFrame, frame: pd.DataFrame) -> pd.DataFrame:
     aligned = frame.copy(deep=False)
     for name in _category_columns(model):
         if name in frame.columns:
-            known = model[name].cat.categories
-            new = [level for level in factorize(frame[name])[1] if level not in known]
-            dtype = model[name].iloc[:0].cat.add_categories(new).dtype if new else model[name].dtype
-            aligned[name] = frame[name].astype(object).astype(dtype)
+            aligned[name] = coded_like(frame[name], model[name].dtype)
     return aligned
