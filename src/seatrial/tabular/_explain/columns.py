@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arrays import Ints
+from seatrial.tabular._core.columns import coded_like
 
 
 def locate(names: Sequence[Any], X: pd.DataFrame) -> Ints:
@@ -24,10 +25,10 @@ def pick(column: pd.Series[Any], positions: Ints) -> pd.Series[Any]:
 
 def join(first: pd.Series[Any], second: pd.Series[Any]) -> pd.Series[Any]:
     """Return one column after another. Category columns stay so, even if their levels differ."""
-    if first.dtype != second.dtype and first.dtype == second.dtype.name == "category":
-        known = first.cat.categories
-        first = first.cat.add_categories(second.cat.categories.difference(known))
-        second = second.astype(first.dtype)
+    differ = second.dtype == "category" and first.dtype != second.dtype
+    if differ and isinstance(first.dtype, pd.CategoricalDtype):
+        second = coded_like(second, first.dtype)
+        first = first.astype(second.dtype)
     return pd.concat([first, second], ignore_index=True)
 
 
