@@ -60,6 +60,21 @@ def test_scikit_learn(judge, monkeypatch, door):
     assert "1.4.2" in text
 
 
+def test_a_model_too_old_to_load_names_its_release(seatrial, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(sklearn.base, "__version__", "1.4.2")
+        saved = pickle.dumps(scaled(Ridge()))
+    Path("m.pkl").write_bytes(saved.replace(b"Ridge", b"Ledge"))
+    FRAME.to_csv("rows.csv", index=False)
+
+    done = seatrial("model", "rows.csv", "rows.csv", "--target", "y", "--model", "m.pkl")
+
+    assert done.exit_code == 2
+    (error,) = (line for line in done.output.splitlines() if line.startswith("Error"))
+    assert "scikit-learn 1.4.2" in error
+    assert "Ledge" in error
+
+
 def test_xgboost(judge):
     xgboost = pytest.importorskip("xgboost")
     saved = pickle.dumps(scaled(xgboost.XGBRegressor(n_estimators=2, n_jobs=1)))

@@ -48,7 +48,16 @@ def load_with_releases(
 ) -> tuple[Any, list[Saved]]:
     """Return a model, and those of its parts that another release saved."""
     with watching_loads() as saved:
-        return _load(str(model), params or {}, as_list(trust)), saved
+        try:
+            return _load(str(model), params or {}, as_list(trust)), saved
+        except ValueError as error:
+            if not saved:
+                raise
+            library, release, running, _ = saved[0]
+            raise ValueError(
+                f"{model} came from {library} {release}, and does not load under {running}. "
+                "Install seatrial beside the release that saved it. " + error.args[0]
+            ) from error
 
 
 @guarded
