@@ -147,7 +147,7 @@ def rule_out(
     sound : float, default=0
         The figure when nothing is wrong.
     fault : str, optional
-        What to call the fault that is not ruled out. By default, the level.
+        The fail level as the finding would word it. By default, its number.
     reach : float, optional
         How far chance moves a sound figure, if that is not the distance to `worst`.
 
@@ -162,14 +162,17 @@ def rule_out(
     level = limit.warn if limit.fail is None else limit.fail
     if found.status is not Status.PASS or level is None:
         return found
+    fault = "that" if level == found.threshold else f"the fail level, {fault or number(level)},"
     if worst > level if limit.low_is_bad else worst < level:
-        return found
+        is_doubted = found.detail.endswith(_TOO_SMALL) and level != found.threshold
+        return (
+            replace(found, detail=found.detail + f"; {fault} is ruled out") if is_doubted else found
+        )
     value = sound if found.observed is None else found.observed
     reach = abs(worst - value) if reach is None else reach
     # First, a sound figure must clear the level whichever way chance takes it.
     times = _times(2 * reach, level - sound)
     more = more_data(times if times > 1 else _times(reach, level - value), have)
-    fault = "that" if level == found.threshold else fault or number(level)
     doubt = f"but {fault} cannot be ruled out; {more} would settle it"
     detail = f"{found.detail.removesuffix(_TOO_SMALL)}, {doubt}"
     return replace(found, status=Status.INCONCLUSIVE, detail=detail)

@@ -38,7 +38,7 @@ _LEAST_SHARE, _TIMES_CHANCE = 0.05, 4
 # An amount is rare if no more train rows than this hold it.
 _RARE_AMOUNT = 10
 _LEAST_UNSETTLED = 0.15
-_NEAR_COPIES = "are near copies of train rows, with the same outcome"
+_NEAR_COPIES = "are exact or near copies of train rows, with the same outcome"
 
 
 @dataclass(frozen=True, eq=False)
