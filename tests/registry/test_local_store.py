@@ -19,8 +19,9 @@ PREAMBLE = """
 import itertools, json, multiprocessing, os, signal, sys
 import mlflow.db, mlflow.store.tracking.sqlalchemy_store, sqlalchemy
 from seatrial import Check, Report
-from seatrial._registry import Experiment
+from seatrial._registry import Experiment, schema
 
+schema._revisions()
 forking = multiprocessing.get_context("fork")
 def report(number):
     return Report("model", "m", (Check("drift", "pass", "x" * 100_000, observed=number),))

@@ -94,22 +94,22 @@ def test_a_split_by_time_tests_on_the_latest_rows_however_they_are_spelt(loans, 
     assert list(fitted.test.index) == list(range(210, 300))
 
 
-@pytest.mark.parametrize(
-    "call",
-    [
-        "main('model loans.csv --target y --protected sex --predictions p --html r.html'.split(), "
-        "standalone_mode=False)",
-        "print(validate_model_files(Predictions('p'), 'loans.csv', target='y', protected='sex'))",
-    ],
-)
-def test_the_verdict_on_scores_imports_no_modelling_library(loans, call):
-    code = (
-        "import sys\nfrom seatrial import Predictions, validate_model_files\n"
-        f"from seatrial._cli import main\n{call}\n"
-        "print({'sklearn', 'statsmodels'} & sys.modules.keys())"
-    )
+def test_the_verdict_on_scores_imports_no_modelling_library(loans):
+    code = """
+import sys
+from seatrial import Predictions, validate_model_files
+from seatrial._cli import main
+
+print(validate_model_files(Predictions("p"), "loans.csv", target="y", protected="sex"))
+print("And by the command:")
+words = "model loans.csv --target y --protected sex --predictions p --html r.html"
+main(words.split(), standalone_mode=False)
+print({"sklearn", "statsmodels"} & sys.modules.keys())
+"""
 
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
 
-    assert "calibration" in done.stdout
+    by_python, by_command = done.stdout.split("And by the command:")
+    assert "calibration" in by_python
+    assert "calibration" in by_command
     assert done.stdout.splitlines()[-1] == "set()"

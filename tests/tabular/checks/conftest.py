@@ -1,4 +1,5 @@
 from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -7,6 +8,7 @@ from scipy.special import expit
 
 import seatrial
 from seatrial._verdict.declaration import declaration_of
+from seatrial.tabular import _checks
 from seatrial.tabular._checks.prepare import build_case
 
 
@@ -52,6 +54,12 @@ class World:
         columns = [name for name in self.train if name not in ("y", *roles, *unread)]
         model = Formula(formula or self.mean, columns)
         return seatrial.validate_model(model, self.train, self.test, target="y", **options)
+
+    def check(self, name, formula=None, **options):
+        """Return `trial(...)[name]`, without the cost of the other checks."""
+        alone = [each for each in _checks._CHECKS if declaration_of(each).name == name]
+        with mock.patch.object(_checks, "_CHECKS", alone):
+            return self.trial(formula, **options)[name]
 
 
 @pytest.fixture

@@ -22,7 +22,7 @@ def test_skill_is_scikit_learns_weighted_loss_over_the_train_means(world, task, 
     constant = np.full(len(w.test), np.average(w.train.y, weights=w.train.w))
     losses = [loss(w.test.y, f, sample_weight=w.test.w) for f in (w.mean(w.test), constant)]
 
-    check = w.trial(weight="w")["beats_baseline"]
+    check = w.check("beats_baseline", weight="w")
 
     assert check.observed == pytest.approx(1 - losses[0] / losses[1], abs=1e-9)
     if task == "binary":
@@ -36,7 +36,7 @@ def test_skills_interval_is_the_bootstraps(world):
     draws = w.rng.integers(len(loss), size=(2000, len(loss)))
     error = np.std(loss.to_numpy()[draws].mean(axis=1) / baseline.to_numpy()[draws].mean(axis=1))
 
-    low, high = w.trial()["beats_baseline"].interval
+    low, high = w.check("beats_baseline").interval
 
     assert (high - low) / 2 == pytest.approx(stats.norm.ppf(0.99) * error, rel=0.06)
 
@@ -44,7 +44,7 @@ def test_skills_interval_is_the_bootstraps(world):
 def test_a_constant_fails_however_accurate_it_is(world):
     w = world("binary", intercept=-4.5)
 
-    check = w.trial(lambda X: np.full(len(X), w.train.y.mean()))["beats_baseline"]
+    check = w.check("beats_baseline", lambda X: np.full(len(X), w.train.y.mean()))
 
     assert (check.status, check.observed, check.threshold) == ("fail", 0, 0)
 
@@ -54,7 +54,7 @@ def test_a_sliver_of_skill_warns(world, n, share, status):
     w = world(n=n)
 
     assert (
-        w.trial(lambda X: w.train.y.mean() + share * w.mean(X))["beats_baseline"].status == status
+        w.check("beats_baseline", lambda X: w.train.y.mean() + share * w.mean(X)).status == status
     )
 
 
@@ -63,7 +63,7 @@ def test_skill_that_could_be_luck_is_inconclusive(world):
     # Half of the errors are a little below the baseline's, and half nearly as far above them.
     w.test = w.test[:12].assign(a=[1.0, -0.8] * 6, y=w.train.y.mean() + 1)
 
-    check = w.trial(lambda X: w.train.y.mean() + 0.1 * X.a)["beats_baseline"]
+    check = w.check("beats_baseline", lambda X: w.train.y.mean() + 0.1 * X.a)
 
     assert check.status == "inconclusive"
     assert check.interval[0] < 0 < 0.01 < check.observed
@@ -120,7 +120,7 @@ def test_drift_is_offered_as_the_cause_of_a_gap(world):
 def test_a_shifted_regression_is_miscalibrated(world, shift, status):
     w = world()
 
-    check = w.trial(lambda X: w.mean(X) + shift)["calibration"]
+    check = w.check("calibration", lambda X: w.mean(X) + shift)
 
     assert check.status == status
     bias = (w.mean(w.test) + shift - w.test.y).mean()
@@ -131,7 +131,7 @@ def test_a_shifted_regression_is_miscalibrated(world, shift, status):
 def test_overconfidence_is_seen_though_the_average_is_right(world, slope, status):
     w = world("binary")
 
-    assert w.trial(lambda X: expit(slope * logit(w.mean(X))))["calibration"].status == status
+    assert w.check("calibration", lambda X: expit(slope * logit(w.mean(X)))).status == status
 
 
 def test_the_reliability_curve_is_scikit_learns(world):
@@ -142,7 +142,7 @@ def test_the_reliability_curve_is_scikit_learns(world):
         w.test.y, w.mean(w.test), n_bins=10, strategy="quantile"
     )
 
-    evidence = w.trial()["calibration"].evidence
+    evidence = w.check("calibration").evidence
 
     np.testing.assert_allclose([evidence["observed"], evidence["predicted"]], [observed, predicted])
 
@@ -157,13 +157,13 @@ def test_errors_shared_by_a_group_are_not_taken_for_miscalibration(world):
     w = world(seed=3)
     w.alter(with_shared_errors)
 
-    assert w.trial(unread=["shop"])["calibration"].status in ("warn", "fail")
-    assert w.trial(group="shop")["calibration"].status == "inconclusive"
+    assert w.check("calibration", unread=["shop"]).status in ("warn", "fail")
+    assert w.check("calibration", group="shop").status == "inconclusive"
 
 
 def test_a_bias_shows_in_the_message_however_large_the_targets_level(world):
     w = world(intercept=5000)
 
-    check = w.trial(lambda X: w.mean(X) + 0.4)["calibration"]
+    check = w.check("calibration", lambda X: w.mean(X) + 0.4)
 
     assert f"and {w.test.y.mean():.2f} observed" in check.detail

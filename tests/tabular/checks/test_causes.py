@@ -19,7 +19,7 @@ def with_a_rare_level(world, seed):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_rare_level_in_two_blocks_leaves_a_true_model_its_pass(world, seed):
-    assert with_a_rare_level(world, seed).trial(time="day")["weak_slices"].status == "pass"
+    assert with_a_rare_level(world, seed).check("weak_slices", time="day").status == "pass"
 
 
 def test_a_rare_level_in_two_blocks_does_not_hide_a_weak_sibling(world):
@@ -49,7 +49,7 @@ def test_a_shift_is_no_change_of_units(world):
     w = world(n=1000)
     w.test["d"] += 50
 
-    check = w.trial()["data_quality"]
+    check = w.check("data_quality")
 
     assert check.status == "fail"
     assert "units" not in check.detail
@@ -60,7 +60,7 @@ def test_each_of_two_random_months_is_named(world):
     broken = w.test.month.isin([3, 9])
     w.test.loc[broken, "y"] = w.rng.permutation(w.test.y[broken])
 
-    found = [each for each in w.trial(time="month")["stability"].findings if each.key == "skill"]
+    found = [each for each in w.check("stability", time="month").findings if each.key == "skill"]
 
     assert sorted(each.detail.split()[3] for each in found) == ["3", "9"]
 

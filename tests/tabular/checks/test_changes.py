@@ -28,7 +28,7 @@ def test_a_fault_in_two_percent_of_rows_is_named(world, name, value, words):
     w = world(n=1000)
     w.test.loc[::50, name] = value + w.rng.random(20) if value == 400 else value
 
-    check = w.trial()["data_quality"]
+    check = w.check("data_quality")
 
     assert keys(check) == [name]
     assert words in check.detail
@@ -42,7 +42,7 @@ def test_gaps_codes_and_rare_levels_that_train_has_as_often_are_no_fault(world):
     w.alter(lambda t: t.assign(d=t.d.mask(t.index % 9 == 0).mask(t.index % 7 == 0, -999)))
     w.alter(lambda t: t.assign(region=w.rng.zipf(1.5, len(t)).astype(str)))
 
-    assert not keys(w.trial()["data_quality"])
+    assert not keys(w.check("data_quality"))
 
 
 @pytest.mark.parametrize("task", ["binary", "regression"])
@@ -51,7 +51,7 @@ def test_a_changed_relation_is_blamed_on_its_column(world, task):
     w.alter(lambda t: t.assign(d=t.b + t.d))
     w.test = w.redraw_target(w.test, w.mean(w.test.assign(b=-w.test.b)))
 
-    assert keys(w.trial()["concept_drift"]) == ["b"]
+    assert keys(w.check("concept_drift")) == ["b"]
 
 
 def test_a_column_that_came_apart_is_blamed_though_its_twin_still_serves(world):
@@ -59,14 +59,14 @@ def test_a_column_that_came_apart_is_blamed_though_its_twin_still_serves(world):
     w.alter(lambda t: t.assign(d=t.a + w.rng.normal(0, 0.05, len(t))))
     w.test["d"] *= -1
 
-    assert keys(w.trial()["concept_drift"]) == ["d"]
+    assert keys(w.check("concept_drift")) == ["d"]
 
 
 def test_a_change_in_level_is_no_columns_fault(world):
     w = world(n=1000)
     w.test["y"] += 1
 
-    assert keys(w.trial()["concept_drift"]) == ["relation"]
+    assert keys(w.check("concept_drift")) == ["relation"]
 
 
 def test_a_shifted_population_is_drift_of_the_score_and_not_of_the_relation(world):

@@ -19,7 +19,7 @@ def test_a_shifted_feature_is_named_with_its_psi(world, shift, status):
     p, q = (np.histogram(table.d, edges)[0] for table in (w.train, w.test))
     psi, unit = stats.entropy(p, q) + stats.entropy(q, p), 2 / 3000
 
-    check = w.trial()["drift"]
+    check = w.check("drift")
 
     assert check.status == status
     assert check.evidence["psi"]["d"] == pytest.approx(psi)
@@ -45,7 +45,7 @@ def test_drift_says_what_moved(world, change, column, words):
     w = world()
     w.test = change(w.test)
 
-    check = w.trial()["drift"]
+    check = w.check("drift")
 
     assert keys(check) == [column]
     assert words in check.detail
@@ -58,7 +58,7 @@ def test_drift_sees_an_amount_that_is_less_often_zero(world):
     w.test["fee"] = np.where(w.rng.random(3000) < 0.5, w.rng.uniform(1, 5, 3000), 0)
     w.test["fee"] = w.train.fee.where(w.train.fee > 0, w.test.fee)
 
-    check = w.trial()["drift"]
+    check = w.check("drift")
 
     assert (check.status, keys(check)) == ("fail", ["fee"])
 
@@ -85,7 +85,7 @@ def test_a_feature_that_parts_the_classes_fails_however_rare_one_is(world, inter
     w = world("binary", n=4000, intercept=intercept)
     w.alter(lambda t: t.assign(recovered=leak(t.y, w.rng.normal(size=len(t)))))
 
-    check = w.trial()["target_leakage"]
+    check = w.check("target_leakage")
 
     assert (check.status, keys(check)) == ("fail", ["recovered"])
 
@@ -95,7 +95,7 @@ def test_an_amount_that_is_zero_but_for_some_classes_is_scored_in_full(world):
     w.alter(lambda t: t.assign(y=w.rng.choice(3, len(t), p=[0.9, 0.05, 0.05])))
     w.alter(lambda t: t.assign(fee=(t.y > 0) * w.rng.lognormal(size=len(t))))
 
-    check = w.trial(lambda X: np.tile([0.9, 0.05, 0.05], (len(X), 1)))["target_leakage"]
+    check = w.check("target_leakage", lambda X: np.tile([0.9, 0.05, 0.05], (len(X), 1)))
 
     paid = w.test.fee > 0
     aucs = [roc_auc_score(w.test.y == k, paid == (k > 0)) for k in range(3)]
@@ -129,7 +129,7 @@ def test_few_rows_and_rare_levels_are_not_drift(world, seed):
         )
     )
 
-    assert w.trial()["drift"].status == "inconclusive"
+    assert w.check("drift").status == "inconclusive"
 
 
 @pytest.mark.parametrize(
@@ -150,7 +150,7 @@ def test_under_a_time_split_the_calendar_is_listed_but_not_judged(world, as_time
     w.train, w.test = w.train.join(extra), w.test.join(extra[1000:].reset_index(drop=True))
     w.test["d"] += 1
 
-    declared, undeclared = w.trial(time="day")["drift"], w.trial(unread=["day"])["drift"]
+    declared, undeclared = w.check("drift", time="day"), w.check("drift", unread=["day"])
 
     assert (keys(declared), declared.evidence["not_judged"]) == (["d"], ["winter", "countdown"])
     assert sorted(keys(undeclared)) == ["countdown", "d", "winter"]
@@ -160,8 +160,8 @@ def test_a_feature_of_a_few_groups_is_not_drift_once_they_are_declared(world):
     w = world()
     w.alter(lambda t: t.assign(shop=t.index // 150, d=w.rng.normal(size=20)[t.index // 150]))
 
-    assert keys(w.trial(unread=["shop"])["drift"]) == ["d"]
-    assert w.trial(group="shop")["drift"].status == "inconclusive"
+    assert keys(w.check("drift", unread=["shop"])) == ["d"]
+    assert w.check("drift", group="shop").status == "inconclusive"
 
 
 @pytest.mark.parametrize(
@@ -181,7 +181,7 @@ def test_a_feature_that_gives_the_target_away_is_named(world, task, leak, status
     w = world(task)
     w.alter(lambda t: t.assign(paid=leak(t.y, w.rng.normal(size=len(t)))))
 
-    check = w.trial()["target_leakage"]
+    check = w.check("target_leakage")
 
     assert (check.status, keys(check)) == (status, ["paid"] * (status != "pass"))
     assert words in check.detail
@@ -194,7 +194,7 @@ def test_a_leak_that_bins_blur_is_seen_by_its_ranks(world, noise, status):
         lambda t: t.assign(paid=t.y + 12 * noise * w.rng.normal(size=len(t)), y=np.exp(3 * t.y))
     )
 
-    check = w.trial()["target_leakage"]
+    check = w.check("target_leakage")
 
     assert check.status == status
     assert check.observed == pytest.approx(stats.spearmanr(w.test.paid, w.test.y).statistic)
@@ -203,11 +203,11 @@ def test_a_leak_that_bins_blur_is_seen_by_its_ranks(world, noise, status):
 def test_two_strong_features_are_no_leak_but_a_perfect_model_is_suspect(world):
     w = world()
     w.alter(lambda t: t.assign(**{name: t.y + 0.45 * w.rng.normal(size=len(t)) for name in "pq"}))
-    assert w.trial()["target_leakage"].status == "pass"
+    assert w.check("target_leakage").status == "pass"
 
     w = world()
     w.alter(lambda t: t.assign(y=w.mean(t)))
-    assert keys(w.trial()["target_leakage"]) == ["model"]
+    assert keys(w.check("target_leakage")) == ["model"]
 
 
 @pytest.mark.parametrize(("events", "status"), [(19, "inconclusive"), (20, "pass")])
@@ -215,7 +215,7 @@ def test_leakage_needs_twenty_rows_of_each_class(world, events, status):
     w = world("binary")
     w.test = pd.concat([w.test[w.test.y == 0], w.test[w.test.y == 1][:events]])
 
-    assert w.trial()["target_leakage"].status == status
+    assert w.check("target_leakage").status == status
 
 
 @pytest.mark.parametrize(("copies", "status"), [(5, "pass"), (60, "warn"), (400, "fail")])
@@ -225,7 +225,7 @@ def test_copied_rows_are_found_by_value_whatever_their_index_and_dtypes(world, c
     w.test = pd.concat([w.test, w.train[:copies]], ignore_index=True)
     w.test = w.test.astype({"k": float, "region": "category", "a": "float32", "d": "Float64"})
 
-    check = w.trial()["train_test_overlap"]
+    check = w.check("train_test_overlap")
 
     assert (check.status, check.evidence["count"]) == (status, copies)
     assert check.observed == pytest.approx(copies / len(w.test))
@@ -237,7 +237,7 @@ def test_copied_rows_are_found_by_value_whatever_their_index_and_dtypes(world, c
 def test_coarse_data_repeats_by_chance(world):
     w = world("binary").alter(lambda t: t.assign(**{name: t[name].round() for name in "abcd"}))
 
-    check = w.trial()["train_test_overlap"]
+    check = w.check("train_test_overlap")
 
     assert (check.status, check.evidence["count"] > 1500) == ("pass", True)
 
@@ -247,7 +247,7 @@ def test_oversampling_before_the_split_is_not_excused_as_chance(world):
     rows = pd.concat([w.train, *[w.train[w.train.y == 1]] * 3]).sample(frac=1, random_state=0)
     w.train, w.test = rows[:3000], rows[3000:]
 
-    assert w.trial()["train_test_overlap"].status == "fail"
+    assert w.check("train_test_overlap").status == "fail"
 
 
 def test_one_common_default_row_is_no_overlap(world):
@@ -255,7 +255,7 @@ def test_one_common_default_row_is_no_overlap(world):
     for table in (w.train, w.test):
         table.iloc[::10] = [0.0, 0.0, 0.0, 0.0, "north", 0]
 
-    assert w.trial()["train_test_overlap"].status == "pass"
+    assert w.check("train_test_overlap").status == "pass"
 
 
 @pytest.mark.parametrize(
@@ -282,10 +282,10 @@ def test_identifiers_are_told_from_amounts(world, name, values, flagged):
     serial = w.rng.permutation(1000)
     w.train[name], w.test[name] = values(serial[:500]), values(serial[500:])
 
-    check = w.trial()["identifier_feature"]
+    check = w.check("identifier_feature")
 
     assert (check.status, keys(check)) == (("warn", [name]) if flagged else ("pass", []))
-    assert w.trial(unread=[name])["identifier_feature"].status == "pass"
+    assert w.check("identifier_feature", unread=[name]).status == "pass"
 
 
 @pytest.mark.parametrize("spell", [lambda n: n, lambda n: n.map("C{:05.0f}".format)])
@@ -294,7 +294,7 @@ def test_an_identifier_that_predicts_the_target_fails(world, spell):
     serial = spell((pd.concat([w.train.y, w.test.y]) + w.rng.random(6000)).rank())
     w.train["row"], w.test["row"] = serial[:3000], serial[3000:]
 
-    assert w.trial()["identifier_feature"].status == "fail"
+    assert w.check("identifier_feature").status == "fail"
 
 
 @pytest.mark.parametrize(

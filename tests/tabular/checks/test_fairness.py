@@ -12,7 +12,7 @@ def with_groups(w, lean):
 
 
 def fairness(w, **options):
-    return w.trial(unread=["sex"], **{"protected": "sex", **options})["fairness"]
+    return w.check("fairness", unread=["sex"], **{"protected": "sex", **options})
 
 
 @pytest.mark.parametrize(("lean", "status"), [(0.1, "pass"), (0.3, "warn"), (1.0, "fail")])
@@ -44,9 +44,9 @@ def test_the_evidence_gives_error_rates_proxies_and_whether_the_model_reads_the_
     )
 
     blind = fairness(w)
-    reading = w.trial(lambda X: w.mean(X) * np.where(X.sex == "f", 0.9, 1), protected="sex")[
-        "fairness"
-    ]
+    reading = w.check(
+        "fairness", lambda X: w.mean(X) * np.where(X.sex == "f", 0.9, 1), protected="sex"
+    )
 
     for name in rates:
         assert [row[name] for row in blind.evidence["table"]] == pytest.approx(
@@ -111,7 +111,7 @@ def test_small_groups_are_untested_and_unknown_is_a_group(world):
 
 
 def test_a_numeric_attribute_is_cut_at_its_quartiles(world):
-    check = world("binary").trial(protected=["a", "d"], favorable_label=1)["fairness"]
+    check = world("binary").check("fairness", protected=["a", "d"], favorable_label=1)
 
     assert [finding.key for finding in check.findings] == ["a"]
     assert "where a < -0.67" in check.detail
@@ -130,14 +130,14 @@ def test_a_regression_is_judged_by_the_standardised_mean_difference(world, lean,
 
 
 def test_without_a_protected_column_it_skips(world):
-    assert world().trial()["fairness"].status == "skip"
+    assert world().check("fairness").status == "skip"
 
 
 def test_an_attribute_that_could_not_be_compared_is_no_pass(world):
     w = world("binary")
     w.alter(lambda t: t.assign(sex=w.rng.choice(["f", "m"], len(t)), faith=t.index % 200 == 0))
 
-    check = w.trial(protected=["sex", "faith"], reference={"faith": True})["fairness"]
+    check = w.check("fairness", protected=["sex", "faith"], reference={"faith": True})
 
     assert [(each.key, each.status) for each in check.findings] == [("faith", "inconclusive")]
     assert check.evidence["untested"] == ["faith = True"]

@@ -30,8 +30,8 @@ def test_customers_on_both_sides_are_found_by_name_or_as_near_copies(world, task
     w = world(task, n=10)
     resplit(w, snapshots(w))
 
-    named = w.trial(group="customer")["train_test_overlap"]
-    unnamed = w.trial(unread=["customer"])["train_test_overlap"]
+    named = w.check("train_test_overlap", group="customer")
+    unnamed = w.check("train_test_overlap", unread=["customer"])
 
     shared = w.test.customer.isin(w.train.customer).mean()
     assert (list(causes(named)), named.observed) == (["customer"], pytest.approx(shared))
@@ -40,10 +40,10 @@ def test_customers_on_both_sides_are_found_by_name_or_as_near_copies(world, task
 
 def test_a_known_customers_future_is_no_leak(world):
     w = world(n=400).alter(lambda t: t.assign(customer=t.index % 50, day=t.index // 10))
-    assert "customer" in causes(w.trial(group="customer", time="day")["train_test_overlap"])
+    assert "customer" in causes(w.check("train_test_overlap", group="customer", time="day"))
 
     w.test["day"] += 100
-    assert w.trial(group="customer", time="day")["train_test_overlap"].status == "pass"
+    assert w.check("train_test_overlap", group="customer", time="day").status == "pass"
 
 
 def oversampled(rows, rng):
@@ -59,9 +59,9 @@ def oversampled(rows, rng):
 def test_oversampling_is_a_leak_before_the_split_and_not_after(world):
     w = world("binary", n=1000, intercept=-2)
     w.train = oversampled(w.train, w.rng)
-    assert not causes(w.trial()["train_test_overlap"])
+    assert not causes(w.check("train_test_overlap"))
 
-    assert list(causes(resplit(w, w.train).trial()["train_test_overlap"])) == ["interpolated"]
+    assert list(causes(resplit(w, w.train).check("train_test_overlap"))) == ["interpolated"]
 
 
 def test_near_copies_of_one_class_are_called_oversampling(world):
@@ -70,18 +70,18 @@ def test_near_copies_of_one_class_are_called_oversampling(world):
     copies = events.assign(**{n: events[n] + w.rng.normal(0, 0.01, len(events)) for n in NUMBERS})
     rows = pd.concat([w.train, copies])
 
-    found = causes(resplit(w, rows).trial()["train_test_overlap"])
+    found = causes(resplit(w, rows).check("train_test_overlap"))
 
     assert "y = 1, as if oversampled" in found["near copies"]
 
 
 def test_copies_among_coarse_rows_are_told_by_their_very_outcome(world):
     w = world(n=1000).alter(lambda t: t.assign(**t[NUMBERS].round()))
-    assert not causes(w.trial()["train_test_overlap"])
+    assert not causes(w.check("train_test_overlap"))
 
     copies = w.train[:200].assign(d=w.train.d[:200] + w.rng.normal(0, 0.6, 200))
     w.test = pd.concat([w.test[:800], copies])
-    check = w.trial()["train_test_overlap"]
+    check = w.check("train_test_overlap")
 
     assert list(causes(check)) == ["near copies"]
     assert 0.1 < check.observed <= 0.2
@@ -91,16 +91,16 @@ def test_like_goods_at_one_price_are_no_copies(world):
     w = world(n=1500).alter(lambda t: t.assign(**(2 * t[NUMBERS]).round()))
     w.alter(lambda t: t.assign(y=np.exp(w.mean(t) / 9), d=w.rng.normal(size=len(t))))
 
-    assert not causes(w.trial()["train_test_overlap"])
+    assert not causes(w.check("train_test_overlap"))
 
 
 def test_gaps_that_were_interpolated_before_the_split_are_found_in_a_regression(world):
     w = world(n=10)
     series = w.draw(1200)[[*NUMBERS, "y"]].cumsum()
-    assert not causes(resplit(w, series).trial()["train_test_overlap"])
+    assert not causes(resplit(w, series).check("train_test_overlap"))
 
     series[1:-1:3] = np.nan
-    found = causes(resplit(w, series.interpolate()).trial()["train_test_overlap"])
+    found = causes(resplit(w, series.interpolate()).check("train_test_overlap"))
     assert list(found) == ["interpolated"]
 
 
@@ -110,7 +110,7 @@ def test_a_field_that_follows_the_outcome_is_named_with_the_score_without_it(wor
     w.alter(lambda t: t.assign(late=np.where((t.y == 1) & (t.index % 2 == 0), filled, blank)))
     clean = w.test[w.test.late != filled]
 
-    check = w.trial(lambda X: np.where(X.late == filled, 0.99, w.mean(X)))["target_leakage"]
+    check = w.check("target_leakage", lambda X: np.where(X.late == filled, 0.99, w.mean(X)))
 
     assert "after the outcome" in causes(check)["late"]
     right = roc_auc_score(clean.y, w.mean(clean))
@@ -122,7 +122,7 @@ def test_a_leak_that_few_train_rows_blunt_is_no_pass(world):
     w.alter(lambda t: t.assign(d=t.d + 3.3 * t.y))
     w.train = w.train[:60]
 
-    check = w.trial()["target_leakage"]
+    check = w.check("target_leakage")
 
     assert check.evidence["scores"]["d"] < 0.9 < 0.97 < 2 * roc_auc_score(w.test.y, w.test.d) - 1
     assert check.status == "inconclusive"
@@ -131,7 +131,7 @@ def test_a_leak_that_few_train_rows_blunt_is_no_pass(world):
 def test_a_pure_range_is_no_leak(world):
     w = world("binary", n=800).alter(lambda t: t.assign(y=t.y | (t.d > 1)))
 
-    assert w.trial()["target_leakage"].status == "pass"
+    assert w.check("target_leakage").status == "pass"
 
 
 @pytest.mark.parametrize(("task", "smoothing"), [("binary", 0), ("regression", 10)])
@@ -144,7 +144,7 @@ def test_target_encoding_is_a_leak_only_if_it_saw_the_test_rows(world, task, smo
         seen = y[:n_seen].groupby(shops[:n_seen])
         means = (seen.sum() + smoothing * y.mean()) / (seen.size() + smoothing)
         w.train["shop"], w.test["shop"] = np.split(means.reindex(shops).to_numpy(), 2)
-        return w.trial(lambda X: (w.mean(X) + X.shop.fillna(0)) / 2)["target_leakage"]
+        return w.check("target_leakage", lambda X: (w.mean(X) + X.shop.fillna(0)) / 2)
 
     assert not causes(check(1000))
     assert "target encoded" in causes(check(2000))["shop"]

@@ -14,7 +14,7 @@ def test_a_reversal_that_the_average_hides_is_found_with_its_rows(world):
     def model(X):
         return expit(np.where(X.region == "east", -0.5, 1) * X.a - X.c)
 
-    check = trial.trial(model, monotone={"a": 1, "c": -1, "d": 1})["monotonicity"]
+    check = trial.check("monotonicity", model, monotone={"a": 1, "c": -1, "d": 1})
 
     east = int((trial.test.region == "east").sum())
     assert check.evidence["rows_touched"] == {"a": east, "c": 0, "d": 0}
@@ -28,7 +28,7 @@ def test_a_dip_is_placed_within_the_column(world):
         return X.a - 2 * np.clip(X.a - 0.5, 0, 0.5)
 
     trial = world(n=600)
-    check = trial.trial(model, monotone={"a": 1})["monotonicity"]
+    check = trial.check("monotonicity", model, monotone={"a": 1})
 
     ends = re.search(r"goes from (\S+) to (\d[\d.]*\d|\d)", check.detail).groups()
     assert [float(end) for end in ends] == pytest.approx([0.5, 1], abs=0.15)
@@ -49,8 +49,8 @@ def test_the_model_gets_its_own_dtypes_and_a_sound_one_passes(world):
     def model(X):
         return X.b.to_numpy(float) / 100 - X.c.cat.codes + ~X.d
 
-    sound = trial.trial(model, monotone={"b": 1, "c": -1, "d": -1})["monotonicity"]
-    reversed_ = trial.trial(model, monotone={"b": -1, "c": 1, "d": 1})["monotonicity"]
+    sound = trial.check("monotonicity", model, monotone={"b": 1, "c": -1, "d": -1})
+    reversed_ = trial.check("monotonicity", model, monotone={"b": -1, "c": 1, "d": 1})
 
     assert sound.status == "pass"
     assert reversed_.evidence["rows_touched"] == dict.fromkeys("bcd", 400)

@@ -12,7 +12,7 @@ import seatrial
 def test_a_biased_level_is_named_once_with_its_direction(world, bias, status):
     w = world()
 
-    check = w.trial(lambda X: w.mean(X) + bias * (X.region == "east"))["weak_slices"]
+    check = w.check("weak_slices", lambda X: w.mean(X) + bias * (X.region == "east"))
 
     assert check.status == status
     if status != "pass":
@@ -30,7 +30,7 @@ def test_over_prediction_is_seen_though_its_loss_is_low(world):
     w = world("binary", intercept=-1.5)
     w.alter(lambda t: w.redraw_target(t, w.mean(t) * np.where(t.region == "east", 0.15, 1)))
 
-    check = w.trial()["weak_slices"]
+    check = w.check("weak_slices")
 
     assert check.status != "pass"
     assert "over-predicts where region = east" in check.detail
@@ -40,7 +40,7 @@ def test_a_corner_of_two_features_is_named_in_the_datas_units(world):
     w = world(n=6000)
     w.alter(lambda t: t.assign(d=w.rng.integers(2, size=len(t))))
 
-    check = w.trial(lambda X: w.mean(X) - 2 * (X.region == "west") * X.d)["weak_slices"]
+    check = w.check("weak_slices", lambda X: w.mean(X) - 2 * (X.region == "west") * X.d)
 
     assert [finding.key for finding in check.findings] == ["d & region"]
     assert "under-predicts where d = 1 and region = west" in check.detail
@@ -54,9 +54,9 @@ def test_correlated_slices_are_one_finding_and_distinct_ones_are_two(world):
         )
     )
 
-    check = w.trial(lambda X: w.mean(X) + 2 * (X.region == "east") - 2 * X.gap.isna())[
-        "weak_slices"
-    ]
+    check = w.check(
+        "weak_slices", lambda X: w.mean(X) + 2 * (X.region == "east") - 2 * X.gap.isna()
+    )
 
     assert sorted(finding.key for finding in check.findings) == ["gap", "region"]
     assert "gap is missing" in check.detail
@@ -65,7 +65,7 @@ def test_correlated_slices_are_one_finding_and_distinct_ones_are_two(world):
 def test_an_overall_bias_is_no_slices_fault(world):
     w = world()
 
-    assert w.trial(lambda X: w.mean(X) + 1)["weak_slices"].status == "pass"
+    assert w.check("weak_slices", lambda X: w.mean(X) + 1).status == "pass"
 
 
 @pytest.mark.parametrize(("noise", "status"), [(1.1, "pass"), (4.0, "warn")])
@@ -89,7 +89,7 @@ def test_the_coverage_bound_is_clopper_pearsons_over_every_slice(world):
     w.alter(lambda t: t.assign(y=t.y + 3 * w.rng.normal(size=len(t)) * (t.region == "east")))
     rows = int((w.test.region == "east").sum())
 
-    check = w.trial()["coverage"]
+    check = w.check("coverage")
 
     exact = stats.binomtest(round(check.observed * rows), rows).proportion_ci(1 - 2 * 0.002 / 20)
     assert check.interval == pytest.approx(tuple(exact))
@@ -99,7 +99,7 @@ def test_sets_miss_where_a_classifier_is_confidently_wrong(world):
     w = world("binary")
     w.alter(lambda t: w.redraw_target(t, np.where(t.region == "east", 1 - w.mean(t), w.mean(t))))
 
-    assert "Where region = east" in w.trial()["coverage"].findings[0].detail
+    assert "Where region = east" in w.check("coverage").findings[0].detail
 
 
 def test_noise_that_grows_with_the_prediction_is_no_weakness(world, alarms):
@@ -125,7 +125,7 @@ def test_hard_labels_are_not_weak_for_being_near_the_boundary(world):
 
 @pytest.mark.parametrize(("n", "status"), [(199, "inconclusive"), (2000, "pass")])
 def test_coverage_needs_many_rows(world, n, status):
-    assert world(n=n).trial()["coverage"].status == status
+    assert world(n=n).check("coverage").status == status
 
 
 @pytest.mark.parametrize(("height", "status"), [(0.2, "pass"), (0.7, "warn"), (1.6, "fail")])
@@ -136,7 +136,7 @@ def test_a_ripple_in_one_feature_is_named(world, height, status):
     w = world()
     w.alter(lambda t: w.redraw_target(t, rippled(t)))
 
-    check = w.trial(rippled)["robustness"]
+    check = w.check("robustness", rippled)
 
     assert check.status == status
     assert check.evidence["most_sensitive"][0] == "d"
@@ -166,14 +166,14 @@ def test_noise_keeps_dtypes_and_the_train_range(world):
 def test_with_nothing_to_perturb_robustness_skips(world):
     w = world().alter(lambda t: t.assign(**{name: t[name].round() for name in "abcd"}))
 
-    assert w.trial()["robustness"].status == "skip"
+    assert w.check("robustness").status == "skip"
 
 
 def test_a_second_slice_is_described_by_the_rows_on_which_it_was_measured(world):
     w = world(n=6000).alter(lambda t: t.assign(new=t.index % 5 == 0))
     rest = w.test[w.test.new & (w.test.region != "north")]
 
-    check = w.trial(lambda X: w.mean(X) + 3 * (X.region == "north") - 1.2 * X.new)["weak_slices"]
+    check = w.check("weak_slices", lambda X: w.mean(X) + 3 * (X.region == "north") - 1.2 * X.new)
 
     assert [found.key for found in check.findings] == ["region", "new"]
     assert f"new = True ({len(rest)} rows outside" in check.findings[1].detail
