@@ -9,7 +9,6 @@ import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
-import skops.io
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 
@@ -128,10 +127,17 @@ def test_no_moment_or_group_is_on_both_sides(seatrial, loans, option):
     assert ("test rows from 35" in report.provenance["notes"][0]) is (option == "--time")
 
 
+def dump(model, name):
+    # Importing skops takes seconds, which collecting the tests should not pay.
+    import skops.io
+
+    (skops.io if name.endswith("skops") else joblib).dump(model, name)
+
+
 @pytest.mark.parametrize("saved", ["m.joblib", "m.skops"])
 def test_a_saved_model_gets_the_verdict_that_python_gives(seatrial, loans, saved):
     model = LogisticRegression().fit(loans[["a", "b"]][:1000], loans.y[:1000])
-    (skops.io if saved.endswith("skops") else joblib).dump(model, saved)
+    dump(model, saved)
     expected = validate_model(
         model,
         loans[:1000],
@@ -167,7 +173,7 @@ def test_a_saved_model_gets_the_verdict_that_python_gives(seatrial, loans, saved
 
 
 def test_a_skops_file_shows_the_types_to_trust(seatrial, loans):
-    skops.io.dump(RandomForestClassifier(2).fit(loans[["a"]], loans.y), "m.skops")
+    dump(RandomForestClassifier(2).fit(loans[["a"]], loans.y), "m.skops")
     command = ["model", "train.csv", "test.csv", "--target", "y", "--model", "m.skops"]
 
     refusal = seatrial(*command)

@@ -5,7 +5,6 @@ import re
 import runpy
 import shlex
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
@@ -45,9 +44,11 @@ def run_seatrial(*arguments):
 
 
 def run_pytest(*arguments):
-    command = [sys.executable, "-m", "pytest", *arguments]
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout
+    # In this process, which has imported the libraries already.
+    try:
+        assert pytest.main(list(arguments)) == pytest.ExitCode.OK
+    finally:
+        sys.modules.pop("test_page", None)
 
 
 def write_python(page):
