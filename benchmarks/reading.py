@@ -9,12 +9,10 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from multiprocessing import get_context
 from pathlib import Path
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "ARROW_IO_THREADS"), "1")
-PAUSE_SECONDS = 6
 RULE = """
 import numpy as np
 
@@ -100,8 +98,6 @@ def apart(function, *arguments):
 
 def cost(folder, arguments):
     """Return the CPU seconds and the megabytes of a Python process."""
-    # A virtual machine keeps freed memory ready for a moment, which favours the shorter process.
-    time.sleep(PAUSE_SECONDS)
     with (folder / "output").open("w+") as output:
         streams = {"stdout": output, "stderr": output, "env": os.environ | ONE_THREAD}
         child = subprocess.Popen([sys.executable, *arguments], cwd=folder, **streams)

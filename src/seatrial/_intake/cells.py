@@ -114,7 +114,7 @@ def as_numpy(numbers: pa.ChunkedArray) -> NDArray[Any]:
 
 def tidied(chunk: pa.Array) -> pa.Array:
     """Do as `tidy` does to each cell, though most columns need only a glance."""
-    data, _ = characters(chunk)
+    data, edges = characters(chunk)
     low, high = data.min(initial=255), data.max(initial=0)
     if low > ord(" ") and high < 128:
         return chunk
@@ -122,7 +122,9 @@ def tidied(chunk: pa.Array) -> pa.Array:
         coded = chunk.dictionary_encode()
         distinct = pa.array(map(tidy, coded.dictionary.to_pylist()), pa.string())
         return distinct.take(coded.indices)
-    return pc.utf8_trim_whitespace(chunk)
+    # Most spaces stand between words, and trimming would copy the column for nothing.
+    ends = data.take(np.concatenate([edges[:-1], edges[1:] - 1]), mode="clip")
+    return chunk if high < 128 and ends.min() > ord(" ") else pc.utf8_trim_whitespace(chunk)
 
 
 @dataclass(frozen=True)
