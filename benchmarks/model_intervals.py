@@ -67,7 +67,7 @@ def rows_of(table: pd.DataFrame, case: object, blockings: tuple) -> object:
     return replace(
         case.test,
         frame=table,
-        y=table.y.to_numpy(case.test.y.dtype),
+        outcomes=table.y.to_numpy(case.test.y.dtype),
         predicted=table.f.to_numpy(),
         weight=None if case.test.weight is None else table.w.to_numpy(),
         rows=table.index.to_numpy(),
