@@ -23,7 +23,7 @@ _CURRENCIES = "$€£¥₹₩₽₺₪¢"
 _TO_ASCII = dict(zip("０１２３４５６７８９．，－＋％−–’", "0123456789.,-+%--'", strict=True))
 _INFINITY = r"[-+]?(?i:inf(?:inity)?)"
 _WITH_UNIT = re.compile(r"-?(?:[A-Z]{3} ?-?[09][9.,' ]*|[09][9.,' ]*(?:[KMB]|[A-Z]{3}|kr|zł))")
-_LARGEST_EXACT = 2**53
+LARGEST_EXACT = 2**53
 _OPENING_CELLS = 1_000
 _MOST_WORDS = 200
 _IN_NO_NUMBER = r"(?i)[a-dghj-mo-suvwxz_/:@]|9[fint]|[fint]9|9-[09]+-"
@@ -131,7 +131,7 @@ class Numerals:
         largest = max(np.fmax.reduce(numbers), -np.fmin.reduce(numbers))
         if np.isinf(largest) and used.isdisjoint("iI"):
             return None
-        if largest >= _LARGEST_EXACT:
+        if largest >= LARGEST_EXACT:
             return None if used.isdisjoint(f"{decimal}eEiI%") else numbers
         # 12 and 12.0 are one value, so the type follows the values and not their spelling.
         whole = all((some == np.rint(some)).all() for some in (numbers[:100], numbers))

@@ -12,10 +12,10 @@ import pyarrow.compute as pc
 
 from seatrial._intake.batches import is_text
 from seatrial._intake.cells import as_numpy
+from seatrial._intake.numbers import LARGEST_EXACT
 from seatrial._intake.options import ReadOptions
 from seatrial._options import option
 
-_LARGEST_EXACT = 2**53
 _UTC = ("UTC", "Etc/UTC", "GMT", "+00:00", "Z")
 
 
@@ -97,7 +97,7 @@ def _as_text(values: Sequence[Any], spell: Any) -> pa.ChunkedArray:
 
 
 def _is_exact(numbers: pa.ChunkedArray) -> bool:
-    return all(abs(end) < _LARGEST_EXACT for end in pc.min_max(numbers).as_py().values())
+    return all(abs(end) < LARGEST_EXACT for end in pc.min_max(numbers).as_py().values())
 
 
 def _from_extension(column: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -92,6 +92,17 @@ def _judge(value: float, interval: tuple[float, float], limit: Limit) -> tuple[S
     return Status.INCONCLUSIVE, f", which the interval includes; {more} would settle it"
 
 
+def scaled_limit(limit: Limit, factor: float) -> Limit:
+    """Return the limit of an excess, with each level multiplied by `factor`."""
+    warn, fail = (each and round(each * factor, 12) for each in (limit.warn, limit.fail))
+    return Limit(warn, fail)
+
+
+def drawn_levels(limit: Limit) -> dict[str, float]:
+    """Return a limit's lines for a chart, which are one if the levels coincide."""
+    return limit.levels if limit.warn is None or limit.warn != limit.fail else {"limit": limit.warn}
+
+
 def grade_excess(value: float, low: float, limit: Limit) -> Status:
     """Fail if even the bound is material; warn if the estimate is, and is beyond chance."""
     return limit.grade(value, low) if low > 0 else Status.PASS
@@ -349,7 +360,5 @@ def forest(
         statuses=[each.status for each in shown],
         title=title,
         value_title=value_title,
-        rules=limit.levels
-        if limit.warn is None or limit.warn != limit.fail
-        else {"limit": limit.warn},
+        rules=drawn_levels(limit),
     )

@@ -30,7 +30,7 @@ class Witness:
 
     def accuse(self, file: str, own: Descent, goal: Goal | None) -> str:
         """Word the finding."""
-        sign = -1 if loss_of({(goal or USUAL_GOAL)[0]: 1}, goal) < 0 else 1
+        sign = 1 if (goal or USUAL_GOAL)[1] else -1
         return (
             f"{file} stops at the wrong place: it settles at {sign * own.losses[-1]:.6g}, which "
             f"is {self.gap:.3g} worse than the {sign * self.loss:.6g} that {self.name} reaches. "

@@ -11,7 +11,7 @@ from seatrial._arrays import Floats, Ints
 from seatrial._render import charts
 from seatrial._stats.means import ALPHA, CLEARING, group_means, z_score
 from seatrial._verdict import ALARMS, rank
-from seatrial._verdict.judging import grade_excess
+from seatrial._verdict.judging import grade_excess, scaled_limit
 from seatrial._words import count
 from seatrial.checks import (
     Check,
@@ -132,8 +132,7 @@ def _worst_band(
     alpha: float,
 ) -> list[Finding]:
     """Judge every run of deciles, since the safest may hold too few events one by one."""
-    wide_levels = {name: _BAND_LENIENCE * level for name, level in limit.levels.items()}
-    limit = Limit(wide_levels.get("warn"), wide_levels.get("fail"))
+    limit = scaled_limit(limit, _BAND_LENIENCE)
     starts, ends = np.triu_indices(len(totals.rows) + 1, 1)
     member = (starts[:, None] <= np.arange(len(totals.rows))) & (
         np.arange(len(totals.rows)) < ends[:, None]

@@ -16,6 +16,7 @@ from seatrial._stats.influence import Statistic, mean_of
 from seatrial._stats.means import ALPHA, CLEARING, SamplingDesign
 from seatrial._stats.ranking import auc_of
 from seatrial._verdict import ALARMS, rank
+from seatrial._verdict.judging import scaled_limit
 from seatrial._words import count, listing, number, p_value, percent
 from seatrial.checks import (
     Check,
@@ -88,7 +89,7 @@ class _Gain:
 def challenger(case: ModelCase, limit: Limit) -> Check:
     """Pair each challenger with the model row by row, overall and in each slice."""
     slices, share = _slices(case), _share_of_limit(case)
-    limit = _times(limit, share)
+    limit = scaled_limit(limit, share)
     comparisons, findings, by_slice, labels, drawn, table = {}, [], [], [], [], []
     measured: list[_Gain] = []
     for name, rival in case.challengers.items():
@@ -147,11 +148,6 @@ def _share_of_limit(case: ModelCase) -> float:
         return 1.0
     skill = np.nan_to_num(own_skill(case, case.test)[0])
     return round(float(np.clip(skill, _LEAST_SKILL, _FULL_SKILL)) / _FULL_SKILL, 2)
-
-
-def _times(limit: Limit, factor: float) -> Limit:
-    warn, fail = (each and round(each * factor, 12) for each in (limit.warn, limit.fail))
-    return Limit(warn, fail)
 
 
 def _pair(case: ModelCase, rival: Challenger) -> _Pair:
@@ -260,7 +256,7 @@ def _slice_findings(name: str, parts: list[tuple[str, int, _Gain]], limit: Limit
         f"({count(n_rows, 'row')}): a {measure} of {{}}"
     )
     interval = gain.value - gain.margin, gain.value + gain.margin
-    return [excess(name, wording, gain.value, interval, _times(limit, _SLICE_FACTOR))]
+    return [excess(name, wording, gain.value, interval, scaled_limit(limit, _SLICE_FACTOR))]
 
 
 def _shown(case: ModelCase, name: str, row: dict[str, Any], loss: Loss) -> dict[str, str]:

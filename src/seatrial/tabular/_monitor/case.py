@@ -53,10 +53,14 @@ class Periods:
         return min((float(part / whole) for part, whole in sums if whole), default=0.0)
 
     @cached_property
+    def n_paired(self) -> Floats:
+        """How many of a period's rows surely have both a score and an outcome."""
+        return np.maximum(self["labelled"] + self["scored"] - self["rows"], 0)
+
+    @cached_property
     def is_told(self) -> Bools:
         """Whether its outcomes are known, and so many that a figure gives none away."""
-        n_both = self["labelled"] + self["scored"] - self["rows"]
-        return self.is_complete & (n_both >= FEWEST_ROWS)
+        return self.is_complete & (self.n_paired >= FEWEST_ROWS)
 
     def skill(self, k: int, at: int) -> Skill:
         """Return how well one output ranked a period's outcomes."""

@@ -72,7 +72,6 @@ def _track(case: MonitorCase, judge: Callable[[int], Mark]) -> Track:
     """Judge the periods whose outcomes are known. Only the latest may still wait for theirs."""
     track, now = {}, case.now
     for at in range(case.n_settled):
-        n_both = max(now["labelled"][at] + now["scored"][at] - now["rows"][at], 0)
         if now["rows"][at] and not now.is_complete[at]:
             share = percent(now.known([at]))
             reason = f"Only {share} of the outcomes are known, though later ones are"
@@ -80,7 +79,7 @@ def _track(case: MonitorCase, judge: Callable[[int], Mark]) -> Track:
         elif now["rows"][at] and not now["weight"][at]:
             track[at] = unjudged("No row has any weight or exposure", "weightless")
         else:
-            mark = too_few(case, at, n_both, _FEWEST_ROWS) or judge(at)
+            mark = too_few(case, at, now.n_paired[at], _FEWEST_ROWS) or judge(at)
             track[at] = unless_alarm(mark, unscored(case, at))
     return track
 

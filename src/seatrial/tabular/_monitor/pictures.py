@@ -10,6 +10,7 @@ import numpy as np
 from seatrial._render import charts
 from seatrial._render.charts import Chart
 from seatrial._verdict import ALARMS, Check, Limit
+from seatrial._verdict.judging import drawn_levels
 from seatrial.tabular._checks.bias import Gaps
 from seatrial.tabular._monitor.case import MonitorCase
 from seatrial.tabular._monitor.telling import NOT_JUDGED, Mark, Track, statuses, worst
@@ -130,15 +131,11 @@ def _span(mark: Mark | None) -> _Span:
     return value, low, high
 
 
-def _levels(limit: Limit) -> dict[str, float]:
-    return {"limit": limit.warn} if limit.warn and limit.warn == limit.fail else limit.levels
-
-
 def judged(
     case: MonitorCase, marks: Sequence[Mark | None], limit: Limit, title: str, unit: str
 ) -> Chart:
     """Draw the figure that was judged in each period, with its interval and its limits."""
-    return _through_time(case, marks, list(map(_span, marks)), title, unit, _levels(limit))
+    return _through_time(case, marks, list(map(_span, marks)), title, unit, drawn_levels(limit))
 
 
 def most_moved(
@@ -171,7 +168,7 @@ def skill(
     lost, least, most = np.transpose(list(map(_span, marks)))
     gini = figures["gini"]
     spans = np.column_stack([gini, gini - (most - lost) * scale, gini + (lost - least) * scale])
-    rules = {name: shown(usual - level * scale) for name, level in _levels(limit).items()}
+    rules = {name: shown(usual - level * scale) for name, level in drawn_levels(limit).items()}
     rules = {"baseline": shown(usual), **rules} if np.isfinite(usual) else {}
     title, others = "How well outcomes are ranked", []
     if np.isfinite(expected := figures.get("expected_auc", np.full(1, np.nan))).any():
@@ -200,7 +197,7 @@ def bias(
             figures = ends / expected if own.bias.is_relative else (ends - expected) / own.bias.unit
         spans[at] = tuple(figures)
     first, rules = case.baseline.biases[0], dict[str, float]()
-    for name, level in _levels(limit).items():
+    for name, level in drawn_levels(limit).items():
         over, under = (1 + level, 1 / (1 + level)) if first.is_relative else (level, -level)
         rules |= {name: over, f"{name} ": under}
     unit = "Actual over expected" if first.is_relative else "Bias in standard deviations"

@@ -15,9 +15,9 @@ import pandas as pd
 from seatrial._arrays import Ints
 from seatrial._files import StrPath
 from seatrial._intake import MissingColumns, Part, ReadOptions, list_parts, scan
-from seatrial._intake.batches import BATCH_CELLS
 from seatrial._intake.formats import STDIN
 from seatrial._intake.read import naming
+from seatrial._intake.store import batch_rows
 from seatrial._parallel import as_finished
 from seatrial._quoting import Quoting
 from seatrial._words import listing
@@ -78,7 +78,7 @@ def sum_frame(job: Job, frame: pd.DataFrame, n_jobs: int | None) -> Sums:
     """Add up a frame, a batch at a time."""
     ordinals = job.calendar.ordinals(frame[job.time])
     frame = frame.loc[:, frame.columns.isin([*job.needed, *job.tally.wanted])]
-    step = max(BATCH_CELLS // max(frame.shape[1], 8), 1)
+    step = batch_rows(frame.shape[1])
     tasks = [
         (start, frame.iloc[start : start + step], ordinals[start : start + step])
         for start in range(0, len(frame), step)
