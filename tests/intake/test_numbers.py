@@ -1,6 +1,7 @@
 """Numbers, truth values and text."""
 
 import math
+import re
 
 import numpy as np
 import pytest
@@ -169,3 +170,25 @@ def test_a_column_of_keys_is_text_to_its_last_gap(column):
     assert column([*keys, "12", ""]).fillna("gap").tolist() == [*keys, "12", "gap"]
     with pytest.raises(ValueError, match=f"row 2, column 'x' holds '{keys[0]}', among numbers"):
         column([*keys[:900], *["1.5"] * 901])
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        *("", "NA", "nan", ".", "-", "0", "007", "00.5", "-007", "5.", ".5", "+5", "5-", "1/2"),
+        *("1e-05", "1e999", "inf", "+nan", "nan(1)", "0x1p3", "1.2.3", "1,5", "1,234.5", "1_0"),
+        *("4%", "$4", "(4)", "４", "word", "9007199254740993"),
+    ],
+)
+def test_an_odd_cell_among_decimals_means_the_same_wherever_it_stands(read, odd):
+    def outcome(position):
+        cells = [f"{n / 8}" for n in range(3_000)]
+        cells.insert(position, odd)
+        try:
+            table = read("x;y\n" + "".join(f"{cell};a\n" for cell in cells))
+        except ValueError as error:
+            return re.sub(r"row \d+", "", str(error))
+        column = table.frame["x"]
+        return repr(column.pop(position)), column.tolist(), table.notes
+
+    assert outcome(2_500) == outcome(50)

@@ -229,7 +229,7 @@ def test_a_fitted_model_needs_only_its_own_columns(tmp_path):
 def small_batches(monkeypatch):
     monkeypatch.setattr("seatrial._intake.scanning.BATCH_CELLS", 400)
     monkeypatch.setattr("seatrial._intake.store.BATCH_CELLS", 4_000)
-    monkeypatch.setattr("seatrial._intake.delimited._BLOCK_CHARACTERS", 1)
+    monkeypatch.setattr("seatrial._intake.delimited._BLOCK_BYTES", 1)
 
 
 def test_a_scan_gives_a_part_in_batches(tmp_path, suffix, small_batches):

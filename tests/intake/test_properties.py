@@ -125,7 +125,7 @@ def test_a_long_file_is_split_as_the_standard_parser_splits_it(read, odd, rows):
             return str(error) if len(odd) == 1 else "refused"
         return table.frame.to_csv(), table.rows.tolist(), table.notes
 
-    with mock.patch("seatrial._intake.delimited._BLOCK_CHARACTERS", 1):
+    with mock.patch("seatrial._intake.delimited._BLOCK_BYTES", 1):
         in_blocks = outcome()
     with mock.patch("seatrial._intake.delimited._even_run", return_value=None):
         assert in_blocks == outcome()

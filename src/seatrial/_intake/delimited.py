@@ -9,6 +9,7 @@ and quotes enclose whole cells.
 import csv
 import io
 import re
+from codecs import BOM_UTF8
 from collections import Counter, deque
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -27,7 +28,8 @@ from seatrial._sizes import longest_line, require_width
 
 # Commas come last: if another mark splits the rows as well, the commas are decimal.
 _DELIMITERS = "\t;|,"
-_BLOCK_CHARACTERS = 1 << 21
+_BLOCK_BYTES = 1 << 21
+_PIECE_CHARACTERS = 1 << 16
 _BLOCK_LINES = 200
 # Arrow splits faster what fits in the processor's cache.
 _CACHED_BYTES = 1 << 19
@@ -44,14 +46,23 @@ class Lines:
         self._longest = longest_line(options.max_size, options.max_columns)
         self._text = io.TextIOWrapper(stream, encoding=options.encoding or "utf-8-sig")
         # A named encoding leaves the byte-order mark in place.
-        self.waiting = deque(filter(None, [self.block(0).removeprefix("\ufeff")]))
+        self.waiting = deque(filter(None, [self._read(0).removeprefix("\ufeff")]))
 
     def __iter__(self) -> Iterator[str]:
-        while line := self.waiting.popleft() if self.waiting else self.block(0):
+        while line := self.waiting.popleft() if self.waiting else self._read(0):
             yield line
 
-    def block(self, size: int) -> str:
-        """Return so many characters that are not yet waiting, and the rest of their last line."""
+    def block(self, size: int) -> bytes:
+        """Return about so many bytes that are not yet waiting, as whole lines of UTF-8."""
+        # Small pieces stay in the processor's cache, and in memory that is already mapped.
+        pieces = []
+        while size > 0 and (piece := self._read(min(size, _PIECE_CHARACTERS)).encode()):
+            pieces.append(piece)
+            size -= len(piece)
+        return b"".join(pieces)
+
+    def _read(self, size: int) -> str:
+        """Return so many characters, and the rest of their last line."""
         try:
             block, rest = self._text.read(size), self._text.readline(self._longest)
         except UnicodeError:
@@ -146,11 +157,11 @@ def _cuts_a_quote(cell: str) -> bool:
     return ',"' in cell and cell.count('"') % 2 == 1
 
 
-def _even_run(block: str, delimiter: str, width: int) -> pa.Table | None:
+def _even_run(data: bytes, delimiter: str, width: int) -> pa.Table | None:
     """Split a block of lines, if its rows are all this wide and plainly written."""
-    if delimiter == " " or not delimiter.isascii() or "\0" in block or block[0] == "\ufeff":
+    if delimiter == " " or not delimiter.isascii() or b"\0" in data or data.startswith(BOM_UTF8):
         return None
-    data, quoted = block.encode(), '"' in block
+    quoted = b'"' in data
     if quoted:
         end = rf"\x{ord(delimiter):02x}\n"
         cell = rf'(?:"(?:[^"]|"")*"|[^"{end}]*)'
@@ -198,10 +209,10 @@ def _rows(
                 if width > options.max_columns:
                     require_width(options.max_columns, width)
                 yield number, cells
-            if not (block := lines.block(max(size, _BLOCK_CHARACTERS))):
+            if not (block := lines.block(max(size, _BLOCK_BYTES))):
                 return
             if len(block) > longest or (table := _even_run(block, delimiter, width)) is None:
-                lines.waiting.extend(io.StringIO(block))
+                lines.waiting.extend(io.StringIO(block.decode()))
             else:
                 yield RowRun(number + 1, table)
                 number += len(table)

@@ -6,8 +6,10 @@ handful of shapes, so the rules can be thorough and still quick.
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -56,15 +58,19 @@ class Numerals:
         The cells, with the ASCII form of any digit or sign.
     shapes : frozenset of str
         The shapes of the cells that are not missing. In a shape, 0 stands for a zero that opens a
-        number and 9 for any other digit. Of plain words, only the first few are here.
+        number and 9 for any other digit. Of plain words, and of bare decimals where the mark is
+        known to be a point, only the first few are here.
     gaps : frozenset of str
         The spellings of a missing value that occur.
+    decimals : ndarray, optional
+        The numbers, if they were parsed in the survey.
     """
 
     cells: Cells
     text: pa.ChunkedArray
     shapes: frozenset[str]
     gaps: frozenset[str]
+    decimals: NDArray[np.float64] | None = None
 
     @cached_property
     def _fitting(self) -> dict[str, frozenset[str]]:
@@ -120,14 +126,15 @@ class Numerals:
     def values(self, decimal: str) -> NDArray[np.float64 | np.int64] | None:
         """Return the numbers, or None for whole numbers too long to hold exactly."""
         self._require_one_unit()
-        text = self._plain(decimal)
         used = set().union(*self.shapes)
         if used.isdisjoint(f"{decimal}eEiI%") and not self.gaps:
             try:
-                return _parsed(text, np.int64)
+                return _parsed(self._plain(decimal), np.int64)
             except pa.ArrowInvalid:
                 return None
-        numbers = _parsed(text, np.float64)
+        numbers = self.decimals
+        if numbers is None:
+            numbers = _parsed(self._plain(decimal), np.float64)
         largest = max(np.fmax.reduce(numbers), -np.fmin.reduce(numbers))
         if np.isinf(largest) and used.isdisjoint("iI"):
             return None
@@ -139,9 +146,7 @@ class Numerals:
 
     def _plain(self, decimal: str) -> pa.ChunkedArray:
         """Return the column as Python would write it."""
-        text = self.text
-        if self.gaps:
-            text = pc.if_else(pc.is_in(text, pa.array(self.gaps)), pa.scalar(None, text.type), text)
+        text = _without(self.text, self.gaps)
         if any(shape.endswith("-") for shape in self.shapes):
             text = pc.replace_substring_regex(text, "^(.+)-$", r"-\1")
         # Moving the exponent keeps 1.1% exact, as dividing by 100 would not.
@@ -180,9 +185,23 @@ class Numerals:
 def survey(cells: Cells) -> Numerals:
     """Find the shapes of a column's cells."""
     text = pa.chunked_array(map(_to_ascii, cells.text.chunks), pa.string())
+    opening = text[:_OPENING_CELLS]
     # Where cells repeat, it is quicker to shape only those that differ.
-    repeats = len(text[:_OPENING_CELLS].unique()) < _OPENING_CELLS // 10
-    chunks = [_to_ascii(cells.distinct)] if repeats else text.chunks
+    if len(opening.unique()) < _OPENING_CELLS // 10:
+        return _shaped(cells, text, [_to_ascii(cells.distinct)])
+    first = _shaped(cells, text, opening.chunks)
+    if len(opening) == len(text):
+        return first
+    if first.marks == (".",):
+        with suppress(pa.ArrowInvalid):
+            decimals = _parsed(_without(text, first.gaps), np.float64)
+            # The mark is settled and every cell is a number, so a bare one has nothing to add.
+            telling = [*opening.chunks, *filterfalse(_is_bare, text.chunks)]
+            return replace(_shaped(cells, text, telling), decimals=decimals)
+    return _shaped(cells, text, text.chunks)
+
+
+def _shaped(cells: Cells, text: pa.ChunkedArray, chunks: Iterable[pa.Array]) -> Numerals:
     shapes = pa.chunked_array(_shapes_of_chunk(chunk).unique() for chunk in chunks).unique()
     missing = are_missing(shapes)
     present = ~missing
@@ -192,6 +211,22 @@ def survey(cells: Cells) -> Numerals:
         present[np.flatnonzero(words)[_MOST_WORDS:]] = False
     kept, gaps = (frozenset(shapes.filter(which).to_pylist()) for which in (present, missing))
     return Numerals(cells, text, kept, gaps)
+
+
+def _is_bare(chunk: pa.Array) -> bool:
+    """Tell whether numbers are written with digits, a point and a minus, and no zero as padding."""
+    data, edges = characters(chunk)
+    if not len(data) or data.min() < ord("-") or data.max() > ord("9"):
+        return False
+    zeros = np.flatnonzero(data.take(edges[:-1], mode="clip") == ord("0"))
+    second = edges[zeros] + 1
+    return bool((data[second[second < edges[zeros + 1]]] == ord(".")).all())
+
+
+def _without(text: pa.ChunkedArray, gaps: frozenset[str]) -> pa.ChunkedArray:
+    if not gaps:
+        return text
+    return pc.if_else(pc.is_in(text, pa.array(gaps)), pa.scalar(None, text.type), text)
 
 
 def _parsed(text: pa.ChunkedArray, dtype: type[np.number]) -> NDArray[Any]:
