@@ -249,7 +249,6 @@ def speed(millions):
         theirs, ours, quarter = runs.values()
         print(f"\nCPU over DuckDB's (target at most 1.5): {ours[2] / theirs[2]:.2f}")
         print(f"A billion rows: {(ours[2] - quarter[2]) / 0.75 * 1000 / millions / 60:.1f} minutes")
-        print(f"Two workers, whole command, start-up included: {ours[1] / two[1]:.2f} times faster")
 
         from seatrial import Report
 
@@ -265,8 +264,15 @@ def speed(millions):
             return time.perf_counter() - started
 
         seconds("book/first", 2)
-        ratio = seconds("book", 1) / seconds("book", 2)
-        print(f"Two workers that have started (target 1.7): {ratio:.2f} times faster")
+        print(f"Two workers (target 1.7): {speed_up(lambda n: seconds('book', n))}")
+        whole = speed_up(lambda n: command("book", "--jobs", n)[1])
+        print(f"With the start of Python and of the workers: {whole}")
+
+
+def speed_up(seconds, rounds=7):
+    """Time one worker and two in turn, since the machine's speed drifts."""
+    ratios = [seconds(1) / seconds(2) for _ in range(rounds)]
+    return f"{np.median(ratios):.2f} times faster ({min(ratios):.2f} to {max(ratios):.2f})"
 
 
 if __name__ == "__main__":

@@ -103,15 +103,21 @@ def _judge(case: ModelCase, k: int, limit: Limit) -> Finding:
     alpha = ALPHA / (4 * test.n_outputs)
     whole = bias.by_group(np.zeros(len(test), np.intp), 1, alpha)
     by_decile = bias.totals(*deciles(test.output(k)[1]), alpha)
-    found = judge_bias(whole, by_decile, key, of_class, limit, case.size)
+    found = judge_bias(whole, by_decile, key, of_class, limit, case.size, alpha)
     return min(found, key=lambda each: rank(each.status))
 
 
 def judge_bias(
-    whole: Gaps, by_decile: Totals, key: Any, of_class: str, limit: Limit, have: tuple[int, str]
+    whole: Gaps,
+    by_decile: Totals,
+    key: Any,
+    of_class: str,
+    limit: Limit,
+    have: tuple[int, str],
+    alpha: float,
 ) -> list[Finding]:
-    """Judge some rows' bias from their sums: overall first, then by band and by decile."""
-    bias, alpha = whole.bias, whole.alpha
+    """Judge some rows' bias from their sums: overall, and at level `alpha` by band and decile."""
+    bias = whole.bias
     opening = f"In {count(int(whole.totals.rows[0]), 'row')}{of_class}"
     found = [whole.cleared(0, whole.finding(0, key, opening, limit), limit, have)]
     totals = by_decile.apply(lambda sums: sums[by_decile.mass > 0])

@@ -34,7 +34,8 @@ def follows_the_calendar(train: Rows, test: Rows, time: Any, rng: np.random.Gene
             continue
         if (
             name == time
-            or _monotone(values, moments)
+            # A glance rules out most columns, and spares them the sorting.
+            or all(_monotone(values[::step], moments[::step]) for step in (100, 1))
             or any(_sets(field, values) for field in fields)
         ):
             found.append(name)

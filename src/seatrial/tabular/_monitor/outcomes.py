@@ -34,6 +34,9 @@ from seatrial.tabular._monitor.telling import (
 )
 
 _FEWEST_ROWS, _FEWEST_EVENTS = 30, 5
+# The one-sided chance of a false alarm on the bias overall, over all periods. It is more than other
+# figures get, since a month of a low-default book holds few events, and a rise matters most.
+_OVERALL_ALPHA = 0.005
 # Nearer to 1, the scatter is lost in the rounding of the ranks.
 _BEST_GINI = 1 - 1e-6
 _NO_TARGET = "No target was named. Give target=, or --target."
@@ -196,14 +199,13 @@ def calibration(case: MonitorCase, limit: Limit) -> Check:
     if reason := _NO_TARGET if case.target is None else no_bias_test(case.baseline.case):
         return skip("calibration", reason)
     biases = case.baseline.biases
-    # Two sides, of three figures.
-    alpha = ALPHA / (4 * len(biases) * max(int(case.now.is_complete.sum()), 1))
+    n_periods = max(int(case.now.is_complete.sum()), 1)
     within = case.baseline.designs[1]
     inflation = [within.inflation(bias.observed - bias.expected) for bias in biases]
     drawn: dict[int, Gaps] = {}
 
     def judge(at: int) -> Mark:
-        judged = dict(_bias(case, k, at, inflation[k], limit, alpha) for k in range(len(biases)))
+        judged = dict(_bias(case, k, at, own, limit, n_periods) for k, own in enumerate(inflation))
         drawn[at] = judged[mark := worst(list(judged))]
         return mark
 
@@ -228,13 +230,17 @@ def calibration(case: MonitorCase, limit: Limit) -> Check:
 
 
 def _bias(
-    case: MonitorCase, k: int, at: int, inflation: float, limit: Limit, alpha: float
+    case: MonitorCase, k: int, at: int, inflation: float, limit: Limit, n_periods: int
 ) -> tuple[Mark, Gaps]:
     bias, sums = case.baseline.biases[k], case.now["bias", k][at]
-    whole = bias.gaps(_totals(sums.sum(axis=1, keepdims=True), inflation), alpha)
+    # As in the verdict on a model: two sides, of three figures.
+    alone, n_outputs = ALPHA / 4, len(case.baseline.biases)
+    totals = _totals(sums.sum(axis=1, keepdims=True), inflation)
+    whole = bias.gaps(totals, min(alone, _OVERALL_ALPHA / n_periods) / n_outputs)
     of_class = f" for class {case.baseline.case.class_name(k)}" if case.baseline.biases[1:] else ""
     have = int(whole.totals.rows[0]), "rows"
-    overall, *others = judge_bias(whole, _totals(sums, inflation), "", of_class, limit, have)
+    deciles, alpha = _totals(sums, inflation), alone / (n_periods * n_outputs)
+    overall, *others = judge_bias(whole, deciles, "", of_class, limit, have, alpha)
     alarms = [each for each in others if each.status in ALARMS]
     found = min([overall, *alarms], key=lambda each: rank(each.status))
     # The bias overall or by decile, whichever is larger. A band has a scale of its own.
