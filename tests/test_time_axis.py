@@ -189,6 +189,24 @@ def test_a_model_is_judged_on_the_same_times(spelt, placed):
     assert "'when'" in report.provenance["clock"]
 
 
+def test_train_and_test_may_spell_their_dates_differently(spelt):
+    seen = []
+
+    def times(case, limit):
+        seen.extend([*case.train.times, *case.test.times])
+        return seatrial.Check("times", seatrial.Status.PASS, "Seen.")
+
+    test = spelt.returns.rename(columns={"x": "y"}).assign(f=NOISE[N : 2 * N])
+    earlier = pd.date_range("1980-01-01", periods=N)
+    train = pd.DataFrame({"when": earlier, "y": NOISE[:N], "f": NOISE[N : 2 * N]})
+    train = train.reindex(columns=test.columns)
+    seatrial.validate_model(
+        seatrial.Predictions("f"), train, test, target="y", time="when", checks=[times]
+    )
+
+    assert seen == [*earlier, *spelt.dates]
+
+
 def test_the_commands_read_the_same_bars(spelt, command):
     newest_first = spelt.prices[::-1]
 

@@ -95,7 +95,7 @@ class Traits:
 
 
 @dataclass
-class Opened:
+class OpenTable:
     """A file that is being read. Its traits and notes are complete once the batches have ended."""
 
     batches: Iterator[Batch]

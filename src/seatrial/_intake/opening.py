@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from seatrial._intake.batches import Batch, Opened
+from seatrial._intake.batches import Batch, OpenTable
 from seatrial._intake.extract import Extract
 from seatrial._intake.formats import BLOCK_BYTES, TEXT, WORKBOOK, File
 from seatrial._intake.header import NoRows
@@ -22,7 +22,9 @@ _MARGIN = 4
 
 
 @contextmanager
-def open_part(part: Part, file: File, options: ReadOptions, extract: Extract) -> Iterator[Opened]:
+def open_part(
+    part: Part, file: File, options: ReadOptions, extract: Extract
+) -> Iterator[OpenTable]:
     """Open a file, with the columns that its folders give beside its own."""
     chosen: list[str] = []
     opener = {TEXT: open_text, WORKBOOK: open_workbook}.get(file.format, open_typed)

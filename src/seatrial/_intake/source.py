@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from seatrial._intake.batches import Batch, Opened, Traits
+from seatrial._intake.batches import Batch, OpenTable, Traits
 from seatrial._intake.cells import Cells, Starts
 from seatrial._intake.columns import UNUSED
 from seatrial._intake.extract import Extract
@@ -110,7 +110,7 @@ class _Gathering:
         for note in ["found no rows"] if renames is None else dict.fromkeys(opened.notes):
             self.notes.setdefault(note, []).append(part.name)
 
-    def _admit(self, part: Part, opened: Opened, names: list[str]) -> dict[str, str]:
+    def _admit(self, part: Part, opened: OpenTable, names: list[str]) -> dict[str, str]:
         """Require a part to be laid out as the first, and return the first's spelling of names."""
         self.starts.append((part.name, self.last_row))
         traits, first = opened.traits, self.starts[0][0]

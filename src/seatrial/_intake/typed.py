@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from seatrial._intake.batches import Batch, Opened, Traits
+from seatrial._intake.batches import Batch, OpenTable, Traits
 from seatrial._intake.cells import tidy
 from seatrial._intake.columns import UNUSED
 from seatrial._intake.extract import Extract
@@ -51,7 +51,7 @@ def _faults(file: File) -> Iterator[None]:
 @contextmanager
 def open_typed(
     file: File, options: ReadOptions, extract: Extract, allowance: Allowance | None = None
-) -> Iterator[Opened]:
+) -> Iterator[OpenTable]:
     """Open a file, and charge `allowance` with the size that it declares for the chosen columns."""
     if options.skip_rows or options.header_rows:
         raise ValueError(
@@ -80,7 +80,7 @@ def open_typed(
                 n_bytes, n_rows = store.size([at for at in kept.values() if isinstance(at, int)])
             allowance.spend(n_bytes, n_rows * len(kept))
         traits = Traits(names, typed=True, optional=set(kept) - needed)
-        yield Opened(_batches(file, store, kept, options.rows), traits, notes)
+        yield OpenTable(_batches(file, store, kept, options.rows), traits, notes)
 
 
 def _columns(

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain
 
-from seatrial._intake.batches import Batch, Opened, Traits
+from seatrial._intake.batches import Batch, OpenTable, Traits
 from seatrial._intake.body import Packed, RowRun, find_table
 from seatrial._intake.cells import Cells, Row
 from seatrial._intake.delimited import Lines, cell_limit, split_text
@@ -19,7 +19,7 @@ from seatrial._options import option
 
 
 @contextmanager
-def open_text(file: File, options: ReadOptions, extract: Extract) -> Iterator[Opened]:
+def open_text(file: File, options: ReadOptions, extract: Extract) -> Iterator[OpenTable]:
     """Open delimited text."""
     download = recognise(file, options)
     with file.open() as (stream, _), cell_limit(options):
@@ -38,7 +38,7 @@ def open_text(file: File, options: ReadOptions, extract: Extract) -> Iterator[Op
 
 
 @contextmanager
-def open_workbook(file: File, options: ReadOptions, extract: Extract) -> Iterator[Opened]:
+def open_workbook(file: File, options: ReadOptions, extract: Extract) -> Iterator[OpenTable]:
     """Open the sheet of a workbook that holds the table."""
     # Only this format needs its parser.
     from seatrial._intake.workbook import split_sheet
@@ -55,7 +55,7 @@ def open_workbook(file: File, options: ReadOptions, extract: Extract) -> Iterato
 
 def _open(
     rows: Iterator[Row | RowRun], download: Download, extract: Extract
-) -> tuple[Opened, list[str]]:
+) -> tuple[OpenTable, list[str]]:
     """Open the table among some rows, and give the name of the column at each position."""
     options, notes = download.options, list(download.notes)
     header, packed = find_table(rows, options, notes)
@@ -91,7 +91,7 @@ def _open(
             batch = Batch({name: each[1][position] for name, position in kept.items()}, each[0])
             yield download.without_codes(batch)
 
-    return Opened(batches(), traits, notes), names
+    return OpenTable(batches(), traits, notes), names
 
 
 def _names(given: Sequence[str], blank: set[int]) -> list[str]:

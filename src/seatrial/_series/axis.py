@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any
 
@@ -196,7 +196,13 @@ def shared_times(
     for table in tables:
         wanted = [name for name in table if name == time or plain_name(name) in _PARTS_OF_DAY]
         parts.append(table[wanted].reset_index(drop=True) if time in table else table[wanted])
-    axis = find_axis(pd.concat(parts), time=time, argument=argument)
+    find = partial(find_axis, time=time, argument=argument)
+    try:
+        axis = find(pd.concat(parts))
+    except ValueError:
+        # Each table may spell its dates in its own way.
+        own = [find(part, need_dates=True) for part in parts]
+        axis = find(pd.concat(pd.DataFrame({time: each.times}) for each in own if each))
     if axis is None or axis.times.hasnans:
         raise ValueError(f"In {argument}, {option('time', time)} does not give every row a time.")
     ends = np.cumsum([0, *map(len, tables)])

@@ -196,21 +196,19 @@ def one_label(case: ModelCase, decisions: np.ndarray) -> str | None:
     return f"With {case.decision_rule}, {fact}. Set cutoff to the one that decisions will use."
 
 
-def wanted_outcomes(case: ModelCase, decisions: np.ndarray | None) -> dict[str, Floats]:
-    """Return what a group might want more of, by its description."""
+def wanted_outcomes(case: ModelCase, decisions: np.ndarray | None) -> dict[int, Floats]:
+    """Return what a group might want more of, by the label's position. A regression has one."""
     if decisions is None:
-        return {
-            "prediction": -case.test.predicted if case.favorable_label == 0 else case.test.predicted
-        }
+        return {0: -case.test.predicted if case.favorable_label == 0 else case.test.predicted}
     return {
-        f"label {case.labels[position]!r}": (decisions == position).astype(np.float64)
+        position: (decisions == position).astype(np.float64)
         for position, label in enumerate(case.classes or [])
         if case.favorable_label is None or label == case.favorable_label
     }
 
 
 def _compare(
-    case: ModelCase, attribute: Attribute, outcomes: dict[str, Floats], limit: Limit, alpha: float
+    case: ModelCase, attribute: Attribute, outcomes: dict[int, Floats], limit: Limit, alpha: float
 ) -> list[tuple[str, Finding, str]]:
     """Return each group's worst comparison, with its name and the suite's call, worst first."""
     groups, found = attribute.groups, []
@@ -224,18 +222,18 @@ def _compare(
         ]
     worst: dict[int, tuple[str, Finding, str]] = {}
     for pair, outcome, result in sorted(found, key=lambda each: severity(each[2], limit)):
-        suffix = f", {outcome}" if len(outcomes) > 1 else ""
+        suffix = f", label {case.labels[outcome]!r}" if len(outcomes) > 1 else ""
         if pair[0] not in worst:
             call = _explore(case, groups, pair, outcome)
             worst[pair[0]] = groups.names[pair[0]] + suffix, result, call
     return list(worst.values())
 
 
-def _explore(case: ModelCase, groups: Slicing, pair: tuple[int, int], outcome: str) -> str:
+def _explore(case: ModelCase, groups: Slicing, pair: tuple[int, int], outcome: int) -> str:
     protected, reference = ({"slice": groups.names[code]} for code in pair)
     sides = {"feature": groups.columns[0], "protected": protected, "reference": reference}
-    label = outcome.removeprefix("label ") if case.classes else int(case.favorable_label != 0)
-    return f"suite.diagnose_fairness({ {groups.key: sides}!r}, favorable_label={label})"
+    label = case.labels[outcome] if case.classes else int(case.favorable_label != 0)
+    return f"suite.diagnose_fairness({ {groups.key: sides}!r}, favorable_label={label!r})"
 
 
 def judge_pair(
@@ -243,14 +241,14 @@ def judge_pair(
     groups: Slicing,
     means: Means,
     pair: tuple[int, int],
-    outcome: str,
+    outcome: int,
     limit: Limit,
     spread: float,
     have: tuple[int, str],
 ) -> Finding:
     """Judge a group against its rival. `spread` is the deviation of a regression's predictions."""
     if case.classes is None:
-        return _mean_gap(spread, case, groups, means, pair, outcome, limit, have)
+        return _mean_gap(spread, case, groups, means, pair, limit, have)
     rates, sizes = means.mean[list(pair)], means.size[list(pair)]
     low, high = ratio_bounds(rates, sizes, means.z)
     value = rates[0] / rates[1] if rates[1] > 0 else 1.0 if rates[0] == 0 else np.inf
@@ -258,11 +256,8 @@ def judge_pair(
     first, second = (
         f"{groups.names[code]} ({count(int(means.rows[code]), 'row')})" for code in pair
     )
-    opening = (
-        f"At {case.decision_rule}, {outcome}"
-        if _uses_cutoff(case)
-        else f"By {case.decision_rule}, {outcome}"
-    )
+    opening = f"{'At' if _uses_cutoff(case) else 'By'} {case.decision_rule}"
+    opening += f", label {case.labels[outcome]!r}"
     if case.favorable_label is None:
         opening += " (each label was tested, as none was named favourable)"
     else:
@@ -282,7 +277,6 @@ def _mean_gap(
     groups: Slicing,
     means: Means,
     pair: tuple[int, int],
-    outcome: str,
     limit: Limit,
     have: tuple[int, str],
 ) -> Finding:
@@ -296,7 +290,7 @@ def _mean_gap(
         f"({count(int(means.rows[code]), 'row')})"
         for code in pair
     )
-    wording = f"The mean {outcome} is {first} and {second}: a gap of {{}} standard deviations"
+    wording = f"The mean prediction is {first} and {second}: a gap of {{}} standard deviations"
     if case.favorable_label is not None:
         wording = f"{_favourable(case).capitalize()}, t{wording[1:]}"
     found = excess(groups.key, wording, value, around(value, means.z * error), limit)

@@ -32,14 +32,14 @@ _MOST_CLASSES = 5
 
 
 @dataclass(frozen=True)
-class Leak:
+class TargetLeak:
     """A finding, and the model's score without its cause, where that can be told."""
 
     finding: Finding
     score_without: dict[str, float]
 
 
-def filled_afterwards(case: ModelCase, train: Rows, test: Rows, name: Any) -> Leak | None:
+def filled_afterwards(case: ModelCase, train: Rows, test: Rows, name: Any) -> TargetLeak | None:
     """Find a state of a column that only one outcome has, as recoveries follow only a default.
 
     A range of values is no such state: the largest tumours are all malignant.
@@ -63,7 +63,9 @@ def filled_afterwards(case: ModelCase, train: Rows, test: Rows, name: Any) -> Le
                     f"against a limit of {percent(PURITY)} and {percent(others)} elsewhere. "
                     f"{without}"
                 ).rstrip(". ")
-                return Leak(Finding(str(name), Status.WARN, detail, purity, None, PURITY), figures)
+                return TargetLeak(
+                    Finding(str(name), Status.WARN, detail, purity, None, PURITY), figures
+                )
     return None
 
 
@@ -116,7 +118,7 @@ def _events(case: ModelCase, y: Any, marked: Bools, is_blank: bool) -> Iterator[
                 yield f"{case.target} in its {side}est {percent(event.mean())}", event
 
 
-def target_encoded(case: ModelCase, name: Any) -> Leak | None:
+def target_encoded(case: ModelCase, name: Any) -> TargetLeak | None:
     """Find a column whose values are the mean outcome of their own rows, test rows included."""
     train = case.known
     known, unseen = train.frame[name], case.test.frame[name]
@@ -143,7 +145,7 @@ def target_encoded(case: ModelCase, name: Any) -> Leak | None:
             f"the scatter that chance gives, against a limit of {_SCATTER_OF_CHANCE}. {without}"
         ).rstrip(". ")
         found_leak = Finding(str(name), Status.WARN, detail, scatter, None, _SCATTER_OF_CHANCE)
-        return Leak(found_leak, figures)
+        return TargetLeak(found_leak, figures)
     return None
 
 

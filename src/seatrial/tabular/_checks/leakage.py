@@ -28,7 +28,7 @@ from seatrial.checks import (
     worst_first,
 )
 from seatrial.tabular._checks.case import NEEDS_TRAIN, NOTHING_COMPARABLE, ModelCase
-from seatrial.tabular._checks.hindsight import Leak, filled_afterwards, target_encoded
+from seatrial.tabular._checks.hindsight import TargetLeak, filled_afterwards, target_encoded
 from seatrial.tabular._checks.skill import own_skill, skill
 from seatrial.tabular._core.bins import Bins, level_bins, tie_aware_bins
 from seatrial.tabular._core.columns import as_numbers, has_few_values, kind_of
@@ -142,7 +142,7 @@ def target_leakage(case: ModelCase, limit: Limit) -> Check:
     )
 
 
-def _with_leak(found: Finding, leak: Leak | None) -> Finding:
+def _with_leak(found: Finding, leak: TargetLeak | None) -> Finding:
     """Give a feature one finding, which names the cause if that is known."""
     if leak is None:
         return found

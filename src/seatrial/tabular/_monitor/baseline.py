@@ -26,8 +26,8 @@ from seatrial.tabular._core.task import CLASSIFICATION, REGRESSION, declared_tas
 from seatrial.tabular._monitor.ladder import Scale
 from seatrial.tabular._monitor.periods import Calendar
 from seatrial.tabular._monitor.scoring import Scorer
-from seatrial.tabular._monitor.tally import Output, Tally
-from seatrial.tabular._monitor.watch import Watch, drift_bins
+from seatrial.tabular._monitor.tally import OutputTally, Tally
+from seatrial.tabular._monitor.watch import ColumnWatch, drift_bins
 
 _STAND_IN = "(no target)"
 _FEWEST_ROWS = 30
@@ -38,7 +38,7 @@ _FEWEST_DATES = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Baseline:
+class MonitorBaseline:
     """The validated rows, as the test rows of a `ModelCase`.
 
     Attributes
@@ -57,7 +57,7 @@ class Baseline:
 
 def read_baseline(
     estimator: Any, frame: pd.DataFrame, calendar: Calendar, *, time: Any, **options: Any
-) -> Baseline:
+) -> MonitorBaseline:
     """Check the arguments of `monitor_model`, and score the baseline once."""
     target = options["target"]
     roles = {x: options[x] for x in ("target", "protected", "weight", "exposure", "group")}
@@ -77,7 +77,7 @@ def read_baseline(
     case = replace(case, test=replace(case.test, blockings=()))
     has_bias = target is not None and no_bias_test(case) is None
     biases = [Bias(case, case.test, k) for k in range(case.test.n_outputs if has_bias else 0)]
-    return Baseline(case, _tally(case, biases, target, options["weight"]), designs, biases)
+    return MonitorBaseline(case, _tally(case, biases, target, options["weight"]), designs, biases)
 
 
 def _without_outcomes(
@@ -112,7 +112,7 @@ def _without_outcomes(
     return task, [classes[at % len(classes)] for at in range(len(frame))]
 
 
-def unnamed_outcome(baseline: Baseline, absent: list[Any]) -> Any:
+def unnamed_outcome(baseline: MonitorBaseline, absent: list[Any]) -> Any:
     """Return the column that is the outcome, not a feature, of those that no current row has."""
     case, tally = baseline.case, baseline.tally
     if tally.target is not None or case.model.can_predict or len(absent) != 1:
@@ -158,7 +158,7 @@ def _tally(case: ModelCase, biases: list[Bias], target: Any, weight: Any) -> Tal
     moving += [name for name in case.features if is_identifier(case, name)]
     watches = [
         replace(
-            Watch.fit(frame[name], rows.special.get(name, ()), moves_on=name in moving),
+            ColumnWatch.fit(frame[name], rows.special.get(name, ()), moves_on=name in moving),
             is_feature=name in case.features,
         )
         for name in dict.fromkeys([*case.features, *case.protected])
@@ -170,7 +170,7 @@ def _tally(case: ModelCase, biases: list[Bias], target: Any, weight: Any) -> Tal
         written = as_numbers(frame[score_columns(model.estimator)[0]])
         sign = 1 if (written == ranks[:, 0]).all() else -1
     outputs = [
-        Output(
+        OutputTally(
             drift_bins(pd.Series(sign * scores)),
             Scale.fit(scores, is_probability=model.has_probabilities),
             biases[k].counting if biases else None,

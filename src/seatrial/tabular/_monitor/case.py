@@ -14,7 +14,7 @@ from seatrial._arrays import Bools, Floats
 from seatrial._stats.means import ratio
 from seatrial._words import listing
 from seatrial.tabular._core.disclosure import FEWEST_ROWS
-from seatrial.tabular._monitor.baseline import Baseline
+from seatrial.tabular._monitor.baseline import MonitorBaseline
 from seatrial.tabular._monitor.ladder import Skill, amount_skill, event_skill
 from seatrial.tabular._monitor.periods import Calendar
 from seatrial.tabular._monitor.sums import Sums
@@ -27,7 +27,7 @@ NEARLY_ALL = 0.95
 class Periods:
     """The sums of some periods, and the figures that they give. Arrays have a row for each."""
 
-    baseline: Baseline
+    baseline: MonitorBaseline
     sums: Sums
     ordinals: list[int]
 
@@ -131,7 +131,7 @@ class MonitorCase:
     # What users' checks see, as docs/monitoring.md describes.
     SHOWN: ClassVar = ("periods", "features", "target", "protected", "classes")
 
-    baseline: Baseline
+    baseline: MonitorBaseline
     calendar: Calendar
     before: Periods
     now: Periods

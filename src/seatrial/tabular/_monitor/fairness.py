@@ -102,7 +102,7 @@ def _track(
     case: MonitorCase,
     name: Any,
     attributes: list[Attribute],
-    outcomes: dict[str, Floats],
+    outcomes: dict[int, Floats],
     limit: Limit,
     alpha: float,
 ) -> Track:
@@ -137,7 +137,7 @@ def _track(
 
 
 def _means(
-    case: MonitorCase, sums: Floats, outcome: str, inflation: Floats, alpha: float
+    case: MonitorCase, sums: Floats, outcome: int, inflation: Floats, alpha: float
 ) -> tuple[Means, float]:
     """Return each group's mean of an outcome, and the deviation of a regression's predictions."""
     base = case.baseline.case
@@ -145,7 +145,7 @@ def _means(
     size = np.nan_to_num(ratio(mass**2, squares)) / inflation
     means = Means(mass, mass, rows.astype(np.intp), size, inflation, z_score(alpha))
     if base.classes is not None:
-        share = ratio(totals[[f"label {each!r}" for each in base.labels].index(outcome)], mass)
+        share = ratio(totals[outcome], mass)
         return replace(means, mean=share, variance=share * (1 - share)), 0.0
     first, second = ratio(totals[0], mass), ratio(totals[1], mass)
     spread = totals[1].sum() / mass.sum() - (totals[0].sum() / mass.sum()) ** 2

@@ -15,7 +15,7 @@ from seatrial.tabular._core.columns import factorize, kind_of
 from seatrial.tabular._core.model import Predictions, score_columns
 from seatrial.tabular._fitting import naming
 from seatrial.tabular._fitting.marks import SAVED_INDEX, has_saved_index, with_own_types
-from seatrial.tabular._monitor.baseline import Baseline
+from seatrial.tabular._monitor.baseline import MonitorBaseline
 
 _ROLES = ("target", "weight", "exposure", "group")
 
@@ -49,7 +49,7 @@ def open_baseline(
     return model, replace(table, frame=frame), options | found
 
 
-def like_baseline(reading: ReadOptions, baseline: Baseline) -> ReadOptions:
+def like_baseline(reading: ReadOptions, baseline: MonitorBaseline) -> ReadOptions:
     """Keep as text what was text in the baseline, though one part holds only codes like 007."""
     frame = baseline.case.test.frame
     text = [

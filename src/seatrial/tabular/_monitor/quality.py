@@ -29,7 +29,7 @@ from seatrial.tabular._monitor.telling import (
     statuses,
     worst,
 )
-from seatrial.tabular._monitor.watch import KINDS, Watch
+from seatrial.tabular._monitor.watch import KINDS, ColumnWatch
 
 # Of this many usual rows, chance all but never leaves so small a share.
 _THIN, _FEWEST_USUAL = 1 / 3, 60
@@ -138,7 +138,7 @@ def _unscored(case: MonitorCase, limit: Limit) -> Track:
     return track
 
 
-def _faults(case: MonitorCase, watch: Watch, limit: Limit, alpha: float) -> Track:
+def _faults(case: MonitorCase, watch: ColumnWatch, limit: Limit, alpha: float) -> Track:
     """Judge each period by the worst kind of fault in one feature."""
     rows = case.baseline.case.test
     usual = watch.sort(rows.frame[watch.name])[1]
@@ -177,7 +177,7 @@ def _rise(shares: tuple[float, float], sizes: tuple[float, float], alpha: float)
     return share_rise(shares, sizes, alpha)
 
 
-def _fault(case: MonitorCase, watch: Watch, kind: str, at: int) -> str:
+def _fault(case: MonitorCase, watch: ColumnWatch, kind: str, at: int) -> str:
     """Word a kind of fault, with the commonest new levels if enough rows hold them."""
     words = FAULTS[kind].replace("train", "baseline")
     if kind != quality.NEW_LEVEL:

@@ -33,7 +33,7 @@ _LABEL = "Scanning"
 
 
 @dataclass(frozen=True, eq=False)
-class Job:
+class ScanJob:
     """What every task shares."""
 
     tally: Tally
@@ -67,14 +67,14 @@ def find_parts(tables: Sequence[StrPath]) -> list[Part]:
     ]
 
 
-def sum_parts(job: Job, parts: Sequence[Part], n_jobs: int | None) -> Sums:
+def sum_parts(job: ScanJob, parts: Sequence[Part], n_jobs: int | None) -> Sums:
     """Add up some files. One that cannot be read is named, and none of its rows count."""
     step = -(-len(parts) // _MOST_TASKS)
     tasks = [parts[start : start + step] for start in range(0, len(parts), step)]
     return _in_order(as_finished(_sum_task, tasks, shared=job, n_jobs=n_jobs, label=_LABEL))
 
 
-def sum_frame(job: Job, frame: pd.DataFrame, n_jobs: int | None) -> Sums:
+def sum_frame(job: ScanJob, frame: pd.DataFrame, n_jobs: int | None) -> Sums:
     """Add up a frame, a batch at a time."""
     ordinals = job.calendar.ordinals(frame[job.time])
     frame = frame.loc[:, frame.columns.isin([*job.needed, *job.tally.wanted])]
@@ -96,7 +96,7 @@ def _in_order(finished: Iterable[tuple[int, Sums]]) -> Sums:
     return total
 
 
-def _sum_batch(job: Job, task: tuple[int, pd.DataFrame, Ints]) -> Sums:
+def _sum_batch(job: ScanJob, task: tuple[int, pd.DataFrame, Ints]) -> Sums:
     start, frame, ordinals = task
     try:
         return _compacted(job.tally(frame.reset_index(drop=True), ordinals, "the table"))
@@ -105,7 +105,7 @@ def _sum_batch(job: Job, task: tuple[int, pd.DataFrame, Ints]) -> Sums:
         raise ValueError(f"{where}, " + str(error)) from None
 
 
-def _sum_task(job: Job, parts: Sequence[Part]) -> Sums:
+def _sum_task(job: ScanJob, parts: Sequence[Part]) -> Sums:
     total = Sums()
     for part in parts:
         try:
@@ -119,7 +119,7 @@ def _sum_task(job: Job, parts: Sequence[Part]) -> Sums:
     return _compacted(total)
 
 
-def _sum_part(job: Job, part: Part) -> Sums:
+def _sum_part(job: ScanJob, part: Part) -> Sums:
     total, opening = Sums(), pd.DataFrame()
     names = {str(name): name for name in (*job.needed, *job.tally.wanted)}
     needed = list(map(str, job.needed))

@@ -17,7 +17,7 @@ from seatrial.tabular._core.model import BoundModel, score_columns
 _ROWS_TRIED = 16
 
 
-class Scored(NamedTuple):
+class ScoredBatch(NamedTuple):
     """The model's outputs on those `rows` that it scored, with one column for each output."""
 
     rows: Bools
@@ -63,7 +63,7 @@ class Scorer:
         frame: pd.DataFrame,
         faults: Mapping[Any, Mapping[str, Bools]],
         strays: Mapping[Any, Bools],
-    ) -> Scored:
+    ) -> ScoredBatch:
         """Score all the rows that can be, so that one bad value does not cost a whole batch.
 
         `faults` are each feature's unusual rows, and `strays` those with text for a number.
@@ -105,18 +105,18 @@ class Scorer:
                 refused |= rows
         return refused
 
-    def _score(self, frame: pd.DataFrame, rows: Bools, refusal: str) -> Scored:
+    def _score(self, frame: pd.DataFrame, rows: Bools, refusal: str) -> ScoredBatch:
         model, decisions = self.model, np.full(rows.sum(), -1)
         if not rows.any():
             none = np.empty((0, len(model.classes or [None])))
-            return Scored(rows, none, none, decisions, refusal)
+            return ScoredBatch(rows, none, none, decisions, refusal)
         inputs = self._inputs(frame if rows.all() else frame[rows].reset_index(drop=True))
         predicted = model.predict(inputs)
         ranks = model.ranks(inputs, predicted)
         if self.decides:
             decisions = model.decide(inputs, predicted, self.cutoff, self.positive_label)
         shape = len(inputs), -1
-        return Scored(rows, predicted.reshape(shape), ranks.reshape(shape), decisions, refusal)
+        return ScoredBatch(rows, predicted.reshape(shape), ranks.reshape(shape), decisions, refusal)
 
     def _inputs(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Give categories the baseline's codes, with any new levels after them."""

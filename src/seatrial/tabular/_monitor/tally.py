@@ -20,13 +20,13 @@ from seatrial.tabular._core.roles import outcomes_in, rates_in, weights_in
 from seatrial.tabular._core.special import Special, code_label, without_codes
 from seatrial.tabular._monitor.ladder import Scale
 from seatrial.tabular._monitor.periods import UNDATED
-from seatrial.tabular._monitor.scoring import Scored, Scorer
+from seatrial.tabular._monitor.scoring import ScoredBatch, Scorer
 from seatrial.tabular._monitor.sums import Grouping, Sums
-from seatrial.tabular._monitor.watch import KINDS, Watch
+from seatrial.tabular._monitor.watch import KINDS, ColumnWatch
 
 
 @dataclass(frozen=True, eq=False)
-class Output:
+class OutputTally:
     """How to add up one output of the model: a class against the rest, or an amount."""
 
     bins: Bins
@@ -52,8 +52,8 @@ class Tally:
     """
 
     scorer: Scorer
-    watches: list[Watch]
-    outputs: list[Output]
+    watches: list[ColumnWatch]
+    outputs: list[OutputTally]
     numbers: dict[Any, bool]
     groups: dict[Any, Bins]
     special: Special
@@ -65,7 +65,7 @@ class Tally:
     outcome_scale: Scale | None
 
     @property
-    def features(self) -> list[Watch]:
+    def features(self) -> list[ColumnWatch]:
         """The watches of the model's features."""
         return [each for each in self.watches if each.is_feature]
 
@@ -149,7 +149,7 @@ class Tally:
     def _count_output(
         self,
         k: int,
-        scored: Scored,
+        scored: ScoredBatch,
         is_known: Bools,
         y: Floats,
         w: Floats,
@@ -189,7 +189,13 @@ class Tally:
             )
 
     def _count_groups(
-        self, name: Any, bins: Bins, frame: pd.DataFrame, scored: Scored, w: Floats, by: Grouping
+        self,
+        name: Any,
+        bins: Bins,
+        frame: pd.DataFrame,
+        scored: ScoredBatch,
+        w: Floats,
+        by: Grouping,
     ) -> Floats:
         """Add up rows, w and w², and then each label's weight, or w p and w p² for amounts."""
         classes = self.scorer.model.classes
@@ -206,7 +212,7 @@ class Tally:
 
 
 def _count_feature(
-    watch: Watch,
+    watch: ColumnWatch,
     frame: pd.DataFrame,
     strays: Bools | None,
     by: Grouping,

@@ -27,7 +27,7 @@ from seatrial.tabular._core.model import score_columns
 from seatrial.tabular._core.releases import Saved, kept_releases, with_releases
 from seatrial.tabular._fitting.loading import load_with_releases
 from seatrial.tabular._monitor import portrait
-from seatrial.tabular._monitor.baseline import Baseline, read_baseline, unnamed_outcome
+from seatrial.tabular._monitor.baseline import MonitorBaseline, read_baseline, unnamed_outcome
 from seatrial.tabular._monitor.case import MonitorCase, Periods
 from seatrial.tabular._monitor.drift import feature_drift, score_drift
 from seatrial.tabular._monitor.fairness import fairness
@@ -35,7 +35,7 @@ from seatrial.tabular._monitor.files import like_baseline, open_baseline
 from seatrial.tabular._monitor.outcomes import calibration, discrimination
 from seatrial.tabular._monitor.periods import Calendar
 from seatrial.tabular._monitor.quality import data_quality, score_key
-from seatrial.tabular._monitor.scanning import Job, find_parts, sum_frame, sum_parts
+from seatrial.tabular._monitor.scanning import ScanJob, find_parts, sum_frame, sum_parts
 from seatrial.tabular._monitor.sums import Sums
 
 _CHECKS = (score_drift, feature_drift, data_quality, fairness, discrimination, calibration)
@@ -173,7 +173,7 @@ def monitor_model(
     base = read_baseline(model, frame, calendar, task=task, random_state=random_state, **options)
     _require_possible(waive, base, calendar)
 
-    job = Job(base.tally, calendar, options["time"], like_baseline(reading, base))
+    job = ScanJob(base.tally, calendar, options["time"], like_baseline(reading, base))
     if parts is None:
         frame = _as_frame(current, job.time, "current")
         needed = {x: [options[x]] for x in ("time", "weight", "exposure") if options[x] is not None}
@@ -233,7 +233,7 @@ def _require_rows(sums: Sums, time: Any) -> None:
     raise ValueError(f"The current table has no rows{dated}.")
 
 
-def _less_outcome(base: Baseline, sums: Sums) -> Baseline:
+def _less_outcome(base: MonitorBaseline, sums: Sums) -> MonitorBaseline:
     """Stop watching the baseline's outcome, which passes for a feature if no target is named."""
     tally, tables = base.tally, sums.tables(list(sums.totals))
     absent = [x.name for x in tally.features if not tables["faults", x.name][:, -1].any()]
@@ -252,7 +252,7 @@ def _parts_of(calendar: Calendar, key: str) -> list[str]:
     return [first, column] if column and calendar.is_label(first) else []
 
 
-def _require_possible(waive: Waivers | None, baseline: Baseline, calendar: Calendar) -> None:
+def _require_possible(waive: Waivers | None, baseline: MonitorBaseline, calendar: Calendar) -> None:
     """Refuse, before the scan, a waiver that names what no finding could have in its key."""
     tally = baseline.tally
     columns = {

@@ -23,7 +23,7 @@ _MOST_UNIQUE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
-class Watch:
+class ColumnWatch:
     """A column's bins and its usual values.
 
     Attributes
@@ -43,7 +43,7 @@ class Watch:
     is_feature: bool = True
 
     @classmethod
-    def fit(cls, column: pd.Series[Any], codes: Collection[Any], *, moves_on: bool) -> Watch:
+    def fit(cls, column: pd.Series[Any], codes: Collection[Any], *, moves_on: bool) -> ColumnWatch:
         kind = kind_of(column)
         is_key = kind == "level" and quality.unseen_share(column) > _MOST_UNIQUE
         if moves_on or is_key or kind in ("datetime", "timedelta"):
