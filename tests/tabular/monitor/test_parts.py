@@ -335,6 +335,37 @@ def test_a_part_that_was_sent_twice_is_named(monitor, current, month, tmp_path, 
     assert monitor(tmp_path, waive={"data_quality:copy": "Known."}).passed
 
 
+@pytest.mark.parametrize("cells", [2_000, 2_000_000])
+def test_extracts_that_overlap_are_named(
+    monitor, current, month, tmp_path, found, monkeypatch, cells
+):
+    monkeypatch.setattr("seatrial._intake.store.BATCH_CELLS", cells)
+    monkeypatch.setattr("seatrial._intake.scanning.BATCH_CELLS", cells)
+    current[month <= "2024-03"].to_parquet(tmp_path / "a.parquet")
+    current[month >= "2024-03"].to_parquet(tmp_path / "b.parquet")
+
+    report = monitor(tmp_path)
+
+    assert found(report) == {"data_quality": ["copy b.parquet"]}
+    assert "2024-03" in report["data_quality"].findings[0].detail
+
+
+def test_coarse_rows_that_agree_by_chance_are_no_repeat(tmp_path):
+    rng = np.random.default_rng(0)
+
+    def book(days):
+        return pd.DataFrame({"day": days, "pd": rng.choice([0.1, 0.3], len(days))})
+
+    for name in "abc":
+        book(pd.date_range("2024", periods=200)).to_parquet(tmp_path / f"{name}.parquet")
+    baseline = book(pd.date_range("2023", periods=300))
+
+    scores = seatrial.Predictions("pd")
+    report = seatrial.monitor_model(scores, baseline, tmp_path, time="day", period="day")
+
+    assert not [x for x in report["data_quality"].findings if x.key.startswith("copy")]
+
+
 @pytest.mark.parametrize("role", ["weight", "exposure"])
 def test_a_part_whose_rows_have_no_weight_is_read(
     monitor, baseline, current, month, tmp_path, found, role

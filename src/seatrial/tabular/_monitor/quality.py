@@ -19,6 +19,7 @@ from seatrial.tabular._core import quality
 from seatrial.tabular._core.disclosure import FEWEST_ROWS
 from seatrial.tabular._monitor import pictures
 from seatrial.tabular._monitor.case import MonitorCase
+from seatrial.tabular._monitor.repeats import find_repeats
 from seatrial.tabular._monitor.telling import (
     Mark,
     Track,
@@ -83,12 +84,10 @@ def _unplaced(case: MonitorCase) -> Iterator[Finding]:
     sums = case.now.sums
     for part, reason in sorted(sums.unreadable.items()):
         yield Finding(f"unreadable {part}", Status.FAIL, f"{part} was left out, as " + reason)
-    originals: dict[str, str] = {}
-    # A copy's name is the longer, as a rule.
-    for part in sorted(sums.contents, key=lambda name: (len(name), name)):
-        if (first := originals.setdefault(sums.contents[part], part)) != part:
-            detail = f"{part} repeats the rows of {first}, so they were counted twice"
-            yield Finding(f"copy {part}", Status.FAIL, detail)
+    for part, first, ordinals in find_repeats(sums.contents):
+        periods = listing([case.calendar.label(ordinal) for ordinal in ordinals])
+        detail = f"{part} repeats the rows of {first} for {periods}, so they were counted twice"
+        yield Finding(f"copy {part}", Status.FAIL, detail)
     if sums.undated:
         detail = f"The time is missing in {count(sums.undated, 'row')}, which no check has seen"
         yield Finding("undated", Status.WARN, detail)

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from seatrial._arrays import Ints
@@ -22,13 +20,12 @@ from seatrial._parallel import as_finished
 from seatrial._quoting import Quoting
 from seatrial._words import listing
 from seatrial.tabular._monitor.periods import Calendar
+from seatrial.tabular._monitor.repeats import Openings
 from seatrial.tabular._monitor.sums import Sums
 from seatrial.tabular._monitor.tally import Tally
 
 # The tasks do not depend on the number of workers, and so nor does the rounding of any sum.
 _MOST_TASKS = 256
-# A copy has the same sums and the same first rows. Fewer rows could agree by chance.
-_ROWS_COMPARED = 30
 _LABEL = "Scanning"
 
 
@@ -120,20 +117,18 @@ def _sum_task(job: ScanJob, parts: Sequence[Part]) -> Sums:
 
 
 def _sum_part(job: ScanJob, part: Part) -> Sums:
-    total, opening = Sums(), pd.DataFrame()
+    total, openings = Sums(), Openings()
     names = {str(name): name for name in (*job.needed, *job.tally.wanted)}
     needed = list(map(str, job.needed))
     optional = [name for name in names if name not in needed]
     for table in scan(part, job.reading, columns=needed, optional=optional, time=str(job.time)):
         frame = table.frame.rename(columns=names)
-        sums = job.tally(frame, job.calendar.ordinals(frame[job.time]), part.name)
+        ordinals = job.calendar.ordinals(frame[job.time])
+        sums = job.tally(frame, ordinals, part.name)
         sums.notes = list(table.notes)
         total.add(sums)
-        opening = opening if len(opening) else frame.head(_ROWS_COMPARED).copy()
-    if len(opening) == _ROWS_COMPARED:
-        digest = hashlib.sha256(opening.to_csv().encode(errors="replace"))
-        digest.update(np.array(list(total.totals.values())).tobytes())
-        total.contents[part.name] = digest.hexdigest()
+        openings.add(frame, ordinals)
+    total.contents[part.name] = openings.digests(total.totals)
     if not total.totals and not total.undated:
         total.notes.append(f"found no rows in {part.name}")
     return total

@@ -12,6 +12,7 @@ import numpy as np
 
 from seatrial._arrays import Bools, Floats, Integers, Ints
 from seatrial.tabular._monitor.ladder import Ladder
+from seatrial.tabular._monitor.repeats import Digest
 
 _MOST_NEW_LEVELS = 100
 _MOST_NOTES = 20
@@ -69,8 +70,8 @@ class Sums:
         Why the model left some of a period's rows unscored.
     unreadable : mapping of str to str
         Each part that gave no sums, and why.
-    contents : mapping of str to str
-        A digest of each part, by which a copy is known.
+    contents : mapping of str
+        Each part's digests by period, by which a repeat is known.
     """
 
     shapes: dict[Hashable, tuple[int, ...]] = field(default_factory=dict)
@@ -80,7 +81,7 @@ class Sums:
     absent: dict[tuple[Hashable, int], set[str]] = field(default_factory=dict)
     refusals: dict[int, str] = field(default_factory=dict)
     unreadable: dict[str, str] = field(default_factory=dict)
-    contents: dict[str, str] = field(default_factory=dict)
+    contents: dict[str, dict[int, Digest]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     undated: int = 0
 
