@@ -3,6 +3,7 @@ import math
 import numpy as np
 import pytest
 
+from seatrial._floats import as_vector, is_vector
 from seatrial.holdout import coerce_positions
 from seatrial.holdout._arguments import (
     are_positions,
@@ -10,8 +11,6 @@ from seatrial.holdout._arguments import (
     as_positions_for,
     as_prices,
     as_returns,
-    as_vector,
-    is_vector,
 )
 
 LARGEST = 1 + 1e-12

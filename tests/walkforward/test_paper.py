@@ -214,6 +214,15 @@ def test_a_mix_of_the_factors_has_no_significant_alpha(factors):
     assert np.isnan(wf.alpha_regression(factors["SMB"] / 3 + factors["HML"], factors).alpha_t)
 
 
+@pytest.mark.parametrize(
+    "gappy",
+    [np.ma.masked_equal([1, 50, 3], 50), [1, pd.NA, 3], pd.DataFrame([1, None, 3], dtype="Int64")],
+    ids=["masked", "NA", "nullable column"],
+)
+def test_every_kind_of_missing_value_is_left_out(gappy):
+    assert wf.newey_west_lrv(gappy) == pytest.approx(np.var([1, 3]))
+
+
 def test_paired_tests_leave_out_what_either_series_lacks(assets):
     a, b = assets["ndx"].copy(), assets["spx"]
     a.iloc[:5] = np.nan
@@ -226,7 +235,7 @@ def test_paired_tests_leave_out_what_either_series_lacks(assets):
     [
         (lambda r, f: wf.sharpe_diff_test(r["spx"][1:], r["ndx"][:-1]), "different labels"),
         (lambda r, f: wf.return_loss(r["spx"], np.zeros(3)), "same periods"),
-        (lambda r, f: wf.newey_west_lrv(r), "one series"),
+        (lambda r, f: wf.newey_west_lrv(r), "one-dimensional"),
         (lambda r, f: wf.certainty_equivalent([0.1, -99.99]), "missing value"),
         (lambda r, f: wf.adjust_pvalues([0.1, np.nan]), "0 to 1"),
         (lambda r, f: wf.alpha_regression(r["spx"][:9], f[9:]), "no date in common"),

@@ -100,8 +100,8 @@ def test_a_horizon_is_a_positive_integer_wherever_it_is_set(
         (lambda r: (r[["a", "b", "a"]],), ValueError, "duplicate label 'a'"),
         (lambda r: (r.set_axis([1, "1", 2], axis=1),), ValueError, "duplicate label '1'"),
         (lambda r: (r.assign(b=-1.5),), ValueError, "'b' on 2000-01-31 is -1.5"),
-        (lambda r: (r.assign(b="high"),), TypeError, "column 'b'"),
-        (lambda r: (r.assign(b=r.index),), TypeError, "column 'b'"),
+        (lambda r: (r.assign(b="high"),), TypeError, "Column 'b'"),
+        (lambda r: (r.assign(b=r.index),), TypeError, "Column 'b'"),
         (lambda r: (r, r.drop(r.index[[4, 9]])), ValueError, "2000-05-31 is only in returns"),
         (lambda r: (r[1:], r), ValueError, "2000-01-31 is only in features"),
         (lambda r: (r, r[::-1]), ValueError, "features must be sorted"),
@@ -189,3 +189,13 @@ def test_folds_share_the_data():
 def test_features_in_a_time_zone_do_not_match_returns_without_one(returns, features):
     with pytest.raises(ValueError, match="only one has a time zone"):
         TimeSeriesView(returns, features.tz_localize("UTC"))
+
+
+@pytest.mark.parametrize("levels", [[3, None, 1], [True, None, False]])
+def test_a_gap_in_a_column_of_categories_stays_a_gap(levels):
+    dates = pd.date_range("2020-01-31", periods=3, freq="ME")
+    given = pd.DataFrame({"grade": pd.Categorical(levels), "flag": levels[0]}, dates)
+
+    view = TimeSeriesView(pd.DataFrame({"a": 0.01}, dates), given)
+
+    np.testing.assert_array_equal(view.features_frame()["grade"], np.array(levels, dtype=float))

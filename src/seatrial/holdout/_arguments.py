@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import TypeGuard
 
 import numpy as np
 
 from seatrial._arrays import Floats
+from seatrial._floats import as_vector
 
 #: Turns a position in an array into words for a message, such as "row 7 (2020-01-10)".
 Locate = Callable[[int], str]
@@ -17,37 +17,10 @@ POSITIVE, NON_NEGATIVE = "(0, inf)", "[0, inf)"
 
 # Leaves room for the rounding of a rule that scales its positions to 1.
 _LARGEST_POSITION = 1.0 + 1e-12
-_FLOAT = np.dtype(np.float64)
 
 
 def name_row(row: int) -> str:
     return f"row {row}"
-
-
-def is_vector(values: object) -> TypeGuard[Floats]:
-    return type(values) is np.ndarray and values.ndim == 1 and values.dtype is _FLOAT
-
-
-def as_vector(values: object, name: str, *, min_length: int = 1) -> Floats:
-    """Return a 1-D float64 array, which may share memory with ``values``."""
-    if is_vector(values) and len(values) >= min_length:
-        return values
-    try:
-        array = np.asarray(values)
-        # numpy would cast dates to numbers, and drop imaginary parts with only a warning.
-        if array.dtype.kind in "cmM":
-            raise TypeError(f"got {array.dtype}")
-        array = array.astype(np.float64, copy=False)
-        if isinstance(values, np.ma.MaskedArray):
-            array = np.where(np.ma.getmaskarray(values), np.nan, array)
-    except (TypeError, ValueError) as error:
-        raise TypeError(f"{name} must be numbers: {error}.") from None
-    if array.ndim != 1:
-        found = "None" if values is None else f"shape {array.shape}"
-        raise ValueError(f"{name} must be one-dimensional, with one value a row; got {found}.")
-    if len(array) < min_length:
-        raise ValueError(f"{name} must have at least {min_length} value(s); got {len(array)}.")
-    return array
 
 
 def _extremes(values: Floats) -> tuple[float, float]:

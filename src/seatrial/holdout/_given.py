@@ -11,13 +11,13 @@ import pandas as pd
 
 from seatrial._arguments import require_number
 from seatrial._arrays import Floats
+from seatrial._floats import as_floats
 from seatrial._frames import as_frame
 from seatrial._options import option_name
 from seatrial._series.axis import find_axis
 from seatrial._series.frequency import line_up
 from seatrial._series.units import require_returns, require_risk_free
 from seatrial._words import date_label, quoted
-from seatrial.holdout._arguments import as_vector
 from seatrial.holdout._panel import require_numbered, shared_labels
 
 # A rate of half a year's capital is far likelier to be in per cent.
@@ -67,13 +67,7 @@ def as_table(given: Any, argument: str, time: Hashable = None) -> pd.DataFrame:
 def as_numbers(table: pd.DataFrame, argument: str) -> pd.DataFrame:
     """Return a table of `as_table` as floats, labelled as `Instrument.timeline` labels bars."""
     if any(dtype != np.float64 for dtype in table.dtypes):
-        columns = [
-            as_vector(
-                x.astype(object).where(x.notna(), np.nan), f"Column {quoted(name)} of {argument}"
-            )
-            for name, x in table.items()
-        ]
-        table = pd.DataFrame(np.transpose(columns), table.index, table.columns)
+        table = pd.DataFrame(as_floats(table, argument=argument), table.index, table.columns)
     dated = isinstance(table.index, pd.DatetimeIndex)
     labels = shared_labels(pd.DatetimeIndex(table.index)) if dated else range(-len(table), 0)
     return table.set_axis(labels)

@@ -13,6 +13,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from seatrial._arrays import Bools, Floats, Ints
+from seatrial._floats import as_vector
 from seatrial._frames import as_frame
 from seatrial._options import option
 from seatrial._series.axis import ROW_ORDER, Axis, find_axis
@@ -20,7 +21,7 @@ from seatrial._series.frequency import line_up
 from seatrial._series.panels import require_no_panel
 from seatrial._series.times import may_count_time
 from seatrial._words import date_label
-from seatrial.holdout._arguments import as_prices, as_vector
+from seatrial.holdout._arguments import as_prices
 
 Panel: TypeAlias = "Mapping[str, ArrayLike] | pd.DataFrame | pd.Series[Any]"
 
@@ -213,7 +214,7 @@ def _instrument(
 ) -> Instrument:
     """Return the instrument in a column or, in a long table, in its `own` rows of it."""
     label = _label(name)
-    prices = as_vector(values.to_numpy(na_value=np.nan) if values.hasnans else values, label)
+    prices = as_vector(values, label)
     if axis is None:
         return _undated(name, label, prices)
     if axis.dates is not None:

@@ -12,10 +12,11 @@ import numpy as np
 
 from seatrial._arrays import Floats
 from seatrial._errors import RULE_FAILED, describe_exception
+from seatrial._floats import as_vector, is_vector
 from seatrial._guard import guard
 from seatrial._isolation import Isolated
 from seatrial.causality import ProbeReport, probe
-from seatrial.holdout._arguments import are_positions, as_positions_for, as_vector, is_vector
+from seatrial.holdout._arguments import are_positions, as_positions_for
 from seatrial.holdout._faults import Fault, LookaheadError, NondeterminismError
 from seatrial.holdout._panel import Instrument
 from seatrial.holdout._written import name_of, takes_arrays

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arrays import Floats, Ints
+from seatrial._floats import as_floats, as_vector
 from seatrial._frames import as_frame
 from seatrial._series.axis import find_axis
 from seatrial._words import count, listing, quoted, show_label
-from seatrial.holdout._arguments import as_vector
 from seatrial.holdout._markets import Market, is_table
 
 
@@ -29,7 +29,7 @@ def as_weights(raw: Any, market: Market, n_rows: int, label: str) -> Floats:
     is_one_column = np.ndim(raw) != 2 or (market.owners is not None and np.shape(raw)[1] == 1)
 
     if is_one_column and market.owners is not None and not _is_stacked(index, market):
-        values = _vector(raw if np.ndim(raw) != 2 else np.asarray(raw)[:, 0], label)
+        values = as_vector(raw if np.ndim(raw) != 2 else np.asarray(raw)[:, 0], label, min_length=0)
         rows = _rows(index, len(values), market, n_rows, label)
         weights = np.zeros((n_bars, len(market.legs)))
         weights[market.steps[rows], market.owners[rows]] = values
@@ -64,18 +64,12 @@ def _is_stacked(index: pd.Index[Any] | None, market: Market) -> bool:
     return index is not None and index.nlevels == 2 and market.bars.index.nlevels == 1
 
 
-def _vector(values: Any, label: str) -> Floats:
-    if isinstance(values, pd.Series) and not isinstance(values.dtype, np.dtype):
-        values = values.astype(object).where(values.notna(), np.nan)
-    return as_vector(values, label, min_length=0)
-
-
 def _matrix(raw: Any, market: Market, label: str) -> Floats:
     """Return a column for each leg. One that a frame leaves out is flat."""
     names = [leg.name for leg in market.legs]
     shown = listing([repr(name) for name in names])
     if np.ndim(raw) != 2:
-        values = _vector(raw, label)
+        values = as_vector(raw, label, min_length=0)
         if len(names) > 1:
             raise ValueError(
                 f"{label} are one series, but there are {len(names):,} instruments: {shown}. Give "
@@ -100,10 +94,7 @@ def _matrix(raw: Any, market: Market, label: str) -> Floats:
         repeated = frame.columns[frame.columns.duplicated()][0]
         raise ValueError(f"{label} have more than one column {quoted(repeated)}.")
     matrix = np.zeros((len(frame), len(names)))
-    if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in set(frame.dtypes)):
-        matrix[:, legs] = frame.to_numpy(np.float64)
-    else:
-        matrix[:, legs] = np.transpose([_vector(column, label) for _, column in frame.items()])
+    matrix[:, legs] = as_floats(frame, argument=label)
     return matrix
 
 

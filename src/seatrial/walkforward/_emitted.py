@@ -12,9 +12,10 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arrays import Floats, Ints
+from seatrial._floats import as_floats
 from seatrial._words import date_label
 from seatrial.walkforward._dates import date_span, positions_in
-from seatrial.walkforward._inputs import Rows, as_floats
+from seatrial.walkforward._inputs import Rows
 from seatrial.walkforward._panel import KEY_NAMES, CrossSectionView
 from seatrial.walkforward._view import View
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from seatrial._arrays import Floats, Ints
 from seatrial._errors import require_choice
+from seatrial._floats import as_floats
 from seatrial._series.units import require_no_code
 from seatrial._words import show_label
 
@@ -26,16 +27,6 @@ def read_only(array: _Array) -> _Array:
     return array
 
 
-def as_floats(table: pd.DataFrame | pd.Series[Any], *, argument: str) -> Floats:
-    """Return a float64 copy in row order, with NaN for every kind of missing value."""
-    values = table.to_numpy()
-    if values.dtype.kind in "fiub":
-        return np.array(values, dtype=np.float64, order="C")
-    columns = table.items() if isinstance(table, pd.DataFrame) else [(table.name, table)]
-    converted = [_column_as_floats(column, name, argument) for name, column in columns]
-    return np.array(converted, dtype=np.float64).T.reshape(table.shape).copy()
-
-
 def as_features(table: pd.DataFrame, *, argument: str) -> Floats:
     """Do `as_floats`, and refuse a code for a missing value."""
     values = as_floats(table, argument=argument)
@@ -45,17 +36,6 @@ def as_features(table: pd.DataFrame, *, argument: str) -> Floats:
 
     require_no_code(values, locate)
     return values
-
-
-def _column_as_floats(column: pd.Series[Any], name: Hashable, argument: str) -> Floats:
-    problem = f"{argument} must hold numbers, but column {name!r} is {column.dtype}"
-    # numpy would turn dates into counts and drop imaginary parts.
-    if column.dtype.kind in "mMc":
-        raise TypeError(f"{problem}.")
-    try:
-        return column.to_numpy(dtype=np.float64, na_value=np.nan)
-    except (TypeError, ValueError) as error:
-        raise TypeError(f"{problem} ({error}).") from error
 
 
 def unique_names(labels: Iterable[object], *, argument: str) -> pd.Index[str]:

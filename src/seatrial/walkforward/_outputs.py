@@ -12,7 +12,8 @@ import pandas as pd
 from seatrial._arguments import require_count
 from seatrial._arrays import Floats
 from seatrial._errors import require_choice
-from seatrial.walkforward._inputs import as_floats, unique_names
+from seatrial._floats import as_floats
+from seatrial.walkforward._inputs import unique_names
 from seatrial.walkforward._missing import Holdings, MissingReturnPolicy, require_policy
 from seatrial.walkforward._panel import KEY_NAMES
 from seatrial.walkforward.capabilities import TO_FORECAST, TO_PRICING, TO_WEIGHTS

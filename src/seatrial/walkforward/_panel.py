@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from seatrial._arrays import Bools, Floats, Ints
+from seatrial._floats import as_floats
 from seatrial._frames import as_frame, require_columns
 from seatrial._series.units import require_returns
 from seatrial._words import date_label
@@ -21,7 +22,6 @@ from seatrial.walkforward._inputs import (
     Rows,
     as_columns,
     as_features,
-    as_floats,
     simple_returns,
     unique_names,
 )

@@ -11,18 +11,14 @@ import pandas as pd
 
 from seatrial._arguments import require_count
 from seatrial._arrays import Floats, Ints
+from seatrial._floats import as_floats
 from seatrial._frames import as_frame
 from seatrial._series.frequency import line_up
 from seatrial._series.units import require_no_code, require_returns, require_risk_free
 from seatrial._words import date_label
 from seatrial.walkforward._blocks import FeatureBlock, resolve
 from seatrial.walkforward._dates import DateLike, on_dates, positions_in, require_timeline
-from seatrial.walkforward._inputs import (
-    ReturnType,
-    as_floats,
-    simple_returns,
-    unique_names,
-)
+from seatrial.walkforward._inputs import ReturnType, simple_returns, unique_names
 from seatrial.walkforward._protocols import Block
 from seatrial.walkforward._view import Span, View
 

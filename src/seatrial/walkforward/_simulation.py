@@ -11,11 +11,12 @@ import pandas as pd
 from seatrial._arguments import require_number
 from seatrial._arrays import Floats
 from seatrial._errors import require_choice
+from seatrial._floats import as_floats
 from seatrial._frames import as_frame
 from seatrial._series.units import require_risk_free
 from seatrial._words import date_label
 from seatrial.walkforward._dates import on_dates, positions_in, require_timeline
-from seatrial.walkforward._inputs import as_floats, unique_names
+from seatrial.walkforward._inputs import unique_names
 from seatrial.walkforward._schedule import RebalanceSchedule
 from seatrial.walkforward._series import TimeSeriesView, rates_on
 

@@ -13,12 +13,12 @@ from scipy import special
 from seatrial._arguments import require_count
 from seatrial._arrays import Bools, Floats
 from seatrial._errors import require_choice
+from seatrial._floats import as_floats
 from seatrial._series.returns import sharpe_ratio
 from seatrial._stats.means import ratio
 from seatrial._stats.serial import t_of_mean
 from seatrial.walkforward._evaluators.reading import common_cells, require_output
 from seatrial.walkforward._frequency import overlap_lags
-from seatrial.walkforward._inputs import as_floats
 from seatrial.walkforward._outputs import ForecastOutput
 from seatrial.walkforward._results import result_rows
 from seatrial.walkforward._statistics.comparisons import adjusted_gain

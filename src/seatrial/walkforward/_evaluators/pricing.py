@@ -12,8 +12,8 @@ import pandas as pd
 
 from seatrial._arrays import Floats
 from seatrial._errors import Caution
+from seatrial._floats import as_floats
 from seatrial.walkforward._evaluators.reading import common_cells, require_output
-from seatrial.walkforward._inputs import as_floats
 from seatrial.walkforward._outputs import PricingOutput
 from seatrial.walkforward._results import result_rows
 from seatrial.walkforward.capabilities import TO_PRICING

@@ -14,7 +14,7 @@ from seatrial._arrays import Bools, Floats
 from seatrial._errors import require_choice
 from seatrial._series.returns import sharpe_ratio
 from seatrial._stats.serial import long_run_variance, t_of_mean
-from seatrial.walkforward._statistics.samples import as_vector, paired, paired_returns
+from seatrial.walkforward._statistics.samples import one_series, paired, paired_returns
 
 
 @dataclass(frozen=True)
@@ -192,7 +192,7 @@ def adjust_pvalues(
     from scipy.stats import false_discovery_control
 
     require_choice(method, ("bhy", "holm", "bonferroni"), argument="method")
-    alpha, p = require_number(alpha, "alpha", "(0, 1)"), as_vector(p_values, "p_values")
+    alpha, p = require_number(alpha, "alpha", "(0, 1)"), one_series(p_values, "p_values")
     if not len(p):
         raise ValueError("p_values is empty.")
     if len(strays := np.flatnonzero(~((p >= 0) & (p <= 1)))):

@@ -10,30 +10,29 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from seatrial._arrays import Floats
+from seatrial._floats import as_vector
 from seatrial._frames import as_frame
 from seatrial._series.frequency import line_up
 from seatrial._series.units import require_no_code, require_no_prices, require_returns
 from seatrial._stats.means import ratio
 from seatrial._words import show_label
 from seatrial.walkforward._dates import Undated, on_dates
-from seatrial.walkforward._inputs import as_features, as_floats
+from seatrial.walkforward._inputs import as_features
 
 _FEWEST_DATES_TO_DOUBT = 24
 
 
-def as_vector(values: ArrayLike, argument: str) -> Floats:
-    """Return one series as floats."""
-    table = values if isinstance(values, pd.Series) else np.asarray(values)
-    if table.ndim != 1 and table.shape[1:] != (1,):
-        raise ValueError(f"{argument} must be one series, but has the shape {table.shape}.")
-    vector = as_floats(pd.DataFrame(table), argument=argument)
-    require_no_code(vector, lambda row, _: f"{argument} at position {row}")
-    return vector.ravel()
+def one_series(values: ArrayLike, argument: str) -> Floats:
+    """Return a series, or a table's only column, as floats."""
+    array = np.asanyarray(values)
+    vector = as_vector(array[:, 0] if array.shape[1:] == (1,) else array, argument, min_length=0)
+    require_no_code(vector[:, None], lambda row, _: f"{argument} at position {row}")
+    return vector
 
 
 def paired(**series: ArrayLike) -> list[Floats]:
     """Return series of one length, on the periods where all are finite."""
-    vectors = {name: as_vector(values, name) for name, values in series.items()}
+    vectors = {name: one_series(values, name) for name, values in series.items()}
     if len({len(vector) for vector in vectors.values()}) > 1:
         lengths = ", ".join(f"{name} has {len(vector)}" for name, vector in vectors.items())
         raise ValueError(f"The series must cover the same periods, but {lengths}.")
