@@ -1,9 +1,12 @@
-"""Text for a stream that may lack some characters, as redirected output on Windows does."""
+"""The standard streams: they may lack some characters, be closed, or need diverting."""
 
 import codecs
+import contextlib
 import errno
 import io
+import os
 import sys
+from collections.abc import Iterator
 from typing import Any, TypeVar
 
 Class = TypeVar("Class", bound=type)
@@ -56,3 +59,26 @@ def is_closed_pipe(error: BaseException) -> bool:
         # A bad name for a file has the same number, but comes with the name.
         return error.filename is None
     return isinstance(error, BrokenPipeError)
+
+
+@contextlib.contextmanager
+def prints_to_stderr() -> Iterator[None]:
+    """Divert standard output, that of compiled code and of child processes included."""
+    sys.stdout.flush()
+    original = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            yield
+    finally:
+        sys.stdout.flush()
+        _flush_c_streams()
+        os.dup2(original, 1)
+        os.close(original)
+
+
+def _flush_c_streams() -> None:
+    # printf holds its text until exit, by which time the descriptor is standard output again.
+    import ctypes
+
+    ctypes.CDLL("ucrtbase" if os.name == "nt" else None).fflush(None)

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from seatrial._cli.reference import load_reference
+from seatrial._cli.inputs import load_reference
 
 HEAVY = "numpy", "pandas", "sklearn", "mlflow", "numba", "pytest", "rich"
 

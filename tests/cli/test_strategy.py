@@ -115,7 +115,7 @@ def test_every_option_of_evaluate_has_a_flag_that_reaches_it(closes):
     assert found["provenance"]["options"] == options
     assert found["provenance"]["strategy"]["parameters"] == {"lookback": "7"}
     missing = set(inspect.signature(evaluate).parameters) - {each.name for each in command.params}
-    assert missing == {"strategy", "panel", "n_jobs"}
+    assert missing == {"strategy", "panel"}
 
 
 def test_the_choice_of_price_is_told_and_can_be_changed(closes):

@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from seatrial._cli import main
-from seatrial._cli.reading import table_options
+from seatrial._cli.flags import table as table_flags
 from seatrial._intake import ReadOptions
 
 
@@ -70,7 +70,7 @@ def test_bad_input_is_one_message(table, text, flags, message):
 
 
 def test_every_reading_option_has_a_flag():
-    command = click.command()(table_options(lambda reading: None))
+    command = click.command()(table_flags(lambda: None))
     flags = {flag for option in command.params for flag in option.opts}
     assert flags == {f"--{f.name.replace('_', '-')}" for f in dataclasses.fields(ReadOptions)}
 

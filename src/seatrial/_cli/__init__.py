@@ -17,6 +17,7 @@ from seatrial._console import encodable, is_closed_pipe, tolerate_any_text
 from seatrial._errors import describe_exception
 from seatrial._guard import keeping_exit_code
 from seatrial._options import spelt_as_flags
+from seatrial._words import printable
 
 _COMMANDS = (
     "demo",
@@ -107,8 +108,6 @@ def say(text: str = "") -> None:
 
 def tell(message: str) -> None:
     """Print a line for the user on standard error."""
-    from seatrial._words import printable
-
     click.echo(encodable(printable(hide_credentials(message)), sys.stderr), err=True)
 
 

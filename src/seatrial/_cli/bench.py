@@ -5,7 +5,6 @@ import contextlib
 import os
 import re
 import shlex
-import shutil
 import signal
 import subprocess
 import sys
@@ -15,15 +14,13 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from seatrial._cli import say, tell
-from seatrial._cli.trial import Outputs, trial_command
+from seatrial._cli import flags, say, tell
+from seatrial._cli.trial import on_trial, trial_options
 from seatrial._files import require_writable
+from seatrial._words import count, printable
 
 if TYPE_CHECKING:
-    from seatrial._verdict import Report
     from seatrial.bench import BenchmarkResults, Run
-
-_EXIT_CODE = "seatrial.bench.exit_code"
 
 
 def _seconds(text: str | float) -> float:
@@ -33,11 +30,6 @@ def _seconds(text: str | float) -> float:
         return as_seconds(text)
     except ValueError as error:
         raise click.BadParameter(str(error)) from None
-
-
-def _exit_code(outputs: Outputs, report: "Report") -> int:
-    """Return pytest's code, unless that is 0: pytest is content when every test skips."""
-    return int(click.get_current_context().meta[_EXIT_CODE]) or outputs.exit_code(report)
 
 
 @click.group("bench")
@@ -87,8 +79,8 @@ class _TestCommand(click.Command):
     help="How long a call into a solver may take.",
 )
 @click.option("--name", help="The report's title.")
-@trial_command("bench", exit_code=_exit_code, quiet=True, guarded=False)
-def test_benchmark(arguments: tuple[str, ...], skip_install: bool, **options: Any) -> "Report":
+@trial_options
+def test_benchmark(skip_install: bool, **options: Any) -> None:
     """Test the data sets, the objective and the solvers in DIR.
 
     Other arguments, such as -k, -v and -x, go to pytest. So do the exit codes: 0 if nothing
@@ -97,17 +89,21 @@ def test_benchmark(arguments: tuple[str, ...], skip_install: bool, **options: An
     """
     from seatrial.bench._interface import run_session
 
-    folder, for_pytest = _find_folder(list(arguments))
-    context = click.get_current_context()
-    ending = run_session(folder, for_pytest, install=not skip_install, **options)
-    context.meta[_EXIT_CODE] = ending.exit_code
-    if ending.report is None:
-        context.exit(ending.exit_code)
-    for note in ending.untested:
-        tell(note)
-    if all(check.status == "skip" for check in ending.report):
-        tell("Every test was skipped, so there is no verdict.")
-    return ending.report
+    # The session guards the benchmark's code itself, and prints its own outcomes.
+    with on_trial("bench", options) as outputs:
+        folder, for_pytest = _find_folder(list(options.pop("arguments")))
+        code, report, untested = run_session(
+            folder, for_pytest, install=not skip_install, **options
+        )
+    if report is not None:
+        for note in untested:
+            tell(note)
+        if all(check.status == "skip" for check in report):
+            tell("Every test was skipped, so there is no verdict.")
+        outputs.publish(report, quiet=True)
+        # pytest is content when every test skips.
+        code = code or outputs.exit_code(report)
+    click.get_current_context().exit(code)
 
 
 def _find_folder(arguments: list[str]) -> tuple[str, list[str]]:
@@ -128,13 +124,9 @@ def _is_folder(word: str, *, holding: str) -> bool:
 
 @command.command("run")
 @click.argument("folder", metavar="[DIR]", default=".")
-@click.option(
-    "--solver", "-s", "solvers", metavar="SELECTOR", multiple=True, help="As 'gd[step=1]'."
-)
-@click.option("--dataset", "-d", "datasets", metavar="SELECTOR", multiple=True, help="Likewise.")
-@click.option(
-    "--objective", "-o", "objectives", metavar="SELECTOR", multiple=True, help="Likewise."
-)
+@flags.repeatable("--solver", "-s", "solvers", metavar="SELECTOR", help="As 'gd[step=1]'.")
+@flags.repeatable("--dataset", "-d", "datasets", metavar="SELECTOR", help="Likewise.")
+@flags.repeatable("--objective", "-o", "objectives", metavar="SELECTOR", help="Likewise.")
 @click.option("--max-runs", "-n", default=100, show_default=True, help="Points after the first.")
 @click.option("--n-repetitions", "-r", type=int, help="By default the number of folds, or else 1.")
 @click.option("--timeout", metavar="TIME", type=_seconds, help="For a curve: 100 (s), 10m or 1h.")
@@ -143,12 +135,10 @@ def _is_folder(word: str, *, holding: str) -> bool:
 @click.option("--output", metavar="FILE", help="The Parquet file, or a name for one in outputs/.")
 @click.option("--html", metavar="FILE", help="Write the convergence curves as a page.")
 @click.option("--jobs", "-j", "n_jobs", metavar="N", type=int, help="Workers; -1 is every core.")
-@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+@flags.scheduler
 @click.option("--max-grid", default=100_000, show_default=True, help="The most runs to accept.")
 @click.option("--cache/--no-cache", default=True, help="Keep the runs in which nothing changed.")
-@click.option(
-    "--force-solver", "-f", "force", metavar="SELECTOR", multiple=True, help="Run it even so."
-)
+@flags.repeatable("--force-solver", "-f", "force", metavar="SELECTOR", help="Run it even so.")
 @click.option("--config", metavar="FILE", help="A run file, in YAML. Flags outrank it.")
 def run(
     folder: str,
@@ -156,20 +146,19 @@ def run(
     html: str | None,
     scheduler: str | None,
     config: str | None,
-    **flags: Any,
+    **chosen: Any,
 ) -> None:
     """Run the solvers in DIR, and save their curves.
 
     The exit code is 1 if a run crashed, hung or diverged, or if there are no results.
     """
     from seatrial._parallel import cluster
-    from seatrial._words import printable
     from seatrial.bench import read_run_file, run_benchmark
 
     context = click.get_current_context()
     given = {
         name: value
-        for name, value in flags.items()
+        for name, value in chosen.items()
         if context.get_parameter_source(name) is not ParameterSource.DEFAULT
     }
     if no_timeout and "timeout" in given:
@@ -197,8 +186,6 @@ def run(
 
 
 def _show(ended: "Run", status: str | None = None) -> None:
-    from seatrial._words import printable
-
     names = " | ".join(filter(None, (ended.dataset, ended.objective, ended.solver)))
     again = f", repetition {ended.repetition}" if ended.repetition else ""
     kept = " (cached)" if ended.cached else ""
@@ -207,8 +194,6 @@ def _show(ended: "Run", status: str | None = None) -> None:
 
 
 def _sum_up(results: "BenchmarkResults") -> None:
-    from seatrial._words import count, printable
-
     for each in results.runs:
         if each.wrong:
             _show(each, "wrong")
@@ -239,7 +224,6 @@ def _sum_up(results: "BenchmarkResults") -> None:
 @click.option("--html", metavar="FILE", help="The page; by default beside the first file.")
 def plot(files: tuple[str, ...], html: str | None, **choices: Any) -> None:
     """Draw saved results, and say who wins. This runs no code of the benchmark's."""
-    from seatrial._words import printable
     from seatrial.bench import read_results
 
     page = html or f"{files[0].removesuffix('.parquet')}.html"
@@ -254,13 +238,9 @@ def plot(files: tuple[str, ...], html: str | None, **choices: Any) -> None:
 @click.argument("folder", metavar="DIR", type=Path)
 def init(folder: Path) -> None:
     """Start a benchmark in DIR, as a copy of the small one that comes with seatrial."""
-    from seatrial._demo.bench import STARTER
+    from seatrial._demo.bench import copy_starter
 
-    if folder.exists() and any(folder.iterdir()):
-        raise FileExistsError(f"{folder} is not empty. Name a new folder.")
-    shutil.copytree(
-        STARTER, folder, ignore=shutil.ignore_patterns("__pycache__"), dirs_exist_ok=True
-    )
+    copy_starter(folder)
     # Single quotes mean nothing to cmd.exe.
     spell = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
     tell(f"Made {folder}. Next: seatrial bench test {spell([str(folder)])}")

@@ -5,13 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from seatrial._cli import tell
-from seatrial._cli.reading import read, table_options
-from seatrial._cli.reference import load_reference, param_option
+from seatrial._cli import flags, tell
+from seatrial._cli.inputs import load_reference, read
 from seatrial._cli.trial import trial_command
 
 if TYPE_CHECKING:
-    from seatrial._intake import ReadOptions
     from seatrial._verdict import Report
 
 
@@ -22,7 +20,7 @@ if TYPE_CHECKING:
     "--date", "--time", metavar="COL", help="The column of dates, which becomes the index."
 )
 @click.option("--asset", metavar="COL", help="In a long table, the second level of the index.")
-@click.option("--column", "columns", metavar="COL", multiple=True, help="Pass only these columns.")
+@flags.columns("Pass only these columns.")
 @click.option(
     "--as",
     "form",
@@ -34,22 +32,9 @@ if TYPE_CHECKING:
 @click.option("--max-calls", type=int, default=400, show_default=True, help="The most calls.")
 @click.option("--random-state", "--seed", type=int, default=0, help="Seeds the choice of cuts.")
 @click.option("--name", help="What the report calls the function.")
-@param_option
-@table_options
+@flags.param
 @trial_command("causality")
-def command(
-    reference: str,
-    data: str,
-    *,
-    date: str | None,
-    asset: str | None,
-    columns: Sequence[str],
-    form: str,
-    name: str | None,
-    params: Sequence[str],
-    reading: "ReadOptions",
-    **options: Any,
-) -> "Report":
+def command(reference: str, data: str, params: Sequence[str], **options: Any) -> "Report":
     """Find look-ahead in a function of a time series.
 
     REF is file.py:name or package.module:name, and its code is run. It gets the table in DATA as
@@ -59,9 +44,10 @@ def command(
     from seatrial.causality import validate_causality
     from seatrial.io import read_series
 
-    fn = load_reference(reference, params)
-    series = read(read_series, data, reading, date=date, asset=asset, columns=columns, form=form)
-    report = validate_causality(fn, series, name=name or reference.rpartition(":")[2], **options)
+    fn, form = load_reference(reference, params), options["form"]
+    series = read(read_series, data, options)
+    name = options.pop("name", None) or reference.rpartition(":")[2]
+    report = validate_causality(fn, series, name=name, **options)
     if report.status == "error" and form == "frame" and series.date is not None:
         tell(
             f"The function got {series.date!r} as its index. To keep it a column, give --as table."

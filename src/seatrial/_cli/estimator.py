@@ -4,12 +4,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from seatrial._cli.reading import read, table_options
-from seatrial._cli.reference import load_reference, param_option
+from seatrial._cli import flags
+from seatrial._cli.inputs import load_reference, read
 from seatrial._cli.trial import trial_command
 
 if TYPE_CHECKING:
-    from seatrial._intake import ReadOptions
     from seatrial._verdict import Report
 
 _COUNT = click.IntRange(min=1)
@@ -19,57 +18,35 @@ _COUNT_OR_0 = click.IntRange(min=0)
 @click.command("estimator")
 @click.argument("reference", metavar="REF")
 @click.argument("returns")
-@param_option
-@click.option("--date", metavar="COL", help="The column of dates, if it is not plain.")
+@flags.param
+@flags.date
 @click.option("--asset", metavar="COL", help="The column that names assets in a long file.")
-@click.option(
-    "--column", "columns", metavar="COL", multiple=True, help="A column of returns. Repeatable."
-)
-@click.option("--percent", is_flag=True, help="The returns are in per cent.")
-@click.option("--log", is_flag=True, help="The returns are logarithmic.")
+@flags.columns("A column of returns. Repeatable.")
+@flags.units
 @click.option("--risk-free", metavar="COL", help="A wide file's column to subtract from the rest.")
 @click.option("--features", metavar="FILE", help="Features, known on the date of their row.")
-@click.option(
-    "--lag", metavar="N", type=_COUNT_OR_0, help="Delay features by N rows of their own calendar."
-)
+@flags.number("--lag", _COUNT_OR_0, "Delay features by N rows of their own calendar.")
 @click.option("--panel", is_flag=True, help="Give the estimator a CrossSectionView of a long file.")
-@click.option(
-    "--char", "chars", metavar="COL", multiple=True, help="A characteristic; implies --panel."
-)
+@flags.repeatable("--char", "chars", metavar="COL", help="A characteristic; implies --panel.")
 @click.option("--horizon", metavar="N", type=_COUNT, default=1, help="Rows in a target.")
-@click.option("--min-train", metavar="N", type=_COUNT, help="Dates to start on. Default: half.")
-@click.option("--test-size", metavar="N", type=_COUNT, help="Dates between refits.")
+@flags.number("--min-train", _COUNT, "Dates to start on. Default: half.")
+@flags.number("--test-size", _COUNT, "Dates between refits.")
 @click.option("--rolling", is_flag=True, help="Train on the last --min-train dates only.")
-@click.option(
-    "--embargo", metavar="N", type=_COUNT_OR_0, help="Dates skipped before each test fold."
-)
+@flags.number("--embargo", _COUNT_OR_0, "Dates skipped before each test fold.")
 @click.option(
     "--missing-returns",
     type=click.Choice(["error", "zero", "renormalize_legs"]),
     help="How to score a held asset that has no return. Default: zero.",
 )
 @click.option("--reference", "forecasts", metavar="FILE", help="Your own forecasts, by origin.")
-@click.option("--periods-per-year", metavar="X", type=float, help="Default: from the dates.")
-@click.option("--trials", metavar="N", type=_COUNT, help="Variants tried. Adds the check luck.")
-@click.option(
-    "--fees", metavar="X", type=float, help="Cost of a unit of turnover. Adds tradeability."
-)
-@click.option("--max-calls", metavar="N", type=_COUNT, help="Calls for the look-ahead probe.")
+@flags.periods_per_year
+@flags.number("--trials", _COUNT, "Variants tried. Adds the check luck.")
+@flags.number("--fees", float, "Cost of a unit of turnover. Adds tradeability.")
+@flags.number("--max-calls", _COUNT, "Calls for the look-ahead probe.")
 @click.option("--random-state", "--seed", metavar="N", type=_COUNT_OR_0, help="The probe's seed.")
 @click.option("--name", help="What the report calls the estimator.")
-@table_options
 @trial_command("estimator")
-def command(
-    reference: str,
-    returns: str,
-    params: tuple[str, ...],
-    test_size: int | None,
-    rolling: bool,
-    embargo: int | None,
-    reading: "ReadOptions",
-    name: str | None,
-    **options: Any,
-) -> "Report":
+def command(reference: str, returns: str, params: tuple[str, ...], **options: Any) -> "Report":
     """Test that an estimator refits cleanly and uses only the past, then score it.
 
     REF is file.py:name or package.module:name, and names a class or an object with fit(view), a
@@ -79,14 +56,13 @@ def command(
     from seatrial.conformance import validate_estimator
     from seatrial.io import read_returns
 
-    has_features = options["features"] is not None or bool(options["chars"])
+    has_features = "features" in options or bool(options["chars"])
     estimator = _load(reference, params, has_features=has_features)
-    about_files = read_returns.__kwdefaults__ or {}
-    found = read(read_returns, returns, reading, **{key: options.pop(key) for key in about_files})
-    if test_size or rolling or embargo:
-        options |= _schedule(len(found.frame), options["min_train"], test_size, rolling, embargo)
-    given = {option: value for option, value in options.items() if value is not None}
-    return validate_estimator(estimator, found, name=name, **given)
+    found = read(read_returns, returns, options)
+    refits = {key: options.pop(key, 0) for key in ("test_size", "rolling", "embargo")}
+    if any(refits.values()):
+        options |= _schedule(len(found.frame), options.get("min_train"), **refits)
+    return validate_estimator(estimator, found, **options)
 
 
 def _load(reference: str, params: tuple[str, ...], *, has_features: bool) -> Any:
@@ -107,12 +83,12 @@ def _load(reference: str, params: tuple[str, ...], *, has_features: bool) -> Any
 
 
 def _schedule(
-    n_dates: int, min_train: int | None, test_size: int | None, rolling: bool, embargo: int | None
+    n_dates: int, min_train: int | None, test_size: int, rolling: bool, embargo: int
 ) -> dict[str, Any]:
     """Return one schedule of refits in both forms, as the model may be a forecaster or not."""
     from seatrial.walkforward import WalkForwardSplitter
 
-    min_train, embargo = min_train or max(2, n_dates // 2), embargo or 0
+    min_train = min_train or max(2, n_dates // 2)
     size = test_size or max(1, (n_dates - min_train - embargo) // 3)
     return {
         "splitter": WalkForwardSplitter(min_train, size, not rolling, embargo),

@@ -7,10 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from seatrial._cli import tell
-from seatrial._cli.reading import sample_option, table_options
-from seatrial._cli.reference import load_reference, param_option, parse_params
-from seatrial._cli.settings import split_pairs
+from seatrial._cli import flags, tell
+from seatrial._cli.inputs import load_reference, parse_params, split_pairs
 from seatrial._cli.trial import trial_command
 
 if TYPE_CHECKING:
@@ -28,12 +26,11 @@ _LOSS_FAMILIES = ("tweedie:", "quantile:")
     metavar="REF",
     help="file.py:name, package.module:name, or a joblib or skops file. Loading it runs its code.",
 )
-@param_option
-@click.option("--trust", metavar="TYPE", multiple=True, help="A type to allow in a skops file.")
-@click.option(
+@flags.param
+@flags.repeatable("--trust", metavar="TYPE", help="A type to allow in a skops file.")
+@flags.repeatable(
     "--predictions",
     metavar="[CLASS=]COL",
-    multiple=True,
     help="Validate the scores in this column. Repeat it with each class's column.",
 )
 @click.option(
@@ -41,24 +38,20 @@ _LOSS_FAMILIES = ("tweedie:", "quantile:")
     type=click.Choice(["points", "score"]),
     help="The predictions only rank: more points are safer, and a higher score is likelier.",
 )
-@click.option(
+@flags.repeatable(
     "--challenger",
     "challengers",
     metavar="[NAME=]REF|COL",
-    multiple=True,
     help="A model to compare with, or a column of its predictions, such as COL or COL:points.",
 )
 @click.option("--grade", metavar="COL", help="Rating grades to backtest.")
-@click.option(
+@flags.repeatable(
     "--monotone",
     metavar="COL=1|-1",
-    multiple=True,
     help="The prediction must rise (1) or fall (-1) with this column.",
 )
-@click.option("--protected", metavar="COL", multiple=True, help="An attribute to test for bias.")
-@click.option(
-    "--reference", metavar="[COL=]VALUE", multiple=True, help="The group to compare others with."
-)
+@flags.repeatable("--protected", metavar="COL", help="An attribute to test for bias.")
+@flags.repeatable("--reference", metavar="[COL=]VALUE", help="The group to compare others with.")
 @click.option(
     "--favorable",
     "--favorable-label",
@@ -81,15 +74,14 @@ _LOSS_FAMILIES = ("tweedie:", "quantile:")
     "By default, the model's own.",
 )
 @click.option("--exposure", metavar="COL", help="The model predicts a rate per unit of this.")
-@click.option(
+@flags.repeatable(
     "--special",
     metavar="COL=CODE,...",
-    multiple=True,
     help="Codes such as -999, to treat as missing. COL= alone says that it has none.",
 )
-@click.option("--drop", metavar="COL", multiple=True, help="A column to leave out.")
-@click.option("--column", "columns", metavar="COL", multiple=True, help="Read only these features.")
-@sample_option
+@flags.repeatable("--drop", metavar="COL", help="A column to leave out.")
+@flags.columns("Read only these features.")
+@flags.sample
 @click.option("--weight", metavar="COL", help="Sample weights.")
 @click.option("--time", metavar="COL", help="Dates or numbers. One file is split by them.")
 @click.option("--group", metavar="COL", help="Rows that belong together, such as a customer's.")
@@ -103,7 +95,6 @@ _LOSS_FAMILIES = ("tweedie:", "quantile:")
     default=0,
     help="The seed.",
 )
-@table_options
 @trial_command("model")
 def command(*, challengers: Sequence[str], monotone: Sequence[str], **options: Any) -> "Report":
     """Put a tabular model on trial.
@@ -124,13 +115,12 @@ def command(*, challengers: Sequence[str], monotone: Sequence[str], **options: A
 
 def model_arguments(
     *,
-    model: str | None,
+    model: str | None = None,
     params: Sequence[str],
     predictions: Sequence[str],
-    scale: str | None,
+    scale: str | None = None,
     reference: Sequence[str],
     special: Sequence[str],
-    reading: Any,
     **options: Any,
 ) -> dict[str, Any]:
     """Turn the flags of a command that takes a tabular model into the arguments in Python."""
@@ -140,7 +130,8 @@ def model_arguments(
         raise ValueError("Give --model or --predictions, not both.")
     if scale and not predictions:
         raise ValueError("--scale needs --predictions.")
-    if (loss := options["loss"]) and ":" in loss and not loss.lower().startswith(_LOSS_FAMILIES):
+    loss = options.get("loss", "")
+    if ":" in loss and not loss.lower().startswith(_LOSS_FAMILIES):
         options["loss"] = load_reference(loss)
     if reference:
         several = len(reference) > 1
@@ -149,51 +140,50 @@ def model_arguments(
         "model": Predictions(_score_columns(predictions), scale=scale) if predictions else model,
         "params": parse_params(params),
         "special": _special_codes(special) or None,
-        **vars(reading),
         **options,
     }
 
 
-def _challengers(flags: Sequence[str]) -> dict[str, str]:
+def _challengers(values: Sequence[str]) -> dict[str, str]:
     """Name each challenger: as given, or else after its file, object or column."""
     named: dict[str, str] = {}
-    for flag in flags:
-        name, equals, given = flag.partition("=")
+    for value in values:
+        name, equals, given = value.partition("=")
         if not equals:
-            given = flag
-            last = re.sub(":(points|score)$", "", flag).rpartition(":")[2]
-            name = Path(flag).stem if Path(flag).is_file() else last
+            given = value
+            last = re.sub(":(points|score)$", "", value).rpartition(":")[2]
+            name = Path(value).stem if Path(value).is_file() else last
         if not name or not given or name in named:
-            raise ValueError(f"--challenger {flag!r} needs a name of its own, as NAME=REF.")
+            raise ValueError(f"--challenger {value!r} needs a name of its own, as NAME=REF.")
         named[name] = given
     return named
 
 
-def _directions(flags: Sequence[str]) -> dict[str, int]:
+def _directions(values: Sequence[str]) -> dict[str, int]:
     directions: dict[str, int] = {}
-    for flag in flags:
-        name, _, text = flag.rpartition("=")
+    for value in values:
+        name, _, text = value.rpartition("=")
         direction = {"1": 1, "+1": 1, "-1": -1}.get(text.strip())
         if not name or direction is None:
-            raise ValueError(f"--monotone {flag!r} must be COL=1, for rising, or COL=-1.")
+            raise ValueError(f"--monotone {value!r} must be COL=1, for rising, or COL=-1.")
         if directions.setdefault(name, direction) != direction:
             raise ValueError(f"--monotone gives {name!r} both directions.")
     return directions
 
 
-def _special_codes(flags: Sequence[str]) -> dict[str, list[str]]:
+def _special_codes(values: Sequence[str]) -> dict[str, list[str]]:
     codes: dict[str, list[str]] = {}
-    for flag in flags:
-        [(name, listed)] = split_pairs([flag], "--special").items()
+    for value in values:
+        [(name, listed)] = split_pairs([value], "--special").items()
         codes.setdefault(name, []).extend(filter(None, map(str.strip, listed.split(","))))
     return codes
 
 
-def _score_columns(flags: Sequence[str]) -> str | dict[str, str]:
-    if len(flags) == 1:
-        return flags[0]
+def _score_columns(values: Sequence[str]) -> str | dict[str, str]:
+    if len(values) == 1:
+        return values[0]
     # Split at the last sign, since a label such as <=50K holds one.
-    pairs = [flag.rpartition("=") for flag in flags]
+    pairs = [value.rpartition("=") for value in values]
     if not all(label for label, _, _ in pairs):
         raise ValueError("Several --predictions must each have the form CLASS=COL.")
     return {label: name for label, _, name in pairs}

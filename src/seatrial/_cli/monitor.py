@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from seatrial._cli import model
-from seatrial._cli.reading import table_options
 from seatrial._cli.trial import trial_command
 
 if TYPE_CHECKING:
@@ -27,7 +26,6 @@ positive_label cutoff loss exposure special drop weight group task name random_s
     show_default=True,
     help="What to judge at a time.",
 )
-@table_options
 @trial_command("monitor")
 def command(**options: Any) -> "Report":
     """Judge a tabular model period by period, against the table that it was validated on.
@@ -37,7 +35,7 @@ def command(**options: Any) -> "Report":
     """
     from seatrial import monitor_model
 
-    if options["model"] is None and not options["predictions"]:
+    if "model" not in options and not options["predictions"]:
         raise ValueError("Give --model, or --predictions for scores that stand in the tables.")
     return monitor_model(**model.model_arguments(**options))
 

@@ -2,6 +2,7 @@
 
 import click
 
+from seatrial._cli.trial import Outputs, show
 from seatrial._files import write_whole
 
 
@@ -10,7 +11,6 @@ from seatrial._files import write_whole
 @click.option("--html", metavar="FILE", help="Write one page instead of printing the verdicts.")
 def command(results: tuple[str, ...], html: str | None) -> None:
     """Draw saved verdicts as one page."""
-    from seatrial._cli.trial import Outputs, show
     from seatrial._render import as_page
     from seatrial._verdict import Report
 

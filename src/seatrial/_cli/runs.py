@@ -1,11 +1,13 @@
 """``seatrial runs``."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import click
 
-from seatrial._cli import say, tell
+import seatrial
+from seatrial._cli import flags, say, tell
+from seatrial._cli.trial import Outputs, show
 from seatrial._files import write_whole
 from seatrial._words import as_columns, one_line
 
@@ -24,11 +26,16 @@ def command() -> None:
     """
 
 
-def _choosing_runs(function: Callable[..., None]) -> Callable[..., None]:
-    suite = "Use this TestSuite's results instead of the verdicts."
-    function = click.option("--suite", metavar="NAME", help=suite)(function)
-    function = click.option("--run-id", metavar="ID", help="One run, as list shows it.")(function)
-    return click.argument("name", required=False)(function)
+_choosing_runs = flags.stacked(
+    click.argument("name", required=False),
+    click.option("--run-id", metavar="ID", help="One run, as list shows it."),
+    click.option(
+        "--suite", metavar="NAME", help="Use this TestSuite's results instead of the verdicts."
+    ),
+)
+_all_option = click.option(
+    "--all", "every", is_flag=True, help="Every run of NAME, not only the latest."
+)
 
 
 @command.command("list")
@@ -48,9 +55,6 @@ def list_runs(name: str | None, run_id: str | None, suite: str | None) -> None:
 @_choosing_runs
 def show_run(name: str | None, run_id: str | None, suite: str | None) -> None:
     """Print the latest run of NAME."""
-    from seatrial._cli.trial import show
-    from seatrial._verdict import Report
-
     experiment = _experiment(suite)
     [entry] = _choose(experiment, name, run_id)
     document = experiment.load(entry)
@@ -58,16 +62,14 @@ def show_run(name: str | None, run_id: str | None, suite: str | None) -> None:
     if entry.description:
         tell(entry.description)
     if entry.kind == "report":
-        show(Report.from_dict(document))
+        show(seatrial.Report.from_dict(document))
     else:
-        from seatrial import ValidationResult
-
-        say(repr(ValidationResult.from_dict(document)))
+        say(repr(seatrial.ValidationResult.from_dict(document)))
 
 
 @command.command("export")
 @_choosing_runs
-@click.option("--all", "every", is_flag=True, help="Every run of NAME, not only the latest.")
+@_all_option
 @click.option("--html", metavar="FILE", help="The page. With no --json, it is report.html.")
 @click.option("--json", metavar="FILE", help="One run's document; - is standard output.")
 def export_runs(
@@ -79,7 +81,6 @@ def export_runs(
     json: str | None,
 ) -> None:
     """Write the latest run of NAME, or with no NAME every run, as one offline page."""
-    from seatrial._cli.trial import Outputs
     from seatrial._json import dumps
     from seatrial._registry import export_page
 
@@ -101,10 +102,9 @@ def export_runs(
 
 @command.command("delete")
 @_choosing_runs
-@click.option("--all", "every", is_flag=True, help="Every run of NAME, not only the latest.")
+@_all_option
 def delete_runs(name: str | None, run_id: str | None, suite: str | None, every: bool) -> None:
     """Delete the latest run of NAME. MLflow can restore it."""
-
     if every and name is None:
         raise click.UsageError("--all needs a NAME.")
     experiment = _experiment(suite)

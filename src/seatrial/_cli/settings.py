@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from seatrial._cli.inputs import split_pairs
 from seatrial._errors import require_choice
 
 _TRIALS = ("model", "monitor", "strategy", "backtest", "causality", "estimator", "bench")
@@ -19,17 +20,6 @@ def read_terms(
     }
     waive = split_pairs(waive_flags, "--waive")
     return {**settings.get("limits", {}), **limits}, {**settings.get("waive", {}), **waive}
-
-
-def split_pairs(flags: Iterable[str], option: str) -> dict[str, str]:
-    """Split each ``NAME=VALUE`` at its first equals sign."""
-    pairs = {}
-    for flag in flags:
-        name, equals, value = flag.partition("=")
-        if not equals or not name:
-            raise ValueError(f"{option} {flag!r} must have the form NAME=VALUE.")
-        pairs[name] = value
-    return pairs
 
 
 def _parse_limit(name: str, text: str) -> float | list[float]:

@@ -13,9 +13,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from seatrial._cli import in_starting_folder, say, tell
-from seatrial._cli.reference import load_reference
+import seatrial
+from seatrial._cli import flags, in_starting_folder, say, tell
+from seatrial._cli.inputs import given, load_reference
 from seatrial._cli.settings import read_terms
+from seatrial._console import prints_to_stderr
 from seatrial._files import require_writable, write_whole
 from seatrial._guard import guard
 from seatrial._references import describe_source
@@ -31,7 +33,7 @@ _COLOURS = {
     "waived": "blue",
     "pass": "green",
 }
-_OPTIONS = (
+trial_options = flags.stacked(
     click.option("--html", metavar="FILE", help="Write the report as a page."),
     click.option("--json", metavar="FILE", help="Write it as JSON; - is standard output."),
     click.option("--junit", metavar="FILE", help="Write it as JUnit XML."),
@@ -39,17 +41,15 @@ _OPTIONS = (
         "--strict", is_flag=True, help="Exit with 1 on a warning or an inconclusive check too."
     ),
     click.option("--register", metavar="NAME", help="Keep the report in the registry."),
+    flags.repeatable("--limit", metavar="CHECK=WARN[,FAIL]", help="Change a check's limit."),
+    flags.repeatable("--waive", metavar="CHECK[:KEY]=REASON", help="Accept an alarm, and say why."),
     click.option(
-        "--limit", metavar="CHECK=WARN[,FAIL]", multiple=True, help="Change a check's limit."
+        "--jobs", "-j", "n_jobs", metavar="N", type=int, help="Workers to use; -1 is every core."
     ),
-    click.option(
-        "--waive", metavar="CHECK[:KEY]=REASON", multiple=True, help="Accept an alarm, and say why."
-    ),
-    click.option("--jobs", "-j", metavar="N", type=int, help="Workers to use; -1 is every core."),
-    click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
+    flags.scheduler,
 )
-_CHECK_OPTION = click.option(
-    "--check", metavar="REF", multiple=True, help="Add your own check, as file.py:name. Repeatable."
+_check_option = flags.repeatable(
+    "--check", metavar="REF", help="Add your own check, as file.py:name. Repeatable."
 )
 
 
@@ -150,73 +150,46 @@ def show(report: "Report") -> None:
     say(as_text(report._for_terminal(), width=width, paint=paint))
 
 
-def trial_command(
-    name: str,
-    *,
-    quiet: bool = False,
-    guarded: bool = True,
-    exit_code: Callable[[Outputs, "Report"], int] = Outputs.exit_code,
-) -> Callable[[Callable[..., "Report"]], Callable[..., None]]:
-    """Give a function that returns a report the options of a trial, and publish that report.
+@contextlib.contextmanager
+def on_trial(name: str, options: dict[str, Any]) -> Iterator[Outputs]:
+    """Act on the `trial_options`, and leave `limits`, `waive` and `n_jobs` in their place.
 
-    Put it directly above the function, which receives `limits`, `waive` and `n_jobs` beside its
-    own parameters. `name` is its table in ``pyproject.toml``. A `quiet` trial has printed
-    its own outcomes. One that is not `guarded` guards users' code itself, and may exit early.
-    Any but the benchmark's receives `checks` too, if ``--check`` is given.
+    `name` is the trial's table in ``pyproject.toml``.
+    """
+    wanted = {key: options.pop(key) for key in Outputs.__dataclass_fields__}
+    scheduler = options.pop("scheduler")
+    _withdraw_verdicts(map(wanted.get, ("json", "junit", "html")), options.values(), name)
+    outputs = Outputs(**wanted)
+    outputs.spare(options.values())
+    options["limits"], options["waive"] = read_terms(name, options.pop("limit"), options["waive"])
+    with in_starting_folder(), contextlib.ExitStack() as stack:
+        if outputs.json == "-":
+            stack.enter_context(prints_to_stderr())
+        if scheduler is not None:
+            stack.enter_context(seatrial.cluster(scheduler))
+        yield outputs
+
+
+def trial_command(name: str) -> Callable[[Callable[..., "Report"]], flags.Command]:
+    """Give a function that tries tables the options of a trial, and publish its report.
+
+    Put it directly above the function, which receives only the options that have a value.
     """
 
-    def decorate(run: Callable[..., "Report"]) -> Callable[..., None]:
+    def decorate(run: Callable[..., "Report"]) -> flags.Command:
         @functools.wraps(run)
-        def command(*arguments: Any, jobs: int | None, scheduler: str | None, **given: Any) -> None:
-            wanted = {key: given.pop(key) for key in Outputs.__dataclass_fields__}
-            _withdraw_verdicts(map(wanted.get, ("json", "junit", "html")), given.values(), name)
-            outputs = Outputs(**wanted)
-            outputs.spare(given.values())
-            limits, waive = read_terms(name, given.pop("limit"), given.pop("waive"))
-            start = Path.cwd()
-            with in_starting_folder(), contextlib.ExitStack() as stack:
-                if outputs.json == "-":
-                    stack.enter_context(_prints_to_stderr())
-                if scheduler is not None:
-                    from seatrial._parallel import cluster
-
-                    stack.enter_context(cluster(scheduler))
-                if guarded:
-                    stack.enter_context(guard())
-                if references := given.pop("check", ()):
-                    given["checks"] = [load_reference(each) for each in references]
-                report = run(*arguments, **given, limits=limits, waive=waive, n_jobs=jobs)
+        def command(**options: Any) -> None:
+            with on_trial(name, options) as outputs, guard():
+                if references := options.pop("check"):
+                    options["checks"] = [load_reference(each) for each in references]
+                report = run(**given(options))
             # The model command's --reference is a group, and it records its own model's source.
-            if isinstance(reference := given.get("reference"), str):
-                source = describe_source(reference, start)
+            if isinstance(reference := options.get("reference"), str):
+                source = describe_source(reference, Path.cwd())
                 report = replace(report, provenance={"source": source, **report.provenance})
-            outputs.publish(report, quiet=quiet)
-            click.get_current_context().exit(exit_code(outputs, report))
+            outputs.publish(report)
+            click.get_current_context().exit(outputs.exit_code(report))
 
-        options = _OPTIONS if name == "bench" else (_CHECK_OPTION, *_OPTIONS)
-        return functools.reduce(lambda inner, option: option(inner), reversed(options), command)
+        return flags.stacked(flags.table, _check_option, trial_options)(command)
 
     return decorate
-
-
-@contextlib.contextmanager
-def _prints_to_stderr() -> Iterator[None]:
-    """Divert standard output, that of compiled code and of child processes included."""
-    sys.stdout.flush()
-    original = os.dup(1)
-    os.dup2(2, 1)
-    try:
-        with contextlib.redirect_stdout(sys.stderr):
-            yield
-    finally:
-        sys.stdout.flush()
-        _flush_c_streams()
-        os.dup2(original, 1)
-        os.close(original)
-
-
-def _flush_c_streams() -> None:
-    # printf holds its text until exit, by which time the descriptor is standard output again.
-    import ctypes
-
-    ctypes.CDLL("ucrtbase" if os.name == "nt" else None).fflush(None)

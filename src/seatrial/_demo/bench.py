@@ -33,12 +33,20 @@ class Solver(BaseSolver):
 """
 
 
+def copy_starter(folder: Path, *, without: str = "") -> None:
+    """Copy the benchmark into a folder that is new or empty."""
+    if folder.exists() and any(folder.iterdir()):
+        raise FileExistsError(f"{folder} is not empty. Name a new folder.")
+    ignore = shutil.ignore_patterns("__pycache__", without)
+    shutil.copytree(STARTER, folder, ignore=ignore, dirs_exist_ok=True)
+
+
 def run() -> list[Example]:
     """Test the benchmark, and then a copy whose only solver is faulty."""
     with scratch_folder() as scratch:
         sound, faulty = Path(scratch, "logistic"), Path(scratch, "logistic-with-a-fault")
-        shutil.copytree(STARTER, sound)
-        shutil.copytree(STARTER, faulty, ignore=shutil.ignore_patterns("solvers"))
+        copy_starter(sound)
+        copy_starter(faulty, without="solvers")
         (faulty / "solvers").mkdir()
         (faulty / "solvers" / "careless.py").write_text(_CARELESS_SOLVER)
         return [

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from seatrial._errors import require_choice
+from seatrial._intake import overview
 from seatrial._intake.cells import Starts, name_row, tidy
 from seatrial._quoting import stored_notes
 from seatrial._words import count, listing
@@ -116,6 +117,10 @@ class Table:
     def summary(self) -> str:
         """The table's size, the notes and the missing counts, in one line for the terminal."""
         return self._describe(str(self.path), self.notes)
+
+    def describe_columns(self) -> str:
+        """Return a line for each column, with its type and counts, as ``seatrial table`` does."""
+        return overview.describe_columns(self.frame)
 
     @property
     def stored_notes(self) -> list[str]:
