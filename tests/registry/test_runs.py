@@ -223,13 +223,13 @@ def test_reading_the_tables_finds_what_mlflows_search_does(suite, client, make_r
     client.delete_experiment(gone.experiment_id)
     client.set_terminated(client.create_run(client.get_run(ids[0]).info.experiment_id).info.run_id)
 
-    everything = search.Search("credit")._through_mlflow()
+    everything = search.RunQuery("credit")._through_mlflow()
 
     assert [found.run_id for found in everything] == [ids[n] for n in (0, 6, 5, 4, 1)]
     for wanted in itertools.product(
         ["credit", "gone", "never"], [None, "O'Brien", "b"], [None, ids[1], ids[2]], [None, 1]
     ):
-        query = search.Search(*wanted)
+        query = search.RunQuery(*wanted)
         assert query._in_tables() == query._through_mlflow(), wanted
 
 

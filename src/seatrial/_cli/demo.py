@@ -21,7 +21,7 @@ def command(subject: str | None, html: str) -> None:
 
     Some of the examples are faulty on purpose, so the exit code is 0 whatever the verdicts.
     """
-    from seatrial._demo.example import as_table
+    from seatrial._demo.example import summary_table
     from seatrial._progress import track
     from seatrial._render import as_page
 
@@ -35,6 +35,6 @@ def command(subject: str | None, html: str) -> None:
         show(example.report)
         say()
     if len(examples) > 1:
-        say(as_table(examples) + "\n")
+        say(summary_table(examples) + "\n")
     write_whole(html, as_page(*(example.report.to_dict() for example in examples)))
     say(f"The evidence is in {html}.")

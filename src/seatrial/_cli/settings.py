@@ -10,7 +10,7 @@ from seatrial._errors import require_choice
 _TRIALS = ("model", "monitor", "strategy", "backtest", "causality", "estimator", "bench")
 
 
-def read_terms(
+def read_limits_and_waivers(
     command: str, limit_flags: Iterable[str], waive_flags: Iterable[str]
 ) -> tuple[dict[str, Any], dict[str, str]]:
     """Return the `limits` and `waive` arguments of a command's trial."""

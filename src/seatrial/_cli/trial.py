@@ -16,7 +16,7 @@ import click
 import seatrial
 from seatrial._cli import flags, in_starting_folder, say, tell
 from seatrial._cli.inputs import given, load_reference
-from seatrial._cli.settings import read_terms
+from seatrial._cli.settings import read_limits_and_waivers
 from seatrial._console import prints_to_stderr
 from seatrial._files import require_writable, write_whole
 from seatrial._guard import guard
@@ -161,7 +161,9 @@ def on_trial(name: str, options: dict[str, Any]) -> Iterator[Outputs]:
     _withdraw_verdicts(map(wanted.get, ("json", "junit", "html")), options.values(), name)
     outputs = Outputs(**wanted)
     outputs.spare(options.values())
-    options["limits"], options["waive"] = read_terms(name, options.pop("limit"), options["waive"])
+    options["limits"], options["waive"] = read_limits_and_waivers(
+        name, options.pop("limit"), options["waive"]
+    )
     with in_starting_folder(), contextlib.ExitStack() as stack:
         if outputs.json == "-":
             stack.enter_context(prints_to_stderr())

@@ -20,7 +20,7 @@ def example(report: Report, *, planted: str | None = None, source: str | None = 
     return Example(replace(report, provenance=provenance), planted)
 
 
-def as_table(examples: Iterable[Example]) -> str:
+def summary_table(examples: Iterable[Example]) -> str:
     """Set each verdict, and the checks that raised an alarm, beside what was planted."""
     rows = [("On trial", "Planted fault", "Verdict", "Alarms")]
     for report, planted in examples:

@@ -22,7 +22,7 @@ from seatrial._registry.search import (
     ENTRY_TAG,
     NAME_TAG,
     Found,
-    Search,
+    RunQuery,
     every_page,
     experiments,
     local_experiments,
@@ -131,7 +131,7 @@ class Experiment:
     ) -> list[Entry]:
         if name is not None:
             require_name(name)
-        return [_entry(found) for found in Search(self.name, name, run_id, most).run()]
+        return [_entry(found) for found in RunQuery(self.name, name, run_id, most).run()]
 
     def _create(self, client: Any) -> str:
         """Return the experiment's id, creating or restoring it if need be."""

@@ -28,7 +28,7 @@ class Found(NamedTuple):
     entry: str
 
 
-class Search(NamedTuple):
+class RunQuery(NamedTuple):
     """Which runs of an experiment are wanted. None stands for any."""
 
     experiment: str
@@ -117,7 +117,7 @@ def local_experiments() -> list[str]:
     """Name the experiments of a local store that hold a run. A server's may be anybody's."""
     if store.local_store() is None:
         return []
-    return sorted(name for name, _, _ in experiments() if Search(name, most=1).run())
+    return sorted(name for name, _, _ in experiments() if RunQuery(name, most=1).run())
 
 
 def _experiments_in_tables() -> tuple[list[tuple[str, str, int]], bool]:

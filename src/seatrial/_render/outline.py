@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from seatrial._json import Document
-from seatrial._render.summary import worst_first
+from seatrial._render.summary import ordered_checks
 from seatrial._render.tables import as_records
 
 # What a reader who knows the field would look for. A check's own name stands beside its title.
@@ -59,7 +59,7 @@ def outline(report: Document) -> Outline:
     titles = _TITLES.get(report["subject"], {})
     checks = [
         {**check, "title": titles.get(check["name"], check["name"]), "number": n, "told": False}
-        for n, check in enumerate(worst_first(report), start=1)
+        for n, check in enumerate(ordered_checks(report), start=1)
     ]
 
     def tell(wanted: list[Document]) -> list[Document]:

@@ -14,7 +14,7 @@ _VERBS = {
 }
 
 
-def worst_first(report: Document) -> list[Document]:
+def ordered_checks(report: Document) -> list[Document]:
     """Return a report's checks, worst first."""
     return [check for status in _VERBS for check in report["checks"] if check["status"] == status]
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from seatrial._json import Document, decode
 from seatrial._render.headlines import headlines
-from seatrial._render.summary import reasons, waivers, worst_first
+from seatrial._render.summary import ordered_checks, reasons, waivers
 from seatrial._words import one_line, printable
 
 _NARROWEST_BADGE = len("WAIVED")
@@ -42,7 +42,7 @@ def as_text(
             span = interval and f" (95% interval {interval})"
             lines.append(paragraph(one_line("; ".join([f"{label}: {value}{span}", *beside]))))
         lines.append("")
-    for check in worst_first(report):
+    for check in ordered_checks(report):
         if not (alarms_only and check["status"] in ("pass", "skip")):
             lines.append(badge(check["status"]) + one_line(check["name"]))
             lines += [paragraph(text) for text in [check["detail"], *waivers(check)] if text]

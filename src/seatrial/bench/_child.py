@@ -23,7 +23,7 @@ from seatrial._arguments import require_number
 from seatrial._leftovers import end_with_us, scratch_folder
 from seatrial.bench._worker import serve
 from seatrial.bench._worker.folder import Folder
-from seatrial.bench._worker.messages import Fault, Settings, Step
+from seatrial.bench._worker.messages import BenchmarkConfig, Fault, Step
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -74,7 +74,11 @@ class Child:
     """
 
     def __init__(
-        self, settings: Settings, interpreter: Interpreter | None = None, *, capture: bool = True
+        self,
+        settings: BenchmarkConfig,
+        interpreter: Interpreter | None = None,
+        *,
+        capture: bool = True,
     ) -> None:
         self.settings, self.interpreter = settings, interpreter or Interpreter()
         self._capture = capture
@@ -115,7 +119,7 @@ class Child:
 
 
 class _Process:
-    def __init__(self, settings: Settings, interpreter: Interpreter, capture: bool) -> None:
+    def __init__(self, settings: BenchmarkConfig, interpreter: Interpreter, capture: bool) -> None:
         self._folder = settings.path
         scratch = scratch_folder()
         self._log, self._last_words = Path(scratch.name, "log"), Path(scratch.name, "last-words")

@@ -38,7 +38,7 @@ def read_yaml(path: Path, name: str) -> tuple[dict[Any, Any], list[tuple[str, st
 
 
 def read_config(folder: Path) -> dict[str, Any]:
-    """Return where the data live, as keywords of `Settings`, or name the line at fault."""
+    """Return where the data live, as keywords of `BenchmarkConfig`, or name the line at fault."""
     config, places = read_yaml(folder / FILE, FILE) if (folder / FILE).exists() else ({}, [])
     if not config:
         return {}

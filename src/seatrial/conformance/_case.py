@@ -20,7 +20,7 @@ from seatrial.walkforward._interface import (
     all_returns,
     all_targets,
     digest_view,
-    name_of,
+    estimator_name,
     require_estimator,
     require_policy,
 )
@@ -76,7 +76,7 @@ class EstimatorCase:
     ) -> None:
         require_estimator(estimator)
         require_options(random_state, max_calls)
-        self.estimator, self.name = estimator, name_of(estimator)
+        self.estimator, self.name = estimator, estimator_name(estimator)
         self.new_view = view_factory
         self.view = _first_view(view_factory)
         self.n_dates = len(self.view.calendar)

@@ -132,7 +132,7 @@ class Export:
         if isinstance(given, pd.Series) and given.dtype == object and "_equity_curve" in given:
             given = given["_equity_curve"]
         argument = "returns" if self.equity is None else "equity"
-        table = _given.as_table(given, argument, self.time)
+        table = _given.oldest_first_table(given, argument, self.time)
         heading = equity_heading(table.columns)
         # A sleeve of returns may be called "equity" too, but its values are not those of money.
         is_headed = heading is not None and table[heading].dropna().iloc[:1].ge(0.5).all()
@@ -143,7 +143,7 @@ class Export:
                 f"{option_name('prices')}."
             )
         if is_headed or self.equity is not None:
-            curve = _given.as_numbers(table[[heading]] if is_headed else table, argument)
+            curve = _given.labelled_floats(table[[heading]] if is_headed else table, argument)
             table = _returns_of(curve)
             if self.equity is None:
                 self.notes.append(f"Took {quoted(heading)} as the equity curve.")

@@ -22,7 +22,9 @@ _FEES, _ROUNDING = 0.004, 1e-4
 
 def book_without_prices(positions: Any, returns: pd.Series[float], time: Hashable) -> Book:
     """Return the reported returns, each with the trade of the bar before, which opened it."""
-    held = _given.as_numbers(_given.as_table(positions, "positions", time), "positions").fillna(0.0)
+    held = _given.labelled_floats(
+        _given.oldest_first_table(positions, "positions", time), "positions"
+    ).fillna(0.0)
     sizes = held.diff().fillna(held).abs().sum(axis="columns").shift(fill_value=0.0)
     traded = _given.on_bars(sizes, returns.index, "positions")
     return Book(pd.DataFrame({"gross_0": returns, "traded_0": traded}))
@@ -99,13 +101,13 @@ def _require_every_bar(ends: Ints, market: Market) -> None:
 
 def _weights(positions: Any, market: Market, time: Hashable) -> tuple[Floats, slice]:
     """Return the weights on the market's bars, and the bars that they span."""
-    table = _given.as_table(positions, "positions", time)
+    table = _given.oldest_first_table(positions, "positions", time)
     span = slice(None)
     if isinstance(table.index, pd.DatetimeIndex):
         if market.dates is None:
             raise ValueError("positions cannot be lined up: give dates to every input or to none.")
         # Daily bars go by their written date, whatever the zone or the hour of each stamp.
-        bars = market.timeline().get_indexer(_given.as_numbers(table, "positions").index)
+        bars = market.timeline().get_indexer(_given.labelled_floats(table, "positions").index)
         # A position on a date with no price matters only if it is new.
         is_new = table.fillna(0).ne(table.fillna(0).shift(fill_value=0)).any(axis="columns")
         is_kept = (bars >= 0) | is_new.to_numpy()

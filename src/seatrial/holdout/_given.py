@@ -28,7 +28,7 @@ _ROUNDING = 1e-14
 _SOME_TRADING_DAYS = pd.bdate_range("2001-01-01", periods=20)
 
 
-def as_table(given: Any, argument: str, time: Hashable = None) -> pd.DataFrame:
+def oldest_first_table(given: Any, argument: str, time: Hashable = None) -> pd.DataFrame:
     """Return a table oldest first, indexed by its dates or else by its row numbers."""
     if isinstance(given, pd.Series):
         frame = given.to_frame(argument if given.name is None else given.name)
@@ -64,8 +64,8 @@ def as_table(given: Any, argument: str, time: Hashable = None) -> pd.DataFrame:
     return frame.set_axis(axis.dates).sort_index()
 
 
-def as_numbers(table: pd.DataFrame, argument: str) -> pd.DataFrame:
-    """Return a table of `as_table` as floats, labelled as `Instrument.timeline` labels bars."""
+def labelled_floats(table: pd.DataFrame, argument: str) -> pd.DataFrame:
+    """Return an `oldest_first_table` as floats, its bars labelled as in `Instrument.timeline`."""
     if any(dtype != np.float64 for dtype in table.dtypes):
         table = pd.DataFrame(as_floats(table, argument=argument), table.index, table.columns)
     dated = isinstance(table.index, pd.DatetimeIndex)
@@ -74,8 +74,8 @@ def as_numbers(table: pd.DataFrame, argument: str) -> pd.DataFrame:
 
 
 def as_return_table(table: pd.DataFrame, argument: str, *, levered: bool = False) -> pd.DataFrame:
-    """Return `as_numbers` of a table, unless they are prices, percentages or codes."""
-    frame = as_numbers(table, argument)
+    """Return `labelled_floats` of a table, unless they are prices, percentages or codes."""
+    frame = labelled_floats(table, argument)
 
     def locate(row: int | None, column: int) -> str:
         whose = f"Column {quoted(frame.columns[column])} of {argument}"
@@ -88,7 +88,7 @@ def as_return_table(table: pd.DataFrame, argument: str, *, levered: bool = False
 
 def as_series(given: Any, argument: str, time: Hashable = None) -> pd.Series[float]:
     """Return one series of returns."""
-    table = as_table(given, argument, time)
+    table = oldest_first_table(given, argument, time)
     if table.shape[1] != 1:
         raise ValueError(f"{argument} must be one series, but has {table.shape[1]} columns.")
     return as_return_table(table, argument).iloc[:, 0]

@@ -19,7 +19,7 @@ from seatrial.causality import ProbeReport, probe
 from seatrial.holdout._arguments import are_positions, as_positions_for
 from seatrial.holdout._faults import Fault, LookaheadError, NondeterminismError
 from seatrial.holdout._panel import Instrument
-from seatrial.holdout._written import name_of, takes_arrays
+from seatrial.holdout._written import rule_name, takes_arrays
 from seatrial.holdout.protocol import Strategy
 
 PREFIX_FRACTIONS = (0.35, 0.60, 0.85)
@@ -36,7 +36,7 @@ class BaseReplay(ABC, Generic[Bars]):
     """A rule that is only ever called as a fresh copy, on a copy of the prices."""
 
     def __init__(self, strategy: Any, tolerance: float = TOLERANCE) -> None:
-        self.name, self.strategy = name_of(strategy), strategy
+        self.name, self.strategy = rule_name(strategy), strategy
         self._tolerance = tolerance
         self._isolated = Isolated(strategy)
 
@@ -134,8 +134,8 @@ class Replay(BaseReplay[Instrument]):
             raise TypeError(f"Pass an instance, such as {strategy.__name__}(), not the class.")
         if not takes_arrays(strategy):
             raise TypeError(
-                f"{name_of(strategy)} is not a Strategy: it has no positions(prices) method. Give "
-                "an object with that method and n_parameters."
+                f"{rule_name(strategy)} is not a Strategy: it has no positions(prices) method. "
+                "Give an object with that method and n_parameters."
             )
         super().__init__(strategy, tolerance)
 

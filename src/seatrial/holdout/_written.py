@@ -28,7 +28,7 @@ def require_rule(rule: Any) -> None:
         raise TypeError(f"Pass an instance, such as {rule.__name__}(), not the class.")
     if not (takes_arrays(rule) or _has(rule, "weights") or callable(rule)):
         raise TypeError(
-            f"{name_of(rule)} is not a Strategy. Give a function of the bars, or an object with "
+            f"{rule_name(rule)} is not a Strategy. Give a function of the bars, or an object with "
             "weights(bars) or positions(prices)."
         )
 
@@ -70,7 +70,7 @@ def fit(rule: Any, bars: Any) -> Any:
     return fitted if isinstance(fitted, type(rule)) else rule
 
 
-def name_of(rule: Any) -> str:
+def rule_name(rule: Any) -> str:
     while isinstance(rule, functools.partial):
         rule = rule.func
     return str(getattr(rule, "__name__", type(rule).__name__))
@@ -83,7 +83,7 @@ def count_parameters(
     if given is not None:
         return require_count(given, "n_parameters", least=0), []
     if hasattr(rule, "n_parameters"):
-        return require_count(rule.n_parameters, f"{name_of(rule)}.n_parameters", least=0), []
+        return require_count(rule.n_parameters, f"{rule_name(rule)}.n_parameters", least=0), []
     sizes = {name: _count_numbers(value) for name, value in _defaults(rule).items()}
     sizes |= {name: sizes.get(name) or 1 for name in searched}
     counted = [name for name, size in sizes.items() if size]
@@ -126,7 +126,7 @@ def vary(rule: Any, changes: Mapping[str, Any]) -> Any:
         arguments = {name: changes.get(name, current[name]) for name in built}
         if lost := [name for name, x in arguments.items() if x is inspect.Parameter.empty]:
             raise TypeError(
-                f"{option('grid')} builds {name_of(rule)} again, so it must keep its argument "
+                f"{option('grid')} builds {rule_name(rule)} again, so it must keep its argument "
                 f"{lost[0]!r} in an attribute of that name."
             )
         rule = type(rule)(**arguments)

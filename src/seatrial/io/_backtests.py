@@ -15,7 +15,13 @@ from seatrial._options import option
 from seatrial._series.tables import oldest_first
 from seatrial._series.times import in_order
 from seatrial._words import listing
-from seatrial.io._panels import measures, names_the_clock, numbers, refuse_repeats, simple_returns
+from seatrial.io._panels import (
+    measures,
+    names_the_clock,
+    numbers,
+    refuse_repeats,
+    with_simple_returns,
+)
 from seatrial.io._price_columns import best_close
 from seatrial.io._reading import Notes, Reading, read_options
 
@@ -174,7 +180,9 @@ def read_backtest(
         notes.add(table, f"left out {listing(left)}", advice=f"To choose, use {option('columns')}.")
 
     def returns(names: list[str]) -> pd.DataFrame:
-        return _frame(simple_returns(table, names, percent=percent, log=log, levered=True), names)
+        return _frame(
+            with_simple_returns(table, names, percent=percent, log=log, levered=True), names
+        )
 
     series = {role: _frame(table, [name])[name] for role, name in taken.items()}
     for role in beside.keys() & taken.keys():

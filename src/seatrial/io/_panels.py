@@ -87,7 +87,7 @@ def numbers(table: Table, column: str) -> "pd.Series[float]":
     return values.astype(float)
 
 
-def simple_returns(
+def with_simple_returns(
     table: Table,
     columns: list[str],
     *,

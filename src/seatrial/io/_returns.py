@@ -14,7 +14,14 @@ from seatrial._options import option
 from seatrial._series.tables import oldest_first, when_known
 from seatrial._series.units import require_risk_free
 from seatrial._words import count, date_label, listing
-from seatrial.io._panels import measures, needing, numbers, refuse_repeats, simple_returns, widen
+from seatrial.io._panels import (
+    measures,
+    needing,
+    numbers,
+    refuse_repeats,
+    widen,
+    with_simple_returns,
+)
 from seatrial.io._reading import Notes, Reading, read_options
 
 _RETURN_NAMES = ("ret", "return", "returns")
@@ -152,7 +159,7 @@ def read_returns(
         asset = table.column(asset, argument="asset")
         chars = [table.column(name, argument="chars") for name in chars]
         value = _return_column(table, columns, [asset, *chars], notes)
-        simple = simple_returns(table, [value], percent=percent, log=log, asset=asset)
+        simple = with_simple_returns(table, [value], percent=percent, log=log, asset=asset)
         # This also finds repeated rows, and names them as the file does.
         frame = widen(simple, reading, asset=asset, value=value)
         if lone := [repr(name) for name, rows in frame.count().items() if rows == 1]:
@@ -222,7 +229,7 @@ def _wide(
     if not assets:
         raise ValueError(f"{table.path} has dates but no column of returns.")
     used = [*dict.fromkeys([*assets, rate])] if rate else assets
-    frame = simple_returns(table, used, percent=percent, log=log).frame.set_index(table.date)
+    frame = with_simple_returns(table, used, percent=percent, log=log).frame.set_index(table.date)
     if not rate:
         return frame[assets], None
     dates, name = pd.DatetimeIndex(frame.index), f"{table.path}: column {rate!r}"

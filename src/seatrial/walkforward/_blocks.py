@@ -27,8 +27,8 @@ from seatrial.walkforward._dates import (
     require_timeline,
 )
 from seatrial.walkforward._inputs import (
-    as_columns,
     as_features,
+    column_list,
     read_only,
 )
 from seatrial.walkforward._protocols import Block
@@ -156,7 +156,7 @@ class VintagedBlock(Releases):
         argument = name or "table"
         table = as_frame(table, argument=argument, keep_index=True)
         others = [column for column in table.columns if column not in (ref_col, vintage_col)]
-        columns = others if series is None else as_columns(series, argument="series")
+        columns = others if series is None else column_list(series, argument="series")
         needed = {"ref_col": [ref_col], "vintage_col": [vintage_col], "series": columns}
         require_columns(table, needed, argument=argument)
         keys = _keys(table, argument, ref=ref_col, stamp=vintage_col)
@@ -212,7 +212,7 @@ class CharBlock:
         ref_col: str = "ref_date",
     ) -> None:
         panel = as_frame(panel, argument="panel", keep_index=True)
-        columns = as_columns(chars, argument="chars")
+        columns = column_list(chars, argument="chars")
         lag = require_count(lag, "lag", least=0)
         if lag and vintage_col is not None:
             raise ValueError(f"lag={lag} must be 0 with vintage_col, which already dates each row.")

@@ -28,7 +28,7 @@ class PlacedFrame(NamedTuple):
     values: Floats
 
 
-class Cells(NamedTuple):
+class PanelCells(NamedTuple):
     """Weights on a panel, as positions in its rows."""
 
     rows: Rows
@@ -77,13 +77,13 @@ def read_weights(table: object, view: View, test: View, method: str) -> PlacedFr
 
 def read_panel_weights(
     weights: object, view: CrossSectionView, test: CrossSectionView, method: str
-) -> Cells:
+) -> PanelCells:
     """Place weights by (date, asset), emitted for the view `test`, in a panel."""
     source = f"{method}: to_weights"
     if isinstance(weights, pd.Series | pd.DataFrame) and not len(weights):
         # A model that abstains need not name the levels of its empty index.
         name = weights.name if isinstance(weights, pd.Series) else None
-        return Cells(np.empty(0, dtype=np.intp), np.empty(0), False, name)
+        return PanelCells(np.empty(0, dtype=np.intp), np.empty(0), False, name)
     series, keys = _as_keyed_series(weights, source)
     if test._lineage is view._lineage and keys.is_(test._handed_out):
         rows: Rows = test._calendar_rows()
@@ -93,7 +93,7 @@ def read_panel_weights(
     values = as_floats(series, argument=source)
     if not (finite := np.isfinite(values)).all():
         raise _non_finite(source, values[finite.argmin()], _key(keys, int(finite.argmin())))
-    return Cells(rows, values, labels.inferred_type == "string", series.name)
+    return PanelCells(rows, values, labels.inferred_type == "string", series.name)
 
 
 def _locate_keys(

@@ -15,13 +15,13 @@ from seatrial._parallel import count_workers, parallel_map
 from seatrial._verdict import show_object
 from seatrial._words import date_label
 from seatrial.walkforward._dates import date_span, positions_in
-from seatrial.walkforward._emitted import Cells, PlacedFrame
+from seatrial.walkforward._emitted import PanelCells, PlacedFrame
 from seatrial.walkforward._fitting import blame, fit_for, fresh_copy, require_estimator
 from seatrial.walkforward._protocols import Estimator, Splitter
 from seatrial.walkforward._spot_checks import Predict, SpotCheck, choose_cuts
 from seatrial.walkforward._view import Span, View
 
-Emitted = TypeVar("Emitted", PlacedFrame, Cells)
+Emitted = TypeVar("Emitted", PlacedFrame, PanelCells)
 
 # Checks what a model returned for a test view, and places it in the whole view.
 Reader = Callable[[object, Any, Any, str], Emitted]

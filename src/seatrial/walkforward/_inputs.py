@@ -49,7 +49,7 @@ def unique_names(labels: Iterable[object], *, argument: str) -> pd.Index[str]:
     return names
 
 
-def as_columns(columns: Iterable[Hashable], *, argument: str) -> list[Hashable]:
+def column_list(columns: Iterable[Hashable], *, argument: str) -> list[Hashable]:
     """Return a list of column names; a bare string would be read letter by letter."""
     if isinstance(columns, str):
         raise TypeError(f"{argument}={columns!r} must be a list of columns, such as [{columns!r}].")

@@ -34,9 +34,9 @@ __all__ = [
     "count_rows",
     "decisions_per_target",
     "digest_view",
+    "estimator_name",
     "length_of_year",
     "listings",
-    "name_of",
     "positions_in",
     "redraw_future",
     "require_estimator",
@@ -47,7 +47,7 @@ __all__ = [
 AnyView = TimeSeriesView | CrossSectionView
 
 
-def name_of(estimator: object) -> str:
+def estimator_name(estimator: object) -> str:
     """Return the name of an estimator's class or, for an adapter, of the class that it wraps."""
     if isinstance(estimator, SklearnForecaster):
         return type(estimator.regressor).__name__

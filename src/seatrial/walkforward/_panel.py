@@ -20,8 +20,8 @@ from seatrial.walkforward._dates import DateLike, as_stamps, as_timestamp, date_
 from seatrial.walkforward._inputs import (
     ReturnType,
     Rows,
-    as_columns,
     as_features,
+    column_list,
     simple_returns,
     unique_names,
 )
@@ -135,7 +135,7 @@ class CrossSectionView(View):
         panel = as_frame(panel, argument="panel", keep_index=True)
         if levels := [name for name in panel.index.names if name and name not in panel]:
             panel = panel.reset_index(levels)
-        columns = as_columns(chars, argument="chars")
+        columns = column_list(chars, argument="chars")
         needed: dict[str, Sequence[Hashable]] = {
             "date_col": [date_col],
             "asset_col": [asset_col],

@@ -15,13 +15,13 @@ from seatrial._arrays import Floats
 from seatrial._guard import ExitAttempt
 from seatrial._words import apart, date_label
 from seatrial.causality import LookaheadError
-from seatrial.walkforward._emitted import Cells, PlacedFrame
+from seatrial.walkforward._emitted import PanelCells, PlacedFrame
 from seatrial.walkforward._panel import CrossSectionView
 from seatrial.walkforward._view import View
 from seatrial.walkforward.capabilities import CORE_METHODS, TO_PRICING
 
 Predict = Callable[[View], object]
-Placed = PlacedFrame | Cells
+Placed = PlacedFrame | PanelCells
 
 # A peek on a tenth of the dates escapes 40 cuts 1.5% of the time. A lone asset's peek may leave
 # half of its decisions as they were, which a cross-section's does not, and so needs more.
@@ -122,7 +122,7 @@ class SpotCheck:
     def _spread(self, placed: Placed, start: int, stop: int) -> Floats:
         """Return a value for each cell of these dates, with what is omitted as it is scored."""
         view: Any = self.view
-        if isinstance(placed, Cells):
+        if isinstance(placed, PanelCells):
             return _spread_cells(placed, int(view._offsets[start]), int(view._offsets[stop]))
         omitted = np.nan if self.capability == TO_PRICING else 0.0
         table = np.full((stop - start, len(view._asset_index())), omitted)
@@ -142,7 +142,7 @@ class SpotCheck:
         return date_label(view._dates[start + row]), view.assets[column]
 
 
-def _spread_cells(cells: Cells, start: int, stop: int) -> Floats:
+def _spread_cells(cells: PanelCells, start: int, stop: int) -> Floats:
     rows = cells.rows
     if isinstance(rows, slice) and rows.start <= start and stop <= rows.stop:
         return cells.values[start - rows.start : stop - rows.start]

@@ -14,7 +14,7 @@ from seatrial._errors import Caution
 from seatrial._guard import guarded
 from seatrial.walkforward._config import Config, label_run
 from seatrial.walkforward._dates import positions_in
-from seatrial.walkforward._emitted import Cells, read_panel_weights, read_weights
+from seatrial.walkforward._emitted import PanelCells, read_panel_weights, read_weights
 from seatrial.walkforward._fitting import require_view
 from seatrial.walkforward._folds import FixedFolds, FoldJob, fold_counts, tested_rows
 from seatrial.walkforward._frequency import stride_of, timing
@@ -168,7 +168,7 @@ def backtest_panel(
     decisions = positions_in(view._dates, pd.DatetimeIndex(keys.levels[0]))
     if len(flat := _flat_dates(decisions, schedule, view)):
         idle = np.flatnonzero(np.isin(view._row_date, flat))
-        zeros = Cells(idle, np.zeros(len(idle)), False, None)
+        zeros = PanelCells(idle, np.zeros(len(idle)), False, None)
         rows, weights = _join([*emitted, zeros], n_scorable=len(view._known_targets))
         keys = view._keys(rows)
     tables = [
@@ -185,7 +185,7 @@ def backtest_panel(
     return _describe(output, view, schedule, decisions, flat)
 
 
-def _join(emitted: list[Cells], n_scorable: int) -> tuple[Rows, Floats]:
+def _join(emitted: list[PanelCells], n_scorable: int) -> tuple[Rows, Floats]:
     """Return the emitted rows that have a target, in order, and their weights."""
     runs = [cells.rows for cells in emitted if isinstance(cells.rows, slice)]
     weights = np.concatenate([cells.values for cells in emitted])

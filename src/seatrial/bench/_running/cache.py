@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from seatrial._files import write_whole
-from seatrial.bench._worker.messages import Row, Settings
+from seatrial.bench._worker.messages import BenchmarkConfig, Row
 from seatrial.bench._worker.stamps import Inputs, digest, glance, stamp
 
 # They choose the libraries, the devices and the number of threads.
@@ -26,7 +26,7 @@ class Cache:
     A key is a digest of the values themselves, and not of their stored form, which hides folders.
     """
 
-    def __init__(self, settings: Settings, machine: Row) -> None:
+    def __init__(self, settings: BenchmarkConfig, machine: Row) -> None:
         self._folder = Path(settings.path, "__cache__", "seatrial")
         variables = [
             (name, value)

@@ -15,7 +15,7 @@ from seatrial.bench._running.cache import Cache
 from seatrial.bench._running.ending import Run
 from seatrial.bench._running.table import machine_details
 from seatrial.bench._worker import inputs, runs
-from seatrial.bench._worker.messages import Fault, Point, Row, Settings, Skip
+from seatrial.bench._worker.messages import BenchmarkConfig, Fault, Point, Row, Skip
 from seatrial.bench._worker.runs import Ending, Orders
 from seatrial.bench._worker.sampling import Budget
 from seatrial.bench._worker.settings import Task
@@ -54,7 +54,7 @@ class Done:
 class ChildPool:
     """The children of one process. Each keeps its imports and its data from run to run."""
 
-    def __init__(self, settings: Settings, orders: Orders, date: str) -> None:
+    def __init__(self, settings: BenchmarkConfig, orders: Orders, date: str) -> None:
         self.settings, self.orders, self.date = settings, orders, date
         self._idle: list[Child] = []
         self._dismissal: threading.Timer | None = None

@@ -25,7 +25,7 @@ _HEADLINE_ACCURACY = 1e-6
 
 
 @dataclass(frozen=True)
-class View:
+class PlotChoice:
     """The column to show first, whether lower is better if that is known, and the x axis."""
 
     metric: str | None
@@ -48,7 +48,7 @@ class _Problem:
 
 def choose_view(
     table: pd.DataFrame, goal: Goal | None, metric: str | None, minimize: bool | None, x: str
-) -> View:
+) -> PlotChoice:
     """Check the user's choices, and fill in those that were left open."""
     metrics = _metrics(table)
 
@@ -63,7 +63,7 @@ def choose_view(
     column = column_of(metric, [], "metric") if metric else next(iter(usual), None)
     if minimize is None and column is not None:
         minimize = goal[1] if goal and goal[0] == column else _falls(table, column)
-    return View(column, minimize, column_of(x, ["time", "stop_val"], "x"))
+    return PlotChoice(column, minimize, column_of(x, ["time", "stop_val"], "x"))
 
 
 def _metrics(table: pd.DataFrame) -> list[str]:
@@ -84,12 +84,12 @@ def _falls(table: pd.DataFrame, column: str) -> bool | None:
     return down > up if max(down, up) >= max(3 * min(down, up), 1) else None
 
 
-def as_page(name: str, table: pd.DataFrame, runs: Sequence[Run], view: View) -> str:
+def curves_page(name: str, table: pd.DataFrame, runs: Sequence[Run], view: PlotChoice) -> str:
     """Return the page."""
     folders = Folders()
     table = without_folders(table, folders)
     runs = [Run(**folders.hide(vars(run))) for run in runs]
-    view = View(**folders.hide(vars(view)))
+    view = PlotChoice(**folders.hide(vars(view)))
     by_problem = collections.defaultdict(list)
     for run in runs:
         by_problem[run.dataset, run.objective].append(run)
@@ -123,7 +123,7 @@ def as_page(name: str, table: pd.DataFrame, runs: Sequence[Run], view: View) -> 
     )
 
 
-def _judge(rows: pd.DataFrame, runs: list[Run], view: View) -> _Problem:
+def _judge(rows: pd.DataFrame, runs: list[Run], view: PlotChoice) -> _Problem:
     metrics = _metrics(rows)
     # An objective that returns a list gives several rows for one point.
     numbers = rows.astype(dict.fromkeys(metrics, float))
@@ -170,7 +170,7 @@ def _overall(problems: list[_Problem], painter: Painter) -> dict[str, Any] | Non
     }
 
 
-def _show(problem: _Problem, runs: list[Run], view: View, painter: Painter) -> dict[str, Any]:
+def _show(problem: _Problem, runs: list[Run], view: PlotChoice, painter: Painter) -> dict[str, Any]:
     """Return the tables and the charts of one problem."""
     metrics = sorted(_metrics(problem.rows), key=lambda each: each != view.metric)
     medians = median_curves(problem.points)

@@ -94,10 +94,10 @@ class BenchmarkResults:
         - Curves, for the first 60 problems, are medians over repetitions. One that has ended counts
           with its last point. No point is drawn later than one with more work.
         """
-        from seatrial.bench._running.page import as_page, choose_view
+        from seatrial.bench._running.page import choose_view, curves_page
 
         view = choose_view(self.table, self.goal, metric, minimize, x)
-        write_whole(path, as_page(self.name, self.table, self.runs, view))
+        write_whole(path, curves_page(self.name, self.table, self.runs, view))
 
     def __repr__(self) -> str:
         runs, failed = len(self.runs), len(self.failures)

@@ -24,7 +24,7 @@ from seatrial.bench._running.selectors import Selector
 from seatrial.bench._running.storage import Ledger, choose_path
 from seatrial.bench._running.table import rows_of
 from seatrial.bench._worker import inputs
-from seatrial.bench._worker.messages import PATIENCE, Fault, Settings
+from seatrial.bench._worker.messages import PATIENCE, BenchmarkConfig, Fault
 from seatrial.bench._worker.runs import Orders
 from seatrial.bench._worker.sampling import Budget
 from seatrial.bench._worker.settings import Task
@@ -124,7 +124,7 @@ def run_benchmark(
     folder = locate(path)
     for note in left_aside(folder):
         logging.getLogger("seatrial").warning("%s", note)
-    settings = Settings(str(folder), recording=bool(cache), **read_config(folder))
+    settings = BenchmarkConfig(str(folder), recording=bool(cache), **read_config(folder))
     date = datetime.datetime.now().isoformat()
     with contextlib.closing(ChildPool(settings, Orders(budget, seed), date)) as children:
         plan = _plan(children, wanted, forced, n_repetitions or 1, max_grid)

@@ -19,7 +19,7 @@ from seatrial._files import StrPath, require_writable, write_whole
 from seatrial._folders import Folders
 from seatrial.bench._running.ending import Run
 from seatrial.bench._running.results import BenchmarkResults
-from seatrial.bench._running.table import CURVE, as_table, without_folders
+from seatrial.bench._running.table import CURVE, results_table, without_folders
 from seatrial.bench._worker.messages import Goal, Row
 
 # Rewriting the file after each of many short runs would cost more than the runs.
@@ -70,7 +70,7 @@ class Ledger:
 
     def table(self) -> pd.DataFrame:
         """Return every row so far."""
-        return as_table([row for key in sorted(self._curves) for row in self._curves[key]])
+        return results_table([row for key in sorted(self._curves) for row in self._curves[key]])
 
     def save(self) -> None:
         """Replace the file with one that holds every row so far, and how each run ended."""

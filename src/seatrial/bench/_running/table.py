@@ -99,7 +99,7 @@ def _git_tag(folder: Path) -> str | None:
     return done.stdout.strip() or None
 
 
-def as_table(rows: list[Row]) -> pd.DataFrame:
+def results_table(rows: list[Row]) -> pd.DataFrame:
     """Return rows as a table, whose columns each have one type and come in their usual order."""
     names = dict.fromkeys(itertools.chain.from_iterable(rows)) or _FIRST_COLUMNS[:8]
     ordered = sorted(names, key=_place)

@@ -15,7 +15,7 @@ from seatrial.bench._benchmark import Benchmark, describe
 from seatrial.bench._child import Child
 from seatrial.bench._requirements import declared_by
 from seatrial.bench._testing.environment import Environment, as_pythons, find_conda
-from seatrial.bench._worker.messages import Component, Fault, Settings, Skip
+from seatrial.bench._worker.messages import BenchmarkConfig, Component, Fault, Skip
 
 _READY = ".seatrial-ready"
 
@@ -50,7 +50,7 @@ class Installer:
     """
 
     def __init__(
-        self, benchmark: Benchmark, settings: Settings, name: str | None, *, recreate: bool
+        self, benchmark: Benchmark, settings: BenchmarkConfig, name: str | None, *, recreate: bool
     ) -> None:
         self._benchmark, self._settings, self._name = benchmark, settings, name
         self._made: dict[bool, Environment | Fault | Skip] = {}

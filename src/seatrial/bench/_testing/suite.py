@@ -15,7 +15,14 @@ from seatrial.bench._testing import catalogue
 from seatrial.bench._testing.cases import BenchmarkCase, CaseRunner, Pairing
 from seatrial.bench._testing.hooks import Hooks
 from seatrial.bench._testing.installer import Installer
-from seatrial.bench._worker.messages import PATIENCE, Component, Fault, Outcome, Settings, Skip
+from seatrial.bench._worker.messages import (
+    PATIENCE,
+    BenchmarkConfig,
+    Component,
+    Fault,
+    Outcome,
+    Skip,
+)
 
 # Small problems gain nothing from threads, whose sums also vary from run to run.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -51,7 +58,7 @@ class BenchmarkSuite:
     def open(cls, path: StrPath, options: Options) -> Iterator[Self]:
         """Load a benchmark. Its processes and throwaway environments end with the block."""
         folder = locate(path)
-        settings = Settings(str(folder), patience=options.timeout)
+        settings = BenchmarkConfig(str(folder), patience=options.timeout)
         # A fault in config.yml is for its own test to report.
         with contextlib.suppress(ValueError):
             settings = replace(settings, **read_config(folder))
@@ -146,7 +153,7 @@ class BenchmarkSuite:
 
 
 def _carry_out(
-    shared: tuple[Benchmark, Settings, Interpreter, dict[str, Outcome], set[Pairing]],
+    shared: tuple[Benchmark, BenchmarkConfig, Interpreter, dict[str, Outcome], set[Pairing]],
     cases: list[BenchmarkCase],
 ) -> tuple[dict[str, Outcome], set[str]]:
     benchmark, settings, interpreter, decided, barred = shared
@@ -158,7 +165,7 @@ def _carry_out(
         return {case.id: runner.carry_out(case) for case in cases}, runner.refused
 
 
-def _start(settings: Settings, interpreter: Interpreter) -> "contextlib.closing[Child]":
+def _start(settings: BenchmarkConfig, interpreter: Interpreter) -> "contextlib.closing[Child]":
     return contextlib.closing(Child(settings, replace(interpreter, defaults=_ONE_THREAD)))
 
 

@@ -14,7 +14,7 @@ from seatrial.bench._worker.configuration import (
 from seatrial.bench._worker.entry import enter, enter_with
 from seatrial.bench._worker.folder import Folder
 from seatrial.bench._worker.messages import Combination, Component, Goal
-from seatrial.bench._worker.optimum import Witness, find_witness
+from seatrial.bench._worker.optimum import BetterSolver, find_witness
 from seatrial.bench._worker.settling import Descent, Effort, follow
 from seatrial.bench._worker.values import checksums
 
@@ -102,7 +102,7 @@ def compete(
 
 def judge(
     folder: Folder, contest: Contest, own: Descent, rivals: list[Descent], goal: Goal | None
-) -> Witness | None:
+) -> BetterSolver | None:
     """Look for a witness against `own`, on a fresh copy of the problem."""
     problem = pose(folder, contest.combination, contest.configuration(folder))
     with folder.step(contest.combination.objective, "scoring points near a result"):

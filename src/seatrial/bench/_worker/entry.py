@@ -13,7 +13,7 @@ from seatrial.bench._worker.values import changed, checksums
 
 
 @dataclass
-class Entry:
+class Entrant:
     """A solver with its problem, and the checksums of that problem as it was handed over."""
 
     folder: Folder
@@ -41,7 +41,7 @@ class Entry:
 
 def enter(
     folder: Folder, combination: Combination, solver: Component, point: Parameters | None = None
-) -> Entry:
+) -> Entrant:
     """Give a new solver the first test configuration that nobody skips.
 
     `point` is a point of the solver's grid, which its ``test_config`` outranks.
@@ -60,10 +60,10 @@ def enter(
 
 def enter_with(
     folder: Folder, combination: Combination, solver: Component, configuration: Configuration
-) -> Entry:
+) -> Entrant:
     """Give a new solver one configuration, or raise `Skip`."""
     problem = pose(folder, combination, configuration)
     pristine = checksums(problem.arguments)
     instance = folder.build(solver, configuration.solver)
     problem.hand_to(solver, instance, folder.step)
-    return Entry(folder, solver, instance, problem, pristine)
+    return Entrant(folder, solver, instance, problem, pristine)

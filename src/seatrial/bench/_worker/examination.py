@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from seatrial.bench._api.criteria import metric_name
 from seatrial.bench._api.grid import Parameters
 from seatrial.bench._worker import clocks
-from seatrial.bench._worker.entry import Entry, enter
+from seatrial.bench._worker.entry import Entrant, enter
 from seatrial.bench._worker.folder import Folder
 from seatrial.bench._worker.messages import (
     USUAL_GOAL,
@@ -85,7 +85,7 @@ class Examination:
         self._note_edits("in run")
         self._nan_results = holding_nan(self._curve.result)
 
-    def _score_trivial(self, entry: Entry) -> Row | None:
+    def _score_trivial(self, entry: Entrant) -> Row | None:
         with self._folder.step(self._combination.objective, "scoring get_one_result"):
             try:
                 result = entry.problem.one_result()

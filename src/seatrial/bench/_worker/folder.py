@@ -18,12 +18,12 @@ from seatrial.bench._api.grid import ParameterGrid, Parameters, label
 from seatrial.bench._api.imports import safe_import_context
 from seatrial.bench._worker.messages import (
     PATIENCE,
+    BenchmarkConfig,
     Component,
     Fault,
     Goal,
     ImportFailure,
     Kind,
-    Settings,
 )
 from seatrial.bench._worker.reads import Reads
 from seatrial.bench._worker.source import explain_failure, read_class
@@ -41,7 +41,7 @@ _RENAMED = {"evaluate_result": "compute", "get_objective": "to_dict"}
 class Folder:
     """A benchmark whose files are loaded as they are needed."""
 
-    def __init__(self, settings: Settings, watch: Watch) -> None:
+    def __init__(self, settings: BenchmarkConfig, watch: Watch) -> None:
         self.path = Path(settings.path)
         self.watch = watch
         self.patience = settings.patience

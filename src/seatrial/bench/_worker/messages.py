@@ -42,7 +42,7 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Settings:
+class BenchmarkConfig:
     """What the child needs to know of a benchmark."""
 
     path: str

@@ -20,7 +20,7 @@ _AS_GOOD_AS_ZERO = 1e-6
 
 
 @dataclass(frozen=True)
-class Witness:
+class BetterSolver:
     """A solver whose result is better, by `gap`, and towards which a small step gains `gain`."""
 
     name: str
@@ -56,7 +56,7 @@ def scorer(problem: Problem, goal: Goal | None) -> Callable[[Any], float]:
 
 def find_witness(
     problem: Problem, own: Descent, rivals: Sequence[Descent], goal: Goal | None
-) -> Witness | None:
+) -> BetterSolver | None:
     """Return the best rival towards whose result `own` could improve, if there is one.
 
     Raise `Skip` if the objective cannot say.
@@ -80,7 +80,7 @@ def find_witness(
         size = sum(int((part != 0).sum()) for part in way.values())
         usual = max(_steepness(loss, here, way), gains[0] / math.sqrt(max(size, 1)))
         if _steepness(loss, there, way) <= _MOST_STEEPNESS * usual:
-            return Witness(rival.name, end, gap, gains[-1])
+            return BetterSolver(rival.name, end, gap, gains[-1])
         doubt = doubt or rival.name
     if doubt:
         raise Skip(

@@ -5,7 +5,7 @@ from typing import Any
 from seatrial.bench._api.context import current
 from seatrial.bench._api.criteria import StoppingCriterion, metric_name
 from seatrial.bench._worker.configuration import configurations, dataset_configurations, pose
-from seatrial.bench._worker.entry import Entry, enter
+from seatrial.bench._worker.entry import Entrant, enter
 from seatrial.bench._worker.folder import Folder
 from seatrial.bench._worker.messages import VALUE, Combination, Component, Fault, Row, Skip
 from seatrial.bench._worker.problem import Problem, load_data
@@ -102,7 +102,7 @@ def solver_run(folder: Folder, combination: Combination, solver: Component) -> s
     return f"It ran to the stop value {stop_val:g}."
 
 
-def _require_minimum(entry: Entry, result: dict[str, Any], criterion: StoppingCriterion) -> None:
+def _require_minimum(entry: Entrant, result: dict[str, Any], criterion: StoppingCriterion) -> None:
     import numpy as np
 
     if len(result) != 1:

@@ -12,7 +12,7 @@ from typing import Any
 from seatrial.bench._api.base import BaseSolver
 from seatrial.bench._api.context import current
 from seatrial.bench._api.splits import count_folds
-from seatrial.bench._worker.entry import Entry
+from seatrial.bench._worker.entry import Entrant
 from seatrial.bench._worker.folder import Folder
 from seatrial.bench._worker.messages import PATIENCE, Component, Fault, Goal
 from seatrial.bench._worker.optimum import find_witness
@@ -107,7 +107,7 @@ def wrong_place(
     if witness is not None and not own.has_settled(witness.gap) and not own.is_final:
         solver = folder.build(component, chosen_by(folder, task.solver))
         problem.hand_to(component, solver, step)
-        own = follow(Entry(folder, component, solver, problem, {}), own.name, orders.goal, effort)
+        own = follow(Entrant(folder, component, solver, problem, {}), own.name, orders.goal, effort)
         with step(task.objective.component, "scoring points near a result"):
             witness = find_witness(problem, own, rivals, orders.goal) if own.is_comparable else None
     if witness is None or not own.has_settled(witness.gap):

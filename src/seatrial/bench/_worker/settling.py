@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from seatrial.bench._api.criteria import StoppingCriterion
-from seatrial.bench._worker.entry import Entry
+from seatrial.bench._worker.entry import Entrant
 from seatrial.bench._worker.messages import USUAL_GOAL, VALUE, Goal, Row
 from seatrial.bench._worker.sampling import Budget, Curve
 from seatrial.bench._worker.values import is_literal
@@ -105,7 +105,7 @@ def loss_of(row: Row, goal: Goal | None) -> float:
     return (value if minimize else -value) if isinstance(value, (int, float)) else math.nan
 
 
-def follow(entry: Entry, name: str, goal: Goal | None, effort: Effort) -> Descent:
+def follow(entry: Entrant, name: str, goal: Goal | None, effort: Effort) -> Descent:
     """Sample a solver until it is at rest.
 
     Its own criterion will not do: a wrong solver passes near the right answer on its way to

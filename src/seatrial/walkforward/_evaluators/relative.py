@@ -21,7 +21,7 @@ from seatrial._words import show_label
 from seatrial.walkforward._evaluators.portfolios import Portfolio, PortfolioEvaluator
 from seatrial.walkforward._frequency import overlap_lags
 from seatrial.walkforward._statistics.factor_models import alpha_regression
-from seatrial.walkforward._statistics.samples import as_table, joined, misdating
+from seatrial.walkforward._statistics.samples import as_dated_floats, joined, misdating
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +58,7 @@ class AlphaEvaluator(PortfolioEvaluator):
     periods_per_year: float | None = None
 
     def _score(self, returns: pd.Series[float], output: Portfolio) -> dict[str, float]:
-        y, x = _beside(returns, as_table(self.factors, "factors"), output, "factors")
+        y, x = _beside(returns, as_dated_floats(self.factors, "factors"), output, "factors")
         lags = self.nw_lags or overlap_lags(output)
         fit = alpha_regression(pd.Series(y), pd.DataFrame(x), nw_lags=lags)
         return {"alpha_ann": fit.alpha * self._year(returns, output), "alpha_t": fit.alpha_t}
@@ -100,7 +100,7 @@ class TreynorEvaluator(PortfolioEvaluator):
     periods_per_year: float | None = None
 
     def _score(self, returns: pd.Series[float], output: Portfolio) -> dict[str, float]:
-        factors = as_table(self.factors, "factors")
+        factors = as_dated_floats(self.factors, "factors")
         market = factors.columns[0] if self.market is None else self.market
         require_columns(factors, {"market": [market]}, argument="factors")
         y, x = _beside_one(returns, factors[market], output, "factors")
@@ -183,7 +183,7 @@ def _beside_one(
     returns: pd.Series[float], series: pd.Series[float], output: Portfolio, argument: str
 ) -> tuple[Floats, Floats]:
     """Do `_beside` for one series, whose unit changes the score."""
-    table = as_table(series, argument)
+    table = as_dated_floats(series, argument)
     if table.shape[1] != 1:
         raise ValueError(f"{argument} must be one series, but has {table.shape[1]} columns.")
 

@@ -15,7 +15,12 @@ from seatrial._arrays import Floats
 from seatrial._stats.means import ratio
 from seatrial._stats.serial import long_run_variance, newey_west_error
 from seatrial._words import show_label
-from seatrial.walkforward._statistics.samples import as_returns_table, as_table, joined, misdating
+from seatrial.walkforward._statistics.samples import (
+    as_dated_floats,
+    as_returns_table,
+    joined,
+    misdating,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,7 +131,7 @@ def alpha_regression(
     """
     lags = require_count(nw_lags, "nw_lags", least=0)
     table = as_returns_table(portfolio, "portfolio")
-    returns, x = joined(table, as_table(factors, "factors"))
+    returns, x = joined(table, as_dated_floats(factors, "factors"))
     if returns.shape[1] != 1:
         raise ValueError(f"portfolio must be one series, but has {returns.shape[1]} columns.")
     known = np.isfinite(returns[:, 0])
@@ -162,7 +167,10 @@ def grs_test(assets: pd.DataFrame, factors: pd.DataFrame) -> GRSResult:
     >>> grs_test(french[["SMB", "HML"]], french[["Mkt-RF"]]).p_value < 0.05
     True
     """
-    tables = {"assets": as_returns_table(assets, "assets"), "factors": as_table(factors, "factors")}
+    tables = {
+        "assets": as_returns_table(assets, "assets"),
+        "factors": as_dated_floats(factors, "factors"),
+    }
     for name, table in tables.items():
         if len(gaps := table.index[~np.isfinite(table.to_numpy()).all(axis=1)]):
             raise ValueError(f"{name} lacks a return on {show_label(gaps[0])}. Drop such dates.")
@@ -218,7 +226,7 @@ def fama_macbeth(
     >>> round(float(premium), 9)
     0.01
     """
-    lags, table = require_count(nw_lags, "nw_lags", least=0), as_table(factors, "factors")
+    lags, table = require_count(nw_lags, "nw_lags", least=0), as_dated_floats(factors, "factors")
     y, x = joined(as_returns_table(returns_panel, "returns_panel"), table)
     betas = _fit_each(_design(x), y, spare=1)[:, 1:]
     has_betas = np.isfinite(betas).all(axis=1)

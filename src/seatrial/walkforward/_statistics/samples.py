@@ -63,13 +63,13 @@ def paired_returns(*, any_unit: bool, **series: ArrayLike) -> list[Floats]:
 
 
 def as_returns_table(table: Any, argument: str) -> pd.DataFrame:
-    """Do `as_table` for returns in any unit, refusing prices."""
-    frame = as_table(table, argument)
+    """Do `as_dated_floats` for returns in any unit, refusing prices."""
+    frame = as_dated_floats(table, argument)
     require_no_prices(frame.to_numpy(), lambda at: f"In {argument}, {frame.columns[at]!r}")
     return frame
 
 
-def as_table(table: Any, argument: str) -> pd.DataFrame:
+def as_dated_floats(table: Any, argument: str) -> pd.DataFrame:
     """Return a Series or a frame as floats, on its dates if it has any, and in order."""
     if isinstance(table, pd.Series):
         table = table.to_frame()
@@ -88,7 +88,7 @@ def as_table(table: Any, argument: str) -> pd.DataFrame:
 def joined(
     returns: pd.DataFrame, factors: pd.DataFrame, *, argument: str = "factors"
 ) -> tuple[Floats, Floats]:
-    """Return the rows of two `as_table` frames that share a date on which every factor is known.
+    """Return the rows of two dated frames that share a date on which every factor is known.
 
     Bars of one week or month are the same bar, whichever day stamps each.
     """
