@@ -40,6 +40,41 @@ def test_a_cutoff_in_points_is_not_applied_to_probabilities(make_suite, scored):
         both.compare_accuracy_table(metric="ACC")
 
 
+@pytest.mark.parametrize("other", [POINTS, Predictions("p", scale="score")])
+def test_a_cutoff_in_probabilities_is_not_applied_to_points(make_suite, scored, other):
+    model, test = Predictions("p"), scored[600:]
+    suite = make_suite(scored, model, {"other": other, "model": model}, cutoff=0.75)
+
+    accuracy = suite.diagnose_accuracy_table(metric="ACC").value["ACC"]["test"]
+
+    assert accuracy == pytest.approx(((test["p"] > 0.75) == test["y"]).mean())
+    assert suite.compare_accuracy_table(metric="AUC").table.loc["test"].nunique() == 1
+    with pytest.raises(ValueError, match=r"cutoff=0\.75 is for probabilities, and other gives"):
+        suite.compare_accuracy_table(metric="ACC")
+    with pytest.raises(ValueError, match=r"cutoff=0\.75 is for probabilities"):
+        suite.compare_slicing_accuracy("sex", metric="F1")
+    suite.set_model(other)
+    with pytest.raises(ValueError, match=r"cutoff=0\.75 is for probabilities"):
+        suite.validate()
+
+
+def test_a_cutoff_keeps_the_unit_of_the_first_model(make_suite, scored):
+    score, test = Predictions("p", scale="score"), scored[600:]
+    suite = make_suite(scored, cutoff=0.75)
+    suite.set_model(score)
+
+    accuracy = suite.diagnose_accuracy_table(metric="ACC").value["ACC"]["test"]
+
+    assert accuracy == pytest.approx(((test["p"] > 0.75) == test["y"]).mean())
+    for other in (POINTS, Predictions("p")):
+        suite.set_model(other)
+        with pytest.raises(ValueError, match=r"cutoff=0\.75 is for scores"):
+            suite.diagnose_accuracy_table(metric="ACC")
+    rates = (test["p"] > 0.5).groupby(test["sex"]).mean()
+    report = suite.validate(cutoff=0.5, protected="sex", favorable_label=1)
+    assert report["fairness"].observed == pytest.approx(rates["F"] / rates["M"])
+
+
 @pytest.mark.parametrize("inactive", [None, "years"])
 @pytest.mark.parametrize("kind", ["fit", "column"])
 def test_with_an_exposure_the_model_predicts_a_rate(make_suite, kind, inactive):

@@ -16,7 +16,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
 import numpy as np
 import pandas as pd
 
-from seatrial._arguments import as_list, require_count, require_number
+from seatrial._arguments import as_list, require_count
 from seatrial._arrays import Floats
 from seatrial._errors import require_choice
 from seatrial._guard import guard
@@ -28,11 +28,12 @@ from seatrial.tabular._checks.loss_choice import choose_loss
 from seatrial.tabular._core.labels import sorted_labels
 from seatrial.tabular._core.losses import Loss
 from seatrial.tabular._core.metrics import RANK_METRICS, Metric
-from seatrial.tabular._core.model import BoundModel, Predictions
+from seatrial.tabular._core.model import BoundModel
 from seatrial.tabular._core.readings import LABELS, read, reading_of
 from seatrial.tabular._core.releases import describe_releases, kept_releases
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._suite.binding import Binding
+from seatrial.tabular._suite.cutoff import Cutoff
 from seatrial.tabular._suite.dataset import DataSet
 from seatrial.tabular._suite.metrics import as_recorded, choose_metric
 from seatrial.tabular._suite.result import ValidationResult
@@ -76,7 +77,8 @@ class SuiteBase:
         self._dataset: DataSet | None = None
         self._estimator = model
         self._compared = _by_name(models)
-        self._cutoff = _checked_cutoff(cutoff, [model, *self._compared.values()])
+        estimators = [model, *self._compared.values()]
+        self._cutoff = None if cutoff is None else Cutoff.given(cutoff, estimators)
         if dataset is not None:
             self.set_dataset(dataset)
 
@@ -98,8 +100,10 @@ class SuiteBase:
         return self._estimator
 
     def set_model(self, model: Any) -> None:
-        """Replace the model."""
+        """Replace the model. The suite's ``cutoff`` keeps its unit."""
         self._estimator = model
+        if self._cutoff is not None:
+            self._cutoff = self._cutoff.settled_by(model)
 
     def __repr__(self) -> str:
         model = None if self._estimator is None else self._model_name()
@@ -215,13 +219,15 @@ class SuiteBase:
     ) -> Floats:
         """Turn the predictions for any rows into what a metric reads."""
         if self._cutoff is not None and model.classes is None:
-            raise ValueError(f"cutoff={self._cutoff!r} means nothing for a regression.")
+            raise ValueError(f"cutoff={self._cutoff.value!r} means nothing for a regression.")
         if self._cutoff is not None and metric is not None:
             self._positive_class()  # Of many classes, a cutoff needs one to be named.
         reading = reading_of(metric, model)
-        if reading == LABELS:
-            _checked_cutoff(self._cutoff, [model.estimator])  # It may be in another model's points.
-        return read(reading, model, frame, f, self._cutoff, self._positive_label)
+        cutoff = self._cutoff_for(model) if reading == LABELS else None
+        return read(reading, model, frame, f, cutoff, self._positive_label)
+
+    def _cutoff_for(self, model: BoundModel) -> float | None:
+        return None if self._cutoff is None else self._cutoff.value_for(model)
 
     def _predict_each(
         self, models: Sequence[BoundModel], split: Rows, metric: Metric | None = None
@@ -329,14 +335,6 @@ def favoured_class(classes: list[Any] | None, favorable_label: Any) -> int:
         favorable_label = sorted_labels(classes)[int(favorable_label)]
     require_choice(favorable_label, classes, argument="favorable_label")
     return classes.index(favorable_label)
-
-
-def _checked_cutoff(cutoff: float | None, estimators: Sequence[Any]) -> float | None:
-    """Return a cutoff that suits one of the estimators. Points and scores take any number."""
-    if cutoff is None:
-        return None
-    has_scale = any(isinstance(each, Predictions) and each.scale for each in estimators)
-    return require_number(cutoff, "cutoff", "(-inf, inf)" if has_scale else "(0, 1)")
 
 
 def _model_notes(models: Sequence[BoundModel], scored: bool) -> dict[str, str]:

@@ -66,7 +66,8 @@ class TestSuite(
         other numerical feature they are looked for, and an empty list stops that.
     cutoff : float, optional
         Predict the positive class where its probability exceeds this, in every metric, chart and
-        test that reads labels. By default they read the model's own labels.
+        test that reads labels. By default they read the model's own labels. For `Predictions` with
+        a scale it is in their unit, and a model in another unit is refused where labels are read.
     n_jobs : int, optional
         How many workers to use, or -1 for every core. Results do not depend on it.
     max_size : int, default=2000

@@ -61,7 +61,7 @@ class VerdictMethods(SuiteBase):
         options = {
             "target": data._target_of("main").name,
             "weight": data._weight,
-            "cutoff": self._cutoff,
+            "cutoff": None if "cutoff" in options else self._cutoff_for(model),
             "n_jobs": self.n_jobs,
             "name": model.name,
             **options,
