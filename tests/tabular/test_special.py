@@ -101,6 +101,39 @@ def test_a_suite_treats_codes_as_missing(call):
     pd.testing.assert_frame_equal(call(suite_of(0, special={"score": 0})).table, right)
 
 
+@pytest.mark.parametrize("dataset", ["test", "later"])
+@pytest.mark.parametrize("name", ["age", "other"])
+def test_a_code_in_the_protected_data_is_in_no_range(name, dataset):
+    def gap(code, protected, special=None):
+        suite = suite_of(np.nan, special=special)
+        data, ages = suite.get_dataset(), pd.Series(np.resize(AGES + [code] * 300, 2000), name=name)
+        data.set_raw_extra_data("later", data.get_data("test"))
+        data.set_protected_data(ages)
+        data.set_protected_extra_data("later", ages[1000:])
+        group = {"feature": name, "protected": protected, "reference": {"lower": 40}}
+        result = suite.diagnose_fairness({"Age": group}, dataset=dataset)
+        rows = result.value["Age"]["data_info"]["sample_idx1"]
+        return len(rows), result.value["Age"]["fairness_metric"], result.notes.get("protected", "")
+
+    young = {"upper": 25}
+    right, found = gap(np.nan, young), gap(-999, young)
+
+    assert found[:2] == gap(0, young, {name: [0]})[:2] == right[:2]
+    assert f"{name} (-999)" in found[2]
+    assert gap(-999, young, {name: []})[0] == right[0] + 300
+    assert gap(-999, -999)[0] == 300
+
+
+def test_the_verdict_takes_the_codes_given_for_the_protected_data():
+    def verdict(code, special=None):
+        suite = suite_of(np.nan, special=special)
+        ages = pd.Series(np.resize(AGES + [code] * 300, 2000), name="age", dtype=float)
+        suite.get_dataset().set_protected_data(ages)
+        return suite.validate(protected="age")["fairness"].observed
+
+    assert verdict(0, {"age": [0]}) == verdict(-999) == verdict(np.nan) != verdict(0)
+
+
 @pytest.mark.parametrize(
     ("special", "message"),
     [([-999], "must map columns"), ({"scor": [1]}, "'score'"), ({"score": ["?"]}, "be numbers")],

@@ -17,6 +17,7 @@ from seatrial._words import count
 from seatrial.tabular._core.columns import as_numbers, factorize, kind_of
 from seatrial.tabular._core.rows import Rows, data_info
 from seatrial.tabular._core.slices import slice_by
+from seatrial.tabular._core.special import Special, without_codes
 
 _SIDES = ("protected", "reference")
 _BOUNDS = {"lower": (operator.gt, operator.ge), "upper": (operator.lt, operator.le)}
@@ -40,17 +41,23 @@ class Group:
         return data_info(split.name, *sides, "Protected", "Reference")
 
 
-def read_groups(config: Any, split: Rows, main: Rows) -> dict[Any, Group]:
+def read_groups(
+    config: Any, split: Rows, main: Rows, protected_special: Special
+) -> dict[Any, Group]:
     """Return each group on `split`. A category must occur there or in `main`."""
     if not isinstance(config, Mapping) or not config:
         raise ValueError(f"group_config={config!r} must name each group, as in {_EXAMPLE}.")
+    # A special code may be named as a level, but is no amount: -999 is not an age under 25.
+    masked = replace(split, frame=split.masked)
+    if split.protected is not None:
+        masked = replace(masked, protected=without_codes(split.protected, protected_special))
     return {
-        name: _read_group(f"group_config[{name!r}]", rule, split, main)
+        name: _read_group(f"group_config[{name!r}]", rule, split, masked, main)
         for name, rule in config.items()
     }
 
 
-def _read_group(where: str, rule: Any, split: Rows, main: Rows) -> Group:
+def _read_group(where: str, rule: Any, split: Rows, masked: Rows, main: Rows) -> Group:
     if not isinstance(rule, Mapping):
         raise ValueError(f"{where}={rule!r} must describe a group, as in {_EXAMPLE}.")
     for key in rule:
@@ -62,8 +69,7 @@ def _read_group(where: str, rule: Any, split: Rows, main: Rows) -> Group:
         return Group(*(_probabilities(split, rule[side], f"{where}[{side!r}]") for side in _SIDES))
 
     column = _column(split, rule["feature"], f"{where}['feature']")
-    # A special code may be named as a level, but is no amount: -999 is not an age under 25.
-    amounts = _column(replace(split, frame=split.masked), column.name, where)
+    amounts = _column(masked, column.name, where)
     sides = []
     for side in _SIDES:
         argument = f"{where}[{side!r}]"

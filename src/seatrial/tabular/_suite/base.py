@@ -305,6 +305,8 @@ def recorded(
             classes = running._classes
             notes = result.notes | suite._data._target_notes | _model_notes(models, scored)
             notes |= suite._data._special_notes(running._binding.special)
+            if "group_config" in signature.parameters:
+                notes |= suite._data._protected_notes(running._binding.protected_special)
         call = signature.bind(suite, *args, **kwargs)
         call.apply_defaults()
         inputs: dict[str, Any] = {}

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
@@ -13,6 +14,7 @@ from seatrial._errors import require_choice
 from seatrial.tabular._core.losses import LossArgument
 from seatrial.tabular._core.model import BoundModel, score_columns
 from seatrial.tabular._core.rows import Rows
+from seatrial.tabular._core.special import Special
 from seatrial.tabular._core.statsmodels_fits import Purpose
 from seatrial.tabular._core.task import (
     CLASSIFICATION,
@@ -49,7 +51,7 @@ class Binding:
         special: Mapping[Any, Any] | None = None,
     ) -> None:
         self._data, self._estimators, self._scored = data, estimators, scored
-        self._exposure = exposure
+        self._exposure, self._given_codes = exposure, special
         self._scores = {name for each in estimators for name in score_columns(each)}
         codes = data._special(special)
         self.special = {name: own for name, own in codes.items() if name not in self._scores}
@@ -70,6 +72,11 @@ class Binding:
                 positive_label=positive_label,
                 bind=self._bind,
             )
+
+    @cached_property
+    def protected_special(self) -> Special:
+        """The special codes of the protected data, which only a fairness group reads."""
+        return self._data._protected_special(self._given_codes)
 
     def split(self, name: str, argument: str) -> Rows:
         self._data._frame(name, argument)

@@ -128,7 +128,7 @@ class FairnessMethods(SuiteBase):
 
 
 def groups_of(suite: SuiteBase, group_config: GroupConfig, split: Rows) -> dict[Any, Group]:
-    return read_groups(group_config, split, suite._split("main"))
+    return read_groups(group_config, split, suite._split("main"), suite._binding.protected_special)
 
 
 def fairness_metric(suite: SuiteBase, metric: str | None) -> str:

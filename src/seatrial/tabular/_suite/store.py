@@ -255,7 +255,28 @@ class DataStore:
             self._found_codes = special_codes(self._tables, self._main.columns, None)
         unsought = {self._target, self._weight, *self._categorical}
         found = {name: own for name, own in self._found_codes.items() if name not in unsought}
+        if isinstance(given, Mapping):
+            elsewhere = self._protected_columns.keys() - {*self._main.columns}
+            given = {name: own for name, own in given.items() if name not in elsewhere}
         return {name: own for name, own in (found | given_codes(given, self._main)).items() if own}
+
+    @property
+    def _protected_columns(self) -> dict[Any, list[pd.DataFrame]]:
+        """Each column of the protected data, and the tables that hold it."""
+        tables = self._protected.values()
+        return {name: [own for own in tables if name in own] for table in tables for name in table}
+
+    def _protected_special(self, given: Mapping[Any, Any] | None) -> Special:
+        """Like `_special` for the protected data, whose values a feature of that name may lack."""
+        codes: dict[Any, tuple[Any, ...]] = {}
+        for name, tables in self._protected_columns.items():
+            own = {name: given[name]} if given and name in given else None
+            codes |= special_codes(tables, [name], own)
+        return codes
+
+    def _protected_notes(self, special: Special) -> dict[str, str]:
+        tables = list(self._protected.values())
+        return {"protected": codes_note(special, tables)} if special else {}
 
     def _special_notes(self, special: Special) -> dict[str, str]:
         return {"special": codes_note(special, self._tables)} if special else {}

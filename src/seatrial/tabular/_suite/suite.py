@@ -63,7 +63,7 @@ class TestSuite(
         sorted order. With more, methods that need one score a row require it.
     special : mapping of column to list of values, optional
         Codes such as -999, which count as missing in noise, bins, grids and groups' ranges. In any
-        other numerical feature they are looked for, and an empty list stops that.
+        other numerical feature or protected column they are looked for; an empty list stops that.
     cutoff : float, optional
         Predict the positive class where its probability exceeds this, in every metric, chart and
         test that reads labels. By default they read the model's own labels. For `Predictions` with
