@@ -177,12 +177,13 @@ def test_a_column_of_keys_is_text_to_its_last_gap(column):
     [
         *("", "NA", "nan", ".", "-", "0", "007", "00.5", "-007", "5.", ".5", "+5", "5-", "1/2"),
         *("1e-05", "1e999", "inf", "+nan", "nan(1)", "0x1p3", "1.2.3", "1,5", "1,234.5", "1_0"),
-        *("4%", "$4", "(4)", "４", "word", "9007199254740993"),
+        *("4%", "$4", "(4)", "４", "word", "9007199254740993", "0x1f", "-0", "9" * 20),
     ],
 )
-def test_an_odd_cell_among_decimals_means_the_same_wherever_it_stands(read, odd):
+@pytest.mark.parametrize("spell", [lambda n: n / 8, lambda n: n % 7 - 2], ids=["float", "int"])
+def test_an_odd_cell_among_numbers_means_the_same_wherever_it_stands(read, odd, spell):
     def outcome(position):
-        cells = [f"{n / 8}" for n in range(3_000)]
+        cells = [f"{spell(n)}" for n in range(3_000)]
         cells.insert(position, odd)
         try:
             table = read("x;y\n" + "".join(f"{cell};a\n" for cell in cells))

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from seatrial._intake.cells import Cells
 
 BATCH_CELLS = 2_000_000
+_TEXT_TYPES = {x.id for x in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())}
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Batch:
 
 def is_text(kind: pa.DataType) -> bool:
     """Tell whether a type holds strings or bytes of any length."""
-    return kind in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
+    return kind.id in _TEXT_TYPES
 
 
 def _text_bytes(column: pa.Array) -> int:

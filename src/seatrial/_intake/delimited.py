@@ -28,7 +28,7 @@ from seatrial._sizes import longest_line, require_width
 
 # Commas come last: if another mark splits the rows as well, the commas are decimal.
 _DELIMITERS = "\t;|,"
-_BLOCK_BYTES = 1 << 21
+_BLOCK_BYTES = 1 << 22
 _PIECE_CHARACTERS = 1 << 16
 _BLOCK_LINES = 200
 # Arrow splits faster what fits in the processor's cache.
@@ -173,7 +173,7 @@ def _even_run(data: bytes, delimiter: str, width: int) -> pa.Table | None:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(data),
             pyarrow.csv.ReadOptions(
-                use_threads=False, block_size=max(_CACHED_BYTES, len(data) // 4), column_names=names
+                use_threads=False, block_size=max(_CACHED_BYTES, len(data) // 8), column_names=names
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=delimiter,

@@ -25,6 +25,7 @@ _CURRENCIES = "$€£¥₹₩₽₺₪¢"
 _TO_ASCII = dict(zip("０１２３４５６７８９．，－＋％−–’", "0123456789.,-+%--'", strict=True))
 _INFINITY = r"[-+]?(?i:inf(?:inity)?)"
 _WITH_UNIT = re.compile(r"-?(?:[A-Z]{3} ?-?[09][9.,' ]*|[09][9.,' ]*(?:[KMB]|[A-Z]{3}|kr|zł))")
+_INTEGER = re.compile("-?[09]+")
 LARGEST_EXACT = 2**53
 _OPENING_CELLS = 1_000
 _MOST_WORDS = 200
@@ -58,19 +59,19 @@ class Numerals:
         The cells, with the ASCII form of any digit or sign.
     shapes : frozenset of str
         The shapes of the cells that are not missing. In a shape, 0 stands for a zero that opens a
-        number and 9 for any other digit. Of plain words, and of bare decimals where the mark is
-        known to be a point, only the first few are here.
+        number and 9 for any other digit. Of plain words and of bare numbers, only the first few
+        may be here.
     gaps : frozenset of str
         The spellings of a missing value that occur.
-    decimals : ndarray, optional
-        The numbers, if they were parsed in the survey.
+    parsed : ndarray, optional
+        The numbers, if the survey has read them.
     """
 
     cells: Cells
     text: pa.ChunkedArray
     shapes: frozenset[str]
     gaps: frozenset[str]
-    decimals: NDArray[np.float64] | None = None
+    parsed: NDArray[Any] | None = None
 
     @cached_property
     def _fitting(self) -> dict[str, frozenset[str]]:
@@ -126,13 +127,12 @@ class Numerals:
     def values(self, decimal: str) -> NDArray[np.float64 | np.int64] | None:
         """Return the numbers, or None for whole numbers too long to hold exactly."""
         self._require_one_unit()
-        used = set().union(*self.shapes)
+        used, numbers = set().union(*self.shapes), self.parsed
         if used.isdisjoint(f"{decimal}eEiI%") and not self.gaps:
             try:
-                return _parsed(self._plain(decimal), np.int64)
+                return _parsed(self._plain(decimal), np.int64) if numbers is None else numbers
             except pa.ArrowInvalid:
                 return None
-        numbers = self.decimals
         if numbers is None:
             numbers = _parsed(self._plain(decimal), np.float64)
         largest = max(np.fmax.reduce(numbers), -np.fmin.reduce(numbers))
@@ -186,19 +186,19 @@ def survey(cells: Cells) -> Numerals:
     """Find the shapes of a column's cells."""
     text = pa.chunked_array(map(_to_ascii, cells.text.chunks), pa.string())
     opening = text[:_OPENING_CELLS]
-    # Where cells repeat, it is quicker to shape only those that differ.
-    if len(opening.unique()) < _OPENING_CELLS // 10:
-        return _shaped(cells, text, [_to_ascii(cells.distinct)])
     first = _shaped(cells, text, opening.chunks)
     if len(opening) == len(text):
         return first
-    if first.marks == (".",):
+    whole = not first.gaps and all(map(_INTEGER.fullmatch, first.shapes))
+    if whole or first.marks == (".",):
         with suppress(pa.ArrowInvalid):
-            decimals = _parsed(_without(text, first.gaps), np.float64)
-            # The mark is settled and every cell is a number, so a bare one has nothing to add.
+            parsed = _parsed(_without(text, first.gaps), np.int64 if whole else np.float64)
+            # Every cell is a number like the first few, so a bare one has nothing to add.
             telling = [*opening.chunks, *filterfalse(_is_bare, text.chunks)]
-            return replace(_shaped(cells, text, telling), decimals=decimals)
-    return _shaped(cells, text, text.chunks)
+            return replace(_shaped(cells, text, telling), parsed=parsed)
+    # Where cells repeat, it is quicker to shape only those that differ.
+    repeats = len(opening.unique()) < _OPENING_CELLS // 10
+    return _shaped(cells, text, [_to_ascii(cells.distinct)] if repeats else text.chunks)
 
 
 def _shaped(cells: Cells, text: pa.ChunkedArray, chunks: Iterable[pa.Array]) -> Numerals:

@@ -16,9 +16,8 @@ def describe_columns(frame: pd.DataFrame) -> str:
     lines = [["column", "type", "missing", "distinct", "values"]]
     for name, column in frame.items():
         kind = _KINDS.get(column.dtype.kind, "text")
-        known = column.dropna() if column.hasnans else column
-        n_distinct, values = _values(known)
-        counts = f"{len(column) - len(known):,}", f"{n_distinct:,}"
+        n_known, n_distinct, values = (_range if column.dtype.kind in "iufM" else _levels)(column)
+        counts = f"{len(column) - n_known:,}", f"{n_distinct:,}"
         lines.append([one_line(name), kind, *counts, one_line(values)])
     widths = [max(cell_len(line[j]) for line in lines) for j in range(4)]
 
@@ -31,18 +30,25 @@ def describe_columns(frame: pd.DataFrame) -> str:
     return "\n".join(map(lay_out, lines))
 
 
-def _values(column: "pd.Series") -> tuple[int, str]:
-    """Count a column's distinct values, and give their range or the first few."""
-    if column.empty:
-        return 0, ""
-    if column.dtype.kind in "iufM":
-        # Sorting is several times as quick as hashing.
-        values = column.to_numpy()
-        ordered = np.sort(values.view(np.int64) if values.dtype.kind == "M" else values)
-        span = "{} to {}".format(*pd.Index(ordered[[0, -1]].view(values.dtype)).array).replace(
-            " 00:00:00", ""
-        )
-        return 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1])), span
-    distinct = column.unique().tolist()
+def _range(column: "pd.Series") -> tuple[int, int, str]:
+    """Count the known and the distinct numbers or dates, and give the least and the greatest."""
+    # Sorting is several times as quick as hashing. It puts NaN last, and NaT, as an integer, first.
+    values, n_known = column.to_numpy(), _n_known(column)
+    if not n_known:
+        return 0, 0, ""
+    is_dates = values.dtype.kind == "M"
+    known = np.sort(values.view(np.int64))[-n_known:] if is_dates else np.sort(values)[:n_known]
+    least, greatest = pd.Index(known[[0, -1]].view(values.dtype)).array
+    span = f"{least} to {greatest}".replace(" 00:00:00", "")
+    return n_known, 1 + int(np.count_nonzero(known[1:] != known[:-1])), span
+
+
+def _levels(column: "pd.Series") -> tuple[int, int, str]:
+    """Count the known and the distinct values, and give the first few."""
+    distinct = pd.Series(column.unique()).dropna().tolist()
     shown = [quote(x) if isinstance(x, str) else x for x in distinct[:3]] + distinct[3:]
-    return len(distinct), listing(shown, most=3)
+    return _n_known(column), len(distinct), listing(shown, most=3) if shown else ""
+
+
+def _n_known(column: "pd.Series") -> int:
+    return len(column) - int(np.count_nonzero(pd.isna(column.array)))

@@ -200,12 +200,16 @@ def _kept(column: pd.Series, options: ReadOptions) -> pd.Series | np.ndarray:
 
 
 def _refuse_unlabelled_total(frame: pd.DataFrame, source: Source) -> None:
-    """Refuse a last row that is the sum of the others."""
+    """Refuse a last row that is the sum of the others in half of the columns, and at least two."""
     numbers = [column.to_numpy() for _, column in frame.items() if column.dtype.kind in "if"]
     filled = [x for x in numbers if np.isfinite(x[-1]) and any(map(_is_filled, (x[:100], x)))]
+    spare = len(filled) - max(2, len(filled) / 2)
     with np.errstate(all="ignore"):
-        sums = sum(np.isclose(_sum(x[:-1]), x[-1], rtol=1e-6, atol=0) for x in filled)
-    if sums >= max(2, len(filled) / 2):
+        for x in filled:
+            spare -= not np.isclose(_sum(x[:-1]), x[-1], rtol=1e-6, atol=0)
+            if spare < 0:
+                break
+    if spare >= 0:
         raise ValueError(
             f"row {source.rows[-1]} is the sum of the rows above it. Leave it out with "
             f"{option('rows', len(frame) - 1)}, or keep it with {option('rows', len(frame))}."

@@ -313,6 +313,8 @@ class _Search:
 
     def _best(self, dated: list[_Field]) -> _Field:
         """Choose among columns of dates: by name, then by order, then the finest."""
+        if len(dated) == 1:
+            return dated[0]
         values = {field: self.dated[field].values for field in dated}
         called = [field for field in dated if names_time(field.name)]
         ordered = [field for field in dated if in_order(values[field])]

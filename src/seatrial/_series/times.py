@@ -138,6 +138,8 @@ def read_times(labels: Labels, *, expected: bool = False, as_written: bool = Fal
     if typed := typed_times(index):
         return typed
     expected = expected or names_time(index.name) or names_a_date(str(index.name))
+    if not all(map(_could_be_a_date, index[:1].dropna())):
+        return None
     if index.dtype.kind in "iuf" and not _in_range_of_dates(index):
         return None
     present = index.dropna()
