@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -109,7 +109,11 @@ def characters(chunk: pa.Array) -> tuple[NDArray[np.uint8], NDArray[np.int32]]:
 
 def as_numpy(numbers: pa.ChunkedArray) -> NDArray[Any]:
     """Copy numbers into one array that can be written to, with NaN for a null."""
-    return np.concatenate([chunk.to_numpy(zero_copy_only=False) for chunk in numbers.chunks])
+    pieces = [chunk.to_numpy(zero_copy_only=False) for chunk in numbers.chunks]
+    dtype = np.result_type(*{piece.dtype for piece in pieces})
+    # Arrow's allocator reuses what the last column left, where NumPy's would ask for fresh memory.
+    room = np.frombuffer(pa.allocate_buffer(len(numbers) * dtype.itemsize), dtype)
+    return np.concatenate(pieces, out=room)
 
 
 def tidied(chunk: pa.Array) -> pa.Array:
@@ -127,23 +131,36 @@ def tidied(chunk: pa.Array) -> pa.Array:
     return chunk if high < 128 and ends.min() > ord(" ") else pc.utf8_trim_whitespace(chunk)
 
 
+def _gathered(chunks: Iterable[pa.Array]) -> pa.ChunkedArray:
+    text = (chunk.cast(pa.string()) for chunk in chunks if len(chunk))
+    filled = (chunk.fill_null("") if chunk.null_count else chunk for chunk in text)
+    return pa.chunked_array(map(tidied, filled), pa.string())
+
+
 @dataclass(frozen=True)
 class Cells:
-    """A column's cells. Arrow holds them, so that a rule acts on all at the speed of C."""
+    """A column's cells. Arrow holds them, so that a rule acts on all at the speed of C.
+
+    Where the file stores each string once, `abridged` is the column without most of its repeats.
+    """
 
     name: str
     text: pa.ChunkedArray
     rows: NDArray[np.int64]
     starts: Starts = ()
+    abridged: pa.ChunkedArray | None = None
 
     @classmethod
     def of(
         cls, name: str, chunks: Sequence[pa.Array], rows: NDArray[np.int64], starts: Starts = ()
     ) -> Self:
         """Gather and tidy runs of cells. A null becomes an empty cell."""
-        text = (chunk.cast(pa.string()) for chunk in chunks if len(chunk))
-        filled = (chunk.fill_null("") if chunk.null_count else chunk for chunk in text)
-        return cls(name, pa.chunked_array(map(tidied, filled), pa.string()), rows, starts)
+        is_coded = all(pa.types.is_dictionary(chunk.type) for chunk in chunks)
+        # Codes are much quicker to hash than the strings that they stand for.
+        abridged = (
+            _gathered(x.dictionary.take(x.indices.unique()) for x in chunks) if is_coded else None
+        )
+        return cls(name, _gathered(chunks), rows, starts, abridged)
 
     def __getitem__(self, position: int) -> str:
         return str(self.text[int(position)].as_py())
@@ -155,7 +172,7 @@ class Cells:
     @cached_property
     def distinct(self) -> pa.Array:
         """The distinct cells, in order of first appearance."""
-        return self.text.unique()
+        return (self.text if self.abridged is None else self.abridged).unique()
 
     def coded(self) -> tuple[Ints, pa.Array]:
         """Return each row's position among the distinct cells, and those."""
@@ -166,9 +183,8 @@ class Cells:
         """Return the column with these cells emptied."""
         if not spellings:
             return self
-        return replace(
-            self, text=pc.if_else(pc.is_in(self.text, pa.array(spellings)), "", self.text)
-        )
+        emptied = pc.if_else(pc.is_in(self.text, pa.array(spellings)), "", self.text)
+        return replace(self, text=emptied, abridged=None)
 
     def place(self, position: int) -> str:
         """Say where a cell is."""

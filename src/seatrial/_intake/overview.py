@@ -32,23 +32,22 @@ def describe_columns(frame: pd.DataFrame) -> str:
 
 def _range(column: "pd.Series") -> tuple[int, int, str]:
     """Count the known and the distinct numbers or dates, and give the least and the greatest."""
-    # Sorting is several times as quick as hashing. It puts NaN last, and NaT, as an integer, first.
-    values, n_known = column.to_numpy(), _n_known(column)
-    if not n_known:
+    # Sorting is several times as quick as hashing, and quicker for integers than for dates.
+    values = column.to_numpy()
+    known = np.sort(
+        values[~np.isnat(values)].view(np.int64) if values.dtype.kind == "M" else values
+    )
+    if known.dtype.kind == "f":
+        known = known[: known.searchsorted(known.dtype.type(np.nan))]
+    if not len(known):
         return 0, 0, ""
-    is_dates = values.dtype.kind == "M"
-    known = np.sort(values.view(np.int64))[-n_known:] if is_dates else np.sort(values)[:n_known]
     least, greatest = pd.Index(known[[0, -1]].view(values.dtype)).array
     span = f"{least} to {greatest}".replace(" 00:00:00", "")
-    return n_known, 1 + int(np.count_nonzero(known[1:] != known[:-1])), span
+    return len(known), 1 + int(np.count_nonzero(known[1:] != known[:-1])), span
 
 
 def _levels(column: "pd.Series") -> tuple[int, int, str]:
     """Count the known and the distinct values, and give the first few."""
     distinct = pd.Series(column.unique()).dropna().tolist()
     shown = [quote(x) if isinstance(x, str) else x for x in distinct[:3]] + distinct[3:]
-    return _n_known(column), len(distinct), listing(shown, most=3) if shown else ""
-
-
-def _n_known(column: "pd.Series") -> int:
-    return len(column) - int(np.count_nonzero(pd.isna(column.array)))
+    return int(column.count()), len(distinct), listing(shown, most=3) if shown else ""

@@ -17,6 +17,7 @@ from seatrial._intake.options import ReadOptions
 from seatrial._options import option
 
 _UTC = ("UTC", "Etc/UTC", "GMT", "+00:00", "Z")
+_STRINGS = (pa.string(), pa.large_string())
 
 
 def family(column: pa.Array) -> str | None:
@@ -45,6 +46,10 @@ def plain(
     name: str, chunks: Sequence[pa.Array], options: ReadOptions, notes: list[str]
 ) -> "pd.Series[Any] | pa.ChunkedArray":
     """Return a column with NumPy's types and no time zone or, if it is text, as Arrow holds it."""
+    kind = chunks[0].type
+    is_coded_text = pa.types.is_dictionary(kind) and kind.value_type in _STRINGS
+    if is_coded_text and all(x.type == kind for x in chunks):
+        return pa.chunked_array(chunks)
     try:
         return _plain(name, _united([decoded(chunk) for chunk in chunks]), options, notes)
     except (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError) as error:
@@ -70,7 +75,7 @@ def _plain(
     kind, types = column.type, pa.types
     if isinstance(kind, pa.BaseExtensionType):
         return _plain(name, _from_extension(column), options, notes)
-    if kind in (pa.string(), pa.large_string()):
+    if kind in _STRINGS:
         return column
     if is_text(kind) or types.is_fixed_size_binary(kind):
         return _from_bytes(name, column, options.encoding)
