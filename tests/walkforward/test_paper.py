@@ -114,9 +114,8 @@ def calls(assets, factors):
         "alpha_regression": [((ragged["ndx"], three[9:]), {"nw_lags": lags}) for lags in (0, 5)],
         "grs_test": [((assets, three), {}), ((assets[["oil"]], three[["SMB"]]), {})],
         "fama_macbeth": [
-            ((panel, table), {"shanken": shanken, "nw_lags": lags})
+            ((panel, table), {"nw_lags": lags})
             for panel, table in ((assets, three), (ragged, three[["Mkt-RF"]][9:]))
-            for shanken in (False, True)
             for lags in (0, 4)
         ],
         "adjust_pvalues": [((p,), {"method": m}) for m in ("bhy", "holm", "bonferroni")],
@@ -145,6 +144,17 @@ FUNCTIONS = [
 def test_statistics(assets, factors, name):
     for arguments, options in calls(assets, factors)[name]:
         assert_same(*(getattr(each, name)(*arguments, **options) for each in (wf, numeraire)))
+
+
+def test_shankens_errors_are_those_of_the_closed_form(assets, factors):
+    market, n = factors[["Mkt-RF"]], len(factors)
+    fits = [sm.OLS(assets[name], sm.add_constant(market)).fit() for name in assets]
+    weights = np.linalg.pinv([[1, fit.params["Mkt-RF"]] for fit in fits])
+    premia, variance = weights @ assets.mean(), market["Mkt-RF"].var(ddof=0)
+    noise = weights @ np.cov([fit.resid for fit in fits], ddof=0) @ weights.T
+    expected = (np.diag(noise) * (1 + premia[1] ** 2 / variance) + [0, variance]) / n
+
+    assert_allclose(wf.fama_macbeth(assets, market, shanken=True).se ** 2, expected, rtol=1e-9)
 
 
 @pytest.mark.parametrize("name", [*EVALUATORS, *FUNCTIONS, "simulate_weights", "RebalanceSchedule"])

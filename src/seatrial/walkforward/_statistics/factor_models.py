@@ -205,7 +205,8 @@ def fama_macbeth(
     factors : DataFrame
         Date × factor.
     shanken : bool, default False
-        Multiply every variance by 1 plus the premia's squared Sharpe ratio, as betas are estimates.
+        Allow for betas being estimates: multiply what each variance has beyond its factor's own
+        by 1 plus the premia's squared Sharpe ratio.
     nw_lags : int, default 0
         Lags of serial correlation in the slopes to allow for.
 
@@ -241,7 +242,9 @@ def fama_macbeth(
     premia = slopes.mean(axis=0)
     variances = np.array([long_run_variance(column, lags) for column in slopes.T])
     if shanken:
-        variances = variances * (1 + _squared_sharpe(premia[1:], x))
+        # Only what the slopes vary beyond the factors themselves comes through the betas.
+        own = np.array([0.0, *(long_run_variance(column, lags) for column in x.T)])
+        variances += _squared_sharpe(premia[1:], x) * np.maximum(variances - own, 0)
     errors, names = np.sqrt(variances / len(slopes)), ("const", *map(str, table.columns))
     t_stats, n_assets = ratio(premia, errors), y.shape[1]
     return FamaMacBethResult(names, premia, t_stats, errors, len(slopes), n_assets, shanken, lags)
