@@ -34,7 +34,7 @@ _TITLES = {"model": _MODEL_TITLES, "monitor": _MODEL_TITLES}
 _QUIET = ("pass", "skip")
 
 
-class Part(NamedTuple):
+class PagePart(NamedTuple):
     """A section of the page, with the checks that it shows in full."""
 
     title: str
@@ -48,7 +48,7 @@ class Part(NamedTuple):
 class Outline(NamedTuple):
     """A report's parts, and its checks by what a reader must do about them, worst first."""
 
-    parts: list[Part]
+    parts: list[PagePart]
     alarms: list[Document]
     passed: list[Document]
     skipped: list[Document]
@@ -74,10 +74,12 @@ def outline(report: Document) -> Outline:
     for section in report.get("sections", ()):
         own = tell([telling[name] for name in section["checks"] if name in telling])
         if own or section["text"] or section["charts"] or section["tables"]:
-            parts.append(Part(**{**section, "checks": own}))
+            parts.append(PagePart(**{**section, "checks": own}))
     alarms = [check for check in checks if check["status"] not in _QUIET]
     if others := tell(alarms):
-        parts.append(Part("Findings" if len(others) == len(alarms) else "Other findings", others))
+        parts.append(
+            PagePart("Findings" if len(others) == len(alarms) else "Other findings", others)
+        )
     passed, skipped = ([each for each in checks if each["status"] == s] for s in _QUIET)
     return Outline(parts, alarms, passed, skipped)
 

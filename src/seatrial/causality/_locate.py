@@ -11,7 +11,7 @@ from seatrial.causality._edits import Edit
 from seatrial.causality._plans import DOWN, UP
 from seatrial.causality._report import Leak
 from seatrial.causality._runner import Runner
-from seatrial.causality._search import Key, Search, Witness, earliest
+from seatrial.causality._search import Key, LeakSearch, Witness, earliest
 
 _COLUMNS_TRIED_SINGLY = 8
 _CALLS_PER_LEAK, _LIKELY_CUTS_TRIED = 70, 30
@@ -24,7 +24,7 @@ class _OutOfCalls(Exception):
 class Locator:
     """Narrow down every leak. Each call is read for all of them, so alike leaks cost as one."""
 
-    def __init__(self, runner: Runner, search: Search) -> None:
+    def __init__(self, runner: Runner, search: LeakSearch) -> None:
         self._runner, self._search, self._found = runner, search, dict(search.witnesses)
         self._moved: dict[Edit, dict[Key, Witness]] = {}
         self._values_only: set[Key] = set()

@@ -18,7 +18,7 @@ from seatrial.causality._inputs import Timeline, as_timeline
 from seatrial.causality._locate import Locator
 from seatrial.causality._report import LookaheadError, ProbeReport
 from seatrial.causality._runner import Runner
-from seatrial.causality._search import Search
+from seatrial.causality._search import LeakSearch
 from seatrial.causality._tolerance import Judge
 
 
@@ -159,7 +159,7 @@ def investigate(
     with progress("Probing for look-ahead", max_calls) as advance:
         runner = Runner(fn, timeline, max_calls=max_calls, on_call=advance)
         judge = Judge(runner)
-        search = Search(runner, judge, np.random.default_rng(random_state))
+        search = LeakSearch(runner, judge, np.random.default_rng(random_state))
         search.run(first, redraw_every=redraw_every)
         leaks = Locator(runner, search).leaks()
     columns = runner.baseline.columns

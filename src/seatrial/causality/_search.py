@@ -60,7 +60,7 @@ def earliest(
     return Witness(column, threshold, edit, step, row, *values, bool(difference.unmatched[at]))
 
 
-class Search:
+class LeakSearch:
     """Take the plans in turn until every column is convicted or the calls are used."""
 
     def __init__(self, runner: Runner, judge: Judge, rng: np.random.Generator) -> None:

@@ -19,7 +19,7 @@ POSITIVE, NON_NEGATIVE = "(0, inf)", "[0, inf)"
 _LARGEST_POSITION = 1.0 + 1e-12
 
 
-def name_row(row: int) -> str:
+def _by_position(row: int) -> str:
     return f"row {row}"
 
 
@@ -30,7 +30,7 @@ def _extremes(values: Floats) -> tuple[float, float]:
 
 
 def as_prices(
-    values: object, name: str = "prices", *, min_length: int = 1, locate: Locate = name_row
+    values: object, name: str = "prices", *, min_length: int = 1, locate: Locate = _by_position
 ) -> Floats:
     prices = as_vector(values, name, min_length=min_length)
     low, high = _extremes(prices)
@@ -49,7 +49,7 @@ def are_positions(values: Floats) -> bool:
 
 
 def as_positions(
-    values: object, name: str = "positions", *, min_length: int = 1, locate: Locate = name_row
+    values: object, name: str = "positions", *, min_length: int = 1, locate: Locate = _by_position
 ) -> Floats:
     positions = as_vector(values, name, min_length=min_length)
     if len(positions) and not are_positions(positions):
@@ -66,7 +66,9 @@ def as_positions(
     return positions
 
 
-def as_positions_for(values: object, n_bars: int, name: str, locate: Locate = name_row) -> Floats:
+def as_positions_for(
+    values: object, n_bars: int, name: str, locate: Locate = _by_position
+) -> Floats:
     positions = as_vector(values, name, min_length=0)
     if (n := len(positions)) != n_bars:
         fault = f"{locate(n)} has none" if n < n_bars else f"there is no row {n_bars}"

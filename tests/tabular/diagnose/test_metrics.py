@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from sklearn import metrics as sk
 
 from seatrial.tabular._core import auc
-from seatrial.tabular._core.metrics import group_scorer, is_worse, score, worst_first
+from seatrial.tabular._core.metrics import group_scorer, is_worse, order_by_badness, score
 
 UNDEFINED = {"zero_division": np.nan}
 BINARY = {
@@ -100,5 +100,5 @@ def test_direction_ties_and_nan():
 
     assert is_worse("MSE", values, 0.5).tolist() == [False, False, True, False, False]
     assert is_worse("Coverage", values, 0.5).tolist() == [False, False, False, True, False]
-    assert worst_first("AUC", values).tolist() == [3, 0, 1, 2, 4]
-    assert worst_first("Width", values).tolist() == [2, 1, 0, 3, 4]
+    assert order_by_badness("AUC", values).tolist() == [3, 0, 1, 2, 4]
+    assert order_by_badness("Width", values).tolist() == [2, 1, 0, 3, 4]

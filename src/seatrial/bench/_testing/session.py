@@ -64,7 +64,7 @@ class Session:
         cache = cache_folder() / "pytest" / hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
         # The settings, conftest files and plugins of whatever lies around are for other tests.
         isolated = ["-c", os.devnull, "--noconftest", "--disable-plugin-autoload", "--assert=plain"]
-        placed = [f"--rootdir={path.parent}", "-o", f"cache_dir={cache}"]
+        placed = [f"--rootdir={path.parent}", "-o", f"cache_dir={cache}", "--no-header"]
         return int(pytest.main([*isolated, *placed, *arguments], plugins=[self]))
 
     def pytest_collection(self, session: pytest.Session) -> bool:

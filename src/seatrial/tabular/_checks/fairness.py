@@ -31,6 +31,7 @@ from seatrial.checks import (
 )
 from seatrial.tabular._checks.case import ModelCase
 from seatrial.tabular._core.disclosure import FEWEST_ROWS
+from seatrial.tabular._core.inputs import columns_read
 from seatrial.tabular._core.slices import Slicing, slice_by
 
 FOUR_FIFTHS = Limit(warn=0.80, fail=0.80, low_is_bad=True)
@@ -350,16 +351,10 @@ def _proxies(case: ModelCase, groups: Slicing) -> dict[str, float]:
 
 
 def _reads(case: ModelCase, name: Any) -> bool | None:
-    """Say whether shuffling the column moves the predictions. None if that cannot be tried."""
+    """Say whether the column moves the predictions. None if that cannot be tried."""
     if not case.model.can_predict:
         return None
-    if name not in case.features:
-        return False
-    rng = case.rng()
-    sample = case.test.sample(2_000, rng)
-    shuffled = sample.frame.copy(deep=False)
-    shuffled[name] = shuffled[name].array.take(rng.permutation(len(sample)))
-    return not np.allclose(case.model.predict(shuffled), sample.predicted, rtol=1e-6, atol=0)
+    return name in case.features and bool(columns_read(case.model, [case.test.frame], [name]))
 
 
 def _context(

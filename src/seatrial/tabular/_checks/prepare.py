@@ -151,7 +151,8 @@ def build_case(
     known = frames.get("train", frames["test"])
     features = [name for name in read if name not in unread and name in known.columns]
     if model.can_predict and not _lists_its_own_inputs(model):
-        features = columns_read(model, list(frames.values()), features)
+        # A model that reads nothing is judged on all that it was given.
+        features = columns_read(model, list(frames.values()), features) or features
     scored = [rows for rows in samples.values() if not np.isnan(rows.predicted).all()]
     tables = list(frames.values())
     sought = [name for name in (*features, *protected) if name not in (time, group)]

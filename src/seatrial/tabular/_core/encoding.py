@@ -12,7 +12,7 @@ import pandas as pd
 from seatrial._arrays import Bools, Floats, Ints
 from seatrial.tabular._core.bins import LevelBins, level_bins
 from seatrial.tabular._core.columns import as_numbers, cuts_by_level
-from seatrial.tabular._core.metrics import mean_and_sd
+from seatrial.tabular._core.metrics import weighted_mean_and_sd
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._core.special import Special, without_codes
 
@@ -38,7 +38,7 @@ class _Standardised:
         if not len(finite):
             return cls(0.0, 0.0, 0.0)
         fills = float(np.median(finite)), finite.min(), finite.max()
-        mean, sd = mean_and_sd(cls(*fills).encode(column)[:, 0], weight)
+        mean, sd = weighted_mean_and_sd(cls(*fills).encode(column)[:, 0], weight)
         return cls(*fills, mean, sd if sd > 0 else 1.0)
 
     def encode(self, column: pd.Series[Any]) -> Floats:

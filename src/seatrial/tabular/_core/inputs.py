@@ -21,7 +21,7 @@ def columns_read(
 ) -> list[Any]:
     """Return the columns that change some prediction when they get other rows' values.
 
-    In doubt a column counts as read: if it is constant, or the model objects or reads nothing.
+    In doubt a column counts as read: if it is constant, or if the model objects.
     """
     rng = np.random.default_rng(0)
     share = _ROWS[-1] // len(frames)
@@ -34,7 +34,7 @@ def columns_read(
             for part in parts:
                 unread = _unmoved(model, part[:n_rows].reset_index(drop=True), part, unread, rng)
     unread = [name for name in unread if all(_varies(part[name]) for part in parts)]
-    return [name for name in names if name not in unread] or list(names)
+    return [name for name in names if name not in unread]
 
 
 def _unmoved(

@@ -126,7 +126,7 @@ def weighted_mean(values: NDArray[Any], weight: Floats | None) -> float:
     return overall(mean_scorer(values.astype(np.float64), weight), len(values))
 
 
-def mean_and_sd(values: Floats, weight: Floats | None) -> tuple[float, float]:
+def weighted_mean_and_sd(values: Floats, weight: Floats | None) -> tuple[float, float]:
     """Return the weighted mean and standard deviation (ddof 0) of the finite values."""
     counted = np.isfinite(values) if weight is None else np.isfinite(values) & (weight > 0)
     if not counted.any():
@@ -156,7 +156,7 @@ def is_worse(metric: Metric, values: Any, threshold: float) -> Bools:
         return np.asarray(badness(metric, values) - badness(metric, threshold) > _TIE)
 
 
-def worst_first(metric: Metric, values: Any) -> Ints:
+def order_by_badness(metric: Metric, values: Any) -> Ints:
     """Return the order from worst to best, with NaN last."""
     return np.argsort(-badness(metric, values), kind="stable")
 

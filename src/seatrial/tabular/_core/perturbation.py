@@ -10,7 +10,7 @@ import pandas as pd
 
 from seatrial._arrays import Floats, Ints
 from seatrial.tabular._core.columns import as_numbers, kind_of
-from seatrial.tabular._core.metrics import mean_and_sd
+from seatrial.tabular._core.metrics import weighted_mean_and_sd
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._core.special import Special, holds_code
 
@@ -81,7 +81,7 @@ class Perturbation:
             elif method == "quantile" or kind_of(column) != "number":
                 # Dates and coded levels have an order, but no value between two observed ones.
                 self._donors[name] = _QuantileShift(column)
-            elif (sd := mean_and_sd(as_numbers(column), split.weight)[1]) > 0:
+            elif (sd := weighted_mean_and_sd(as_numbers(column), split.weight)[1]) > 0:
                 self._scales[name] = sd
 
     @property

@@ -13,7 +13,7 @@ from seatrial._arrays import Bools, Floats, Integers
 from seatrial._stats.means import group_means, ratio
 from seatrial.tabular._core.bins import Bins
 from seatrial.tabular._core.columns import as_numbers
-from seatrial.tabular._core.metrics import GroupScorer, mean_and_sd, overall
+from seatrial.tabular._core.metrics import GroupScorer, overall, weighted_mean_and_sd
 from seatrial.tabular._core.perturbation import floats_like
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._diagnose.groups import Group
@@ -47,7 +47,7 @@ class Outcomes:
         """Return ``scores(codes, n)`` for any segments. SMD's unit is the whole split's spread."""
         sides = group.weights(self.weight)
         if metric == "SMD":
-            unit = self.sign * mean_and_sd(self.f, self.weight)[1] / 100
+            unit = self.sign * weighted_mean_and_sd(self.f, self.weight)[1] / 100
 
             def difference(codes: Integers, n: int) -> Floats:
                 protected, reference = (group_means(self.f, side, codes, n) for side in sides)

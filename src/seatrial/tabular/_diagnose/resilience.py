@@ -11,7 +11,7 @@ from sklearn.cluster import KMeans
 from seatrial._arrays import Floats, Ints
 from seatrial._progress import track
 from seatrial.tabular._core.encoding import Encoder
-from seatrial.tabular._core.metrics import Metric, true_class_probability, worst_first
+from seatrial.tabular._core.metrics import Metric, order_by_badness, true_class_probability
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._core.weights import fit_weight
 from seatrial.tabular._diagnose.auxiliary import class_probabilities, fit_booster, seed_from
@@ -31,7 +31,7 @@ def cluster_labels(train: Rows, split: Rows, n_clusters: int, rng: np.random.Gen
 
 def cluster_adversity(metric: Metric, scores: Floats, labels: Ints) -> Floats:
     """Give each row a figure that is higher the worse its cluster scores, and lowest for NaN."""
-    place = np.argsort(worst_first(metric, scores))
+    place = np.argsort(order_by_badness(metric, scores))
     return -place[labels].astype(np.float64)
 
 

@@ -16,7 +16,7 @@ from seatrial._progress import track
 from seatrial._render import charts
 from seatrial._render.charts import Chart
 from seatrial._words import number
-from seatrial.tabular._core.metrics import GroupScorer, Metric, is_worse, overall, worst_first
+from seatrial.tabular._core.metrics import GroupScorer, Metric, is_worse, order_by_badness, overall
 from seatrial.tabular._core.slices import Slicing
 from seatrial.tabular._diagnose import plots
 
@@ -24,7 +24,7 @@ _MOST_SHOWN = 50
 
 
 @dataclass(frozen=True, eq=False)
-class Scored:
+class ScoredCut:
     """One feature's segments, or one pair's, each with a figure to judge.
 
     Attributes
@@ -84,7 +84,7 @@ class Scored:
         return {f"Threshold {number(self.threshold)}": self.threshold}
 
 
-def score_segments(
+def score_cuts(
     cuts: Sequence[Slicing],
     dataset: str,
     scores: GroupScorer,
@@ -93,13 +93,13 @@ def score_segments(
     *,
     against_overall: bool,
     measure: str | None = None,
-) -> list[Scored]:
+) -> list[ScoredCut]:
     """Score each cut. Without a threshold, `against_overall` takes the figure for all rows."""
     figures = [scores(segments.codes, len(segments)) for segments in track(cuts, "Scoring slices")]
     if threshold is None and against_overall:
         threshold = overall(scores, len(cuts[0].codes))
     return [
-        Scored(
+        ScoredCut(
             own,
             dataset,
             metric,
@@ -120,8 +120,8 @@ def score_gaps(
     threshold: float | None,
     *,
     against_overall: bool,
-) -> list[Scored]:
-    """Like `score_segments` for test minus train, given both sides of each cut and scorer."""
+) -> list[ScoredCut]:
+    """Like `score_cuts` for test minus train, given both sides of each cut and scorer."""
     if threshold is None and against_overall:
         threshold = overall(scores[1], len(cuts[0][1].codes)) - overall(
             scores[0], len(cuts[0][0].codes)
@@ -134,16 +134,18 @@ def score_gaps(
             columns[f"{role}-{metric}"] = scorer(segments.codes, len(segments))
         gap = columns["GAP"] = columns[f"test-{metric}"] - columns[f"train-{metric}"]
         measure = f"{metric} gap ({datasets[1]} − {datasets[0]})"
-        scored.append(Scored(sides[1], datasets[1], metric, measure, gap, columns, threshold))
+        scored.append(ScoredCut(sides[1], datasets[1], metric, measure, gap, columns, threshold))
     return scored
 
 
-def entries(scored: Sequence[Scored], like: Sequence[Scored] | None = None) -> list[dict[str, Any]]:
+def entries(
+    scored: Sequence[ScoredCut], like: Sequence[ScoredCut] | None = None
+) -> list[dict[str, Any]]:
     """Return a result's value: worst first, or in the order in which `like` is."""
     return [scored[part].entry(cell) for part, cell in _worst_first(like or scored)]
 
 
-def table(scored: Sequence[Scored], like: Sequence[Scored] | None = None) -> pd.DataFrame:
+def table(scored: Sequence[ScoredCut], like: Sequence[ScoredCut] | None = None) -> pd.DataFrame:
     """Return a result's table, in the order of `entries`."""
     rows = [scored[part].row(cell) for part, cell in _worst_first(like or scored)]
     # As objects, so that the level 1 does not turn into 1.0 beside another feature's 0.5.
@@ -154,13 +156,13 @@ def table(scored: Sequence[Scored], like: Sequence[Scored] | None = None) -> pd.
     return frame
 
 
-def _worst_first(scored: Sequence[Scored]) -> list[tuple[int, int]]:
+def _worst_first(scored: Sequence[ScoredCut]) -> list[tuple[int, int]]:
     cells = [(part, cell) for part, each in enumerate(scored) for cell in range(len(each.values))]
     values = np.concatenate([each.values for each in scored])
-    return [cells[position] for position in worst_first(scored[0].metric, values)]
+    return [cells[position] for position in order_by_badness(scored[0].metric, values)]
 
 
-def chart(scored: Scored) -> Chart:
+def chart(scored: ScoredCut) -> Chart:
     """Draw one feature's segments as bars, or a pair's as a grid, with the weak ones marked."""
     segments = scored.segments
     shown, note = _largest(segments)
@@ -190,7 +192,7 @@ def chart(scored: Scored) -> Chart:
     )
 
 
-def comparison_chart(by_model: Mapping[str, Scored]) -> Chart:
+def comparison_chart(by_model: Mapping[str, ScoredCut]) -> Chart:
     """Draw one line per model over one feature's segments."""
     first = next(iter(by_model.values()))
     shown, note = _largest(first.segments)

@@ -24,7 +24,7 @@ _SHARES_AT_ONCE = 1 << 22
 
 
 @dataclass(frozen=True)
-class Axis:
+class AleAxis:
     """A feature's bin edges or ordered levels, and each row's bin or level (-1 to leave out)."""
 
     points: pd.Series[Any]
@@ -32,7 +32,7 @@ class Axis:
     categorical: bool
 
     @classmethod
-    def of(cls, rows: Rows, name: Any, n_bins: int, max_size: int) -> Axis:
+    def of(cls, rows: Rows, name: Any, n_bins: int, max_size: int) -> AleAxis:
         if not rows.has_levels(name):
             return cls.between(rows.masked[name], quantile_edges(rows.amounts(name), n_bins))
         codes, points = levels(rows.X[name])
@@ -41,7 +41,7 @@ class Axis:
         return cls(pick(points, order), rank[codes], categorical=True)
 
     @classmethod
-    def between(cls, column: pd.Series[Any], edges: pd.Series[Any]) -> Axis:
+    def between(cls, column: pd.Series[Any], edges: pd.Series[Any]) -> AleAxis:
         """Cut into the bins ``(edges[k], edges[k + 1]]``, the first closed."""
         numbers = as_numbers(column)
         bins = np.searchsorted(as_numbers(edges)[1:-1], numbers, side="left")
@@ -54,7 +54,7 @@ class Axis:
 
 
 def local_effects(
-    engine: Engine, axes: dict[Any, Axis], weight: Floats | None
+    engine: Engine, axes: dict[Any, AleAxis], weight: Floats | None
 ) -> dict[Any, Floats]:
     """Return each feature's centred accumulated effect at its edges or levels."""
     moving = {name: axis.candidates() for name, axis in axes.items() if len(axis.points) > 1}
@@ -71,7 +71,7 @@ def _differences(name: Any, responses: Floats) -> Floats:
     return np.diff(responses, axis=0)
 
 
-def _accumulate(axis: Axis, steps: Floats, weight: Floats | None) -> Floats:
+def _accumulate(axis: AleAxis, steps: Floats, weight: Floats | None) -> Floats:
     counted = axis.codes >= 0
     codes, mass = axis.codes[counted], np.ones(counted.sum()) if weight is None else weight[counted]
     n_groups = len(axis.points) - (not axis.categorical)
@@ -140,7 +140,7 @@ def _distances(column: pd.Series[Any], categorical: bool, codes: Ints, n_levels:
 def joint_local_effects(engine: Engine, rows: Rows, edges: Grids) -> Floats:
     """Return the accumulated effect of two numerical features, less both main effects."""
     weight = rows.weight
-    axes = [Axis.between(column, edges[name]) for name, column in rows.masked[[*edges]].items()]
+    axes = [AleAxis.between(column, edges[name]) for name, column in rows.masked[[*edges]].items()]
     shape = len(axes[0].points) - 1, len(axes[1].points) - 1
     if 0 in shape:
         return np.zeros((shape[0] + 1, shape[1] + 1))

@@ -10,7 +10,7 @@ import pandas as pd
 
 from seatrial._arrays import Floats
 from seatrial.tabular._core.columns import as_numbers, factorize, kind_of
-from seatrial.tabular._core.metrics import mean_and_sd
+from seatrial.tabular._core.metrics import weighted_mean_and_sd
 from seatrial.tabular._core.perturbation import floats_like
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._core.special import holds_code
@@ -88,7 +88,7 @@ def _draw(own: pd.Series[Any], train: Rows, rng: np.random.Generator) -> _Draws:
     if train.has_levels(own.name):
         return _draw_levels(own, column, train.weight, rng) or fixed
     x, numbers = as_numbers(own)[0], as_numbers(train.masked[own.name])
-    mean, sd = mean_and_sd(numbers, train.weight)
+    mean, sd = weighted_mean_and_sd(numbers, train.weight)
     if not (sd > 0 and np.isfinite(x)):
         return fixed
     offset = np.r_[0.0, rng.standard_normal(N_DRAWS - 1)]

@@ -18,7 +18,7 @@ from seatrial._sizes import require_sparse_cells
 from seatrial.tabular._core.bins import MISSING
 from seatrial.tabular._core.columns import as_numbers, factorize
 from seatrial.tabular._interpret.opened import Opened
-from seatrial.tabular._trees.ensemble import as_matrix
+from seatrial.tabular._trees.ensemble import feature_matrix
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class FinalColumns:
         """Return the columns in the user's units, with gaps as the pipeline fills them."""
         seen = self.opened.final_inputs(frame)
         require_sparse_cells(seen, self.opened.max_size)
-        return np.asarray((as_matrix(seen) - self.offset) / self.slope)
+        return np.asarray((feature_matrix(seen) - self.offset) / self.slope)
 
     def means(self, frame: pd.DataFrame, weight: Floats | None) -> Floats:
         """Return the mean of each of `values`, leaving a sparse encoding sparse."""
@@ -90,7 +90,7 @@ def _seen(opened: Opened, frame: pd.DataFrame) -> Any:
     inputs = opened.final_inputs(frame)
     if sparse.issparse(inputs):
         return sparse.csc_array(inputs, dtype=np.float64)
-    return as_matrix(inputs)
+    return feature_matrix(inputs)
 
 
 def _describe_all(opened: Opened) -> list[Column]:
@@ -108,7 +108,7 @@ def _describe_all(opened: Opened) -> list[Column]:
         block, raw = seen[:, own][rows], raw.iloc[rows]
         numbers = _numbers(raw)
         for at, i in enumerate(own.tolist()):
-            made = as_matrix(block[:, [at]]).ravel()
+            made = feature_matrix(block[:, [at]]).ravel()
             described[i] = _describe(raw, numbers, made, given[i], alone=len(own) == 1)
     columns = [described[i] for i in range(len(source))]
     # A feature that enters twice has no one slope, so each column keeps the pipeline's name.

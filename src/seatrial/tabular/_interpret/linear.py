@@ -13,7 +13,7 @@ from seatrial.tabular._explain.response import scores_pairs
 from seatrial.tabular._interpret.final_columns import FinalColumns
 from seatrial.tabular._interpret.opened import ROWS_CHECKED, Opened, reproduces
 from seatrial.tabular._interpret.terms import INTERCEPT, Term, row_values
-from seatrial.tabular._trees.ensemble import Unreadable, as_matrix
+from seatrial.tabular._trees.ensemble import Unreadable, feature_matrix
 
 
 class Linear:
@@ -22,7 +22,7 @@ class Linear:
     def __init__(self, opened: Opened) -> None:
         self.features = opened.features
         self.design = design = FinalColumns(opened)
-        weights = np.atleast_2d(as_matrix(opened.final.coef_))
+        weights = np.atleast_2d(feature_matrix(opened.final.coef_))
         if weights.shape[1] != len(design.columns):
             raise Unreadable("it does not have one coefficient for each of its columns")
         if len(weights) > 1 and scores_pairs(opened.final):

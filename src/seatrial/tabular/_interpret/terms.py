@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from seatrial._arrays import Floats
-from seatrial.tabular._core.metrics import mean_and_sd
+from seatrial.tabular._core.metrics import weighted_mean_and_sd
 from seatrial.tabular._explain.selection import effect_name
 
 # The sorted positions of the features that a term depends on.
@@ -79,7 +79,7 @@ class Survey:
             if term == INTERCEPT:
                 intercept = float(values[0])
                 continue
-            variances[term] = mean_and_sd(values, weight)[1] ** 2
+            variances[term] = weighted_mean_and_sd(values, weight)[1] ** 2
             for j in term:
                 contributions[j] += values / len(term)
             if len(variances) * len(frame) <= _CELLS_KEPT:
@@ -96,7 +96,9 @@ class Survey:
 
     def feature_importance(self) -> pd.DataFrame:
         """Return each feature's share of the contributions' variances."""
-        spreads = {t: mean_and_sd(self.contributions[t], self.weight)[1] for t in self._singles()}
+        spreads = {
+            t: weighted_mean_and_sd(self.contributions[t], self.weight)[1] for t in self._singles()
+        }
         return self._shares({term: spread**2 for term, spread in spreads.items()})
 
     def local_effects(self, row: int) -> tuple[pd.DataFrame, float]:

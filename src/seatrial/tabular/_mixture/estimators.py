@@ -30,7 +30,7 @@ from seatrial.tabular._core.bins import LevelBins, level_bins
 from seatrial.tabular._core.columns import as_numbers, kind_of
 from seatrial.tabular._core.encoding import Encoder
 from seatrial.tabular._core.labels import require_class_count
-from seatrial.tabular._core.metrics import mean_and_sd
+from seatrial.tabular._core.metrics import weighted_mean_and_sd
 from seatrial.tabular._core.weights import fit_weight, prebinned
 from seatrial.tabular._mixture.gates import Gate, calibration_splits, gate_shares
 
@@ -291,7 +291,7 @@ class Mixture(BaseEstimator):  # type: ignore[misc]
         centre = {}
         for j in self._gate_columns:
             if j not in self._levels and kind_of(members[j]) == "number":
-                centre[j] = mean_and_sd(as_numbers(members[j]), weight)[0]
+                centre[j] = weighted_mean_and_sd(as_numbers(members[j]), weight)[0]
             elif j not in self._levels:
                 centre[j] = members[j].mean()
             else:

@@ -26,7 +26,7 @@ from seatrial.tabular._suite.store import (
     CLASSIFICATION,
     NUMERICAL,
     DataStore,
-    as_positions,
+    row_positions,
 )
 from seatrial.tabular._suite.summary import summary_tables
 
@@ -327,7 +327,7 @@ class DataSet(DataStore):
         frame = self._frame(name, f"dataset{side}")
         if rows is None:
             return frame
-        return frame.take(as_positions(rows, len(frame), f"sample_idx{side}"))
+        return frame.take(row_positions(rows, len(frame), f"sample_idx{side}"))
 
     def _drifts_by_level(self, column: Any) -> bool:
         if column == self._target and self._task is not None:

@@ -26,6 +26,7 @@ from seatrial.tabular._suite.explain_base import (
     ExplainBase,
     feature_grids,
     sampled_rows,
+    to_explain,
 )
 from seatrial.tabular._suite.explain_results import (
     effects_result,
@@ -84,7 +85,7 @@ class ExplainMethods(ExplainBase):
         ['floor', 'age', 'central', 'area']
         """
         n_repeats = require_limited(n_repeats, "n_repeats", MOST_REPEATS, self.max_size)
-        response = self._to_explain("explain_pfi", all_classes=True)
+        response = to_explain(self, "explain_pfi", None)
         rng = np.random.default_rng(random_state)
         rows = sampled_rows(self, dataset, sample_size, rng)
         metric, seed = fitting_metrics(self._classes)[0], int(rng.integers(2**63))
@@ -157,7 +158,7 @@ class ExplainMethods(ExplainBase):
         1   80.0   710.0
         2  130.0  1200.0
         """
-        response = self._to_explain("explain_pdp", response_method)
+        response = to_explain(self, "explain_pdp", self._positive_class(), response_method)
         rows = sampled_rows(self, dataset, sample_size, np.random.default_rng(random_state))
         effects, is_batch = select_effects(features, rows.features)
         ends = grids.require_percentiles(percentiles)
@@ -229,7 +230,7 @@ class ExplainMethods(ExplainBase):
         -4
         """
         n_bins = require_resolution(grid_resolution, "grid_resolution", self.max_size)
-        response = self._to_explain("explain_ale", response_method)
+        response = to_explain(self, "explain_ale", self._positive_class(), response_method)
         rows = sampled_rows(self, dataset, sample_size, np.random.default_rng(random_state))
         effects, is_batch = select_effects(features, rows.features)
         titles = "Accumulated local effect", f"Change in {response.name}"
@@ -245,7 +246,7 @@ class ExplainMethods(ExplainBase):
             joint = partial(ale.joint_local_effects, rows=rows, edges=edges)
             surface = self._on_best_path(joint, Job("predict", 4 * len(rows)), response, rows)
             return joint_effect_result(edges, *surface, *titles, diverging=True)
-        axes = {name: ale.Axis.of(rows, name, n_bins, self.max_size) for (name,) in effects}
+        axes = {name: ale.AleAxis.of(rows, name, n_bins, self.max_size) for (name,) in effects}
         points = {name: axis.points for name, axis in axes.items()}
         require_points(points.values(), self.max_size, "grid_resolution")
         work = partial(ale.local_effects, axes=axes, weight=rows.weight)
@@ -303,7 +304,7 @@ class ExplainMethods(ExplainBase):
         >>> pairs["area"].idxmax()
         'central'
         """
-        response = self._to_explain("explain_hstatistic", response_method)
+        response = to_explain(self, "explain_hstatistic", self._positive_class(), response_method)
         rows = sampled_rows(self, dataset, sample_size, np.random.default_rng(random_state))
         names = self._features(features, rows)
         if len(names) < 2:

@@ -25,13 +25,6 @@ from seatrial.tabular._suite.base import SuiteBase
 class ExplainBase(SuiteBase):
     """Choose what to explain of the model, and the quickest way to compute it."""
 
-    def _to_explain(
-        self, purpose: str, method: str = "auto", *, all_classes: bool = False
-    ) -> Response:
-        model = self._model()
-        self._require_callable(model, purpose)
-        return Response.choose(model, method, None if all_classes else self._positive_class())
-
     def _on_best_path(
         self, work: Callable[[Engine], T], job: Job, response: Response, rows: Rows
     ) -> tuple[T, Notes]:
@@ -45,6 +38,15 @@ class ExplainBase(SuiteBase):
             known_rows=self._split(rows.name).X,
             remember=partial(self._remember, response.model),
         )
+
+
+def to_explain(
+    suite: SuiteBase, purpose: str, output: int | None, method: str = "auto"
+) -> Response:
+    """Return the model's response for one class, or for all if `output` is None."""
+    model = suite._model()
+    suite._require_callable(model, purpose)
+    return Response.choose(model, method, output)
 
 
 def sampled_rows(

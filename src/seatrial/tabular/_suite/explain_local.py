@@ -19,6 +19,7 @@ from seatrial.tabular._suite.explain_base import (
     ExplainBase,
     coded_features,
     row_position,
+    to_explain,
 )
 from seatrial.tabular._suite.explain_results import (
     attribution_result,
@@ -77,7 +78,7 @@ class LocalMethods(ExplainBase):
         >>> round(lime["Coefficient"][lime["Name"].index("age")])
         -4
         """
-        response = self._to_explain("explain_lime")
+        response = to_explain(self, "explain_lime", self._positive_class())
         split = self._split(dataset)
         row, train = _one_row(split, sample_index), self._train_or(split)
         require_local_features(len(response.model.features), self.max_size)
@@ -153,7 +154,7 @@ class LocalMethods(ExplainBase):
         2  central       0
         3    floor       0
         """
-        response = self._to_explain("explain_shap")
+        response = to_explain(self, "explain_shap", self._positive_class())
         row = _one_row(self._split(dataset), sample_index)
         require_local_features(len(response.model.features), self.max_size)
         rng = np.random.default_rng(random_state)

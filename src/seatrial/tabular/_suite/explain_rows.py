@@ -19,9 +19,8 @@ from seatrial.tabular._explain import shap_charts
 from seatrial.tabular._explain.charts import ranked_bars
 from seatrial.tabular._explain.paths import Notes
 from seatrial.tabular._explain.reasons import reasons_table
-from seatrial.tabular._explain.response import Response
 from seatrial.tabular._suite.base import SuiteBase, favoured_class, recorded
-from seatrial.tabular._suite.explain_base import sampled_rows
+from seatrial.tabular._suite.explain_base import sampled_rows, to_explain
 from seatrial.tabular._suite.result import ValidationResult
 from seatrial.tabular._suite.shap_paths import (
     Attribution,
@@ -115,7 +114,7 @@ class RowMethods(SuiteBase):
         """
         rows = sampled_rows(self, dataset, sample_size, np.random.default_rng(random_state))
         baseline = _baseline(self, method, baseline_dataset, baseline_sample_size, random_state)
-        found = attribute(self, _response(self, self._positive_class()), rows, *baseline)
+        found = attribute(self, to_explain(self, "SHAP", self._positive_class()), rows, *baseline)
         names = list(rows.features)
         importance = np.array([np.average(np.abs(v), weights=rows.weight) for v in found.values])
         errors = np.zeros(len(names))
@@ -192,7 +191,7 @@ class RowMethods(SuiteBase):
         require_room(3 * top * len(rows), self.max_size, what, way_out=way_out)
         baseline = _baseline(self, method, baseline_dataset, baseline_sample_size, random_state)
         sign = -1 if favoured == 0 and len(self._classes or ()) <= 2 else 1
-        response = _response(self, favoured)
+        response = to_explain(self, "SHAP", favoured)
         features, sizes, found = find_reasons(self, response, rows, *baseline, top, sign)
         verb = "lowers" if sign > 0 else "raises"
         notes = _notes(found) | {"sizes": f"How far each reason {verb} the {found.scale}."}
@@ -224,12 +223,6 @@ class _RowResult(ValidationResult):
         note = f"The table holds {len(kept):,} evenly spaced rows of {len(self.table):,}."
         part = replace(self, table=self.table.iloc[kept], notes=self.notes | {"stored": note})
         return part.to_dict()
-
-
-def _response(suite: SuiteBase, output: int) -> Response:
-    model = suite._model()
-    suite._require_callable(model, "SHAP")
-    return Response.choose(model, output=output)
 
 
 def _baseline(

@@ -15,12 +15,12 @@ from seatrial._arguments import as_list, require_count
 from seatrial._arrays import Floats
 from seatrial._sizes import MOST_TREES, require_limited
 from seatrial._words import percent
+from seatrial.tabular._diagnose.residual_model import fit_residual_model
+from seatrial.tabular._diagnose.xgboost_options import booster_options
 from seatrial.tabular._explain.charts import ranked_bars
 from seatrial.tabular._interpret.charts import expert_effects, importance_bars
 from seatrial.tabular._interpret.linear import Linear
-from seatrial.tabular._interpret.residuals import fit_residual_model
 from seatrial.tabular._interpret.terms import REST, REST_NAME, Survey, term_name
-from seatrial.tabular._interpret.xgboost_options import booster_options
 from seatrial.tabular._suite.base import SuiteBase, recorded, warn
 from seatrial.tabular._suite.dataset import DataSet
 from seatrial.tabular._suite.explain_base import row_position

@@ -18,7 +18,7 @@ from seatrial.tabular._core.model import BoundModel
 from seatrial.tabular._core.rows import Rows
 from seatrial.tabular._core.slices import Slicing, slice_alike
 from seatrial.tabular._diagnose.reliability import Calibration
-from seatrial.tabular._diagnose.slice_results import Scored, score_gaps, score_segments
+from seatrial.tabular._diagnose.slice_results import ScoredCut, score_cuts, score_gaps
 from seatrial.tabular._diagnose.slicing import Binner
 from seatrial.tabular._explain.selection import select_effects
 from seatrial.tabular._suite.base import SuiteBase
@@ -33,7 +33,7 @@ from seatrial.tabular._suite.reliability import conformal_by_model
 from seatrial.tabular._suite.robustness import Noise, noisy_outputs
 
 BinsArgument = int | Mapping[Any, Any]
-ByModel = dict[str, list[Scored]]
+ByModel = dict[str, list[ScoredCut]]
 
 _MOST_SEGMENTS = 100_000
 
@@ -57,7 +57,7 @@ class SliceOptions:
         if self.threshold is not None:
             require_number(self.threshold, "threshold")
 
-    def is_batch(self, scored: Sequence[Scored]) -> bool:
+    def is_batch(self, scored: Sequence[ScoredCut]) -> bool:
         """Say whether the result is of several features, each sliced by itself."""
         return self.features is None or len(scored) > 1
 
@@ -78,8 +78,8 @@ class SliceOptions:
         scores: GroupScorer,
         metric: Metric,
         measure: str | None = None,
-    ) -> list[Scored]:
-        return score_segments(
+    ) -> list[ScoredCut]:
+        return score_cuts(
             cuts,
             dataset,
             scores,

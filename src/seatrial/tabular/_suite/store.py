@@ -144,12 +144,12 @@ class DataStore:
 
     def set_train_idx(self, train_idx: ArrayLike) -> None:
         """Choose the train rows, by position or mask."""
-        self._set_rows("train", as_positions(train_idx, len(self._main), "train_idx"))
+        self._set_rows("train", row_positions(train_idx, len(self._main), "train_idx"))
         self._warn_of_overlap()
 
     def set_test_idx(self, test_idx: ArrayLike) -> None:
         """Choose the test rows, by position or mask."""
-        self._set_rows("test", as_positions(test_idx, len(self._main), "test_idx"))
+        self._set_rows("test", row_positions(test_idx, len(self._main), "test_idx"))
         self._warn_of_overlap()
 
     def set_active_features(self, features: Any = None) -> None:
@@ -378,7 +378,7 @@ class DataStore:
             raise ValueError(f"The split {name!r} lacks {listing(absent)}.")
 
 
-def as_positions(given: ArrayLike, n_rows: int, argument: str) -> Ints:
+def row_positions(given: ArrayLike, n_rows: int, argument: str) -> Ints:
     """Return row positions, given as such or as a mask."""
     positions = np.asarray(given)
     if positions.dtype == bool and positions.shape == (n_rows,):

@@ -136,7 +136,7 @@ class Encoding:
 
     def __call__(self, data: Any) -> Floats:
         """Return a frame, array or sparse matrix as the trees see it, NaN for missing."""
-        values = as_matrix(data, absent=self.absent, levels=self.levels)
+        values = feature_matrix(data, absent=self.absent, levels=self.levels)
         if self.single_precision:
             with np.errstate(over="ignore"):
                 values[:] = values.astype(np.float32)
@@ -147,7 +147,7 @@ class Encoding:
         return values
 
 
-def as_matrix(
+def feature_matrix(
     data: Any, *, absent: float = 0.0, levels: Mapping[int, pd.Index] | None = None
 ) -> Floats:
     """Copy a frame, array or sparse matrix into floats. `Encoding` describes the options."""
