@@ -57,6 +57,15 @@ class Report:
 
     Other text is ``<str>``, and any other object goes by its name or type. Of an object without
     ``get_params``, only public attributes that are single values are listed.
+
+    Examples
+    --------
+    >>> from seatrial.examples import loan_suite
+    >>> report = loan_suite().validate(protected="sex", favorable_label=0)
+    >>> report.passed, report["fairness"].status.value
+    (False, 'fail')
+    >>> [finding.key for finding in report["fairness"].findings]
+    ['sex']
     """
 
     subject: str
@@ -105,6 +114,14 @@ class Report:
         """Raise `CheckFailed` with the findings unless the trial passed.
 
         With `strict`, a warning or an inconclusive check raises too.
+
+        Examples
+        --------
+        >>> from seatrial import validate_causality
+        >>> report = validate_causality(lambda x: x - x.mean(), [3.0, 1.0, 4.0, 1.0, 5.0] * 20)
+        >>> report.raise_for_status()
+        Traceback (most recent call last):
+        seatrial._errors.CheckFailed: ...
         """
         if not self.passed or (strict and self.status in WAIVABLE):
             raise CheckFailed(_render.as_text(self._for_terminal(), alarms_only=True))
@@ -199,6 +216,16 @@ class Report:
         the data, the name of the model's file, and the outputs that were judged. Outputs that were
         found to be random are left out: give ``name=`` to random models that differ in nothing
         else.
+
+        Examples
+        --------
+        >>> import pathlib, tempfile
+        >>> from seatrial import Report, validate_causality
+        >>> report = validate_causality(lambda x: x.cumsum(), [3.0, 1.0, 4.0, 1.0, 5.0] * 20)
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     report.save(path := pathlib.Path(folder, "verdict.json"))
+        ...     Report.load(path).status.value
+        'pass'
         """
         forms: dict[str, Callable[[_json.Document], str]] = {
             ".html": _render.as_page,

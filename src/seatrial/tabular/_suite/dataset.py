@@ -77,11 +77,27 @@ class DataSet(DataStore):
         return {name: self.get_data(name) for name in self._extra_splits}
 
     def get_data_list(self) -> list[str]:
-        """Return the names of the splits."""
+        """Return the names of the splits.
+
+        Examples
+        --------
+        >>> from seatrial.examples import loan_suite
+        >>> data = loan_suite().get_dataset()
+        >>> data.get_data_list()
+        ['main', 'train', 'test']
+        """
         return list(self._frames)
 
     def get_data(self, dataset: str = "main") -> pd.DataFrame:
-        """Return every column of a split. Changing it does not change the data set."""
+        """Return every column of a split. Changing it does not change the data set.
+
+        Examples
+        --------
+        >>> from seatrial.examples import loan_suite
+        >>> data = loan_suite().get_dataset()
+        >>> len(data.get_data()), len(data.get_data("test"))
+        (2000, 1000)
+        """
         return own_copy(self._frame(dataset))
 
     @property
@@ -127,7 +143,16 @@ class DataSet(DataStore):
         return CLASSIFICATION if task is None else task.capitalize()
 
     def get_X_y_data(self, dataset: str = "main") -> tuple[Array, Array, Array | None]:
-        """Return a split's features, its target with shape (n, 1), and its weights or None."""
+        """Return a split's features, its target with shape (n, 1), and its weights or None.
+
+        Examples
+        --------
+        >>> from seatrial.examples import loan_suite
+        >>> data = loan_suite().get_dataset()
+        >>> X, y, weights = data.get_X_y_data("test")
+        >>> len(X), y.shape, weights
+        (1000, (1000, 1), None)
+        """
         return self._x(dataset), self._y(dataset), self._w(dataset)
 
     @property

@@ -129,6 +129,15 @@ class ValidationResult:
             The extension is added unless it is there. Several figures each add their name. A
             folder, ending in a slash, takes the place of ``images/``.
         format : {"png", "jpg", "svg", "html"}, default="png"
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> from seatrial.examples import loan_suite
+        >>> result = loan_suite().explain_pfi()
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     [path.name for path in result.plot_save(file_name=f"{folder}/pfi", format="svg")]
+        ['pfi.svg']
         """
         require_choice(format, _figures.FORMATS, argument="format")
         charts = self._charts(name, figsize)

@@ -116,6 +116,16 @@ class DataStore:
         The last two need 20 rows. A model that is merely weak is scored, and a comparison goes
         ahead if the guess suits any of its models. A wrong guess that the model happens to predict
         is only noted, so name the target.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from seatrial import DataSet
+        >>> data = DataSet()
+        >>> data.load_dataframe(pd.DataFrame({"zip": [7, 9, 4], "days": [1, 3, 2], "y": [0, 2, 0]}))
+        >>> data.set_target("days")
+        >>> data.feature_names
+        ['zip', 'y']
         """
         name = None if feature is None else self._one_column(feature)
         if name is not None:
@@ -123,7 +133,18 @@ class DataStore:
         self._target, self._target_is_guessed = name, False
 
     def set_task_type(self, task_type: str) -> None:
-        """Choose ``"Regression"`` or ``"Classification"``, in place of the inferred task."""
+        """Choose ``"Regression"`` or ``"Classification"``, in place of the inferred task.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from seatrial import DataSet
+        >>> data = DataSet()
+        >>> data.load_dataframe(pd.DataFrame({"zip": [7, 9, 4], "days": [1, 3, 2], "y": [0, 2, 0]}))
+        >>> data.set_task_type("Regression")
+        >>> data.task_type
+        'Regression'
+        """
         require_choice(task_type, (REGRESSION, CLASSIFICATION), argument="task_type")
         self._task = task_type
 
@@ -156,23 +177,66 @@ class DataStore:
         """Offer the model only these columns, or all if None.
 
         They keep the table's order, as in `x`, and a model with no column names gets them so.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from seatrial import DataSet
+        >>> data = DataSet()
+        >>> data.load_dataframe(pd.DataFrame({"zip": [7, 9, 4], "days": [1, 3, 2], "y": [0, 2, 0]}))
+        >>> data.set_active_features(["zip"])
+        >>> data.feature_names
+        ['zip']
         """
         chosen = self._main.columns if features is None else self._columns(features)
         self._inactive = {*self._main.columns} - {*chosen}
 
     def set_inactive_features(self, features: Any = None) -> None:
-        """Offer the model all columns but these, which can still define slices and groups."""
+        """Offer the model all columns but these, which can still define slices and groups.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from seatrial import DataSet
+        >>> data = DataSet()
+        >>> data.load_dataframe(pd.DataFrame({"zip": [7, 9, 4], "days": [1, 3, 2], "y": [0, 2, 0]}))
+        >>> data.set_inactive_features(["zip"])
+        >>> data.feature_names
+        ['days']
+        """
         self._inactive = set() if features is None else {*self._columns(features)}
 
     def set_sample_weight(self, feature: Any) -> None:
-        """Name the column of row weights, which stops being a feature. None removes them."""
+        """Name the column of row weights, which stops being a feature. None removes them.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from seatrial import DataSet
+        >>> data = DataSet()
+        >>> data.load_dataframe(pd.DataFrame({"zip": [7, 9, 4], "days": [1, 3, 2], "y": [0, 2, 0]}))
+        >>> data.set_sample_weight("days")
+        >>> data.feature_names
+        ['zip']
+        """
         name = None if feature is None else self._one_column(feature)
         if name is not None:
             weights_in(self._main[name], f"The sample weight {name!r}")
         self._weight = name
 
     def set_feature_type(self, feature: Any, feature_type: str) -> None:
-        """Declare a column, or several, ``"numerical"`` or ``"categorical"``."""
+        """Declare a column, or several, ``"numerical"`` or ``"categorical"``.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from seatrial import DataSet
+        >>> data = DataSet()
+        >>> data.load_dataframe(pd.DataFrame({"zip": [7, 9, 4], "days": [1, 3, 2], "y": [0, 2, 0]}))
+        >>> data.set_feature_type("days", "numerical")
+        >>> data.feature_names_numerical
+        ['days']
+        """
         require_choice(feature_type, (NUMERICAL, CATEGORICAL), argument="feature_type")
         names = self._columns(feature, "feature")
         if feature_type == CATEGORICAL:
@@ -183,17 +247,49 @@ class DataStore:
             self._categorical.difference_update(names)
 
     def set_protected_data(self, data: Any) -> None:
-        """Attach group columns, aligned with the data by position, that no model is shown."""
+        """Attach group columns, aligned with the data by position, that no model is shown.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from seatrial.examples import loan_suite
+        >>> suite = loan_suite()
+        >>> suite.get_dataset().set_protected_data(pd.DataFrame({"born": ["here", "away"] * 1000}))
+        >>> group = {"feature": "born", "protected": "away", "reference": "here"}
+        >>> list(suite.diagnose_fairness({"Origin": group}).value)
+        ['Origin']
+        """
         self._protected["main"] = _aligned(data, self._main, "the data")
 
     def set_protected_extra_data(self, name: str, data: Any) -> None:
-        """Do as `set_protected_data` for a split that `set_raw_extra_data` has added."""
+        """Do as `set_protected_data` for a split that `set_raw_extra_data` has added.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from seatrial.examples import loan_suite
+        >>> suite = loan_suite()
+        >>> data = suite.get_dataset()
+        >>> data.set_raw_extra_data("oot", data.get_data("test").tail(200))
+        >>> data.set_protected_extra_data("oot", pd.DataFrame({"born": ["here", "away"] * 100}))
+        >>> group = {"feature": "born", "protected": "away", "reference": "here"}
+        >>> list(suite.diagnose_fairness({"Origin": group}, dataset="oot").value)
+        ['Origin']
+        """
         self._protected[name] = _aligned(data, self._extra_split(name), f"the split {name!r}")
 
     def set_raw_extra_data(self, name: str, data: Any) -> None:
         """Add a further split, such as ``"oot"``, whose name then works wherever "test" does.
 
         If it lacks the target, or some of its values, it serves the methods that need no outcomes.
+
+        Examples
+        --------
+        >>> from seatrial.examples import loan_suite
+        >>> data = loan_suite().get_dataset()
+        >>> data.set_raw_extra_data("oot", data.get_data("test").tail(200))
+        >>> data.get_data_list()
+        ['main', 'train', 'test', 'oot']
         """
         if not isinstance(name, str) or name in (*_BUILT_IN_SPLITS, "GAP"):
             raise ValueError(f"name={name!r} must be text other than main, train, test and GAP.")
@@ -208,7 +304,17 @@ class DataStore:
         self._found_codes = None
 
     def delete_extra_data(self, name: str) -> None:
-        """Remove a split that `set_raw_extra_data` has added, with its protected data."""
+        """Remove a split that `set_raw_extra_data` has added, with its protected data.
+
+        Examples
+        --------
+        >>> from seatrial.examples import loan_suite
+        >>> data = loan_suite().get_dataset()
+        >>> data.set_raw_extra_data("oot", data.get_data("test").tail(200))
+        >>> data.delete_extra_data("oot")
+        >>> data.get_data_list()
+        ['main', 'train', 'test']
+        """
         self._extra_split(name)
         del self._frames[name], self._origins[name]
         self._protected.pop(name, None)
