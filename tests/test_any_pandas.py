@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from seatrial import Check, DataSet, Report, validate_model
+from seatrial import Check, DataSet, Report, validate_model, validate_strategy
 from seatrial.io import read_table
 
 
@@ -76,3 +76,23 @@ def test_a_model_that_writes_to_its_input_changes_no_table_and_no_figure(loans):
     pd.testing.assert_frame_equal(loans, before)
     assert "error" not in {check.status for check in careful}
     assert [(c.status, c.detail) for c in careless] == [(c.status, c.detail) for c in careful]
+
+
+@pytest.mark.parametrize("unit", ["s", "us", "ns"])
+@pytest.mark.parametrize("freq", ["D", "h"])
+def test_regular_dates_that_start_apart_are_pooled_as_they_are(unit, freq):
+    days = pd.date_range("2020-01-01", periods=400, freq=freq, unit=unit)
+    walks = pd.DataFrame(100 + np.random.default_rng(0).normal(size=(400, 2)).cumsum(0), days)
+    seen = []
+
+    def look(case, limit):
+        seen.append(case.portfolio["holding"])
+        return Check("look", "pass", "Seen.")
+
+    prices = {"early": walks[0], "late": walks[1][50:]}
+    validate_strategy(lambda p: np.ones(len(p)), prices, checks=[look], probe_calls=0)
+
+    expected = walks.copy()
+    expected.iloc[:50, 1] = np.nan
+    assert seen[0].index.tolist() == days[1:].tolist()
+    np.testing.assert_allclose(seen[0], (expected / expected.shift() - 1).mean(axis=1)[1:])

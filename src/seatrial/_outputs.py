@@ -11,6 +11,7 @@ import pandas as pd
 
 from seatrial._arrays import Bools, Floats
 from seatrial._frames import as_frame
+from seatrial._pandas_versions import joinable
 
 
 @dataclass(frozen=True)
@@ -105,7 +106,7 @@ def _side_by_side(parts: Mapping[Any, Any]) -> tuple[pd.DataFrame, bool]:
         named = frame.set_axis(pd.Index(names, tupleize_cols=False), axis=1)
         keeps_labels = is_labelled and index is not None
         frames.append(named if keeps_labels else named.set_axis(rows[longest - len(frame) :]))
-    joined = pd.concat(frames, axis=1, sort=False)
+    joined = pd.concat([x.set_axis(joinable(x.index)) for x in frames], axis=1, sort=False)
     if not joined.index[:longest].equals(rows):  # pandas 2 sorts regular dates all the same.
         joined = joined.reindex(rows.append(joined.index.difference(rows, sort=False)))
     return joined, index is not None

@@ -16,6 +16,7 @@ import pandas as pd
 import pyarrow as pa
 
 Labelled = TypeVar("Labelled", pd.DataFrame, "pd.Series[Any]")
+Labels = TypeVar("Labels", bound="pd.Index[Any]")
 Values = TypeVar("Values", pd.DataFrame, "pd.Series[Any]", "pd.Index[Any]")
 
 # Models and their column selectors expect text in the type that this pandas gives it.
@@ -28,6 +29,12 @@ _FAR_YEAR = r"0\d{3}|1[0-6]\d\d|2[2-9]\d\d|[3-9]\d{3}"
 def own_copy(table: Labelled) -> Labelled:
     """Return a copy whose changes cannot reach `table`: a lazy one, where pandas has those."""
     return table.copy(deep=not _COPIES_ON_WRITE)
+
+
+def joinable(labels: Labels) -> Labels:
+    """Drop the frequency of dates, with which pandas 2.2 joins them as if in nanoseconds."""
+    is_regular = isinstance(labels, pd.DatetimeIndex) and labels.freq is not None
+    return type(labels)(labels, freq=None) if is_regular else labels  # type: ignore[call-overload]
 
 
 def as_text(values: Values) -> Values:

@@ -136,7 +136,7 @@ DATED = [
 
 @pytest.mark.parametrize("labels", DATED)
 def test_dates_may_be_the_index_or_a_column(labels):
-    indexed = pd.DataFrame({"a": [5, 6, 7]}, pd.Index(labels)).iloc[::-1]
+    indexed = pd.DataFrame({"a": [5, 6, 7]}, labels).iloc[::-1]
 
     for frame in (indexed, indexed.reset_index()):
         [instrument] = read_panel(frame)

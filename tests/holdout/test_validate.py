@@ -238,7 +238,7 @@ def test_the_report_can_be_named():
 
 def test_instruments_may_differ_in_the_unit_and_the_range_of_their_dates():
     one, other = make_panel(11, n_instruments=2, n_bars=len(DAYS)).values()
-    far = DAYS.as_unit("s")[:-1].append(pd.DatetimeIndex(["9999-12-31"]).as_unit("s"))
+    far = DAYS.as_unit("s")[:-1].append(pd.DatetimeIndex(np.array(["9999-12-31"], "M8[s]")))
     panel = {"a": pd.Series(one, DAYS.as_unit("ns")), "b": pd.Series(other, far)}
 
     report = validate(MomentumRule(), panel)

@@ -20,7 +20,7 @@ def both(save):
         ("DE", "NA", "str", ["NA"]),
         ("1", "", "float64", []),
         ("true", "", "boolean", []),
-        ("2024-03-13", "", "datetime64[us]", []),
+        ("2024-03-13", "", pd.to_datetime(["2024-01-01"]).dtype, []),
         ("", "a", "str", ["a"]),
         ("0", "TRUE", "int64", [1]),
         ("true", "unknown", "str", ["unknown"]),

@@ -13,7 +13,9 @@ ROWS = [
     [datetime.date(2024, 3, 1), 1.234, "007", True, 1],
     [datetime.datetime(2024, 3, 2, 9, 30), None, "NA", False, 2],
 ]
-FRAME = pd.DataFrame(ROWS[1:], columns=ROWS[0]).astype({"day": "datetime64[us]"})
+FRAME = pd.DataFrame(ROWS[1:], columns=ROWS[0]).astype(
+    {"day": pd.to_datetime(["2024-01-01"]).dtype}
+)
 
 
 def test_a_workbook_gives_its_values(workbook):

@@ -24,7 +24,7 @@ def loans(n=600):
             "region": rng.choice(["North", "South / West"], n),
             "day": pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 99, n), "D"),
         }
-    ).astype({"day": "datetime64[us]"})
+    ).astype({"day": pd.to_datetime(["2024-01-01"]).dtype})
 
 
 def write(frame, path):

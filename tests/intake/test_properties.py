@@ -50,7 +50,7 @@ def test_any_style_reads_back(
         text.write(line.getvalue().removesuffix("\r\n") + newline)
 
     right = pd.DataFrame(records, columns=["day", "word", "x", "n"])
-    right = right.astype({"day": "datetime64[us]", "x": float})
+    right = right.astype({"day": pd.to_datetime(["2024-01-01"]).dtype, "x": float})
     pd.testing.assert_frame_equal(read(text.getvalue(), time="day").frame, right, check_exact=True)
 
 

@@ -27,7 +27,7 @@ NOON = dt.datetime(2024, 3, 1, 12, 30, 5)
 KEY = 400012345678901230
 FRAME = pd.DataFrame(
     {
-        "day": pd.to_datetime(["2024-03-01", "2024-03-04", "2024-03-05"]).as_unit("us"),
+        "day": pd.to_datetime(["2024-03-01", "2024-03-04", "2024-03-05"]),
         "close": [1.25, np.nan, 0.0],
         "name": ["Zoë", None, "007"],
     }
@@ -67,6 +67,8 @@ AS_ARROW_READS = [
 
 @pytest.mark.parametrize("values", AS_ARROW_READS, ids=lambda values: str(values.type))
 def test_a_type_gives_what_arrow_reads(stored, values):
+    if values.type == pa.string_view() and int(pa.__version__.partition(".")[0]) < 21:
+        pytest.skip("This Arrow cannot write string views to Parquet.")
     gap = pa.nulls(1, values.type)
     for column in (values, pa.concat_arrays([values, gap]), gap):
         right = column.to_pylist()
@@ -163,7 +165,10 @@ def test_every_format_in_every_wrapping_gives_the_table(tmp_path, save, monkeypa
     WRITERS[kind](tmp_path / "plain")
     for pack in (bytes, gzip.compress, bz2.compress, lzma.compress, zipped):
         content = pack((tmp_path / "plain").read_bytes())
-        pd.testing.assert_frame_equal(read_table(save(content)).frame, FRAME, check_exact=True)
+        read = read_table(save(content)).frame
+        # Under pandas 2 the formats differ in the unit of their dates.
+        read["day"] = read["day"].dt.as_unit(FRAME["day"].dt.unit)
+        pd.testing.assert_frame_equal(read, FRAME, check_exact=True)
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
     assert cells(read_table("-", columns="close").frame["close"]) == [1.25, None, 0]
 

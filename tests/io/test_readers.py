@@ -25,7 +25,7 @@ def in_a_scratch_folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def returns():
-    dates = pd.date_range("2005-01-31", periods=120, freq="ME", name="Date", unit="us")
+    dates = pd.date_range("2005-01-31", periods=120, freq="ME", name="Date")
     values = np.random.default_rng(0).normal(0.01, 0.05, (120, 2)).round(4)
     return pd.DataFrame(values, dates, ["ACME", "LOW"])
 

@@ -87,7 +87,7 @@ def test_availability_compares_timestamps_not_months_or_rounded_ticks(unit):
 
 
 def test_the_year_9999_can_meet_nanoseconds():
-    days = pd.DatetimeIndex(["2020-03-10", "2020-03-11", "9999-12-31"]).as_unit("s")
+    days = pd.DatetimeIndex(np.array(["2020-03-10", "2020-03-11", "9999-12-31"], "M8[s]"))
     far = pd.DataFrame({"x": [0.1, 0.2, 0.3]}, days)
     fine = far[:2].set_axis(days[:2].as_unit("ns"))
 

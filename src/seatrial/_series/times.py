@@ -132,7 +132,8 @@ def read_times(labels: Labels, *, expected: bool = False, as_written: bool = Fal
     >>> read_times(pd.Index([201001, 201002, 201003])).spelling, read_times(pd.Index([7, 8]))
     ('YYYYMM', None)
     """
-    index: pd.Index[Any] = pd.Index(labels)
+    # Without the dtype, pandas 2 warns that it infers one.
+    index: pd.Index[Any] = pd.Index(labels, dtype=object if labels.dtype == object else None)
     if isinstance(index, pd.CategoricalIndex):
         index = pd.Index(np.asarray(index), name=index.name)
     if typed := typed_times(index):

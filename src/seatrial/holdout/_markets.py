@@ -14,6 +14,7 @@ import pandas as pd
 from seatrial._arrays import Bools, Floats, Ints
 from seatrial._frames import as_frame
 from seatrial._options import option
+from seatrial._pandas_versions import joinable
 from seatrial._series.axis import find_axis
 from seatrial._series.panels import require_no_panel
 from seatrial._words import listing, quoted
@@ -118,9 +119,8 @@ class Market(Instrument):
                 cells.to_numpy() if is_plain else cells.astype(object).where(cells.notna(), None)
             )
             column = nw.new_series(name, values if is_plain else list(values), backend=backend)
-            columns[name] = (column.fill_nan(None) if cells.dtype.kind == "f" else column).cast(
-                dtype
-            )
+            column = column.fill_nan(None) if cells.dtype.kind == "f" else column
+            columns[name] = column.cast(dtype).to_native()
         return nw.from_dict(columns, backend=backend).to_native()
 
 
@@ -265,7 +265,7 @@ def _portfolio(legs: Sequence[Instrument], table: Any, *, is_long: bool) -> Mark
         pd.Index(rows) if x.dates is None else x.dates
         for x, rows in zip(legs, own_rows, strict=True)
     ]
-    clock = reduce(pd.Index.union, labels)
+    clock = reduce(pd.Index.union, map(joinable, labels))
     prices = np.full((len(clock), len(legs)), np.nan)
     steps, owners = np.full((2, len(table)), -1)
     for at, (leg, rows, own) in enumerate(zip(legs, own_rows, labels, strict=True)):

@@ -16,6 +16,7 @@ from seatrial._arrays import Bools, Floats, Ints
 from seatrial._floats import as_vector
 from seatrial._frames import as_frame
 from seatrial._options import option
+from seatrial._pandas_versions import joinable
 from seatrial._series.axis import ROW_ORDER, Axis, find_axis
 from seatrial._series.frequency import line_up
 from seatrial._series.panels import require_no_panel
@@ -77,8 +78,8 @@ def shared_labels(dates: pd.DatetimeIndex) -> pd.DatetimeIndex:
     days = dates if dates.tz is None else dates.tz_localize(None)
     days = days if days.is_normalized else days.normalize()
     if days.is_unique:
-        return days.as_unit("us")  # One unit for all, and one that holds any year.
-    return dates if dates.tz is None else dates.tz_convert(None)
+        return joinable(days.as_unit("us"))  # One unit for all, and one that holds any year.
+    return joinable(dates if dates.tz is None else dates.tz_convert(None))
 
 
 def read_panel(panel: Panel, *, time: Hashable = None, asset: Hashable = None) -> list[Instrument]:

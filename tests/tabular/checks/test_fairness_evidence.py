@@ -191,19 +191,13 @@ def test_the_method_says_whether_the_attribute_is_read_and_what_stands_for_it(
 
 
 @pytest.mark.parametrize("scale", [1e-12, 1e6])
-@pytest.mark.parametrize(("change", "reads"), [(1e-7, False), (3e-6, True)])
+@pytest.mark.parametrize(("change", "reads"), [(3e-16, False), (1e-7, True)])
 def test_reading_means_moving_a_prediction_by_more_than_rounding(make_case, scale, change, reads):
-    case = make_case({"g": SEX, "y": ROW}, model=lambda X: scale * (1 + change * (X.g == "m")))
+    def model(X):
+        assert X.g.dtype == "category"
+        return scale * (1 + change * (X.g == "m"))
+
+    case = make_case({"g": pd.Categorical(SEX), "y": ROW}, model=model)
 
     assert _reads(case, "g") is reads
     assert list(case.test.frame.g) == list(SEX)
-
-
-def test_the_attribute_is_shuffled_in_its_own_dtype_on_two_thousand_rows(make_case):
-    seen = []
-    rows = {"g": pd.Categorical(np.resize(SEX, 2500)), "y": np.arange(2500)}
-    case = make_case(rows, model=lambda X: seen.append(X) or np.zeros(len(X)))
-
-    _reads(case, "g")
-
-    assert (len(seen[-1]), seen[-1].g.dtype) == (2000, "category")

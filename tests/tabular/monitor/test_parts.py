@@ -103,6 +103,7 @@ def test_weekends_without_rows_and_a_stray_date_bring_no_flood(monitor, loans, f
     rows = rows[rows["day"].dt.day_of_week < 5]
     assert "data_quality" not in found(monitor(rows, period="day"))
 
+    rows["day"] = rows["day"].dt.as_unit("us")
     rows.loc[rows.index[0], "day"] = pd.Timestamp("9999-12-31")
     assert len(monitor(rows, period="day")["data_quality"].evidence["periods"]) <= 22
 
