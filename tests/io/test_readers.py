@@ -176,3 +176,21 @@ def test_monthly_files_meet_in_the_same_month_however_they_are_stamped(returns, 
     view = walkforward.as_view(io.read_returns("returns.csv", features="features.csv"))
 
     np.testing.assert_array_equal(view.features_frame(), returns)
+
+
+@pytest.mark.parametrize("names", [["A"], ["A", "B"]])
+def test_a_rule_finds_the_close_of_a_file_that_has_nothing_else(tmp_path, names):
+    def rule(bars):
+        return np.sign(bars["Close"].diff(5))
+
+    rng, days = np.random.default_rng(0), pd.bdate_range("2020-01-01", periods=400, name="Date")
+    frames = {x: pd.DataFrame({"Close": 100 + rng.normal(size=400).cumsum()}, days) for x in names}
+    for name, frame in frames.items():
+        frame.to_csv(tmp_path / f"{name}.csv")
+    read = io.read_prices([tmp_path / f"{name}.csv" for name in names])
+
+    from_files, from_frames = (
+        seatrial.validate_strategy(rule, x, probe_calls=0) for x in (read, frames)
+    )
+
+    assert from_files.metrics == from_frames.metrics != {}

@@ -81,12 +81,15 @@ class Prices(Reading, Mapping[str, "pd.Series[float]"]):
 
     @cached_property
     def bars(self) -> dict[str, pd.DataFrame]:
-        """The open, volume and so on of each instrument that has several, indexed as its prices."""
+        """The open, close and so on of each instrument that has several, or a file of its own."""
         found: dict[str, pd.DataFrame] = {}
         for table, group in groupby(self._quotes.items(), lambda item: item[1].table):
             quotes = dict(group)
             found |= dict(zip(quotes, _bars(table, list(quotes.values())), strict=True))
-        return {name: bars for name, bars in found.items() if bars.shape[1] > 1}
+        alone = {
+            name for name, x in self._quotes.items() if not x.asset and x.column in found[name]
+        }
+        return {name: bars for name, bars in found.items() if bars.shape[1] > 1 or name in alone}
 
 
 def read_prices(
