@@ -37,6 +37,8 @@ def as_text(
 
     lines = [badge(report["status"]) + one_line(f"{report['subject']} {report['name']}")]
     lines += [paragraph(reasons(report)), ""]
+    if report["subject"] == "monitor":  # Its figures are one period's, and the scope says which.
+        lines.append(paragraph(one_line(report["provenance"]["scope"])))
     if figures := headlines(decode(report["metrics"]), decode(report.get("metrics_of"))):
         for label, value, interval, beside in figures:
             span = interval and f" (95% interval {interval})"

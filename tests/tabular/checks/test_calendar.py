@@ -85,10 +85,10 @@ def test_a_column_that_a_calendar_field_sets_is_excused(excused, field):
     assert excused(DAYS, exact=exact, nearly=but_for_one_day) == ["exact"]
 
 
-def test_the_hour_is_a_field_too(excused):
+def test_the_hour_need_not_differ_across_a_split(excused):
     times = pd.date_range("2020-01-01", periods=4 * 30, freq="6h")
 
-    assert excused(times, shift=scrambled(times.hour)) == ["shift"]
+    assert excused(times, shift=scrambled(times.hour)) == []
 
 
 def test_a_gap_is_never_set_by_the_calendar(excused):

@@ -382,3 +382,29 @@ def test_a_part_whose_rows_have_no_weight_is_read(
     assert found(report, "inconclusive") == {
         name: ["2024-03"] for name in ("discrimination", "calibration")
     }
+
+
+@pytest.mark.parametrize("by_period", [True, False])
+def test_an_empty_part_is_a_missing_period_only_where_each_has_a_part(
+    monitor, current, folder, by_period
+):
+    if not by_period:
+        current[:500].assign(day=current["day"].max()).to_parquet(folder / "more.parquet")
+    current[:0].to_parquet(folder / "2025-01.parquet")
+
+    keys = [found.key for found in monitor(folder)["data_quality"].findings]
+
+    assert ("empty 2025-01.parquet" in keys) is by_period
+
+
+def test_a_feature_that_gives_the_time_of_day_is_watched():
+    rng, days = np.random.default_rng(0), pd.date_range("2024-01-01", "2024-06-30").repeat(50)
+    rows = pd.DataFrame({"date": days, "hour": rng.integers(6, 18, len(days))})
+    rows["p"] = rng.random(len(days))
+    rows.loc[days >= "2024-05", "hour"] += 5
+
+    report = seatrial.monitor_model(
+        seatrial.Predictions("p"), rows[days < "2024-04"], rows[days >= "2024-04"], time="date"
+    )
+
+    assert [found.key for found in report["feature_drift"].findings] == ["2024-05 hour"]

@@ -46,7 +46,8 @@ def _fields(times: pd.Series[Any]) -> list[np.ndarray]:
     if kind_of(times) != "datetime":
         return []
     dates = pd.DatetimeIndex(times)
-    named = [dates.year, dates.month, dates.day, dates.day_of_week, dates.day_of_year, dates.hour]
+    # Not the hour: every day has all of them, so a change in their mix is news.
+    named = [dates.year, dates.month, dates.day, dates.day_of_week, dates.day_of_year]
     fields = [*named, dates.isocalendar().week, 32 * dates.month + dates.day]
     n_days = dates.normalize().nunique()
     return [

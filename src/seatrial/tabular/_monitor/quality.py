@@ -88,9 +88,23 @@ def _unplaced(case: MonitorCase) -> Iterator[Finding]:
         periods = listing([case.calendar.label(ordinal) for ordinal in ordinals])
         detail = f"{part} repeats the rows of {first} for {periods}, so they were counted twice"
         yield Finding(f"copy {part}", Status.FAIL, detail)
+    for part in _hollow(case):
+        yield Finding(f"empty {part}", Status.WARN, f"{part} has no rows, so a period is missing")
     if sums.undated:
         detail = f"The time is missing in {count(sums.undated, 'row')}, which no check has seen"
         yield Finding("undated", Status.WARN, detail)
+
+
+def _hollow(case: MonitorCase) -> list[str]:
+    """Return the parts without rows, if each other is a period's own and no gap accounts for them.
+
+    Where parts share their periods, as a cluster's output does, an empty one is routine.
+    """
+    sums = case.now.sums
+    empty = [part for part, periods in sums.contents.items() if not periods]
+    is_by_period = sum(map(len, sums.contents.values())) == len(sums.totals)
+    n_gaps = np.count_nonzero(case.now["rows"] == 0)
+    return empty if is_by_period and len(empty) > n_gaps and not sums.undated else []
 
 
 def _arrivals(case: MonitorCase) -> Track:

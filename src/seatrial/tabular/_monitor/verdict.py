@@ -40,7 +40,7 @@ from seatrial.tabular._monitor.sums import Sums
 
 _CHECKS = (score_drift, feature_drift, data_quality, fairness, discrimination, calibration)
 # The words that open the key of a finding on a file.
-_OF_PARTS = ("unreadable", "copy")
+_OF_PARTS = ("unreadable", "copy", "empty")
 _PATHS = (str, os.PathLike)
 
 
