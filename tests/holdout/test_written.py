@@ -170,6 +170,21 @@ def test_every_layout_earns_the_same(shown, closes, layout):
     assert "replaced_prices" in seen.report["hindsight"].evidence
 
 
+@pytest.mark.parametrize("order", ["date", "ticker"])
+def test_a_rule_for_one_instrument_is_not_run_across_a_long_table(closes, order):
+    def trend(t):
+        return np.sign(t["close"].diff(5))
+
+    def grouped(t):
+        return np.sign(t.sort_values("ticker", kind="stable").groupby("ticker")["close"].diff(5))
+
+    table = long(closes).sort_values(order, kind="stable")
+
+    with pytest.raises(ValueError, match="mapping of name to bars"):
+        validate_strategy(trend, table, probe_calls=0)
+    assert validate_strategy(grouped, table, probe_calls=0)["causality"].status != "fail"
+
+
 def test_a_rule_that_knows_only_the_real_prices_does_not_pass_hindsight(bars):
     close = bars["Close"]
     stored = dict(zip(close.items(), close.shift(-40) > close, strict=True))

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from seatrial._arrays import Floats
+from seatrial._floats import as_vector
 from seatrial._guard import tolerated
+from seatrial._words import listing
 from seatrial.causality import ProbeReport, probe
 from seatrial.holdout import _written
 from seatrial.holdout._markets import Market
@@ -28,11 +32,40 @@ class MarketReplay(BaseReplay[Market]):
             fitted = self._run(_written.fit, rule, bars, market, n_bars)
         return MarketReplay(fitted, self._tolerance)
 
+    def require_instruments_apart(self, market: Market, weights: Floats) -> None:
+        """Refuse a rule for one instrument's bars that was given a long table, and so mixes them.
+
+        It treats the first instrument as it would alone, but only if that one's rows come first.
+        """
+        if market.owners is None:
+            return
+        rows, n_own = np.argsort(market.owners, kind="stable"), np.sum(market.owners == 0)
+        seen = []
+        with warnings.catch_warnings(action="ignore"), tolerated():
+            for kept in (rows[:n_own], rows):
+                with self._isolated.fresh() as rule:
+                    raw = _written.decide(rule, market.as_given(market.bars.iloc[kept].copy()))
+                values = as_vector(raw, "The weights")
+                seen += [np.nan_to_num(values[:n_own])] if len(values) == len(kept) else []
+        if len(seen) < 2 or not np.ptp(seen[0]) or self._first_change(seen[0], seen[1]):
+            return
+        if self._first_change(seen[0], weights[market.steps[rows[:n_own]], 0]):
+            raise ValueError(
+                f"{self.name} was given one long table, and runs down its rows from one instrument "
+                "into the next. Group them by instrument in the rule or, to call it on each in "
+                "turn, give the prices as a mapping of name to bars."
+            )
+
     def _call(self, market: Market, length: int) -> bytes:
         bars = market.first(length)
         n_rows = len(bars)
         with self._isolated.fresh() as rule:
-            raw = self._run(_written.decide, rule, market.as_given(bars), market, length)
+            try:
+                raw = self._run(_written.decide, rule, market.as_given(bars), market, length)
+            except KeyError as error:
+                if isinstance(bars, pd.DataFrame):
+                    error.__notes__[-1] += f". Its frame has {listing([*map(repr, bars)])}."
+                raise
             return as_weights(raw, market, n_rows, self._label(market, length)).tobytes()
 
     def _check(self, raw: bytes, market: Market, length: int) -> Floats:

@@ -120,6 +120,7 @@ def _run(
     def checked(each: MarketReplay) -> Floats:
         weights, fault = each.cut(market)
         faults.append(fault)
+        each.require_instruments_apart(market, weights)
         return weights
 
     held = market.hold(_joined(blocks, checked))
