@@ -194,3 +194,12 @@ def test_a_rule_finds_the_close_of_a_file_that_has_nothing_else(tmp_path, names)
     )
 
     assert from_files.metrics == from_frames.metrics != {}
+
+
+def test_an_hour_that_the_clocks_repeat_is_refused_with_the_option_that_keeps_it(tmp_path):
+    times = pd.date_range("2023-11-04 22:00", periods=8, freq="h", tz="America/New_York")
+    pd.DataFrame({"time": times, "close": np.arange(10.0, 18)}).to_parquet(tmp_path / "a.parquet")
+
+    with pytest.raises(ValueError, match="timezone='UTC'"):
+        io.read_prices(tmp_path / "a.parquet")
+    assert io.read_prices(tmp_path / "a.parquet", timezone="UTC")["a"].tolist() == [*range(10, 18)]

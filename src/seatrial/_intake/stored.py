@@ -90,6 +90,7 @@ def _plain(
     if types.is_boolean(kind) and column.null_count:
         return pd.Series(pd.BooleanDtype().__from_arrow__(column))  # type: ignore[attr-defined]
     if types.is_integer(kind) and column.null_count and not _is_exact(column):
+        notes.append(f"kept numbers too long to hold exactly as text in {name!r}")
         return column.cast(pa.string())
     if types.is_boolean(kind) or types.is_integer(kind) or types.is_floating(kind):
         numbers = column.cast(pa.float32()) if types.is_float16(kind) else column

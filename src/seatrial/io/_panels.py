@@ -69,6 +69,11 @@ def refuse_repeats(table: Table, assets: "pd.Series[str] | None" = None, *, way_
         second = keys.index[repeats][0]
         first = keys.index[(keys == keys.loc[second]).all(axis="columns")][0]
         whose = "" if assets is None else f" of {assets[second]!r}"
+        if 1 <= keys["date"][second].hour <= 3:
+            way_out += (
+                " If the clocks went back then, and the times have a zone, give "
+                f"{option('timezone', 'UTC')} instead."
+            )
         raise ValueError(
             f"{table.where(second)} repeats the date {date_label(keys['date'][second])}{whose}, "
             f"from {table.row(first)}. {way_out}"
