@@ -182,7 +182,14 @@ def test_a_rule_for_one_instrument_is_not_run_across_a_long_table(closes, order)
 
     with pytest.raises(ValueError, match="mapping of name to bars"):
         validate_strategy(trend, table, probe_calls=0)
-    assert validate_strategy(grouped, table, probe_calls=0)["causality"].status != "fail"
+    assert validate_strategy(grouped, table, probe_calls=0)["causality"].status == "pass"
+
+
+def test_a_missing_column_is_told_beside_those_that_the_rule_got(closes):
+    with pytest.raises(KeyError) as caught:
+        validate_strategy(lambda t: t["Close"], closes, probe_calls=0)
+
+    assert repr(closes.columns[0]) in caught.value.__notes__[-1]
 
 
 def test_a_rule_that_knows_only_the_real_prices_does_not_pass_hindsight(bars):

@@ -166,8 +166,9 @@ def test_every_format_in_every_wrapping_gives_the_table(tmp_path, save, monkeypa
     for pack in (bytes, gzip.compress, bz2.compress, lzma.compress, zipped):
         content = pack((tmp_path / "plain").read_bytes())
         read = read_table(save(content)).frame
-        # Under pandas 2 the formats differ in the unit of their dates.
-        read["day"] = read["day"].dt.as_unit(FRAME["day"].dt.unit)
+        if kind == "sas":  # Its dates are in microseconds, where pandas 2 has nanoseconds.
+            assert read["day"].dt.unit == "us"
+            read["day"] = read["day"].dt.as_unit(FRAME["day"].dt.unit)
         pd.testing.assert_frame_equal(read, FRAME, check_exact=True)
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
     assert cells(read_table("-", columns="close").frame["close"]) == [1.25, None, 0]

@@ -21,7 +21,7 @@ from seatrial._intake.cells import (
     spells_total,
 )
 from seatrial._intake.dates import ISO, names_a_date, read_dates
-from seatrial._intake.numbers import MARKS, Numerals, survey
+from seatrial._intake.numbers import MARKS, TOO_LONG, Numerals, survey
 from seatrial._intake.options import SERIAL_DAYS, ReadOptions
 from seatrial._options import option
 from seatrial._pandas_versions import text_column
@@ -278,7 +278,7 @@ class Typist:
                 )
         values = numerals.values(decimal)
         if values is None:
-            self._assume("kept numbers too long to hold exactly as text", cells)
+            self._assume(TOO_LONG, cells)
             return self._text(cells)
         for what in numerals.describe():
             self._assume(what, cells)

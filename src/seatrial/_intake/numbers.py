@@ -27,6 +27,7 @@ _INFINITY = r"[-+]?(?i:inf(?:inity)?)"
 _WITH_UNIT = re.compile(r"-?(?:[A-Z]{3} ?-?[09][9.,' ]*|[09][9.,' ]*(?:[KMB]|[A-Z]{3}|kr|zł))")
 _INTEGER = re.compile("-?[09]+")
 LARGEST_EXACT = 2**53
+TOO_LONG = "kept numbers too long to hold exactly as text"
 _OPENING_CELLS = 1_000
 _MOST_WORDS = 200
 _IN_NO_NUMBER = r"(?i)[a-dghj-mo-suvwxz_/:@]|9[fint]|[fint]9|9-[09]+-"

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from seatrial._intake.batches import is_text
 from seatrial._intake.cells import as_numpy
-from seatrial._intake.numbers import LARGEST_EXACT
+from seatrial._intake.numbers import LARGEST_EXACT, TOO_LONG
 from seatrial._intake.options import ReadOptions
 from seatrial._options import option
 
@@ -90,7 +90,7 @@ def _plain(
     if types.is_boolean(kind) and column.null_count:
         return pd.Series(pd.BooleanDtype().__from_arrow__(column))  # type: ignore[attr-defined]
     if types.is_integer(kind) and column.null_count and not _is_exact(column):
-        notes.append(f"kept numbers too long to hold exactly as text in {name!r}")
+        notes.append(f"{TOO_LONG} in {name!r}")
         return column.cast(pa.string())
     if types.is_boolean(kind) or types.is_integer(kind) or types.is_floating(kind):
         numbers = column.cast(pa.float32()) if types.is_float16(kind) else column

@@ -8,12 +8,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from seatrial._arrays import Floats
+from seatrial._arrays import Floats, Ints
 from seatrial._floats import as_vector
 from seatrial._guard import tolerated
-from seatrial._words import listing
 from seatrial.causality import ProbeReport, probe
 from seatrial.holdout import _written
 from seatrial.holdout._markets import Market
@@ -39,33 +37,30 @@ class MarketReplay(BaseReplay[Market]):
         """
         if market.owners is None:
             return
-        rows, n_own = np.argsort(market.owners, kind="stable"), np.sum(market.owners == 0)
-        seen = []
+        own, mixes = np.flatnonzero(market.owners == 0), False
         with warnings.catch_warnings(action="ignore"), tolerated():
-            for kept in (rows[:n_own], rows):
-                with self._isolated.fresh() as rule:
-                    raw = _written.decide(rule, market.as_given(market.bars.iloc[kept].copy()))
-                values = as_vector(raw, "The weights")
-                seen += [np.nan_to_num(values[:n_own])] if len(values) == len(kept) else []
-        if len(seen) < 2 or not np.ptp(seen[0]) or self._first_change(seen[0], seen[1]):
-            return
-        if self._first_change(seen[0], weights[market.steps[rows[:n_own]], 0]):
+            alone = self._by_row(market, own)
+            if np.ptp(alone) and self._first_change(alone, weights[market.steps[own], 0]):
+                in_turn = self._by_row(market, np.argsort(market.owners, kind="stable"))
+                mixes = not self._first_change(alone, in_turn)
+        if mixes:
             raise ValueError(
                 f"{self.name} was given one long table, and runs down its rows from one instrument "
                 "into the next. Group them by instrument in the rule or, to call it on each in "
                 "turn, give the prices as a mapping of name to bars."
             )
 
+    def _by_row(self, market: Market, rows: Ints) -> Floats:
+        """Return the weight of each of these rows, or raise if the rule gives no such thing."""
+        with self._isolated.fresh() as rule:
+            raw = _written.decide(rule, market.as_given(market.bars.iloc[rows].copy()))
+        return np.nan_to_num(as_vector(raw, "The weights").reshape(len(rows)))
+
     def _call(self, market: Market, length: int) -> bytes:
         bars = market.first(length)
         n_rows = len(bars)
         with self._isolated.fresh() as rule:
-            try:
-                raw = self._run(_written.decide, rule, market.as_given(bars), market, length)
-            except KeyError as error:
-                if isinstance(bars, pd.DataFrame):
-                    error.__notes__[-1] += f". Its frame has {listing([*map(repr, bars)])}."
-                raise
+            raw = self._run(_written.decide, rule, market.as_given(bars), market, length)
             return as_weights(raw, market, n_rows, self._label(market, length)).tobytes()
 
     def _check(self, raw: bytes, market: Market, length: int) -> Floats:

@@ -9,12 +9,14 @@ from dataclasses import dataclass
 from typing import Any, Generic, Self, TypeVar, cast
 
 import numpy as np
+import pandas as pd
 
 from seatrial._arrays import Floats
 from seatrial._errors import RULE_FAILED, describe_exception
 from seatrial._floats import as_vector, is_vector
 from seatrial._guard import guard
 from seatrial._isolation import Isolated
+from seatrial._words import listing
 from seatrial.causality import ProbeReport, probe
 from seatrial.holdout._arguments import are_positions, as_positions_for
 from seatrial.holdout._faults import Fault, LookaheadError, NondeterminismError
@@ -119,7 +121,10 @@ class BaseReplay(ABC, Generic[Bars]):
                 return call(rule, bars)
         except Exception as error:
             shown = _bars_shown(instrument, length)
-            error.add_note(f"{RULE_FAILED}{shown}: {describe_exception(error)}")
+            note = f"{RULE_FAILED}{shown}: {describe_exception(error)}"
+            if isinstance(error, KeyError) and isinstance(bars, pd.DataFrame):
+                note += f". Its frame has {listing([*map(repr, bars)])}."
+            error.add_note(note)
             raise
 
     def _label(self, instrument: Bars, length: int) -> str:

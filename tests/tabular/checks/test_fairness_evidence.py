@@ -201,3 +201,13 @@ def test_reading_means_moving_a_prediction_by_more_than_rounding(make_case, scal
 
     assert _reads(case, "g") is reads
     assert list(case.test.frame.g) == list(SEX)
+
+
+def test_the_attribute_is_varied_in_its_own_dtype_on_a_bounded_sample(make_case):
+    seen = []
+    rows = {"g": pd.Categorical(np.resize(SEX, 5000)), "y": np.arange(5000)}
+    case = make_case(rows, model=lambda X: seen.append(X) or np.zeros(len(X)))
+
+    _reads(case, "g")
+
+    assert (len(seen[-1]), seen[-1].g.dtype) == (4096, "category")
