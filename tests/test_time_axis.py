@@ -316,6 +316,29 @@ def test_prices_that_fill_a_range_of_years_stay_prices(tick):
     assert try_rule(panel).provenance["data"]["instruments"] == ["future"]
 
 
+@pytest.mark.parametrize("dtype", [str, object])
+@pytest.mark.parametrize("form", ["%d/%m/%Y %H:%M", "%m/%d/%Y %H:%M"])
+def test_late_bars_tell_the_day_from_the_month(form, dtype):
+    dates = pd.date_range("2020-01-10", periods=len(NOISE), freq="min")
+    table = pd.DataFrame({"when": dates.strftime(form).astype(dtype), "x": prices(len(dates))})
+    data, same = (try_rule(x).provenance["data"] for x in (table, table.assign(when=dates)))
+
+    assert (data["first_date"], data["last_date"]) == (same["first_date"], same["last_date"])
+    with pytest.raises(ValueError, match="'when'"):
+        try_rule(table[:4000])
+
+
+def test_a_clock_is_found_though_thousands_of_rows_share_its_first_time(spelt):
+    table = spelt.prices.loc[spelt.prices.index.repeat([2500] + [1] * (N - 1))]
+    table = table.reset_index(drop=True).assign(x=prices(len(table)))
+    if spelt.period == "Y":  # Shared years are the clock only if they are called so.
+        table = table.rename(columns={"when": "year"})
+
+    report = seatrial.validate_causality(lambda rows: rows["x"], table, max_calls=4)
+
+    assert spelt.spans(report.provenance["data"])
+
+
 def test_a_long_table_is_the_same_panel():
     wide = pd.DataFrame(prices(2 * N).reshape(2, N).T, pd.bdate_range("2005", periods=N), [*"ab"])
     long = wide.stack().rename_axis(["day", "id"]).rename("close")

@@ -36,6 +36,7 @@ _UNIX_UNITS: tuple[Any, ...] = ("s", "ms", "us", "ns")
 # About one number in eight is a YYYYMM by chance, so this many in a column are no accident.
 _ENOUGH_DATES = 12
 _OPENING_ROWS = 2_000
+_NUMERAL = r"\d+|\d{4}\.\d\d?"
 _CONVERT = "Convert them with pandas.to_datetime"
 
 
@@ -148,14 +149,7 @@ def read_times(labels: Labels, *, expected: bool = False, as_written: bool = Fal
         return None
     if not expected and index.dtype.kind in "iuf" and _wanders(present.to_numpy(float)):
         return None
-    # Keys and amounts are known from their first few, with no need to hash them all.
-    opening = present[:_OPENING_ROWS]
-    is_long = (
-        len(present) > _OPENING_ROWS
-        and index.dtype != object
-        and 2 * opening.nunique() > _OPENING_ROWS
-    )
-    if is_long and read_times(opening, expected=expected, as_written=as_written) is None:
+    if len(present) > _OPENING_ROWS and _rules_out_dates(present[:_OPENING_ROWS], expected):
         return None
     codes, distinct = _factorized(index)
     if pd.api.types.infer_dtype(distinct) == "string":
@@ -168,6 +162,20 @@ def read_times(labels: Labels, *, expected: bool = False, as_written: bool = Fal
         return None
     values = found.values.take(codes, allow_fill=True, fill_value=np.nan)
     return replace(found, values=values.rename(index.name))
+
+
+def _rules_out_dates(opening: pd.Index[Any], expected: bool) -> bool:
+    """Know keys, amounts and words from a column's first rows, with no need to hash them all."""
+    # A few numbers tell nothing, since it is as a run that they look like dates.
+    first = opening[0]
+    is_worded = isinstance(first, str) and not re.fullmatch(_NUMERAL, first.strip())
+    is_varied = opening.dtype != object and 2 * opening.nunique() > len(opening)
+    try:
+        return (is_varied or (is_worded and not expected)) and (
+            read_times(opening, expected=expected) is None
+        )
+    except ValueError:
+        return False  # A later row may tell the day from the month.
 
 
 def _factorized(labels: Labels) -> tuple[Ints, pd.Index[Any]]:
@@ -192,8 +200,7 @@ def _in_range_of_dates(numbers: pd.Index[Any]) -> bool:
 
 def _wanders(values: Floats) -> bool:
     """Tell prices near 2,000 from years, since they fill a range as evenly but move both ways."""
-    moves = np.diff(values[np.isfinite(values)])
-    if not (moves.any() and _are_years(values)):
+    if not _are_years(values) or not (moves := np.diff(values)).any():
         return False
     tick = 1.5 * np.abs(moves[moves != 0]).min()
     ups, downs = (np.count_nonzero((way > 0) & (way < tick)) for way in (moves, -moves))
@@ -201,7 +208,7 @@ def _wanders(values: Floats) -> bool:
 
 
 def _from_text(text: pd.Index[str], expected: bool, as_written: bool) -> Times | None:
-    if text.str.fullmatch(r"\d+|\d{4}\.\d\d?").all():
+    if text.str.fullmatch(_NUMERAL).all():
         return _from_numbers(pd.Index(pd.to_numeric(text.to_series())), expected)
     if found := _from_period_text(text):
         return found
