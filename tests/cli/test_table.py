@@ -1,8 +1,10 @@
 import csv
 import dataclasses
 import io
+import re
 
 import click
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 
@@ -32,6 +34,18 @@ def test_it_shows_types_missing_counts_and_assumptions(table):
     [line] = result.stderr.splitlines()
     for said in ("row 1 ('Prices')", "%d.%m.%Y", "decimal mark ','", "reversed", "1 in 'price'"):
         assert said in line
+
+
+@pytest.mark.parametrize("n_words", [1, 40, 5_000, 5_001])
+@pytest.mark.parametrize("step", [1, -1])
+def test_words_are_counted_as_pandas_counts_them(table, n_words, step):
+    words = pd.Series([f"w{k % n_words}" for k in range(6_000)]).mask(lambda x: x.index == 5_500)
+    frame = pd.DataFrame({"day": pd.date_range("2000", periods=len(words)), "word": words})
+
+    line = table(frame[::step].to_csv(index=False)).stdout.splitlines()[-1]
+
+    assert line.split()[:4] == ["word", "text", "1", f"{words.nunique():,}"]
+    assert re.findall("'(.+?)'", line) == list(words.dropna().unique()[:3])
 
 
 def test_csv_prints_only_the_clean_table(table):

@@ -28,7 +28,7 @@ def command(file: Path, as_csv: bool, for_spreadsheet: bool, **options: Any) -> 
     FILE is delimited text, Excel, Parquet, Feather, Stata or SAS, packed or not; a folder or a
     quoted pattern of parts; or - for standard input.
     """
-    from seatrial._intake import map_text, write_csv
+    from seatrial._intake import describe_columns, map_text, write_csv
     from seatrial.io import read_table
 
     table = read_table(file, **given(options))
@@ -38,4 +38,4 @@ def command(file: Path, as_csv: bool, for_spreadsheet: bool, **options: Any) -> 
         write_csv(frame, sys.stdout.buffer, for_spreadsheet=for_spreadsheet)
         sys.stdout.flush()
     else:
-        say(table.describe_columns())
+        say(describe_columns(table))

@@ -10,6 +10,7 @@ opens it as batches. Text and workbooks go through ``delimited`` or ``workbook``
 from seatrial._intake.dates import names_a_date
 from seatrial._intake.extract import Extract, matching, only, without
 from seatrial._intake.options import ReadOptions
+from seatrial._intake.overview import describe_columns
 from seatrial._intake.parts import Part, list_parts
 from seatrial._intake.read import read_table, read_tables
 from seatrial._intake.scanning import MissingColumns, scan
@@ -22,6 +23,7 @@ __all__ = [
     "Part",
     "ReadOptions",
     "Table",
+    "describe_columns",
     "find_column",
     "list_parts",
     "map_text",

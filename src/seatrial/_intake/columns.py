@@ -94,6 +94,7 @@ class Typist:
         self._date_formats: dict[str, str] = {}
         self._decimal: str | None = None
         self._undated: dict[str, ValueError] = {}
+        self.categories: dict[str, list[str]] = {}
         read = {}
         for cells in columns:
             with self._unless_optional(cells):
@@ -292,9 +293,11 @@ class Typist:
         opening = cells.text[: 4 * _MOST_CATEGORIES].unique()
         known = opening if len(opening) > _MOST_CATEGORIES else cells.distinct
         distinct = known[: _MOST_CATEGORIES + 1].to_pylist()
-        if len(distinct) <= _MOST_CATEGORIES and (twins := _near_twins(distinct)):
-            note = f"kept {quote(twins[0])} and {quote(twins[1])} apart"
-            self._assume(Quoting(note, "kept nearly equal spellings apart"), cells)
+        if len(distinct) <= _MOST_CATEGORIES:
+            self.categories[cells.name] = list(filter(None, distinct))
+            if twins := _near_twins(distinct):
+                note = f"kept {quote(twins[0])} and {quote(twins[1])} apart"
+                self._assume(Quoting(note, "kept nearly equal spellings apart"), cells)
         for cell in distinct:
             if cell and (spells_missing(cell) or (spells_total(cell) and "total" in cell.lower())):
                 stored = "kept a word for a gap or a total as a category"

@@ -55,11 +55,12 @@ class Lines:
     def block(self, size: int) -> bytes:
         """Return about so many bytes that are not yet waiting, as whole lines of UTF-8."""
         # Small pieces stay in the processor's cache, and in memory that is already mapped.
-        pieces = []
-        while size > 0 and (piece := self._read(min(size, _PIECE_CHARACTERS)).encode()):
-            pieces.append(piece)
-            size -= len(piece)
-        return b"".join(pieces)
+        block = io.BytesIO()
+        while (room := size - block.tell()) > 0 and (
+            piece := self._read(min(room, _PIECE_CHARACTERS))
+        ):
+            block.write(piece.encode())
+        return block.getvalue()
 
     def _read(self, size: int) -> str:
         """Return so many characters, and the rest of their last line."""

@@ -4,19 +4,25 @@ import numpy as np
 import pandas as pd
 
 from seatrial._intake.cells import quote
+from seatrial._intake.table import Table
 from seatrial._words import listing, one_line
 
+_OPENING_ROWS = 1_000
 _KINDS = {"i": "integer", "u": "integer", "f": "number", "b": "boolean", "M": "date", "m": "span"}
 
 
-def describe_columns(frame: pd.DataFrame) -> str:
+def describe_columns(table: Table) -> str:
     """Lay out each column's name, type, counts and values."""
     from rich.cells import cell_len
 
     lines = [["column", "type", "missing", "distinct", "values"]]
-    for name, column in frame.items():
+    for name, column in table.frame.items():
         kind = _KINDS.get(column.dtype.kind, "text")
-        n_known, n_distinct, values = (_range if column.dtype.kind in "iufM" else _levels)(column)
+        n_known, n_distinct, values = (
+            _range(column)
+            if column.dtype.kind in "iufM"
+            else _levels(column, table.categories.get(str(name)))
+        )
         counts = f"{len(column) - n_known:,}", f"{n_distinct:,}"
         lines.append([one_line(name), kind, *counts, one_line(values)])
     widths = [max(cell_len(line[j]) for line in lines) for j in range(4)]
@@ -46,8 +52,10 @@ def _range(column: "pd.Series") -> tuple[int, int, str]:
     return len(known), 1 + int(np.count_nonzero(known[1:] != known[:-1])), span
 
 
-def _levels(column: "pd.Series") -> tuple[int, int, str]:
+def _levels(column: "pd.Series", categories: list[str] | None) -> tuple[int, int, str]:
     """Count the known and the distinct values, and give the first few."""
-    distinct = pd.Series(column.unique()).dropna().tolist()
+    # The reader has hashed the categories already. The rows may have been reversed since.
+    seen = pd.Series((column[:_OPENING_ROWS] if categories else column).unique()).dropna().tolist()
+    distinct = list(dict.fromkeys(seen + categories)) if categories else seen
     shown = [quote(x) if isinstance(x, str) else x for x in distinct[:3]] + distinct[3:]
     return int(column.count()), len(distinct), listing(shown, most=3) if shown else ""

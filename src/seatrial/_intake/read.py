@@ -189,6 +189,7 @@ def type_source(
         tuple(traits.headings),
         source.starts,
         {name: span for name, form in formats.items() if (span := period_of(form))},
+        typist.categories,
     )
     return table, typist.habits
 

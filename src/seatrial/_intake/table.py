@@ -9,7 +9,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from seatrial._errors import require_choice
-from seatrial._intake import overview
 from seatrial._intake.cells import Starts, name_row, tidy
 from seatrial._quoting import stored_notes
 from seatrial._words import count, listing
@@ -74,6 +73,8 @@ class Table:
         The file's columns, whether or not they were read.
     periods : mapping
         The pandas code, such as "M", of each column whose dates name a span longer than a day.
+    categories : mapping
+        The values of each text column that has at most 5,000, as the file first gives them.
 
     Examples
     --------
@@ -97,6 +98,7 @@ class Table:
     headings: tuple[str, ...] = field(default=(), repr=False)
     starts: Starts = field(default=(), repr=False)
     periods: Mapping[str, str] = field(default_factory=dict, repr=False)
+    categories: Mapping[str, list[str]] = field(default_factory=dict, repr=False)
 
     def column(self, name: str, *, argument: str) -> str:
         """Return the column that the option `argument` names."""
@@ -117,10 +119,6 @@ class Table:
     def summary(self) -> str:
         """The table's size, the notes and the missing counts, in one line for the terminal."""
         return self._describe(str(self.path), self.notes)
-
-    def describe_columns(self) -> str:
-        """Return a line for each column, with its type and counts, as ``seatrial table`` does."""
-        return overview.describe_columns(self.frame)
 
     @property
     def stored_notes(self) -> list[str]:
