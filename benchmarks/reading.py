@@ -1,10 +1,12 @@
 """Time the reader against pandas, as whole processes on one thread, with the values checked.
 
 Each side's figures are those of its quickest run: CPU seconds, and peak resident memory.
+``--like FILE`` draws the table's rows from a real one, and leaves out the strategy.
 ``--large`` measures instead a verdict on a sample of 50 million rows in Parquet parts.
 """
 
 import argparse
+import math
 import os
 import subprocess
 import sys
@@ -51,25 +53,43 @@ def mixed_table(n_rows, rng):
     return pd.DataFrame(columns | {"day": days[rng.integers(0, len(days), n_rows)]})
 
 
-def write_and_check(folder, n_rows):
+def resampled(table, n_rows, rng):
+    """Draw rows at random, and lay draws side by side until there are thirty columns."""
+    import pandas as pd
+
+    draws = [
+        table.sample(n_rows, replace=True, random_state=rng, ignore_index=True).add_suffix(f"_{j}")
+        for j in range(math.ceil(30 / table.shape[1]))
+    ]
+    return pd.concat(draws, axis=1).iloc[:, :30]
+
+
+def write_table(folder, n_rows, like):
     import numpy as np
     import pandas as pd
-    import polars as pl
 
-    from seatrial.io import read_prices, read_table
+    from seatrial.io import read_table
 
     rng = np.random.default_rng(0)
-    table = mixed_table(n_rows, rng)
+    table = resampled(read_table(like).frame, n_rows, rng) if like else mixed_table(n_rows, rng)
     table.to_parquet(folder / "table.parquet")
-    pl.from_pandas(table).write_csv(folder / "table.csv", datetime_format="%Y-%m-%d")
+    table.to_csv(folder / "table.csv", index=False)
     for name in ("table.csv", "table.parquet"):
         pd.testing.assert_frame_equal(read_table(folder / name).frame, table, check_exact=True)
 
+
+def write_prices(folder, n_rows):
+    import numpy as np
+    import pandas as pd
+
+    from seatrial.io import read_prices
+
+    rng = np.random.default_rng(0)
     days = pd.bdate_range("2005-01-03", periods=n_rows // 200, name="date", unit="us")
     walks = 100 * np.exp(rng.normal(0, 0.01, (len(days), 500)).cumsum(axis=0))
     wide = pd.DataFrame(walks.round(4), days, [f"S{j:03}" for j in range(500)])
     long = wide.reset_index().melt("date", var_name="ticker", value_name="close")
-    pl.from_pandas(long).write_csv(folder / "long.csv", datetime_format="%Y-%m-%d")
+    long.to_csv(folder / "long.csv", index=False)
     read = read_prices(folder / "long.csv", asset="ticker").frame
     pd.testing.assert_frame_equal(read, wide, check_exact=True, check_freq=False)
     (folder / "rule.py").write_text(RULE)
@@ -108,7 +128,7 @@ def cost(folder, arguments):
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
-def races():
+def table_races():
     for name, reader, target in [("csv", "read_csv", 2), ("parquet", "read_parquet", 1.5)]:
         peer = ["-c", f"import pandas; pandas.{reader}('table.{name}')"]
         ours = ["-c", f"import seatrial.io; seatrial.io.read_table('table.{name}')"]
@@ -119,13 +139,13 @@ def races():
             ["-m", "seatrial", "table", f"table.{name}"],
             target,
         )
-    yield "`seatrial strategy`", ["-c", PEER_STRATEGY], STRATEGY, 3
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--like", type=Path, metavar="FILE")
     parser.add_argument("--large", action="store_true")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
@@ -139,10 +159,14 @@ def main():
                 seconds, memory = cost(folder, [*MODEL, *more])
                 print(f"{50 * given.rows:,} rows, {name}: {seconds:.0f} s, {memory:,.0f} MB")
             return
-        apart(write_and_check, folder, given.rows)
+        apart(write_table, folder, given.rows, given.like)
+        races = list(table_races())
+        if not given.like:
+            apart(write_prices, folder, given.rows)
+            races.append(("`seatrial strategy`", ["-c", PEER_STRATEGY], STRATEGY, 3))
         print("| Task | Peer (s, MB) | seatrial (s, MB) | Time | Memory | Target |")
         print("|---|---|---|---|---|---|")
-        for name, *commands, target in races():
+        for name, *commands, target in races:
             # The two take turns, so that a drift in the machine's speed touches both.
             rounds = [[cost(folder, each) for each in commands] for _ in range(given.repeats)]
             peer, own = map(min, zip(*rounds, strict=True))
