@@ -6,7 +6,9 @@ import io
 from decimal import Decimal
 from unittest import mock
 
+import numpy as np
 import pandas as pd
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -129,3 +131,33 @@ def test_a_long_file_is_split_as_the_standard_parser_splits_it(read, odd, rows):
         in_blocks = outcome()
     with mock.patch("seatrial._intake.delimited._even_run", return_value=None):
         assert in_blocks == outcome()
+
+
+@settings(max_examples=40, derandomize=True, deadline=None)
+@given(st.lists(st.text('a,"\n ', max_size=6), min_size=1, max_size=3), st.integers(250, 390))
+def test_quoted_cells_deep_in_a_file_are_read_as_they_were_written(read, cells, at):
+    words = [f"w{n % 7}" for n in range(600)]
+    words[at : at + len(cells)] = cells
+    text = pd.DataFrame({"word": words, "n": range(600), "last": words}).to_csv(index=False)
+
+    with mock.patch("seatrial._intake.delimited._BLOCK_BYTES", 1):
+        frame = read(text).frame.fillna("")
+
+    assert frame["word"].tolist() == frame["last"].tolist() == [word.strip() for word in words]
+
+
+@pytest.mark.parametrize("gaps", [[""], ["NA"], ["", "NA", "null"]])
+@pytest.mark.parametrize("opening", [True, False])
+@pytest.mark.parametrize(("spelt", "value"), [("0.5", 0.5), ("\u22123.5", -3.5), ("\uff17", 7.0)])
+def test_gaps_and_rare_spellings_keep_their_rows(read, gaps, opening, spelt, value):
+    rng = np.random.default_rng(0)
+    numbers = rng.normal(size=3_000).round(2)
+    cells = numbers.astype(str).astype(object)
+    blank = rng.choice(np.arange(1 if opening else 1_500, len(cells)), 300)
+    numbers[blank], cells[blank] = np.nan, rng.choice(gaps, len(blank))
+    numbers[2_222], cells[2_222] = value, spelt
+
+    with mock.patch("seatrial._intake.delimited._BLOCK_BYTES", 1):
+        table = read("\n".join(["x,word", *(f"{cell},w" for cell in cells)]))
+
+    np.testing.assert_array_equal(table.frame["x"], numbers)

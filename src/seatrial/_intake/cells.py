@@ -3,9 +3,9 @@
 import re
 import unicodedata
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, Self
 
 import numpy as np
@@ -105,6 +105,17 @@ def characters(chunk: pa.Array) -> tuple[NDArray[np.uint8], NDArray[np.int32]]:
     edges = np.frombuffer(offsets, np.int32, len(chunk) + 1, 4 * chunk.offset)
     held = np.frombuffer(data or b"", np.uint8)[edges[0] : edges[-1]]
     return held, edges - edges[0] if edges[0] else edges
+
+
+def with_nulls(text: pa.ChunkedArray, spellings: Collection[str]) -> pa.ChunkedArray:
+    """Return cells with a null for each of these spellings. No text is copied."""
+
+    def masked(chunk: pa.Array) -> pa.Array:
+        known = reduce(pc.and_, (pc.not_equal(chunk, each) for each in spellings))
+        data, edges = map(pa.py_buffer, characters(chunk))
+        return pa.StringArray.from_buffers(len(chunk), edges, data, known.buffers()[1])
+
+    return pa.chunked_array(map(masked, text.chunks), text.type) if spellings else text
 
 
 def as_numpy(numbers: pa.ChunkedArray) -> NDArray[Any]:

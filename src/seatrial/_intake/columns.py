@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from seatrial._intake.cells import (
@@ -19,6 +18,7 @@ from seatrial._intake.cells import (
     quote,
     spells_missing,
     spells_total,
+    with_nulls,
 )
 from seatrial._intake.dates import ISO, names_a_date, read_dates
 from seatrial._intake.numbers import MARKS, TOO_LONG, Numerals, survey
@@ -302,10 +302,8 @@ class Typist:
             if cell and (spells_missing(cell) or (spells_total(cell) and "total" in cell.lower())):
                 stored = "kept a word for a gap or a total as a category"
                 self._assume(Quoting(f"kept {quote(cell)} as a category", stored), cells)
-        text = cells.text
-        if known is opening or "" in distinct or len(distinct) < len(known):
-            text = pc.if_else(pc.equal(text, ""), pa.scalar(None, text.type), text)
-        return text_column(text)
+        is_full = len(distinct) <= _MOST_CATEGORIES and "" not in distinct
+        return text_column(cells.text if is_full else with_nulls(cells.text, [""]))
 
 
 def mask_missing(values: np.ndarray, options: ReadOptions) -> np.ndarray:

@@ -16,8 +16,8 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import IO
 
+import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 
 from seatrial._intake.body import RowRun
@@ -158,17 +158,23 @@ def _cuts_a_quote(cell: str) -> bool:
     return ',"' in cell and cell.count('"') % 2 == 1
 
 
+def _quotes_whole_cells(data: bytes, delimiter: str) -> bool:
+    """Tell whether each pair of quotes opens and closes at a cell's edge, or at another pair."""
+    text = np.frombuffer(data, np.uint8)
+    quotes = np.flatnonzero(text == ord('"'))
+    is_edge = np.isin(np.arange(256), list(f'{delimiter}\n"'.encode()))
+    # At either end of the block, the quote stands in for its own neighbour.
+    outside = (text.take(at, mode="clip") for at in (quotes[::2] - 1, quotes[1::2] + 1))
+    return len(quotes) % 2 == 0 and all(is_edge.take(each).all() for each in outside)
+
+
 def _even_run(data: bytes, delimiter: str, width: int) -> pa.Table | None:
     """Split a block of lines, if its rows are all this wide and plainly written."""
     if delimiter == " " or not delimiter.isascii() or b"\0" in data or data.startswith(BOM_UTF8):
         return None
     quoted = b'"' in data
-    if quoted:
-        end = rf"\x{ord(delimiter):02x}\n"
-        cell = rf'(?:"(?:[^"]|"")*"|[^"{end}]*)'
-        plain = pc.match_substring_regex(pa.scalar(data), rf"^(?:{cell}[{end}])*{cell}$")
-        if not plain.as_py():
-            return None
+    if quoted and not _quotes_whole_cells(data, delimiter):
+        return None
     names = [str(position) for position in range(width)]
     try:
         table = pyarrow.csv.read_csv(

@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from seatrial._arrays import Ints
-from seatrial._intake.cells import Cells, are_missing, characters
+from seatrial._intake.cells import Cells, are_missing, characters, with_nulls
 
 MARKS = (".", ",")
 _CURRENCIES = "$€£¥₹₩₽₺₪¢"
@@ -56,8 +56,6 @@ class Numerals:
 
     Attributes
     ----------
-    text : ChunkedArray
-        The cells, with the ASCII form of any digit or sign.
     shapes : frozenset of str
         The shapes of the cells that are not missing. In a shape, 0 stands for a zero that opens a
         number and 9 for any other digit. Of plain words and of bare numbers, only the first few
@@ -69,10 +67,14 @@ class Numerals:
     """
 
     cells: Cells
-    text: pa.ChunkedArray
     shapes: frozenset[str]
     gaps: frozenset[str]
     parsed: NDArray[Any] | None = None
+
+    @cached_property
+    def text(self) -> pa.ChunkedArray:
+        """The cells, with the ASCII form of any digit or sign."""
+        return pa.chunked_array(map(_to_ascii, self.cells.text.chunks), pa.string())
 
     @cached_property
     def _fitting(self) -> dict[str, frozenset[str]]:
@@ -147,7 +149,7 @@ class Numerals:
 
     def _plain(self, decimal: str) -> pa.ChunkedArray:
         """Return the column as Python would write it."""
-        text = _without(self.text, self.gaps)
+        text = with_nulls(self.text, self.gaps)
         if any(shape.endswith("-") for shape in self.shapes):
             text = pc.replace_substring_regex(text, "^(.+)-$", r"-\1")
         # Moving the exponent keeps 1.1% exact, as dividing by 100 would not.
@@ -185,25 +187,25 @@ class Numerals:
 
 def survey(cells: Cells) -> Numerals:
     """Find the shapes of a column's cells."""
-    text = pa.chunked_array(map(_to_ascii, cells.text.chunks), pa.string())
+    text = cells.text
     opening = text[:_OPENING_CELLS]
-    first = _shaped(cells, text, opening.chunks)
+    first = _shaped(cells, opening.chunks)
     if len(opening) == len(text):
         return first
     whole = not first.gaps and all(map(_INTEGER.fullmatch, first.shapes))
     if whole or first.marks == (".",):
         with suppress(pa.ArrowInvalid):
-            parsed = _parsed(_without(text, first.gaps), np.int64 if whole else np.float64)
+            parsed = _parsed(with_nulls(text, first.gaps), np.int64 if whole else np.float64)
             # Every cell is a number like the first few, so a bare one has nothing to add.
             telling = [*opening.chunks, *filterfalse(_is_bare, text.chunks)]
-            return replace(_shaped(cells, text, telling), parsed=parsed)
+            return replace(_shaped(cells, telling), parsed=parsed)
     # Where cells repeat, it is quicker to shape only those that differ.
     repeats = len(opening.unique()) < _OPENING_CELLS // 10
-    return _shaped(cells, text, [_to_ascii(cells.distinct)] if repeats else text.chunks)
+    return _shaped(cells, [cells.distinct] if repeats else text.chunks)
 
 
-def _shaped(cells: Cells, text: pa.ChunkedArray, chunks: Iterable[pa.Array]) -> Numerals:
-    shapes = pa.chunked_array(_shapes_of_chunk(chunk).unique() for chunk in chunks).unique()
+def _shaped(cells: Cells, chunks: Iterable[pa.Array]) -> Numerals:
+    shapes = pa.chunked_array(_shapes_of_chunk(_to_ascii(x)).unique() for x in chunks).unique()
     missing = are_missing(shapes)
     present = ~missing
     if len(shapes) > _MOST_WORDS:
@@ -211,7 +213,7 @@ def _shaped(cells: Cells, text: pa.ChunkedArray, chunks: Iterable[pa.Array]) -> 
         words = present & np.asarray(pc.match_substring_regex(shapes, _IN_NO_NUMBER))
         present[np.flatnonzero(words)[_MOST_WORDS:]] = False
     kept, gaps = (frozenset(shapes.filter(which).to_pylist()) for which in (present, missing))
-    return Numerals(cells, text, kept, gaps)
+    return Numerals(cells, kept, gaps)
 
 
 def _is_bare(chunk: pa.Array) -> bool:
@@ -219,15 +221,9 @@ def _is_bare(chunk: pa.Array) -> bool:
     data, edges = characters(chunk)
     if not len(data) or data.min() < ord("-") or data.max() > ord("9"):
         return False
-    zeros = np.flatnonzero(data.take(edges[:-1], mode="clip") == ord("0"))
-    second = edges[zeros] + 1
-    return bool((data[second[second < edges[zeros + 1]]] == ord(".")).all())
-
-
-def _without(text: pa.ChunkedArray, gaps: frozenset[str]) -> pa.ChunkedArray:
-    if not gaps:
-        return text
-    return pc.if_else(pc.is_in(text, pa.array(gaps)), pa.scalar(None, text.type), text)
+    starts = edges[:-1]
+    opens_with_zero = (data.take(starts, mode="clip") == ord("0")) & (np.diff(edges) > 1)
+    return bool((data.take(starts.compress(opens_with_zero) + 1) == ord(".")).all())
 
 
 def _parsed(text: pa.ChunkedArray, dtype: type[np.number]) -> NDArray[Any]:
