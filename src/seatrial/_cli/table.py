@@ -1,5 +1,7 @@
 """``seatrial table``: show how a file is read."""
 
+import atexit
+import gc
 import sys
 from pathlib import Path
 from typing import Any
@@ -31,6 +33,8 @@ def command(file: Path, as_csv: bool, for_spreadsheet: bool, **options: Any) -> 
     from seatrial._intake import describe_columns, map_text, write_csv
     from seatrial.io import read_table
 
+    # Python's last search for garbage takes a tenth of a second. With no user's code, none matters.
+    atexit.register(gc.freeze)
     table = read_table(file, **given(options))
     tell(table.summary)
     if as_csv or for_spreadsheet:

@@ -69,6 +69,8 @@ def read_table(
     """
     extract = Extract(read=only(as_list(columns), also=[date]), sample=sample, seed=random_state)
     table = _intake.read_table(path, read_options(options), date=date, extract=extract)
+    if date is None and not any(dtype.kind == "M" for dtype in table.frame.dtypes):
+        return table
     try:
         dated = oldest_first(table)
     except ValueError:
