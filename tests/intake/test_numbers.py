@@ -193,3 +193,15 @@ def test_an_odd_cell_among_numbers_means_the_same_wherever_it_stands(read, odd, 
         return repr(column.pop(position)), column.tolist(), table.notes
 
     assert outcome(2_500) == outcome(50)
+
+
+@pytest.mark.parametrize("n_before", [0, 3_000])
+def test_a_key_with_an_e_is_no_power_of_ten(column, n_before):
+    keys = ["594918104"] * n_before + ["459200101", "36467E109", "912828E23"]
+
+    assert column(keys).tolist() == keys
+
+
+@pytest.mark.parametrize("cells", [["100", "1E3"], ["250000", "1.5E06"], ["125E03", "250E03"]])
+def test_powers_of_ten_of_one_length_are_numbers(column, cells):
+    assert column(cells).tolist() == list(map(float, cells))

@@ -2,8 +2,8 @@
 
 ``parts`` lists a table's files, ``formats`` tells what each is, and ``opening`` measures it and
 opens it as batches. Text and workbooks go through ``delimited`` or ``workbook`` (rows of text), and
-``header`` and ``body`` (which rows are the table?). Files with types go through ``typed`` and
-``stored``. ``source`` gathers the batches, or ``scanning`` hands them on one by one, and
+``header``, ``body`` and ``quotes`` (which rows are the table?). Files with types go through
+``typed`` and ``stored``. ``source`` gathers the batches, or ``scanning`` hands them on singly, and
 ``columns`` with ``numbers`` and ``dates`` says what their text means.
 """
 

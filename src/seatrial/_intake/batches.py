@@ -66,7 +66,7 @@ class Traits:
         Columns without a heading, which are left out if they are empty.
     partitions : set of str
         Columns that its folders give, as text.
-    optional, witnesses, formats, formulas
+    optional, quoted, witnesses, formats, formulas
         As for `Brief`.
     in_percent : bool
         As for `Table`.
@@ -79,6 +79,7 @@ class Traits:
     unnamed: set[str] = field(default_factory=set)
     partitions: set[str] = field(default_factory=set)
     optional: set[str] = field(default_factory=set)
+    quoted: set[str] = field(default_factory=set)
     witnesses: Sequence[Cells] = ()
     formats: Mapping[str, str] = field(default_factory=dict)
     formulas: bool = False
@@ -91,6 +92,7 @@ class Traits:
             headings=[names.get(name, name) for name in self.headings],
             stored={names.get(name, name) for name in self.stored},
             optional={names.get(name, name) for name in self.optional},
+            quoted={names.get(name, name) for name in self.quoted},
             formats={names.get(name, name): form for name, form in self.formats.items()},
         )
 

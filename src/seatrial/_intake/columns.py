@@ -63,6 +63,8 @@ class Brief:
         The date formats that the file's maker is known to use, by column.
     optional : collection of str
         Columns that are left out if they cannot be read.
+    quoted : collection of str
+        Columns whose numbers are in quotes, in a file that leaves other numbers bare.
     witnesses : sequence of Cells
         The first cells of the columns that are not read, which may yet show the decimal mark.
     formulas : bool
@@ -79,6 +81,7 @@ class Brief:
     habits: Habits = Habits()
     formats: Mapping[str, str] = field(default_factory=dict)
     optional: Collection[str] = ()
+    quoted: Collection[str] = ()
     witnesses: Sequence[Cells] = ()
     formulas: bool = False
 
@@ -156,6 +159,9 @@ class Typist:
         if numerals.is_code:
             if not numerals.unfit(MARKS):
                 self._assume("kept leading zeros as text", cells)
+            return self._text(cells)
+        if numerals.are_keys or (cells.name in self._brief.quoted and numerals.would_merge):
+            self._assume("kept codes that look like numbers as text", cells)
             return self._text(cells)
         if numerals.marks:
             return numerals

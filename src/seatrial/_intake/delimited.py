@@ -42,6 +42,7 @@ class Lines:
     """A file's text, by the line or in blocks of whole lines."""
 
     def __init__(self, stream: IO[bytes], options: ReadOptions) -> None:
+        self.has_quotes = False
         self._encoding = options.encoding
         self._longest = longest_line(options.max_size, options.max_columns)
         self._text = io.TextIOWrapper(stream, encoding=options.encoding or "utf-8-sig")
@@ -77,6 +78,7 @@ class Lines:
                 f"it has a line of over {self._longest:,} characters. "
                 f"Raising {option('max_size')} or {option('max_columns')} raises it."
             )
+        self.has_quotes = self.has_quotes or '"' in block or '"' in rest
         return block + rest
 
     def peek(self) -> list[str]:

@@ -13,6 +13,7 @@ from itertools import filterfalse
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
@@ -26,6 +27,7 @@ _TO_ASCII = dict(zip("０１２３４５６７８９．，－＋％−–’", "
 _INFINITY = r"[-+]?(?i:inf(?:inity)?)"
 _WITH_UNIT = re.compile(r"-?(?:[A-Z]{3} ?-?[09][9.,' ]*|[09][9.,' ]*(?:[KMB]|[A-Z]{3}|kr|zł))")
 _INTEGER = re.compile("-?[09]+")
+_LETTERED_KEY = re.compile("(?=.{6})[09]+E[09]+")
 LARGEST_EXACT = 2**53
 TOO_LONG = "kept numbers too long to hold exactly as text"
 _OPENING_CELLS = 1_000
@@ -94,6 +96,21 @@ class Numerals:
     def is_code(self) -> bool:
         """Whether a cell such as 007 has zeros that a number would lose."""
         return any(re.fullmatch("09+", shape) for shape in self._fitting["."])
+
+    @property
+    def are_keys(self) -> bool:
+        """Whether the cells are digits of one length, but for an E that only some have."""
+        lettered = set(filter(_LETTERED_KEY.fullmatch, self.shapes))
+        alike = {shape.replace("E", "9").replace("0", "9") for shape in self.shapes}
+        return 0 < len(lettered) < len(self.shapes) and len(alike) == 1
+
+    @property
+    def would_merge(self) -> bool:
+        """Whether cells that differ, as 250.1 and 250.10 do, are one number other than zero."""
+        if not (self.depends_on_mark and "." in self.marks):
+            return False
+        numbers = pd.to_numeric(self.cells.distinct.to_pandas(), errors="coerce")
+        return not numbers[numbers.abs() > 0].is_unique
 
     @property
     def in_percent(self) -> bool:

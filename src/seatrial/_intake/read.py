@@ -168,6 +168,7 @@ def type_source(
         habits=habits or Habits(),
         formats=traits.formats,
         optional=traits.optional,
+        quoted=traits.quoted,
         witnesses=traits.witnesses,
         formulas=traits.formulas,
     )

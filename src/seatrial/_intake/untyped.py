@@ -1,7 +1,7 @@
 """Delimited text and workbooks, as batches of named columns that await a type."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain
@@ -15,6 +15,7 @@ from seatrial._intake.extract import Extract
 from seatrial._intake.formats import File
 from seatrial._intake.header import Header, require_distinct
 from seatrial._intake.options import ReadOptions
+from seatrial._intake.quotes import quoted_numbers, require_own_rows
 from seatrial._options import option
 
 
@@ -23,8 +24,18 @@ def open_text(file: File, options: ReadOptions, extract: Extract) -> Iterator[Op
     """Open delimited text."""
     download = recognise(file, options)
     with file.open() as (stream, _), cell_limit(options):
-        rows, delimiter = split_text(Lines(stream, options), download.options)
-        opened, _ = _open(rows, download, extract)
+        lines = Lines(stream, options)
+        rows, delimiter = split_text(lines, download.options)
+        sample = lines.peek()
+
+        def inspect(header: Header, packed: Packed) -> None:
+            _require_headings(header, packed)
+            if lines.has_quotes:
+                require_own_rows(packed, header, delimiter, options.text)
+
+        opened, places = _open(rows, download, extract, inspect)
+        quoted = quoted_numbers(sample, delimiter) if lines.has_quotes else ()
+        opened.traits.quoted = {name for position, name in enumerate(places) if position in quoted}
         first = next(opened.batches)
         names = opened.traits.headings
         if len(names) > 1 and delimiter != ",":
@@ -45,7 +56,7 @@ def open_workbook(file: File, options: ReadOptions, extract: Extract) -> Iterato
 
     with file.open() as (stream, _):
         rows, stored, notes = split_sheet(stream, options)
-    opened, names = _open(rows, Download(options, notes=notes), extract)
+    opened, names = _open(rows, Download(options, notes=notes), extract, _require_headings)
     # The parser holds the whole sheet anyway, and a column's stored numbers may come late.
     batches = list(opened.batches)
     opened.traits.stored = {name for position, name in enumerate(names) if position in stored}
@@ -54,7 +65,10 @@ def open_workbook(file: File, options: ReadOptions, extract: Extract) -> Iterato
 
 
 def _open(
-    rows: Iterator[Row | RowRun], download: Download, extract: Extract
+    rows: Iterator[Row | RowRun],
+    download: Download,
+    extract: Extract,
+    inspect: Callable[[Header, Packed], None],
 ) -> tuple[OpenTable, list[str]]:
     """Open the table among some rows, and give the name of the column at each position."""
     options, notes = download.options, list(download.notes)
@@ -87,7 +101,7 @@ def _open(
 
     def batches() -> Iterator[Batch]:
         for each in chain([(numbers, first)], packed):
-            _require_headings(header, each)
+            inspect(header, each)
             batch = Batch({name: each[1][position] for name, position in kept.items()}, each[0])
             yield download.without_codes(batch)
 
