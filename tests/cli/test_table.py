@@ -92,3 +92,16 @@ def test_every_reading_option_has_a_flag():
 def test_for_spreadsheet_leaves_no_formula_where_semicolons_part_cells(table):
     result = table('note,n\na;=1+1,1\n"b;""=2""",2\nc; d,3\n', "--for-spreadsheet", "--delimiter=,")
     assert [part[0] for part in result.stdout.split(";")[1:]] == ["'", "'", " "]
+
+
+def test_a_moment_just_after_midnight_is_shown_whole(table):
+    result = table("time,x\n2024-03-13 00:00:00.25,1\n2024-03-14 00:00:00,2\n")
+    assert "2024-03-13 00:00:00.250000 to 2024-03-14\n" in result.stdout
+
+
+@pytest.mark.parametrize("flag", ["--csv", "--for-spreadsheet"])
+def test_a_carriage_return_does_not_start_a_row(tmp_path, flag):
+    pd.DataFrame({"note": ["a\r=1+1", "b"], "x": [1, 2]}).to_parquet(path := tmp_path / "t.parquet")
+    printed = CliRunner().invoke(main, ["table", str(path), flag]).stdout_bytes.decode()
+    rows = list(csv.reader(io.StringIO(printed, newline="")))
+    assert rows == [["note", "x"], ["a\r=1+1", "1"], ["b", "2"]]

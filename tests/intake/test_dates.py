@@ -160,3 +160,19 @@ def test_day_numbers_are_not_taken_for_an_equity_curve(save, heading, days):
     equity = read_backtest(path, date=heading, date_format="excel").equity
     assert equity.to_dict("list") == {"fast": [100, 99, 101]}
     assert equity.index.strftime("%F").tolist() == ["2021-01-04", "2021-01-05", "2021-01-06"]
+
+
+@pytest.mark.parametrize("form", ["%d/%m/%Y %H:%M", "%m/%d/%Y %I:%M:%S %p", "%d.%m.%Y %H:%M:%S"])
+@pytest.mark.parametrize("given", [False, True])
+def test_a_bare_date_among_times_is_midnight(dates, form, given):
+    times = pd.date_range("2024-01-10", periods=100, freq="h")
+    cells = [time.strftime(form if time.hour else form.split()[0]) for time in times]
+
+    assert dates(cells, date=None, date_format=form if given else None) == times.tolist()
+
+
+def test_a_format_that_fits_a_few_dates_is_refused(dates):
+    cells = pd.date_range("2024-01-10", periods=20).strftime("%d.%m.%Y")
+
+    with pytest.raises(ValueError, match=r"row 5, column 'when' holds '13\.01\.2024'"):
+        dates(cells, date=None, date_format="%m.%d.%Y")

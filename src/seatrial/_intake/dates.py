@@ -121,7 +121,7 @@ def read_dates(
     written, offsets = _split_offsets(pd.Index(text_column(distinct)), given)
     readings, misses = {}, {}
     for form in [given] if given else formats:
-        readings[form] = _parse(written, form)
+        readings[form] = _parse_with_midnights(written, form)
         misses[form] = present & readings[form].isna()
         if form == ISO and not misses[form].any():
             break  # It has no rival.
@@ -130,6 +130,8 @@ def read_dates(
         best = min(misses, key=lambda form: misses[form][codes].sum())
         bad = misses[best][codes]
         # A spreadsheet in another locale leaves a column in two formats, neither the greater.
+        for form in set(formats) - misses.keys():
+            misses[form] = present & _parse_with_midnights(written, form).isna()
         no_date = np.logical_and.reduce(list(misses.values()))[codes]
         mostly = 2 * no_date.sum() < present[codes].sum() and not _is_bare(best)
         if required or mostly:
@@ -209,6 +211,14 @@ def _parse(written: "list[str] | pd.Index[str]", form: str) -> pd.DatetimeIndex:
         return parse_dates(safe, form.removesuffix("%z").rstrip())
     except (ValueError, re.error) as error:
         raise ValueError(f"dates cannot be read with the format {form!r}: {error}") from None
+
+
+def _parse_with_midnights(written: "pd.Index[str]", form: str) -> pd.DatetimeIndex:
+    """Parse times, and the bare dates that some databases write for a midnight."""
+    times, day = _parse(written, form), re.split("[ :]%[HI]", form)[0]
+    if day == form or "%y" not in day.lower() or not times.hasnans:
+        return times
+    return times.where(times.notna(), _parse(written.where(times.isna(), ""), day))
 
 
 def _split_offsets(

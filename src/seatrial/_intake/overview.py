@@ -48,7 +48,7 @@ def _range(column: "pd.Series") -> tuple[int, int, str]:
     if not len(known):
         return 0, 0, ""
     least, greatest = pd.Index(known[[0, -1]].view(values.dtype)).array
-    span = f"{least} to {greatest}".replace(" 00:00:00", "")
+    span = " to ".join(str(end).removesuffix(" 00:00:00") for end in (least, greatest))
     return len(known), 1 + int(np.count_nonzero(known[1:] != known[:-1])), span
 
 

@@ -86,7 +86,9 @@ def _plain(
     if column.null_count == len(column):
         return pd.Series(np.full(len(column), np.nan))
     if types.is_decimal(kind):
-        return _plain(name, _from_decimal(column), options, notes)
+        column = _from_decimal(column)
+        notes += [f"{TOO_LONG} in {name!r}"] if column.type in _STRINGS else []
+        return _plain(name, column, options, notes)
     if types.is_boolean(kind) and column.null_count:
         return pd.Series(pd.BooleanDtype().__from_arrow__(column))  # type: ignore[attr-defined]
     if types.is_integer(kind) and column.null_count and not _is_exact(column):

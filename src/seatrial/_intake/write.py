@@ -24,10 +24,13 @@ def write_csv(frame: pd.DataFrame, stream: IO[bytes], *, for_spreadsheet: bool =
     """
     if for_spreadsheet:
         frame = map_text(frame, lambda text: _FORMULA.sub("'", text))
-        words = [frame.columns, *(c.dropna() for _, c in frame.items() if holds_text(c))]
-        if not all("".join(column.tolist()).isascii() for column in words):
-            stream.write("\ufeff".encode())
-    frame.to_csv(stream, index=False, lineterminator="\n", encoding="utf-8")
+    words = [frame.columns, *(c.dropna().unique() for _, c in frame.items() if holds_text(c))]
+    text = "".join("".join(column.tolist()) for column in words)
+    if for_spreadsheet and not text.isascii():
+        stream.write("\ufeff".encode())
+    # The writer quotes a carriage return only if lines end with one.
+    ending = "\r\n" if "\r" in text else "\n"
+    frame.to_csv(stream, index=False, lineterminator=ending, encoding="utf-8")
 
 
 def map_text(frame: pd.DataFrame, change: Callable[[str], str]) -> pd.DataFrame:
