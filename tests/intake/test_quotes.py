@@ -59,6 +59,7 @@ def test_prose_with_commas_and_line_breaks_is_one_cell(read):
     rng = np.random.default_rng(0)
     numbers = rng.choice(["Flat 2", "12"], (1_000, 2))
     addresses = [f"{flat}, Rose Court\n{house}, High Street" for flat, house in numbers]
+    addresses[500] = "Rose Court,\n, High Street"
     columns = {"id": range(1_000), "address": addresses, "balance": rng.normal(size=1_000)}
 
     assert read(written(columns, csv.QUOTE_MINIMAL)).frame["address"].tolist() == addresses

@@ -44,7 +44,9 @@ def require_own_rows(packed: Packed, header: Header, delimiter: str, text: Colle
             rows = [line.split(delimiter) for line in cells[position].split("\n")]
             rows[0][:0] = cells[:position]
             rows[-1] += cells[position + 1 :]
-            if all(len(row) == shape.width and shape.is_record(row) for row in rows):
+            # Gaps would fit any table, so the cell itself must hold some of the values.
+            inside = [*rows[-1][:position], "", *rows[0][position + 1 :]]
+            if all(len(row) == shape.width and shape.is_record(row) for row in (*rows, inside)):
                 raise ValueError(
                     f"row {numbers[at]}, column {name!r} holds {quote(cells[position])}, which "
                     f"looks like {len(rows)} rows between two stray quotes. Mend them or, if it "
