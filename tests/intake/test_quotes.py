@@ -1,6 +1,7 @@
 """What quotes tell of a column's type, and of rows that they swallow."""
 
 import csv
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -63,3 +64,12 @@ def test_prose_with_commas_and_line_breaks_is_one_cell(read):
     columns = {"id": range(1_000), "address": addresses, "balance": rng.normal(size=1_000)}
 
     assert read(written(columns, csv.QUOTE_MINIMAL)).frame["address"].tolist() == addresses
+
+
+@pytest.mark.parametrize(("delimiter", "inner"), list(permutations(",;\t|", 2)))
+@pytest.mark.parametrize("n_lines", [2, 10, 70])
+def test_a_mark_inside_cells_of_many_lines_is_no_delimiter(read, delimiter, inner, n_lines):
+    notes = ["\n".join([f"called{inner}no answer"] * n_lines)] * 40
+    columns = {"id": list(range(40)), "notes": notes, "n": [3, 5] * 20}
+
+    assert read(written(columns, csv.QUOTE_MINIMAL, delimiter)).frame.to_dict("list") == columns

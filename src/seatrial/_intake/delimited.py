@@ -127,7 +127,7 @@ def _choose_delimiter(sample: list[str], options: ReadOptions) -> str:
         if lone and any("," in line for line in lines):
             return ";"  # One named column with decimal commas.
     splits = {delimiter: _even_rows(lines, delimiter) for delimiter in _DELIMITERS}
-    best = max(splits, key=lambda delimiter: len(splits[delimiter]))
+    best = max(splits, key=lambda delimiter: _n_lines(splits[delimiter]))
     if not splits[best]:
         return ","
     # Commas in a title may tip the count, though another mark parts the header and the values.
@@ -136,6 +136,11 @@ def _choose_delimiter(sample: list[str], options: ReadOptions) -> str:
         if best == "," and headed and _n_values(rows[-1]) >= max(1, _n_values(splits[best][-1])):
             return delimiter
     return best
+
+
+def _n_lines(rows: list[list[str]]) -> int:
+    """Count lines and not rows, or a mark that only cuts up cells of many lines would win."""
+    return sum(1 + "".join(cells).count("\n") for cells in rows)
 
 
 def _n_values(cells: list[str]) -> int:
@@ -151,6 +156,9 @@ def _even_rows(lines: list[str], delimiter: str) -> list[list[str]]:
     widths = Counter(len(row) for row in rows if len(row) > 1)
     width = max(widths, key=lambda n: (widths[n], n), default=None)
     even = [row for row in rows if len(row) == width and not _cuts_a_quote(row[0])]
+    # The sample may end inside a cell of many lines.
+    if even and len(rows[-1]) < len(even[0]) and "".join(rows[-1]).endswith("\n"):
+        even.append(rows[-1])
     # A mark that turns up in a few cells of a single column is no delimiter.
     return even if even and 3 * len(even) > len(rows) - rows.index(even[0]) else []
 
