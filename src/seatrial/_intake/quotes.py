@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 
 from seatrial._intake.body import Packed
 from seatrial._intake.cells import characters, quote
+from seatrial._intake.extract import matching
 from seatrial._intake.header import Header
-from seatrial._intake.table import match_column
 from seatrial._options import option
 
 _NUMBER = r"-?\d+(?:\.\d+)?"
@@ -32,11 +32,9 @@ def quoted_numbers(sample: list[str], delimiter: str) -> set[int]:
 
 def require_own_rows(packed: Packed, header: Header, delimiter: str, text: Collection[str]) -> None:
     """Refuse a cell that stray quotes made of several rows, unless its column is named as text."""
-    (numbers, columns), shape = packed, header.shape
+    (numbers, columns), shape, spared = packed, header.shape, matching(text, header.names)
     for position, (name, column) in enumerate(zip(header.names, columns, strict=True)):
-        if characters(column)[0].min(initial=255) > ord("\n") or any(
-            match_column(each, [name]) for each in text
-        ):
+        if name in spared or characters(column)[0].min(initial=255) > ord("\n"):
             continue
         n_breaks, n_marks = (np.asarray(pc.count_substring(column, x)) for x in ("\n", delimiter))
         for at in np.flatnonzero((n_marks > 0) & (n_marks == n_breaks * (shape.width - 1))):

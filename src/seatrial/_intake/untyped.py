@@ -29,7 +29,6 @@ def open_text(file: File, options: ReadOptions, extract: Extract) -> Iterator[Op
         sample = lines.peek()
 
         def inspect(header: Header, packed: Packed) -> None:
-            _require_headings(header, packed)
             if lines.has_quotes:
                 require_own_rows(packed, header, delimiter, options.text)
 
@@ -56,7 +55,7 @@ def open_workbook(file: File, options: ReadOptions, extract: Extract) -> Iterato
 
     with file.open() as (stream, _):
         rows, stored, notes = split_sheet(stream, options)
-    opened, names = _open(rows, Download(options, notes=notes), extract, _require_headings)
+    opened, names = _open(rows, Download(options, notes=notes), extract)
     # The parser holds the whole sheet anyway, and a column's stored numbers may come late.
     batches = list(opened.batches)
     opened.traits.stored = {name for position, name in enumerate(names) if position in stored}
@@ -68,7 +67,7 @@ def _open(
     rows: Iterator[Row | RowRun],
     download: Download,
     extract: Extract,
-    inspect: Callable[[Header, Packed], None],
+    inspect: Callable[[Header, Packed], None] = lambda *_: None,
 ) -> tuple[OpenTable, list[str]]:
     """Open the table among some rows, and give the name of the column at each position."""
     options, notes = download.options, list(download.notes)
@@ -101,6 +100,7 @@ def _open(
 
     def batches() -> Iterator[Batch]:
         for each in chain([(numbers, first)], packed):
+            _require_headings(header, each)
             inspect(header, each)
             batch = Batch({name: each[1][position] for name, position in kept.items()}, each[0])
             yield download.without_codes(batch)
