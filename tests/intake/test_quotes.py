@@ -73,3 +73,11 @@ def test_a_mark_inside_cells_of_many_lines_is_no_delimiter(read, delimiter, inne
     columns = {"id": list(range(40)), "notes": notes, "n": [3, 5] * 20}
 
     assert read(written(columns, csv.QUOTE_MINIMAL, delimiter)).frame.to_dict("list") == columns
+
+
+def test_stray_quotes_in_an_unnamed_column_have_a_way_out(read):
+    text = 'id,,balance\n1,Ann,10\n2,"Al,20\n3,Cy",30\n4,Di,40\n5,Ed,55\n'
+
+    with pytest.raises(ValueError, match="text='column2'"):
+        read(text)
+    assert read(text, text="column2").frame["id"].tolist() == [1, 2, 4, 5]

@@ -101,7 +101,7 @@ def _open(
     def batches() -> Iterator[Batch]:
         for each in chain([(numbers, first)], packed):
             _require_headings(header, each)
-            inspect(header, each)
+            inspect(replace(header, names=names), each)
             batch = Batch({name: each[1][position] for name, position in kept.items()}, each[0])
             yield download.without_codes(batch)
 
